@@ -1,0 +1,35 @@
+/** Where a record came from. */
+export interface Place {
+  file: string;
+  line?: number;
+  /** The record, or the start of a long one. */
+  text?: string;
+}
+
+/** Why an attempt, or a job, failed. */
+export interface Failure {
+  /**
+   * `input` can never succeed. `code` is a throw or an exit in a blueprint, `hang` and `memory` are its limits.
+   * `crowded` ran out of memory beside other tasks, so it may be blameless. `lost` is a worker that went away.
+   * `store` is an outage, and `full` a store with no room.
+   */
+  kind: 'input' | 'code' | 'hang' | 'memory' | 'crowded' | 'lost' | 'store' | 'full';
+  /** Stands alone: the cause, with its place as `file:line`, then the remedy. */
+  message: string;
+  step?: string;
+  place?: Place;
+  stack?: string;
+}
+
+/** Input that the job cannot use. The message names the file, the cause and the remedy. */
+export class InputError extends Error {
+  constructor(
+    message: string,
+    readonly place?: Place,
+  ) {
+    super(message);
+  }
+}
+
+/** One record that cannot be used, which `--skip-bad` may pass over. The engine adds the place to the message. */
+export class BadRecord extends Error {}

@@ -1,0 +1,38 @@
+import type { Descriptor, ParamValues } from '../blueprints/descriptor.ts';
+import type { Failure } from '../engine/failure.ts';
+import type { InputLimits } from '../engine/input/batch.ts';
+import type { Extent } from '../store/extent.ts';
+import type { Collection } from '../store/store.ts';
+
+export const BALANCERS = ['fair-weight', 'even-weight', 'even-size', 'spill-over'] as const;
+
+export interface Balancer {
+  name: (typeof BALANCERS)[number];
+  /** For `spill-over`: the weight at which a worker counts as full. */
+  limit?: number;
+}
+
+/** What was asked for. Web writes it, and changes nothing afterwards but `stop`. */
+export interface Job {
+  /** Ids sort by time of creation. */
+  id: string;
+  createdAt: number;
+  descriptor: Descriptor;
+  /** A user's blueprint, as `shared/blueprints/load.ts` takes it. Without it, `descriptor.name` is a built-in. */
+  bundle?: Extent;
+  params: ParamValues;
+  sideFiles: Record<string, Extent>;
+  /** Its input was left open, so results are published as batches are folded in. */
+  stream: boolean;
+  chunkSize?: number;
+  skipBad: number;
+  balancer: Balancer;
+  limits: InputLimits;
+  /** Asks the leader to end the job: cancelled, or failed because its upload broke. */
+  stop?: 'cancelled' | Failure;
+}
+
+export const jobs: Collection<Job> = { name: 'jobs' };
+
+/** One empty record for each job that the leader has yet to end. Web creates it before the job's own record. */
+export const unfinished: Collection<{ createdAt: number }> = { name: 'unfinished' };

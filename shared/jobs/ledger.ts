@@ -1,0 +1,63 @@
+import type { Failure } from '../engine/failure.ts';
+import type { FlowState } from '../engine/flow/state.ts';
+import type { FlowTask, TaskOutput } from '../engine/flow/task.ts';
+import type { Collection } from '../store/store.ts';
+
+export interface Attempt {
+  /** Never reused, and a valid blob name segment. */
+  id: string;
+  worker: string;
+  task: FlowTask;
+  startedAt: number;
+  /** A twin of a straggler. */
+  speculative?: boolean;
+  /** Asks the worker to hand in what it has covered. */
+  yield?: boolean;
+}
+
+export interface EndedAttempt {
+  id: string;
+  worker: string;
+  label: string;
+  startedAt: number;
+  endedAt: number;
+  outcome: 'committed' | 'failed' | 'lost' | 'revoked';
+  speculative?: boolean;
+  /** An earlier attempt at the task failed or was lost. */
+  retry?: boolean;
+  spills?: number;
+}
+
+/** All that has been decided about one job. Only the leader writes it. Its id is the job's. */
+export interface Ledger {
+  epoch: number;
+  state: 'running' | 'done' | 'failed' | 'cancelled';
+  endedAt?: number;
+  failure?: Failure;
+  /** A worker runs an attempt only while it is listed here. */
+  attempts: Attempt[];
+  flow: FlowState;
+  /** Why ready tasks have no worker, in words. */
+  waitingFor?: string;
+  /** The latest ended attempts, oldest first. */
+  timeline: EndedAttempt[];
+  /** The latest failures of attempts, and how many attempts have failed, by step. */
+  errors: (Failure & { at: number })[];
+  failedTasks: Record<string, number>;
+}
+
+export const ledgers: Collection<Ledger> = { name: 'ledgers' };
+
+/** How an attempt ended. With neither field, the worker handed it back untried. */
+export interface Report {
+  output?: TaskOutput;
+  failure?: Failure;
+}
+
+/** The worker writes one under `reportId`; the leader removes it once the ledger has taken it in. */
+export const reports: Collection<Report> = { name: 'reports' };
+
+export const reportId = (job: string, attempt: string): string => `${job}/${attempt}`;
+
+/** An attempt writes only under `jobFolder(job)/ATTEMPT/`, in folders that `keptFolders` may then name. */
+export const jobFolder = (job: string): string => `jobs/${job}`;

@@ -1,0 +1,62 @@
+import { type Blobs, MAX_BLOB_BYTES, StoreError } from './store.ts';
+
+/** Bytes of any length, kept as the blobs `name/0`, `name/1` and so on. All but the last are full. */
+export interface Extent {
+  name: string;
+  size: number;
+}
+
+/** The part of one blob that a read needs. */
+export interface BlobSlice {
+  blob: string;
+  blobSize: number;
+  start: number;
+  end: number;
+}
+
+export const blobName = (extentName: string, index: number): string => `${extentName}/${index}`;
+
+/** Where bytes `from` to `to` of the extents, laid end to end, are kept. */
+export function* blobSlices(extents: readonly Extent[], from: number, to: number): Generator<BlobSlice> {
+  let base = 0;
+  for (const { name, size } of extents) {
+    const last = Math.min(to - base, size);
+    for (let at = Math.max(from - base, 0); at < last; ) {
+      const index = Math.floor(at / MAX_BLOB_BYTES);
+      const blobStart = index * MAX_BLOB_BYTES;
+      const blobSize = Math.min(MAX_BLOB_BYTES, size - blobStart);
+      const end = Math.min(blobSize, last - blobStart);
+      yield { blob: blobName(name, index), blobSize, start: at - blobStart, end };
+      at = blobStart + end;
+    }
+    base += size;
+  }
+  if (to > base) throw new RangeError(`A read up to byte ${to} passes the ${base} bytes that are stored.`);
+}
+
+export function checkBlobSize(slice: BlobSlice, size: number): void {
+  if (size !== slice.blobSize) {
+    throw new StoreError('damaged', `Blob ${slice.blob} has ${size} bytes, not ${slice.blobSize}. Run the job again.`);
+  }
+}
+
+/** Reads an extent that is small enough to hold whole. */
+export async function readExtent(blobs: Blobs, extent: Extent): Promise<Buffer> {
+  const bytes = Buffer.allocUnsafe(extent.size);
+  let at = 0;
+  for (const slice of blobSlices([extent], 0, extent.size)) {
+    checkBlobSize(slice, await blobs.read(slice.blob, bytes.subarray(at)));
+    at += slice.blobSize;
+  }
+  return bytes;
+}
+
+export async function writeExtent(blobs: Blobs, name: string, bytes: Uint8Array): Promise<Extent> {
+  const extent = { name, size: bytes.length };
+  let at = 0;
+  for (const slice of blobSlices([extent], 0, extent.size)) {
+    await blobs.write(slice.blob, bytes.subarray(at, at + slice.blobSize));
+    at += slice.blobSize;
+  }
+  return extent;
+}

@@ -1,0 +1,110 @@
+/**
+ * The store port: all that the apps share. Adapters hold no job or scheduling logic.
+ *
+ * A call that rejects with `StoreError` may or may not have taken effect. Every write is safe to repeat.
+ */
+export interface Store {
+  readonly kind: 'embedded' | 'mongodb';
+  readonly queues: Queues;
+  readonly records: Records;
+  readonly blobs: Blobs;
+  /** What this process has asked of the store since it opened it. */
+  readonly usage: Readonly<Usage>;
+  close(): Promise<void>;
+}
+
+export interface Usage {
+  operations: number;
+  bytesRead: number;
+  bytesWritten: number;
+}
+
+/** A named queue of small JSON messages. `message` is never set: it carries the type. */
+export interface Queue<Message> {
+  readonly name: string;
+  readonly message?: Message;
+}
+
+export interface Listener<Message> {
+  onMessage(message: Message): void;
+  /** Messages may have been lost, so the listener must reconcile with the records. */
+  onGap(): void;
+}
+
+/** Capped queues. Every listener gets every message, in one order, unless it is told of a gap. */
+export interface Queues {
+  publish<Message>(queue: Queue<Message>, message: Message): Promise<void>;
+  /** Resolves once every later message will be delivered. Outlasts outages, and ends when `signal` aborts. */
+  tail<Message>(queue: Queue<Message>, listener: Listener<Message>, signal: AbortSignal): Promise<void>;
+  /** How many messages the queue now keeps. */
+  depth(queue: Queue<unknown>): Promise<number>;
+}
+
+/** A named set of JSON records. `value` is never set: it carries the type. */
+export interface Collection<Value> {
+  readonly name: string;
+  readonly value?: Value;
+}
+
+/** Opaque, and different for each write. */
+export type Version = string;
+
+export interface Stored<Value> {
+  id: string;
+  version: Version;
+  value: Value;
+}
+
+export interface IdRange {
+  prefix?: string;
+  /** Starts past this id, in the direction of the listing. */
+  after?: string;
+  reverse?: boolean;
+  limit?: number;
+}
+
+/** Linearizable records, with ids of at most 500 bytes and values of at most 8 MB of JSON. */
+export interface Records {
+  get<Value>(collection: Collection<Value>, id: string): Promise<Stored<Value> | undefined>;
+  /** In the byte order of the ids. */
+  list<Value>(collection: Collection<Value>, range?: IdRange): Promise<Stored<Value>[]>;
+  /**
+   * Compare-and-swap: writes only if the record has the `expected` version (`undefined`: only if there is none).
+   * Returns the new version, or `undefined` if the record was not as expected.
+   */
+  swap<Value>(
+    collection: Collection<Value>,
+    id: string,
+    expected: Version | undefined,
+    value: Value,
+  ): Promise<Version | undefined>;
+  /** Writes whatever is there: for a record with one writer. */
+  put<Value>(collection: Collection<Value>, id: string, value: Value): Promise<void>;
+  /** With `expected`, removes only that version. Returns whether this call removed the record. */
+  remove(collection: Collection<unknown>, id: string, expected?: Version): Promise<boolean>;
+}
+
+export const MAX_BLOB_BYTES = 1 << 20;
+
+/** Immutable, checksummed bytes. A name is segments of `[\w-]+` joined by `/`, and is never reused. */
+export interface Blobs {
+  /** `bytes` may be shared memory, and the caller may reuse it once the promise settles. */
+  write(name: string, bytes: Uint8Array): Promise<void>;
+  /** Fills the start of `into` and returns the length. A missing, short or damaged blob is a `StoreError`. */
+  read(name: string, into: Uint8Array): Promise<number>;
+  /** The distinct segments that come next after `folder/` in blob names, in any order. */
+  list(folder: string): Promise<string[]>;
+  /** Removes every blob whose name starts with `folder/`. */
+  remove(folder: string): Promise<void>;
+}
+
+/** The message says what is wrong and what to do, and never holds a password. */
+export class StoreError extends Error {
+  constructor(
+    readonly reason: 'unavailable' | 'full' | 'missing' | 'damaged' | 'unsuitable',
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}

@@ -1,0 +1,21 @@
+import { fileURLToPath } from 'node:url';
+import { defineConfig } from 'vitest/config';
+
+const source = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
+
+export default defineConfig({
+  resolve: {
+    alias: {
+      'smelt-mapreduce/testing': source('shared/blueprints/testing.ts'),
+      'smelt-mapreduce': source('shared/blueprints/index.ts'),
+    },
+  },
+  test: {
+    include: ['test/**/*.test.ts', 'examples/**/*.test.ts'],
+    // Tests wait for conditions. These limits only end one that hangs.
+    testTimeout: 120_000,
+    hookTimeout: 180_000,
+    expect: { poll: { timeout: 60_000, interval: 25 } },
+    maxWorkers: 2,
+  },
+});
