@@ -1,0 +1,24 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import Handlebars from 'handlebars';
+
+/** The templates of a folder. Each is compiled when it is first used, and any can include another by name. */
+export class Views {
+  readonly #handlebars = Handlebars.create();
+  readonly #templates = new Map<string, Handlebars.TemplateDelegate>();
+
+  constructor(folder: string) {
+    for (const path of readdirSync(folder, { recursive: true, encoding: 'utf8' })) {
+      if (!path.endsWith('.hbs')) continue;
+      const template = this.#handlebars.compile(readFileSync(join(folder, path), 'utf8'), { preventIndent: true });
+      this.#templates.set(basename(path, '.hbs'), template);
+      this.#handlebars.registerPartial(basename(path, '.hbs'), template);
+    }
+  }
+
+  render(name: string, model: object): string {
+    const template = this.#templates.get(name);
+    if (!template) throw new Error(`There is no template named ${name}.`);
+    return template(model);
+  }
+}
