@@ -1,6 +1,7 @@
 import type { Failure } from '../engine/failure.ts';
 import type { FlowState } from '../engine/flow/state.ts';
 import type { FlowTask, TaskOutput } from '../engine/flow/task.ts';
+import type { Role } from '../scheduling/work.ts';
 import type { Collection } from '../store/store.ts';
 
 export interface Attempt {
@@ -37,6 +38,8 @@ export interface Ledger {
   /** A worker runs an attempt only while it is listed here. */
   attempts: Attempt[];
   flow: FlowState;
+  /** Ready tasks that have no worker, and who may run the first of them. */
+  waiting?: { count: number; weight: number; roles: readonly Role[] };
   /** Why ready tasks have no worker, in words. */
   waitingFor?: string;
   /** The latest ended attempts, oldest first. */
