@@ -1,0 +1,32 @@
+import { existsSync } from 'node:fs';
+import { cp, rm } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import type { Command } from 'commander';
+import { UsageError } from '../errors.ts';
+import { examples, quote } from '../hints.ts';
+import { packagePath } from '../package.ts';
+import { print } from '../terminal.ts';
+
+const APPS = 'dist/apps';
+
+export function define(command: Command): void {
+  command
+    .argument('<folder>', 'where to write them; a manifest.yml that is already there is kept')
+    .addHelpText('after', examples('export deploy'))
+    .action(exportApps);
+}
+
+async function exportApps(folder: string): Promise<void> {
+  if (resolve(folder, APPS) === packagePath(APPS)) {
+    throw new UsageError(`${folder} is Smelt's own folder. Run cf push there as it is, or name another folder.`);
+  }
+  const manifest = join(folder, 'manifest.yml');
+  const kept = existsSync(manifest);
+  for (const app of ['web', 'mapper', 'reducer', 'notifier']) {
+    await rm(join(folder, APPS, app), { recursive: true, force: true });
+  }
+  await cp(packagePath(APPS), join(folder, APPS), { recursive: true });
+  if (!kept) await cp(packagePath('manifest.yml'), manifest);
+  print(`Wrote the four apps to ${join(folder, APPS)}, and ${kept ? 'kept' : 'wrote'} ${manifest}.`);
+  print(`With a MongoDB service named smelt-db in place, run: cf push -f ${quote(manifest)}`);
+}

@@ -1,0 +1,56 @@
+# `cf push` deploys this, and `smelt up` runs it on one machine. See docs/deploying.md.
+#
+# Each command makes Node the root process, so that it hears SIGTERM, and gives its heap half the instance's memory.
+# MALLOC_ARENA_MAX stops malloc from sizing its arenas by the host's CPUs, which keeps freed memory resident.
+applications:
+  - name: web
+    path: dist/apps/web
+    instances: 2
+    memory: 256M
+    buildpacks: [nodejs_buildpack]
+    command: exec node --max-old-space-size=$(expr ${MEMORY_LIMIT%[mM]} / 2) --max-semi-space-size=4 main.js
+    random-route: true
+    health-check-type: http
+    health-check-http-endpoint: /healthz
+    health-check-invocation-timeout: 10
+    services: [smelt-db]
+    env:
+      MALLOC_ARENA_MAX: "2"
+
+  - name: mapper
+    path: dist/apps/mapper
+    instances: 4
+    memory: 256M
+    buildpacks: [nodejs_buildpack]
+    command: exec node --max-old-space-size=$(expr ${MEMORY_LIMIT%[mM]} / 2) --max-semi-space-size=4 main.js
+    no-route: true
+    health-check-type: process
+    services: [smelt-db]
+    env:
+      MALLOC_ARENA_MAX: "2"
+
+  - name: reducer
+    path: dist/apps/reducer
+    instances: 1
+    memory: 256M
+    buildpacks: [nodejs_buildpack]
+    command: exec node --max-old-space-size=$(expr ${MEMORY_LIMIT%[mM]} / 2) --max-semi-space-size=4 main.js
+    no-route: true
+    health-check-type: process
+    services: [smelt-db]
+    env:
+      MALLOC_ARENA_MAX: "2"
+
+  - name: notifier
+    path: dist/apps/notifier
+    instances: 1
+    memory: 256M
+    buildpacks: [nodejs_buildpack]
+    command: exec node --max-old-space-size=$(expr ${MEMORY_LIMIT%[mM]} / 2) --max-semi-space-size=4 main.js
+    random-route: true
+    health-check-type: http
+    health-check-http-endpoint: /healthz
+    health-check-invocation-timeout: 10
+    services: [smelt-db]
+    env:
+      MALLOC_ARENA_MAX: "2"

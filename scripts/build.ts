@@ -1,0 +1,95 @@
+/** Builds dist/: a self-contained folder for each app, the `smelt` command and the library. `--no-types` is quicker. */
+import { execFileSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { cp, readdir, rm, writeFile } from 'node:fs/promises';
+import { fileURLToPath } from 'node:url';
+import { build, type Plugin } from 'esbuild';
+import smelt from '../package.json' with { type: 'json' };
+
+/**
+ * Leaves the native packages out, and loads them with `require`. That honours NODE_PATH, by which the sandbox
+ * lends the embedded store to an app folder that has no node_modules.
+ */
+const nativePackages: Plugin = {
+  name: 'native-packages',
+  setup(bundler): void {
+    bundler.onResolve({ filter: /^(lmdb|esbuild)$/ }, ({ path, namespace }) =>
+      namespace === 'native' ? { path, external: true } : { path, namespace: 'native' },
+    );
+    bundler.onLoad({ filter: /./, namespace: 'native' }, ({ path }) => ({
+      contents: `module.exports = require('${path}');`,
+    }));
+  },
+};
+
+/** Code behind an `import()` gets a chunk of its own, so that a process parses only what it uses. */
+async function bundle(outdir: string, entryPoints: Record<string, string>): Promise<void> {
+  await build({
+    entryPoints: Object.fromEntries(Object.entries(entryPoints).filter(([, path]) => existsSync(path))),
+    outdir,
+    bundle: true,
+    splitting: true,
+    format: 'esm',
+    platform: 'node',
+    target: 'node20.19',
+    mainFields: ['module', 'main'],
+    banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
+    plugins: [nativePackages],
+    logLevel: 'warning',
+  });
+}
+
+async function buildApp(name: string, moreEntryPoints?: Record<string, string>): Promise<void> {
+  if (!existsSync(`${name}/main.ts`)) return;
+  const folder = `dist/apps/${name}`;
+  await bundle(folder, { main: `${name}/main.ts`, ...moreEntryPoints });
+  const description = {
+    name: `smelt-${name}`,
+    version: smelt.version,
+    private: true,
+    type: 'module',
+    // The Node buildpack ships only these, and fails staging on a range that neither meets.
+    engines: { node: '22.x || 24.x' },
+    scripts: { start: 'exec node main.js' },
+  };
+  await writeFile(`${folder}/package.json`, `${JSON.stringify(description, null, 2)}\n`);
+}
+
+async function buildPages(): Promise<void> {
+  await cp('web/assets', 'dist/apps/web/public', { recursive: true });
+  await cp('web/views', 'dist/apps/web/views', { recursive: true });
+  if (!existsSync('web/browser')) return;
+  const scripts = (await readdir('web/browser')).filter((file) => file.endsWith('.ts'));
+  await build({
+    entryPoints: scripts.map((file) => `web/browser/${file}`),
+    outdir: 'dist/apps/web/public',
+    bundle: true,
+    splitting: true,
+    format: 'esm',
+    target: 'es2022',
+    minify: true,
+    logLevel: 'warning',
+  });
+}
+
+function buildTypes(): void {
+  const tsc = fileURLToPath(import.meta.resolve('typescript/bin/tsc'));
+  execFileSync(process.execPath, [tsc, '--project', 'scripts/tsconfig.types.json'], { stdio: 'inherit' });
+}
+
+process.chdir(fileURLToPath(new URL('..', import.meta.url)));
+const withTypes = !process.argv.includes('--no-types');
+for (const folder of ['apps', 'cli', 'lib', ...(withTypes ? ['types'] : [])]) {
+  await rm(`dist/${folder}`, { recursive: true, force: true });
+}
+const thread = { thread: 'shared/worker/thread.ts' };
+await Promise.all([
+  buildApp('web'),
+  buildPages(),
+  buildApp('mapper', thread),
+  buildApp('reducer', thread),
+  buildApp('notifier'),
+  bundle('dist/cli', { smelt: 'cli/smelt.ts' }),
+  bundle('dist/lib', { index: 'shared/blueprints/index.ts', testing: 'shared/blueprints/testing.ts' }),
+]);
+if (withTypes && existsSync('shared/blueprints/testing.ts')) buildTypes();
