@@ -1,0 +1,90 @@
+import { Graph, layout, type Point } from '@dagrejs/dagre';
+import type { Descriptor } from '../../../shared/blueprints/descriptor.ts';
+import type { Progress } from '../../../shared/engine/flow/progress.ts';
+import { bytes, plural } from '../format.ts';
+import { shorten } from './cloud.ts';
+
+interface Node extends Point {
+  kind: 'input' | 'step' | 'result';
+  name: string;
+  caption: string;
+  width: number;
+  height: number;
+}
+
+/** `x` and `y` are the centre of its label. */
+interface Edge extends Point {
+  path: string;
+  lines: { text: string; y: number }[];
+}
+
+export interface PipelineGraph {
+  width: number;
+  height: number;
+  nodes: (Node & { left: number; top: number })[];
+  edges: Edge[];
+  /** The same facts in words, for those who cannot see the drawing. */
+  description: string;
+}
+
+const LINE_HEIGHT = 15;
+const CHARACTER_WIDTH = 7.4;
+const LONGEST_NAME = 28;
+
+const widthOf = (lines: string[]): number => Math.ceil(CHARACTER_WIDTH * Math.max(...lines.map((line) => line.length)));
+
+/** A smooth line that leaves and meets each point level. */
+function curve([first, ...rest]: Point[]): string {
+  const steps = rest.map((to, index) => {
+    const from = rest[index - 1] ?? first;
+    const middle = (from.x + to.x) / 2;
+    return `C${middle} ${from.y} ${middle} ${to.y} ${to.x} ${to.y}`;
+  });
+  return `M${first.x} ${first.y}${steps.join('')}`;
+}
+
+/** Steps, inputs and results from left to right, with an edge from each producer of a topic to each consumer. */
+export function drawGraph({ steps, topics }: Descriptor, progress?: Progress): PipelineGraph {
+  const graph = new Graph({ multigraph: true });
+  graph.setGraph({ rankdir: 'LR', ranksep: 44, nodesep: 36, edgesep: 24, marginx: 4, marginy: 8 });
+  const addNode = (kind: Node['kind'], fullName: string, caption: string = kind): string => {
+    const name = shorten(fullName, LONGEST_NAME);
+    const node = { kind, name, caption, width: widthOf([name, caption]) + 36, height: 52 };
+    graph.setNode(`${kind} ${fullName}`, node);
+    return `${kind} ${fullName}`;
+  };
+  for (const [name, { source, keyed }] of Object.entries(steps)) {
+    addNode('step', name, source ? 'source' : keyed ? 'map, reduce' : 'map');
+  }
+
+  const sentences: string[] = [];
+  for (const [topic, { producers, consumers }] of Object.entries(topics)) {
+    const flow = progress?.topics[topic];
+    const counts = [plural(flow?.records ?? 0, 'record'), ...(flow?.bytes === undefined ? [] : [bytes(flow.bytes)])];
+    const inner = producers.length > 0 && consumers.length > 0;
+    const lines = inner ? [shorten(topic, LONGEST_NAME), ...counts] : counts;
+    const tails = producers.length > 0 ? producers.map(({ step }) => `step ${step}`) : [addNode('input', topic)];
+    const heads = consumers.length > 0 ? consumers.map(({ step }) => `step ${step}`) : [addNode('result', topic)];
+    for (const tail of tails) {
+      for (const head of heads) {
+        const label = { lines, width: widthOf(lines), height: lines.length * LINE_HEIGHT + 6, labelpos: 'c' };
+        graph.setEdge(tail, head, label, topic);
+      }
+    }
+    sentences.push(`From ${tails.join(' and ')} to ${heads.join(' and ')}: ${counts.join(', ')}.`);
+  }
+
+  layout(graph);
+  const nodes: Node[] = graph.nodes().map((id) => graph.node(id));
+  return {
+    width: Math.ceil(graph.graph().width),
+    height: Math.ceil(graph.graph().height),
+    nodes: nodes.map((node) => ({ ...node, left: node.x - node.width / 2, top: node.y - node.height / 2 })),
+    edges: graph.edges().map((id) => {
+      const { x, y, points, lines } = graph.edge(id) as Point & { points: Point[]; lines: string[] };
+      const lineY = (index: number): number => y + (index - (lines.length - 1) / 2) * LINE_HEIGHT;
+      return { x, y, path: curve(points), lines: lines.map((text, index) => ({ text, y: lineY(index) })) };
+    }),
+    description: sentences.join(' '),
+  };
+}
