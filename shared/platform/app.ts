@@ -1,0 +1,81 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Binding, openStore } from '../store/open.ts';
+import { type Store, StoreError } from '../store/store.ts';
+import { findBinding } from './binding.ts';
+import { type AppName, type Instance, readInstance, SetupError } from './instance.ts';
+import { createLog, type Logger } from './log.ts';
+import { uriSecrets } from './secrets.ts';
+import { readSettings, type Settings, secretSettings } from './settings.ts';
+
+export type { AppName, Instance };
+
+export interface App {
+  name: AppName;
+  instance: Instance;
+  settings: Settings;
+  log: Logger;
+  store: Store;
+}
+
+export type Stop = () => Promise<void>;
+
+/** Cloud Foundry sends SIGKILL 10 s after SIGTERM. */
+const STOP_LIMIT_MS = 8500;
+const RECONNECT_PAUSE_MS = 1000;
+
+/** Each app's `main.ts` is one call of this. `start` returns how to stop; on SIGTERM that runs, then the exit is 0. */
+export function runApp(name: AppName, start: (app: App) => Promise<Stop>): void {
+  let log = createLog({ level: 'info', fields: { app: name } });
+  let running: Promise<Stop> | undefined;
+  let stopping = false;
+
+  const crash = (error: unknown): never => {
+    if (error instanceof SetupError || error instanceof StoreError) log.fatal(error.message);
+    else log.fatal({ err: error }, `The ${name} instance failed: ${error instanceof Error ? error.message : error}`);
+    process.exit(stopping ? 0 : 1);
+  };
+
+  const boot = async (): Promise<void> => {
+    const settings = readSettings(process.env);
+    const instance = readInstance(process.env);
+    const binding = findBinding(process.env);
+    const secrets = [...secretSettings(settings), ...('uri' in binding ? uriSecrets(binding.uri) : [])];
+    log = createLog({ level: settings.logLevel, fields: { app: name, index: instance.index }, secrets });
+    const store = await connect(binding, settings, log);
+    running = start({ name, instance, settings, log, store });
+    await running;
+    log.info({ store: store.kind }, 'Started');
+    if (process.connected) process.send?.('ready');
+  };
+
+  // The store is left open: all that was acknowledged is safe, and closing it could wait on a server that is down.
+  const shutDown = async (signal: string): Promise<void> => {
+    if (stopping) return;
+    stopping = true;
+    log.info({ signal }, 'Stopping');
+    const stopped = running?.then((stop) => stop());
+    if ((await Promise.race([stopped, sleep(STOP_LIMIT_MS, 'late')])) === 'late') {
+      log.warn('Not all work was handed back in time. Other instances will redo it.');
+    }
+    process.exit(0);
+  };
+
+  process.on('uncaughtException', crash).on('SIGTERM', shutDown).on('SIGINT', shutDown);
+  // Only the sandbox gives its instances a channel, which closes however the sandbox ends.
+  process.on('disconnect', () => process.exit(0));
+  if (process.connected === false) process.exit(0);
+  boot().catch(crash);
+}
+
+/** Waits for a database that is down: Cloud Foundry would take up to 16 minutes to restart an app that exits. */
+async function connect(binding: Binding, settings: Settings, log: Logger): Promise<Store> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await openStore(binding, settings);
+    } catch (error) {
+      if (!(error instanceof StoreError && error.reason === 'unavailable')) throw error;
+      log.warn({ attempt }, `${error.message} Trying again.`);
+      await sleep(RECONNECT_PAUSE_MS);
+    }
+  }
+}

@@ -1,0 +1,20 @@
+import { unescape } from 'node:querystring';
+import { MASK } from './settings.ts';
+
+// Reaches to the last `@`, because people forget to escape one in a password.
+const URI_PASSWORD = /(mongodb(?:\+srv)?:\/\/[^:/\s]*:)(\S+)@/gi;
+const SECRET_OPTION = /([?&](?:\w*password|token|ticket|authMechanismProperties)=)[^&\s"]+/gi;
+
+/** Masking a shorter secret wherever its letters occur would garble the text, and spell it out. */
+const SHORTEST_SEARCHED = 4;
+
+/** A MongoDB URI's password, as written and as the server gets it. */
+export const uriSecrets = (uri: string): string[] =>
+  [...uri.matchAll(URI_PASSWORD)].flatMap(([, , password]) => [password, unescape(password)]);
+
+/** Masks the given secrets, and the credentials of any URI in the text. */
+export function scrub(text: string, secrets: readonly string[] = []): string {
+  let clean = text.replace(URI_PASSWORD, `$1${MASK}@`).replace(SECRET_OPTION, `$1${MASK}`);
+  for (const secret of secrets) if (secret.length >= SHORTEST_SEARCHED) clean = clean.replaceAll(secret, MASK);
+  return clean;
+}

@@ -1,0 +1,49 @@
+import { type Collection, type Store, StoreError } from './store.ts';
+
+export interface MongoBinding {
+  uri: string;
+  /** Used when the URI names none. */
+  database?: string;
+  /** The certificate authority to trust, as PEM. */
+  ca?: string;
+}
+
+/** Where the store is: a MongoDB server, or the embedded store's folder. */
+export type Binding = MongoBinding | { embedded: string };
+
+export interface StoreOptions {
+  queueBytes: number;
+}
+
+/** Raise it with any change to records, messages or blobs that an older release would misread. */
+export const FORMAT_VERSION = 1;
+
+export const formats: Collection<{ version: number }> = { name: 'format' };
+
+/** Loads only the adapter that it needs. Rejects as `unavailable` if trying again may help. */
+export async function openStore(binding: Binding, options: StoreOptions): Promise<Store> {
+  const store =
+    'embedded' in binding
+      ? (await import('./embedded/store.ts')).openEmbedded(binding.embedded, options)
+      : await (await import('./mongodb/store.ts')).openMongo(binding, options);
+  try {
+    await checkFormat(store);
+    return store;
+  } catch (error) {
+    await store.close();
+    throw error;
+  }
+}
+
+async function checkFormat(store: Store): Promise<void> {
+  const stored = await store.records.get(formats, 'store');
+  if (!stored) {
+    if (!(await store.records.swap(formats, 'store', undefined, { version: FORMAT_VERSION }))) await checkFormat(store);
+  } else if (stored.value.version > FORMAT_VERSION) {
+    throw new StoreError(
+      'unsuitable',
+      `The store has format version ${stored.value.version}, and this release of Smelt reads only up to version ` +
+        `${FORMAT_VERSION}. Upgrade Smelt, or give this release a store of its own.`,
+    );
+  }
+}
