@@ -16,6 +16,7 @@ export interface PlacedWord extends Box {
   label: string;
   weight: number;
   size: number;
+  centre: number;
   baseline: number;
   /** Which colour it takes, from 0 for the heaviest words. */
   tone: number;
@@ -95,7 +96,8 @@ export function drawCloud(words: Weighted[]): Cloud {
     const size = Math.round(Math.min(SMALLEST + scale * (LARGEST - SMALLEST), FRAME.width / ems));
     const box = findPlace(Math.round(size * ems), size + GAP, placed);
     const tone = [0.55, 0.25, 0.1].filter((threshold) => scale < threshold).length;
-    placed.push({ ...box, text, label, weight, size, baseline: box.top + Math.round(size * 0.82), tone });
+    const anchor = { centre: box.left + box.width / 2, baseline: box.top + Math.round(size * 0.82) };
+    placed.push({ ...box, ...anchor, text, label, weight, size, tone });
   }
   return { viewBox: frame(placed), words: placed };
 }

@@ -2,18 +2,19 @@ import { Graph, layout, type Point } from '@dagrejs/dagre';
 import type { Descriptor } from '../../../shared/blueprints/descriptor.ts';
 import type { Progress } from '../../../shared/engine/flow/progress.ts';
 import { bytes, plural } from '../format.ts';
-import { shorten } from './cloud.ts';
+import { type Box, shorten } from './cloud.ts';
 
-interface Node extends Point {
+/** `x` and `y` are its centre. */
+type Frame = Point & Box;
+
+interface Node extends Frame {
   kind: 'input' | 'step' | 'result';
   name: string;
   caption: string;
-  width: number;
-  height: number;
 }
 
-/** `x` and `y` are the centre of its label. */
-interface Edge extends Point {
+/** Its frame is that of its label. */
+interface Edge extends Frame {
   path: string;
   lines: { text: string; y: number }[];
 }
@@ -21,7 +22,7 @@ interface Edge extends Point {
 export interface PipelineGraph {
   width: number;
   height: number;
-  nodes: (Node & { left: number; top: number })[];
+  nodes: Node[];
   edges: Edge[];
   /** The same facts in words, for those who cannot see the drawing. */
   description: string;
@@ -32,6 +33,10 @@ const CHARACTER_WIDTH = 7.4;
 const LONGEST_NAME = 28;
 
 const widthOf = (lines: string[]): number => Math.ceil(CHARACTER_WIDTH * Math.max(...lines.map((line) => line.length)));
+
+function frameOf({ x, y, width, height }: Omit<Frame, 'left' | 'top'>): Frame {
+  return { x, y, width, height, left: x - width / 2, top: y - height / 2 };
+}
 
 /** A smooth line that leaves and meets each point level. */
 function curve([first, ...rest]: Point[]): string {
@@ -79,11 +84,12 @@ export function drawGraph({ steps, topics }: Descriptor, progress?: Progress): P
   return {
     width: Math.ceil(graph.graph().width),
     height: Math.ceil(graph.graph().height),
-    nodes: nodes.map((node) => ({ ...node, left: node.x - node.width / 2, top: node.y - node.height / 2 })),
+    nodes: nodes.map((node) => ({ ...node, ...frameOf(node) })),
     edges: graph.edges().map((id) => {
-      const { x, y, points, lines } = graph.edge(id) as Point & { points: Point[]; lines: string[] };
+      const edge: Frame & { points: Point[]; lines: string[] } = graph.edge(id);
+      const { y, points, lines } = edge;
       const lineY = (index: number): number => y + (index - (lines.length - 1) / 2) * LINE_HEIGHT;
-      return { x, y, path: curve(points), lines: lines.map((text, index) => ({ text, y: lineY(index) })) };
+      return { ...frameOf(edge), path: curve(points), lines: lines.map((text, index) => ({ text, y: lineY(index) })) };
     }),
     description: sentences.join(' '),
   };
