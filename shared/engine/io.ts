@@ -29,11 +29,12 @@ export function readRange(
 
 export const readWhole = (io: BlobIo, extent: Extent): Buffer => readRange(io, [extent], 0, extent.size);
 
-export function writeWhole(io: BlobIo, name: string, bytes: Uint8Array): Extent {
+export function writeWhole(io: BlobIo, name: string, bytes: Uint8Array, firstBlob = 0): Extent {
   for (let index = 0; index * MAX_BLOB_BYTES < bytes.length; index++) {
-    io.write(blobName(name, index), bytes.subarray(index * MAX_BLOB_BYTES, (index + 1) * MAX_BLOB_BYTES));
+    const part = bytes.subarray(index * MAX_BLOB_BYTES, (index + 1) * MAX_BLOB_BYTES);
+    io.write(blobName(name, firstBlob + index), part);
   }
-  return { name, size: bytes.length };
+  return { name, size: bytes.length, ...(firstBlob > 0 && { firstBlob }) };
 }
 
 /** Blobs held in memory. */

@@ -1,6 +1,7 @@
 import type { Place } from './failure.ts';
 import type { Chunk, Format } from './input/format.ts';
 import type { Key } from './rows/data.ts';
+import type { ColumnNames } from './rows/shape.ts';
 
 export interface Emit<K = Key, V = unknown> {
   /** The next step receives `{ key, value }`. */
@@ -36,7 +37,8 @@ export interface Context<Params = unknown, State = unknown> {
 
 /** The byte-level entry: takes whole chunks, and emits when it likes. */
 export interface Scanner {
-  scan(chunk: Chunk): void;
+  /** Returns how many records the chunk held. */
+  scan(chunk: Chunk): number;
   /** Emits all that it still holds. */
   flush(): void;
 }
@@ -69,6 +71,8 @@ export interface Step {
   reduce?(key: Key, values: Iterable<unknown>, context: Context): unknown;
   /** A secondary sort: `reduce` gets its values by this key, then in input order. Not with `combine`. */
   sortValues?(value: unknown): Key;
-  /** Result rows go by this key, then as they would without it. */
-  order?(key: Key, value: unknown): Key;
+  /** Result rows go by this key, then as they would without it. `highest-first` is by a value that is a number. */
+  order?: ((key: Key, value: unknown) => Key) | 'highest-first';
+  /** Headings for the key's parts and the value, where its rows are a result. */
+  columns?: ColumnNames;
 }

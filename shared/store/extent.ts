@@ -4,6 +4,8 @@ import { type Blobs, MAX_BLOB_BYTES, StoreError } from './store.ts';
 export interface Extent {
   name: string;
   size: number;
+  /** The number of its first blob, if not 0: extents can share a name. */
+  firstBlob?: number;
 }
 
 /** The part of one blob that a read needs. */
@@ -19,14 +21,14 @@ export const blobName = (extentName: string, index: number): string => `${extent
 /** Where bytes `from` to `to` of the extents, laid end to end, are kept. */
 export function* blobSlices(extents: readonly Extent[], from: number, to: number): Generator<BlobSlice> {
   let base = 0;
-  for (const { name, size } of extents) {
+  for (const { name, size, firstBlob = 0 } of extents) {
     const last = Math.min(to - base, size);
     for (let at = Math.max(from - base, 0); at < last; ) {
       const index = Math.floor(at / MAX_BLOB_BYTES);
       const blobStart = index * MAX_BLOB_BYTES;
       const blobSize = Math.min(MAX_BLOB_BYTES, size - blobStart);
       const end = Math.min(blobSize, last - blobStart);
-      yield { blob: blobName(name, index), blobSize, start: at - blobStart, end };
+      yield { blob: blobName(name, firstBlob + index), blobSize, start: at - blobStart, end };
       at = blobStart + end;
     }
     base += size;

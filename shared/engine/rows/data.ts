@@ -27,3 +27,11 @@ export interface Row<K = Key, V = Value> {
   key: K;
   value: V;
 }
+
+/** Names something that is not data, for a message. */
+export function describe(thing: unknown): string {
+  if (thing === undefined || typeof thing === 'number') return String(thing);
+  if (typeof thing !== 'object' || thing === null) return `a ${typeof thing}`;
+  const name = thing.constructor?.name ?? 'Object';
+  return name === 'Object' ? 'an object' : `an instance of ${name}`;
+}

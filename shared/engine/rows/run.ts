@@ -1,0 +1,121 @@
+import type { Extent } from '../../store/extent.ts';
+import { MAX_BLOB_BYTES } from '../../store/store.ts';
+import { type BlobIo, readWhole, writeWhole } from '../io.ts';
+import { ByteReader, ByteWriter } from './bytes.ts';
+import { keyEnd } from './key-codec.ts';
+import type { Shape } from './shape.ts';
+
+/**
+ * Rows in order, kept as blocks in the folder `name`. A row is the lengths of its key and of its value, as varints,
+ * then their bytes. A run of several blocks has an index; a run is never empty.
+ */
+export interface Run {
+  name: string;
+  rows: number;
+  bytes: number;
+  indexBytes?: number;
+  /** For a run of a result. */
+  shape?: Shape;
+}
+
+export interface Block extends Extent {
+  /** The number of its first row in the run. */
+  row: number;
+  /** The start of its first key, in hex. It never reaches into a secondary key, so a cut here parts no group. */
+  key: string;
+}
+
+const INDEXED_KEY_BYTES = 128;
+
+export const indexOf = (run: Run): Extent | undefined =>
+  run.indexBytes === undefined ? undefined : { name: `${run.name}/index`, size: run.indexBytes };
+
+/** `index` is the content of `indexOf(run)`. */
+export function blocksOf(run: Run, index: Buffer | undefined): Block[] {
+  if (!index) return [{ name: run.name, size: run.bytes, row: 0, key: '' }];
+  return (JSON.parse(index.toString()) as Omit<Block, 'name'>[]).map((block) => ({ ...block, name: run.name }));
+}
+
+export function readBlocks(io: BlobIo, run: Run): Block[] {
+  const index = indexOf(run);
+  return blocksOf(run, index && readWhole(io, index));
+}
+
+export class RunWriter {
+  private readonly block = new ByteWriter(4096);
+  private readonly index: Omit<Block, 'name'>[] = [];
+  private rows = 0;
+  private bytes = 0;
+  private blobs = 0;
+  private firstRow = 0;
+
+  constructor(
+    private readonly io: BlobIo,
+    private readonly name: string,
+    private readonly blockBytes: number,
+  ) {}
+
+  /** The key is `start` to `middle` of `bytes`, and the value `middle` to `end`. */
+  add(bytes: Buffer, start: number, middle: number, end: number): void {
+    const { block } = this;
+    block.varint(middle - start);
+    block.varint(end - middle);
+    block.append(bytes, start, end);
+    this.rows++;
+    if (block.length >= this.blockBytes) this.endBlock();
+  }
+
+  /** Returns nothing if no row was added. */
+  finish(): Run | undefined {
+    if (this.block.length > 0) this.endBlock();
+    if (this.rows === 0) return undefined;
+    const run: Run = { name: this.name, rows: this.rows, bytes: this.bytes };
+    if (this.index.length > 1) {
+      run.indexBytes = writeWhole(this.io, `${this.name}/index`, Buffer.from(JSON.stringify(this.index))).size;
+    }
+    return run;
+  }
+
+  private endBlock(): void {
+    const bytes = this.block.written();
+    const first = new BlockCursor(bytes);
+    first.next();
+    const end = Math.min(keyEnd(bytes, first.keyStart), first.keyStart + INDEXED_KEY_BYTES);
+    const key = bytes.toString('hex', first.keyStart, end);
+    this.index.push({ firstBlob: this.blobs, size: bytes.length, row: this.firstRow, key });
+    writeWhole(this.io, this.name, bytes, this.blobs);
+    this.blobs += Math.ceil(bytes.length / MAX_BLOB_BYTES);
+    this.bytes += bytes.length;
+    this.firstRow = this.rows;
+    this.block.length = 0;
+  }
+}
+
+/** Walks the rows of one block. */
+export class BlockCursor {
+  keyStart = 0;
+  valueStart = 0;
+  end = 0;
+  private readonly reader = new ByteReader();
+
+  constructor(public bytes: Buffer) {}
+
+  next(): boolean {
+    if (this.end >= this.bytes.length) return false;
+    const reader = this.reader.seek(this.bytes, this.end);
+    const keyBytes = reader.varint();
+    const valueBytes = reader.varint();
+    this.keyStart = reader.at;
+    this.valueStart = reader.at + keyBytes;
+    this.end = this.valueStart + valueBytes;
+    return true;
+  }
+
+  atKey(): ByteReader {
+    return this.reader.seek(this.bytes, this.keyStart);
+  }
+
+  atValue(): ByteReader {
+    return this.reader.seek(this.bytes, this.valueStart);
+  }
+}

@@ -1,0 +1,86 @@
+import type { ByteReader, ByteWriter } from './bytes.ts';
+
+// A string is stored as UTF-8 and ends with a zero byte, so that byte order is code point order.
+// U+0000 and U+0001 become 1 1 and 1 2. Half a surrogate pair takes three bytes like its neighbours, so
+// that two strings which differ never become one key.
+
+const ESCAPE = 1;
+const SHORT_LENGTH = 32;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are the characters that need escaping
+const NOT_PLAIN_UTF8 = /[\0\x01\p{Surrogate}]/u;
+
+export function writeString(out: ByteWriter, text: string): void {
+  if (text.length > SHORT_LENGTH && !NOT_PLAIN_UTF8.test(text)) {
+    out.length += out.reserve(Buffer.byteLength(text)).write(text, out.length);
+    out.byte(0);
+    return;
+  }
+  const bytes = out.reserve(text.length * 3 + 1);
+  let at = out.length;
+  for (let i = 0; i < text.length; i++) {
+    let code = text.charCodeAt(i);
+    if (code < 0x80) {
+      if (code <= ESCAPE) {
+        bytes[at++] = ESCAPE;
+        code++;
+      }
+      bytes[at++] = code;
+      continue;
+    }
+    code = text.codePointAt(i) as number;
+    if (code < 0x800) bytes[at++] = 0xc0 | (code >> 6);
+    else {
+      if (code < 0x10000) bytes[at++] = 0xe0 | (code >> 12);
+      else {
+        bytes[at++] = 0xf0 | (code >> 18);
+        bytes[at++] = 0x80 | ((code >> 12) & 0x3f);
+        i++;
+      }
+      bytes[at++] = 0x80 | ((code >> 6) & 0x3f);
+    }
+    bytes[at++] = 0x80 | (code & 0x3f);
+  }
+  bytes[at++] = 0;
+  out.length = at;
+}
+
+/** Whether the stored bytes at `at` are something other than UTF-8. */
+export const isSpecial = (bytes: Buffer, at: number): boolean =>
+  bytes[at] === ESCAPE || (bytes[at] === 0xed && bytes[at + 1] >= 0xa0);
+
+export function readString(reader: ByteReader): string {
+  const { bytes } = reader;
+  let text = '';
+  let start = reader.at;
+  let at = start;
+  while (bytes[at] > 0) {
+    if (!isSpecial(bytes, at)) {
+      at++;
+      continue;
+    }
+    const escaped = bytes[at] === ESCAPE;
+    const code = escaped ? bytes[at + 1] - 1 : 0xd000 | ((bytes[at + 1] & 0x3f) << 6) | (bytes[at + 2] & 0x3f);
+    text += utf8Text(bytes, start, at) + String.fromCharCode(code);
+    at += escaped ? 2 : 3;
+    start = at;
+  }
+  reader.at = at + 1;
+  return text + utf8Text(bytes, start, at);
+}
+
+/** One array for each short length, to spread into `fromCharCode`. */
+const codeLists: number[][] = Array.from({ length: 17 }, (_, length) => new Array<number>(length).fill(0));
+
+/** Decodes UTF-8. Short ASCII, which most keys are, skips the call into native code. */
+export function utf8Text(bytes: Buffer, start: number, end: number): string {
+  if (end - start < codeLists.length) {
+    const codes = codeLists[end - start];
+    let seen = 0;
+    for (let i = 0; i < codes.length; i++) {
+      codes[i] = bytes[start + i];
+      seen |= codes[i];
+    }
+    if (seen < 0x80) return String.fromCharCode(...codes);
+  }
+  return bytes.toString('utf8', start, end);
+}

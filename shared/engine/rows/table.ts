@@ -1,0 +1,113 @@
+import { readExtent } from '../../store/extent.ts';
+import type { Blobs } from '../../store/store.ts';
+import type { Row } from './data.ts';
+import { readKey } from './key-codec.ts';
+import { BlockCursor, blocksOf, indexOf, type Run } from './run.ts';
+import { joinShapes, MAX_FIELDS } from './shape.ts';
+import { type Layout, toText } from './text.ts';
+import { readValue } from './value-codec.ts';
+
+/** A result: runs laid end to end. */
+export interface Table extends Layout {
+  runs: Run[];
+  rows: number;
+  bytes: number;
+  /** The sum of the values, if all are whole numbers. */
+  total?: number;
+  /** A heading for each of a row's `cells`. */
+  columns: string[];
+}
+
+export function tableOf(runs: readonly Run[]): Table {
+  const shape = joinShapes(runs.flatMap((run) => run.shape ?? []));
+  const keyColumns = runs.length === 0 ? 1 : shape.keyColumns;
+  const fields = shape.fields.length > MAX_FIELDS ? [] : shape.fields;
+  const valueColumn = shape.plain || fields.length === 0;
+  const keyNames = Array.from(
+    { length: keyColumns },
+    (_, index) => shape.names?.key?.[index] ?? (keyColumns === 1 ? 'key' : `key${index + 1}`),
+  );
+  return {
+    runs: runs.map(({ shape: _, ...run }) => run),
+    rows: runs.reduce((sum, run) => sum + run.rows, 0),
+    bytes: runs.reduce((sum, run) => sum + run.bytes, 0),
+    total: shape.total,
+    keyColumns,
+    valueColumn,
+    fields,
+    columns: [...keyNames, ...(valueColumn ? [shape.names?.value ?? 'value'] : []), ...fields],
+  };
+}
+
+export interface RowRange {
+  /** The number of the row to start at, from 0. By default the first, or with `reverse` the last. */
+  from?: number;
+  reverse?: boolean;
+}
+
+/** The blocks from the one that holds row `from`, each with the number of its first row. */
+export async function* tableBlocks(
+  blobs: Blobs,
+  table: Table,
+  { reverse = false, from = reverse ? table.rows - 1 : 0 }: RowRange = {},
+): AsyncGenerator<{ bytes: Buffer; row: number }> {
+  const wanted = (first: number, end: number): boolean => (reverse ? first <= from : end > from);
+  const inOrder = <T>(items: T[]): T[] => (reverse ? items.reverse() : items);
+  let rows = 0;
+  const runs = table.runs.map((run) => {
+    rows += run.rows;
+    return { run, base: rows - run.rows };
+  });
+  for (const { run, base } of inOrder(runs)) {
+    if (!wanted(base, base + run.rows)) continue;
+    const index = indexOf(run);
+    const blocks = blocksOf(run, index && (await readExtent(blobs, index)));
+    const needed = blocks.filter((block, at) => wanted(base + block.row, base + (blocks[at + 1]?.row ?? run.rows)));
+    for (const block of inOrder(needed)) yield { bytes: await readExtent(blobs, block), row: base + block.row };
+  }
+}
+
+export const rowAt = (cursor: BlockCursor): Row => ({
+  key: readKey(cursor.atKey()),
+  value: readValue(cursor.atValue()),
+});
+
+export function rowsOf(block: Buffer): Row[] {
+  const rows: Row[] = [];
+  for (const cursor = new BlockCursor(block); cursor.next(); ) rows.push(rowAt(cursor));
+  return rows;
+}
+
+/** The rows of a result, a block at a time. */
+export async function* readRows(blobs: Blobs, table: Table, range: RowRange = {}): AsyncGenerator<Row[]> {
+  for await (const { bytes, row } of tableBlocks(blobs, table, range)) {
+    const rows = rowsOf(bytes);
+    if (range.reverse) yield rows.slice(0, (range.from ?? table.rows) - row + 1).reverse();
+    else yield rows.slice(Math.max(0, (range.from ?? 0) - row));
+  }
+}
+
+/**
+ * The rows whose key contains `text`, or whose value does if the result has no keys. Only a row whose stored bytes
+ * contain the text is decoded, so a number is not found by its digits.
+ */
+export async function* findRows(
+  blobs: Blobs,
+  table: Table,
+  text: string,
+  range: RowRange = {},
+): AsyncGenerator<{ number: number; row: Row }[]> {
+  const needle = Buffer.from(text);
+  for await (const { bytes, row: first } of tableBlocks(blobs, table, range)) {
+    const found: { number: number; row: Row }[] = [];
+    const cursor = new BlockCursor(bytes);
+    for (let hit = bytes.indexOf(needle), number = first; hit >= 0 && cursor.next(); number++) {
+      if (cursor.end <= hit) continue;
+      const row = rowAt(cursor);
+      const started = range.reverse ? number <= (range.from ?? number) : number >= (range.from ?? 0);
+      if (started && toText(table.keyColumns > 0 ? row.key : row.value).includes(text)) found.push({ number, row });
+      hit = bytes.indexOf(needle, cursor.end);
+    }
+    if (found.length > 0) yield range.reverse ? found.reverse() : found;
+  }
+}

@@ -1,0 +1,142 @@
+import type { ByteReader, ByteWriter } from './bytes.ts';
+import { Decimal, describe, type Value } from './data.ts';
+import { readString, writeString } from './string-codec.ts';
+
+/** A first byte below `whole` is the value itself. */
+export const ValueTag = {
+  whole: 0x80,
+  negative: 0x81,
+  double: 0x82,
+  string: 0x83,
+  null: 0x84,
+  false: 0x85,
+  true: 0x86,
+  bigint: 0x87,
+  decimal: 0x88,
+  bytes: 0x89,
+  array: 0x8a,
+  object: 0x8b,
+  end: 0x8c,
+} as const;
+
+const MAX_DEPTH = 200;
+
+/** Throws a `TypeError` for anything that would not come back the same. A property that is `undefined` is left out. */
+export function writeValue(out: ByteWriter, value: unknown, depth = 0): void {
+  if (typeof value === 'number') writeNumber(out, value);
+  else if (typeof value === 'string') writeText(out, ValueTag.string, value);
+  else if (typeof value === 'boolean') out.byte(value ? ValueTag.true : ValueTag.false);
+  else if (typeof value === 'bigint') writeText(out, ValueTag.bigint, String(value));
+  else if (value === null) out.byte(ValueTag.null);
+  else if (typeof value === 'object') writeObject(out, value, depth);
+  else refuse(describe(value));
+}
+
+function refuse(what: string): never {
+  throw new TypeError(`A value must be JSON, a bigint or bytes, not ${what}. Convert it to plain data first.`);
+}
+
+function writeText(out: ByteWriter, tag: number, text: string): void {
+  out.byte(tag);
+  writeString(out, text);
+}
+
+function writeNumber(out: ByteWriter, value: number): void {
+  if ((value & 0x7f) === value) out.byte(value);
+  else if (Number.isSafeInteger(value)) {
+    out.byte(value < 0 ? ValueTag.negative : ValueTag.whole);
+    out.varint(Math.abs(value));
+  } else if (Number.isFinite(value)) {
+    out.byte(ValueTag.double);
+    out.length = out.reserve(8).writeDoubleLE(value, out.length);
+  } else refuse(describe(value));
+}
+
+function writeObject(out: ByteWriter, value: object, depth: number): void {
+  if (depth > MAX_DEPTH) refuse(`something that contains itself or is nested over ${MAX_DEPTH} deep`);
+  if (Array.isArray(value)) {
+    out.byte(ValueTag.array);
+    for (const item of value) writeValue(out, item, depth + 1);
+    out.byte(ValueTag.end);
+  } else if (isPlain(value)) {
+    out.byte(ValueTag.object);
+    for (const name of Object.keys(value)) {
+      if (value[name] === undefined) continue;
+      writeValue(out, value[name], depth + 1);
+      writeString(out, name);
+    }
+    out.byte(ValueTag.end);
+  } else if (value instanceof Decimal) writeText(out, ValueTag.decimal, value.text);
+  else if (value instanceof Uint8Array) {
+    out.byte(ValueTag.bytes);
+    out.varint(value.length);
+    out.reserve(value.length).set(value, out.length);
+    out.length += value.length;
+  } else refuse(describe(value));
+}
+
+export function isPlain(value: unknown): value is Record<string, Value | undefined> {
+  if (typeof value !== 'object' || value === null) return false;
+  const prototype = Object.getPrototypeOf(value);
+  return prototype === Object.prototype || prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
+export function readValue(reader: ByteReader): Value {
+  const tag = reader.byte();
+  return tag < ValueTag.whole ? tag : readTagged(reader, tag);
+}
+
+function readTagged(reader: ByteReader, tag: number): Value {
+  switch (tag) {
+    case ValueTag.whole:
+      return reader.varint();
+    case ValueTag.negative:
+      return -reader.varint();
+    case ValueTag.double:
+      reader.at += 8;
+      return reader.bytes.readDoubleLE(reader.at - 8);
+    case ValueTag.string:
+      return readString(reader);
+    case ValueTag.null:
+      return null;
+    case ValueTag.false:
+    case ValueTag.true:
+      return tag === ValueTag.true;
+    case ValueTag.bigint:
+      return BigInt(readString(reader));
+    case ValueTag.decimal:
+      return new Decimal(readString(reader));
+    case ValueTag.bytes: {
+      const length = reader.varint();
+      reader.at += length;
+      return new Uint8Array(reader.bytes.subarray(reader.at - length, reader.at));
+    }
+    case ValueTag.array: {
+      const items: Value[] = [];
+      while (!atEnd(reader)) items.push(readValue(reader));
+      return items;
+    }
+    case ValueTag.object:
+      return readFields(reader);
+    default:
+      throw new RangeError(`A stored value starts with the unknown tag ${tag}.`);
+  }
+}
+
+function atEnd(reader: ByteReader): boolean {
+  if (reader.bytes[reader.at] !== ValueTag.end) return false;
+  reader.at++;
+  return true;
+}
+
+function readFields(reader: ByteReader): Value {
+  const fields: Record<string, Value> = {};
+  while (!atEnd(reader)) {
+    const value = readValue(reader);
+    const name = readString(reader);
+    // Assigning to this one name would set the prototype.
+    if (name !== '__proto__') fields[name] = value;
+    else Object.defineProperty(fields, name, { value, enumerable: true, writable: true, configurable: true });
+  }
+  return fields;
+}

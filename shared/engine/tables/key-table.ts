@@ -1,0 +1,79 @@
+import { ByteWriter, compareBytes } from '../rows/bytes.ts';
+import { utf8Text } from '../rows/string-codec.ts';
+
+const FIRST_CAPACITY = 256;
+/** Differs between processes, so that no input can be prepared to make keys collide. */
+const SEED = (Math.random() * 2 ** 32) | 0;
+
+/** A copy of `array` with room for `length` numbers. */
+export function widened(array: Int32Array, length: number): Int32Array<ArrayBuffer> {
+  const wider = new Int32Array(length);
+  wider.set(array);
+  return wider;
+}
+
+/** Gives each distinct run of bytes an id, counting from 0, and makes no string to do it. */
+export class KeyTable {
+  size = 0;
+  /** Key `id` is `starts[id]` to `starts[id + 1]` of `keys`. */
+  readonly keys = new ByteWriter(FIRST_CAPACITY * 8);
+  starts = new Int32Array(FIRST_CAPACITY + 1);
+  /** Open addressing, at most half full. A slot is two numbers: the hash, and the id plus one. */
+  private slots = new Int32Array(FIRST_CAPACITY * 4);
+
+  /** What the keys and their slots take, by the room they have used. */
+  get bytesHeld(): number {
+    return this.keys.length + this.size * 28;
+  }
+
+  /** Returns the key's id. The key is new if that equals the `size` before the call. */
+  add(bytes: Buffer, start: number, end: number): number {
+    let hash = SEED;
+    for (let i = start; i < end; i++) hash = Math.imul(hash ^ bytes[i], 0x01000193);
+    hash = Math.imul(hash ^ (hash >>> 15), 0x2c1b3c6d);
+    hash ^= hash >>> 15;
+
+    const { slots, starts } = this;
+    const mask = slots.length - 2;
+    let slot = hash & mask;
+    for (; slots[slot + 1] !== 0; slot = (slot + 2) & mask) {
+      const id = slots[slot + 1] - 1;
+      if (slots[slot] === hash && compareBytes(this.keys.bytes, starts[id], starts[id + 1], bytes, start, end) === 0) {
+        return id;
+      }
+    }
+    this.keys.append(bytes, start, end);
+    slots[slot] = hash;
+    slots[slot + 1] = ++this.size;
+    starts[this.size] = this.keys.length;
+    if (this.size === starts.length - 1) this.grow();
+    return this.size - 1;
+  }
+
+  /** The key as UTF-8. */
+  text(id: number): string {
+    return utf8Text(this.keys.bytes, this.starts[id], this.starts[id + 1]);
+  }
+
+  /** Forgets the keys, and keeps the room. */
+  clear(): void {
+    if (this.size > 0) this.slots.fill(0);
+    this.size = 0;
+    this.keys.length = 0;
+  }
+
+  private grow(): void {
+    const old = this.slots;
+    const slots = new Int32Array(old.length * 2);
+    const mask = slots.length - 2;
+    for (let from = 0; from < old.length; from += 2) {
+      if (old[from + 1] === 0) continue;
+      let slot = old[from] & mask;
+      while (slots[slot + 1] !== 0) slot = (slot + 2) & mask;
+      slots[slot] = old[from];
+      slots[slot + 1] = old[from + 1];
+    }
+    this.slots = slots;
+    this.starts = widened(this.starts, this.size * 2 + 1);
+  }
+}
