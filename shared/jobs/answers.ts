@@ -1,0 +1,68 @@
+// What the HTTP API answers, beside `JobView` (view.ts), `Status` (status.ts) and `Admission` (socket.ts).
+import type { Descriptor } from '../blueprints/descriptor.ts';
+import type { Failure } from '../engine/failure.ts';
+import type { LogLine } from './log.ts';
+import type { JobSummary } from './view.ts';
+
+/** The body of every error, as `application/problem+json`. */
+export interface ProblemDetails {
+  title: string;
+  status: number;
+  /** Stable, such as `unknown-parameter`. */
+  code: string;
+  /** The cause, then the remedy. */
+  detail: string;
+  /** The job that the request was about, and why it failed if it did. */
+  job?: string;
+  failure?: Failure;
+}
+
+export interface JobPage {
+  jobs: JobSummary[];
+  /** Pass it as `after` for older jobs. A search may give a short page that still has one. */
+  next?: string;
+}
+
+export interface BatchReceipt {
+  job: string;
+  batch: number;
+  /** The `Idempotency-Key` was known, and `batch` is the one that it made. */
+  repeated: boolean;
+}
+
+export interface LogPage {
+  lines: (LogLine & { attempt: string; worker: string })[];
+  /** Pass it as `after` for the lines that follow, now or later. */
+  after?: string;
+  more: boolean;
+}
+
+export interface PageRow {
+  /** Its place in the whole result, from 0. */
+  number: number;
+  /** One text for each column, exact. */
+  cells: string[];
+  /** Lossless as JSON text, though `JSON.parse` rounds large numbers. */
+  key: unknown;
+  value: unknown;
+}
+
+export interface RowPage {
+  result: string;
+  columns: string[];
+  /** Of the whole result, whatever is searched or hidden. */
+  rowCount: number;
+  total?: number;
+  through: number;
+  rows: PageRow[];
+  /** Pass it as `from` for the next page. */
+  next?: number;
+}
+
+export interface BlueprintListing {
+  /** What to pass as `blueprint`. */
+  name: string;
+  origin: 'built-in' | 'published';
+  descriptor: Descriptor;
+  publishedAt?: number;
+}

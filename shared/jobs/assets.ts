@@ -1,0 +1,54 @@
+import type { Descriptor } from '../blueprints/descriptor.ts';
+import type { Extent } from '../store/extent.ts';
+import type { Collection, Store } from '../store/store.ts';
+import type { Job } from './job.ts';
+
+/** Code, a side file or a shipped blueprint, under the SHA-256 of its bytes. Without `extent` it is being swept. */
+export interface Asset {
+  extent?: Extent;
+  usedAt: number;
+}
+
+export const assets: Collection<Asset> = { name: 'assets' };
+
+/** What `blueprint=HASH` points to: an asset of this JSON, which names its other assets by hash. */
+export interface ShippedBlueprint {
+  descriptor: Descriptor;
+  /** Left out when `descriptor.name` is a built-in. */
+  code?: string;
+  sideFiles: Record<string, string>;
+}
+
+/** A blueprint that others can run by name. Its assets are kept for as long as it is. */
+export interface Published extends ShippedBlueprint {
+  publishedAt: number;
+}
+
+export const published: Collection<Published> = { name: 'published' };
+
+export const ASSETS_FOLDER = 'assets';
+
+/** An asset's bytes are under a fresh name in here, since it may be swept and sent again. */
+export const assetFolder = (hash: string): string => `${ASSETS_FOLDER}/${hash}`;
+
+const hashOf = (extent: Extent): string => extent.name.split('/')[1];
+
+/** The job's blueprint as it was shipped. */
+export function shippedFor({ descriptor, bundle, sideFiles }: Job): ShippedBlueprint {
+  const hashes = Object.entries(sideFiles).map(([name, extent]) => [name, hashOf(extent)]);
+  return { descriptor, code: bundle && hashOf(bundle), sideFiles: Object.fromEntries(hashes) };
+}
+
+/** `usedAt` lags by at most this, which spares most jobs a write. */
+export const USE_LAG_MS = 10 * 60_000;
+
+/** Finds an asset, and keeps the sweeper from it for a while. */
+export async function useAsset({ records }: Store, hash: string, now: number): Promise<Extent | undefined> {
+  for (;;) {
+    const stored = await records.get(assets, hash);
+    if (!stored?.value.extent) return undefined;
+    const { extent, usedAt } = stored.value;
+    if (now - usedAt < USE_LAG_MS) return extent;
+    if (await records.swap(assets, hash, stored.version, { extent, usedAt: now })) return extent;
+  }
+}

@@ -1,0 +1,129 @@
+import type { Collection, Store } from '../store/store.ts';
+import { update } from '../store/update.ts';
+import { ASSETS_FOLDER, assetFolder, assets, published, shippedFor, USE_LAG_MS, useAsset } from './assets.ts';
+import { timeOfId } from './id.ts';
+import { dropped, entries, entryId, INPUTS_FOLDER, inputFolder, receipts } from './input-log.ts';
+import { jobs, unfinished } from './job.ts';
+import { jobFolder, ledgers, reports } from './ledger.ts';
+import { logs } from './log.ts';
+import { pins } from './pins.ts';
+import { stopJob } from './stop.ts';
+
+/** Web makes a job's record well within this time of storing anything for it. */
+const CREATION_MS = 60 * 60_000;
+const PAGE = 200;
+
+/** Removes the bytes of a stream's batches up to `through`, which a committed ledger must show as folded in. */
+export async function dropFoldedBatches({ records, blobs }: Store, job: string, through: number): Promise<void> {
+  for (let done = (await records.get(dropped, job))?.value.batches ?? 0; done < through; ) {
+    const limit = Math.min(PAGE, through - done);
+    const page = await records.list(entries, { prefix: `${job}/`, after: entryId(job, done), limit });
+    if (page.length === 0) return;
+    for (const { content } of page.map(({ value }) => value)) {
+      for (const { name } of content ? [...content.extents, ...content.files.rest] : []) await blobs.remove(name);
+    }
+    done += page.length;
+    await records.put(dropped, job, { batches: done });
+  }
+}
+
+/**
+ * Removes a job and all its data. Safe to repeat, and from any process. A job's record goes first, so an attempt
+ * that is still running may leave more: the sweeper calls this again for a ledger or folder that has no job.
+ */
+export async function removeJob(store: Store, job: string): Promise<void> {
+  const { records, blobs } = store;
+  await records.remove(jobs, job);
+  const first = (await records.get(entries, entryId(job, 1)))?.value;
+  if (first?.owner) await releaseInput(store, first.owner, job);
+  await (first?.holders ? releaseInput(store, job, job) : removeInput(store, job));
+  for (const collection of [logs, reports, pins]) await removeAll(store, collection, job);
+  await blobs.remove(jobFolder(job));
+  await records.remove(ledgers, job);
+}
+
+/** For a slow timer: fails abandoned uploads, and drops the inputs and assets that no job has needed for `keepMs`. */
+export async function sweepInputs(store: Store, now: number, keepMs: number): Promise<void> {
+  const running = (await store.records.list(unfinished)).map(({ id }) => id);
+  for (const job of running) await failIfAbandoned(store, job, now);
+  for (const owner of await store.blobs.list(INPUTS_FOLDER)) await sweepInput(store, owner, now, keepMs);
+  await sweepAssets(store, running, now, keepMs);
+}
+
+async function failIfAbandoned(store: Store, job: string, now: number): Promise<void> {
+  const id = entryId(job, 1);
+  const entry = await update(store.records, entries, id, ({ arriving, ...rest }) =>
+    arriving && arriving.expiresAt < now ? { ...rest, arriving: { ...arriving, abandoned: true } } : undefined,
+  );
+  if (!entry) return;
+  const message = `The upload stopped after ${entry.content?.size} bytes and was never finished. Send the input again.`;
+  await stopJob(store, job, { kind: 'input', message });
+}
+
+async function sweepInput(store: Store, owner: string, now: number, keepMs: number): Promise<void> {
+  const { records, blobs } = store;
+  const first = (await records.get(entries, entryId(owner, 1)))?.value;
+  // Neither a stream's batches nor half an upload can be run again, so they are not kept.
+  const waitMs = first?.holders && !first.arriving ? keepMs : 0;
+  if (now - timeOfId(owner) < waitMs) return;
+  const isOver = async (job: string): Promise<boolean> => {
+    if (!(await records.get(jobs, job))) return now - timeOfId(job) > CREATION_MS;
+    const endedAt = (await records.get(ledgers, job))?.value.endedAt;
+    return endedAt !== undefined && now - endedAt >= waitMs;
+  };
+  if (!first?.holders) {
+    if (await isOver(owner)) await blobs.remove(inputFolder(owner));
+  } else if (first.holders.length === 0) {
+    await releaseInput(store, owner, owner);
+  } else {
+    for (const job of first.holders) if (await isOver(job)) await releaseInput(store, owner, job);
+  }
+}
+
+/** Takes a job off the holders of `owner`'s input. The last one off removes the bytes. */
+async function releaseInput(store: Store, owner: string, job: string): Promise<void> {
+  const entry = await update(store.records, entries, entryId(owner, 1), (value) => ({
+    ...value,
+    holders: value.holders?.filter((holder) => holder !== job),
+  }));
+  if (entry?.holders?.length !== 0) return;
+  if (await store.records.get(jobs, owner)) await store.blobs.remove(inputFolder(owner));
+  else await removeInput(store, owner);
+}
+
+async function removeInput(store: Store, job: string): Promise<void> {
+  await removeAll(store, receipts, job);
+  await removeAll(store, entries, job);
+  await store.records.remove(dropped, job);
+  await store.blobs.remove(inputFolder(job));
+}
+
+async function removeAll({ records }: Store, collection: Collection<unknown>, job: string): Promise<void> {
+  for (;;) {
+    const page = await records.list(collection, { prefix: `${job}/`, limit: PAGE });
+    await Promise.all(page.map(({ id }) => records.remove(collection, id)));
+    if (page.length < PAGE) return;
+  }
+}
+
+async function sweepAssets(store: Store, running: string[], now: number, keepMs: number): Promise<void> {
+  const { records, blobs } = store;
+  const needed = (await records.list(published)).map(({ value }) => value as ReturnType<typeof shippedFor>);
+  for (const id of running) {
+    const job = await records.get(jobs, id);
+    if (job) needed.push(shippedFor(job.value));
+  }
+  const hashes = new Set(
+    needed.flatMap(({ code, sideFiles }) => [...(code ? [code] : []), ...Object.values(sideFiles)]),
+  );
+  for (const hash of hashes) await useAsset(store, hash, now);
+
+  for (const hash of await blobs.list(ASSETS_FOLDER)) {
+    const stored = await records.get(assets, hash);
+    if (stored && now - stored.value.usedAt < keepMs + USE_LAG_MS + CREATION_MS) continue;
+    // The folders are listed first: one that a new upload makes after the swap is not among them.
+    const names = await blobs.list(assetFolder(hash));
+    if (stored && !(await records.remove(assets, hash, stored.version))) continue;
+    for (const name of names) await blobs.remove(`${assetFolder(hash)}/${name}`);
+  }
+}

@@ -1,0 +1,10 @@
+import { events } from '../messages/queues.ts';
+import type { Store } from '../store/store.ts';
+import { update } from '../store/update.ts';
+import { type Job, jobs } from './job.ts';
+
+/** Asks the leader to end a job. The first reason stands. */
+export async function stopJob(store: Store, id: string, stop: NonNullable<Job['stop']>): Promise<void> {
+  await update(store.records, jobs, id, (job) => (job.stop ? undefined : { ...job, stop }));
+  await store.queues.publish(events, { type: 'job', job: id });
+}

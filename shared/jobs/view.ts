@@ -1,0 +1,144 @@
+import type { Descriptor, ParamValues } from '../blueprints/descriptor.ts';
+import type { Failure } from '../engine/failure.ts';
+import { type InputState, type Progress, progressOf } from '../engine/flow/progress.ts';
+import type { Store } from '../store/store.ts';
+import { type Entry, entries, entryId, inputStateAt, readLastEntry } from './input-log.ts';
+import { type Balancer, type Job, jobs } from './job.ts';
+import { type EndedAttempt, type Ledger, ledgers } from './ledger.ts';
+
+export const JOB_STATES = ['open', 'running', 'done', 'failed', 'cancelled'] as const;
+
+/** `open` while its input may still grow, even as it is being worked on. */
+export type JobState = (typeof JOB_STATES)[number];
+
+export const hasEnded = (state: JobState): boolean => state !== 'open' && state !== 'running';
+
+/** A job as a list shows it. Times are milliseconds since 1970. */
+export interface JobSummary {
+  id: string;
+  state: JobState;
+  blueprint: string;
+  stream: boolean;
+  createdAt: number;
+  endedAt?: number;
+  input: InputState;
+  /** The files as they were sent, with the first few names. For a stream, those of its first batch. */
+  files: { count: number; names: string[] };
+  /** Empty until first published. A plain blueprint's one result is named `result`. */
+  results: Record<string, ResultSummary>;
+  failure?: Failure;
+}
+
+export interface ResultSummary {
+  rows: number;
+  columns: string[];
+  /** The sum of the values, when all are numbers. */
+  total?: number;
+  /** The blueprint sets an order other than by key. */
+  ordered: boolean;
+}
+
+export interface LiveAttempt {
+  id: string;
+  worker: string;
+  label: string;
+  startedAt: number;
+  speculative?: boolean;
+}
+
+/** A job as the API and the notifier show it. */
+export interface JobView extends JobSummary {
+  /** The graph: steps joined by topics, with each step's declared parameters. */
+  descriptor: Descriptor;
+  params: ParamValues;
+  options: { chunkSize?: number; skipBad: number; balancer: Balancer; sideFiles: string[] };
+  /** It can be run again with no new upload. */
+  inputKept: boolean;
+  /** It has been asked to end, and the leader has yet to end it. */
+  stopping: boolean;
+  /** Left out until the leader has taken the job up. */
+  progress?: Progress;
+  waitingFor?: string;
+  attempts: LiveAttempt[];
+  timeline: EndedAttempt[];
+  errors: Ledger['errors'];
+  failedTasks: Ledger['failedTasks'];
+}
+
+/** The records behind a view. */
+export interface JobRecords {
+  job: Job;
+  ledger?: Ledger;
+  first?: Entry;
+  last?: Entry;
+}
+
+const NOT_TAKEN_UP = 'No reducer has taken the job up yet. If this lasts, scale reducer to 1 or more.';
+const NAMES_SHOWN = 20;
+
+export async function readJobRecords(store: Store, job: Job): Promise<JobRecords> {
+  // The ledger is read first, so that the input is never shown as behind the results.
+  const ledger = (await store.records.get(ledgers, job.id))?.value;
+  const first = (await store.records.get(entries, entryId(job.id, 1)))?.value;
+  return { job, ledger, first, last: job.stream ? (await readLastEntry(store, job.id))?.value : first };
+}
+
+export function summaryOf({ job, ledger, first, last }: JobRecords): JobSummary {
+  const input = inputStateAt(last);
+  const state = ledger?.state ?? 'running';
+  const files = first?.content?.files;
+  const results = Object.entries(ledger?.flow.results ?? {}).map(([name, { rows, columns, total, ordered }]) => [
+    name,
+    { rows, columns, total, ordered },
+  ]);
+  return {
+    id: job.id,
+    state: state === 'running' && !input.closed ? 'open' : state,
+    blueprint: job.descriptor.name,
+    stream: job.stream,
+    createdAt: job.createdAt,
+    endedAt: ledger?.endedAt,
+    input,
+    files: { count: files?.count ?? 0, names: files?.first.slice(0, NAMES_SHOWN).map(({ name }) => name) ?? [] },
+    results: Object.fromEntries(results),
+    failure: ledger?.failure,
+  };
+}
+
+export async function viewOf(store: Store, records: JobRecords): Promise<JobView> {
+  const { job, ledger } = records;
+  const summary = summaryOf(records);
+  return {
+    ...summary,
+    descriptor: job.descriptor,
+    params: job.params,
+    options: {
+      chunkSize: job.chunkSize,
+      skipBad: job.skipBad,
+      balancer: job.balancer,
+      sideFiles: Object.keys(job.sideFiles),
+    },
+    inputKept: await isInputKept(store, records),
+    stopping: job.stop !== undefined && !hasEnded(summary.state),
+    progress: ledger && progressOf(job, ledger.flow),
+    waitingFor: ledger ? ledger.waitingFor : NOT_TAKEN_UP,
+    attempts: (ledger?.attempts ?? []).map(({ id, worker, task, startedAt, speculative }) => {
+      return { id, worker, label: task.label, startedAt, speculative };
+    }),
+    timeline: ledger?.timeline ?? [],
+    errors: ledger?.errors ?? [],
+    failedTasks: ledger?.failedTasks ?? {},
+  };
+}
+
+export async function readJobView(store: Store, id: string): Promise<JobView | undefined> {
+  const job = await store.records.get(jobs, id);
+  return job && viewOf(store, await readJobRecords(store, job.value));
+}
+
+/** A stream drops its batches as it goes, so only one that has none can run again. */
+async function isInputKept(store: Store, { job, first }: JobRecords): Promise<boolean> {
+  if (job.stream) return !first?.content;
+  const held = first?.owner ? (await store.records.get(entries, entryId(first.owner, 1)))?.value : first;
+  return !held?.arriving && (held?.holders?.length ?? 0) > 0;
+}
