@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Binding, MongoBinding } from '../store/open.ts';
+import type { Binding, MongoBinding } from '../store/store.ts';
 import { type Environment, inSandbox, parseVcap, SetupError } from './instance.ts';
 
 export const SERVICE_NAME = 'smelt-db';

@@ -1,4 +1,4 @@
-import { unescape } from 'node:querystring';
+import querystring from 'node:querystring';
 import { MASK } from './settings.ts';
 
 // Reaches to the last `@`, because people forget to escape one in a password.
@@ -10,7 +10,7 @@ const SHORTEST_SEARCHED = 4;
 
 /** A MongoDB URI's password, as written and as the server gets it. */
 export const uriSecrets = (uri: string): string[] =>
-  [...uri.matchAll(URI_PASSWORD)].flatMap(([, , password]) => [password, unescape(password)]);
+  [...uri.matchAll(URI_PASSWORD)].flatMap(([, , password]) => [password, querystring.unescape(password)]);
 
 /** Masks the given secrets, and the credentials of any URI in the text. */
 export function scrub(text: string, secrets: readonly string[] = []): string {

@@ -35,7 +35,7 @@ export const SETTINGS = {
   },
   queueBytes: {
     type: size(4096),
-    default: '1M',
+    default: '256K',
     description: 'The size of each capped queue, when it is made. An overrun costs time, never correctness.',
     apps: APP_NAMES,
   },

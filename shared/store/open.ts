@@ -1,19 +1,6 @@
-import { type Collection, type Store, StoreError } from './store.ts';
+import { type Binding, type Collection, type Store, StoreError, type StoreOptions } from './store.ts';
 
-export interface MongoBinding {
-  uri: string;
-  /** Used when the URI names none. */
-  database?: string;
-  /** The certificate authority to trust, as PEM. */
-  ca?: string;
-}
-
-/** Where the store is: a MongoDB server, or the embedded store's folder. */
-export type Binding = MongoBinding | { embedded: string };
-
-export interface StoreOptions {
-  queueBytes: number;
-}
+export type { Binding };
 
 /** Raise it with any change to records, messages or blobs that an older release would misread. */
 export const FORMAT_VERSION = 1;

@@ -13,6 +13,21 @@ export interface Store {
   close(): Promise<void>;
 }
 
+export interface MongoBinding {
+  uri: string;
+  /** Used when the URI names none. */
+  database?: string;
+  /** The certificate authority to trust, as PEM. */
+  ca?: string;
+}
+
+/** Where the store is: a MongoDB server, or the embedded store's folder. */
+export type Binding = MongoBinding | { embedded: string };
+
+export interface StoreOptions {
+  queueBytes: number;
+}
+
 export interface Usage {
   operations: number;
   bytesRead: number;

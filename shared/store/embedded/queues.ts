@@ -1,0 +1,84 @@
+import { appendFileSync, utimesSync, watch } from 'node:fs';
+import { join } from 'node:path';
+import type { Listener, Queue, Queues } from '../store.ts';
+import type { Database, Tree } from './database.ts';
+
+const OFFSET_BYTES = 6;
+const LAST_OFFSET = 2 ** (8 * OFFSET_BYTES) - 1;
+/** Old messages go a few at a time, so that most commits change one page and none holds the lock for long. */
+const TRIM_STEP_BYTES = 1024;
+
+function keyOf({ name }: Queue<unknown>, offset: number): Buffer {
+  const key = Buffer.from(`q${name}\0`.padEnd(name.length + 2 + OFFSET_BYTES));
+  key.writeUIntBE(offset, key.length - OFFSET_BYTES, OFFSET_BYTES);
+  return key;
+}
+
+const offsetOf = (key: Buffer): number => key.readUIntBE(key.length - OFFSET_BYTES, OFFSET_BYTES);
+
+/** Where the next message will start. The newest one is never trimmed. */
+function endOf(tree: Tree, queue: Queue<unknown>): number {
+  const newestFirst = { start: keyOf(queue, LAST_OFFSET), end: keyOf(queue, 0), inclusiveEnd: true, reverse: true };
+  const [newest] = [...tree.getRange({ ...newestFirst, limit: 1 })];
+  return newest ? offsetOf(newest.key) + newest.value.length : 0;
+}
+
+/**
+ * A message's key is its offset in all the text ever published to the queue, so a reader sees a gap as a jump.
+ * Each queue has an empty file as its bell: publishers touch it, and the operating system wakes whoever watches.
+ */
+export class EmbeddedQueues implements Queues {
+  readonly #bells = new Set<string>();
+
+  constructor(
+    private readonly database: Database,
+    private readonly bellFolder: string,
+    private readonly queueBytes: number,
+    private readonly closed: AbortSignal,
+  ) {}
+
+  async publish<Message>(queue: Queue<Message>, message: Message): Promise<void> {
+    const json = JSON.stringify(message);
+    this.database.usage.bytesWritten += json.length;
+    this.database.write((tree) => {
+      const offset = endOf(tree, queue);
+      tree.putSync(keyOf(queue, offset), json);
+      if (offset < this.queueBytes || (offset % TRIM_STEP_BYTES) + json.length < TRIM_STEP_BYTES) return;
+      const expired = tree.getKeys({ start: keyOf(queue, 0), end: keyOf(queue, offset - this.queueBytes) });
+      for (const key of [...expired]) tree.removeSync(key);
+    });
+    const now = new Date();
+    utimesSync(this.#bellOf(queue), now, now);
+  }
+
+  async tail<Message>(queue: Queue<Message>, listener: Listener<Message>, signal: AbortSignal): Promise<void> {
+    const ended = (): boolean => signal.aborted || this.closed.aborted;
+    if (ended()) return;
+    const deliver = (): void => {
+      const unread = { start: keyOf(queue, position), end: keyOf(queue, LAST_OFFSET) };
+      for (const { key, value } of this.database.read((tree) => [...tree.getRange(unread)])) {
+        if (offsetOf(key) !== position) listener.onGap();
+        if (ended()) return;
+        position = offsetOf(key) + value.length;
+        this.database.usage.bytesRead += value.length;
+        listener.onMessage(JSON.parse(value));
+      }
+    };
+    const watcher = watch(this.#bellOf(queue), { signal }, deliver);
+    const stop = (): void => watcher.close();
+    this.closed.addEventListener('abort', stop);
+    watcher.once('close', () => this.closed.removeEventListener('abort', stop));
+    let position = this.database.read((tree) => endOf(tree, queue));
+  }
+
+  async depth(queue: Queue<unknown>): Promise<number> {
+    return this.database.read((tree) => tree.getKeysCount({ start: keyOf(queue, 0), end: keyOf(queue, LAST_OFFSET) }));
+  }
+
+  #bellOf({ name }: Queue<unknown>): string {
+    const bell = join(this.bellFolder, name);
+    if (!this.#bells.has(bell)) appendFileSync(bell, '');
+    this.#bells.add(bell);
+    return bell;
+  }
+}
