@@ -33,3 +33,16 @@ export class InputError extends Error {
 
 /** One record that cannot be used, which `--skip-bad` may pass over. The engine adds the place to the message. */
 export class BadRecord extends Error {}
+
+/** Puts `file:line` before a message, and the record after it. */
+export function atPlace(place: Place | undefined, message: string): string {
+  const where = place?.file ? `${place.file}${place.line ? `:${place.line}` : ''}: ` : '';
+  return `${where}${message}${place?.text ? `\n  ${place.text}` : ''}`;
+}
+
+/** Carries a failure that is already in words. */
+export class JobFailed extends Error {
+  constructor(readonly failure: Failure) {
+    super(failure.message);
+  }
+}

@@ -57,7 +57,8 @@ export class ByteWriter {
   }
 
   private grow(count: number): void {
-    const larger = Buffer.allocUnsafeSlow(Math.max(this.bytes.length * 2, this.length + count));
+    // Pages that are never written are never resident, so large steps cost nothing and leave less garbage.
+    const larger = Buffer.allocUnsafeSlow(Math.max(this.bytes.length * 8, this.length + count));
     this.bytes.copy(larger, 0, 0, this.length);
     this.bytes = larger;
   }

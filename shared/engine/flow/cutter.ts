@@ -1,0 +1,170 @@
+import type { Outlook, Role } from '../../scheduling/work.ts';
+import { cheapestMerge, FAN_IN, type Lane, smallMerge } from './merges.ts';
+import type { Plan } from './plan.ts';
+import { gaps, lengthOf, type Range } from './ranges.ts';
+import type { JobSpec, Rounds } from './rounds.ts';
+import { bytesOf, type FlowState, runsOf, type Segment } from './state.ts';
+import type { FlowTask, SpecOf, TaskSpec } from './task.ts';
+
+export const HEAVY_WEIGHT = 96 << 20;
+export const LIGHT_WEIGHT = 24 << 20;
+/** A range task hands in after about this long, which bounds what a crash loses and keeps progress moving. */
+export const TASK_MS = 3000;
+
+const LIGHT_BYTES = 1 << 20;
+/** Before a stage's speed is known. */
+const FIRST_TASK_BYTES = 512 << 20;
+/** How far past what has arrived a task reaches when the input's length is unknown. */
+const GROWTH_BYTES = 128 << 20;
+const SMALLEST_KEY_RANGE_BYTES = 1 << 20;
+
+const MAPPERS: readonly Role[] = ['mapper'];
+/** Mappers have nothing else to do once a job is mapped, and sharing a large reduce with them shortens it. */
+const ANY_WORKER: readonly Role[] = ['reducer', 'mapper'];
+
+/** Decides which tasks a round needs next, given those that are live. Changes nothing. */
+export class Cutter {
+  constructor(
+    private readonly job: JobSpec,
+    private readonly plan: Plan,
+    private readonly state: FlowState,
+    private readonly rounds: Rounds,
+    private readonly live: readonly TaskSpec[],
+    private readonly outlook: Outlook,
+  ) {}
+
+  *tasks(): Generator<FlowTask> {
+    const { round } = this.state;
+    if (!round) return;
+    if (round.fused) {
+      const { step } = this.plan.stages[0];
+      if (this.live.length === 0) yield this.task({ kind: 'fused' }, `fused/${this.state.rounds}`, `run ${step}`, 1);
+      return;
+    }
+    for (let stage = 0; stage < this.plan.stages.length; stage++) yield* this.prepare(stage);
+    const merges = this.merges();
+    yield* merges;
+    const merging = [...merges.map((task) => task.spec), ...this.live].flatMap((spec) =>
+      spec.kind === 'merge' ? [spec.sink] : [],
+    );
+    for (const [stage, { source, needs }] of this.plan.stages.entries()) {
+      if (source.kind === 'sink' && (!this.rounds.isFed(stage) || needs.some((sink) => merging.includes(sink))))
+        continue;
+      yield* this.ranges(stage);
+    }
+  }
+
+  private liveOf<Kind extends 'prepare' | 'range' | 'merge'>(kind: Kind, stage: number): SpecOf<Kind>[] {
+    return this.live.filter((spec): spec is SpecOf<Kind> => spec.kind === kind && spec.stage === stage);
+  }
+
+  private *prepare(stage: number): Generator<FlowTask> {
+    const { source, step } = this.plan.stages[stage];
+    if (source.kind !== 'input' || this.rounds.isFed(stage) || this.liveOf('prepare', stage).length > 0) return;
+    const { cursor, starvedAt } = this.state.stages[stage];
+    const { arriving, bytes, batches } = this.state.input;
+    const inputBytes = bytes + (arriving?.bytes ?? 0);
+    if (batches === 0 && starvedAt !== undefined && starvedAt >= inputBytes) return;
+    const id = `prepare/${stage}/${cursor?.batch ?? 1}/${cursor?.offset ?? 0}`;
+    yield this.task({ kind: 'prepare', stage, inputBytes }, id, `prepare ${step}`, 1);
+  }
+
+  /** At most one for each lane. Once a stage may be reading a sink, the sink's runs stay as they are. */
+  private merges(): FlowTask[] {
+    return this.plan.stages.flatMap(({ writes, step }, stage) =>
+      writes.flatMap((sink) => {
+        const window = this.mayMerge(sink) ? this.mergeWindow(stage, sink) : undefined;
+        if (!window) return [];
+        const runs = window.map(({ run }) => run);
+        const spec: TaskSpec = { kind: 'merge', stage, sink, runs: runs.map((run) => run.name) };
+        return [this.task(spec, `merge/${runs[0].name}`, `merge ${step}`, bytesOf(runs))];
+      }),
+    );
+  }
+
+  private mayMerge(sink: string): boolean {
+    const isUnread = (stage: number): boolean =>
+      this.state.stages[stage].covered.length === 0 && this.liveOf('range', stage).length === 0;
+    return this.plan.stages.every(({ needs }, stage) => !needs.includes(sink) || isUnread(stage));
+  }
+
+  private mergeWindow(stage: number, sink: string): Segment[] | undefined {
+    const { lanes, covered } = this.state.stages[stage];
+    const busy = new Set(this.liveOf('merge', stage).flatMap((spec) => spec.runs));
+    const lane: Lane = { segments: lanes[sink] ?? [], covered, busy };
+    const sorted = this.plan.sinks.get(sink)?.sorted;
+    const filled = this.rounds.isFilled(sink);
+    const lasts = !this.rounds.isLast && this.plan.stages[stage].source.kind !== 'sink';
+    const small = lasts || (sorted && !filled) ? smallMerge(lane) : undefined;
+    const excess = runsOf(this.state, sink).length - FAN_IN - busy.size;
+    if (small || excess <= 0 || !(sorted || lasts)) return small;
+    const width = filled && !lasts ? Math.min(FAN_IN, excess + 1, lane.segments.length) : FAN_IN / 2;
+    return cheapestMerge(lane, width);
+  }
+
+  /** Shares what is left of a stage evenly among the workers that have none of it. */
+  private *ranges(stage: number): Generator<FlowTask> {
+    const { label, source, parallelism } = this.plan.stages[stage];
+    const live = this.liveOf('range', stage);
+    const end = this.rounds.endOf(stage);
+    const expected = this.rounds.expectedEnd(stage) ?? end + GROWTH_BYTES;
+    const open = gaps([...this.state.stages[stage].covered, ...live], expected);
+    const slots = Math.min(parallelism, this.slots(this.rolesOf(stage)));
+    const sharers = this.rounds.expectedEnd(stage) === undefined ? 1 : Math.max(1, slots - live.length);
+    const size = this.rounds.isWhole(stage) ? end : this.taskSize(stage, lengthOf(open), sharers);
+    let room = parallelism - live.length;
+    for (const gap of open) {
+      for (let from = gap.from; from < Math.min(gap.to, end) && room > 0; from += size, room--) {
+        const range: Range = { from, to: Math.min(from + size, gap.to) };
+        const id = `range/${source.kind === 'sink' ? this.state.rounds : 0}/${stage}/${from}`;
+        yield this.task({ kind: 'range', stage, ...range }, id, label, range.to - from);
+      }
+    }
+  }
+
+  private taskSize(stage: number, left: number, sharers: number): number {
+    const { source } = this.plan.stages[stage];
+    const { rate, spans } = this.state.stages[stage];
+    let smallest = 1;
+    if (source.kind === 'sink') smallest = Math.min(SMALLEST_KEY_RANGE_BYTES, (this.job.chunkSize ?? 1 << 20) * 64);
+    else if (spans.length > 0) smallest = lengthOf(spans) / spans.reduce((sum, span) => sum + span.chunks, 0);
+    const largest = rate === undefined ? FIRST_TASK_BYTES : rate * TASK_MS * 0.8;
+    // Whole waves of equal tasks end together.
+    const share = left / sharers / Math.ceil(left / sharers / largest);
+    return Math.ceil(Math.max(smallest, share || 1));
+  }
+
+  private rolesOf(stage: number): readonly Role[] {
+    return this.plan.stages[stage].source.kind === 'sink' ? ANY_WORKER : MAPPERS;
+  }
+
+  private capacities(roles: readonly Role[]): number[] {
+    return roles.flatMap((role) => this.outlook.capacities[role]);
+  }
+
+  private slots(roles: readonly Role[]): number {
+    return this.capacities(roles).reduce((sum, capacity) => sum + Math.max(1, Math.floor(capacity / HEAVY_WEIGHT)), 0);
+  }
+
+  private task(spec: TaskSpec, id: string, label: string, size: number): FlowTask {
+    const stage = spec.kind === 'fused' ? 0 : spec.stage;
+    const roles = spec.kind === 'merge' ? ANY_WORKER : spec.kind === 'range' ? this.rolesOf(stage) : MAPPERS;
+    const ticks = spec.kind === 'range' && this.plan.stages[stage].source.kind === 'ticks';
+    const wanted = size > LIGHT_BYTES || ticks ? HEAVY_WEIGHT : LIGHT_WEIGHT;
+    // A task shrinks to fit small workers, but not below what any task needs.
+    const largest = this.capacities(roles).reduce((most, capacity) => Math.max(most, capacity), 0) || wanted;
+    const weight = Math.max(LIGHT_WEIGHT, this.state.roomy ? largest : Math.min(wanted, largest));
+    const divisible = spec.kind === 'range' && !this.rounds.isWhole(stage);
+    return {
+      id,
+      label,
+      stage: `${spec.kind}/${stage}`,
+      size,
+      roles,
+      weight,
+      divisible,
+      step: this.plan.stages[stage].step,
+      spec,
+    };
+  }
+}
