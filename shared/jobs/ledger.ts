@@ -1,6 +1,7 @@
 import type { Failure } from '../engine/failure.ts';
 import type { FlowState } from '../engine/flow/state.ts';
 import type { FlowTask, TaskOutput } from '../engine/flow/task.ts';
+import type { Strikes } from '../scheduling/retries.ts';
 import type { Role } from '../scheduling/work.ts';
 import type { Collection } from '../store/store.ts';
 
@@ -47,6 +48,8 @@ export interface Ledger {
   /** The latest failures of attempts, and how many attempts have failed, by step. */
   errors: (Failure & { at: number })[];
   failedTasks: Record<string, number>;
+  /** How often each task that is still to be committed has failed, so that a new leader counts on. */
+  strikes?: Record<string, Strikes>;
 }
 
 export const ledgers: Collection<Ledger> = { name: 'ledgers' };

@@ -8,6 +8,8 @@ export interface Task {
   id: string;
   /** For people, such as `map words`. */
   label: string;
+  /** The step to blame when it fails. */
+  step?: string;
   /** Tasks of one stage take time in proportion to `size`, which is how a straggler shows. */
   stage: string;
   size: number;

@@ -1,0 +1,21 @@
+import type { Balancer } from '../jobs/job.ts';
+
+/** A worker as a balancer sees it. Its load is that of every job. */
+export interface Loaded {
+  capacity: number;
+  weight: number;
+  count: number;
+}
+
+/** Of the workers with room for a task, the one with the lowest score gets it. Ties go by seat order. */
+export const SCORES: Record<Balancer['name'], (worker: Loaded) => number> = {
+  'fair-weight': ({ weight, capacity }) => weight / capacity,
+  'even-weight': ({ weight }) => weight,
+  'even-size': ({ count }) => count,
+  'spill-over': () => 0,
+};
+
+/** An empty worker ignores the limit, or a task heavier than the limit would never run. */
+export function roomUnderLimit({ limit }: Balancer, { weight, count }: Loaded): number {
+  return limit === undefined || count === 0 ? Number.POSITIVE_INFINITY : limit - weight;
+}

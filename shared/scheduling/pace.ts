@@ -1,0 +1,20 @@
+import type { Task } from './work.ts';
+
+/** How much of its weight the past keeps with each new task, so that the pace follows the latest ten or so. */
+const MEMORY = 0.9;
+
+/** How long one job's tasks take, by stage. Sums are kept, not ratios, so a tiny task's overhead counts for little. */
+export class Pace {
+  readonly #stages = new Map<string, { ms: number; size: number }>();
+
+  record({ stage, size }: Task, ms: number): void {
+    const past = this.#stages.get(stage) ?? { ms: 0, size: 0 };
+    this.#stages.set(stage, { ms: past.ms * MEMORY + ms, size: past.size * MEMORY + size });
+  }
+
+  /** Unknown until a task of the stage has run to its end. */
+  expectedMs({ stage, size }: Task): number | undefined {
+    const past = this.#stages.get(stage);
+    return past && past.size > 0 ? (past.ms / past.size) * size : undefined;
+  }
+}

@@ -1,0 +1,150 @@
+import type { Balancer } from '../jobs/job.ts';
+import { roomUnderLimit, SCORES } from './balancers.ts';
+import type { Member } from './membership.ts';
+import { Ranking } from './ranking.ts';
+import type { Running } from './running.ts';
+import { type Reservation, Seat } from './seat.ts';
+import type { Outlook, Role, Task } from './work.ts';
+
+/** How a job wants its workers chosen. */
+export interface Taste {
+  blueprint: string;
+  balancer: Balancer;
+}
+
+/** The online workers, ranked for every job of one taste. */
+interface View {
+  balancer: Balancer;
+  /** Left out when no worker has a capacity for the blueprint, so that all such jobs share the view. */
+  blueprint: string | undefined;
+  /** For each role, highest first. */
+  capacities: Outlook['capacities'];
+  rankings: Record<Role, Ranking>;
+}
+
+const MAX_VIEWS = 16;
+const BY_COUNT: Balancer = { name: 'even-size' };
+const byName = new Intl.Collator('en', { numeric: true }).compare;
+
+/** The workers and their loads. Choosing one or changing a load takes time logarithmic in their number. */
+export class Pool {
+  readonly #seats = new Map<string, Seat>();
+  readonly #views = new Map<string, View>();
+  #viewOfTaste = new WeakMap<Taste, View>();
+  #online: Record<Role, Seat[]> = { mapper: [], reducer: [] };
+  #limitedBlueprints = new Set<string>();
+
+  seat(worker: string): Seat | undefined {
+    return this.#seats.get(worker);
+  }
+
+  /** In seat order: the largest first, then by name. It is stable, so small jobs keep meeting a warm thread. */
+  online(role: Role): readonly Seat[] {
+    return this.#online[role];
+  }
+
+  /** Takes in changes of state. A worker that has left must hold nothing. */
+  reseat(present: readonly Member[], left: readonly Member[], nowMs: number): void {
+    for (const member of left) this.#seats.delete(member.id);
+    for (const member of present) {
+      const seat = this.#seats.get(member.id) ?? new Seat(member);
+      this.#seats.set(member.id, seat);
+      seat.onlineSinceMs = nowMs;
+      seat.position = undefined;
+      seat.reservation = undefined;
+    }
+    const online = [...this.#seats.values()]
+      .filter((seat) => seat.member.state === 'online')
+      .sort((a, b) => b.capacity - a.capacity || byName(a.member.name, b.member.name));
+    this.#online = { mapper: [], reducer: [] };
+    for (const seat of online) seat.position = this.#online[seat.member.role].push(seat) - 1;
+    this.#limitedBlueprints = new Set(
+      online.flatMap((seat) => Object.keys(seat.member.latest?.blueprintCapacities ?? {})),
+    );
+    this.#dropViews();
+  }
+
+  capacities(taste: Taste): Outlook['capacities'] {
+    return this.#view(taste).capacities;
+  }
+
+  /** Where the job's balancer puts the task, if it fits anywhere now. */
+  choose(taste: Taste, task: Task): Seat | undefined {
+    const { rankings } = this.#view(taste);
+    for (const role of task.roles) {
+      const position = rankings[role].best(task.weight);
+      if (position !== undefined) return this.#online[role][position];
+    }
+    return undefined;
+  }
+
+  /** A worker that holds nothing and could run the task. */
+  idle(blueprint: string, task: Task): Seat | undefined {
+    const taste = { blueprint, balancer: BY_COUNT };
+    return task.roles.map((role) => this.choose(taste, { ...task, roles: [role] })).find((seat) => seat?.count === 0);
+  }
+
+  add(seat: Seat, running: Running): void {
+    seat.add(running);
+    this.#rank(seat);
+  }
+
+  remove(running: Running): void {
+    const seat = this.#seats.get(running.attempt.worker);
+    if (!seat) return;
+    seat.remove(running);
+    this.#rank(seat);
+  }
+
+  reserve(seat: Seat, reservation: Reservation | undefined): void {
+    seat.reservation = reservation;
+    this.#rank(seat);
+  }
+
+  #rank(seat: Seat): void {
+    for (const view of this.#views.values()) rank(view, seat);
+  }
+
+  #view(taste: Taste): View {
+    const known = this.#viewOfTaste.get(taste);
+    if (known) return known;
+    const { balancer } = taste;
+    const blueprint = this.#limitedBlueprints.has(taste.blueprint) ? taste.blueprint : undefined;
+    const key = JSON.stringify([balancer.name, balancer.limit, blueprint]);
+    const view = this.#views.get(key) ?? this.#addView(key, balancer, blueprint);
+    this.#viewOfTaste.set(taste, view);
+    return view;
+  }
+
+  #addView(key: string, balancer: Balancer, blueprint: string | undefined): View {
+    if (this.#views.size >= MAX_VIEWS) this.#dropViews();
+    const { mapper, reducer } = this.#online;
+    const capacities = (seats: Seat[]): number[] =>
+      seats
+        .map((seat) => seat.capacityFor(blueprint))
+        .filter((capacity) => capacity > 0)
+        .sort((a, b) => b - a);
+    const view: View = {
+      balancer,
+      blueprint,
+      capacities: { mapper: capacities(mapper), reducer: capacities(reducer) },
+      rankings: { mapper: new Ranking(mapper.length), reducer: new Ranking(reducer.length) },
+    };
+    for (const seat of [...mapper, ...reducer]) rank(view, seat);
+    this.#views.set(key, view);
+    return view;
+  }
+
+  #dropViews(): void {
+    this.#views.clear();
+    this.#viewOfTaste = new WeakMap();
+  }
+}
+
+function rank({ balancer, blueprint, rankings }: View, seat: Seat): void {
+  if (seat.position === undefined || seat.capacityFor(blueprint) === 0) return;
+  const room = Math.min(seat.room(blueprint), roomUnderLimit(balancer, seat));
+  // A full worker scores worst, so that searches pass it by.
+  const score = room > 0 ? SCORES[balancer.name](seat) : Number.POSITIVE_INFINITY;
+  rankings[seat.member.role].set(seat.position, room, score);
+}

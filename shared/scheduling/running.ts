@@ -1,0 +1,21 @@
+import type { Ledger, Attempt as LedgerAttempt } from '../jobs/ledger.ts';
+import type { Task } from './work.ts';
+
+export type Attempt<T extends Task = Task> = Omit<LedgerAttempt, 'task'> & { task: T };
+
+/** The scheduler's part of a ledger. The rest is the state of the job's `Work`. */
+export type Schedule<T extends Task = Task> = Omit<Ledger, 'epoch' | 'flow' | 'attempts'> & { attempts: Attempt<T>[] };
+
+/** A live attempt. */
+export interface Running<T extends Task = Task> {
+  /** Replaced and never changed, since a ledger on its way to the store may hold it. */
+  attempt: Attempt<T>;
+  readonly job: string;
+  readonly blueprint: string;
+  /** By the steady clock: when it started, or when this leader took it over. */
+  readonly sinceMs: number;
+  /** Its time is no guide to the speed of its stage, since part of it passed unseen. */
+  readonly inherited: boolean;
+  /** The other attempt at the same task. */
+  twin?: Running<T>;
+}

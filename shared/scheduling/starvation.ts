@@ -1,0 +1,75 @@
+import { byNeed } from './placement.ts';
+import type { Pool } from './pool.ts';
+import type { Running } from './running.ts';
+import type { ScheduledJob } from './scheduled-job.ts';
+import type { Seat } from './seat.ts';
+import { remainingMs } from './stragglers.ts';
+import type { Task } from './work.ts';
+
+const STARVING_AFTER_MS = 200;
+/** A yield costs a table flush, so an attempt with less than this left is waited for. */
+const WORTH_INTERRUPTING_MS = 1000;
+/** Jobs that cannot all run at once take turns of this length. */
+const TURN_MS = 3000;
+
+type Jobs = ReadonlyMap<string, ScheduledJob>;
+
+/** Reserves a worker for each job whose next task keeps finding no room, and asks jobs that hold more to make way. */
+export function relieveStarving(jobs: Jobs, pool: Pool, nowMs: number): void {
+  for (const job of [...jobs.values()].sort(byNeed)) {
+    if (!job.blocked || nowMs - job.blocked.sinceMs < STARVING_AFTER_MS) continue;
+    const { task } = job.blocked;
+    const held = job.reserved?.reservation?.job === job.spec.id ? job.reserved : undefined;
+    if (held && [...held.held].some(({ attempt }) => attempt.yield)) continue;
+
+    const seats = task.roles.flatMap((role) => pool.online(role)).filter((seat) => mayReserve(job, task, seat, jobs));
+    const giver = jobs.size > 1 ? findGiver(job, task, seats, jobs, nowMs) : undefined;
+    const seat = giver?.seat ?? held ?? roomiest(seats, job.spec.blueprint);
+    if (seat && seat !== held) {
+      job.unreserve();
+      job.reserved = seat;
+      pool.reserve(seat, { job: job.spec.id, weight: task.weight, latecomers: new Set() });
+    }
+    for (const running of giver?.attempts ?? []) jobs.get(running.job)?.askToYield(running);
+  }
+}
+
+function mayReserve(job: ScheduledJob, task: Task, seat: Seat, jobs: Jobs): boolean {
+  const holder = seat.reservation && jobs.get(seat.reservation.job);
+  const outranked = holder && holder !== job && holder.placedWeight <= job.placedWeight;
+  return !outranked && seat.capacityFor(job.spec.blueprint) >= task.weight;
+}
+
+function roomiest(seats: Seat[], blueprint: string): Seat | undefined {
+  return seats.reduce((best, seat) => (seat.free(blueprint) > best.free(blueprint) ? seat : best), seats[0]);
+}
+
+/** A worker on which the task would fit if these attempts of other jobs yielded. */
+function findGiver(
+  job: ScheduledJob,
+  task: Task,
+  seats: Seat[],
+  jobs: Jobs,
+  nowMs: number,
+): { seat: Seat; attempts: Running[] } | undefined {
+  for (const seat of seats) {
+    const attempts: Running[] = [];
+    let free = seat.free(job.spec.blueprint);
+    for (const running of seat.held) {
+      const owner = jobs.get(running.job);
+      if (free >= task.weight || !owner || !owesRoom(owner, running, job, task, nowMs)) continue;
+      attempts.push(running);
+      free += running.attempt.task.weight;
+    }
+    if (attempts.length > 0 && free >= task.weight) return { seat, attempts };
+  }
+  return undefined;
+}
+
+function owesRoom(owner: ScheduledJob, running: Running, starving: ScheduledJob, task: Task, nowMs: number): boolean {
+  const { attempt, sinceMs } = running;
+  if (owner === starving || !attempt.task.divisible || attempt.yield) return false;
+  if (remainingMs(owner, attempt.task, nowMs - sinceMs) < WORTH_INTERRUPTING_MS) return false;
+  if (owner.placedWeight - attempt.task.weight >= starving.placedWeight + task.weight) return true;
+  return starving.placedWeight === 0 && (starving.servedAtMs === undefined || nowMs - sinceMs >= TURN_MS);
+}

@@ -1,0 +1,65 @@
+import type { Pool } from './pool.ts';
+import type { Running } from './running.ts';
+import type { ScheduledJob } from './scheduled-job.ts';
+import type { Task } from './work.ts';
+
+/** A yield costs a table flush, so work is shared out only when this much of it is left. */
+const WORTH_SHARING_MS = 1500;
+/** The start of an attempt that counts for nothing, unless a worker has joined since: brief jobs end undisturbed. */
+const HEAD_START_MS = 1000;
+const STRAGGLING_AFTER_MS = 3000;
+const STRAGGLING_FACTOR = 3;
+/** When many attempts are late at once, the cause is shared and twins would only add to it. */
+const MAX_TWIN_SHARE = 0.1;
+
+/** With nothing to go by, or once it is overdue, an attempt is expected to last as long again. */
+export function remainingMs(job: ScheduledJob, task: Task, ageMs: number): number {
+  return Math.abs((job.pace.expectedMs(task) ?? 0) - ageMs);
+}
+
+/** Puts idle workers to use on a job that has no task left to give them. */
+export function helpStragglers(job: ScheduledJob, pool: Pool, nowMs: number): void {
+  if (job.blocked || nowMs < job.pausedUntilMs) return;
+  const attempts = [...job.running.values()];
+  const ageMs = ({ sinceMs }: Running): number => (job.arriving ? 0 : nowMs - Math.max(sinceMs, job.fedAtMs));
+  // While one attempt prepares input, the others may only be waiting for it.
+  const feeders = attempts.filter(({ attempt }) => job.spec.feeds(attempt.task));
+  if (feeders.length === 0) shareOut(job, attempts, pool, ageMs);
+
+  let allowed = Math.ceil(attempts.length * MAX_TWIN_SHARE) - attempts.filter((each) => each.twin).length / 2;
+  for (const running of attempts) {
+    const { task, worker } = running.attempt;
+    const delayed = pool.seat(worker)?.member.state === 'delayed';
+    const expectedMs = feeders.length === 0 || feeders.includes(running) ? job.pace.expectedMs(task) : undefined;
+    const late =
+      expectedMs !== undefined && ageMs(running) > Math.max(STRAGGLING_AFTER_MS, STRAGGLING_FACTOR * expectedMs);
+    if (running.twin || !(delayed || (late && allowed > 0))) continue;
+    const seat = pool.idle(job.spec.blueprint, task);
+    if (!seat) continue;
+    job.startTwin(running, seat);
+    allowed--;
+  }
+}
+
+/** Asks the attempt with the most work left to yield, so that the rest of its range is cut anew. */
+function shareOut(job: ScheduledJob, attempts: Running[], pool: Pool, ageMs: (running: Running) => number): void {
+  if (attempts.some(({ attempt }) => attempt.yield)) return;
+  const left = (running: Running, headStartMs: number): number =>
+    remainingMs(job, running.attempt.task, ageMs(running) - headStartMs);
+  const candidates = attempts.filter(
+    (each) => each.attempt.task.divisible && !each.twin && ageMs(each) > HEAD_START_MS,
+  );
+  if (candidates.length === 0) return;
+  const longest = candidates.reduce((a, b) => (left(b, 0) > left(a, 0) ? b : a));
+  const { task } = longest.attempt;
+  const seat = pool.idle(job.spec.blueprint, { ...task, roles: task.roles.slice(0, 1) });
+  if (!seat) return;
+
+  const newcomer = seat.onlineSinceMs > longest.sinceMs;
+  // Some work cannot be spread, such as a step with `parallelism: 1`. Each yield that gains nothing doubles the wait.
+  const patience = !newcomer && job.shared && attempts.length <= job.shared.attempts ? 2 * job.shared.patience : 1;
+  const leftMs = newcomer ? left(longest, 0) : Math.min(left(longest, 0), left(longest, HEAD_START_MS));
+  if (leftMs < WORTH_SHARING_MS || ageMs(longest) < patience * HEAD_START_MS) return;
+  job.shared = { attempts: attempts.length, patience };
+  job.askToYield(longest);
+}
