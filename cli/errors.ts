@@ -7,3 +7,15 @@ export class CommandError extends Error {
 export class UsageError extends CommandError {
   override readonly exitCode = 2;
 }
+
+const CAUSES: Record<string, string> = {
+  ENOENT: 'there is no such file or folder. Check the path',
+  EACCES: 'permission is denied. Check who may read it',
+  EISDIR: 'it is a folder. Name a file',
+};
+
+/** For a file that the user named. */
+export function unreadable(path: string, error: unknown): UsageError {
+  const { code = '', message } = error as NodeJS.ErrnoException;
+  return new UsageError(`Cannot read ${path}: ${CAUSES[code] ?? message}.`);
+}

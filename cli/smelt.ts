@@ -9,6 +9,8 @@ import { note } from './terminal.ts';
 type Load = () => Promise<{ define(command: Command): void }>;
 
 const COMMANDS: [name: string, summary: string, load: Load][] = [
+  ['up', 'start the sandbox: the four apps on this machine', () => import('./commands/up.ts')],
+  ['scale', "change how many instances of one of the sandbox's apps run", () => import('./commands/scale.ts')],
   ['export', 'write the manifest and the four apps, ready for cf push', () => import('./commands/export.ts')],
 ];
 

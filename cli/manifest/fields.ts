@@ -1,4 +1,6 @@
+import { readFileSync } from 'node:fs';
 import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, type Node, parseDocument } from 'yaml';
+import { unreadable } from '../errors.ts';
 
 /** A YAML value with its place, after aliases and `<<` merges are followed. */
 export interface Field {
@@ -17,10 +19,15 @@ export interface Parsed {
   errors: { line: number; message: string }[];
 }
 
-/** Reads YAML 1.1, as Cloud Foundry does. */
-export function parseFields(text: string): Parsed {
+export function readFields(file: string, version: '1.1' | '1.2'): Parsed {
+  let text: string;
+  try {
+    text = readFileSync(file, 'utf8');
+  } catch (error) {
+    throw unreadable(file, error);
+  }
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, { version: '1.1', lineCounter, prettyErrors: false });
+  const document = parseDocument(text, { version, merge: true, lineCounter, prettyErrors: false });
   const lineAt = (offset = 0): number => lineCounter.linePos(offset).line;
   const errors = document.errors.map(({ pos, message }) => ({ line: lineAt(pos[0]), message }));
   if (errors.length > 0) return { errors };

@@ -1,8 +1,7 @@
-import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { CommandError, UsageError } from '../errors.ts';
+import { CommandError } from '../errors.ts';
 import { checkManifest, keysOf, type Problem, webProcess } from './check.ts';
-import { type Field, parseFields } from './fields.ts';
+import { type Field, readFields } from './fields.ts';
 import { megabytes } from './keys.ts';
 
 export interface HealthCheck {
@@ -36,7 +35,7 @@ export interface Manifest {
 
 /** Reads and checks a manifest. If Cloud Foundry would reject it, the error lists every problem. */
 export function readManifest(file: string): Manifest {
-  const { root, errors } = parseFields(readText(file));
+  const { root, errors } = readFields(file, '1.1');
   const problems: Problem[] = errors.map((each) => ({ ...each, severity: 'error' }));
   if (root && errors.length === 0) problems.push(...checkManifest(root, dirname(file)));
   const sorted = problems.sort((a, b) => a.line - b.line);
@@ -47,16 +46,6 @@ export function readManifest(file: string): Manifest {
   }
   const apps = root?.entries?.get('applications')?.items ?? [];
   return { apps: apps.map((app) => specOf(app, dirname(file))), warnings: lines };
-}
-
-function readText(file: string): string {
-  try {
-    return readFileSync(file, 'utf8');
-  } catch (error) {
-    throw new UsageError(
-      `Cannot read the manifest ${file} (${(error as NodeJS.ErrnoException).code}). Check its path.`,
-    );
-  }
 }
 
 function specOf(field: Field, folder: string): AppSpec {

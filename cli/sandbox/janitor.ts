@@ -1,0 +1,44 @@
+import { type ChildProcessByStdio, spawn } from 'node:child_process';
+import type { Writable } from 'node:stream';
+
+// Each line of input lists the process groups alive. The input ends when this process does, however it ends.
+// A killed process may finish one last write, hence the second try.
+const SCRIPT = `
+while read -r line; do groups=$line; done
+[ -z "$groups" ] || kill -KILL -- $groups
+[ -z "$1" ] || rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }`;
+
+/** A small shell that outlives this process just long enough to kill its instances, even stopped or spinning ones. */
+export class Janitor {
+  readonly #groups = new Set<number>();
+  readonly #shell: ChildProcessByStdio<Writable, null, null>;
+
+  /** It also removes `scratchFolder`. */
+  constructor(scratchFolder = '') {
+    this.#shell = spawn('bash', ['--norc', '-c', SCRIPT, 'smelt-janitor', scratchFolder], {
+      detached: true,
+      stdio: ['pipe', 'ignore', 'ignore'],
+    });
+    // Without the janitor, instances still exit when their channel to the sandbox closes.
+    this.#shell.stdin.on('error', () => {});
+  }
+
+  watch(group: number): void {
+    this.#groups.add(group);
+    this.#tell();
+  }
+
+  forget(group: number): void {
+    this.#groups.delete(group);
+    this.#tell();
+  }
+
+  /** Has it do its work now. This process stays alive until it has. */
+  dismiss(): void {
+    this.#shell.stdin.end();
+  }
+
+  #tell(): void {
+    this.#shell.stdin.write(`${[...this.#groups].map((group) => -group).join(' ')}\n`);
+  }
+}

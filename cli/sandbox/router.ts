@@ -1,0 +1,93 @@
+import { once } from 'node:events';
+import { Agent, createServer, type IncomingMessage, request, type Server, type ServerResponse } from 'node:http';
+import { connect, type Socket } from 'node:net';
+import { type Duplex, pipeline } from 'node:stream';
+import { LOOPBACK, listen } from './ports.ts';
+
+/** Below the apps' own keep-alive time, so that the router never sends on a connection that they are closing. */
+const IDLE_MS = 60_000;
+
+/** One app's route. Like Cloud Foundry's router, it takes the instances in turn and never replays a body. */
+export class Router {
+  readonly #server: Server;
+  readonly #agent = new Agent({ keepAlive: true, timeout: IDLE_MS });
+  readonly #sockets = new Set<Socket>();
+  readonly #ports: () => number[];
+  #turn = 0;
+
+  /** `ports` gives those of the instances now running. */
+  constructor(ports: () => number[]) {
+    this.#ports = ports;
+    this.#server = createServer({ requestTimeout: 0, keepAliveTimeout: IDLE_MS })
+      .on('request', (incoming, response) => this.#forward(incoming, response, this.#inTurn()))
+      .on('upgrade', (incoming, socket, head) => this.#tunnel(incoming, socket, head))
+      .on('connection', (socket) => this.#sockets.add(socket.on('close', () => this.#sockets.delete(socket))));
+  }
+
+  listen(port: number): Promise<number> {
+    return listen(this.#server, port);
+  }
+
+  close(): void {
+    this.#server.close();
+    for (const socket of this.#sockets) socket.destroy();
+    this.#agent.destroy();
+  }
+
+  #inTurn(): number[] {
+    const ports = this.#ports();
+    const first = this.#turn++ % ports.length;
+    return [...ports.slice(first), ...ports.slice(0, first)];
+  }
+
+  #forward(incoming: IncomingMessage, response: ServerResponse, [port, ...others]: number[]): void {
+    if (port === undefined) return void refuse(response, 'No instance of this app is running.');
+    const { method, url: path } = incoming;
+    const outgoing = request({ host: LOOPBACK, port, method, path, headers: headersOf(incoming), agent: this.#agent });
+    let sent = false;
+    const send = (): void => {
+      sent = true;
+      incoming.pipe(outgoing);
+    };
+    response.on('close', () => (response.writableFinished && incoming.complete) || outgoing.destroy());
+    outgoing.on('socket', (socket) => (socket.connecting ? socket.once('connect', send) : send()));
+    // An app may refuse a request without reading its body. The client must still get to send it and hear why.
+    outgoing.on('close', () => sent && incoming.unpipe(outgoing).resume());
+    outgoing.on('response', (answer) => {
+      response.writeHead(answer.statusCode ?? 502, answer.rawHeaders);
+      pipeline(answer, response, () => {});
+    });
+    outgoing.on('error', () => {
+      if (response.headersSent || response.destroyed) return;
+      if (!sent || method === 'GET' || method === 'HEAD') this.#forward(incoming, response, others);
+      else refuse(response, 'The instance that took this request ended before it answered.');
+    });
+  }
+
+  async #tunnel(incoming: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
+    socket.on('error', () => socket.destroy());
+    for (const port of this.#inTurn()) {
+      const upstream = connect({ host: LOOPBACK, port, noDelay: true });
+      if (!(await once(upstream, 'connect').catch(() => undefined))) continue;
+      const headers = Object.entries(headersOf(incoming)).map(([name, value]) => `${name}: ${value}\r\n`);
+      upstream.write(`${incoming.method} ${incoming.url} HTTP/1.1\r\n${headers.join('')}\r\n`, 'latin1');
+      upstream.write(head);
+      pipeline(socket, upstream, socket, () => {});
+      return;
+    }
+    socket.end('HTTP/1.1 502 Bad Gateway\r\n\r\n');
+  }
+}
+
+function headersOf({
+  headers: { expect: _answeredHere, ...headers },
+  socket,
+}: IncomingMessage): NodeJS.Dict<string | string[]> {
+  const forwardedFor = [headers['x-forwarded-for'], socket.remoteAddress].filter(Boolean).join(', ');
+  return { 'x-forwarded-proto': 'http', ...headers, 'x-forwarded-for': forwardedFor };
+}
+
+function refuse(response: ServerResponse, cause: string): void {
+  response.writeHead(502, { 'content-type': 'application/problem+json', 'x-cf-routererror': 'endpoint_failure' });
+  response.end(JSON.stringify({ title: 'Bad Gateway', status: 502, detail: `${cause} Try again in a moment.` }));
+}

@@ -1,0 +1,118 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { askSandbox, findSandbox } from '../../cli/sandbox/state.ts';
+
+export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+export const SMELT = join(ROOT, 'dist/cli/smelt.js');
+
+export interface CliOptions {
+  /** Standard input. `null` leaves it open. */
+  input?: string | Uint8Array | null;
+  cwd?: string;
+  env?: NodeJS.ProcessEnv;
+}
+
+export interface CliResult {
+  status: number | null;
+  stdout: string;
+  stderr: string;
+}
+
+export interface RunningCli {
+  child: ChildProcessWithoutNullStreams;
+  /** What it has written so far. */
+  output: { stdout: string; stderr: string };
+  ended: Promise<CliResult>;
+}
+
+export const scratchFolder = () => mkdtempSync(join(tmpdir(), 'smelt-test-'));
+
+/** Starts the built command. It sees none of the developer's own Smelt variables, nor their sandbox. */
+export function startCli(args: string[], { input = '', cwd = ROOT, env }: CliOptions = {}): RunningCli {
+  const inherited = Object.entries(process.env).filter(([name]) => !/^(SMELT_|npm_)/.test(name));
+  const child = spawn(process.execPath, [SMELT, ...args], {
+    cwd,
+    env: { ...Object.fromEntries(inherited), SMELT_DATA: join(tmpdir(), `smelt-test-none-${process.pid}`), ...env },
+  });
+  const output = { stdout: '', stderr: '' };
+  for (const name of ['stdout', 'stderr'] as const) {
+    child[name].setEncoding('utf8').on('data', (text) => {
+      output[name] += text;
+    });
+  }
+  child.stdin.on('error', () => {});
+  if (input !== null) child.stdin.end(input);
+  return { child, output, ended: once(child, 'close').then(([status]) => ({ status, ...output })) };
+}
+
+export const runCli = (args: string[], options?: CliOptions) => startCli(args, options).ended;
+
+export interface SandboxOptions {
+  /** A MongoDB URI. Without it, the embedded store. */
+  mongodb?: string;
+  /** Such as `{ SMELT_HEARTBEAT: '200ms' }`. */
+  env?: NodeJS.ProcessEnv;
+  /** A data folder to use and leave in place. Without it, a fresh one that `stop` removes. */
+  data?: string;
+  /** More arguments for `smelt up`. */
+  args?: string[];
+}
+
+export type TestSandbox = Awaited<ReturnType<typeof startSandbox>>;
+
+/** A real `smelt up` on a free port. It runs what is in dist/. */
+export async function startSandbox({ mongodb, env, data: kept, args = [] }: SandboxOptions = {}) {
+  const data = kept ?? scratchFolder();
+  const store = mongodb ? ['--mongodb', mongodb] : [];
+  const up = startCli(['up', '--port', '0', '--data', data, ...store, ...args], { env });
+  await new Promise<void>((resolve, reject) => {
+    up.child.stdout.on('data', () => up.output.stdout.includes('to stop') && resolve());
+    up.ended.then(({ stderr }) => reject(new Error(`The sandbox did not start:\n${stderr}`)));
+  });
+  const state = await findSandbox(data);
+  if (!state) throw new Error('The sandbox started, but does not answer.');
+
+  const instances = async (app?: string) =>
+    ((await askSandbox(state))?.instances ?? []).filter((instance) => !app || instance.app === app);
+  const start = (args: string[], options?: CliOptions) =>
+    startCli(args, { ...options, env: { SMELT_DATA: data, ...options?.env } });
+  return {
+    url: state.url,
+    token: state.token,
+    data,
+    /** The `smelt up` process. */
+    up,
+    instances,
+    /** Starts a command against this sandbox. */
+    start,
+    /** Runs a command against this sandbox, to its end. */
+    cli: (args: string[], options?: CliOptions) => start(args, options).ended,
+    /** `fetch` through the router, with the token. */
+    api(path: string, init: RequestInit = {}) {
+      const headers = new Headers(init.headers);
+      headers.set('authorization', `Bearer ${state.token}`);
+      return fetch(`${state.url}${path}`, { ...init, headers });
+    },
+    /** Resolves once the new instances have joined, or the surplus ones have ended. */
+    async scale(app: string, count: number) {
+      await askSandbox(state, { app, instances: count });
+    },
+    /** Signals one instance and returns its pid. The sandbox restarts one that dies. */
+    async kill(app: string, index = 0, signal: NodeJS.Signals = 'SIGKILL') {
+      const pid = (await instances(app))[index]?.pid;
+      if (!pid) throw new Error(`${app}/${index} is not running.`);
+      process.kill(pid, signal);
+      return pid;
+    },
+    async stop(signal: NodeJS.Signals = 'SIGTERM') {
+      up.child.kill(signal);
+      const result = await up.ended;
+      if (!kept) rmSync(data, { recursive: true, force: true, maxRetries: 5 });
+      return result;
+    },
+  };
+}
