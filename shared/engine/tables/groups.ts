@@ -3,13 +3,17 @@ import type { Value } from '../rows/data.ts';
 import { keyEnd, StoredKey } from '../rows/key-codec.ts';
 import { readValue } from '../rows/value-codec.ts';
 import type { Combiner } from '../step.ts';
+import type { Vitals } from '../tasks/vitals.ts';
 import type { Merger } from './merger.ts';
 
 /** Reads merged rows a key at a time. A secondary key, which follows the key, is passed over. */
 export class Groups {
   readonly key = new StoredKey();
 
-  constructor(private readonly merger: Merger) {}
+  constructor(
+    private readonly merger: Merger,
+    private readonly vitals: Vitals,
+  ) {}
 
   /** Takes the key of the merger's current row, which must exist. */
   open(): void {
@@ -27,8 +31,27 @@ export class Groups {
 
   nextValue(): Value {
     const value = readValue(this.merger.top.atValue());
-    this.merger.advance();
+    this.skipValue();
     return value;
+  }
+
+  skipValue(): void {
+    this.vitals.beat();
+    this.merger.advance();
+  }
+
+  /** The key's values, which are read as they are asked for, and so only once. */
+  values(): Iterable<Value> {
+    let begun = false;
+    const next = (): IteratorResult<Value> =>
+      this.hasValue() ? { done: false, value: this.nextValue() } : { done: true, value: undefined };
+    return {
+      [Symbol.iterator]: () => {
+        if (begun) throw new TypeError('The values of a key can be gone through only once. Keep them first: [...values].');
+        begun = true;
+        return { next };
+      },
+    };
   }
 
   /** Merges all of the key's values, which are partial results. */

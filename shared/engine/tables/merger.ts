@@ -5,8 +5,8 @@ import { type Block, BlockCursor } from '../rows/run.ts';
 /** Walks the rows of some blocks, holding one block at a time. */
 export class RunCursor extends BlockCursor {
   done = false;
+  blocksRead = 0;
   private buffer = Buffer.alloc(0);
-  private nextBlock = 0;
 
   constructor(
     private readonly io: BlobIo,
@@ -18,7 +18,7 @@ export class RunCursor extends BlockCursor {
   /** Moves to the next row, if there is one. */
   advance(): boolean {
     if (this.next()) return true;
-    const block = this.blocks[this.nextBlock++];
+    const block = this.blocks[this.blocksRead++];
     this.done = block === undefined;
     if (this.done) return false;
     if (this.buffer.length < block.size) this.buffer = Buffer.allocUnsafeSlow(Math.ceil(block.size * 1.1));

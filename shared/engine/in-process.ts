@@ -1,0 +1,141 @@
+import assert from 'node:assert';
+import type { Descriptor, ParamValues } from '../blueprints/descriptor.ts';
+import { readSettings } from '../platform/settings.ts';
+import { JobFailed } from './failure.ts';
+import { HEAVY_WEIGHT } from './flow/cutter.ts';
+import { Flow } from './flow/flow.ts';
+import { type Progress, progressOf } from './flow/progress.ts';
+import type { JobSpec } from './flow/rounds.ts';
+import { folderOf, keptFolders } from './flow/state.ts';
+import type { FlowTask } from './flow/task.ts';
+import type { Batch, InputFile, InputLimits } from './input/batch.ts';
+import { MemoryIo, readWhole, writeWhole } from './io.ts';
+import type { Row } from './rows/data.ts';
+import { readBlocks } from './rows/run.ts';
+import { rowsOf, type Table } from './rows/table.ts';
+import type { Step } from './step.ts';
+import { type Assignment, BLOCK_BYTES } from './tasks/assignment.ts';
+import { runTask } from './tasks/run-task.ts';
+import { Vitals } from './tasks/vitals.ts';
+
+export interface MemoryFile extends Omit<InputFile, 'offset'> {
+  bytes: Uint8Array;
+}
+
+export interface InProcessJob {
+  descriptor: Descriptor;
+  params: ParamValues;
+  steps: Record<string, Step>;
+  /** With several, the job is a stream, and each is folded in before the next. */
+  batches: readonly (readonly MemoryFile[])[];
+  chunkSize?: number;
+  skipBad?: number;
+  sideFiles?: Record<string, Uint8Array>;
+  limits?: InputLimits;
+  /** Varies all that the answer must not depend on: workers, the order of tasks, early hand-ins, spills and blocks. */
+  seed?: number;
+  userStack?: Assignment['userStack'];
+}
+
+export interface InProcessRun {
+  results: Record<string, Row[]>;
+  tables: Record<string, Table>;
+  progress: Progress;
+  io: MemoryIo;
+}
+
+/** Runs a job with the cluster's own flow and tasks, on blobs in memory. Rejects with `JobFailed`. */
+export async function runInProcess(request: InProcessJob): Promise<InProcessRun> {
+  const io = new MemoryIo();
+  const batches = request.batches.map((files, index) => storeBatch(io, files, index));
+  const job = specOf(request, io);
+  const flow = new Flow(job);
+  const choose = chooser(request.seed);
+  const workers = Array.from({ length: choose([3, 1, 2, 5, 12]) }, () => HEAVY_WEIGHT);
+  const live: FlowTask[] = [];
+  let folders = 0;
+  let now = 0;
+
+  const assign = (): Assignment => ({
+    job,
+    steps: request.steps,
+    state: structuredClone(flow.state),
+    io,
+    vitals: new Vitals(),
+    memoryBytes: choose([32 << 20, 100, 2000]),
+    blockBytes: choose([BLOCK_BYTES, 1, 100]),
+    newFolder: () => `jobs/memory/attempt/${folders++}`,
+    batch: (number) => batches[number - 1],
+    spansPast: () => [],
+    shouldStop: () => choose([false, false, false, true]),
+    userStack: request.userStack ?? ((error) => (error instanceof Error ? error.stack : undefined)),
+  });
+
+  const drain = async (): Promise<void> => {
+    while (!flow.done) {
+      for (const task of flow.ready({ now, capacities: { mapper: workers, reducer: [] } })) {
+        if (live.length === workers.length) break;
+        flow.start(task);
+        live.push(task);
+      }
+      if (live.length === 0) {
+        const wakeAt = flow.state.input.closed ? flow.wakeAt() : undefined;
+        if (wakeAt === undefined) return;
+        now = wakeAt;
+        continue;
+      }
+      const [task] = live.splice(live.indexOf(choose(live)), 1);
+      // Outputs go through JSON, as they do on their way to the leader.
+      flow.commit(task, JSON.parse(JSON.stringify(await runTask(assign(), task))));
+      if (flow.failure) throw new JobFailed(flow.failure);
+    }
+  };
+
+  let bytes = 0;
+  for (let taken = Math.min(1, batches.length); taken <= batches.length; taken++) {
+    bytes += batches[taken - 1]?.size ?? 0;
+    flow.feed({ batches: taken, bytes, closed: taken === batches.length });
+    await drain();
+    const kept = keptFolders(flow.state);
+    for (const blob of io.blobs.keys()) if (blob.startsWith('jobs/') && !kept.has(folderOf(blob))) io.blobs.delete(blob);
+  }
+  assert(flow.done, 'The flow has no task to run, and is not done.');
+  const tables = flow.state.results;
+  const read = (table: Table): Row[] =>
+    table.runs.flatMap((run) => readBlocks(io, run)).flatMap((block) => rowsOf(readWhole(io, block)));
+  const results = Object.fromEntries(Object.entries(tables).map(([name, table]) => [name, read(table)]));
+  return { results, tables, progress: progressOf(job, flow.state), io };
+}
+
+function specOf({ descriptor, params, batches, chunkSize, skipBad = 0, sideFiles = {}, limits }: InProcessJob, io: MemoryIo): JobSpec {
+  const { maxRecord, maxExpanded, maxEntries } = readSettings({});
+  return {
+    createdAt: 0,
+    descriptor,
+    params,
+    chunkSize,
+    skipBad,
+    stream: batches.length > 1 || Object.values(descriptor.steps).some((step) => step.source),
+    limits: limits ?? { recordBytes: maxRecord, expandedBytes: maxExpanded, archiveEntries: maxEntries },
+    sideFiles: Object.fromEntries(
+      Object.entries(sideFiles).map(([name, bytes], index) => [name, writeWhole(io, `side/${index}`, bytes)]),
+    ),
+  };
+}
+
+function storeBatch(io: MemoryIo, files: readonly MemoryFile[], index: number): Batch {
+  let size = 0;
+  const listed = files.map(({ bytes, ...file }) => {
+    size += bytes.length;
+    return { ...file, offset: size - bytes.length };
+  });
+  const extent = writeWhole(io, `input/${index}`, Buffer.concat(files.map(({ bytes }) => bytes)));
+  return { extents: [extent], files: listed, size, accepted: true };
+}
+
+/** Picks at random from a seed, or with no seed always the first. */
+function chooser(seed: number | undefined): <T>(choices: readonly T[]) => T {
+  if (seed === undefined) return (choices) => choices[0];
+  const random = seededRandom(seed);
+  return (choices) => choices[Math.floor(random() * choices.length)];
+}

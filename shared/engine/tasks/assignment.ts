@@ -1,0 +1,30 @@
+import type { JobSpec } from '../flow/rounds.ts';
+import type { FlowState, Span } from '../flow/state.ts';
+import type { Batch } from '../input/batch.ts';
+import type { BlobIo } from '../io.ts';
+import type { Step } from '../step.ts';
+import type { Vitals } from './vitals.ts';
+
+/** All that a task has to work with. */
+export interface Assignment {
+  job: JobSpec;
+  steps: Record<string, Step>;
+  /** As it was when the task started. */
+  state: FlowState;
+  io: BlobIo;
+  vitals: Vitals;
+  /** What its tables may hold. */
+  memoryBytes: number;
+  blockBytes: number;
+  /** Returns a blob folder that has never been used. */
+  newFolder(): string;
+  batch(number: number): Batch;
+  /** Waits a little for the stage's spans to reach past `position`. Returns none if they do not. */
+  spansPast(stage: number, position: number): Span[];
+  /** Whether to hand in at the next place possible. */
+  shouldStop(): boolean;
+  /** The frames of an error's stack that are in the user's own files. */
+  userStack(error: unknown): string | undefined;
+}
+
+export const BLOCK_BYTES = 256 * 1024;

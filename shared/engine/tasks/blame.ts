@@ -1,0 +1,26 @@
+import { inspect } from 'node:util';
+import { StoreError } from '../../store/store.ts';
+import { atPlace, BadRecord, type Failure, InputError, JobFailed, type Place } from '../failure.ts';
+import { tooManyBad } from '../flow/tally.ts';
+
+export const messageOf = (error: unknown): string =>
+  error instanceof Error ? error.message : typeof error === 'string' ? error : inspect(error);
+
+/** Keeps a record short enough to show, and to store in the ledger. */
+export const excerpt = (text: string, length = 300): string => (text.length > length ? `${text.slice(0, length)}…` : text);
+
+export interface Scene {
+  step?: string;
+  place?: Place;
+  stack?: string;
+}
+
+/** Puts whatever a task threw into words. */
+export function failureOf(error: unknown, { step, place, stack }: Scene): Failure {
+  if (error instanceof JobFailed) return error.failure;
+  if (error instanceof StoreError) return { kind: error.reason === 'full' ? 'full' : 'store', message: error.message };
+  const message = excerpt(messageOf(error), 2000);
+  if (error instanceof InputError) return { kind: 'input', message, step, place: error.place };
+  if (error instanceof BadRecord) return { ...tooManyBad(message, place ?? { file: '' }, 0), step };
+  return { kind: 'code', message: atPlace(place, step ? `step ${step} threw: ${message}` : message), step, place, stack };
+}

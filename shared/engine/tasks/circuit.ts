@@ -1,0 +1,88 @@
+import type { Port } from '../../blueprints/descriptor.ts';
+import { type Stage, sinkBefore, sinkOfResult, topicsFrom } from '../flow/plan.ts';
+import { bytesOf } from '../flow/state.ts';
+import type { RangeOutput } from '../flow/task.ts';
+import { Scratch } from '../tables/scratch.ts';
+import type { Assignment } from './assignment.ts';
+import { fanOut, type Outlet, recordOf } from './outlet.ts';
+import { TaskScene } from './scene.ts';
+import { Sinks } from './sinks.ts';
+import { StepRunner } from './step-runner.ts';
+
+/** A stage's steps, wired to each other and to its sinks, for one task. */
+export class Circuit {
+  readonly scene: TaskScene;
+  readonly sinks: Sinks;
+  private readonly scratch: Scratch;
+  /** Each before those it feeds. */
+  private readonly runners = new Map<string, StepRunner>();
+
+  /** `reducing` is the step whose `reduce` the task runs. `position` is where the task's range starts. */
+  constructor(
+    readonly assignment: Assignment,
+    private readonly stage: Stage,
+    position: number,
+    reducing?: string,
+  ) {
+    const { steps, io, newFolder, blockBytes } = assignment;
+    const tables = stage.writes.length + stage.steps.filter((step) => steps[step].scan).length;
+    const memoryBytes = assignment.memoryBytes / Math.max(1, tables);
+    this.scene = new TaskScene(assignment, position);
+    this.scratch = new Scratch(io, newFolder, blockBytes);
+    this.sinks = new Sinks(this.scene, this.scratch, memoryBytes);
+    for (const step of reducing ? [reducing, ...stage.steps] : stage.steps) {
+      this.runners.set(step, new StepRunner(this.scene, step, memoryBytes));
+    }
+    for (const step of stage.steps) {
+      const { keyed, outlets } = assignment.job.descriptor.steps[step];
+      const wired = Object.keys(outlets).map((port, index): [string, Outlet] => [
+        port,
+        keyed && index === 0 ? this.sinks.shuffle(step) : this.outlet({ step, port }),
+      ]);
+      this.runner(step).connect(new Map(wired));
+    }
+  }
+
+  runner(step: string): StepRunner {
+    return this.runners.get(step) as StepRunner;
+  }
+
+  /** Where the records of an outlet go. */
+  outlet(port: Port): Outlet {
+    const { job, steps } = this.assignment;
+    const topics = topicsFrom(job.descriptor, port);
+    const counts = [this.scene.count('out', port.step), ...topics.map(([name]) => this.scene.count('topic', name))];
+    const deliver = fanOut(
+      topics.flatMap(([name, { consumers, grouping }]) => {
+        if (consumers.length === 0) return [this.sinks.result(sinkOfResult(job.descriptor, name), steps[port.step])];
+        return (grouping === 'all' ? consumers.slice(0, 1) : consumers).map((consumer) => this.inlet(name, consumer));
+      }),
+    );
+    return (key, value) => {
+      for (let i = 0; i < counts.length; i++) counts[i].value++;
+      deliver(key, value);
+    };
+  }
+
+  /** The way from a topic to one of its consumers. */
+  inlet(topic: string, consumer: Port): Outlet {
+    const { descriptor } = this.assignment.job;
+    const sink = sinkBefore(descriptor, topic, consumer.step);
+    if (sink) return this.sinks.before(sink, consumer, descriptor.topics[topic].grouping);
+    const runner = this.runner(consumer.step);
+    return (key, value) => runner.accept(recordOf(key, value), consumer.port);
+  }
+
+  async start(): Promise<void> {
+    for (const [step, runner] of this.runners) await runner.start(this.stage.steps.includes(step));
+  }
+
+  async finish(): Promise<Pick<RangeOutput, 'runs' | 'tally' | 'spills'>> {
+    this.scene.text = undefined;
+    this.scene.moveTo('', 0);
+    for (const runner of this.runners.values()) await runner.finish();
+    const runs = this.sinks.finish();
+    for (const [sink, written] of Object.entries(runs)) this.scene.count('written', sink).value = bytesOf(written);
+    return { runs, tally: this.scene.tally(this.sinks.leaders()), spills: this.scratch.spills };
+  }
+}

@@ -1,0 +1,38 @@
+import { planOf } from '../flow/plan.ts';
+import type { SpecOf, TaskOutput } from '../flow/task.ts';
+import { type Run, RunWriter, readBlocks } from '../rows/run.ts';
+import { joinShapes } from '../rows/shape.ts';
+import { writeValue } from '../rows/value-codec.ts';
+import { combinerOf } from '../tables/combining-table.ts';
+import { Groups } from '../tables/groups.ts';
+import { Merger } from '../tables/merger.ts';
+
+import type { Assignment } from './assignment.ts';
+
+/** Joins neighbouring runs into one, combining equal keys if their step can. */
+export function runMerge(assignment: Assignment, spec: SpecOf<'merge'>): TaskOutput {
+  const { job, steps, state, io, vitals, newFolder, blockBytes } = assignment;
+  const sink = planOf(job.descriptor).sinks.get(spec.sink);
+  const runs = state.stages[spec.stage].lanes[spec.sink].map(({ run }) => run).filter(({ name }) => spec.runs.includes(name));
+  const blocks = runs.map((run) => readBlocks(io, run));
+  const merger = new Merger(io, sink?.sorted ? blocks : [blocks.flat()]);
+  const writer = new RunWriter(io, newFolder(), blockBytes);
+  const combiner = sink?.kind === 'shuffle' ? combinerOf(steps[sink.step]) : undefined;
+  const groups = new Groups(merger, vitals);
+  while (!merger.top.done) {
+    if (combiner) {
+      groups.open();
+      const partial = groups.combine(combiner);
+      const { key: row } = groups;
+      const valueStart = row.length;
+      writeValue(row, partial);
+      writer.add(row.bytes, 0, valueStart, row.length);
+    } else {
+      const { bytes, keyStart, valueStart, end } = merger.top;
+      writer.add(bytes, keyStart, valueStart, end);
+      merger.advance();
+    }
+  }
+  const shapes = runs.flatMap((run) => run.shape ?? []);
+  return { kind: 'merge', run: { ...(writer.finish() as Run), shape: shapes.length > 0 ? joinShapes(shapes) : undefined } };
+}

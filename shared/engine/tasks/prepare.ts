@@ -1,0 +1,29 @@
+import assert from 'node:assert';
+import { planOf } from '../flow/plan.ts';
+import type { PrepareOutput, SpecOf } from '../flow/task.ts';
+import { prepare } from '../input/prepare.ts';
+import { readSpan } from '../input/span.ts';
+import type { Assignment } from './assignment.ts';
+import { formatFor } from './read-input.ts';
+
+export async function runPrepare(assignment: Assignment, { stage }: SpecOf<'prepare'>): Promise<PrepareOutput> {
+  const { job, state, io, vitals, batch, newFolder, shouldStop } = assignment;
+  const { source } = planOf(job.descriptor).stages[stage];
+  assert(source.kind === 'input' && state.round, 'Only a stage that reads input is prepared, and only in a round.');
+  const prepared = await prepare({
+    format: formatFor(assignment, source.topic, source.port),
+    input: source.topic,
+    cursor: state.stages[stage].cursor,
+    through: state.round.through,
+    chunkSize: job.chunkSize,
+    limits: job.limits,
+    name: newFolder(),
+    io,
+    batch,
+    shouldStop: () => {
+      vitals.beat();
+      return shouldStop();
+    },
+  });
+  return { kind: 'prepare', ...prepared, chunks: prepared.span ? readSpan(io, prepared.span.index).length : 0 };
+}

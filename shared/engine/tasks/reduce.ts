@@ -1,0 +1,36 @@
+import { firstOutlet } from '../flow/plan.ts';
+import { combinerOf } from '../tables/combining-table.ts';
+import { Groups } from '../tables/groups.ts';
+import type { Merger } from '../tables/merger.ts';
+import type { Circuit } from './circuit.ts';
+import { isPromise } from './step-runner.ts';
+
+/** Returns a function that reduces the merger's next key and sends its row on. An async `reduce` is left pending. */
+export function keyReducer(circuit: Circuit, name: string, merger: Merger): () => void {
+  const { scene, assignment } = circuit;
+  const runner = circuit.runner(name);
+  const { step, context } = runner;
+  const combiner = combinerOf(step);
+  const outlet = circuit.outlet(firstOutlet(assignment.job.descriptor, name));
+  const groups = new Groups(merger, assignment.vitals);
+  const fail = (error: unknown): never => {
+    throw scene.fail(error, name, { key: groups.key.decode() });
+  };
+  const finish = (value: unknown): void => {
+    while (groups.hasValue()) groups.skipValue();
+    if (value !== undefined) outlet(groups.key, value);
+  };
+  return () => {
+    runner.enter();
+    groups.open();
+    try {
+      const combined = combiner?.finish(groups.combine(combiner));
+      if (!step.reduce) return outlet(groups.key, combined);
+      const value = step.reduce(groups.key.decode(), combiner ? [combined] : groups.values(), context);
+      if (isPromise(value)) scene.pending.push(() => Promise.resolve(value).then(finish).catch(fail));
+      else finish(value);
+    } catch (error) {
+      fail(error);
+    }
+  };
+}

@@ -1,0 +1,117 @@
+import type { Grouping, Port } from '../../blueprints/descriptor.ts';
+import { nameOf, type Sink } from '../flow/plan.ts';
+import type { Key, Row } from '../rows/data.ts';
+import { type StoredKey, writeKey } from '../rows/key-codec.ts';
+import type { Run } from '../rows/run.ts';
+import { ShapeFinder } from '../rows/shape.ts';
+import { writeValue } from '../rows/value-codec.ts';
+import type { Step } from '../step.ts';
+import { CombiningTable, combinerOf } from '../tables/combining-table.ts';
+import { AppendingBuffer, type RowBuffer, SortingBuffer } from '../tables/row-buffers.ts';
+import type { Collector, Scratch } from '../tables/scratch.ts';
+import { type Outlet, plainKey, recordOf } from './outlet.ts';
+import type { TaskScene } from './scene.ts';
+
+/** The value of a row in a `gather` sink. */
+export type Gathered = [inlet: string, file: string, line: number, record: unknown];
+
+/** The sinks that one task writes, and how a row is laid out in each kind. */
+export class Sinks {
+  private readonly collectors = new Map<string, Collector>();
+
+  /** `memoryBytes` is for each sink. */
+  constructor(
+    private readonly scene: TaskScene,
+    private readonly scratch: Scratch,
+    private readonly memoryBytes: number,
+  ) {}
+
+  /** The key, then any secondary key; the value, or a partial result. */
+  shuffle(name: string): Outlet {
+    const step = this.scene.assignment.steps[name];
+    const sink: Sink = { kind: 'shuffle', step: name, sorted: true };
+    const combiner = combinerOf(step);
+    if (combiner) {
+      const findsLeaders = step.order === 'highest-first' && !step.reduce;
+      const table = this.open(sink, () => new CombiningTable(this.scratch, this.memoryBytes, combiner, findsLeaders));
+      return (key, value) => table.add(key === undefined ? needKey() : key, value);
+    }
+    const rows = this.rows(sink);
+    return (key, value) => {
+      const out = rows.begin();
+      writeKey(out, key === undefined ? needKey() : key);
+      if (step.sortValues) writeKey(out, step.sortValues(value));
+      const valueStart = out.length;
+      writeValue(out, value);
+      rows.end(valueStart);
+    };
+  }
+
+  /** For `gather`, the grouped fields and a `Gathered`. For `broadcast`, no key and the record. */
+  before(sink: Sink, { port }: Port, grouping: Grouping): Outlet {
+    const rows = this.rows(sink);
+    const { scene } = this;
+    return (key, value) => {
+      const record = recordOf(key, value);
+      const out = rows.begin();
+      writeKey(out, typeof grouping === 'object' ? grouping.fields.map((field) => fieldOf(record, field)) : null);
+      const valueStart = out.length;
+      writeValue(out, sink.kind === 'gather' ? ([port, scene.file, scene.line, record] satisfies Gathered) : record);
+      rows.end(valueStart);
+    };
+  }
+
+  /** For `result`, the key and the value. For `order`, the order's key, and both of those as the value. */
+  result(sink: Sink, step: Step): Outlet {
+    const rows = sink.kind === 'result' ? this.resultRows(sink, step) : this.rows(sink);
+    return (key = null, value) => {
+      const out = rows.begin();
+      writeKey(out, sink.kind === 'order' ? orderOf(step, key, value) : key);
+      const valueStart = out.length;
+      if (sink.kind === 'order') writeKey(out, key);
+      writeValue(out, value);
+      rows.end(valueStart);
+    };
+  }
+
+  resultRows(sink: Sink, step: Step): AppendingBuffer {
+    return this.open(sink, () => new AppendingBuffer(this.scratch, new ShapeFinder(step.columns)));
+  }
+
+  finish(): Record<string, Run[]> {
+    return Object.fromEntries([...this.collectors].map(([name, collector]) => [name, collector.finish()]));
+  }
+
+  leaders(): Row<Key, number>[] {
+    return [...this.collectors.values()].flatMap((collector) => (collector instanceof CombiningTable ? collector.leaders : []));
+  }
+
+  private rows(sink: Sink): RowBuffer {
+    return this.open(sink, () => (sink.sorted ? new SortingBuffer(this.scratch, this.memoryBytes) : new AppendingBuffer(this.scratch)));
+  }
+
+  private open<Kind extends Collector>(sink: Sink, make: () => Kind): Kind {
+    const collector = this.collectors.get(nameOf(sink)) ?? make();
+    this.collectors.set(nameOf(sink), collector);
+    return collector as Kind;
+  }
+}
+
+function needKey(): never {
+  throw new TypeError('A step with combine or reduce needs a key: call emit(key, value).');
+}
+
+function orderOf({ order }: Step, key: Key | StoredKey, value: unknown): Key {
+  if (order === 'highest-first') return typeof value === 'number' ? -value : needNumber(value);
+  return order ? order(plainKey(key), value) : null;
+}
+
+function needNumber(value: unknown): never {
+  throw new TypeError(`The order "highest-first" needs values that are numbers, and this one is of type ${typeof value}.`);
+}
+
+function fieldOf(record: unknown, field: string): Key {
+  const value = (record as Record<string, unknown> | null)?.[field];
+  if (value === undefined) throw new TypeError(`The topic is grouped by the field "${field}", which this record lacks.`);
+  return typeof value === 'boolean' || typeof value === 'bigint' ? [typeof value, String(value)] : (value as Key);
+}
