@@ -89,7 +89,7 @@ await Promise.all([
   buildApp('mapper', thread),
   buildApp('reducer', thread),
   buildApp('notifier'),
-  bundle('dist/cli', { smelt: 'cli/smelt.ts' }),
+  bundle('dist/cli', { smelt: 'cli/smelt.ts', 'inspect-thread': 'cli/blueprints/inspect-thread.ts' }),
   bundle('dist/lib', { index: 'shared/blueprints/index.ts', testing: 'shared/blueprints/testing.ts' }),
 ]);
 if (withTypes && existsSync('shared/blueprints/testing.ts')) buildTypes();

@@ -2,12 +2,16 @@
 export interface Descriptor {
   name: string;
   description?: string;
+  /** A command line that shows it at work. */
+  example?: string;
   /** A plain MapReduce has one step, fed by the topic `input` and feeding the topic `result`. */
   steps: Record<string, StepDescriptor>;
   topics: Record<string, Topic>;
 }
 
 export interface StepDescriptor {
+  /** The built-in that the step runs. Without it, the step is in the job's bundle. */
+  builtin?: string;
   /** Has `combine` or `reduce`, so its rows are grouped by key. */
   keyed: boolean;
   /** Sets an order other than by key for its rows, where they are a result. */
@@ -19,6 +23,40 @@ export interface StepDescriptor {
   outlets: Record<string, string>;
   /** The most tasks that may run the step at once. */
   parallelism?: number;
+  /** What a pipeline sets for a parameter is its `default` here. */
+  params: Record<string, Param>;
+  /** Folders of side files that the step needs, each with what it should hold. */
+  mounts: Record<string, string>;
+}
+
+export const PARAM_TYPES = [
+  'string',
+  'pattern',
+  'enumeration',
+  'boolean',
+  'integer',
+  'number',
+  'duration',
+  'size',
+] as const;
+
+export type ParamValue = string | number | boolean;
+
+/** A parameter's one declaration. Help, forms, validation and the type of `context.params` all come from it. */
+export interface Param {
+  /** A `pattern` is a regular expression, given to the step as text. A duration is like `90s`, a size like `4M`. */
+  type: (typeof PARAM_TYPES)[number];
+  description: string;
+  default?: ParamValue;
+  /** With neither this nor a default, the value may be `undefined`. */
+  required?: boolean;
+  /** The choices of an enumeration. */
+  values?: readonly string[];
+  /** For a string: a regular expression that the whole of it must match. */
+  matches?: string;
+  /** For integers, numbers, durations and sizes. Both ends are allowed. */
+  min?: number | string;
+  max?: number | string;
 }
 
 export interface Port {
@@ -36,4 +74,4 @@ export interface Topic {
 }
 
 /** Checked values by step, then by parameter, defaults included. Durations are milliseconds and sizes bytes. */
-export type ParamValues = Record<string, Record<string, string | number | boolean | undefined>>;
+export type ParamValues = Record<string, Record<string, ParamValue | undefined>>;

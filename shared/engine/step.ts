@@ -9,7 +9,7 @@ export interface Emit<K = Key, V = unknown> {
   /** The next step receives `value`. Not for a step with `combine` or `reduce`. */
   (value: V): void;
   /** Emits on a named outlet, not the first. */
-  to(outlet: string): Emit<K, V>;
+  to(outlet: string): Emit;
 }
 
 /** What a step's functions can ask of the engine. One object serves a whole task. */

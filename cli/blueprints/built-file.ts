@@ -1,0 +1,40 @@
+import { createHash } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import type { Built } from '../../shared/blueprints/files/read.ts';
+import { refuse } from '../../shared/blueprints/problems.ts';
+
+export const BUILT_SUFFIX = '.smelt.json';
+const FORMAT = 1;
+
+/** The SHA-256 of a bundle, in hexadecimal. */
+export function hashOf(code: string): string {
+  return createHash('sha256').update(code).digest('hex');
+}
+
+/** What `smelt build` writes. The same sources always give the same bytes. */
+export function formatBuilt({ descriptor, code }: Built): string {
+  return `${JSON.stringify({ smelt: FORMAT, hash: hashOf(code), descriptor, code }, null, 2)}\n`;
+}
+
+export async function readBuilt(file: string): Promise<Built> {
+  const { smelt, hash, descriptor, code } = parseObject(await readFile(file, 'utf8'));
+  if (typeof smelt !== 'number' || typeof code !== 'string') {
+    refuse(
+      "This is not a blueprint. Give a built-in's name, a .ts, .js or .yml file, or what smelt build wrote.",
+      file,
+    );
+  }
+  if (smelt !== FORMAT)
+    refuse(`This was built in format ${smelt}, and this Smelt reads ${FORMAT}. Build it again.`, file);
+  if (hash !== hashOf(code)) refuse('Its code has changed since it was built. Build it again.', file);
+  const { parseDescriptor } = await import('../../shared/blueprints/submitted.ts');
+  return { descriptor: parseDescriptor(descriptor), code };
+}
+
+function parseObject(text: string): Record<string, unknown> {
+  try {
+    return JSON.parse(text.trim()) ?? {};
+  } catch {
+    return {};
+  }
+}

@@ -1,0 +1,80 @@
+import { readdirSync, statSync } from 'node:fs';
+import { basename, join, sep } from 'node:path';
+import { builtinDescriptor, builtins } from '../../shared/blueprints/builtins/index.ts';
+import type { Descriptor } from '../../shared/blueprints/descriptor.ts';
+import { nearbyFile } from '../../shared/blueprints/files/nearby.ts';
+import { type Built, NO_CODE, SCRIPT_FILE, YAML_FILE } from '../../shared/blueprints/files/read.ts';
+import { BlueprintError } from '../../shared/blueprints/problems.ts';
+import { closest } from '../../shared/blueprints/suggest.ts';
+import { CommandError, UsageError } from '../errors.ts';
+import { readBuilt } from './built-file.ts';
+import { readBlueprintSafely } from './inspector.ts';
+
+export interface Resolved {
+  descriptor: Descriptor;
+  /** The bundle to send with the descriptor. Without it, `descriptor.name` is a built-in, and the name is enough. */
+  code?: string;
+  /** The local path of each side file, by the name that steps know it by. */
+  sideFiles: Map<string, string>;
+}
+
+export interface ResolveOptions {
+  /** A local YAML file of parameters, parallelism and mounts. */
+  overrides?: string;
+  /** Files to send under their own names, and folders to send as `folder/path`, which also fills a mount of that name. */
+  sideFiles?: readonly string[];
+}
+
+/** The BLUEPRINT argument is a bare name that is no built-in and no file. A deployment may have it as a published one. */
+export class UnknownBlueprint extends UsageError {}
+
+/** Turns a BLUEPRINT argument into what a job needs, verified. Its errors are `CommandError`s, ready to print. */
+export async function resolveBlueprint(argument: string, options: ResolveOptions = {}): Promise<Resolved> {
+  try {
+    const builtin = builtinDescriptor(argument);
+    const blueprint: Omit<Resolved, 'sideFiles'> = builtin ? { descriptor: builtin } : await readFile(argument);
+    const sideFiles = new Map((options.sideFiles ?? []).flatMap((path) => filesAt(basename(path), path)));
+    if (options.overrides === undefined) return { ...blueprint, sideFiles };
+
+    if (!isFile(options.overrides)) throw noFile(options.overrides);
+    const { applyOverrides } = await import('./overrides.ts');
+    const { descriptor, mounts } = applyOverrides(blueprint.descriptor, options.overrides);
+    const mounted = Object.entries(mounts).flatMap(([name, folder]) => filesAt(name, folder));
+    return { descriptor, code: blueprint.code ?? NO_CODE, sideFiles: new Map([...sideFiles, ...mounted]) };
+  } catch (error) {
+    if (error instanceof BlueprintError) throw new CommandError(error.message);
+    const { code, path } = error as NodeJS.ErrnoException;
+    throw code && path ? new UsageError(`Cannot read ${path} (${code}). Check the path and its permissions.`) : error;
+  }
+}
+
+function readFile(argument: string): Promise<Built> {
+  if (isFile(argument)) {
+    return SCRIPT_FILE.test(argument) || YAML_FILE.test(argument) ? readBlueprintSafely(argument) : readBuilt(argument);
+  }
+  if (/[./\\]/.test(argument)) throw noFile(argument);
+  const nearest = closest(argument, builtins.keys());
+  const guess = nearest ? `Did you mean "${nearest}"?` : nearbyFile('.', argument);
+  const choices = `Give a .ts, .js or .yml file, or a built-in: ${[...builtins.keys()].join(', ')}.`;
+  throw new UnknownBlueprint([`There is no blueprint "${argument}".`, guess, choices].filter(Boolean).join(' '));
+}
+
+function isFile(path: string): boolean {
+  return statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
+}
+
+function noFile(path: string): UsageError {
+  return new UsageError(`There is no file ${path}. ${nearbyFile('.', path) ?? 'Check the path.'}`);
+}
+
+/** A file as `name`, or each file in a folder as `name/path`. Hidden files in a folder stay behind. */
+function filesAt(name: string, path: string): [name: string, path: string][] {
+  if (isFile(path)) return [[name, path]];
+  if (!statSync(path, { throwIfNoEntry: false })) throw noFile(path);
+  return readdirSync(path, { recursive: true, encoding: 'utf8' })
+    .map((entry) => entry.split(sep))
+    .filter((parts) => !parts.some((part) => part.startsWith('.')) && isFile(join(path, ...parts)))
+    .map((parts) => parts.join('/'))
+    .sort()
+    .map((entry) => [`${name}/${entry}`, join(path, entry)]);
+}

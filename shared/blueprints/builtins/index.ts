@@ -1,0 +1,22 @@
+import type { StepBlueprint } from '../definition.ts';
+import type { Descriptor } from '../descriptor.ts';
+import { describeAlone } from '../step.ts';
+
+/** In the order in which people see them. Web and the CLI load these too, so they do no work until a task starts. */
+export const builtins: ReadonlyMap<string, StepBlueprint> = new Map(
+  Object.entries<StepBlueprint>({
+    // name: the default export of ./name.ts
+  }),
+);
+
+export function builtinDescriptor(name: string): Descriptor | undefined {
+  const blueprint = builtins.get(name);
+  if (!blueprint) return undefined;
+  const descriptor = describeAlone(name, blueprint);
+  descriptor.steps[name].builtin = name;
+  return descriptor;
+}
+
+export function builtinDescriptors(): Descriptor[] {
+  return [...builtins.keys()].flatMap((name) => builtinDescriptor(name) ?? []);
+}

@@ -1,0 +1,76 @@
+import type { Definition } from './definition.ts';
+import { checkParam, parseParam } from './params.ts';
+import { assertNoProblems } from './problems.ts';
+import { AMOUNT, checkOptions, type Expected, isObject, isText, isTextList, isTextMap, MAP, TEXT } from './shape.ts';
+
+const isFunction = (value: unknown): boolean => typeof value === 'function';
+
+const FUNCTION: Expected = ['a function', isFunction];
+const PORTS: Expected = [
+  'one or more names in a list, or a map of names to record types',
+  (value) => (isTextList(value) || isTextMap(value)) && Object.keys(value).length > 0,
+];
+
+const COMMON = {
+  description: TEXT,
+  example: TEXT,
+  params: MAP,
+  outlets: PORTS,
+  mounts: ['a map of names to descriptions', isTextMap],
+  timeout: AMOUNT,
+  setup: FUNCTION,
+  teardown: FUNCTION,
+} satisfies Record<string, Expected>;
+
+const OPTIONS = {
+  source: { generate: FUNCTION, ...COMMON },
+  mapReduce: {
+    map: FUNCTION,
+    scan: FUNCTION,
+    combine: [
+      'a function of two values, or a combiner with start, merge and finish',
+      (value) => isFunction(value) || (isObject(value) && [value.start, value.merge, value.finish].every(isFunction)),
+    ],
+    reduce: FUNCTION,
+    sortValues: FUNCTION,
+    order: FUNCTION,
+    input: ['a format, its name, or a function', (value) => isText(value) || isObject(value) || isFunction(value)],
+    inlets: PORTS,
+    ...COMMON,
+  },
+} satisfies Record<string, Record<string, Expected>>;
+
+/** Refuses the mistakes that types would catch. A blueprint is bundled without a type check, or may be JavaScript. */
+export function checkDefinition(maker: keyof typeof OPTIONS, given: unknown): void {
+  assertNoProblems(checkOptions(`${maker}()`, given, OPTIONS[maker]));
+  const definition = given as Definition;
+  assertNoProblems([
+    ...[...conflicts(maker, definition)].map((message) => ({ message })),
+    ...Object.entries(definition.params ?? {}).flatMap(([name, param]) => checkParam(name, param)),
+  ]);
+}
+
+export function timeoutMs({ timeout }: Definition): number | undefined {
+  if (timeout === undefined) return undefined;
+  return parseParam('timeout', { type: 'duration', description: 'Limit for one record', min: 1 }, timeout) as number;
+}
+
+function* conflicts(maker: string, definition: Definition): Generator<string> {
+  const { map, scan, generate, combine, reduce, sortValues, order } = definition;
+  if (maker === 'source' && !generate) yield 'source() needs generate(tick, emit).';
+  if (maker === 'mapReduce' && !map && !scan) yield 'mapReduce() needs map(record, emit).';
+  if (map && scan) yield 'A step has map or scan, not both. Remove one.';
+  if (sortValues && combine) {
+    yield 'sortValues cannot go with combine, which leaves one value for each key. Fold the values in reduce instead.';
+  } else if (sortValues && !reduce) yield 'sortValues orders the values that reduce gets. Add reduce, or remove it.';
+  if (order && !combine && !reduce) yield 'order sorts rows by key and value. Add combine or reduce, or remove it.';
+
+  const kindOf = (fn: unknown): string => Object.prototype.toString.call(fn);
+  for (const [name, fn] of Object.entries({ map, generate })) {
+    if (kindOf(fn).includes('Generator')) yield `${name} cannot yield. Make it a plain function that calls emit.`;
+  }
+  if (kindOf(reduce).includes('Generator')) yield 'reduce cannot yield. Make it a function that returns the value.';
+  for (const [name, fn] of Object.entries({ scan, combine, sortValues, order })) {
+    if (kindOf(fn).includes('Async')) yield `${name} cannot be async. Wait in setup, map or reduce instead.`;
+  }
+}

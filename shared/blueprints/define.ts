@@ -1,0 +1,60 @@
+import type { Key } from '../engine/rows/data.ts';
+import { checkDefinition } from './check-definition.ts';
+import type {
+  Definition,
+  FormatName,
+  MapReduceDefinition,
+  Params,
+  Ports,
+  RecordOf,
+  SourceDefinition,
+  StepBlueprint,
+} from './definition.ts';
+
+type NoParams = Record<never, never>;
+
+/** Defines a step that maps records and, with `combine` or `reduce`, groups what it emits by key. */
+export function mapReduce<
+  const P extends Params = NoParams,
+  F extends FormatName = 'lines',
+  In = RecordOf<F>,
+  K = Key,
+  V = unknown,
+  Combined = V,
+  Reduced = Combined,
+  State = undefined,
+  Inlet extends string = 'in',
+  Outlet extends string = 'out',
+>(
+  definition: MapReduceDefinition<P, F, In, K, V, Combined, Reduced, State, Inlet, Outlet>,
+): StepBlueprint<NoInfer<Inlet>, NoInfer<Outlet>> {
+  checkDefinition('mapReduce', definition);
+  return {
+    kind: 'step',
+    inlets: typed(definition.inlets ?? ['in']),
+    outlets: typed(definition.outlets ?? ['out']),
+    definition: definition as Definition,
+  };
+}
+
+/** Defines a step that generates records, one tick after another. */
+export function source<
+  const P extends Params = NoParams,
+  K = Key,
+  V = unknown,
+  State = undefined,
+  Outlet extends string = 'out',
+>(definition: SourceDefinition<P, K, V, State, Outlet>): StepBlueprint<never, NoInfer<Outlet>> {
+  checkDefinition('source', definition);
+  return {
+    kind: 'step',
+    inlets: {},
+    outlets: typed(definition.outlets ?? ['out']),
+    definition: definition as Definition,
+  };
+}
+
+function typed<Name extends string>(ports: Ports<string>): Record<Name, string> {
+  const types = Array.isArray(ports) ? Object.fromEntries(ports.map((name) => [name, 'any'])) : ports;
+  return types as Record<Name, string>;
+}

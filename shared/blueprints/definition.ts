@@ -1,0 +1,114 @@
+import type { Format } from '../engine/input/format.ts';
+import type { Key } from '../engine/rows/data.ts';
+import type { Combiner, Context, Emit, Scanner } from '../engine/step.ts';
+import type { Param, ParamValue } from './descriptor.ts';
+
+export type Params = Record<string, Param>;
+
+type TypeOf<P extends Param> = P extends { values: readonly (infer Choice)[] }
+  ? Choice
+  : P['type'] extends 'string' | 'pattern'
+    ? string
+    : P['type'] extends 'boolean'
+      ? boolean
+      : P['type'] extends 'integer' | 'number' | 'duration' | 'size'
+        ? number
+        : ParamValue;
+
+/** The type of `context.params`. Durations are milliseconds and sizes bytes. */
+export type ValuesOf<P extends Params> = {
+  readonly [Name in keyof P]: P[Name] extends { default: ParamValue } | { required: true }
+    ? TypeOf<P[Name]>
+    : TypeOf<P[Name]> | undefined;
+};
+
+export type FormatName = Format['records'];
+
+/** What `map` receives from a format, unless it annotates its record. */
+export type RecordOf<F extends FormatName> = F extends 'csv'
+  ? Record<string, string>
+  : F extends 'table'
+    ? Record<string, unknown>
+    : F extends 'jsonl'
+      ? unknown
+      : string;
+
+export type Input<F extends FormatName> = F | (Format & { records: F });
+
+/** Port names, or each name with its record type. Ports on one topic must agree on the type, unless it is `any`. */
+export type Ports<Name extends string> = readonly Name[] | Readonly<Record<Name, string>>;
+
+interface Common<P extends Params, K, V, State, Outlet extends string> {
+  description?: string;
+  /** A command line that shows the blueprint at work. */
+  example?: string;
+  params?: P;
+  /** `out` by default. `emit` feeds the first, and `emit.to(name)` any of them. */
+  outlets?: Ports<Outlet>;
+  /** Folders of read-only side files that the step needs, each with what it should hold. */
+  mounts?: Record<string, string>;
+  /** The longest that one record, chunk or key may take: milliseconds, or text like `30s`. */
+  timeout?: number | string;
+  /** Runs at the start of each task. What it returns is `context.state`. */
+  setup?(context: Context<ValuesOf<P>, undefined>): State | Promise<State>;
+  /** Runs at the end of each task that ran `setup`. It may emit, unless the task only reduces. */
+  teardown?(emit: Emit<K, V>, context: Context<ValuesOf<P>, State>): unknown;
+}
+
+/** A step that takes records. It has exactly one of `map` and `scan`. */
+export interface MapReduceDefinition<
+  P extends Params = Params,
+  F extends FormatName = FormatName,
+  In = unknown,
+  K = Key,
+  V = unknown,
+  Combined = unknown,
+  Reduced = unknown,
+  State = unknown,
+  Inlet extends string = string,
+  Outlet extends string = string,
+> extends Common<P, K, V, State, Outlet> {
+  /** How files are cut into records: `lines` by default. */
+  input?: Input<F> | ((params: ValuesOf<P>) => Input<F>);
+  /** `in` by default. With several, `context.inlet` tells which one a record came through. */
+  inlets?: Ports<Inlet>;
+  map?(record: In, emit: Emit<K, V>, context: Context<ValuesOf<P>, State>): unknown;
+  /** The byte-level entry, in place of `map`: returns a scanner that takes whole chunks. */
+  scan?(emit: Emit<K, V>, context: Context<ValuesOf<P>, State>): Scanner;
+  /** Folds the values of one key. It must be associative, and it never sees the key. */
+  combine?: ((earlier: V, later: V) => V) | Combiner<V, unknown, Combined>;
+  /** Gets a key's values in input order, or the one combined value. Returning `undefined` drops the key. */
+  reduce?(key: K, values: Iterable<Combined>, context: Context<ValuesOf<P>, State>): Reduced;
+  /** A secondary sort: `reduce` gets its values by this key, then in input order. */
+  sortValues?(value: V): Key;
+  /** Result rows go by this key, then by their own. */
+  order?(key: K, value: Exclude<Awaited<Reduced>, undefined>): Key;
+}
+
+/** A step that makes records. */
+export interface SourceDefinition<
+  P extends Params = Params,
+  K = Key,
+  V = unknown,
+  State = unknown,
+  Outlet extends string = string,
+> extends Common<P, K, V, State, Outlet> {
+  /** Emits the records of one tick. A tick may be run again, so they must depend only on its number and parameters. */
+  generate(tick: number, emit: Emit<K, V>, context: Context<ValuesOf<P> & Ticking, State>): unknown;
+}
+
+interface Ticking {
+  readonly every: number;
+  readonly ticks: number;
+}
+
+/** Any step's definition, with its types forgotten. */
+export type Definition = MapReduceDefinition & Partial<Pick<SourceDefinition, 'generate'>>;
+
+/** What `mapReduce` and `source` return. It runs alone, or as a step of a pipeline. */
+export interface StepBlueprint<Inlet extends string = string, Outlet extends string = string> {
+  readonly kind: 'step';
+  readonly inlets: Readonly<Record<Inlet, string>>;
+  readonly outlets: Readonly<Record<Outlet, string>>;
+  readonly definition: Definition;
+}

@@ -1,0 +1,140 @@
+import { builtinDescriptor, builtins } from './builtins/index.ts';
+import type { Descriptor, Grouping, Param, Port, StepDescriptor, Topic } from './descriptor.ts';
+import { checkValue, withDefault } from './params.ts';
+import type { Blueprint, PipelineDefinition, StepUse, TopicDefinition } from './pipeline.ts';
+import { type Path, type Problem, quote } from './problems.ts';
+import { checkOptions, type Expected, isObject, isText, isTextList, MAP, own, TEXT } from './shape.ts';
+import { describeAlone, describeStep } from './step.ts';
+import { suggest } from './suggest.ts';
+import { verify } from './verify.ts';
+
+/** A descriptor is sound only if there are no problems. */
+export interface Described {
+  descriptor: Descriptor;
+  problems: Problem[];
+}
+
+const PARALLELISM: Param = { type: 'integer', description: 'The most tasks at once', min: 1 };
+const GROUPINGS = ['shuffle', 'all', 'global'];
+const CHECKED_LATER: Expected = ['', () => true];
+const PORTS: Expected = ['a list like [step.port]', isTextList];
+
+const PIPELINE_OPTIONS = { steps: MAP, topics: MAP, description: TEXT, example: TEXT };
+const TOPIC_OPTIONS = { producers: PORTS, consumers: PORTS, grouping: CHECKED_LATER };
+/** What a pipeline or a file of overrides may set for a step. */
+export const STEP_SETTINGS = { params: MAP, parallelism: CHECKED_LATER };
+
+export function isBlueprint(value: unknown): value is Blueprint {
+  return isObject(value) && (value.kind === 'step' || value.kind === 'pipeline') && 'definition' in value;
+}
+
+/** Turns a blueprint into JSON, and verifies it. */
+export function describe(name: string, blueprint: Blueprint): Described {
+  if (blueprint.kind === 'pipeline') return describePipeline(name, blueprint.definition, new Map());
+  const descriptor = describeAlone(name, blueprint);
+  return { descriptor, problems: verify(descriptor) };
+}
+
+/**
+ * `definition` is as its author wrote it, in TypeScript or YAML, and may have any shape. `fromFiles` has the steps
+ * whose `use` is a file, with `undefined` for one that failed to load.
+ */
+export function describePipeline(
+  name: string,
+  definition: unknown,
+  fromFiles: ReadonlyMap<string, StepDescriptor | undefined>,
+): Described {
+  const problems = checkOptions('A pipeline', definition, PIPELINE_OPTIONS);
+  const { description, example, steps, topics } = mapOrEmpty(definition) as Partial<PipelineDefinition>;
+  const unloaded: string[] = [];
+  const described = Object.entries(mapOrEmpty(steps)).flatMap(([step, given]) => {
+    const path = ['steps', step];
+    problems.push(...checkOptions(`The step ${quote(step)}`, given, { use: CHECKED_LATER, ...STEP_SETTINGS }, path));
+    const used = fromFiles.has(step) || !isObject(given) ? fromFiles.get(step) : usedStep(step, given.use, problems);
+    if (!used) unloaded.push(step);
+    return used ? [[step, withSettings(step, used, mapOrEmpty(given), problems)] as const] : [];
+  });
+  const descriptor = {
+    name,
+    description,
+    example,
+    steps: Object.fromEntries(described),
+    topics: Object.fromEntries(
+      Object.entries(mapOrEmpty(topics)).map(([topic, given]) => [topic, describeTopic(topic, given, problems)]),
+    ),
+  };
+  const malformed = problems.flatMap(({ path }) => (path?.[0] === 'topics' ? [path[1]] : []));
+  // A topic that lost its ports to a slip would be reported a second time, as joining nothing.
+  const repeats = ({ path = [] }: Problem): boolean =>
+    path.length === 2 && path[0] === 'topics' && malformed.includes(path[1]);
+  return {
+    descriptor,
+    problems: [...problems, ...verify(descriptor, unloaded).filter((problem) => !repeats(problem))],
+  };
+}
+
+/** Sets a step's parameters and parallelism. What is wrong with them goes to `problems`. */
+export function withSettings(
+  name: string,
+  step: StepDescriptor,
+  { params: given, parallelism }: Omit<StepUse, 'use'>,
+  problems: Problem[],
+): StepDescriptor {
+  const params = { ...step.params };
+  for (const [param, value] of Object.entries(mapOrEmpty(given))) {
+    const path = ['steps', name, 'params', param];
+    const declared = own(params, param);
+    const wrong = declared
+      ? checkValue(`${name}.${param}`, declared, value, path)
+      : [
+          {
+            path,
+            message: `The step ${name} has no parameter ${quote(param)}. ${suggest(param, Object.keys(params))}`,
+          },
+        ];
+    if (declared && wrong.length === 0) params[param] = withDefault(declared, value);
+    problems.push(...wrong);
+  }
+  if (parallelism === undefined) return { ...step, params };
+  const wrong = checkValue(`the parallelism of ${name}`, PARALLELISM, parallelism, ['steps', name, 'parallelism']);
+  problems.push(...wrong);
+  return wrong.length > 0 ? { ...step, params } : { ...step, params, parallelism: Number(parallelism) };
+}
+
+function mapOrEmpty(value: unknown): Record<string, unknown> {
+  return isObject(value) ? value : {};
+}
+
+function usedStep(name: string, use: unknown, problems: Problem[]): StepDescriptor | undefined {
+  if (isBlueprint(use) && use.kind === 'step') return describeStep(use);
+  if (isText(use) && builtins.has(use)) return builtinDescriptor(use)?.steps[use];
+  const message = isText(use)
+    ? `There is no built-in ${quote(use)}. ${suggest(use, builtins.keys())}`
+    : `The step ${quote(name)} needs "use": a built-in's name, or a step made by mapReduce() or source().`;
+  problems.push({ path: ['steps', name, 'use'], message });
+  return undefined;
+}
+
+function describeTopic(name: string, given: unknown, problems: Problem[]): Topic {
+  const path = ['topics', name];
+  problems.push(...checkOptions(`The topic ${quote(name)}`, given, TOPIC_OPTIONS, path));
+  const topic: TopicDefinition = mapOrEmpty(given);
+  const portsOf = (side: 'producers' | 'consumers'): Port[] =>
+    (isTextList(topic[side]) ? topic[side] : []).map((text) => {
+      const [step, ...port] = text.split('.');
+      return { step, port: port.join('.') };
+    });
+  return {
+    producers: portsOf('producers'),
+    consumers: portsOf('consumers'),
+    grouping: groupingOf(topic.grouping ?? 'shuffle', [...path, 'grouping'], problems),
+  };
+}
+
+function groupingOf(given: unknown, path: Path, problems: Problem[]): Grouping {
+  if (isText(given) && GROUPINGS.includes(given)) return given as Grouping;
+  if (isObject(given) && Object.keys(given).length === 1 && isTextList(given.fields)) return { fields: given.fields };
+  const choices = suggest(isText(given) ? given : '', [...GROUPINGS, '{ fields: [NAME] }']);
+  problems.push({ path, message: `There is no grouping ${quote(given)}. ${choices}` });
+  return 'shuffle';
+}

@@ -1,0 +1,58 @@
+import { createRequire, isBuiltin } from 'node:module';
+import { compileFunction } from 'node:vm';
+import type { Step } from '../engine/step.ts';
+import { builtins } from './builtins/index.ts';
+import type { StepBlueprint } from './definition.ts';
+import type { Descriptor, ParamValues } from './descriptor.ts';
+import * as api from './index.ts';
+import type { Blueprint } from './pipeline.ts';
+import { quote, refuse } from './problems.ts';
+import { own } from './shape.ts';
+import { rememberBundle } from './stack.ts';
+import { runnableStep } from './step.ts';
+
+export { userStack } from './stack.ts';
+
+export const PACKAGE = 'smelt-mapreduce';
+
+/** What a bundle exports: a blueprint or, for a pipeline in YAML, the module of each step that is not a built-in. */
+export interface BundleExports {
+  default?: Blueprint;
+  modules?: Record<string, () => { default?: Blueprint }>;
+}
+
+/** The steps of a job, ready to run. `code` is its bundle; a blueprint of built-ins needs none. */
+export function loadSteps(descriptor: Descriptor, params: ParamValues, code: string | undefined): Record<string, Step> {
+  return stepsOf(descriptor, params, code === undefined ? {} : evaluate(code));
+}
+
+export function stepsOf(descriptor: Descriptor, params: ParamValues, bundle: BundleExports): Record<string, Step> {
+  return Object.fromEntries(
+    Object.entries(descriptor.steps).map(([name, { builtin }]) => {
+      const step = builtin === undefined ? bundledStep(bundle, name) : builtins.get(builtin);
+      if (!step) refuse(`The code of the step ${quote(name)} is missing. Build the blueprint again.`);
+      return [name, runnableStep(step, own(params, name) ?? {})];
+    }),
+  );
+}
+
+/** Runs a bundle's top level. It gets the running copy of the API, so that `BadRecord` and `Decimal` are the engine's. */
+export function evaluate(code: string): BundleExports {
+  const module = { exports: {} };
+  const run = compileFunction(code, ['module', 'exports', 'require'], { filename: rememberBundle(code) });
+  run(module, module.exports, provide);
+  return module.exports;
+}
+
+function provide(id: string): unknown {
+  if (id === PACKAGE) return api;
+  if (isBuiltin(id)) return createRequire(import.meta.url)(id);
+  const message = `Cannot find module '${id}': it is not in the bundle. Import it by a fixed name, and install it.`;
+  throw Object.assign(new Error(message), { code: 'MODULE_NOT_FOUND' });
+}
+
+function bundledStep(bundle: BundleExports, name: string): StepBlueprint<never, never> | undefined {
+  const blueprint = bundle.default ?? own(bundle.modules ?? {}, name)?.().default;
+  const step = blueprint?.kind === 'pipeline' ? own(blueprint.definition.steps, name)?.use : blueprint;
+  return typeof step === 'object' ? step : undefined;
+}

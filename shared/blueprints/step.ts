@@ -1,0 +1,80 @@
+import type { Format } from '../engine/input/format.ts';
+import type { Step } from '../engine/step.ts';
+import { timeoutMs } from './check-definition.ts';
+import type { Definition, FormatName, Params, StepBlueprint } from './definition.ts';
+import type { Descriptor, ParamValues, StepDescriptor, Topic } from './descriptor.ts';
+import { parseParam, withDefault } from './params.ts';
+import { quote, refuse } from './problems.ts';
+import { suggest } from './suggest.ts';
+
+type Values = ParamValues[string];
+
+const FORMATS: readonly FormatName[] = ['lines', 'paragraphs', 'file', 'csv', 'jsonl', 'table', 'text'];
+
+export const SOURCE_PARAMS: Params = {
+  every: { type: 'duration', description: 'The time between ticks.', default: '1s' },
+  ticks: { type: 'integer', description: 'How many ticks to run; 0 runs until the job is closed.', default: 0, min: 0 },
+};
+
+const FORMAT_PARAMS: Params = {
+  encoding: { type: 'string', description: 'The encoding of files with no byte-order mark, if not UTF-8.' },
+};
+
+/** The JSON that stands for a step. A parameter of its own takes the place of a standard one of the same name. */
+export function describeStep({ definition, inlets, outlets }: StepBlueprint<never, never>): StepDescriptor {
+  const declared = Object.entries(definition.params ?? {});
+  const defaults = declared.map(([name, param]) => [
+    name,
+    param.default === undefined ? undefined : parseParam(name, param, param.default),
+  ]);
+  formatOf(definition, Object.fromEntries(defaults));
+  const standard = definition.generate ? SOURCE_PARAMS : FORMAT_PARAMS;
+  const params = [...declared, ...Object.entries(standard).filter(([name]) => !definition.params?.[name])];
+  timeoutMs(definition);
+  return {
+    keyed: Boolean(definition.combine ?? definition.reduce),
+    ordered: Boolean(definition.order),
+    source: Boolean(definition.generate),
+    inlets,
+    outlets,
+    params: Object.fromEntries(
+      params.map(([name, param]) => [name, param.default === undefined ? param : withDefault(param, param.default)]),
+    ),
+    mounts: definition.mounts ?? {},
+  };
+}
+
+/** A blueprint of one step. A lone inlet is fed by `input` and a lone outlet feeds `result`; several lend their names. */
+export function describeAlone(name: string, blueprint: StepBlueprint<never, never>): Descriptor {
+  const step = describeStep(blueprint);
+  const [inlets, outlets] = [Object.keys(step.inlets), Object.keys(step.outlets)];
+  const topics: Record<string, Topic> = Object.fromEntries([
+    ...inlets.map((port) => [
+      inlets.length === 1 ? 'input' : port,
+      { producers: [], consumers: [{ step: name, port }], grouping: 'shuffle' },
+    ]),
+    ...outlets.map((port) => [
+      outlets.length === 1 ? 'result' : inlets.includes(port) ? `${port}-result` : port,
+      { producers: [{ step: name, port }], consumers: [], grouping: 'shuffle' },
+    ]),
+  ]);
+  const { description, example } = blueprint.definition;
+  return { name, description, example, steps: { [name]: step }, topics };
+}
+
+/** The step as the engine runs it. The author's functions are passed on as they are, so a call costs nothing more. */
+export function runnableStep({ definition }: StepBlueprint<never, never>, values: Values): Step {
+  const { setup, teardown, map, scan, generate, combine, reduce, sortValues, order } = definition;
+  const functions = { setup, teardown, map, scan, generate, combine, reduce, sortValues, order };
+  return { ...(functions as Partial<Step>), format: formatOf(definition, values), timeoutMs: timeoutMs(definition) };
+}
+
+function formatOf({ input = 'lines', scan }: Definition, values: Values): Format {
+  const chosen = typeof input === 'function' ? input(values) : input;
+  const format = typeof chosen === 'string' ? { records: chosen } : chosen;
+  const records = String(format?.records);
+  if (!FORMATS.includes(format?.records))
+    refuse(`There is no input format ${quote(records)}. ${suggest(records, FORMATS)}`);
+  if (records === 'text' && !scan) refuse('The format "text" has no records for map. Use "lines", or scan.');
+  return values.encoding === undefined ? format : { ...format, encoding: String(values.encoding) };
+}
