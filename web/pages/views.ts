@@ -1,6 +1,19 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import Handlebars from 'handlebars';
+import { formatDuration, formatSize } from '../../shared/platform/units.ts';
+import { count, number, plural, share } from './format.ts';
+
+const HELPERS = {
+  bytes: formatSize,
+  count,
+  duration: formatDuration,
+  eq: (a: unknown, b: unknown): boolean => a === b,
+  iso: (at: number): string => new Date(at).toISOString(),
+  number,
+  plural,
+  share,
+};
 
 /** The templates of a folder. Each is compiled when it is first used, and any can include another by name. */
 export class Views {
@@ -8,6 +21,7 @@ export class Views {
   readonly #templates = new Map<string, Handlebars.TemplateDelegate>();
 
   constructor(folder: string) {
+    this.#handlebars.registerHelper(HELPERS);
     for (const path of readdirSync(folder, { recursive: true, encoding: 'utf8' })) {
       if (!path.endsWith('.hbs')) continue;
       const template = this.#handlebars.compile(readFileSync(join(folder, path), 'utf8'), { preventIndent: true });

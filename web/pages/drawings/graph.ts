@@ -1,7 +1,8 @@
 import { Graph, layout, type Point } from '@dagrejs/dagre';
 import type { Descriptor } from '../../../shared/blueprints/descriptor.ts';
 import type { Progress } from '../../../shared/engine/flow/progress.ts';
-import { bytes, plural } from '../format.ts';
+import { formatSize } from '../../../shared/platform/units.ts';
+import { plural } from '../format.ts';
 import { type Box, shorten } from './cloud.ts';
 
 /** `x` and `y` are its centre. */
@@ -65,7 +66,7 @@ export function drawGraph({ steps, topics }: Descriptor, progress?: Progress): P
   const sentences: string[] = [];
   for (const [topic, { producers, consumers }] of Object.entries(topics)) {
     const flow = progress?.topics[topic];
-    const counts = [plural(flow?.records ?? 0, 'record'), ...(flow?.bytes === undefined ? [] : [bytes(flow.bytes)])];
+    const counts = [plural(flow?.records ?? 0, 'record'), ...(flow?.bytes === undefined ? [] : [formatSize(flow.bytes)])];
     const inner = producers.length > 0 && consumers.length > 0;
     const lines = inner ? [shorten(topic, LONGEST_NAME), ...counts] : counts;
     const tails = producers.length > 0 ? producers.map(({ step }) => `step ${step}`) : [addNode('input', topic)];

@@ -1,5 +1,6 @@
 import type { EndedAttempt } from '../../../shared/jobs/ledger.ts';
-import { duration, plural } from '../format.ts';
+import { formatDuration } from '../../../shared/platform/units.ts';
+import { plural } from '../format.ts';
 import { percentOf, type Span } from './bars.ts';
 
 /** `worker` is the name that people know it by. */
@@ -23,7 +24,7 @@ const THINNEST_PERCENT = 0.4;
 
 function describe({ label, outcome, startedAt, endedAt, retry, speculative, spills }: TimedAttempt): string {
   const notes = [retry && 'a retry', speculative && 'speculative', spills && plural(spills, 'spill')];
-  return [`${label}: ${outcome}`, duration(endedAt - startedAt), ...notes].filter(Boolean).join(', ');
+  return [`${label}: ${outcome}`, formatDuration(endedAt - startedAt), ...notes].filter(Boolean).join(', ');
 }
 
 function summarise(attempts: TimedAttempt[]): string {
@@ -71,5 +72,5 @@ export function drawTimeline(attempts: TimedAttempt[]): Timeline | undefined {
       });
       return { worker, height: laneEnds.length * LANE_HEIGHT, bars, summary: summarise(own) };
     });
-  return { rows, ticks: [0, 0.5, 1].map((part) => duration(part * spanMs)) };
+  return { rows, ticks: [0, 0.5, 1].map((part) => formatDuration(part * spanMs)) };
 }

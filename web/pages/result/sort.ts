@@ -1,0 +1,70 @@
+import { ByteWriter } from '../../../shared/engine/rows/bytes.ts';
+import type { Key, Row } from '../../../shared/engine/rows/data.ts';
+import { writeKey } from '../../../shared/engine/rows/key-codec.ts';
+import { BlockCursor } from '../../../shared/engine/rows/run.ts';
+import { rowAt, type Table, tableBlocks } from '../../../shared/engine/rows/table.ts';
+import { cells } from '../../../shared/engine/rows/text.ts';
+import type { Blobs } from '../../../shared/store/store.ts';
+
+export interface NumberedRow {
+  /** Its place in the result's own order, from 0. */
+  number: number;
+  row: Row;
+}
+
+export interface Sort {
+  /** Among the table's columns. */
+  column: number;
+  reverse: boolean;
+  /** Text that the stored bytes of every accepted row hold. */
+  search: string;
+  accepts(row: Row): boolean;
+}
+
+export const isNumeral = (text: string): boolean => /^-?\d+(\.\d+)?(e[-+]?\d+)?$/i.test(text);
+
+export const isKeyColumn = (table: Table, column: number): boolean => column === 0 && table.keyColumns > 0;
+
+/** Bytes that sort as the row should. */
+function rankOf(row: Row, table: Table, column: number): Buffer {
+  const text = isKeyColumn(table, column) ? undefined : cells(row, table)[column];
+  const key: Key = text === undefined ? row.key : isNumeral(text) && Number.isFinite(+text) ? +text : text;
+  const writer = new ByteWriter(32);
+  writeKey(writer, key);
+  return writer.written();
+}
+
+/** Compares in place: a call of `Buffer.compare` for each of 20 million rows would take seconds. */
+function compareKey({ bytes, keyStart, valueStart }: BlockCursor, rank: Buffer): number {
+  const length = Math.min(valueStart - keyStart, rank.length);
+  for (let at = 0; at < length; at++) if (bytes[keyStart + at] !== rank[at]) return bytes[keyStart + at] - rank[at];
+  return 0;
+}
+
+/**
+ * The first `count` rows in the order of one column, from one pass that holds twice that many. By key, a row that
+ * comes after all those held is passed over undecoded, which is nearly every row of a large table.
+ */
+export async function firstRowsBy(blobs: Blobs, table: Table, sort: Sort, count: number): Promise<NumberedRow[]> {
+  const sign = sort.reverse ? -1 : 1;
+  const byKey = isKeyColumn(table, sort.column);
+  const needle = Buffer.from(sort.search);
+  const held: (NumberedRow & { rank: Buffer })[] = [];
+  const trim = (): void => {
+    held.sort((a, b) => sign * (Buffer.compare(a.rank, b.rank) || a.number - b.number)).splice(count);
+  };
+  let bound: Buffer | undefined;
+  for await (const { bytes, row: first } of tableBlocks(blobs, table, { reverse: sort.reverse })) {
+    const cursor = new BlockCursor(bytes);
+    for (let number = first, hit = bytes.indexOf(needle); hit >= 0 && cursor.next(); number++) {
+      if (cursor.end <= hit || (bound && sign * compareKey(cursor, bound) > 0)) continue;
+      hit = bytes.indexOf(needle, cursor.end);
+      const row = rowAt(cursor);
+      if (!sort.accepts(row) || held.push({ number, row, rank: rankOf(row, table, sort.column) }) < 2 * count) continue;
+      trim();
+      if (byKey) bound = held[count - 1].rank;
+    }
+  }
+  trim();
+  return held;
+}
