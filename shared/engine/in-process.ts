@@ -1,5 +1,6 @@
 import assert from 'node:assert';
 import type { Descriptor, ParamValues } from '../blueprints/descriptor.ts';
+import { seededRandom } from '../platform/random.ts';
 import { readSettings } from '../platform/settings.ts';
 import { JobFailed } from './failure.ts';
 import { HEAVY_WEIGHT } from './flow/cutter.ts';

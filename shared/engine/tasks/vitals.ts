@@ -15,7 +15,6 @@ const MAX_FILE_BYTES = 1024;
 export class Vitals {
   private readonly numbers: Int32Array;
   private readonly fileName: Buffer;
-  private file = '';
 
   constructor(readonly memory = new SharedArrayBuffer(NUMBERS * 4 + MAX_FILE_BYTES)) {
     this.numbers = new Int32Array(memory, 0, NUMBERS);
@@ -25,7 +24,6 @@ export class Vitals {
   reset(): void {
     this.numbers.fill(0);
     this.numbers[STEP] = -1;
-    this.file = '';
   }
 
   beat(): void {
@@ -43,8 +41,6 @@ export class Vitals {
   }
 
   enterFile(file: string): void {
-    if (file === this.file) return;
-    this.file = file;
     this.numbers[FILE_BYTES] = this.fileName.write(file);
   }
 

@@ -1,0 +1,44 @@
+import { type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
+import type { BlobIo } from '../engine/io.ts';
+import { StoreError } from '../store/store.ts';
+import type { Calls, Reply, ThreadData } from './protocol.ts';
+
+/** The compute thread's blocking way to the main thread, and through it to the store. */
+export class Bridge implements BlobIo {
+  private readonly slots: Buffer[];
+  private readonly replied: Int32Array;
+  private lastRead: { blob: string; bytes: Buffer } | undefined;
+  private writes = 0;
+
+  constructor(
+    private readonly main: MessagePort,
+    private readonly data: ThreadData,
+  ) {
+    this.slots = data.slots.map((slot) => Buffer.from(slot));
+    this.replied = new Int32Array(data.replied);
+  }
+
+  call<Name extends keyof Calls>(name: Name, ...args: Parameters<Calls[Name]>): ReturnType<Calls[Name]> {
+    Atomics.store(this.replied, 0, 0);
+    this.main.postMessage({ type: 'call', name, args });
+    // A late wake-up for the call before can end a wait early.
+    while (Atomics.load(this.replied, 0) === 0) Atomics.wait(this.replied, 0, 0);
+    const reply = receiveMessageOnPort(this.data.replies)?.message as Reply;
+    if ('error' in reply) throw new StoreError(reply.error.reason, reply.error.message);
+    return reply.value as ReturnType<Calls[Name]>;
+  }
+
+  read(blob: string): Uint8Array {
+    if (this.lastRead?.blob !== blob) {
+      this.lastRead = undefined;
+      this.lastRead = { blob, bytes: this.slots[0].subarray(0, this.call('read', blob)) };
+    }
+    return this.lastRead.bytes;
+  }
+
+  write(blob: string, bytes: Uint8Array): void {
+    const slot = 1 + (this.writes++ % (this.slots.length - 1));
+    this.slots[slot].fill(bytes, 0, bytes.length);
+    this.call('write', blob, slot, bytes.length);
+  }
+}

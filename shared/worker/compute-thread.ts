@@ -1,0 +1,161 @@
+import { MessageChannel, Worker } from 'node:worker_threads';
+import { atPlace, type Failure } from '../engine/failure.ts';
+import { messageOf } from '../engine/tasks/blame.ts';
+import { Vitals } from '../engine/tasks/vitals.ts';
+import type { Report } from '../jobs/ledger.ts';
+import type { LogLine } from '../jobs/log.ts';
+import { formatDuration } from '../platform/units.ts';
+import { type Blobs, MAX_BLOB_BYTES, StoreError } from '../store/store.ts';
+import { type Call, type Calls, type FromThread, type Order, type Reply, SLOTS, type ThreadData } from './protocol.ts';
+
+/** What an attempt's thread may ask for, beside blobs. */
+export interface Feeder {
+  batch(number: number): Promise<ReturnType<Calls['batch']>>;
+  spansPast(stage: number, position: number): Promise<ReturnType<Calls['spansPast']>>;
+  log(line: LogLine): void;
+}
+
+export const MEMORY_REMEDY =
+  "Keep less in memory at once: emit as you go, and go through reduce's values without collecting them. " +
+  'Or give the mapper and reducer apps more memory.';
+
+interface Running {
+  order: Order;
+  feeder: Feeder;
+  timeoutsMs: (number | undefined)[];
+  finish(report: Report): void;
+}
+
+/** The main thread's handle on one compute thread: it feeds it blobs, watches it, and can end it. */
+export class ComputeThread {
+  private static started = 0;
+  readonly number = ComputeThread.started++;
+  /** The user's bundle that it has run, if any. It must then run no other. */
+  bundle: string | undefined;
+  alive = true;
+  /** Resolves once the thread's memory is free. */
+  readonly exited: Promise<unknown>;
+  private readonly vitals = new Vitals();
+  private readonly slots = Array.from({ length: SLOTS }, () => Buffer.from(new SharedArrayBuffer(MAX_BLOB_BYTES)));
+  private readonly replied = new Int32Array(new SharedArrayBuffer(4));
+  private readonly replies = new MessageChannel();
+  private readonly worker: Worker;
+  private running: Running | undefined;
+  private lastWrite: Promise<void> = Promise.resolve();
+  private answering = false;
+  private seen = { pulse: 0, quietMs: 0 };
+
+  constructor(private readonly blobs: Blobs) {
+    const workerData: ThreadData = {
+      vitals: this.vitals.memory,
+      slots: this.slots.map((slot) => slot.buffer),
+      replied: this.replied.buffer,
+      replies: this.replies.port2,
+    };
+    this.worker = new Worker(new URL('./thread.js', import.meta.url), { workerData, transferList: [workerData.replies], env: {} });
+    this.exited = new Promise((resolve) => this.worker.once('exit', resolve));
+    this.worker
+      .on('message', (message: FromThread) => this.receive(message))
+      .on('error', (error: NodeJS.ErrnoException) => {
+        if (error.code === 'ERR_WORKER_OUT_OF_MEMORY') this.stop('memory', `ran out of memory. ${MEMORY_REMEDY}`);
+        else this.stop('code', `broke its thread: ${messageOf(error)}`);
+      })
+      .on('exit', (code) => this.stop('code', `called process.exit(${code}). Return, or throw an error, instead.`));
+  }
+
+  /** Never rejects. A report with an output comes only once all that the task wrote is stored. */
+  run(order: Order, feeder: Feeder): Promise<Report> {
+    this.bundle ??= order.job.bundle?.name;
+    this.vitals.reset();
+    this.seen = { pulse: 0, quietMs: 0 };
+    this.lastWrite = Promise.resolve();
+    this.worker.postMessage(order);
+    return new Promise((finish) => {
+      this.running = { order, feeder, timeoutsMs: [], finish };
+    });
+  }
+
+  askToYield(): void {
+    this.vitals.askToStop();
+  }
+
+  /** Ends a task that has shown no life for too long. Time is counted in calls, so a paused process blames no task. */
+  checkPulse(elapsedMs: number, defaultTimeoutMs: number): void {
+    const { pulse, step } = this.vitals;
+    const quietMs = pulse === this.seen.pulse && !this.answering ? this.seen.quietMs + elapsedMs : 0;
+    this.seen = { pulse, quietMs };
+    const timeoutMs = this.running?.timeoutsMs[step] ?? defaultTimeoutMs;
+    if (quietMs < timeoutMs) return;
+    const remedy = 'Look for an endless loop, a runaway pattern or a promise that never settles, or give the step a longer timeout.';
+    this.stop('hang', `made no progress for ${formatDuration(timeoutMs)} and was stopped. ${remedy}`);
+  }
+
+  /** Ends the thread, and fails its task in the name of the step and the record that it had in hand. */
+  stop(kind: Failure['kind'], whatTheStepDid: string): void {
+    const { job, task } = this.running?.order ?? {};
+    const step = Object.keys(job?.descriptor.steps ?? {})[this.vitals.step] ?? task?.step;
+    const { place } = this.vitals;
+    this.end({ failure: { kind, step, place, message: atPlace(place, `step ${step} ${whatTheStepDid}`) } });
+  }
+
+  /** Ends the thread. Its task, if it has one, gets this report. */
+  end(report: Report = {}): void {
+    this.alive = false;
+    void this.worker.terminate();
+    this.replies.port1.close();
+    this.finish(report);
+  }
+
+  private finish(report: Report): void {
+    this.running?.finish(report);
+    this.running = undefined;
+  }
+
+  private receive(message: FromThread): void {
+    const { running } = this;
+    if (message.type === 'stray') this.end({ failure: message.failure });
+    else if (!running) {
+      // A step that outlived its task is asking for something.
+      if (message.type === 'call') this.end();
+    } else if (message.type === 'call') void this.answer(message, running.feeder);
+    else if (message.type === 'log') running.feeder.log(message.line);
+    else if (message.type === 'loaded') running.timeoutsMs = message.timeoutsMs;
+    else void this.report(message.report);
+  }
+
+  private async report(report: Report): Promise<void> {
+    const reply = await this.attempt(() => this.lastWrite);
+    if ('error' in reply) this.finish({ failure: { kind: reply.error.reason === 'full' ? 'full' : 'store', message: reply.error.message } });
+    // A step that failed may have left calls running.
+    else if (report.failure && this.bundle) this.end(report);
+    else this.finish(report);
+  }
+
+  private async answer(call: Call, feeder: Feeder): Promise<void> {
+    const reply = await this.attempt(async () => {
+      if (call.name === 'batch') return feeder.batch(...call.args);
+      if (call.name === 'spansPast') return feeder.spansPast(...call.args);
+      await this.lastWrite;
+      if (call.name === 'read') return this.blobs.read(call.args[0], this.slots[0]);
+      const [blob, slot, length] = call.args;
+      // Starts after the reply, so that even a store that writes synchronously overlaps the thread's work.
+      this.lastWrite = new Promise(setImmediate).then(() => this.blobs.write(blob, this.slots[slot].subarray(0, length)));
+      this.lastWrite.catch(() => 'The next call, or the report, meets the error.');
+    });
+    this.vitals.beat();
+    this.replies.port1.postMessage(reply);
+    Atomics.store(this.replied, 0, 1);
+    Atomics.notify(this.replied, 0);
+  }
+
+  private async attempt(action: () => Promise<unknown>): Promise<Reply> {
+    this.answering = true;
+    try {
+      return { value: await action() };
+    } catch (error) {
+      return { error: { reason: error instanceof StoreError ? error.reason : 'unavailable', message: messageOf(error) } };
+    } finally {
+      this.answering = false;
+    }
+  }
+}

@@ -1,0 +1,52 @@
+import type { MessagePort } from 'node:worker_threads';
+import type { Failure } from '../engine/failure.ts';
+import type { FlowState, Span } from '../engine/flow/state.ts';
+import type { FlowTask } from '../engine/flow/task.ts';
+import type { Batch } from '../engine/input/batch.ts';
+import type { Job } from '../jobs/job.ts';
+import type { Report } from '../jobs/ledger.ts';
+import type { LogLine } from '../jobs/log.ts';
+import type { StoreError } from '../store/store.ts';
+
+/** What a compute thread is started with. It has no store of its own, and no credentials. */
+export interface ThreadData {
+  vitals: SharedArrayBuffer;
+  /** One blob each. The main thread reads into the first, and writes from the others in turn. */
+  slots: SharedArrayBuffer[];
+  /** One number, set to 1 once a reply is on `replies`. */
+  replied: SharedArrayBuffer;
+  replies: MessagePort;
+}
+
+export const SLOTS = 3;
+
+export interface Order {
+  job: Job;
+  task: FlowTask;
+  state: FlowState;
+  /** Where the attempt may write. */
+  folder: string;
+}
+
+/** The thread blocks until each is answered. */
+export interface Calls {
+  /** Returns the blob's length. */
+  read(blob: string): number;
+  /** Answers once the write before it is done, so one write overlaps the thread's work. */
+  write(blob: string, slot: number, length: number): void;
+  batch(number: number): Batch;
+  spansPast(stage: number, position: number): Span[];
+}
+
+export type Call = { [Name in keyof Calls]: { type: 'call'; name: Name; args: Parameters<Calls[Name]> } }[keyof Calls];
+
+export type Reply = { value: unknown } | { error: Pick<StoreError, 'reason' | 'message'> };
+
+export type FromThread =
+  | Call
+  /** The steps' own time limits, by their index in the descriptor. */
+  | { type: 'loaded'; timeoutsMs: (number | undefined)[] }
+  | { type: 'log'; line: LogLine }
+  | { type: 'report'; report: Report }
+  /** Something was thrown outside any call of a step, as from a timer. The thread is not to be used again. */
+  | { type: 'stray'; failure: Failure };

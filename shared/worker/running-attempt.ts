@@ -1,0 +1,88 @@
+import { EventEmitter, once } from 'node:events';
+import type { Span } from '../engine/flow/state.ts';
+import { readBatch } from '../jobs/input-log.ts';
+import type { Job } from '../jobs/job.ts';
+import { type Attempt, jobFolder, type Ledger, type Report } from '../jobs/ledger.ts';
+import { type LogLine, logs } from '../jobs/log.ts';
+import type { App } from '../platform/app.ts';
+import type { ComputeThread } from './compute-thread.ts';
+
+/** An attempt that has waited this long in all for its input hands in what it has, so that progress shows. */
+const INPUT_PATIENCE_MS = 1000;
+const LOG_EVERY_MS = 500;
+
+/** One attempt on its thread, and the link between it and its job's ledger. */
+export class RunningAttempt {
+  private readonly news = new EventEmitter();
+  private patienceMs = INPUT_PATIENCE_MS;
+  private lines: LogLine[] = [];
+  private logTimer: NodeJS.Timeout | undefined;
+  private logged = 0;
+
+  constructor(
+    private readonly app: App,
+    private readonly job: Job,
+    private readonly attempt: Attempt,
+    private ledger: Ledger,
+    private readonly thread: ComputeThread,
+  ) {}
+
+  async run(): Promise<Report> {
+    const { job, attempt, app } = this;
+    const report = await this.thread.run(
+      { job, task: attempt.task, state: this.ledger.flow, folder: `${jobFolder(job.id)}/${attempt.id}` },
+      {
+        batch: (number) => readBatch(app.store, job.id, number),
+        spansPast: (stage, position) => this.spansPast(stage, position),
+        log: (line) => {
+          this.lines.push(line);
+          this.logTimer ??= setTimeout(() => this.saveLog(), LOG_EVERY_MS);
+        },
+      },
+    );
+    await this.saveLog();
+    return report;
+  }
+
+  /** Takes in a later reading of the ledger. */
+  update(ledger: Ledger): void {
+    this.ledger = ledger;
+    if (ledger.attempts.some(({ id, yield: asked }) => id === this.attempt.id && asked)) this.askToYield();
+    this.news.emit('news');
+  }
+
+  askToYield(): void {
+    this.thread.askToYield();
+    this.patienceMs = 0;
+    this.news.emit('news');
+  }
+
+  /** Stops the code at once. */
+  abort(report?: Report): void {
+    this.thread.end(report);
+  }
+
+  private async spansPast(stage: number, position: number): Promise<Span[]> {
+    for (;;) {
+      const { round, stages } = this.ledger.flow;
+      const { spans, end, cursor } = stages[stage];
+      if (end > position) return spans;
+      if (this.patienceMs <= 0 || (cursor?.batch ?? 1) > (round?.through ?? 0)) return [];
+      const waitedFrom = performance.now();
+      await once(this.news, 'news', { signal: AbortSignal.timeout(Math.ceil(this.patienceMs)) }).catch(() => 'no news');
+      this.patienceMs -= performance.now() - waitedFrom;
+    }
+  }
+
+  private async saveLog(): Promise<void> {
+    const { lines, job, attempt, app } = this;
+    clearTimeout(this.logTimer);
+    this.logTimer = undefined;
+    if (lines.length === 0) return;
+    this.lines = [];
+    const id = `${job.id}/${lines[0].at}-${attempt.id}-${String(this.logged++).padStart(6, '0')}`;
+    await app.store.records
+      .put(logs, id, { attempt: attempt.id, worker: attempt.worker, lines })
+      .catch((error: Error) => app.log.warn({ job: job.id }, `Some of the job's log was lost: ${error.message}`));
+  }
+}

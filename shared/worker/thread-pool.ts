@@ -1,0 +1,71 @@
+import type { App } from '../platform/app.ts';
+import { formatSize } from '../platform/units.ts';
+import { ComputeThread, MEMORY_REMEDY } from './compute-thread.ts';
+
+/** A step can fill tens of megabytes between two looks, so the watch acts this far short of the limit. */
+const MEMORY_MARGIN_BYTES = 20 << 20;
+const WATCH_MS = { user: 4, builtIn: 50 };
+const SPARE_THREAD_MS = 10_000;
+
+/** A worker's compute threads: one is kept warm, and those at work are held to their time and memory limits. */
+export class ThreadPool {
+  private idle: ComputeThread[];
+  private readonly busy = new Set<ComputeThread>();
+  private watching: NodeJS.Timeout | undefined;
+  /** Threads that were ended for their memory, and may still hold it. */
+  private freeing: Promise<unknown> | undefined;
+  private readonly trimming: NodeJS.Timeout;
+
+  constructor(private readonly app: App) {
+    this.idle = [new ComputeThread(app.store.blobs)];
+    this.trimming = setTimeout(() => this.keepIdle(1), SPARE_THREAD_MS).unref();
+  }
+
+  /** A thread that has run no bundle but this one. The oldest comes first, as its code is the best compiled. */
+  take(bundle: string | undefined): ComputeThread {
+    this.idle = this.idle.filter((thread) => thread.alive);
+    const thread =
+      this.idle.find((other) => other.bundle === bundle) ??
+      this.idle.find((other) => other.bundle === undefined) ??
+      new ComputeThread(this.app.store.blobs);
+    this.idle = this.idle.filter((other) => other !== thread);
+    this.keepIdle(1);
+    this.busy.add(thread);
+    clearTimeout(this.watching);
+    this.watch(bundle !== undefined);
+    return thread;
+  }
+
+  release(thread: ComputeThread): void {
+    this.busy.delete(thread);
+    if (thread.alive) this.idle = [...this.idle, thread].sort((a, b) => a.number - b.number);
+    this.trimming.refresh();
+  }
+
+  private keepIdle(count: number): void {
+    for (const thread of this.idle.splice(count)) thread.end();
+  }
+
+  private watch(userCode: boolean): void {
+    const everyMs = userCode || [...this.busy].some((thread) => thread.bundle) ? WATCH_MS.user : WATCH_MS.builtIn;
+    this.watching = setTimeout(() => {
+      for (const thread of this.busy) thread.checkPulse(everyMs, this.app.settings.taskTimeout);
+      this.checkMemory();
+      if (this.busy.size > 0) this.watch(false);
+    }, everyMs);
+  }
+
+  /** A thread's heap limit does not cover its buffers, and the platform kills the whole instance at its limit. */
+  private checkMemory(): void {
+    const { memoryLimitBytes } = this.app.instance;
+    if (this.freeing || process.memoryUsage.rss() < memoryLimitBytes - MEMORY_MARGIN_BYTES) return;
+    const ended = [...this.idle, ...this.busy];
+    // With other threads about, there is no telling whose memory it is. The tasks then run again, each alone.
+    const kind = ended.length > 1 ? 'crowded' : 'memory';
+    this.keepIdle(0);
+    for (const thread of this.busy) thread.stop(kind, `ran out of the worker's ${formatSize(memoryLimitBytes)} of memory. ${MEMORY_REMEDY}`);
+    this.freeing = Promise.all(ended.map((thread) => thread.exited)).then(() => {
+      this.freeing = undefined;
+    });
+  }
+}

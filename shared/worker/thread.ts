@@ -1,0 +1,92 @@
+// The compute thread. It runs one task at a time, and may be ended at any moment.
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
+import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
+import { loadSteps, userStack } from '../blueprints/load.ts';
+import { LIGHT_WEIGHT, TASK_MS } from '../engine/flow/cutter.ts';
+import { readWhole } from '../engine/io.ts';
+import { type Assignment, BLOCK_BYTES } from '../engine/tasks/assignment.ts';
+import { excerpt, failureOf } from '../engine/tasks/blame.ts';
+import { runTask } from '../engine/tasks/run-task.ts';
+import { Vitals } from '../engine/tasks/vitals.ts';
+import type { Report } from '../jobs/ledger.ts';
+import type { LogLine } from '../jobs/log.ts';
+import { Bridge } from './bridge.ts';
+import type { FromThread, Order, ThreadData } from './protocol.ts';
+
+const MAX_LOG_LINES = 1000;
+const MAX_LOG_LINE_LENGTH = 2000;
+/** The rest of a task's weight is for its chunk, its blocks and its garbage. */
+const TABLE_SHARE = 0.5;
+
+const main = parentPort as MessagePort;
+const data = workerData as ThreadData;
+const bridge = new Bridge(main, data);
+const vitals = new Vitals(data.vitals);
+const send = (message: FromThread): void => main.postMessage(message);
+
+setFlagsFromString('--expose-gc');
+const collectGarbage = runInNewContext('gc') as () => void;
+
+let current: Order | undefined;
+let logLines = 0;
+let loaded: { job: string; steps: Assignment['steps'] } | undefined;
+
+const stepInHand = (): string => Object.keys(current?.job.descriptor.steps ?? {})[vitals.step] ?? current?.task.step ?? '';
+
+function log(level: LogLine['level'], written: string | Uint8Array): boolean {
+  if (++logLines > MAX_LOG_LINES + 1) return true;
+  const text = logLines > MAX_LOG_LINES ? `(This task printed over ${MAX_LOG_LINES} lines. The rest are left out.)` : Buffer.from(written).toString();
+  send({ type: 'log', line: { at: Date.now(), step: stepInHand(), level, text: excerpt(text.replace(/\n$/, ''), MAX_LOG_LINE_LENGTH) } });
+  return true;
+}
+
+function assign({ job, task, state, folder }: Order): Assignment {
+  if (loaded?.job !== job.id) {
+    const code = job.bundle && readWhole(bridge, job.bundle).toString();
+    loaded = { job: job.id, steps: loadSteps(job.descriptor, job.params, code) };
+  }
+  const { steps } = loaded;
+  const timeoutsMs = Object.keys(job.descriptor.steps).map((step) => steps[step].timeoutMs);
+  if (timeoutsMs.some(Boolean)) send({ type: 'loaded', timeoutsMs });
+  const deadline = performance.now() + TASK_MS;
+  let folders = 0;
+  return {
+    job,
+    steps,
+    state,
+    io: bridge,
+    vitals,
+    memoryBytes: task.weight * TABLE_SHARE,
+    blockBytes: BLOCK_BYTES,
+    newFolder: () => `${folder}/${folders++}`,
+    batch: (number) => bridge.call('batch', number),
+    spansPast: (stage, position) => bridge.call('spansPast', stage, position),
+    shouldStop: () => vitals.askedToStop || performance.now() > deadline,
+    userStack,
+  };
+}
+
+async function run(order: Order): Promise<Report> {
+  try {
+    return { output: await runTask(assign(order), order.task) };
+  } catch (error) {
+    return { failure: failureOf(error, { step: order.task.step, stack: userStack(error) }) };
+  }
+}
+
+// The thread's own streams deliver only when its event loop turns, which a task does not let it do.
+process.stdout.write = (written: string | Uint8Array) => log('log', written);
+process.stderr.write = (written: string | Uint8Array) => log('error', written);
+
+process.on('uncaughtException', (error) => {
+  send({ type: 'stray', failure: failureOf(error, { step: stepInHand(), stack: userStack(error) }) });
+});
+
+main.on('message', async (order: Order) => {
+  current = order;
+  logLines = 0;
+  send({ type: 'report', report: await run(order) });
+  // An idle thread collects nothing by itself, and its tables would crowd the worker's other threads.
+  if (order.task.weight > LIGHT_WEIGHT) setImmediate(collectGarbage);
+});
