@@ -98,7 +98,8 @@ export async function runInProcess(request: InProcessJob): Promise<InProcessRun>
     flow.feed({ batches: taken, bytes, closed: taken === batches.length });
     await drain();
     const kept = keptFolders(flow.state);
-    for (const blob of io.blobs.keys()) if (blob.startsWith('jobs/') && !kept.has(folderOf(blob))) io.blobs.delete(blob);
+    for (const blob of io.blobs.keys())
+      if (blob.startsWith('jobs/') && !kept.has(folderOf(blob))) io.blobs.delete(blob);
   }
   assert(flow.done, 'The flow has no task to run, and is not done.');
   const tables = flow.state.results;
@@ -108,7 +109,10 @@ export async function runInProcess(request: InProcessJob): Promise<InProcessRun>
   return { results, tables, progress: progressOf(job, flow.state), io };
 }
 
-function specOf({ descriptor, params, batches, chunkSize, skipBad = 0, sideFiles = {}, limits }: InProcessJob, io: MemoryIo): JobSpec {
+function specOf(
+  { descriptor, params, batches, chunkSize, skipBad = 0, sideFiles = {}, limits }: InProcessJob,
+  io: MemoryIo,
+): JobSpec {
   const { maxRecord, maxExpanded, maxEntries } = readSettings({});
   return {
     createdAt: 0,

@@ -52,7 +52,11 @@ export class ComputeThread {
       replied: this.replied.buffer,
       replies: this.replies.port2,
     };
-    this.worker = new Worker(new URL('./thread.js', import.meta.url), { workerData, transferList: [workerData.replies], env: {} });
+    this.worker = new Worker(new URL('./thread.js', import.meta.url), {
+      workerData,
+      transferList: [workerData.replies],
+      env: {},
+    });
     this.exited = new Promise((resolve) => this.worker.once('exit', resolve));
     this.worker
       .on('message', (message: FromThread) => this.receive(message))
@@ -86,7 +90,8 @@ export class ComputeThread {
     this.seen = { pulse, quietMs };
     const timeoutMs = this.running?.timeoutsMs[step] ?? defaultTimeoutMs;
     if (quietMs < timeoutMs) return;
-    const remedy = 'Look for an endless loop, a runaway pattern or a promise that never settles, or give the step a longer timeout.';
+    const remedy =
+      'Look for an endless loop, a runaway pattern or a promise that never settles, or give the step a longer timeout.';
     this.stop('hang', `made no progress for ${formatDuration(timeoutMs)} and was stopped. ${remedy}`);
   }
 
@@ -125,7 +130,10 @@ export class ComputeThread {
 
   private async report(report: Report): Promise<void> {
     const reply = await this.attempt(() => this.lastWrite);
-    if ('error' in reply) this.finish({ failure: { kind: reply.error.reason === 'full' ? 'full' : 'store', message: reply.error.message } });
+    if ('error' in reply)
+      this.finish({
+        failure: { kind: reply.error.reason === 'full' ? 'full' : 'store', message: reply.error.message },
+      });
     // A step that failed may have left calls running.
     else if (report.failure && this.bundle) this.end(report);
     else this.finish(report);
@@ -139,7 +147,9 @@ export class ComputeThread {
       if (call.name === 'read') return this.blobs.read(call.args[0], this.slots[0]);
       const [blob, slot, length] = call.args;
       // Starts after the reply, so that even a store that writes synchronously overlaps the thread's work.
-      this.lastWrite = new Promise(setImmediate).then(() => this.blobs.write(blob, this.slots[slot].subarray(0, length)));
+      this.lastWrite = new Promise(setImmediate).then(() =>
+        this.blobs.write(blob, this.slots[slot].subarray(0, length)),
+      );
       this.lastWrite.catch(() => 'The next call, or the report, meets the error.');
     });
     this.vitals.beat();
@@ -153,7 +163,9 @@ export class ComputeThread {
     try {
       return { value: await action() };
     } catch (error) {
-      return { error: { reason: error instanceof StoreError ? error.reason : 'unavailable', message: messageOf(error) } };
+      return {
+        error: { reason: error instanceof StoreError ? error.reason : 'unavailable', message: messageOf(error) },
+      };
     } finally {
       this.answering = false;
     }

@@ -46,7 +46,8 @@ export class Heart {
       name: `${this.role}/${instance.index}`,
       beat: ++this.beats,
       intervalMs: settings.heartbeat,
-      capacity: settings.capacity ?? Math.max(instance.memoryLimitBytes - RESERVED_BYTES, instance.memoryLimitBytes / 4),
+      capacity:
+        settings.capacity ?? Math.max(instance.memoryLimitBytes - RESERVED_BYTES, instance.memoryLimitBytes / 4),
       blueprintCapacities: settings.blueprintCapacity,
       phase: this.phase,
       residentBytes: process.memoryUsage.rss(),

@@ -63,7 +63,8 @@ export class ThreadPool {
     // With other threads about, there is no telling whose memory it is. The tasks then run again, each alone.
     const kind = ended.length > 1 ? 'crowded' : 'memory';
     this.keepIdle(0);
-    for (const thread of this.busy) thread.stop(kind, `ran out of the worker's ${formatSize(memoryLimitBytes)} of memory. ${MEMORY_REMEDY}`);
+    for (const thread of this.busy)
+      thread.stop(kind, `ran out of the worker's ${formatSize(memoryLimitBytes)} of memory. ${MEMORY_REMEDY}`);
     this.freeing = Promise.all(ended.map((thread) => thread.exited)).then(() => {
       this.freeing = undefined;
     });

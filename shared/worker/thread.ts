@@ -32,12 +32,19 @@ let current: Order | undefined;
 let logLines = 0;
 let loaded: { job: string; steps: Assignment['steps'] } | undefined;
 
-const stepInHand = (): string => Object.keys(current?.job.descriptor.steps ?? {})[vitals.step] ?? current?.task.step ?? '';
+const stepInHand = (): string =>
+  Object.keys(current?.job.descriptor.steps ?? {})[vitals.step] ?? current?.task.step ?? '';
 
 function log(level: LogLine['level'], written: string | Uint8Array): boolean {
   if (++logLines > MAX_LOG_LINES + 1) return true;
-  const text = logLines > MAX_LOG_LINES ? `(This task printed over ${MAX_LOG_LINES} lines. The rest are left out.)` : Buffer.from(written).toString();
-  send({ type: 'log', line: { at: Date.now(), step: stepInHand(), level, text: excerpt(text.replace(/\n$/, ''), MAX_LOG_LINE_LENGTH) } });
+  const text =
+    logLines > MAX_LOG_LINES
+      ? `(This task printed over ${MAX_LOG_LINES} lines. The rest are left out.)`
+      : Buffer.from(written).toString();
+  send({
+    type: 'log',
+    line: { at: Date.now(), step: stepInHand(), level, text: excerpt(text.replace(/\n$/, ''), MAX_LOG_LINE_LENGTH) },
+  });
   return true;
 }
 

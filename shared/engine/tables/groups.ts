@@ -47,7 +47,8 @@ export class Groups {
       this.hasValue() ? { done: false, value: this.nextValue() } : { done: true, value: undefined };
     return {
       [Symbol.iterator]: () => {
-        if (begun) throw new TypeError('The values of a key can be gone through only once. Keep them first: [...values].');
+        if (begun)
+          throw new TypeError('The values of a key can be gone through only once. Keep them first: [...values].');
         begun = true;
         return { next };
       },

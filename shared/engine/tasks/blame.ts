@@ -7,7 +7,8 @@ export const messageOf = (error: unknown): string =>
   error instanceof Error ? error.message : typeof error === 'string' ? error : inspect(error);
 
 /** Keeps a record short enough to show, and to store in the ledger. */
-export const excerpt = (text: string, length = 300): string => (text.length > length ? `${text.slice(0, length)}…` : text);
+export const excerpt = (text: string, length = 300): string =>
+  text.length > length ? `${text.slice(0, length)}…` : text;
 
 export interface Scene {
   step?: string;
@@ -22,5 +23,11 @@ export function failureOf(error: unknown, { step, place, stack }: Scene): Failur
   const message = excerpt(messageOf(error), 2000);
   if (error instanceof InputError) return { kind: 'input', message, step, place: error.place };
   if (error instanceof BadRecord) return { ...tooManyBad(message, place ?? { file: '' }, 0), step };
-  return { kind: 'code', message: atPlace(place, step ? `step ${step} threw: ${message}` : message), step, place, stack };
+  return {
+    kind: 'code',
+    message: atPlace(place, step ? `step ${step} threw: ${message}` : message),
+    step,
+    place,
+    stack,
+  };
 }

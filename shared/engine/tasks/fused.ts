@@ -1,5 +1,5 @@
-import { Flow } from '../flow/flow.ts';
 import { HEAVY_WEIGHT } from '../flow/cutter.ts';
+import { Flow } from '../flow/flow.ts';
 import { folderOf, keptFolders } from '../flow/state.ts';
 import type { TaskOutput } from '../flow/task.ts';
 import type { BlobIo } from '../io.ts';

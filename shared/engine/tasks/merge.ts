@@ -13,7 +13,9 @@ import type { Assignment } from './assignment.ts';
 export function runMerge(assignment: Assignment, spec: SpecOf<'merge'>): TaskOutput {
   const { job, steps, state, io, vitals, newFolder, blockBytes } = assignment;
   const sink = planOf(job.descriptor).sinks.get(spec.sink);
-  const runs = state.stages[spec.stage].lanes[spec.sink].map(({ run }) => run).filter(({ name }) => spec.runs.includes(name));
+  const runs = state.stages[spec.stage].lanes[spec.sink]
+    .map(({ run }) => run)
+    .filter(({ name }) => spec.runs.includes(name));
   const blocks = runs.map((run) => readBlocks(io, run));
   const merger = new Merger(io, sink?.sorted ? blocks : [blocks.flat()]);
   const writer = new RunWriter(io, newFolder(), blockBytes);
@@ -34,5 +36,8 @@ export function runMerge(assignment: Assignment, spec: SpecOf<'merge'>): TaskOut
     }
   }
   const shapes = runs.flatMap((run) => run.shape ?? []);
-  return { kind: 'merge', run: { ...(writer.finish() as Run), shape: shapes.length > 0 ? joinShapes(shapes) : undefined } };
+  return {
+    kind: 'merge',
+    run: { ...(writer.finish() as Run), shape: shapes.length > 0 ? joinShapes(shapes) : undefined },
+  };
 }

@@ -17,7 +17,12 @@ export async function runRange(assignment: Assignment, spec: SpecOf<'range'>): P
     startedAt += performance.now() - waitedFrom;
     return spans;
   };
-  const circuit = new Circuit({ ...assignment, spansPast }, stage, spec.from, sink?.kind === 'shuffle' ? sink.step : undefined);
+  const circuit = new Circuit(
+    { ...assignment, spansPast },
+    stage,
+    spec.from,
+    sink?.kind === 'shuffle' ? sink.step : undefined,
+  );
   await circuit.start();
   const to = await read(circuit, stage.source, sink, spec);
   const busyMs = performance.now() - startedAt;

@@ -12,7 +12,9 @@ import type { Outlet } from './outlet.ts';
 /** The format in which an input topic is read for one consumer. Records that wait in a sink are at least lines. */
 export function formatFor({ job, steps }: Assignment, topic: string, { step }: Port): Format {
   const { format } = steps[step];
-  return format.records === 'text' && sinkBefore(job.descriptor, topic, step) ? { ...format, records: 'lines' } : format;
+  return format.records === 'text' && sinkBefore(job.descriptor, topic, step)
+    ? { ...format, records: 'lines' }
+    : format;
 }
 
 /** Maps the chunks that start in the task's range. Returns the position that it reached. */

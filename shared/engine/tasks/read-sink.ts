@@ -28,11 +28,15 @@ export async function readSink(circuit: Circuit, sink: Sink, { from, to }: SpecO
   const owned = blocks.flatMap((block, index) => {
     start += block.size;
     const position = start - block.size;
-    return position >= from && position < to ? [{ block, position, nextKey: blocks[index + 1]?.key ?? PAST_ALL_KEYS }] : [];
+    return position >= from && position < to
+      ? [{ block, position, nextKey: blocks[index + 1]?.key ?? PAST_ALL_KEYS }]
+      : [];
   });
   if (owned.length === 0) return to;
 
-  const merger = sink.sorted ? new Merger(io, runs, owned[0].block.key) : new Merger(io, [owned.map(({ block }) => block)]);
+  const merger = sink.sorted
+    ? new Merger(io, runs, owned[0].block.key)
+    : new Merger(io, [owned.map(({ block }) => block)]);
   const sendNext = sender(circuit, sink, merger);
   const { pending } = circuit.scene;
   /** Returns true when it stops for an async step. */

@@ -42,7 +42,8 @@ export class TaskScene {
     const name = countName(kind, owner);
     let count = this.counts.get(name);
     if (!count) {
-      if (this.counts.size >= MAX_COUNTS) throw new RangeError(`A job can have ${MAX_COUNTS} counters. Emit keys to count more.`);
+      if (this.counts.size >= MAX_COUNTS)
+        throw new RangeError(`A job can have ${MAX_COUNTS} counters. Emit keys to count more.`);
       count = { value: 0 };
       this.counts.set(name, count);
     }
@@ -62,12 +63,15 @@ export class TaskScene {
     if (++this.count('skipped').value > skipBad) {
       throw this.fail(new JobFailed({ ...tooManyBad(excerpt(reason, 2000), place, skipBad), step }), step);
     }
-    if (this.skipped.length < MAX_SHOWN) this.skipped.push({ ...place, reason: excerpt(reason), position: this.position });
+    if (this.skipped.length < MAX_SHOWN)
+      this.skipped.push({ ...place, reason: excerpt(reason), position: this.position });
   }
 
   /** Returns the error to throw. */
   fail(error: unknown, step: string, record?: unknown): JobFailed {
-    this.failed ??= new JobFailed(failureOf(error, { step, place: this.place(record), stack: this.assignment.userStack(error) }));
+    this.failed ??= new JobFailed(
+      failureOf(error, { step, place: this.place(record), stack: this.assignment.userStack(error) }),
+    );
     return this.failed;
   }
 

@@ -83,11 +83,15 @@ export class Sinks {
   }
 
   leaders(): Row<Key, number>[] {
-    return [...this.collectors.values()].flatMap((collector) => (collector instanceof CombiningTable ? collector.leaders : []));
+    return [...this.collectors.values()].flatMap((collector) =>
+      collector instanceof CombiningTable ? collector.leaders : [],
+    );
   }
 
   private rows(sink: Sink): RowBuffer {
-    return this.open(sink, () => (sink.sorted ? new SortingBuffer(this.scratch, this.memoryBytes) : new AppendingBuffer(this.scratch)));
+    return this.open(sink, () =>
+      sink.sorted ? new SortingBuffer(this.scratch, this.memoryBytes) : new AppendingBuffer(this.scratch),
+    );
   }
 
   private open<Kind extends Collector>(sink: Sink, make: () => Kind): Kind {
@@ -107,11 +111,14 @@ function orderOf({ order }: Step, key: Key | StoredKey, value: unknown): Key {
 }
 
 function needNumber(value: unknown): never {
-  throw new TypeError(`The order "highest-first" needs values that are numbers, and this one is of type ${typeof value}.`);
+  throw new TypeError(
+    `The order "highest-first" needs values that are numbers, and this one is of type ${typeof value}.`,
+  );
 }
 
 function fieldOf(record: unknown, field: string): Key {
   const value = (record as Record<string, unknown> | null)?.[field];
-  if (value === undefined) throw new TypeError(`The topic is grouped by the field "${field}", which this record lacks.`);
+  if (value === undefined)
+    throw new TypeError(`The topic is grouped by the field "${field}", which this record lacks.`);
   return typeof value === 'boolean' || typeof value === 'bigint' ? [typeof value, String(value)] : (value as Key);
 }

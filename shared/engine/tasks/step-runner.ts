@@ -50,12 +50,16 @@ export class StepRunner {
 
   /** The first outlet is where `emit` goes. A step that only reduces in this task has none. */
   connect(outlets: ReadonlyMap<string, Outlet>): void {
-    const holding = (outlet: Outlet): Outlet => (key, value) => {
-      if (this.held) this.held.push(() => outlet(key, value));
-      else outlet(key, value);
-    };
+    const holding =
+      (outlet: Outlet): Outlet =>
+      (key, value) => {
+        if (this.held) this.held.push(() => outlet(key, value));
+        else outlet(key, value);
+      };
     const { skipBad } = this.scene.assignment.job;
-    this.emit = emitOf(skipBad === 0 ? outlets : new Map([...outlets].map(([name, outlet]) => [name, holding(outlet)])));
+    this.emit = emitOf(
+      skipBad === 0 ? outlets : new Map([...outlets].map(([name, outlet]) => [name, holding(outlet)])),
+    );
   }
 
   async start(maps: boolean): Promise<void> {
@@ -169,7 +173,10 @@ export class StepRunner {
 function emitOf(outlets: ReadonlyMap<string, Outlet>): Emit {
   const to = (name: string): Emit => {
     const emit = emits.get(name);
-    if (!emit) throw new Error(`The step has no outlet ${name} to emit on here. It has: ${[...emits.keys()].join(', ') || 'none'}.`);
+    if (!emit)
+      throw new Error(
+        `The step has no outlet ${name} to emit on here. It has: ${[...emits.keys()].join(', ') || 'none'}.`,
+      );
     return emit;
   };
   const bind = (outlet: Outlet): Emit => {
