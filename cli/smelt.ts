@@ -11,6 +11,9 @@ type Load = () => Promise<{ define(command: Command): void }>;
 const COMMANDS: [name: string, summary: string, load: Load][] = [
   ['up', 'start the sandbox: the four apps on this machine', () => import('./commands/up.ts')],
   ['scale', "change how many instances of one of the sandbox's apps run", () => import('./commands/scale.ts')],
+  ['new', 'start a blueprint of your own, with a test', () => import('./commands/new.ts')],
+  ['verify', 'check a blueprint and draw it, or check a manifest', () => import('./commands/verify.ts')],
+  ['build', 'bundle a blueprint into one portable file', () => import('./commands/build.ts')],
   ['export', 'write the manifest and the four apps, ready for cf push', () => import('./commands/export.ts')],
 ];
 

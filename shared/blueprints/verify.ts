@@ -9,6 +9,7 @@ import { checkTopics } from './verify-topics.ts';
 
 /** Names become parts of paths, URLs and `step.name`. One that starts with a digit would change a map's order. */
 export const NAME = /^[A-Za-z][\w-]{0,63}$/;
+export const NAME_RULE = 'Start with a letter, and use up to 64 letters, digits, "-" and "_".';
 
 /**
  * Every problem of a blueprint, each with the path to it. `unloaded` names steps that are missing from the
@@ -40,8 +41,7 @@ export function checkMounts(descriptor: Descriptor, sideFiles: readonly string[]
 
 function checkName(kind: string, name: string, path: Path): Problem[] {
   if (NAME.test(name)) return [];
-  const rule = 'Start with a letter, and use up to 64 letters, digits, "-" and "_".';
-  return [{ path, message: `${quote(name)} cannot name this ${kind}. ${rule}` }];
+  return [{ path, message: `${quote(name)} cannot name this ${kind}. ${NAME_RULE}` }];
 }
 
 function* checkStep(name: string, step: StepDescriptor): Generator<Problem> {
