@@ -3,7 +3,7 @@ import { utf8Text } from '../rows/string-codec.ts';
 
 const FIRST_CAPACITY = 256;
 /** Differs between processes, so that no input can be prepared to make keys collide. */
-const SEED = (Math.random() * 2 ** 32) | 0;
+export const SEED = (Math.random() * 2 ** 32) | 0;
 
 /** A copy of `array` with room for `length` numbers. */
 export function widened(array: Int32Array, length: number): Int32Array<ArrayBuffer> {

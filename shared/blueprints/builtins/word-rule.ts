@@ -1,0 +1,86 @@
+import type { Format, Params, ValuesOf } from '../index.ts';
+import { stopWords } from './stop-words.ts';
+import { cutUnspaced, UNSPACED_RUN } from './unspaced.ts';
+
+export const wordParams = {
+  case: {
+    type: 'enumeration',
+    values: ['fold', 'keep'],
+    default: 'fold',
+    description: 'Whether “The” and “the” are one word.',
+  },
+  language: {
+    type: 'string',
+    matches: '[a-zA-Z]{2,3}(-[a-zA-Z0-9]{2,8})*',
+    description: 'The language whose rules of casing apply, such as tr for Turkish.',
+  },
+  'stop-words': {
+    type: 'string',
+    description: 'Words to leave out: a language code such as en, or a list with commas.',
+  },
+  'min-length': { type: 'integer', default: 1, min: 0, description: 'Leaves out words with fewer characters.' },
+  split: {
+    type: 'enumeration',
+    values: ['words', 'whitespace', 'simple'],
+    default: 'words',
+    description: 'Where to cut: around words, at white space, or (simple) at white space and . , *',
+  },
+} as const satisfies Params;
+
+export type WordParams = ValuesOf<typeof wordParams>;
+
+const PATTERNS: Record<WordParams['split'], RegExp> = {
+  words: /[\p{L}\p{N}][\p{L}\p{M}\p{N}]*(?:['’\u200c\u200d][\p{L}\p{N}][\p{L}\p{M}\p{N}]*)*/gu,
+  whitespace: /\P{White_Space}+/gu,
+  simple: /[^\p{White_Space}.,*]+/gu,
+};
+
+/** The ASCII characters that are in no word: those that the rule finds two letters apart around. */
+export function wordSeparators({ split }: WordParams): string {
+  const ascii = Array.from({ length: 128 }, (_, code) => String.fromCharCode(code));
+  return ascii.filter((character) => `a${character}a`.match(PATTERNS[split])?.length === 2).join('');
+}
+
+export function wordFormat(params: WordParams): Format & { records: 'text' } {
+  const wide = params.split === 'words' ? '\u00a0\u3000。，、！？\u200b' : '\u00a0\u3000';
+  return { records: 'text', breakAfter: wordSeparators(params) + wide };
+}
+
+/** Only these change how letters are lower-cased. */
+const CASING_LANGUAGE = /^(tr|az|lt)(?=-|$)/i;
+/** Below U+0300 nothing combines, and no script lacks spaces. Nor does Cyrillic, apart from its own marks. */
+const SIMPLE_LETTERS = /^[0-9A-Za-zÀ-ÖØ-öø-įа-џЀ-Я]+$/;
+
+/** The one statement of what a word is. The returned function calls `found` with each word of a text, in order. */
+export function wordRule(params: WordParams): (text: string, found: (word: string) => void) => void {
+  const { split, 'min-length': minLength } = params;
+  const pattern = PATTERNS[split];
+  const [language] = CASING_LANGUAGE.exec(params.language ?? '') ?? [];
+  const lower = (word: string): string => (language ? word.toLocaleLowerCase(language) : word.toLowerCase());
+  const fold = (word: string): string => lower(word.replace(/İ|I\u0307/g, 'i')).normalize();
+  const straighten = (word: string): string => (split === 'words' ? word.replaceAll('’', "'") : word);
+  const stop = new Set(stopWords(params['stop-words'] ?? '').map((word) => fold(straighten(word))));
+  const keepsCase = params.case === 'keep';
+
+  const offer = (word: string, found: (word: string) => void): void => {
+    if (stop.size > 0 && stop.has(keepsCase ? fold(word) : word)) return;
+    if (word.length >= minLength * 2 || minLength === 1 || [...word].length >= minLength) found(word);
+  };
+  const offerMatches = (text: string, found: (word: string) => void): void => {
+    for (const word of text.match(pattern) ?? []) offer(keepsCase ? straighten(word).normalize() : fold(straighten(word)), found);
+  };
+
+  return (text, found) => {
+    // Most tokens are one word that needs nothing but lower-casing.
+    if (SIMPLE_LETTERS.test(text)) return offer(keepsCase ? text : lower(text), found);
+    if (split !== 'words') return offerMatches(text, found);
+    const joined = text.replaceAll('\u00ad', '');
+    if (!UNSPACED_RUN.test(joined)) return offerMatches(joined, found);
+    for (const word of joined.match(pattern) ?? []) {
+      word.split(UNSPACED_RUN).forEach((part, index) => {
+        if (index % 2 === 0) offerMatches(part, found);
+        else cutUnspaced(part.normalize(), (segment) => offerMatches(segment, found));
+      });
+    }
+  };
+}

@@ -1,0 +1,21 @@
+import { type Context, type Scanner, TokenCounter } from '../index.ts';
+import { type WordParams, wordRule, wordSeparators } from './word-rule.ts';
+
+/**
+ * Counts words at the speed of bytes. It counts raw tokens first, and applies the word rule once to each distinct one.
+ * A word may be `found` several times, and its counts then add up.
+ */
+export function countWords(
+  params: WordParams,
+  { memoryBytes }: Pick<Context, 'memoryBytes'>,
+  found: (word: string, count: number) => void,
+): Scanner {
+  const rule = wordRule(params);
+  let times = 0;
+  const foundInToken = (word: string): void => found(word, times);
+  const tokens = new TokenCounter(wordSeparators(params), memoryBytes, (token, count) => {
+    times = count;
+    rule(token, foundInToken);
+  });
+  return { scan: ({ bytes }) => tokens.add(bytes), flush: () => tokens.flush() };
+}
