@@ -10,7 +10,7 @@ import { pins } from './pins.ts';
 import { stopJob } from './stop.ts';
 
 /** Web makes a job's record well within this time of storing anything for it. */
-const CREATION_MS = 60 * 60_000;
+export const CREATION_MS = 60 * 60_000;
 const PAGE = 200;
 
 /** Removes the bytes of a stream's batches up to `through`, which a committed ledger must show as folded in. */

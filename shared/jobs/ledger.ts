@@ -65,5 +65,7 @@ export const reports: Collection<Report> = { name: 'reports' };
 
 export const reportId = (job: string, attempt: string): string => `${job}/${attempt}`;
 
+export const JOBS_FOLDER = 'jobs';
+
 /** An attempt writes only under `jobFolder(job)/ATTEMPT/`, in folders that `keptFolders` may then name. */
-export const jobFolder = (job: string): string => `jobs/${job}`;
+export const jobFolder = (job: string): string => `${JOBS_FOLDER}/${job}`;

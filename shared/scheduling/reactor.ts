@@ -4,7 +4,7 @@ import { type Beat, Membership } from './membership.ts';
 import { place } from './placement.ts';
 import { Pool } from './pool.ts';
 import type { Schedule } from './running.ts';
-import { type JobSpec, type Outcome, type Output, ScheduledJob, type Surroundings } from './scheduled-job.ts';
+import { type JobSpec, type Outcome, ScheduledJob, type Surroundings } from './scheduled-job.ts';
 import { relieveStarving } from './starvation.ts';
 import { helpStragglers } from './stragglers.ts';
 import { waitingFor } from './waiting.ts';
@@ -43,7 +43,7 @@ export interface Term {
 const REVIEW_MS = 200;
 
 /** Decides which worker runs what. Pure: events and the time go in, effects come out. */
-export class Reactor<T extends Task, O extends Output> {
+export class Reactor<T extends Task, O> {
   readonly #membership: Membership;
   readonly #pool = new Pool();
   readonly #jobs = new Map<string, ScheduledJob<T, O>>();

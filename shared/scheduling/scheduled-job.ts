@@ -9,10 +9,6 @@ import type { Attempt, Running, Schedule } from './running.ts';
 import type { Seat } from './seat.ts';
 import type { Outlook, Task, Work } from './work.ts';
 
-export interface Output {
-  spills?: number;
-}
-
 /** How an attempt ended. With neither field, the worker handed it back untried. */
 export interface Outcome<O> {
   output?: O;
@@ -26,6 +22,8 @@ export interface JobSpec<T extends Task, O> extends Taste {
   timelineLength: number;
   /** Whether other live attempts wait for what this task commits. */
   feeds(task: T): boolean;
+  /** For the timeline. */
+  spills(output: O): number;
 }
 
 /** What the jobs of one reactor share. */
@@ -39,7 +37,7 @@ export interface Surroundings {
 }
 
 /** One job's attempts, from start to commit. It holds `Work` to one start and one ending for each task. */
-export class ScheduledJob<T extends Task = Task, O extends Output = Output> {
+export class ScheduledJob<T extends Task = Task, O = unknown> {
   readonly running = new Map<string, Running<T>>();
   readonly pace = new Pace();
   placedWeight = 0;
@@ -172,7 +170,7 @@ export class ScheduledJob<T extends Task = Task, O extends Output = Output> {
     const { attempt, twin, sinceMs, inherited } = running;
     const { steadyMs } = this.#around.clock;
     if (twin) this.#release(twin, 'revoked');
-    this.#release(running, 'committed', output.spills || undefined);
+    this.#release(running, 'committed', this.spec.spills(output) || undefined);
     this.spec.work.commit(attempt.task, output);
     if (!attempt.yield && !inherited && !this.arriving && sinceMs >= this.fedAtMs) {
       this.pace.record(attempt.task, steadyMs - sinceMs);

@@ -23,7 +23,7 @@ export function relieveStarving(jobs: Jobs, pool: Pool, nowMs: number): void {
     if (held && [...held.held].some(({ attempt }) => attempt.yield)) continue;
 
     const seats = task.roles.flatMap((role) => pool.online(role)).filter((seat) => mayReserve(job, task, seat, jobs));
-    const giver = jobs.size > 1 ? findGiver(job, task, seats, jobs, nowMs) : undefined;
+    const giver = jobs.size > 1 || job.spec.feeds(task) ? findGiver(job, task, seats, jobs, nowMs) : undefined;
     const seat = giver?.seat ?? held ?? roomiest(seats, job.spec.blueprint);
     if (seat && seat !== held) {
       job.unreserve();
@@ -44,7 +44,7 @@ function roomiest(seats: Seat[], blueprint: string): Seat | undefined {
   return seats.reduce((best, seat) => (seat.free(blueprint) > best.free(blueprint) ? seat : best), seats[0]);
 }
 
-/** A worker on which the task would fit if these attempts of other jobs yielded. */
+/** A worker on which the task would fit if these attempts yielded. */
 function findGiver(
   job: ScheduledJob,
   task: Task,
@@ -68,7 +68,9 @@ function findGiver(
 
 function owesRoom(owner: ScheduledJob, running: Running, starving: ScheduledJob, task: Task, nowMs: number): boolean {
   const { attempt, sinceMs } = running;
-  if (owner === starving || !attempt.task.divisible || attempt.yield) return false;
+  if (!attempt.task.divisible || attempt.yield) return false;
+  // The job's own attempts may be waiting for the very task that they keep out.
+  if (owner === starving) return owner.spec.feeds(task);
   if (remainingMs(owner, attempt.task, nowMs - sinceMs) < WORTH_INTERRUPTING_MS) return false;
   if (owner.placedWeight - attempt.task.weight >= starving.placedWeight + task.weight) return true;
   return starving.placedWeight === 0 && (starving.servedAtMs === undefined || nowMs - sinceMs >= TURN_MS);

@@ -1,7 +1,6 @@
+import { formatSize } from '../platform/units.ts';
 import type { Pool } from './pool.ts';
 import type { ScheduledJob } from './scheduled-job.ts';
-
-const megabytes = (bytes: number): string => `${Math.round((10 * bytes) / 2 ** 20) / 10} MB`;
 
 /** Why the job makes no progress, with the remedy. A job that only waits for its own attempts has no reason. */
 export function waitingFor(job: ScheduledJob, pool: Pool, nowMs: number): string | undefined {
@@ -16,7 +15,7 @@ export function waitingFor(job: ScheduledJob, pool: Pool, nowMs: number): string
   const largest = Math.max(...roles.map((role) => capacities[role][0] ?? 0));
   if (weight > largest) {
     return (
-      `The task "${label}" weighs ${megabytes(weight)}, and no worker has more than ${megabytes(largest)} of capacity ` +
+      `The task "${label}" weighs ${formatSize(weight)}, and no worker has more than ${formatSize(largest)} of capacity ` +
       `for ${job.spec.blueprint}. Give the ${app} app more memory, or raise its capacity setting.`
     );
   }

@@ -1,0 +1,131 @@
+import { CLUSTER, type Lease, leases } from '../shared/jobs/leader.ts';
+import type { App, Stop } from '../shared/platform/app.ts';
+import type { Stored } from '../shared/store/store.ts';
+import { pause } from './background.ts';
+
+/** One spell as leader. */
+export interface Term {
+  epoch: number;
+  /** The reducer that lost the lease without releasing it. */
+  lapsedLeader?: string;
+  /** Aborts when the term is over. */
+  signal: AbortSignal;
+  stepDown(): void;
+}
+
+/** Resolves once the leader is at work. It stays so until the term's signal aborts. */
+export type Lead = (app: App, term: Term) => Promise<void>;
+
+const LAPSES_AFTER_RENEWALS = 3.5;
+
+/** Resolves after the first look at the lease, so a lone reducer leads by then. Stopping releases the lease. */
+export async function joinElection(app: App, lead: Lead): Promise<Stop> {
+  const candidate = new Candidate(app, lead);
+  const stopped = new AbortController();
+  await candidate.step();
+  const running = (async () => {
+    while (await pause(candidate.stepMs, stopped.signal)) await candidate.step();
+  })();
+  return async () => {
+    stopped.abort();
+    await running;
+    await candidate.resign();
+  };
+}
+
+/**
+ * Takes the lease when it has seen it stand still for long enough, so no two clocks are ever compared.
+ *
+ * The lease only keeps leaders from getting in each other's way. What makes a second leader harmless is the epoch in
+ * each ledger, so a wrong guess here costs time and nothing else.
+ */
+class Candidate {
+  readonly #name: string;
+  #held: { lease: Stored<Lease>; term: AbortController } | undefined;
+  #watched: { version: string; stillMs: number } | undefined;
+  #firstLook = true;
+
+  constructor(
+    private readonly app: App,
+    private readonly lead: Lead,
+  ) {
+    this.#name = `${app.name}/${app.instance.index}`;
+  }
+
+  get stepMs(): number {
+    return this.app.settings.heartbeat / (this.#held ? 1 : 2);
+  }
+
+  async step(): Promise<void> {
+    try {
+      if (this.#held && !this.#held.term.signal.aborted && (await this.#renew(this.#held.lease))) return;
+      await this.#look();
+    } catch (error) {
+      // During an outage the holder cannot renew either, so the watch starts afresh.
+      this.#watched = undefined;
+      this.app.log.warn({ err: error }, 'The election could not use the store. Trying again.');
+    }
+  }
+
+  async resign(): Promise<void> {
+    if (!this.#held) return;
+    const { lease, term } = this.#held;
+    term.abort();
+    await this.app.store.records.swap(leases, CLUSTER, lease.version, { ...lease.value, holder: undefined });
+  }
+
+  async #renew({ version, value }: Stored<Lease>): Promise<boolean> {
+    const lease = await this.#write(version, { ...value, renewedAt: Date.now() });
+    if (lease && this.#held) this.#held.lease = lease;
+    return lease !== undefined;
+  }
+
+  async #look(): Promise<void> {
+    const lease = await this.app.store.records.get(leases, CLUSTER);
+    const held = this.#held;
+    const mine = held !== undefined && lease?.value.epoch === held.lease.value.epoch;
+    if (mine && !held.term.signal.aborted) {
+      // A renewal that seemed to fail had gone through.
+      held.lease = lease;
+      return;
+    }
+    if (held && !mine) this.app.log.info({ leader: lease?.value.holder }, 'Another reducer leads now');
+    held?.term.abort();
+    this.#held = undefined;
+
+    // The platform restarts an instance under its old name, so at first sight such a holder is this one's predecessor.
+    const inherited = this.#firstLook && lease?.value.holder === this.#name;
+    this.#firstLook = false;
+    if (mine || !lease?.value.holder) await this.#take(lease, undefined);
+    else if (inherited || this.#hasLapsed(lease)) await this.#take(lease, lease.value.holder);
+  }
+
+  /** Counts looks, not the time between them, so that a pause of this process is not held against the holder. */
+  #hasLapsed({ version, value }: Stored<Lease>): boolean {
+    const stillMs = this.#watched?.version === version ? this.#watched.stillMs + this.stepMs : 0;
+    this.#watched = { version, stillMs };
+    return stillMs >= LAPSES_AFTER_RENEWALS * value.renewMs;
+  }
+
+  async #take(earlier: Stored<Lease> | undefined, lapsedLeader: string | undefined): Promise<void> {
+    const epoch = (earlier?.value.epoch ?? 0) + 1;
+    const now = Date.now();
+    const value = { epoch, holder: this.#name, renewMs: this.app.settings.heartbeat, since: now, renewedAt: now };
+    const lease = await this.#write(earlier?.version, value);
+    if (!lease) return;
+    const term = new AbortController();
+    this.#held = { lease, term };
+    this.app.log.info({ epoch, lapsedLeader }, 'Leading');
+    try {
+      await this.lead(this.app, { epoch, lapsedLeader, signal: term.signal, stepDown: () => term.abort() });
+    } catch (error) {
+      term.abort();
+      throw error;
+    }
+  }
+
+  async #write(expected: string | undefined, value: Lease): Promise<Stored<Lease> | undefined> {
+    const version = await this.app.store.records.swap(leases, CLUSTER, expected, value);
+    return version === undefined ? undefined : { id: CLUSTER, version, value };
+  }
+}

@@ -1,0 +1,168 @@
+import type { FlowTask, TaskOutput } from '../shared/engine/flow/task.ts';
+import { unfinished } from '../shared/jobs/job.ts';
+import { CLUSTER, rosters } from '../shared/jobs/leader.ts';
+import { reportId, reports } from '../shared/jobs/ledger.ts';
+import { type Heartbeat, heartbeats } from '../shared/jobs/worker.ts';
+import { type Event, events, progress, type Update } from '../shared/messages/queues.ts';
+import type { App } from '../shared/platform/app.ts';
+import type { Clock } from '../shared/scheduling/clock.ts';
+import { Reactor } from '../shared/scheduling/reactor.ts';
+import type { WorkerHistory } from '../shared/scheduling/worker-state.ts';
+import type { Stored } from '../shared/store/store.ts';
+import { coalesced, pause } from './background.ts';
+import type { Term } from './election.ts';
+import { type LeaderEvent, LedgerKeeper } from './ledger-keeper.ts';
+import { Sweeper } from './sweeper.ts';
+
+const RECONCILE_MS = 5000;
+const ANNOUNCE_MS = 100;
+
+const readClock = (): Clock => ({ wallMs: Date.now(), steadyMs: performance.now() });
+
+/** Leads until the term is over. */
+export async function lead(app: App, term: Term): Promise<void> {
+  const roster = await app.store.records.get(rosters, CLUSTER);
+  await new Leader(app, term, roster?.value.workers ?? []).start();
+}
+
+/** The shell around the reactor: turns messages and records into its events, and its effects into writes. */
+class Leader {
+  readonly #reactor: Reactor<FlowTask, TaskOutput>;
+  readonly #keeper: LedgerKeeper;
+  readonly #sweeper: Sweeper;
+  readonly #announcements = new Map<string, NodeJS.Timeout>();
+  #alarm: { atMs: number; timer: NodeJS.Timeout } | undefined;
+  #reconcileAtMs = 0;
+  #rosterSaved = true;
+
+  /** Whatever failed is found again by reconciling, which the next roll call then brings forward. */
+  readonly #onError = (error: unknown, job?: string): void => {
+    this.#reconcileAtMs = 0;
+    if (!this.term.signal.aborted)
+      this.app.log.warn({ err: error, job: job || undefined }, 'The leader will try again');
+  };
+  readonly #reconcile = coalesced(() => this.#readEverything(), this.#onError);
+  readonly #saveRoster = coalesced(() => this.#writeRoster(), this.#onError);
+
+  constructor(
+    private readonly app: App,
+    private readonly term: Term,
+    roster: WorkerHistory[],
+  ) {
+    const { maxAttempts, heartbeat: rollCallMs } = app.settings;
+    const { epoch, lapsedLeader } = term;
+    this.#reactor = new Reactor({ epoch, lapsedLeader, maxAttempts, rollCallMs, roster }, readClock());
+    this.#sweeper = new Sweeper(app, term.signal);
+    this.#keeper = new LedgerKeeper(app, term, {
+      react: (reactorEvents) => this.#react(reactorEvents),
+      scheduleOf: (job) => this.#reactor.scheduleOf(job),
+      announce: (job, settled) => this.#announce(job, settled),
+      sweep: (job) => this.#sweeper.visit(job),
+      onError: this.#onError,
+    });
+  }
+
+  async start(): Promise<void> {
+    const { signal } = this.term;
+    signal.addEventListener('abort', () => clearTimeout(this.#alarm?.timer));
+    // The workers must be known before any job is, or the attempts in its ledger would count as lost.
+    await this.#rollCall();
+    const onMessage = (event: Event): unknown => this.#handle(event).catch(this.#onError);
+    await this.app.store.queues.tail(events, { onMessage, onGap: () => this.#reconcile() }, signal);
+    void this.#keepTime();
+    void this.#sweeper.run();
+  }
+
+  async #keepTime(): Promise<void> {
+    do {
+      await this.#rollCall().catch(this.#onError);
+      if (performance.now() >= this.#reconcileAtMs) this.#reconcile();
+    } while (await pause(this.app.settings.heartbeat, this.term.signal));
+  }
+
+  async #handle(event: Event): Promise<void> {
+    const { records } = this.app.store;
+    if (event.type === 'job') this.#keeper.refresh(event.job);
+    else if (event.type === 'report') {
+      const report = await records.get(reports, reportId(event.job, event.attempt));
+      if (report) this.#keeper.takeReports([report]);
+    } else {
+      const stored = await records.get(heartbeats, event.worker);
+      if (!stored) return;
+      await this.#collectFarewells([stored]);
+      this.#react([{ type: 'heartbeat', worker: stored.id, beat: stored.value }]);
+    }
+  }
+
+  async #rollCall(): Promise<void> {
+    const stored = await this.app.store.records.list(heartbeats);
+    await this.#collectFarewells(stored);
+    this.#react([{ type: 'roll-call', beats: new Map(stored.map(({ id, value }) => [id, value])) }]);
+  }
+
+  /** A worker reports before it quits. Its reports must reach the reactor first, or their work would be redone. */
+  async #collectFarewells(beats: Stored<Heartbeat>[]): Promise<void> {
+    if (!beats.some(({ id, value }) => value.phase === 'quit' && this.#keeper.holdsWork(id))) return;
+    this.#keeper.takeReports(await this.app.store.records.list(reports));
+  }
+
+  /** Makes up for any message that was lost. */
+  async #readEverything(): Promise<void> {
+    const { records } = this.app.store;
+    this.#reconcileAtMs = performance.now() + RECONCILE_MS;
+    if (!this.#rosterSaved) this.#saveRoster();
+    for (const { id } of await records.list(unfinished)) this.#keeper.refresh(id);
+    this.#keeper.takeReports(await records.list(reports));
+  }
+
+  #react(reactorEvents: LeaderEvent[]): void {
+    if (this.term.signal.aborted) return;
+    const effects = this.#reactor.react(reactorEvents, readClock());
+    this.#setAlarm(this.#reactor.dueAtMs);
+    for (const effect of effects) {
+      if (effect.type === 'save') this.#keeper.save(effect.job, effect.notify);
+      else this.#saveRoster();
+    }
+  }
+
+  #setAlarm(atMs: number): void {
+    if (atMs === this.#alarm?.atMs) return;
+    clearTimeout(this.#alarm?.timer);
+    const ring = (): void => {
+      this.#alarm = undefined;
+      this.#react([]);
+    };
+    // The roll calls come sooner than a distant alarm would, and each sets it anew.
+    const waitMs = Math.ceil(atMs - performance.now());
+    this.#alarm =
+      waitMs <= this.app.settings.heartbeat ? { atMs, timer: setTimeout(ring, Math.max(waitMs, 0)) } : undefined;
+  }
+
+  async #writeRoster(): Promise<void> {
+    const { records } = this.app.store;
+    const { epoch, signal } = this.term;
+    this.#rosterSaved = false;
+    const stored = await records.get(rosters, CLUSTER);
+    if (stored && stored.value.epoch > epoch) this.term.stepDown();
+    if (signal.aborted) return;
+    const version = await records.swap(rosters, CLUSTER, stored?.version, { epoch, workers: this.#reactor.roster() });
+    this.#rosterSaved = version !== undefined;
+    if (this.#rosterSaved) this.#publish({ type: 'cluster' });
+    else this.#saveRoster();
+  }
+
+  /** A change that settles nothing is held back a little, so a brief job is announced only once. */
+  #announce(job: string, settled: boolean): void {
+    const send = (): void => {
+      clearTimeout(this.#announcements.get(job));
+      this.#announcements.delete(job);
+      this.#publish({ type: 'job', job, settled });
+    };
+    if (settled) send();
+    else if (!this.#announcements.has(job)) this.#announcements.set(job, setTimeout(send, ANNOUNCE_MS));
+  }
+
+  #publish(update: Update): void {
+    if (!this.term.signal.aborted) this.app.store.queues.publish(progress, update).catch(this.#onError);
+  }
+}

@@ -1,0 +1,76 @@
+import { keptFolders, resultFolders } from '../shared/engine/flow/state.ts';
+import { dropFoldedBatches, removeJob } from '../shared/jobs/cleanup.ts';
+import { jobs, unfinished } from '../shared/jobs/job.ts';
+import { jobFolder, ledgers, reportId, reports } from '../shared/jobs/ledger.ts';
+import { logs } from '../shared/jobs/log.ts';
+import { readPins } from '../shared/jobs/pins.ts';
+import type { Store } from '../shared/store/store.ts';
+
+/** A log record holds what one attempt printed in a moment. */
+export const KEPT_LOG_RECORDS = 500;
+const LOG_PAGE = 100;
+
+/**
+ * Removes what a job no longer needs. The job must have had a record at some time. Resolves to false if a reader's pin
+ * held something back.
+ *
+ * It judges by the records alone, so it is safe in any process at any time. The order of its reads is what makes it
+ * so: an attempt is in the ledger before it writes, so one that was listed and is not in a later ledger has ended,
+ * and nothing can name a folder again once a ledger has let go of it.
+ */
+export async function sweepJob(store: Store, id: string): Promise<boolean> {
+  const { records, blobs } = store;
+  const attempts = await blobs.list(jobFolder(id));
+  const ledger = (await records.get(ledgers, id))?.value;
+  const job = (await records.get(jobs, id))?.value;
+  if (!job) {
+    await removeJob(store, id);
+    await records.remove(unfinished, id);
+  }
+  if (!job || !ledger) return true;
+
+  const ended = ledger.state !== 'running';
+  const live = new Set(ledger.attempts.map((attempt) => attempt.id));
+  const kept = ended ? resultFolders(ledger.flow.results) : keptFolders(ledger.flow);
+  const isPinned = await readPins(store, id, Date.now());
+  let complete = true;
+  const sweepAttempt = async (attempt: string): Promise<void> => {
+    const root = `${jobFolder(id)}/${attempt}`;
+    const folders = (await blobs.list(root)).map((name) => `${root}/${name}`);
+    const unneeded = folders.filter((folder) => !kept.has(folder));
+    const doomed = unneeded.filter((folder) => !isPinned(folder));
+    complete &&= doomed.length === unneeded.length;
+    for (const folder of doomed.length === folders.length ? [root] : doomed) await blobs.remove(folder);
+  };
+  await inGroups(
+    attempts.filter((attempt) => !live.has(attempt)),
+    sweepAttempt,
+  );
+  if (job.stream) await dropFoldedBatches(store, id, ledger.flow.through);
+  if (!ended) return complete;
+
+  for (const report of await records.list(reports, { prefix: reportId(id, '') }))
+    await records.remove(reports, report.id);
+  await trimLog(store, id);
+  // Last, so that a leader that dies before this point leaves the job for the next one to finish.
+  await records.remove(unfinished, id);
+  return complete;
+}
+
+/** Keeps the newest records of a job's log. */
+export async function trimLog({ records }: Store, job: string): Promise<void> {
+  let after: string | undefined;
+  for (let seen = 0; ; seen += LOG_PAGE) {
+    const page = await records.list(logs, { prefix: `${job}/`, reverse: true, after, limit: LOG_PAGE });
+    if (seen >= KEPT_LOG_RECORDS) await inGroups(page, ({ id }) => records.remove(logs, id));
+    if (page.length < LOG_PAGE) return;
+    after = page[LOG_PAGE - 1].id;
+  }
+}
+
+/** Several at once, to keep up over a slow link, but few enough to leave the store to the jobs. */
+async function inGroups<Item>(items: Item[], action: (item: Item) => Promise<unknown>): Promise<void> {
+  const size = 8;
+  for (let first = 0; first < items.length; first += size)
+    await Promise.all(items.slice(first, first + size).map(action));
+}
