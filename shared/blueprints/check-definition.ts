@@ -33,7 +33,11 @@ const OPTIONS = {
     ],
     reduce: FUNCTION,
     sortValues: FUNCTION,
-    order: FUNCTION,
+    order: ['a function, or "highest-first"', (value) => isFunction(value) || value === 'highest-first'],
+    columns: [
+      "headings like { key: ['word'], value: 'count' }",
+      (value) => isFunction(value) || (isObject(value) && isTextList(value.key ?? []) && isText(value.value ?? '')),
+    ],
     input: ['a format, its name, or a function', (value) => isText(value) || isObject(value) || isFunction(value)],
     inlets: PORTS,
     ...COMMON,

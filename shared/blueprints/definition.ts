@@ -1,5 +1,6 @@
 import type { Format } from '../engine/input/format.ts';
 import type { Key } from '../engine/rows/data.ts';
+import type { ColumnNames } from '../engine/rows/shape.ts';
 import type { Combiner, Context, Emit, Scanner } from '../engine/step.ts';
 import type { Param, ParamValue } from './descriptor.ts';
 
@@ -81,8 +82,10 @@ export interface MapReduceDefinition<
   reduce?(key: K, values: Iterable<Combined>, context: Context<ValuesOf<P>, State>): Reduced;
   /** A secondary sort: `reduce` gets its values by this key, then in input order. */
   sortValues?(value: V): Key;
-  /** Result rows go by this key, then by their own. */
-  order?(key: K, value: Exclude<Awaited<Reduced>, undefined>): Key;
+  /** Result rows go by this key, then by their own. `highest-first` is by a value that is a number. */
+  order?: ((key: K, value: Exclude<Awaited<Reduced>, undefined>) => Key) | 'highest-first';
+  /** Headings for the key's parts and for the value, in tables and CSV. */
+  columns?: ColumnNames | ((params: ValuesOf<P>) => ColumnNames);
 }
 
 /** A step that makes records. */

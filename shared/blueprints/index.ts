@@ -3,6 +3,8 @@ export { BadRecord, type Place } from '../engine/failure.ts';
 export type { Chunk, Format } from '../engine/input/format.ts';
 export { Decimal, type Key, type Row, type Value } from '../engine/rows/data.ts';
 export type { Combiner, Context, Emit, Scanner } from '../engine/step.ts';
+export { KeyTable } from '../engine/tables/key-table.ts';
+export { TokenCounter } from '../engine/tables/token-counter.ts';
 export { max, mean, min, sum, together, top } from './combiners.ts';
 export { mapReduce, source } from './define.ts';
 export type { Params, StepBlueprint, ValuesOf } from './definition.ts';

@@ -66,7 +66,13 @@ export function describeAlone(name: string, blueprint: StepBlueprint<never, neve
 export function runnableStep({ definition }: StepBlueprint<never, never>, values: Values): Step {
   const { setup, teardown, map, scan, generate, combine, reduce, sortValues, order } = definition;
   const functions = { setup, teardown, map, scan, generate, combine, reduce, sortValues, order };
-  return { ...(functions as Partial<Step>), format: formatOf(definition, values), timeoutMs: timeoutMs(definition) };
+  const columns = typeof definition.columns === 'function' ? definition.columns(values) : definition.columns;
+  return {
+    ...(functions as Partial<Step>),
+    columns,
+    format: formatOf(definition, values),
+    timeoutMs: timeoutMs(definition),
+  };
 }
 
 function formatOf({ input = 'lines', scan }: Definition, values: Values): Format {

@@ -1,11 +1,12 @@
 import type { StepBlueprint } from '../definition.ts';
 import type { Descriptor } from '../descriptor.ts';
 import { describeAlone } from '../step.ts';
+import words from './words.ts';
 
 /** In the order in which people see them. Web and the CLI load these too, so they do no work until a task starts. */
 export const builtins: ReadonlyMap<string, StepBlueprint> = new Map(
   Object.entries<StepBlueprint>({
-    // name: the default export of ./name.ts
+    words,
   }),
 );
 

@@ -9,7 +9,9 @@ let lists: Map<string, readonly string[]> | undefined;
 export function stopWordLists(): ReadonlyMap<string, readonly string[]> {
   lists ??= new Map(
     Object.entries(stopword).flatMap(([code, words]) =>
-      /^[a-z]{3}$/.test(code) && Array.isArray(words) ? [[code === 'nob' ? 'no' : canonical(code), words as string[]]] : [],
+      /^[a-z]{3}$/.test(code) && Array.isArray(words)
+        ? [[code === 'nob' ? 'no' : canonical(code), words as string[]]]
+        : [],
     ),
   );
   return lists;

@@ -67,7 +67,8 @@ export function wordRule(params: WordParams): (text: string, found: (word: strin
     if (word.length >= minLength * 2 || minLength === 1 || [...word].length >= minLength) found(word);
   };
   const offerMatches = (text: string, found: (word: string) => void): void => {
-    for (const word of text.match(pattern) ?? []) offer(keepsCase ? straighten(word).normalize() : fold(straighten(word)), found);
+    for (const word of text.match(pattern) ?? [])
+      offer(keepsCase ? straighten(word).normalize() : fold(straighten(word)), found);
   };
 
   return (text, found) => {

@@ -83,7 +83,9 @@ let pairBitsFor = '';
 function usePairBits(separators: string): void {
   if (separators === pairBitsFor) return;
   pairBitsFor = separators;
-  const bits = Uint8Array.from({ length: 256 }, (_, byte) => Number(byte >= 0x80 || !separators.includes(String.fromCharCode(byte))));
+  const bits = Uint8Array.from({ length: 256 }, (_, byte) =>
+    Number(byte >= 0x80 || !separators.includes(String.fromCharCode(byte))),
+  );
   const rows = [bits.map((bit) => bit << 1), bits.map((bit) => (bit << 1) | 1)];
   for (let second = 0; second < 256; second++) pairBits.set(rows[bits[second]], second << 8);
 }
