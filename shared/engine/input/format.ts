@@ -7,8 +7,36 @@ export interface Format {
   records: 'lines' | 'paragraphs' | 'file' | 'csv' | 'jsonl' | 'table' | 'text';
   /** For `text`: a chunk may end after any of these characters. ASCII white space by default. */
   breakAfter?: string;
-  /** For files with no byte-order mark. UTF-8 by default. */
+  /** For files with no byte-order mark: `NAME` for all, `FILE:NAME` for one, or a list of those. UTF-8 by default. */
   encoding?: string;
+  /** Columns that every file must have. They show which row is the header, and records spell them this way. */
+  columns?: readonly string[];
+  /** One ASCII character. This and the rest are for CSV, and are worked out from each file if left out. */
+  delimiter?: string;
+  /** The line that holds the column names. */
+  headerRow?: number;
+  /** The column names, for files that have none. */
+  header?: readonly string[];
+  decimal?: 'point' | 'comma';
+  /** What to do with rows that are labelled as totals. */
+  totals?: 'skip' | 'keep';
+  /** False if a quote is an ordinary character. */
+  quotes?: boolean;
+}
+
+/** How a column writes its numbers. */
+export interface NumberStyle {
+  /** `plain` has shown no mark: it takes 1.234 as a fraction, but cannot tell what 1,234 is. `unknown` tells neither. */
+  decimal: 'point' | 'comma' | 'plain' | 'unknown';
+  currency?: string;
+}
+
+/** What the top of a CSV file says about the rest. */
+export interface CsvLayout {
+  delimiter: string;
+  columns: string[];
+  /** By column. */
+  numbers: NumberStyle[];
 }
 
 /** Whole records of one file, as valid UTF-8 with no byte-order mark. */
@@ -18,4 +46,11 @@ export interface Chunk {
   file: string;
   /** The number of its first line; 0 for `text`. */
   line: number;
+  /** Set if it holds CSV rows. The header is in no chunk. */
+  csv?: CsvLayout;
+  /**
+   * Reads the `length` bytes of the file that lead up to the chunk, or as many as there are. They may start within a
+   * character. Left out if the lines came from another step, where each stands alone.
+   */
+  before?(length: number): Buffer;
 }

@@ -1,0 +1,56 @@
+import { CsvSplitter, QUOTE } from './csv-splitter.ts';
+import type { CsvLayout, Format } from './format.ts';
+import { isLineEnd, lineStart, nextLineStart, SPACE, TAB } from './lines.ts';
+
+/**
+ * Finds the first end of a record at or after byte `least` (1 or more) of bytes that start with a record. If more bytes
+ * could change the answer it gives their length, as it must when the bytes are the `last` of their file.
+ */
+export type Boundary = (bytes: Buffer, least: number, last: boolean) => number;
+
+export function boundaryOf(format: Format, csv?: CsvLayout): Boundary {
+  if (csv && format.quotes !== false) return (bytes, least, last) => rowEnd(bytes, least, last, csv.delimiter);
+  if (format.records === 'text') return breakAfter(format.breakAfter ?? ' \t\n\v\f\r');
+  if (format.records === 'file') return (bytes) => bytes.length;
+  return format.records === 'paragraphs' ? paragraphEnd : lineEnd;
+}
+
+const lineEnd = (bytes: Buffer, least: number): number => nextLineStart(bytes, least - 1);
+
+function paragraphEnd(bytes: Buffer, least: number): number {
+  let at = lineStart(bytes, least - 1);
+  while (at < bytes.length) {
+    while (bytes[at] === SPACE || bytes[at] === TAB) at++;
+    const blank = isLineEnd(bytes[at]);
+    at = nextLineStart(bytes, at);
+    if (blank) break;
+  }
+  return at;
+}
+
+function rowEnd(bytes: Buffer, least: number, last: boolean, delimiter: string): number {
+  const end = lineEnd(bytes, least);
+  if (!bytes.subarray(0, end).includes(QUOTE)) return end;
+  const rows = new CsvSplitter(bytes, delimiter);
+  while (rows.rowEnd < least && rows.split());
+  return rows.ranOut && !last ? bytes.length : rows.rowEnd;
+}
+
+/** This boundary looks back no further than one character, so its bytes may start anywhere. */
+function breakAfter(characters: string): Boundary {
+  const byLastByte: Buffer[][] = [];
+  for (const character of characters) {
+    const encoded = Buffer.from(character);
+    const lastByte = encoded[encoded.length - 1];
+    byLastByte[lastByte] = [...(byLastByte[lastByte] ?? []), encoded];
+  }
+  return (bytes, least) => {
+    for (let end = least; end < bytes.length; end++) {
+      const endsHere = byLastByte[bytes[end - 1]]?.some((encoded) =>
+        encoded.every((byte, index) => bytes[end - encoded.length + index] === byte),
+      );
+      if (endsHere) return end;
+    }
+    return bytes.length;
+  };
+}

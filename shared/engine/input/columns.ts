@@ -1,0 +1,55 @@
+import { InputError } from '../failure.ts';
+
+/** What is left of a column's name when case, spacing and a comment sign before it are set aside. */
+export const plainName = (name: string): string =>
+  name
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/^#(?=.)|[\s_-]+/g, '');
+
+function matchingColumns(names: readonly string[], wanted: string): number[] {
+  const exact = names.includes(wanted);
+  const plain = plainName(wanted);
+  return names.flatMap((name, index) => ((exact ? name === wanted : plainName(name) === plain) ? [index] : []));
+}
+
+/** The place of a column: by its exact name, or else however that is cased or spaced. -1 if it is not there. */
+export const findColumn = (names: readonly string[], wanted: string): number => matchingColumns(names, wanted)[0] ?? -1;
+
+export function missingColumn(file: string, line: number, wanted: string, names: string[], remedy = ''): InputError {
+  const listed = names.slice(0, 40).map((name) => `"${name.slice(0, 60)}"`);
+  if (names.length > listed.length) listed.push(`and ${names.length - listed.length} more`);
+  const message = `${file}:${line}: there is no column "${wanted}". The columns are ${listed.join(', ')}.${remedy}`;
+  return new InputError(message, { file, line });
+}
+
+/** Makes a header's cells into distinct names, spelled as in `needed` or else as in the file before. */
+export function nameColumns(
+  cells: readonly string[],
+  needed: readonly string[],
+  earlier: readonly string[],
+  place: { file: string; line: number },
+): string[] {
+  const written = cells.map((cell) => cell.trim());
+  const spellings = new Map([...earlier].map((name) => [plainName(name), name]));
+  const names = written.map((name, index) => {
+    if (name === '') return `column ${index + 1}`;
+    const spelling = spellings.get(plainName(name));
+    return spelling === undefined || written.includes(spelling) ? name : spelling;
+  });
+  for (const wanted of needed) {
+    const [index, twin] = matchingColumns(written, wanted);
+    if (twin !== undefined) {
+      const cause = `columns ${index + 1} and ${twin + 1} are both named "${wanted}"`;
+      const remedy = 'Rename one, or give new names in the parameter header, with header-row for the line they replace';
+      throw new InputError(`${place.file}:${place.line}: ${cause}. ${remedy}.`, place);
+    }
+    if (index !== undefined) names[index] = wanted;
+  }
+  const taken = new Set<string>();
+  return names.map((name, index) => {
+    const distinct = taken.has(name) ? `${name} ${index + 1}` : name;
+    taken.add(distinct);
+    return distinct;
+  });
+}

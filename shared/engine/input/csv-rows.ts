@@ -1,0 +1,100 @@
+import { BadRecord } from '../failure.ts';
+import { findColumn, plainName } from './columns.ts';
+import { CsvSplitter } from './csv-splitter.ts';
+import type { Chunk, CsvLayout, Format } from './format.ts';
+import { countLineEnds, lineStart, SPACE, TAB } from './lines.ts';
+import { isNumber } from './number.ts';
+
+const LOWER_CASE_BIT = 0x20;
+
+/** The data rows of a chunk of CSV. It passes over blank rows and repeats of the header, and checks the rest. */
+export class CsvRows extends CsvSplitter {
+  private readonly columns: string[];
+  /** Spreadsheets may leave out empty fields at the end of a row, but a row without a needed one is cut short. */
+  private readonly fewestFields: number;
+  private readonly skipsTotals: boolean;
+  /** The first letters of the first two columns' names: a quick test for a repeated header. */
+  private readonly initials: [number, number];
+
+  constructor(chunk: Chunk, csv: CsvLayout, format: Format) {
+    super(chunk.bytes, csv.delimiter, format.quotes, chunk.line);
+    const { columns } = csv;
+    this.columns = columns;
+    const needed = (format.columns ?? []).map((name) => findColumn(columns, name) + 1);
+    this.fewestFields = Math.max(Math.min(2, columns.length), ...needed);
+    this.skipsTotals = format.totals === 'skip';
+    this.initials = [initialOf(columns[0].charCodeAt(0)), initialOf(columns[1]?.charCodeAt(0) ?? 0)];
+  }
+
+  /** False at the end. Throws `BadRecord` for one bad row, and may then be called again. */
+  next(): boolean {
+    while (this.split()) {
+      const { bytes, starts, count } = this;
+      if ((starts[0] === this.ends[0] || bytes[starts[0]] <= SPACE) && isBlankRow(this)) continue;
+      if (count !== this.columns.length || this.unclosed) this.checkShape();
+      if (count > 1 && this.startsLike(0) && this.startsLike(1) && this.isHeader()) continue;
+      if (!(this.skipsTotals && isTotals(this))) return true;
+    }
+    return false;
+  }
+
+  private startsLike(index: 0 | 1): boolean {
+    const start = this.starts[index];
+    return start === this.ends[index] || initialOf(this.bytes[start]) === this.initials[index];
+  }
+
+  private isHeader(): boolean {
+    return this.columns.every(
+      (name, index) => plainName(this.field(index) || `column ${index + 1}`) === plainName(name),
+    );
+  }
+
+  private checkShape(): void {
+    if (this.unclosed) {
+      throw new BadRecord(
+        'A quote opens a field here, but none closes it. If quotes are ordinary characters in this file, set the parameter quotes to false.',
+      );
+    }
+    const { count, columns } = this;
+    const fields = `The row has ${count} ${count === 1 ? 'field' : 'fields'}, but the header has ${columns.length}.`;
+    if (count < this.fewestFields) throw new BadRecord(fields);
+    if (!this.emptyFrom(columns.length)) {
+      throw new BadRecord(
+        `${fields} Put quotes around a value that holds the delimiter, or set the parameter delimiter.`,
+      );
+    }
+  }
+}
+
+/** The same for either case of a letter, and for anything beyond ASCII, whether given as a byte or a character. */
+const initialOf = (code: number): number => (code < 0x80 ? code | LOWER_CASE_BIT : 0x80);
+
+function isBlankRow({ bytes, starts, ends, count }: CsvSplitter): boolean {
+  for (let index = 0; index < count; index++) {
+    for (let at = starts[index]; at < ends[index]; at++) {
+      if (bytes[at] !== SPACE && bytes[at] !== TAB) return false;
+    }
+  }
+  return true;
+}
+
+/** A label such as "Total", and then only numbers. */
+function isTotals(row: CsvSplitter): boolean {
+  let first = 0;
+  while (first < row.count && row.starts[first] === row.ends[first]) first++;
+  if (!/^((grand |sub-?)?totals?|sum|summe|gesamt|totaa?le?|итого|合計|合计):?$/i.test(row.field(first))) return false;
+  const figures = row.fields().filter((cell, index) => index > first && cell !== '');
+  return figures.length > 0 && figures.every(isNumber);
+}
+
+/** The line of a chunk's last row if that looks like a sum of those above; 0 if it does not; undefined if it has none. */
+export function closingTotalsLine(bytes: Buffer, nextLine: number, csv: CsvLayout, format: Format): number | undefined {
+  for (let end = bytes.length; end > 0; ) {
+    const start = lineStart(bytes, end - 1);
+    const row = new CsvSplitter(bytes.subarray(start, end), csv.delimiter, format.quotes);
+    row.split();
+    if (!isBlankRow(row)) return isTotals(row) ? nextLine - countLineEnds(bytes.subarray(start)) : 0;
+    end = start;
+  }
+  return undefined;
+}

@@ -1,0 +1,90 @@
+import { InputError } from '../failure.ts';
+import { countLineEnds, lineStart, nextLineStart } from './lines.ts';
+
+/** UTF-32 comes first, since its little-endian mark starts as UTF-16's does. */
+const BYTE_ORDER_MARKS = Object.entries({
+  'utf-32le': '\xff\xfe\0\0',
+  'utf-32be': '\0\0\xfe\xff',
+  'utf-8': '\xef\xbb\xbf',
+  'utf-16le': '\xff\xfe',
+  'utf-16be': '\xfe\xff',
+});
+
+/** The encoding that a byte-order mark states. `head` is the start of a file, a character for each byte. */
+export function markedEncoding(head: string): string | undefined {
+  return BYTE_ORDER_MARKS.find(([, mark]) => head.startsWith(mark))?.[0];
+}
+
+/** Reads the `encoding` parameter. A `FILE` is a name or the end of a path, and `*` in it stands for anything. */
+export function encodingsByFile(parameter = ''): (file: string) => string {
+  let general = 'utf-8';
+  const particular: { files: RegExp; encoding: string }[] = [];
+  for (const entry of parameter.split(',')) {
+    const colon = entry.lastIndexOf(':');
+    const encoding = entry
+      .slice(colon + 1)
+      .trim()
+      .replace(/^utf-?8$/i, 'utf-8');
+    if (colon < 0) general = encoding || general;
+    else particular.push({ files: filePattern(entry.slice(0, colon).trim()), encoding });
+  }
+  return (file) => particular.find(({ files }) => files.test(file.normalize()))?.encoding ?? general;
+}
+
+function filePattern(name: string): RegExp {
+  const literal = name.normalize().replace(/[\\^$.+?()[\]{}|]/g, '\\$&');
+  return new RegExp(`(^|/)${literal.replace(/\*+/g, '.*')}$`, 's');
+}
+
+export function encodingRemedy(file: string, example: string): string {
+  const name = file.replaceAll(',', '*');
+  return `Run the job again with the parameter encoding set to the file's encoding, such as encoding=${example}, or encoding=${name}:${example} for this file alone.`;
+}
+
+function invalidText(file: string, line: number, encoding: string, text?: string): InputError {
+  const message = `${file}:${line}: this line is not valid ${encoding}. ${encodingRemedy(file, 'windows-1252')}`;
+  return new InputError(message, { file, line, text });
+}
+
+/** The error for bytes that are not UTF-8, and that start on `firstLine`. */
+export function notUtf8(bytes: Buffer, file: string, firstLine: number): InputError {
+  const repaired = Buffer.from(bytes.toString());
+  let bad = 0;
+  while (bad < bytes.length - 1 && bytes[bad] === repaired[bad]) bad++;
+  // The start of a broken character can equal the start of the replacement character, so `bad` may be just past it.
+  if (bytes[bad] < 0x80) bad--;
+  const start = lineStart(bytes, bad);
+  const text = bytes.toString('utf8', Math.max(start, bad - 60), Math.min(nextLineStart(bytes, bad), bad + 60));
+  return invalidText(file, firstLine + countLineEnds(bytes.subarray(0, start)), 'UTF-8', text.trim());
+}
+
+/** Turns text into UTF-8, without its byte-order mark. */
+export async function* decode(pieces: AsyncIterable<Buffer>, encoding: string, file: string): AsyncGenerator<Buffer> {
+  const { default: iconv } = await import('iconv-lite');
+  if (!iconv.encodingExists(encoding)) {
+    const examples = 'utf-8, utf-16le, windows-1252, iso-8859-2, macintosh, koi8-r, shift_jis, gbk, big5 or euc-kr';
+    throw new InputError(`${file}: the encoding "${encoding}" is not known. Name one such as ${examples}.`, { file });
+  }
+  const decoder = iconv.getDecoder(encoding, { fatal: true });
+  let line = 1;
+  let endedInCr = false;
+  const pass = (text: string): Buffer => {
+    const bytes = Buffer.from(text);
+    line += countLineEnds(bytes) - Number(endedInCr && text.startsWith('\n'));
+    endedInCr = text.endsWith('\r');
+    return bytes;
+  };
+  const convert = (piece?: Buffer): Buffer => {
+    try {
+      return pass((piece ? decoder.write(piece) : decoder.end()) ?? '');
+    } catch {
+      // The decoder does not say where it stopped, but a lenient one leaves a mark there. One in the very first place
+      // may be only the end of a character from the piece before.
+      const marked = piece ? iconv.decode(piece, encoding) : '';
+      pass(marked.slice(0, Math.max(0, marked.indexOf('\ufffd', 1))));
+      throw invalidText(file, line, encoding);
+    }
+  };
+  for await (const piece of pieces) yield convert(piece);
+  yield convert();
+}

@@ -1,0 +1,82 @@
+import { isUtf8 } from 'node:buffer';
+import { BadRecord, InputError } from '../failure.ts';
+import { findColumn, missingColumn } from './columns.ts';
+import { Lines } from './lines.ts';
+
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+const AS_LINES = "Write one value on each line, as jq -c '.[]' does for an array, and jq -c . for other JSON.";
+
+function parse(line: string): unknown {
+  try {
+    // Files that were joined with `cat` keep their byte-order marks.
+    return JSON.parse(line.charCodeAt(0) === 0xfeff ? line.slice(1) : line);
+  } catch (error) {
+    throw new BadRecord(`The line is not JSON (${(error as Error).message.slice(0, 200)}).`);
+  }
+}
+
+/** Parses a line. An integer that a double cannot hold becomes a bigint. */
+export function parseJson(line: string): unknown {
+  const value = parse(line);
+  if (!/\d{16}/.test(line)) return value;
+  // The line is parsed again with those integers in quotes: wherever a number has turned into a string, one stood.
+  const isBig = (token: string): boolean => /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
+  return withBigints(value, parse(line.replace(STRING_OR_NUMBER, (token) => (isBig(token) ? `"${token}"` : token))));
+}
+
+function withBigints(rounded: unknown, quoted: unknown): unknown {
+  if (typeof rounded === 'number') return typeof quoted === 'string' ? BigInt(quoted) : rounded;
+  if (isContainer(rounded) && isContainer(quoted)) {
+    for (const name of Object.keys(rounded)) rounded[name] = withBigints(rounded[name], quoted[name]);
+  }
+  return rounded;
+}
+
+/** Parses a line with every number as the string that spells it. */
+export function parseJsonAsWritten(line: string): unknown {
+  return parse(line.replace(STRING_OR_NUMBER, (token) => (token[0] === '"' ? token : `"${token}"`)));
+}
+
+/** Whether a line may hold a number that `String` would not spell as it is written. */
+export const mayRespellNumbers = (line: string): boolean =>
+  /[:,[]\s*(?:-0[\s,}\]]|-?(?:[\d.]{16}|[\d.]+[eE]|\d+\.\d*0(?!\d)|0\.0{6}))/.test(line);
+
+const isContainer = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
+
+/** A field of a record, however its name is cased or spaced. `user.id` reaches into an object. */
+export function jsonField(record: unknown, name: string): unknown {
+  if (!isContainer(record)) return undefined;
+  if (Object.hasOwn(record, name)) return record[name];
+  const dot = name.indexOf('.');
+  const inner = dot > 0 ? jsonField(jsonField(record, name.slice(0, dot)), name.slice(dot + 1)) : undefined;
+  return inner === undefined ? Object.values(record)[findColumn(Object.keys(record), name)] : inner;
+}
+
+/** Whether a file of either kind of table holds JSON rather than CSV. */
+export function holdsJson(head: Buffer, file: string): boolean {
+  const extension = /\.(\w+)(?:\.gz)?$/.exec(file.toLowerCase())?.[1] ?? '';
+  if (['jsonl', 'ndjson', 'json'].includes(extension)) return true;
+  return /^\s*(\[\s*)?\{\s*["}]/.test(head.toString('latin1', 0, 1024));
+}
+
+/** Refuses a file that is one JSON document, or whose first records all lack a needed field. */
+export function checkJsonTop(head: Buffer, file: string, needed: readonly string[]): void {
+  const start = head.toString('latin1', 0, 1024);
+  if (/^\s*(\[|\[?\{)[ \t]*[\r\n]/.test(start) || (needed.length > 0 && /^\s*\[\s*\{/.test(start))) {
+    throw new InputError(`${file}:1: this is one JSON document, not JSON Lines. ${AS_LINES}`, { file, line: 1 });
+  }
+  let missing = needed;
+  const names = new Set<string>();
+  const lines = new Lines(missing.length > 0 ? head.toString() : '');
+  while (missing.length > 0 && lines.next()) {
+    try {
+      const record = parse(lines.text);
+      missing = missing.filter((name) => jsonField(record, name) === undefined);
+      if (isContainer(record)) for (const name of Object.keys(record)) names.add(name);
+    } catch {
+      // The record reader reports a bad line, or skips it.
+    }
+  }
+  // Names in another encoding cannot match, and the chunk loader has the better message for that.
+  if (missing.length > 0 && names.size > 0 && isUtf8(head)) throw missingColumn(file, 1, missing[0], [...names]);
+}

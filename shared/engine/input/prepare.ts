@@ -1,0 +1,145 @@
+import type { Extent } from '../../store/extent.ts';
+import type { Batch, InputFile } from './batch.ts';
+import { type Chunked, Chunker, type ChunkSettings } from './chunker.ts';
+import { StoredContent } from './content.ts';
+import type { Carried, Cut } from './cutter.ts';
+import { type Expansion, Intake } from './intake.ts';
+import { HEAD_BYTES } from './sniff.ts';
+import { BlobWindow } from './stored.ts';
+
+const MOST_SPAN_BYTES = 1 << 26;
+const MOST_SPAN_CHUNKS = 4096;
+const MOST_CONTINUABLE_FILES = 16;
+
+/** How far preparing has come, and what it must remember. Small JSON, since it is kept in the ledger. */
+export interface Cursor extends Expansion {
+  /** The batch that comes next, from 1, and the bytes of it that are done. */
+  batch: number;
+  offset: number;
+  /** The file that comes next, from 0, and the place in it if it is partly cut. */
+  file: number;
+  partly?: { skipBytes: number; cut: Cut };
+  /** The column names of the latest CSV file. */
+  columns?: readonly string[];
+  /** How the latest files ended, oldest first, in case a stream continues them. */
+  ends: (Carried & { file: string })[];
+}
+
+export interface PrepareRequest extends ChunkSettings {
+  /** Files for another input are passed over; a file with no `input` feeds every input. */
+  input: string;
+  /** Left out at the start of a job. */
+  cursor?: Cursor;
+  /** The last batch to prepare. Only that one can still be arriving. */
+  through: number;
+  batch(number: number): Batch;
+}
+
+export interface Prepared {
+  /** Past batch `through` once all is done. */
+  cursor: Cursor;
+  /** Stopped because the next bytes have not arrived, rather than by choice. */
+  starved: boolean;
+  /** The chunks, in input order. `size` is the sum of their `size`s. Left out when there are none. */
+  span?: { index: Extent; size: number };
+  /** Files finished in this call, archive entries included. */
+  files: number;
+  /** At most 100, and how many there were. */
+  skipped: { file: string; reason: string }[];
+  skippedCount: number;
+}
+
+const BATCH_START = { offset: 0, file: 0, expandedBytes: 0, archiveEntries: 0 };
+
+/**
+ * Turns uploaded files into chunks. It hands in by itself after about 64 MB of text or 4,096 chunks, at the next place
+ * where a cursor can stand: between two files, or between two chunks of a file that needs no unpacking or decoding.
+ */
+export function prepare(request: PrepareRequest): Promise<Prepared> {
+  return new Preparation(request).run();
+}
+
+class Preparation {
+  private readonly cursor: Cursor;
+  private readonly window: BlobWindow;
+  private readonly chunker: Chunker;
+  private readonly intake: Intake;
+
+  constructor(private readonly request: PrepareRequest) {
+    this.cursor = { batch: 1, ...BATCH_START, ends: [], ...request.cursor };
+    this.window = new BlobWindow(request.io);
+    this.chunker = new Chunker(request, this.cursor.columns);
+    this.intake = new Intake(request, this.chunker, this.cursor);
+  }
+
+  async run(): Promise<Prepared> {
+    const { cursor, request, chunker } = this;
+    let state: Chunked['state'] = 'ended';
+    while (state === 'ended' && cursor.batch <= request.through) {
+      state = await this.prepareBatch(request.batch(cursor.batch));
+      if (state !== 'ended') break;
+      Object.assign(cursor, BATCH_START, { batch: cursor.batch + 1 });
+      if (this.shouldHandIn()) break;
+    }
+    if (chunker.columns.length > 0) cursor.columns = chunker.columns;
+    const { files, skipped, skippedCount } = this.intake;
+    return { cursor, starved: state === 'starved', span: chunker.close(), files, skipped, skippedCount };
+  }
+
+  private shouldHandIn(): boolean {
+    const { size, chunks } = this.chunker.span;
+    return this.request.shouldStop() || size >= MOST_SPAN_BYTES || chunks >= MOST_SPAN_CHUNKS;
+  }
+
+  private async prepareBatch({ extents, files, size, accepted }: Batch): Promise<Chunked['state']> {
+    const { cursor } = this;
+    while (cursor.file < files.length) {
+      const file = files[cursor.file];
+      const end = files[cursor.file + 1]?.offset ?? (accepted ? size : Number.POSITIVE_INFINITY);
+      const arrived = Math.max(0, Math.min(end, size) - file.offset);
+      const content = new StoredContent(this.window, extents, file.offset, arrived, end <= size);
+      const isMine = file.input === undefined || file.input === this.request.input;
+      const state = isMine ? await this.prepareFile(file, content) : content.whole ? 'ended' : 'starved';
+      if (state !== 'ended') return state;
+      cursor.file++;
+      cursor.offset = end;
+      if (cursor.file < files.length && this.shouldHandIn()) return 'paused';
+    }
+    return accepted ? 'ended' : 'starved';
+  }
+
+  private async prepareFile(input: InputFile, content: StoredContent): Promise<Chunked['state']> {
+    const { cursor, intake } = this;
+    const file = input.name;
+    const carried = input.continues ? cursor.ends.find((end) => end.file === file) : undefined;
+    let skipBytes = cursor.partly?.skipBytes;
+    if (skipBytes === undefined) {
+      if (!content.whole && content.size < HEAD_BYTES) return 'starved';
+      const source = { file, content, found: input.found ?? false, layers: 0, carried };
+      const kind = await intake.identify(source);
+      if (kind.kind !== 'text' || kind.encoding !== 'utf-8') {
+        if (!content.whole) return 'starved';
+        this.remember(file, await intake.take(source, kind));
+        return 'ended';
+      }
+      skipBytes = kind.skipBytes;
+    }
+
+    const text = { file, content, skipBytes, carried };
+    const { state, cut } = await this.chunker.add(text, cursor.partly?.cut, () => this.shouldHandIn());
+    cursor.partly = cut && state !== 'ended' ? { skipBytes, cut } : undefined;
+    cursor.offset = input.offset + (cut?.position ?? 0);
+    if (state === 'ended') {
+      intake.files++;
+      this.remember(file, cut);
+    }
+    return state;
+  }
+
+  private remember(file: string, carried: Carried | undefined): void {
+    if (!carried) return;
+    const { line, csv, isJson } = carried;
+    const others = this.cursor.ends.filter((end) => end.file !== file);
+    this.cursor.ends = [...others.slice(1 - MOST_CONTINUABLE_FILES), { file, line, csv, isJson }];
+  }
+}
