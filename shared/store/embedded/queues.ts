@@ -39,7 +39,7 @@ export class EmbeddedQueues implements Queues {
 
   async publish<Message>(queue: Queue<Message>, message: Message): Promise<void> {
     const json = JSON.stringify(message);
-    this.database.usage.bytesWritten += json.length;
+    this.database.count('bytesWritten', json);
     this.database.write((tree) => {
       const offset = endOf(tree, queue);
       tree.putSync(keyOf(queue, offset), json);
@@ -60,7 +60,7 @@ export class EmbeddedQueues implements Queues {
         if (offsetOf(key) !== position) listener.onGap();
         if (ended()) return;
         position = offsetOf(key) + value.length;
-        this.database.usage.bytesRead += value.length;
+        this.database.count('bytesRead', value);
         listener.onMessage(JSON.parse(value));
       }
     };

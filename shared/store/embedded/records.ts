@@ -65,7 +65,7 @@ export class EmbeddedRecords implements Records {
     const version = randomUUID();
     const entry = version + recordJson(id, value);
     const key = keyOf(collection, id);
-    this.database.usage.bytesWritten += entry.length;
+    this.database.count('bytesWritten', entry);
     return this.database.write((tree) => {
       if (!allowed(tree, key)) return undefined;
       tree.putSync(key, entry);
@@ -74,7 +74,7 @@ export class EmbeddedRecords implements Records {
   }
 
   #decode<Value>(id: string, entry: string): Stored<Value> {
-    this.database.usage.bytesRead += entry.length;
+    this.database.count('bytesRead', entry);
     return { id, version: entry.slice(0, VERSION_LENGTH), value: JSON.parse(entry.slice(VERSION_LENGTH)) };
   }
 }

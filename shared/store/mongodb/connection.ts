@@ -1,0 +1,97 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Db, MongoClient, type MongoClientOptions, MongoServerSelectionError } from 'mongodb';
+import { type MongoBinding, StoreError, type Usage } from '../store.ts';
+import { explain } from './errors.ts';
+
+/** Long enough for an election with MongoDB's default timeouts. */
+const OUTAGE_LIMIT_MS = 15_000;
+const RETRY_PAUSE_MS = 200;
+
+const CLIENT_OPTIONS: MongoClientOptions = {
+  appName: 'smelt',
+  serverSelectionTimeoutMS: 3000,
+  // A frozen server gives no error. The monitor gives up on it after these two, and breaks off what waits on it.
+  heartbeatFrequencyMS: 2000,
+  connectTimeoutMS: 5000,
+  socketTimeoutMS: 20_000,
+  // The driver retries once, and not on a lone server. `run` does it for all.
+  retryReads: false,
+  retryWrites: false,
+};
+
+/** Also bounds memory: each connection holds at most one blob in transit. */
+const POOL_SIZE = 8;
+
+function clientFor({ uri, ca }: MongoBinding, options: MongoClientOptions = {}): MongoClient {
+  const tls = ca ? { ca, ...(!/[?&](tls|ssl)=/i.test(uri) && { tls: true }) } : {};
+  try {
+    return new MongoClient(uri, { ...CLIENT_OPTIONS, ...tls, ...options });
+  } catch {
+    // The parser's message is left out, because it may quote a piece of a password that it failed to recognise.
+    throw new StoreError(
+      'unsuitable',
+      'The MongoDB URI is not valid. Write it as mongodb://USER:PASSWORD@HOST:PORT/DATABASE?OPTION=VALUE, check the ' +
+        'options, and percent-encode any of : / ? # [ ] @ % in the password.',
+    );
+  }
+}
+
+export function databaseName({ uri, database }: MongoBinding): string {
+  const path = /^[^/]*\/\/[^/]*\/([^?]+)/.exec(uri)?.[1];
+  // A URI that ends in /admin names where its user is kept, not where data belongs.
+  return path && path !== 'admin' ? decodeURIComponent(path) : (database ?? 'smelt');
+}
+
+/** The clients, and the one place where failures are retried and explained. */
+export class Connection {
+  readonly usage: Usage = { operations: 0, bytesRead: 0, bytesWritten: 0 };
+  readonly db: Db;
+  /** On a client of its own, because each waiting tail holds a connection. */
+  readonly tailDb: Db;
+  readonly #closing = new AbortController();
+  readonly closed = this.#closing.signal;
+  /** Until the first success there is no outage to ride out, and the caller hears of a failure at once. */
+  #failingSince: number | undefined = -Infinity;
+
+  constructor(private readonly binding: MongoBinding) {
+    const name = databaseName(binding);
+    // Set here, they override the URI. With less than a majority, a crash can lose an acknowledged write.
+    const safe = { readPreference: 'primary', writeConcern: { w: 'majority' } } as const;
+    this.db = clientFor(binding, { maxPoolSize: POOL_SIZE }).db(name, safe);
+    this.tailDb = clientFor(binding).db(name, { ...safe, readConcern: { level: 'majority' } });
+    setMaxListeners(0, this.closed);
+  }
+
+  /**
+   * Repeats `operation` through an outage, so it must be safe to repeat. It is told whether an earlier try may have
+   * reached the server. Once an outage has outlasted the limit, calls get one try each until one succeeds.
+   */
+  async run<Result>(operation: (maybeApplied: boolean) => Promise<Result>): Promise<Result> {
+    let maybeApplied = false;
+    let deadline = Infinity;
+    for (;;) {
+      // The driver would quietly connect again.
+      if (this.closed.aborted) throw new StoreError('unavailable', 'The store has been closed.');
+      try {
+        this.usage.operations++;
+        const result = await operation(maybeApplied);
+        this.#failingSince = undefined;
+        return result;
+      } catch (error) {
+        const failure = explain(error, this.binding.uri);
+        if (failure === error || failure.reason !== 'unavailable') throw failure;
+        this.#failingSince ??= performance.now();
+        deadline = Math.min(deadline, this.#failingSince + OUTAGE_LIMIT_MS);
+        if (performance.now() >= deadline) throw failure;
+        maybeApplied ||= !(error instanceof MongoServerSelectionError);
+        await sleep(RETRY_PAUSE_MS);
+      }
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    await Promise.all([this.db.client.close(), this.tailDb.client.close()]);
+  }
+}

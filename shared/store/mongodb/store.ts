@@ -1,0 +1,24 @@
+import type { MongoBinding, Store, StoreOptions } from '../store.ts';
+import { MongoBlobs } from './blobs.ts';
+import { Connection } from './connection.ts';
+import { MongoQueues } from './queues.ts';
+import { MongoRecords } from './records.ts';
+
+/** Needs no transactions and no change streams, so a lone server does as well as a replica set or `mongos`. */
+export async function openMongo(binding: MongoBinding, { queueBytes }: StoreOptions): Promise<Store> {
+  const connection = new Connection(binding);
+  try {
+    const hello = await connection.run(() => connection.db.command({ hello: 1 }));
+    const queues = new MongoQueues(connection, queueBytes);
+    const blobs = new MongoBlobs(connection);
+    // A server without capped collections is refused now, not in the middle of a job.
+    await Promise.all([queues.cap({ name: 'probe' }), blobs.create()]);
+    // Just after an election, a majority read can miss an acknowledged write. A lone server has no such moment.
+    const replicated = hello.setName !== undefined || hello.msg === 'isdbgrid';
+    const records = new MongoRecords(connection, replicated ? 'linearizable' : 'majority');
+    return { kind: 'mongodb', usage: connection.usage, queues, records, blobs, close: () => connection.close() };
+  } catch (error) {
+    await connection.close();
+    throw error;
+  }
+}
