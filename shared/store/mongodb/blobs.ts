@@ -67,7 +67,9 @@ export class MongoBlobs implements Blobs {
     const filter = { _id: namesIn(folder) };
     for (let more = true; more; ) {
       const batch = await this.connection.run(() =>
-        this.#documents.find(filter, { projection: { _id: 1 }, limit: REMOVE_BATCH, batchSize: REMOVE_BATCH }).toArray(),
+        this.#documents
+          .find(filter, { projection: { _id: 1 }, limit: REMOVE_BATCH, batchSize: REMOVE_BATCH })
+          .toArray(),
       );
       if (batch.length === 0) return;
       await this.connection.run(() => this.#documents.deleteMany({ _id: { $in: batch.map(({ _id }) => _id) } }));

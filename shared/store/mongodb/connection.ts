@@ -60,7 +60,7 @@ export class Connection {
     const safe = { readPreference: 'primary', writeConcern: { w: 'majority' } } as const;
     this.db = clientFor(binding, { maxPoolSize: POOL_SIZE }).db(name, safe);
     this.tailDb = clientFor(binding).db(name, { ...safe, readConcern: { level: 'majority' } });
-    setMaxListeners(0, this.closed);
+    setMaxListeners(0, this.closed, this.tailDb.client);
   }
 
   /**

@@ -42,7 +42,9 @@ export function explain(error: unknown, uri: string): StoreError {
     const remedy = "Check the URI's user, password and authSource, and give that user the readWrite role";
     return new StoreError('unsuitable', `MongoDB refused the credentials (${said}). ${remedy}.`);
   }
-  if (hasCode(error, CODES.commandNotFound, CODES.commandNotSupported, CODES.notImplemented, CODES.featureNotSupported)) {
+  if (
+    hasCode(error, CODES.commandNotFound, CODES.commandNotSupported, CODES.notImplemented, CODES.featureNotSupported)
+  ) {
     return unsuitableServer(said);
   }
   if (error instanceof MongoAPIError && /wire version/.test(said)) {

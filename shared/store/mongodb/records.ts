@@ -58,7 +58,9 @@ export class MongoRecords implements Records {
     const filter = { _id: id, version: { $in: [expected ?? written.version, written.version] } };
     return this.connection.run(async (maybeApplied) => {
       try {
-        const result = await this.#documents(collection).replaceOne(filter, written, { upsert: expected === undefined });
+        const result = await this.#documents(collection).replaceOne(filter, written, {
+          upsert: expected === undefined,
+        });
         if (result.matchedCount + result.upsertedCount > 0) return written.version;
       } catch (error) {
         if (!hasCode(error, CODES.duplicateKey)) throw error;
