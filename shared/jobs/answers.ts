@@ -8,7 +8,7 @@ import type { JobSummary } from './view.ts';
 export interface ProblemDetails {
   title: string;
   status: number;
-  /** Stable, such as `unknown-parameter`. */
+  /** Stable, such as `unknown-blueprint`. */
   code: string;
   /** The cause, then the remedy. */
   detail: string;

@@ -3,7 +3,7 @@ import type { Extent } from '../store/extent.ts';
 import type { Collection, Store } from '../store/store.ts';
 import type { Job } from './job.ts';
 
-/** Code, a side file or a shipped blueprint, under the SHA-256 of its bytes. Without `extent` it is being swept. */
+/** Code, a side file or a shipped blueprint, under the SHA-256 of its bytes. Its record comes before its bytes. */
 export interface Asset {
   extent?: Extent;
   usedAt: number;

@@ -1,6 +1,15 @@
 import type { Collection, Store } from '../store/store.ts';
 import { update } from '../store/update.ts';
-import { ASSETS_FOLDER, assetFolder, assets, published, shippedFor, USE_LAG_MS, useAsset } from './assets.ts';
+import {
+  ASSETS_FOLDER,
+  assetFolder,
+  assets,
+  published,
+  type ShippedBlueprint,
+  shippedFor,
+  USE_LAG_MS,
+  useAsset,
+} from './assets.ts';
 import { timeOfId } from './id.ts';
 import { dropped, entries, entryId, INPUTS_FOLDER, inputFolder, receipts } from './input-log.ts';
 import { jobs, unfinished } from './job.ts';
@@ -63,6 +72,8 @@ async function failIfAbandoned(store: Store, job: string, now: number): Promise<
 async function sweepInput(store: Store, owner: string, now: number, keepMs: number): Promise<void> {
   const { records, blobs } = store;
   const first = (await records.get(entries, entryId(owner, 1)))?.value;
+  // A job that has failed may still be taking its input, so as to run again on it.
+  if (first?.arriving && first.arriving.expiresAt >= now) return;
   // Neither a stream's batches nor half an upload can be run again, so they are not kept.
   const waitMs = first?.holders && !first.arriving ? keepMs : 0;
   if (now - timeOfId(owner) < waitMs) return;
@@ -108,7 +119,7 @@ async function removeAll({ records }: Store, collection: Collection<unknown>, jo
 
 async function sweepAssets(store: Store, running: string[], now: number, keepMs: number): Promise<void> {
   const { records, blobs } = store;
-  const needed = (await records.list(published)).map(({ value }) => value as ReturnType<typeof shippedFor>);
+  const needed: ShippedBlueprint[] = (await records.list(published)).map(({ value }) => value);
   for (const id of running) {
     const job = await records.get(jobs, id);
     if (job) needed.push(shippedFor(job.value));
@@ -119,10 +130,10 @@ async function sweepAssets(store: Store, running: string[], now: number, keepMs:
   for (const hash of hashes) await useAsset(store, hash, now);
 
   for (const hash of await blobs.list(ASSETS_FOLDER)) {
+    // Listed before the record is read, so that no folder of a later upload is among them.
+    const names = await blobs.list(assetFolder(hash));
     const stored = await records.get(assets, hash);
     if (stored && now - stored.value.usedAt < keepMs + USE_LAG_MS + CREATION_MS) continue;
-    // The folders are listed first: one that a new upload makes after the swap is not among them.
-    const names = await blobs.list(assetFolder(hash));
     if (stored && !(await records.remove(assets, hash, stored.version))) continue;
     for (const name of names) await blobs.remove(`${assetFolder(hash)}/${name}`);
   }

@@ -80,6 +80,18 @@ export const SETTINGS = {
     description: 'The largest upload.',
     apps: ['web'],
   },
+  uploadTimeout: {
+    type: duration(1000),
+    default: '24h',
+    description: 'How long a resumable upload may stand still before its job fails.',
+    apps: ['web'],
+  },
+  maxBacklog: {
+    type: size(1),
+    default: '256M',
+    description: "How much of a stream's input may wait to be folded in before its producers are held back.",
+    apps: ['web'],
+  },
   maxRecord: {
     type: size(1),
     default: '16M',

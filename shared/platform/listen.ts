@@ -1,0 +1,32 @@
+import { once } from 'node:events';
+import { createServer, type RequestListener, type Server } from 'node:http';
+import { type Instance, SetupError } from './instance.ts';
+
+/** Cloud Foundry's router reuses an idle connection for 90 s, and gets a 502 if we close it first. */
+const KEEP_ALIVE_MS = 95_000;
+/** As long as the router lets a request last. */
+const SILENCE_MS = 900_000;
+/** Parameters, which may be long lists, travel in the URL. */
+const MAX_HEADER_BYTES = 256 * 1024;
+
+/** A server for behind the router. A request may take any time, so long as it does not fall silent. */
+export function createRoutedServer(listener: RequestListener): Server {
+  const options = { requestTimeout: 0, keepAliveTimeout: KEEP_ALIVE_MS, maxHeaderSize: MAX_HEADER_BYTES };
+  const server = createServer({ ...options, headersTimeout: KEEP_ALIVE_MS + 5000 }, listener);
+  return server.on('request', (request, response) =>
+    // A request that has arrived whole and waits for its job is silent too, but has not stalled.
+    response.setTimeout(SILENCE_MS, () => {
+      if (!request.complete || response.headersSent) response.destroy();
+    }),
+  );
+}
+
+export async function listen(server: Server, { host, port }: Instance): Promise<void> {
+  try {
+    await once(server.listen(port, host), 'listening');
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    const cause = code === 'EADDRINUSE' ? `Port ${port} is in use` : `Port ${port} cannot be opened (${message})`;
+    throw new SetupError(`${cause}. Set PORT to a free one.`);
+  }
+}

@@ -1,0 +1,11 @@
+import type { App } from '../../shared/platform/app.ts';
+import type { Watcher } from './watcher.ts';
+
+/** What every route works with. */
+export interface Web extends App {
+  watcher: Watcher;
+  /** Signs the notifier's tickets. */
+  signingKey: string;
+  /** Answers given, by method, route and status. */
+  traffic: Map<string, { labels: Record<string, string>; count: number; seconds: number }>;
+}

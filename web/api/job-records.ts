@@ -1,0 +1,45 @@
+import { JOB_ID } from '../../shared/jobs/id.ts';
+import { type Job, jobs, unfinished } from '../../shared/jobs/job.ts';
+import { type Ledger, ledgers } from '../../shared/jobs/ledger.ts';
+import { events } from '../../shared/messages/queues.ts';
+import type { App } from '../../shared/platform/app.ts';
+import type { Store } from '../../shared/store/store.ts';
+import { Problem } from './problem.ts';
+
+export const noSuchJob = (id: string): Problem =>
+  new Problem(404, 'unknown-job', `There is no job ${JSON.stringify(id)}. GET /api/jobs lists those there are.`);
+
+export async function findJob({ records }: Store, id: string): Promise<Job> {
+  const stored = JOB_ID.test(id) ? await records.get(jobs, id) : undefined;
+  if (!stored) throw noSuchJob(id);
+  return stored.value;
+}
+
+export const readLedger = async ({ records }: Store, id: string): Promise<Ledger | undefined> =>
+  (await records.get(ledgers, id))?.value;
+
+/** The leader also looks on a timer, so a message that cannot be sent is no reason to fail a request. */
+export async function tellLeader({ store, log }: App, job: string): Promise<void> {
+  await store.queues
+    .publish(events, { type: 'job', job })
+    .catch((error: Error) => log.warn({ job }, `The leader was not told of a change. ${error.message}`));
+}
+
+/** Makes the job exist. `input` is the writing of its first entries, which must be there before the job is. */
+export async function saveJob(app: App, job: Job, input: Promise<unknown>): Promise<void> {
+  const { records } = app.store;
+  await Promise.all([input, records.put(unfinished, job.id, { createdAt: job.createdAt })]);
+  await records.put(jobs, job.id, job);
+  await tellLeader(app, job.id);
+  app.log.info({ job: job.id, blueprint: job.descriptor.name }, 'Made a job');
+}
+
+/** The refusal to give if the job has failed or been cancelled, or is about to be. */
+export function stoppedProblem(job: Job, ledger: Ledger | undefined, failedStatus: number): Problem | undefined {
+  if (ledger?.state === 'done') return undefined;
+  const stop = ledger?.state === 'cancelled' ? 'cancelled' : (ledger?.failure ?? job.stop);
+  if (!stop) return undefined;
+  return stop === 'cancelled'
+    ? new Problem(409, 'job-cancelled', `Job ${job.id} was cancelled. Make a new job.`, { job: job.id })
+    : new Problem(failedStatus, 'job-failed', stop.message, { job: job.id, failure: stop });
+}

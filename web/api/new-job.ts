@@ -1,0 +1,111 @@
+import { resolveParams } from '../../shared/blueprints/params.ts';
+import { assertNoProblems } from '../../shared/blueprints/problems.ts';
+import { checkMounts } from '../../shared/blueprints/verify.ts';
+import { shippedFor } from '../../shared/jobs/assets.ts';
+import { newJobId } from '../../shared/jobs/id.ts';
+import { entries, entryId, inputFolder, readBatch } from '../../shared/jobs/input-log.ts';
+import { BALANCERS, type Balancer, type Job } from '../../shared/jobs/job.ts';
+import { parseSize } from '../../shared/platform/units.ts';
+import { update } from '../../shared/store/update.ts';
+import { chooseInput, inputsOf } from '../input/body.ts';
+import { saveFileTable } from '../input/file-table.ts';
+import { startStream } from '../input/stream.ts';
+import { findAssets, findBlueprint } from './blueprints.ts';
+import type { Web } from './context.ts';
+import { saveJob } from './job-records.ts';
+import { Problem } from './problem.ts';
+import { type Call, option, type Parsed, parsedBy, size, text, wholeNumber } from './route.ts';
+
+function parseBalancer(written: string): Balancer | undefined {
+  const name = BALANCERS.find((each) => each === written);
+  if (name) return { name };
+  const limit = parseSize(/^spill-over:(.+)$/.exec(written)?.[1] ?? '');
+  return limit ? { name: 'spill-over', limit } : undefined;
+}
+
+const BALANCER_CHOICES = `one of ${BALANCERS.join(', ')}, or spill-over:SIZE`;
+
+export const JOB_OPTIONS = {
+  blueprint: option(text, "A built-in's name, a published name, or the hash of a shipped blueprint."),
+  'chunk-size': option(size, 'A target in bytes, such as 1, 64K or 4M.'),
+  'skip-bad': option(wholeNumber(0), 'How many bad records to pass over.'),
+  balancer: option(parsedBy(parseBalancer, BALANCER_CHOICES), `How tasks are spread: ${BALANCER_CHOICES}.`),
+};
+
+export const JOB_FAMILIES = {
+  p: 'A parameter of the blueprint. p.STEP.NAME sets it for one step.',
+  side: 'The hash of an asset, which the job reads as the side file NAME.',
+};
+
+type JobCall = Call<Parsed<typeof JOB_OPTIONS>>;
+
+/** The earlier job's values that the blueprint still declares and the request does not set, by `step.name`. */
+function carriedParams(
+  earlier: Job,
+  { steps }: Job['descriptor'],
+  given: Record<string, string>,
+): Record<string, unknown> {
+  const carried = Object.entries(earlier.params).flatMap(([step, values]) =>
+    Object.entries(values)
+      .filter(([name]) => Object.hasOwn(steps, step) && Object.hasOwn(steps[step].params, name))
+      .filter(([name]) => !Object.hasOwn(given, name))
+      .map(([name, value]) => [`${step}.${name}`, value]),
+  );
+  return Object.fromEntries(carried);
+}
+
+/** Checks all that a request asks for, and stores nothing. Options that it leaves out come from `earlier`. */
+export async function planJob({ web, query, family }: JobCall, open: boolean, earlier?: Job): Promise<Job> {
+  const { store, settings } = web;
+  const blueprint = earlier && !query.blueprint ? shippedFor(earlier) : await findBlueprint(store, query.blueprint);
+  const { descriptor } = blueprint;
+  const given = family('p');
+  const params = resolveParams(descriptor, { ...(earlier && carriedParams(earlier, descriptor, given)), ...given });
+  const sideFiles = { ...blueprint.sideFiles, ...family('side') };
+  assertNoProblems(checkMounts(descriptor, Object.keys(sideFiles)));
+  const createdAt = Date.now();
+  return {
+    id: newJobId(createdAt),
+    createdAt,
+    descriptor,
+    params,
+    ...(await findAssets(store, { ...blueprint, sideFiles })),
+    stream: open || Object.values(descriptor.steps).some((step) => step.source),
+    chunkSize: query['chunk-size'] ?? earlier?.chunkSize,
+    skipBad: query['skip-bad'] ?? earlier?.skipBad ?? 0,
+    balancer: query.balancer ?? earlier?.balancer ?? { name: 'fair-weight' },
+    limits: {
+      recordBytes: settings.maxRecord,
+      expandedBytes: settings.maxExpanded,
+      archiveEntries: settings.maxEntries,
+    },
+  };
+}
+
+/** Makes `job` over the input of `earlier`, whose bytes it joins in holding. */
+export async function saveRerun(web: Web, job: Job, earlier: Job): Promise<void> {
+  const { store } = web;
+  const notKept = (cause: string): Problem =>
+    new Problem(410, 'input-gone', `${cause}. Send the input again, as a new job.`, { job: earlier.id });
+  const first = (await store.records.get(entries, entryId(earlier.id, 1)))?.value;
+  if (earlier.stream && !first?.content) return startStream(web, { ...job, stream: true }, { parts: [] }, false);
+  if (earlier.stream) throw notKept(`Job ${earlier.id} is a stream, which drops its input once it is folded in`);
+  if (!first?.content || first.arriving) throw notKept(`The upload of job ${earlier.id} was not completed`);
+  if (job.stream) throw notKept(`${job.descriptor.name} has a source step, so it cannot share another job's input`);
+
+  const expired = notKept(`The input of job ${earlier.id} is no longer kept`);
+  const owner = first.owner ?? earlier.id;
+  const held = await update(store.records, entries, entryId(owner, 1), (entry) =>
+    entry.holders?.length ? { ...entry, holders: [...entry.holders, job.id] } : undefined,
+  );
+  if (!held) throw expired;
+
+  const single = inputsOf(job.descriptor).length === 1;
+  const files = (await readBatch(store, earlier.id, 1)).files.map((file) => ({
+    ...file,
+    input: single ? undefined : chooseInput(job.descriptor, file.input, file.name),
+  }));
+  const content = { ...first.content, files: await saveFileTable(store.blobs, inputFolder(owner), files) };
+  const entry = { content, before: first.before, last: true, owner };
+  await saveJob(web, job, store.records.put(entries, entryId(job.id, 1), entry));
+}

@@ -1,0 +1,124 @@
+import { quote } from '../../shared/blueprints/problems.ts';
+import { suggest } from '../../shared/blueprints/suggest.ts';
+import { resultFolders } from '../../shared/engine/flow/state.ts';
+import type { Row } from '../../shared/engine/rows/data.ts';
+import { findRows, type RowRange, readRows, type Table, tableOf } from '../../shared/engine/rows/table.ts';
+import { cells } from '../../shared/engine/rows/text.ts';
+import type { PageRow, RowPage } from '../../shared/jobs/answers.ts';
+import type { Job } from '../../shared/jobs/job.ts';
+import type { Ledger } from '../../shared/jobs/ledger.ts';
+import { pin } from '../../shared/jobs/pins.ts';
+import type { Blobs, Store } from '../../shared/store/store.ts';
+import { readLedger, stoppedProblem } from './job-records.ts';
+import { Problem } from './problem.ts';
+
+export interface Result {
+  name: string;
+  table: Table;
+  /** The batches that it covers. */
+  through: number;
+}
+
+function chooseResult({ descriptor }: Job, asked: string | undefined): string {
+  const names = Object.keys(descriptor.topics).filter((name) => descriptor.topics[name].consumers.length === 0);
+  if (asked === undefined ? names.length === 1 : names.includes(asked)) return asked ?? names[0];
+  const cause = asked === undefined ? 'several results, so name one' : `no result ${quote(asked)}`;
+  throw new Problem(
+    asked ? 404 : 400,
+    'unknown-result',
+    `${descriptor.name} has ${cause}. ${suggest(asked ?? '', names)}`,
+  );
+}
+
+/** A stream that was stopped keeps what it had published. */
+function resultOf(job: Job, ledger: Ledger | undefined, name: string): Result {
+  const results = ledger?.flow.results ?? {};
+  const through = ledger?.flow.through ?? 0;
+  if (Object.hasOwn(results, name) && (job.stream || ledger?.state === 'done')) {
+    return { name, table: results[name], through };
+  }
+  const stopped = stoppedProblem(job, ledger, 409);
+  if (stopped) throw stopped;
+  if (job.stream) return { name, table: tableOf([]), through };
+  const message = `Job ${job.id} has no result yet. GET /api/jobs/${job.id}?wait=true answers when it has ended.`;
+  throw new Problem(409, 'no-result', message, { job: job.id });
+}
+
+/** The result stays readable until `use` settles, even if a stream publishes a newer one meanwhile. */
+async function withResult<Used>(
+  store: Store,
+  job: Job,
+  asked: string | undefined,
+  use: (result: Result, ledger: Ledger | undefined) => Promise<Used>,
+): Promise<Used> {
+  const name = chooseResult(job, asked);
+  const seen = await readLedger(store, job.id);
+  if (!job.stream || seen?.state !== 'running') return use(resultOf(job, seen, name), seen);
+  const hold = await pin(store, job.id);
+  try {
+    const ledger = await readLedger(store, job.id);
+    const result = resultOf(job, ledger, name);
+    hold.narrow(resultFolders({ [name]: result.table }));
+    return await use(result, ledger);
+  } finally {
+    // A pin that cannot be removed expires.
+    await hold.release().catch(() => {});
+  }
+}
+
+/** For readers that take every row. They are refused those of a stream that failed, lest they pass for the whole. */
+export function withCompleteResult<Used>(
+  store: Store,
+  job: Job,
+  asked: string | undefined,
+  use: (result: Result) => Promise<Used>,
+): Promise<Used> {
+  return withResult(store, job, asked, (result, ledger) => {
+    if (ledger?.state === 'failed') throw stoppedProblem(job, ledger, 409);
+    return use(result);
+  });
+}
+
+export interface RowQuery extends RowRange {
+  result?: string;
+  limit?: number;
+  search?: string;
+  /** Keys to leave out, in lower case. */
+  hidden?: ReadonlySet<string>;
+}
+
+/** A page ends early once its cells hold this many characters, so that wide rows cannot exhaust memory. */
+const MOST_PAGE_LENGTH = 4_000_000;
+
+async function* numberedRows(
+  blobs: Blobs,
+  table: Table,
+  query: RowQuery,
+): AsyncGenerator<{ number: number; row: Row }[]> {
+  const { reverse, search } = query;
+  let next = reverse ? Math.min(query.from ?? table.rows, table.rows - 1) : (query.from ?? 0);
+  const range = { from: next, reverse };
+  if (search) return yield* findRows(blobs, table, search, range);
+  for await (const rows of readRows(blobs, table, range)) {
+    yield rows.map((row) => ({ number: reverse ? next-- : next++, row }));
+  }
+}
+
+export function readRowPage(store: Store, job: Job, query: RowQuery): Promise<RowPage> {
+  const { limit = 100, hidden } = query;
+  return withResult(store, job, query.result, async ({ name, table, through }) => {
+    const rows: PageRow[] = [];
+    const page = { result: name, columns: table.columns, rowCount: table.rows, total: table.total, through, rows };
+    let length = 0;
+    for await (const block of numberedRows(store.blobs, table, query)) {
+      for (const { number, row } of block) {
+        if (typeof row.key === 'string' && hidden?.has(row.key.toLowerCase())) continue;
+        if (rows.length === limit || length > MOST_PAGE_LENGTH) return { ...page, next: number };
+        const texts = cells(row, table);
+        for (const text of texts) length += text.length;
+        rows.push({ number, cells: texts, ...row });
+      }
+    }
+    return page;
+  });
+}

@@ -1,0 +1,73 @@
+import { quote } from '../../../shared/blueprints/problems.ts';
+import { NAME } from '../../../shared/blueprints/verify.ts';
+import { published, useAsset } from '../../../shared/jobs/assets.ts';
+import { bytesOf, declaredBytes } from '../../input/body.ts';
+import { checkShipped, HASH, listBlueprints, publish, shippedSchema, storeAsset } from '../blueprints.ts';
+import { Problem } from '../problem.ts';
+import { type Call, type Route, readJson, route } from '../route.ts';
+
+const list = route({
+  method: 'get',
+  path: '/blueprints',
+  summary: 'Lists the built-in and published blueprints.',
+  answers: { 200: '{blueprints: [{name, origin, descriptor}]}' },
+  handle: async ({ web, response }) => response.json({ blueprints: await listBlueprints(web.store) }),
+});
+
+const put = route({
+  method: 'put',
+  path: '/blueprints/:name',
+  summary: 'Publishes a blueprint whose assets are stored, in place of any of that name.',
+  body: shippedSchema,
+  answers: { 200: '{name, origin, descriptor}' },
+  async handle({ web, request, response }) {
+    const shipped = await checkShipped(await readJson(request, shippedSchema));
+    response.json(await publish(web.store, request.params.name, shipped));
+  },
+});
+
+const withdraw = route({
+  method: 'delete',
+  path: '/blueprints/:name',
+  summary: 'Withdraws a published blueprint. Its jobs go on.',
+  answers: { 204: 'It is withdrawn.' },
+  async handle({ web, request, response }) {
+    const { name } = request.params;
+    if (!NAME.test(name) || !(await web.store.records.remove(published, name))) {
+      const message = `No blueprint is published as ${quote(name)}. GET /api/blueprints lists those that are.`;
+      throw new Problem(404, 'unknown-blueprint', message);
+    }
+    response.status(204).end();
+  },
+});
+
+function hashOf({ request }: Call): string {
+  if (HASH.test(request.params.hash)) return request.params.hash;
+  throw new Problem(400, 'wrong-hash', "An asset's name is the SHA-256 of its bytes, as 64 lower-case hex digits.");
+}
+
+const hasAsset = route({
+  method: 'head',
+  path: '/assets/:hash',
+  summary: 'Says whether bytes with this SHA-256 are stored.',
+  answers: { 200: 'They are.', 404: 'They are not.' },
+  async handle(call) {
+    call.response.status((await useAsset(call.web.store, hashOf(call), Date.now())) ? 200 : 404).end();
+  },
+});
+
+const putAsset = route({
+  method: 'put',
+  path: '/assets/:hash',
+  summary: "Stores a blueprint's code, a side file or a shipped blueprint under its SHA-256.",
+  body: ['*/*'],
+  answers: { 201: '{hash}' },
+  async handle(call) {
+    const { web, request, response } = call;
+    const hash = hashOf(call);
+    await storeAsset(web.store, hash, bytesOf(request), declaredBytes(request));
+    response.status(201).json({ hash });
+  },
+});
+
+export const blueprintRoutes: Route[] = [list, put, withdraw, hasAsset, putAsset];

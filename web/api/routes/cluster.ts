@@ -1,0 +1,50 @@
+import type { Admission } from '../../../shared/jobs/socket.ts';
+import { readStatus } from '../../../shared/jobs/status.ts';
+import { issueTicket, readNotifierRoute, socketPath } from '../../../shared/jobs/tickets.ts';
+import { maskedSettings } from '../../../shared/platform/settings.ts';
+import { type Route, route } from '../route.ts';
+
+const status = route({
+  method: 'get',
+  path: '/status',
+  summary: 'Gives the leader, the workers, the queues and the load.',
+  answers: { 200: '{store, leader, cluster, queues, workers, jobs}' },
+  handle: async ({ web, response }) => response.json(await readStatus(web.store)),
+});
+
+const config = route({
+  method: 'get',
+  path: '/config',
+  summary: 'Gives the settings in force on this web instance, with secrets masked.',
+  answers: { 200: 'Values by name. Sizes are bytes, and durations milliseconds.' },
+  handle: async ({ web, response }) => response.json(maskedSettings(web.settings)),
+});
+
+const metrics = route({
+  method: 'get',
+  path: '/metrics',
+  summary: 'Gives Prometheus metrics. Also at /metrics.',
+  answers: { 200: "Prometheus's text format." },
+  async handle({ web, response }) {
+    const registry = await (await import('../metrics.ts')).gatherMetrics(web);
+    response.set('Content-Type', registry.contentType).end(await registry.metrics());
+  },
+});
+
+const ticket = route({
+  method: 'post',
+  path: '/tickets',
+  summary: 'Gives admission to the notifier, for one minute.',
+  answers: { 200: '{url, path, ticket}' },
+  async handle({ web, request, response }) {
+    const notifier = await readNotifierRoute(web.store);
+    const admission: Admission = {
+      url: notifier ? new URL(`${request.secure ? 'https' : 'http'}://${notifier}`).origin : null,
+      path: socketPath(notifier ?? 'none'),
+      ticket: issueTicket(web.signingKey, Date.now()),
+    };
+    response.json(admission);
+  },
+});
+
+export const clusterRoutes: Route[] = [status, config, metrics, ticket];

@@ -1,0 +1,159 @@
+import { exportRows } from '../../../shared/engine/rows/export.ts';
+import { removeJob } from '../../../shared/jobs/cleanup.ts';
+import type { Job } from '../../../shared/jobs/job.ts';
+import { stopJob } from '../../../shared/jobs/stop.ts';
+import { hasEnded, JOB_STATES } from '../../../shared/jobs/view.ts';
+import { progress } from '../../../shared/messages/queues.ts';
+import { BODY_TYPES, type Body, declaredBytes, rawParts, readBody } from '../../input/body.ts';
+import { startStream } from '../../input/stream.ts';
+import { uploadWhole } from '../../input/upload.ts';
+import { listJobs, readLog } from '../history.ts';
+import { findJob, readLedger, tellLeader } from '../job-records.ts';
+import { JOB_FAMILIES, JOB_OPTIONS, planJob, saveRerun } from '../new-job.ts';
+import { Problem } from '../problem.ts';
+import { withCompleteResult } from '../results.ts';
+import { type Call, flag, oneOf, option, type Route, route, text, typed, wholeNumber } from '../route.ts';
+import { awaitJob, RAW_OPTIONS, sendNewJob, WAIT } from './common.ts';
+
+/** How long a request to stop a job waits for the leader to do so. */
+const STOP_WAIT_MS = 3000;
+
+const create = route({
+  method: 'post',
+  path: '/jobs',
+  summary: 'Makes a job. The body, raw or multipart, is its input.',
+  query: {
+    ...JOB_OPTIONS,
+    ...WAIT,
+    ...RAW_OPTIONS,
+    open: option(flag, 'Leaves the input open. A body, if there is one, is the first batch.'),
+    from: option(text, "ID or ID/RESULT: takes another job's result as the input, as JSON Lines."),
+  },
+  families: JOB_FAMILIES,
+  body: BODY_TYPES,
+  answers: { 200: 'The job, which has ended.', 201: 'The job.' },
+  async handle(call) {
+    const { web, request, query } = call;
+    const { open = false, wait, from } = query;
+    if (open && wait) {
+      const message =
+        'An open job does not end until it is closed. Leave out wait=true here, and give it to the close.';
+      throw new Problem(400, 'bad-option', message);
+    }
+    const job = await planJob(call, open);
+    const take = (body: Body): Promise<void> =>
+      job.stream ? startStream(web, job, body, open) : uploadWhole(web, job, body);
+    if (from === undefined) {
+      await take(readBody(request, job.descriptor, query));
+    } else if (declaredBytes(request) === 0) {
+      const [id, result] = from.split(/\/(.*)/);
+      await withCompleteResult(web.store, await findJob(web.store, id), result, ({ name, table }) => {
+        const rows = exportRows(web.store.blobs, table, { format: 'jsonl' });
+        return take({ parts: rawParts(rows, job.descriptor, { name: `${id}-${name}.jsonl`, ...query }) });
+      });
+    } else {
+      throw new Problem(
+        400,
+        'bad-option',
+        'The request has both a body and from=. Give only one of them as the input.',
+      );
+    }
+    await sendNewJob(call, job, wait);
+  },
+});
+
+const rerun = route({
+  method: 'post',
+  path: '/jobs/:id/rerun',
+  summary: 'Makes a job over the same input, with these options laid over the earlier ones.',
+  query: { ...JOB_OPTIONS, ...WAIT },
+  families: JOB_FAMILIES,
+  answers: { 200: 'The new job, which has ended.', 201: 'The new job.' },
+  async handle(call) {
+    const earlier = await findJob(call.web.store, call.request.params.id);
+    const job = await planJob(call, false, earlier);
+    await saveRerun(call.web, job, earlier);
+    await sendNewJob(call, job, call.query.wait);
+  },
+});
+
+const list = route({
+  method: 'get',
+  path: '/jobs',
+  summary: 'Lists jobs, newest first.',
+  query: {
+    search: option(typed, 'Text to find in an id, a blueprint or a file name.'),
+    state: option(oneOf(JOB_STATES), 'Only jobs in this state.'),
+    limit: option(wholeNumber(1, 1000), 'The most jobs to give; 50 by default.'),
+    after: option(text, 'The `next` of the page before.'),
+  },
+  answers: { 200: '{jobs, next?}' },
+  handle: async ({ web, query, response }) => response.json(await listJobs(web.store, query)),
+});
+
+const get = route({
+  method: 'get',
+  path: '/jobs/:id',
+  summary: 'Gives a job.',
+  query: {
+    ...WAIT,
+    through: option(wholeNumber(0), 'Answers once the results cover this many batches, or the job has ended.'),
+    timeout: option(wholeNumber(0, 86_400), 'The most seconds to wait. The job is then given as it stands.'),
+  },
+  answers: { 200: 'The job.' },
+  async handle(call) {
+    const { wait, through, timeout } = call.query;
+    const job = await findJob(call.web.store, call.request.params.id);
+    const waits = wait || through !== undefined;
+    call.response.json(await awaitJob(call, job, { through, timeoutMs: waits ? timeout && timeout * 1000 : 0 }));
+  },
+});
+
+async function stop({ web }: Call, job: Job): Promise<Job> {
+  if (hasEnded((await readLedger(web.store, job.id))?.state ?? 'running')) return job;
+  await stopJob(web.store, job.id, 'cancelled');
+  web.log.info({ job: job.id }, 'Cancelled a job');
+  return { stop: 'cancelled', ...job };
+}
+
+const cancel = route({
+  method: 'post',
+  path: '/jobs/:id/cancel',
+  summary: 'Ends a job. One that has ended stays as it is.',
+  answers: { 200: 'The job. It is `stopping` if no leader has ended it yet.' },
+  async handle(call) {
+    const job = await stop(call, await findJob(call.web.store, call.request.params.id));
+    call.response.json(await awaitJob(call, job, { timeoutMs: STOP_WAIT_MS }));
+  },
+});
+
+const remove = route({
+  method: 'delete',
+  path: '/jobs/:id',
+  summary: 'Cancels a job and removes all its data.',
+  answers: { 204: 'It is gone.' },
+  async handle(call) {
+    const { web, request, response } = call;
+    const job = await stop(call, await findJob(web.store, request.params.id));
+    await awaitJob(call, job, { timeoutMs: STOP_WAIT_MS });
+    await removeJob(web.store, job.id);
+    await tellLeader(web, job.id);
+    await web.store.queues.publish(progress, { type: 'job', job: job.id, settled: true });
+    web.log.info({ job: job.id }, 'Deleted a job');
+    response.status(204).end();
+  },
+});
+
+const log = route({
+  method: 'get',
+  path: '/jobs/:id/logs',
+  summary: 'Gives what the blueprint printed, oldest first.',
+  query: { step: option(text, "Only this step's lines."), after: option(text, 'The `after` of the page before.') },
+  answers: { 200: '{lines, after?, more}' },
+  async handle({ web, request, query, response }) {
+    const job = await findJob(web.store, request.params.id);
+    response.json(await readLog(web.store, job.id, query));
+  },
+});
+
+export const jobRoutes: Route[] = [create, list, get, cancel, rerun, remove, log];

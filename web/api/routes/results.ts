@@ -1,0 +1,70 @@
+import { pipeline } from 'node:stream/promises';
+import type { Value } from '../../../shared/engine/rows/data.ts';
+import { exportRows } from '../../../shared/engine/rows/export.ts';
+import { toJson } from '../../../shared/engine/rows/text.ts';
+import { findJob } from '../job-records.ts';
+import { readRowPage, withCompleteResult } from '../results.ts';
+import { flag, oneOf, option, type Route, route, text, typed, wholeNumber } from '../route.ts';
+
+const RESULT = { result: option(text, "The result's name. Needed when the blueprint has several.") };
+const MEDIA_TYPES = { jsonl: 'application/x-ndjson; charset=utf-8', csv: 'text/csv; charset=utf-8' };
+
+const everyRow = route({
+  method: 'get',
+  path: '/jobs/:id/result',
+  summary: 'Streams every row of a result.',
+  query: {
+    format: option(oneOf(['jsonl', 'csv']), 'JSON Lines by default.'),
+    top: option(wholeNumber(0), 'The most rows to give.'),
+    ...RESULT,
+    download: option(flag, 'Names the file, and gives a CSV the byte-order mark that Excel needs.'),
+  },
+  answers: {
+    200: 'The rows. `Smelt-Through` is the batches that they cover, and `Smelt-Rows` the size of the result.',
+  },
+  async handle({ web: { store }, request, query, response, signal }) {
+    const { format = 'jsonl', top, download } = query;
+    const job = await findJob(store, request.params.id);
+    await withCompleteResult(store, job, query.result, async ({ name, table, through }) => {
+      // Names of blueprints and results hold only letters, digits, `-` and `_`.
+      if (download)
+        response.attachment(`${job.descriptor.name}-${job.id}${name === 'result' ? '' : `-${name}`}.${format}`);
+      response.set({ 'Content-Type': MEDIA_TYPES[format], 'Smelt-Through': through, 'Smelt-Rows': table.rows });
+      // Left open on a failure, which then becomes a problem if nothing was sent, and else a broken connection.
+      const rows = exportRows(store.blobs, table, { format, top, bom: download });
+      await pipeline(rows, response, { end: false, signal }).catch((error) => {
+        if (!signal.aborted) throw error;
+      });
+      response.end();
+    });
+  },
+});
+
+const pageOfRows = route({
+  method: 'get',
+  path: '/jobs/:id/rows',
+  summary: 'Gives a page of rows.',
+  query: {
+    ...RESULT,
+    from: option(wholeNumber(0), 'The number of the first row to look at, from 0.'),
+    limit: option(wholeNumber(1, 1000), 'The most rows to give; 100 by default.'),
+    reverse: option(flag, 'Goes towards the first row.'),
+    search: option(typed, 'Only rows whose key contains this text.'),
+    hide: option(typed, 'Keys to leave out, separated by commas or white space.'),
+    'hide-language': option(text, "Leaves out a language's stop words, by its code."),
+  },
+  answers: { 200: '{result, columns, rowCount, total?, through, rows, next?}' },
+  async handle({ web: { store }, request, query, response }) {
+    const job = await findJob(store, request.params.id);
+    const hidden = new Set(
+      query.hide
+        ?.toLowerCase()
+        .normalize()
+        .match(/[^\s,]+/g),
+    );
+    const page = await readRowPage(store, job, { ...query, hidden });
+    response.type('json').send(toJson(page as unknown as Value));
+  },
+});
+
+export const resultRoutes: Route[] = [everyRow, pageOfRows];

@@ -1,0 +1,41 @@
+import { BODY_TYPES, readBody } from '../../input/body.ts';
+import { append, close } from '../../input/stream.ts';
+import { findJob } from '../job-records.ts';
+import { flag, option, type Route, route } from '../route.ts';
+import { awaitJob, RAW_OPTIONS, WAIT } from './common.ts';
+
+const addBatch = route({
+  method: 'post',
+  path: '/jobs/:id/input',
+  summary: 'Appends a batch of whole records to a stream.',
+  query: {
+    ...RAW_OPTIONS,
+    continues: option(
+      flag,
+      'A raw body carries on from the earlier file of its name. The default when it has no name.',
+    ),
+  },
+  headers: { 'Idempotency-Key': 'A repeat with the same key counts once.' },
+  body: BODY_TYPES,
+  answers: { 200: '{job, batch, repeated}, once the batch is accepted.' },
+  async handle({ web, request, query, response, signal }) {
+    const job = await findJob(web.store, request.params.id);
+    const body = readBody(request, job.descriptor, { continues: query.name === undefined, ...query });
+    response.json(await append(web, job, { body, idempotencyKey: request.get('Idempotency-Key'), signal }));
+  },
+});
+
+const closeInput = route({
+  method: 'post',
+  path: '/jobs/:id/close',
+  summary: "Ends a stream's input. Safe to repeat.",
+  query: WAIT,
+  answers: { 200: 'The job.' },
+  async handle(call) {
+    const job = await findJob(call.web.store, call.request.params.id);
+    await close(call.web, job);
+    call.response.json(await awaitJob(call, job, { timeoutMs: call.query.wait ? undefined : 0 }));
+  },
+});
+
+export const streamRoutes: Route[] = [addBatch, closeInput];

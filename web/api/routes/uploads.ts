@@ -1,0 +1,137 @@
+// The core of tus 1.0.0, with deferred length. Measured on a 550 MB upload, @tus/server took 60% more CPU than reading
+// the request directly, because it passes each chunk through web streams.
+import * as z from 'zod/mini';
+import type { InputFile } from '../../../shared/engine/input/batch.ts';
+import { type Content, type Entry, entries, entryId } from '../../../shared/jobs/input-log.ts';
+import type { Job } from '../../../shared/jobs/job.ts';
+import type { Stored } from '../../../shared/store/store.ts';
+import { bytesOf, chooseInput, declaredBytes } from '../../input/body.ts';
+import { checkWanted, overtaken, resume, startResumable } from '../../input/upload.ts';
+import { JOB_FAMILIES, JOB_OPTIONS, planJob } from '../new-job.ts';
+import { Problem } from '../problem.ts';
+import { type Call, fileName, type Route, readJson, route, text } from '../route.ts';
+import { awaitJob } from './common.ts';
+
+const TUS = { 'Tus-Resumable': '1.0.0' };
+const BYTE_COUNT = 'a whole number of bytes';
+
+const fileSchema = z.strictObject(
+  {
+    name: fileName,
+    size: z.optional(z.int(BYTE_COUNT).check(z.gte(0, BYTE_COUNT))),
+    input: z.optional(text),
+    found: z.optional(z.boolean('true or false')),
+  },
+  'an object with only name, size, input and found',
+);
+
+const tableSchema = z.strictObject({ files: z.array(fileSchema, 'a list of files') }, 'an object with only files');
+
+function layOut(job: Job, table: z.output<typeof tableSchema>): { files: InputFile[]; length?: number } {
+  const files: InputFile[] = [];
+  let length: number | undefined = 0;
+  for (const { name, size, input, found } of table.files) {
+    if (length === undefined) throw new Problem(400, 'bad-json', 'Only the last file may leave out its size.');
+    files.push({ name, offset: length, input: chooseInput(job.descriptor, input, name), found });
+    length = size === undefined ? undefined : length + size;
+  }
+  return { files, length };
+}
+
+const create = route({
+  method: 'post',
+  path: '/uploads',
+  summary: 'Makes a job whose input, these files laid end to end, comes by the tus protocol.',
+  query: JOB_OPTIONS,
+  families: JOB_FAMILIES,
+  body: tableSchema,
+  answers: { 201: 'The job. `Location` is the upload URL for a tus client.' },
+  async handle(call) {
+    const job = await planJob(call, false);
+    if (job.stream) {
+      const remedy = 'Make it with POST /api/jobs?open=true, and send its input in batches.';
+      throw new Problem(
+        400,
+        'stream-blueprint',
+        `${job.descriptor.name} has a source step, so it is a stream. ${remedy}`,
+      );
+    }
+    const { files, length } = layOut(job, await readJson(call.request, tableSchema));
+    await startResumable(call.web, job, files, length);
+    const view = await awaitJob(call, job, { timeoutMs: 0 });
+    call.response.status(201).set(TUS).location(`/api/uploads/${job.id}`).json(view);
+  },
+});
+
+interface Upload {
+  from: Stored<Entry & { content: Content }>;
+  offset: number;
+  length?: number;
+}
+
+async function findUpload({ web, request, response }: Call): Promise<Upload> {
+  const job = request.params.id;
+  response.set(TUS);
+  if (request.get('Tus-Resumable') !== TUS['Tus-Resumable']) {
+    response.set('Tus-Version', TUS['Tus-Resumable']);
+    throw new Problem(412, 'tus-version', 'This route speaks tus. Send the header Tus-Resumable: 1.0.0.');
+  }
+  await checkWanted(web, job);
+  const stored = await web.store.records.get(entries, entryId(job, 1));
+  const { content, arriving, last } = stored?.value ?? {};
+  if (!stored || !content || !last || arriving?.resumable === false || arriving?.abandoned) {
+    throw new Problem(404, 'unknown-upload', `Job ${job} has no upload to resume. POST /api/uploads starts one.`, {
+      job,
+    });
+  }
+  const from = { ...stored, value: { ...stored.value, content } };
+  return { from, offset: content.size, length: arriving ? arriving.expectedBytes : content.size };
+}
+
+const inspect = route({
+  method: 'head',
+  path: '/uploads/:id',
+  summary: 'Says how much of an upload is stored.',
+  headers: TUS,
+  answers: { 200: '`Upload-Offset`, with `Upload-Length` or `Upload-Defer-Length`.' },
+  async handle(call) {
+    const { offset, length } = await findUpload(call);
+    const known = length === undefined ? { 'Upload-Defer-Length': 1 } : { 'Upload-Length': length };
+    call.response.set({ 'Upload-Offset': offset, ...known }).end();
+  },
+});
+
+function byteCount({ request }: Call, header: string): number {
+  const value = request.get(header) ?? '';
+  if (/^\d{1,15}$/.test(value)) return Number(value);
+  throw new Problem(400, 'bad-header', `The header ${header} must be ${BYTE_COUNT}.`);
+}
+
+const PATCH_TYPE = 'application/offset+octet-stream';
+
+const add = route({
+  method: 'patch',
+  path: '/uploads/:id',
+  summary: 'Adds bytes to an upload. With the last of them the input is complete.',
+  headers: { ...TUS, 'Upload-Offset': 'Where the body starts.', 'Upload-Length': 'Settles a deferred length.' },
+  body: [PATCH_TYPE],
+  answers: { 204: '`Upload-Offset` is how much is stored.' },
+  async handle(call) {
+    const { web, request, response } = call;
+    const job = request.params.id;
+    const upload = await findUpload(call);
+    if (request.get('Content-Type') !== PATCH_TYPE) {
+      throw new Problem(415, 'bad-header', `The header Content-Type must be ${PATCH_TYPE}.`);
+    }
+    if (byteCount(call, 'Upload-Offset') !== upload.offset) throw overtaken(job);
+    const length = request.get('Upload-Length') ? byteCount(call, 'Upload-Length') : upload.length;
+    if (length !== (upload.length ?? length)) {
+      throw new Problem(400, 'bad-header', `Upload-Length is settled as ${upload.length}, and cannot change.`, { job });
+    }
+    const body = { bytes: bytesOf(request), mostBytes: declaredBytes(request) };
+    const offset = await resume(web, { job, from: upload.from, length, ...body });
+    response.status(204).set({ 'Upload-Offset': offset }).end();
+  },
+});
+
+export const uploadRoutes: Route[] = [create, inspect, add];

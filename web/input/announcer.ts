@@ -1,0 +1,54 @@
+import type { ExtentWriter } from './extent-writer.ts';
+
+const EVERY_BYTES = 16 * 2 ** 20;
+const EVERY_MS = 200;
+
+/** Calls `announce` as stored bytes pile up, beside the upload and one call at a time, so that mapping can overlap it. */
+export class Announcer {
+  readonly #timer = setInterval(() => this.#onTick(), EVERY_MS);
+  #announcedBytes = 0;
+  #dueAt = 0;
+  #running?: Promise<void>;
+  #failure?: { error: unknown };
+
+  /** With `quietMs`, it also announces at the first tick and then that often, whether or not bytes have come. */
+  constructor(
+    private readonly writer: ExtentWriter,
+    private readonly announce: () => Promise<void>,
+    private readonly quietMs?: number,
+  ) {}
+
+  /** Call with each chunk. Throws what an announcement threw. */
+  check(): void {
+    this.rethrow();
+    if (this.writer.stored.size - this.#announcedBytes >= EVERY_BYTES) this.#start();
+  }
+
+  /** Resolves once no announcement is under way, and none will start. */
+  async stop(): Promise<void> {
+    clearInterval(this.#timer);
+    await this.#running;
+  }
+
+  rethrow(): void {
+    if (this.#failure) throw this.#failure.error;
+  }
+
+  #onTick(): void {
+    const overdue = this.quietMs !== undefined && performance.now() >= this.#dueAt;
+    if (overdue || this.writer.stored.size > this.#announcedBytes) this.#start();
+  }
+
+  #start(): void {
+    if (this.#running || this.#failure) return;
+    this.#announcedBytes = this.writer.stored.size;
+    this.#dueAt = performance.now() + (this.quietMs ?? 0);
+    this.#running = this.announce()
+      .catch((error) => {
+        this.#failure = { error };
+      })
+      .finally(() => {
+        this.#running = undefined;
+      });
+  }
+}

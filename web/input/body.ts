@@ -1,0 +1,138 @@
+import type { IncomingMessage } from 'node:http';
+import { Readable } from 'node:stream';
+import type { Descriptor } from '../../shared/blueprints/descriptor.ts';
+import type { InputFile } from '../../shared/engine/input/batch.ts';
+import { Problem } from '../api/problem.ts';
+
+/** One file of a body. Its bytes must be read to the end before the next part is asked for. */
+export interface Part {
+  file: Omit<InputFile, 'offset'>;
+  bytes: AsyncIterable<Buffer>;
+}
+
+export interface Body {
+  parts: AsyncIterable<Part> | Iterable<Part>;
+  /** The parts hold at most this much. */
+  mostBytes?: number;
+}
+
+export interface RawOptions {
+  name?: string;
+  input?: string;
+  continues?: boolean;
+}
+
+export const BODY_TYPES = ['*/*', 'multipart/form-data'];
+
+/** A text field with one of these names was meant as an option, and would be counted as text. */
+const OPTION_FIELD = /^(blueprint|wait|open|chunk-size|skip-bad|balancer|p\..+)$/;
+
+export class BrokenBody extends Problem {
+  constructor(cause: string) {
+    super(400, 'broken-body', `The upload is incomplete: ${cause}. Send the input again.`);
+  }
+}
+
+const BROKEN_CONNECTION = 'its connection broke';
+
+/** Leaves the request open if the reader stops early, so that a refusal can still be sent. */
+export async function* bytesOf(stream: Readable, cause = BROKEN_CONNECTION): AsyncGenerator<Buffer> {
+  try {
+    yield* stream.iterator({ destroyOnReturn: false });
+  } catch (error) {
+    throw error instanceof Problem ? error : new BrokenBody(cause);
+  }
+}
+
+export function declaredBytes({ headers }: IncomingMessage): number | undefined {
+  return headers['transfer-encoding'] ? undefined : Number(headers['content-length'] ?? 0);
+}
+
+export const inputsOf = ({ topics }: Descriptor): string[] =>
+  Object.keys(topics).filter((name) => topics[name].producers.length === 0);
+
+/** Which input a file feeds, as the file table records it: nothing when the blueprint has only one. */
+export function chooseInput(descriptor: Descriptor, asked: string | undefined, file: string): string | undefined {
+  const inputs = inputsOf(descriptor);
+  if (inputs.length === 1 && (asked ?? inputs[0]) === inputs[0]) return undefined;
+  if (asked !== undefined && inputs.includes(asked)) return asked;
+  const choice = asked === undefined ? 'names no input' : `is for the input ${JSON.stringify(asked)}`;
+  const message =
+    inputs.length === 0
+      ? `${descriptor.name} makes its own records and takes no input. Leave out ${file}.`
+      : `${file} ${choice}, and ${descriptor.name} has: ${inputs.join(', ')}. Name one with input=NAME, or as the multipart field.`;
+  throw new Problem(400, 'unknown-input', message);
+}
+
+export function readBody(request: IncomingMessage, descriptor: Descriptor, options: RawOptions): Body {
+  const mostBytes = declaredBytes(request);
+  if (/^multipart\/form-data\b/i.test(request.headers['content-type'] ?? '')) {
+    return { parts: formParts(request, descriptor, options), mostBytes };
+  }
+  return { parts: rawParts(bytesOf(request), descriptor, options), mostBytes };
+}
+
+/** No bytes make no file, so an empty body suits a blueprint whatever its inputs. */
+export async function* rawParts(
+  bytes: AsyncGenerator<Buffer>,
+  descriptor: Descriptor,
+  { name = 'input', input, continues }: RawOptions,
+): AsyncGenerator<Part> {
+  const first = await bytes.next();
+  if (first.done) return;
+  async function* all(): AsyncGenerator<Buffer> {
+    yield first.value;
+    yield* bytes;
+  }
+  try {
+    yield { file: { name, input: chooseInput(descriptor, input, name), continues }, bytes: all() };
+  } finally {
+    await bytes.return(undefined);
+  }
+}
+
+async function* formParts(request: IncomingMessage, descriptor: Descriptor, raw: RawOptions): AsyncGenerator<Part> {
+  const inputs = inputsOf(descriptor);
+  for await (const { field, filename, stream } of await parseForm(request)) {
+    const named = inputs.includes(field);
+    if (filename === undefined && !named && OPTION_FIELD.test(field)) {
+      throw new Problem(400, 'misplaced-option', `Every form field is input. Put ${field} in the URL's query.`);
+    }
+    const name = filename || field || 'input';
+    const asked = named ? field : (raw.input ?? (inputs.length === 1 ? undefined : field));
+    yield { file: { name, input: chooseInput(descriptor, asked, name) }, bytes: bytesOf(stream, MALFORMED) };
+  }
+}
+
+interface FormPart {
+  field: string;
+  filename?: string;
+  stream: Readable;
+}
+
+const MALFORMED = 'its multipart body is cut off or malformed';
+
+async function parseForm(request: IncomingMessage): Promise<AsyncIterable<FormPart>> {
+  const { default: Busboy } = await import('@fastify/busboy');
+  const headers = { 'content-type': request.headers['content-type'] ?? '' };
+  if (!/;\s*boundary=[^\s;]/i.test(headers['content-type'])) {
+    const message = 'The multipart Content-Type names no boundary. Let your client set that header, as curl -F does.';
+    throw new Problem(400, 'broken-body', message);
+  }
+  // Text fields are streamed like files, so they have no limit of their own and their bytes stay unchanged.
+  const parser = new Busboy({ headers, preservePath: true, isPartAFile: () => true });
+  const parts = new Readable({ objectMode: true, read: (): unknown => request.resume() });
+  let latest: Readable | undefined;
+  const fail = (cause: string): void => {
+    for (const stream of [latest, parts]) stream?.destroy(new BrokenBody(cause));
+  };
+  parts.on('error', () => {});
+  parser.on('file', (field, stream, filename) => {
+    latest = stream.on('error', () => fail(MALFORMED));
+    if (!parts.push({ field, filename, stream })) request.pause();
+  });
+  parser.on('finish', () => parts.push(null)).on('error', () => fail(MALFORMED));
+  if (request.destroyed) fail(BROKEN_CONNECTION);
+  request.on('error', () => fail(BROKEN_CONNECTION)).pipe(parser);
+  return parts;
+}

@@ -1,0 +1,182 @@
+// The input of a stream: each batch is accepted by creating the next entry of the log, which never changes.
+import { createHash } from 'node:crypto';
+import { crc32 } from 'node:zlib';
+import type { BatchReceipt } from '../../shared/jobs/answers.ts';
+import {
+  type Content,
+  type Entry,
+  entries,
+  entryId,
+  inputStateAt,
+  type Receipt,
+  readLastEntry,
+  receipts,
+} from '../../shared/jobs/input-log.ts';
+import type { Job } from '../../shared/jobs/job.ts';
+import { settingVariable } from '../../shared/platform/settings.ts';
+import { formatSize } from '../../shared/platform/units.ts';
+import type { Store } from '../../shared/store/store.ts';
+import type { Web } from '../api/context.ts';
+import { readLedger, saveJob, stoppedProblem, tellLeader } from '../api/job-records.ts';
+import { Problem } from '../api/problem.ts';
+import { BatchWriter } from './batch-writer.ts';
+import type { Body } from './body.ts';
+
+const HOLD_BACK_MS = 30_000;
+
+interface Addition {
+  content?: Content;
+  receipt?: Receipt;
+}
+
+/** Creates the entry after `last`, and returns its number; nothing if another writer came first. */
+async function addEntry(
+  store: Store,
+  job: string,
+  last: Entry | undefined,
+  addition: Addition,
+): Promise<number | undefined> {
+  const { batches, bytes } = inputStateAt(last);
+  // A key is indexed before its entry stops being the last, so no crash can leave one that a repeat would miss.
+  if (last?.receipt) {
+    await store.records.put(receipts, `${job}/${last.receipt.key}`, {
+      batch: batches,
+      checksum: last.receipt.checksum,
+    });
+  }
+  const entry: Entry = { ...addition, before: { batches, bytes }, last: !addition.content };
+  return (await store.records.swap(entries, entryId(job, batches + 1), undefined, entry)) ? batches + 1 : undefined;
+}
+
+const lastEntry = async (store: Store, job: string): Promise<Entry | undefined> =>
+  (await readLastEntry(store, job))?.value;
+
+interface Position {
+  last?: Entry;
+  /** The batch that the key has made already. */
+  earlier?: { batch: number; checksum: number };
+}
+
+async function readPosition(store: Store, job: string, key: string | undefined): Promise<Position> {
+  const last = await lastEntry(store, job);
+  if (key === undefined) return { last };
+  if (last?.receipt?.key === key) {
+    return { last, earlier: { batch: last.before.batches + 1, checksum: last.receipt.checksum } };
+  }
+  return { last, earlier: (await store.records.get(receipts, `${job}/${key}`))?.value };
+}
+
+const turns = new Map<string, Promise<unknown>>();
+
+/** One instance's requests take turns at a log. Racing for each entry would cost the square of their number. */
+function inTurn<Result>(job: string, work: () => Promise<Result>): Promise<Result> {
+  const result = (turns.get(job) ?? Promise.resolve()).then(work, work);
+  turns.set(job, result);
+  return result.finally(() => turns.get(job) === result && turns.delete(job));
+}
+
+const closedProblem = ({ id, stream }: Job): Problem =>
+  new Problem(
+    409,
+    'input-closed',
+    `${stream ? `The input of job ${id} is closed` : `Job ${id} is not a stream`}. To add batches, make a job with open=true.`,
+    { job: id },
+  );
+
+async function storeBody(batch: BatchWriter): Promise<{ content: Content; checksum: number }> {
+  let checksum = 0;
+  try {
+    await batch.receive((chunk) => {
+      checksum = crc32(chunk, checksum);
+    });
+    return { content: await batch.content(), checksum };
+  } catch (error) {
+    await batch.discard().catch(() => {});
+    throw error;
+  }
+}
+
+/** Makes a stream, with the body as its first batch if it holds anything. */
+export async function startStream(web: Web, job: Job, body: Body, open: boolean): Promise<void> {
+  const { store } = web;
+  const { content } = await storeBody(new BatchWriter(web, job.id, body));
+  if (content.files.count > 0) await addEntry(store, job.id, undefined, { content });
+  await saveJob(web, job, open ? Promise.resolve() : closeLog(store, job.id));
+}
+
+/** Holds a producer back while too much of its input waits to be folded in. */
+async function awaitRoom(web: Web, job: Job, last: Entry | undefined, signal: AbortSignal): Promise<void> {
+  const { store, watcher, settings } = web;
+  const { bytes, closed } = inputStateAt(last);
+  const hasRoom = async (): Promise<boolean> => {
+    const ledger = await readLedger(store, job.id);
+    const refusal = stoppedProblem(job, ledger, 409) ?? (closed ? closedProblem(job) : undefined);
+    if (refusal) throw refusal;
+    return bytes - (ledger?.flow.throughBytes ?? 0) <= settings.maxBacklog;
+  };
+  if (await watcher.until(job.id, hasRoom, { signal, timeoutMs: HOLD_BACK_MS })) return;
+  const limit = `${formatSize(settings.maxBacklog)} (${settingVariable('maxBacklog')})`;
+  const message = `Job ${job.id} is more than ${limit} behind its input. Send this batch again later, or add mappers.`;
+  throw new Problem(429, 'stream-behind', message, { job: job.id });
+}
+
+export interface Appending {
+  body: Body;
+  idempotencyKey?: string;
+  signal: AbortSignal;
+}
+
+export async function append(web: Web, job: Job, { body, idempotencyKey, signal }: Appending): Promise<BatchReceipt> {
+  if (!job.stream) throw closedProblem(job);
+  const { store } = web;
+  const key = idempotencyKey ? createHash('sha256').update(idempotencyKey).digest('base64url') : undefined;
+  const batch = new BatchWriter(web, job.id, body);
+  let position = await readPosition(store, job.id, key);
+  if (!position.earlier) await awaitRoom(web, job, position.last, signal);
+  const { content, checksum } = await storeBody(batch);
+
+  const number = await inTurn(job.id, async () => {
+    while (!position.earlier && !position.last?.last) {
+      const added = await addEntry(store, job.id, position.last, {
+        content,
+        receipt: key ? { key, checksum } : undefined,
+      });
+      if (added) return added;
+      position = await readPosition(store, job.id, key);
+    }
+    return undefined;
+  });
+  if (number) {
+    await tellLeader(web, job.id);
+    return { job: job.id, batch: number, repeated: false };
+  }
+
+  await batch.discard();
+  if (!position.earlier) throw closedProblem(job);
+  if (position.earlier.checksum !== checksum) {
+    const message = `This Idempotency-Key made batch ${position.earlier.batch}, from other bytes. Give each batch its own key.`;
+    throw new Problem(422, 'key-reused', message, { job: job.id });
+  }
+  // The request that made the batch may have died before it told the leader.
+  await tellLeader(web, job.id);
+  return { job: job.id, batch: position.earlier.batch, repeated: true };
+}
+
+function closeLog(store: Store, job: string): Promise<void> {
+  return inTurn(job, async () => {
+    for (;;) {
+      const last = await lastEntry(store, job);
+      if (last?.last || (await addEntry(store, job, last, {}))) return;
+    }
+  });
+}
+
+/** Safe to repeat. A job that is not a stream closes by itself, when its upload is complete. */
+export async function close(web: Web, job: Job): Promise<void> {
+  if (!job.stream && (await lastEntry(web.store, job.id))?.arriving) {
+    const message = `The upload of job ${job.id} is not complete. Send the rest, or cancel the job.`;
+    throw new Problem(409, 'upload-incomplete', message, { job: job.id });
+  }
+  await closeLog(web.store, job.id);
+  await tellLeader(web, job.id);
+}

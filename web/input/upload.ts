@@ -1,0 +1,154 @@
+// The input of a job that is not a stream: one entry, rewritten by compare-and-swap while its batch arrives.
+import type { InputFile } from '../../shared/engine/input/batch.ts';
+import { freshName } from '../../shared/jobs/id.ts';
+import { type Arrival, type Content, type Entry, entries, entryId, inputFolder } from '../../shared/jobs/input-log.ts';
+import type { Job } from '../../shared/jobs/job.ts';
+import { stopJob } from '../../shared/jobs/stop.ts';
+import type { App } from '../../shared/platform/app.ts';
+import { type Stored, StoreError, type Version } from '../../shared/store/store.ts';
+import { findJob, readLedger, saveJob, stoppedProblem, tellLeader } from '../api/job-records.ts';
+import { Problem } from '../api/problem.ts';
+import { Announcer } from './announcer.ts';
+import { BatchWriter, checkUploadSize } from './batch-writer.ts';
+import { type Body, BrokenBody } from './body.ts';
+import { ExtentWriter } from './extent-writer.ts';
+import { saveFileTable } from './file-table.ts';
+
+/** A request shows that it is alive this often, so that the sweeper can tell when its web instance has died. */
+const ALIVE_MS = 20_000;
+const PRESUMED_DEAD_MS = 120_000;
+
+const uploadEntry = (job: string, content: Content, arriving: Arrival | undefined): Entry => ({
+  content,
+  before: { batches: 0, bytes: 0 },
+  last: true,
+  arriving,
+  holders: [job],
+});
+
+/** Refuses more bytes for a job that has stopped, unless naming an encoding would let it run again on them. */
+export async function checkWanted({ store }: App, id: string): Promise<void> {
+  const [job, ledger] = await Promise.all([findJob(store, id), readLedger(store, id)]);
+  const problem = stoppedProblem(job, ledger, 422);
+  const failure = ledger?.failure;
+  if (problem && !(failure?.kind === 'input' && /\bencoding\b/.test(failure.message))) throw problem;
+}
+
+/** Replaces the entry, unless another request or the sweeper has changed it. */
+async function advance(app: App, job: string, version: Version, entry: Entry): Promise<Version> {
+  const next = await app.store.records.swap(entries, entryId(job, 1), version, entry);
+  if (next) await tellLeader(app, job);
+  if (!next || entry.arriving) await checkWanted(app, job);
+  if (!next) throw overtaken(job);
+  return next;
+}
+
+export const overtaken = (job: string): Problem =>
+  new Problem(409, 'wrong-offset', 'The upload stands at another offset. Ask for it with HEAD, and send from there.', {
+    job,
+  });
+
+/** Makes a job from one request. A body that comes quickly is stored first; for any other the job exists meanwhile. */
+export async function uploadWhole(app: App, job: Job, body: Body): Promise<void> {
+  const batch = new BatchWriter(app, job.id, body);
+  let version: Version | undefined;
+  let started = false;
+  const save = async (arriving?: Arrival): Promise<void> => {
+    const entry = uploadEntry(job.id, await batch.content(), arriving);
+    if (version) {
+      version = await advance(app, job.id, version, entry);
+    } else {
+      started = true;
+      const created = app.store.records.swap(entries, entryId(job.id, 1), undefined, entry);
+      await saveJob(app, job, created);
+      version = await created;
+    }
+  };
+  const announcer = new Announcer(
+    batch.bytes,
+    () => save({ expectedBytes: body.mostBytes, resumable: false, expiresAt: Date.now() + PRESUMED_DEAD_MS }),
+    ALIVE_MS,
+  );
+  try {
+    await batch.receive(() => announcer.check()).finally(() => announcer.stop());
+    announcer.rethrow();
+    await save();
+  } catch (error) {
+    // If the store refuses this too, the sweeper does it later.
+    const kind = error instanceof StoreError ? (error.reason === 'full' ? 'full' : 'store') : 'input';
+    const message = (error as Error).message;
+    await (started ? stopJob(app.store, job.id, { kind, message }) : batch.discard()).catch(() => {});
+    if (started && error instanceof Problem) error.about.job = job.id;
+    throw error;
+  }
+}
+
+/** The entry of a resumable upload, which is accepted in the very write that gives it its last byte. */
+function resumableEntry({ settings }: App, job: string, content: Content, length: number | undefined): Entry {
+  const arriving = { expectedBytes: length, resumable: true, expiresAt: Date.now() + settings.uploadTimeout };
+  return uploadEntry(job, content, content.size === length ? undefined : arriving);
+}
+
+/** Makes a job whose bytes are still to come. `length` is left out when it is deferred. */
+export async function startResumable(app: App, job: Job, files: InputFile[], length?: number): Promise<void> {
+  const leastBytes = files.at(-1)?.offset ?? 0;
+  checkUploadSize(app, length ?? leastBytes);
+  const table = await saveFileTable(app.store.blobs, inputFolder(job.id), files);
+  const entry = resumableEntry(app, job.id, { extents: [], size: 0, files: table }, length);
+  await saveJob(app, job, app.store.records.put(entries, entryId(job.id, 1), entry));
+}
+
+export interface Resumption {
+  job: string;
+  /** The entry as it stands. */
+  from: Stored<Entry & { content: Content }>;
+  length?: number;
+  bytes: AsyncIterable<Buffer>;
+  mostBytes?: number;
+}
+
+/** Adds one request's bytes, and returns the new offset. Of two requests that race, the first to announce wins. */
+export async function resume(app: App, { job, from, length, bytes, mostBytes }: Resumption): Promise<number> {
+  const earlier = from.value.content;
+  const checkSize = (added: number): void => {
+    checkUploadSize(app, length ?? earlier.size + added);
+    if (length === undefined || earlier.size + added <= length) return;
+    const message = `The upload was declared as ${length} bytes, and more were sent. If a file has grown, start again.`;
+    throw new Problem(413, 'upload-too-long', message, { job });
+  };
+  checkSize(mostBytes ?? 0);
+
+  const writer = new ExtentWriter(app.store.blobs, `${inputFolder(job)}/${freshName()}`, mostBytes);
+  let { version } = from;
+  let accepted = !from.value.arriving;
+  const save = async (): Promise<void> => {
+    if (accepted) return;
+    const added = writer.stored;
+    const extents = added.size > 0 ? [...earlier.extents, added] : earlier.extents;
+    const entry = resumableEntry(app, job, { ...earlier, extents, size: earlier.size + added.size }, length);
+    version = await advance(app, job, version, entry);
+    accepted = !entry.arriving;
+  };
+  const announcer = new Announcer(writer, save);
+  let broken: BrokenBody | undefined;
+  try {
+    try {
+      for await (const chunk of bytes) {
+        checkSize(writer.received + chunk.length);
+        announcer.check();
+        await writer.write(chunk);
+      }
+    } catch (error) {
+      // What came before the connection broke is good, and need not be sent again.
+      if (!(error instanceof BrokenBody) || writer.received === 0) throw error;
+      broken = error;
+    }
+    await writer.end();
+  } finally {
+    await Promise.all([writer.abort(), announcer.stop()]);
+  }
+  announcer.rethrow();
+  await save();
+  if (broken) throw broken;
+  return earlier.size + writer.received;
+}

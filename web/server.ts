@@ -1,0 +1,89 @@
+import { once } from 'node:events';
+import type { Server } from 'node:http';
+import express, { type Express, type RequestHandler, type Router } from 'express';
+import helmet from 'helmet';
+import { readNotifierRoute, readSigningKey } from '../shared/jobs/tickets.ts';
+import type { App, Stop } from '../shared/platform/app.ts';
+import { createRoutedServer, listen } from '../shared/platform/listen.ts';
+import type { Web } from './api/context.ts';
+import { api } from './api/index.ts';
+import { answerProblems } from './api/problem.ts';
+import { Watcher } from './api/watcher.ts';
+import { Gate, refuseCrossSite } from './auth.ts';
+
+/** After SIGTERM: when those who wait for a job are sent away, and when the last connections are cut. */
+const WAITING_GRACE_MS = 3000;
+const DRAIN_MS = 7000;
+const IDLE_CHECK_MS = 20;
+
+const SELF = ["'self'"];
+const NONE = ["'none'"];
+const CLOSED = { defaultSrc: NONE, baseUri: NONE, formAction: SELF, frameAncestors: NONE };
+
+/** A page may load only our own assets, and talk only to us and the notifier. */
+function pagePolicy({ store }: Web): RequestHandler {
+  return async (request, response, next) => {
+    // With the store down, the page that says so must still be shown.
+    const route = await readNotifierRoute(store).catch(() => undefined);
+    const socket = route ? [new URL(`${request.secure ? 'wss' : 'ws'}://${route}`).origin] : [];
+    const own = { scriptSrc: SELF, styleSrc: SELF, imgSrc: SELF, fontSrc: SELF, connectSrc: [...SELF, ...socket] };
+    helmet.contentSecurityPolicy({ useDefaults: false, directives: { ...CLOSED, ...own } })(request, response, next);
+  };
+}
+
+/** The pages load when the first is asked for, so that a job from the command line never waits for them. */
+function lazyPages(web: Web, gate: Gate, root: string): RequestHandler {
+  let router: Promise<Router> | undefined;
+  return async (request, response, next) => {
+    router ??= import('./pages/index.ts').then(({ pages }) =>
+      pages(web, { root, access: (each) => gate.access(each) }),
+    );
+    (await router)(request, response, next);
+  };
+}
+
+function createApp(web: Web, root: string, busy: Set<Promise<void>>): Express {
+  const gate = new Gate(web.settings.token, web.signingKey);
+  const app = express().set('trust proxy', true).set('etag', false);
+  // With no referrer at all, a form of our own would be sent with `Origin: null`.
+  const referrerPolicy = { policy: 'same-origin' } as const;
+  app.use(helmet({ contentSecurityPolicy: { useDefaults: false, directives: CLOSED }, referrerPolicy }));
+  // Does not ask the store: Cloud Foundry restarts an instance that fails this, which would not bring a database back.
+  app.get('/healthz', (_request, response) => response.json({ status: 'ok' }));
+  app.use(refuseCrossSite);
+  app.get('/metrics', (request, _response, next) => {
+    request.url = '/api/metrics';
+    next();
+  });
+  app.use('/api', gate.guardApi, api(web, busy));
+  app.use(gate.signIn());
+  app.get(/^\/(?!assets\/)/, pagePolicy(web));
+  app.post('/sign-in', pagePolicy(web));
+  app.use(lazyPages(web, gate, root));
+  return app.use(answerProblems(web.log));
+}
+
+/** `root` holds the pages' `views/` and `public/`. */
+export async function startWeb(app: App, root: string): Promise<{ server: Server; stop: Stop }> {
+  const [watcher, signingKey] = await Promise.all([Watcher.start(app.store), readSigningKey(app.store)]);
+  const web: Web = { ...app, watcher, signingKey, traffic: new Map() };
+  const busy = new Set<Promise<void>>();
+  const server = createRoutedServer(createApp(web, root, busy));
+  await listen(server, app.instance);
+  if (!app.settings.token)
+    app.log.warn('Smelt is locked, because SMELT_TOKEN is not set. The start page shows the remedy.');
+
+  const stop = async (): Promise<void> => {
+    const timers = [
+      setInterval(() => server.closeIdleConnections(), IDLE_CHECK_MS),
+      setTimeout(() => watcher.stop(), WAITING_GRACE_MS),
+      setTimeout(() => server.closeAllConnections(), DRAIN_MS),
+    ];
+    await once(server.close(), 'close');
+    for (const timer of timers) clearTimeout(timer);
+    watcher.stop();
+    // An upload that was cut still records how far it came.
+    await Promise.allSettled(busy);
+  };
+  return { server, stop };
+}
