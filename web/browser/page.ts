@@ -1,6 +1,7 @@
 // What every page does. Templates ask for each behaviour with a `data-` attribute.
+import type { JobView } from '../../shared/jobs/view.ts';
 import { callApi } from './shell/api.ts';
-import { on, queryOf, showLocalTimes, toast } from './shell/dom.ts';
+import { find, on, queryOf, showLocalTimes, toast } from './shell/dom.ts';
 import { show } from './shell/update.ts';
 import { watch } from './shell/watch.ts';
 
@@ -37,6 +38,40 @@ on('click', 'button[data-request]', async ({ dataset }) => {
   if (dataset.then) location.assign(dataset.then);
   else await show(location.href);
 });
+
+on('submit', 'form[data-append]', async (form: HTMLFormElement, event) => {
+  event.preventDefault();
+  const [text, picker] = [find<HTMLTextAreaElement>('textarea', form), find<HTMLInputElement>('[type=file]', form)];
+  const files = [...(picker.files ?? [])];
+  if (text.value === '' && files.length === 0) throw new Error('Type some lines or choose a file first.');
+  const query = new URLSearchParams(form.querySelector('select') ? { input: find<HTMLSelectElement>('select', form).value } : {});
+  const button = find<HTMLButtonElement>('button', form);
+  button.disabled = true;
+  try {
+    // What was accepted is cleared at once, so that another try after a failure cannot count it twice.
+    if (text.value !== '') await callApi('POST', `${form.dataset.append}?${query}`, text.value);
+    text.value = '';
+    const body = new FormData();
+    for (const file of files) body.append(query.get('input') ?? 'file', file);
+    if (files.length > 0) await callApi('POST', `${form.dataset.append}`, body);
+    picker.value = '';
+  } finally {
+    button.disabled = false;
+    text.focus();
+  }
+});
+
+/** Starts the jobs that the page needs, and puts their ids in its address so that a reload finds them. */
+async function startJobs(needs: HTMLElement[]): Promise<void> {
+  const url = new URL(location.href);
+  const start = async ({ dataset }: HTMLElement): Promise<void> =>
+    url.searchParams.set(`${dataset.as}`, (await callApi<JobView>('POST', `${dataset.start}`)).id);
+  await Promise.all(needs.map(start));
+  await show(url);
+}
+
+const needs = [...document.querySelectorAll<HTMLElement>('[data-start]')];
+if (needs.length > 0) startJobs(needs).catch((error) => toast(error.message));
 
 showLocalTimes(document);
 watch();

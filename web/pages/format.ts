@@ -13,3 +13,8 @@ export const share = (fraction: number): string =>
 
 /** Rounds down, so that 100% means done. */
 export const percent = (fraction: number): string => `${Math.floor(100 * fraction)}%`;
+
+export function shorten(text: string, length: number): string {
+  const characters = [...text.slice(0, 2 * length + 2)];
+  return characters.length > length ? `${characters.slice(0, length - 1).join('')}…` : text;
+}

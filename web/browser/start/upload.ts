@@ -37,8 +37,8 @@ async function jobFor(files: Chosen[], query: URLSearchParams): Promise<string> 
 export async function upload(
   files: Chosen[],
   query: URLSearchParams,
-  listener: UploadListener,
   signal: AbortSignal,
+  listener: UploadListener,
 ): Promise<string> {
   const id = await jobFor(files, query);
   await new Promise<void>((resolve, reject) => {

@@ -1,3 +1,5 @@
+import { shorten } from '../format.ts';
+
 export interface Weighted {
   text: string;
   weight: number;
@@ -48,15 +50,10 @@ const WIDTHS: [RegExp, number][] = [
 ];
 
 /** The page stretches each word to this width, so words cannot collide whatever the reader's fonts are. */
-export function widthInEms(text: string): number {
+function widthInEms(text: string): number {
   let ems = 0;
   for (const character of text) ems += WIDTHS.find(([pattern]) => pattern.test(character))?.[1] ?? 0.58;
   return Math.max(ems, 0.3);
-}
-
-export function shorten(text: string, length: number): string {
-  const characters = [...text.slice(0, 2 * length + 2)];
-  return characters.length > length ? `${characters.slice(0, length - 1).join('')}…` : text;
 }
 
 const collide = (a: Box, b: Box): boolean =>

@@ -2,8 +2,8 @@ import { Graph, layout, type Point } from '@dagrejs/dagre';
 import type { Descriptor } from '../../../shared/blueprints/descriptor.ts';
 import type { Progress } from '../../../shared/engine/flow/progress.ts';
 import { formatSize } from '../../../shared/platform/units.ts';
-import { plural } from '../format.ts';
-import { type Box, shorten } from './cloud.ts';
+import { plural, shorten } from '../format.ts';
+import type { Box } from './cloud.ts';
 
 /** `x` and `y` are its centre. */
 type Frame = Point & Box;

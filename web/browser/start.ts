@@ -1,0 +1,110 @@
+import type { JobView } from '../../shared/jobs/view.ts';
+import { formatSize } from '../../shared/platform/units.ts';
+import { callApi } from './shell/api.ts';
+import { find, on, queryOf } from './shell/dom.ts';
+import { addFiles, chosenFiles, inputNames, setFiles } from './start/basket.ts';
+import { type Chosen, choose, droppedFiles, sampleFile } from './start/files.ts';
+import { onLaunch, showChosenParameters } from './start/settings.ts';
+import { upload } from './start/upload.ts';
+
+function takeFiles(input: HTMLInputElement): void {
+  addFiles([...(input.files ?? [])].map(choose));
+  input.value = '';
+}
+
+on('change', 'input[type=file]', takeFiles);
+on('change', '[name=blueprint]', () => {
+  showChosenParameters();
+  setFiles(chosenFiles());
+});
+on('click', '#clear', () => setFiles([]));
+on('click', '#choose-folder', () => {
+  const input = Object.assign(document.createElement('input'), { type: 'file', webkitdirectory: true });
+  input.addEventListener('change', () => takeFiles(input));
+  input.click();
+});
+
+on('dragover', 'html', (_, event) => {
+  if (!event.dataTransfer?.types.includes('Files')) return;
+  event.preventDefault();
+  document.body.classList.add('dragging');
+});
+on('dragleave', 'html', () => document.body.classList.remove('dragging'));
+on('drop', 'html', async (_, event) => {
+  if (!event.dataTransfer?.types.includes('Files')) return;
+  event.preventDefault();
+  document.body.classList.remove('dragging');
+  addFiles(await droppedFiles(event.dataTransfer));
+});
+
+let samples: Chosen[] = [];
+/** Start waits for a sample that is on its way. */
+let sampling: Promise<unknown> | undefined;
+
+async function takeSample(names: string[]): Promise<void> {
+  const taken = await Promise.all(names.map(sampleFile));
+  setFiles([...chosenFiles().filter((file) => !samples.includes(file)), ...taken]);
+  samples = taken;
+}
+
+on('click', '[data-sample]', ({ dataset }) => {
+  for (const [name, value] of new URLSearchParams(dataset.preset)) {
+    if (name === 'blueprint') find(`[name=blueprint][value="${value}"]`).click();
+    else find<HTMLInputElement>(`[name="${name}"]:enabled`).value = value;
+  }
+  sampling = takeSample(dataset.sample?.split(' ') ?? []);
+  return sampling;
+});
+
+/** The pasted text is one more file. */
+function gather(): Chosen[] {
+  const { value } = find<HTMLTextAreaElement>('#text');
+  const pasted = value === '' ? [] : [choose(new File([value], 'pasted text'))];
+  const inputs = inputNames();
+  const inputOf = ({ input }: Chosen): string => (input && inputs.includes(input) ? input : inputs[0]);
+  return [...chosenFiles(), ...pasted].map((file) => ({ ...file, input: inputs.length > 1 ? inputOf(file) : undefined }));
+}
+
+async function send(files: Chosen[], query: URLSearchParams): Promise<string> {
+  const panel = find('#sending');
+  const [status, bar] = [find('[role=status]', panel), find<HTMLProgressElement>('progress', panel)];
+  const cancelling = new AbortController();
+  const askBeforeLeaving = (event: Event): void => event.preventDefault();
+  find('button', panel).onclick = () => cancelling.abort();
+  addEventListener('beforeunload', askBeforeLeaving);
+  status.textContent = 'Uploading…';
+  bar.removeAttribute('value');
+  panel.hidden = false;
+  panel.scrollIntoView({ block: 'nearest' });
+  try {
+    return await upload(files, query, cancelling.signal, {
+      onProgress(sentBytes, totalBytes) {
+        Object.assign(bar, { max: totalBytes, value: sentBytes });
+        status.textContent = `Uploading: ${formatSize(sentBytes)} of ${formatSize(totalBytes)}. Work starts as it arrives.`;
+      },
+      onInterrupted() {
+        status.textContent = 'The connection dropped. The upload will carry on from where it was.';
+      },
+    });
+  } finally {
+    panel.hidden = true;
+    removeEventListener('beforeunload', askBeforeLeaving);
+  }
+}
+
+onLaunch(async (form) => {
+  await Promise.allSettled([sampling]);
+  const query = queryOf(form);
+  const files = inputNames().length > 0 ? gather() : [];
+  if (query.get('open') === 'true' || inputNames().length === 0) {
+    const body = new FormData();
+    for (const { file, name, input } of files) body.append(input ?? 'file', file, name);
+    return (await callApi<JobView>('POST', `/api/jobs?${query}`, files.length > 0 ? body : undefined)).id;
+  }
+  if (files.length === 0) throw new Error('There is no input yet. Choose files, paste some text or take a sample.');
+  query.delete('open');
+  return send(files, query);
+});
+
+// A file may have been chosen before this script arrived.
+takeFiles(find('input[type=file]'));

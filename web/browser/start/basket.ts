@@ -1,0 +1,50 @@
+// The files that have been chosen, and their list on the page.
+import { formatSize } from '../../../shared/platform/units.ts';
+import { plural } from '../../pages/format.ts';
+import { find } from '../shell/dom.ts';
+import type { Chosen } from './files.ts';
+import { chosenBlueprint } from './settings.ts';
+
+const LISTED = 200;
+
+let basket: Chosen[] = [];
+
+export const chosenFiles = (): Chosen[] => basket;
+
+export const inputNames = (): string[] => JSON.parse(chosenBlueprint().dataset.inputs ?? '[]');
+
+function rowOf(chosen: Chosen, inputs: string[]): Node {
+  const row = document.importNode(find<HTMLTemplateElement>('#chosen-file').content, true);
+  find('bdi', row).textContent = chosen.name;
+  find('small', row).textContent = formatSize(chosen.file.size);
+
+  const select = find<HTMLSelectElement>('select', row);
+  select.hidden = inputs.length < 2;
+  select.append(...inputs.map((input) => new Option(input, input, false, input === chosen.input)));
+  select.addEventListener('change', () => Object.assign(chosen, { input: select.value }));
+
+  const remove = find('button', row);
+  remove.ariaLabel = `Remove ${chosen.name}`;
+  remove.addEventListener('click', () => {
+    setFiles(basket.filter((other) => other !== chosen));
+    find('input[type=file]').focus();
+  });
+  return row;
+}
+
+export function setFiles(files: Chosen[]): void {
+  basket = files;
+  const inputs = inputNames();
+  const bytes = files.reduce((sum, { file }) => sum + file.size, 0);
+  find('#chosen').hidden = files.length === 0;
+  find('#chosen ul').replaceChildren(...files.slice(0, LISTED).map((file) => rowOf(file, inputs)));
+  find('#chosen [role=status]').textContent = `${plural(files.length, 'file')}, ${formatSize(bytes)}`;
+}
+
+const identify = ({ name, file }: Chosen): string => `${file.size} ${file.lastModified} ${name}`;
+
+/** A file that is chosen twice counts once. */
+export function addFiles(files: Chosen[]): void {
+  const held = new Set(basket.map(identify));
+  setFiles([...basket, ...files.filter((file) => !held.has(identify(file)))]);
+}

@@ -1,0 +1,111 @@
+import type { Row } from '../../../shared/engine/rows/data.ts';
+import { findRows, readRows, type Table } from '../../../shared/engine/rows/table.ts';
+import { toText } from '../../../shared/engine/rows/text.ts';
+import type { Blobs } from '../../../shared/store/store.ts';
+import type { Address } from '../address.ts';
+import { count } from '../format.ts';
+import { firstRowsBy, isKeyColumn, type NumberedRow } from './sort.ts';
+
+export interface Filter {
+  search: string;
+  hides?: (row: Row) => boolean;
+}
+
+/** The order that a result is stored in, if that is by one of its columns. */
+export interface Order {
+  column?: number;
+  descending: boolean;
+}
+
+export interface Heading {
+  label: string;
+  href?: string;
+  direction?: 'ascending' | 'descending';
+}
+
+export interface RowsPage {
+  rows: NumberedRow[];
+  headings: Heading[];
+  pager: { range: string; previous?: string; next?: string; note?: string };
+  /** What a new search keeps of the address. */
+  kept: Record<string, string>;
+}
+
+const PAGE_ROWS = 50;
+/** A sort holds every row up to the end of the page, so it reaches only so far. */
+const SORTED_PAGES = 200;
+/** Sorting by a column other than the key decodes every row. */
+const SORTABLE_ROWS = 250_000;
+const END_OF_SORT = 'This order ends here. Search for a row, or export them all.';
+
+/** Up to `limit` of the rows that pass the filter, in the stored order or against it, after the first `offset`. */
+export async function takeRows(
+  blobs: Blobs,
+  table: Table,
+  { search, hides }: Filter,
+  { offset = 0, limit, reverse = false }: { offset?: number; limit: number; reverse?: boolean },
+): Promise<NumberedRow[]> {
+  if (offset >= table.rows) return [];
+  const sought = search || hides ? 0 : offset;
+  let number = reverse ? table.rows - 1 - sought : sought;
+  const range = { from: number, reverse };
+  let skip = offset - sought;
+  const taken: NumberedRow[] = [];
+  for await (const block of search ? findRows(blobs, table, search, range) : readRows(blobs, table, range)) {
+    for (const each of block) {
+      const numbered = 'row' in each ? each : { number: reverse ? number-- : number++, row: each };
+      if (!hides?.(numbered.row) && skip-- <= 0 && taken.push(numbered) === limit) return taken;
+    }
+  }
+  return taken;
+}
+
+/** The page of rows that the address asks for with `page`, `sort` (a column's number) and `order`. */
+export async function readRowsPage(
+  blobs: Blobs,
+  table: Table,
+  stored: Order,
+  filter: Filter,
+  address: Address,
+): Promise<RowsPage> {
+  const sortable = (column: number): boolean =>
+    column < table.columns.length &&
+    (column === stored.column || isKeyColumn(table, column) || table.rows <= SORTABLE_ROWS);
+  const asked = address.whole('sort');
+  const order =
+    asked !== undefined && sortable(asked) ? { column: asked, descending: address.get('order') === 'down' } : stored;
+  const sorted = order.column !== stored.column;
+  const page = Math.min(address.whole('page') || 1, sorted ? SORTED_PAGES : Number.POSITIVE_INFINITY);
+  const offset = (page - 1) * PAGE_ROWS;
+  const limit = PAGE_ROWS + 1;
+
+  const { search, hides } = filter;
+  const accepts = (row: Row): boolean =>
+    toText(table.keyColumns > 0 ? row.key : row.value).includes(search) && !hides?.(row);
+  const sort = { column: order.column ?? 0, reverse: order.descending, search, accepts };
+  const found = sorted
+    ? (await firstRowsBy(blobs, table, sort, offset + limit)).slice(offset)
+    : await takeRows(blobs, table, filter, { offset, limit, reverse: order.descending !== stored.descending });
+
+  const rows = found.slice(0, PAGE_ROWS);
+  const more = found.length > PAGE_ROWS;
+  const cutOff = more && sorted && page === SORTED_PAGES;
+  const known = search || hides ? !more && offset + rows.length : table.rows;
+  return {
+    rows,
+    headings: table.columns.map((label, column) => {
+      const current = column === order.column;
+      const descending = current ? !order.descending : column >= table.keyColumns;
+      const href = address.with({ sort: column, order: descending ? 'down' : undefined, page: undefined });
+      const direction = order.descending ? 'descending' : 'ascending';
+      return { label, href: sortable(column) ? href : undefined, direction: current ? direction : undefined };
+    }),
+    pager: {
+      range: `${count(offset + 1)}–${count(offset + rows.length)}${known ? ` of ${count(known)}` : ''}`,
+      previous: page > 1 ? address.with({ page: page - 1 }) : undefined,
+      next: more && !cutOff ? address.with({ page: page + 1 }) : undefined,
+      note: cutOff ? END_OF_SORT : undefined,
+    },
+    kept: address.pick('result', 'sort', 'order'),
+  };
+}

@@ -1,0 +1,115 @@
+import { stopWordLists } from '../../../shared/blueprints/builtins/stop-words.ts';
+import { type WordParams, wordRule } from '../../../shared/blueprints/builtins/word-rule.ts';
+import type { Row } from '../../../shared/engine/rows/data.ts';
+import type { Table } from '../../../shared/engine/rows/table.ts';
+import type { JobView } from '../../../shared/jobs/view.ts';
+import type { Blobs } from '../../../shared/store/store.ts';
+import type { Address } from '../address.ts';
+import { drawBars, percentOf } from '../drawings/bars.ts';
+import { drawCloud } from '../drawings/cloud.ts';
+import { plural, shorten } from '../format.ts';
+import { readRowsPage, takeRows } from './paging.ts';
+
+const BAR_WORDS = 15;
+const CLOUD_WORDS = 80;
+/** A longer word is cut short on the page, and has no link. */
+const LONGEST_WORD = 200;
+
+const SPLITS: Record<WordParams['split'], string> = {
+  words:
+    'A word is a run of letters and digits, in any script. An apostrophe inside it stays; a hyphen, an underscore or ' +
+    'any other mark ends it. Scripts that use no spaces, such as Chinese and Thai, are cut by dictionary.',
+  whitespace: 'A word is whatever stands between white space, punctuation included.',
+  simple: 'A word is whatever stands between white space, full stops, commas and asterisks.',
+};
+
+/** The parameters, if the job is the built-in `words` alone. */
+export function wordParamsOf({ descriptor, params }: JobView): WordParams | undefined {
+  const [[name, step], ...others] = Object.entries(descriptor.steps);
+  return step.builtin === 'words' && others.length === 0 ? (params[name] as WordParams) : undefined;
+}
+
+function ruleOf(params: WordParams): string {
+  const { language, 'stop-words': stopWords, 'min-length': minLength } = params;
+  return [
+    SPLITS[params.split],
+    params.case === 'keep'
+      ? 'Capitals are kept, so “The” and “the” are two words.'
+      : `Words are put in lower case${language ? ` by the rules of “${language}”` : ''}.`,
+    minLength > 1 && `Words of fewer than ${plural(minLength, 'character')} were left out.`,
+    stopWords && `The stop words “${stopWords}” were left out.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+/** What someone typed, spelt as the job would have counted it. */
+function wordsIn(text: string, params: WordParams): string[] {
+  const words: string[] = [];
+  wordRule({ ...params, 'stop-words': undefined, 'min-length': 1 })(text, (word) => words.push(word));
+  return words;
+}
+
+function hider(params: WordParams, address: Address): ((row: Row) => boolean) | undefined {
+  const folding = { ...params, case: 'fold', split: 'whitespace' } as const;
+  const common = stopWordLists().get(address.get('hide-language')) ?? [];
+  const listed = `${common.join(' ')} ${address.get('hide').replaceAll(',', ' ')}`;
+  const hidden = new Set(wordsIn(`${listed} ${listed.replaceAll('’', "'")}`, folding));
+  if (hidden.size === 0) return undefined;
+  return ({ key }) => hidden.has(params.case === 'keep' ? String(key).toLowerCase() : String(key));
+}
+
+let languages: { code: string; name: string }[] | undefined;
+
+function listLanguages(): { code: string; name: string }[] {
+  const names = new Intl.DisplayNames('en', { type: 'language', fallback: 'none' });
+  const all = [...stopWordLists().keys()].map((code) => ({ code, name: names.of(code) ?? code }));
+  return all.sort((a, b) => Number(b.code === 'en') - Number(a.code === 'en') || a.name.localeCompare(b.name));
+}
+
+/** The model of the `words` template. */
+export async function wordsModel(
+  blobs: Blobs,
+  job: JobView,
+  params: WordParams,
+  table: Table,
+  address: Address,
+): Promise<object> {
+  const hides = hider(params, address);
+  const typed = address.get('search');
+  const spelt = wordsIn(typed, params);
+  const search = spelt.length === 1 ? spelt[0] : typed.trim();
+  const [top, page] = await Promise.all([
+    takeRows(blobs, table, { search: '', hides }, { limit: CLOUD_WORDS }),
+    readRowsPage(blobs, table, { column: 1, descending: true }, { search, hides }, address),
+  ]);
+
+  const linkTo = (word: string): string | undefined =>
+    word.length > LONGEST_WORD ? undefined : address.with({ word }, `/jobs/${job.id}/word`);
+  const entryOf = ({ key, value }: Row): { label: string; href?: string; value: number } => ({
+    label: shorten(String(key), LONGEST_WORD),
+    href: linkTo(String(key)),
+    value: Number(value),
+  });
+  const leading = top.map(({ row }) => entryOf(row));
+  const cloud = drawCloud(leading.map(({ label, value }) => ({ text: label, weight: value })));
+  const total = table.total ?? 0;
+  languages ??= listLanguages();
+  return {
+    ...page,
+    files: job.progress?.files ?? 0,
+    total,
+    distinct: table.rows,
+    languages,
+    hideLanguage: address.get('hide-language'),
+    hide: address.get('hide'),
+    search: typed,
+    bars: drawBars(leading.slice(0, BAR_WORDS)),
+    cloud: { ...cloud, words: cloud.words.map((word, index) => ({ ...word, href: leading[index].href })) },
+    rows: page.rows.map(({ number, row }) => {
+      const entry = entryOf(row);
+      return { ...entry, rank: number + 1, fraction: entry.value / total, percent: percentOf(entry.value, leading[0].value) };
+    }),
+    rule: ruleOf(params),
+  };
+}
