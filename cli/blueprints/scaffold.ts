@@ -11,7 +11,8 @@ export default mapReduce({
   },
   combine: sum,
   reduce: (_tag, [count], { params }) => (count >= params['min-count'] ? count : undefined),
-  order: (_tag, count) => -count,
+  order: 'highest-first',
+  columns: { key: ['tag'], value: 'count' },
 });
 `;
 

@@ -23,11 +23,18 @@ export const mean: Combiner<number, [sum: ExactSum, count: number], number> = {
 type Ordered = number | bigint | string;
 
 export function min<T extends Ordered>(earlier: T, later: T): T {
-  return later < earlier ? later : earlier;
+  return exceeds(earlier, later) ? later : earlier;
 }
 
 export function max<T extends Ordered>(earlier: T, later: T): T {
-  return later > earlier ? later : earlier;
+  return exceeds(later, earlier) ? later : earlier;
+}
+
+/** A value with no place in the order, such as NaN, would make the answer depend on where tasks are cut. */
+function exceeds(a: Ordered, b: Ordered): boolean {
+  if (a > b) return true;
+  if (a <= b) return false;
+  throw new TypeError(`${a} and ${b} cannot be compared. Convert or skip such values in map.`);
 }
 
 /** The `count` values with the highest `score`, highest first. Of equals, the earlier in the input wins. */
@@ -42,7 +49,7 @@ export function top<V = number>(
       for (const value of later) {
         const points = score(value);
         let rank = best.length;
-        while (rank > 0 && score(best[rank - 1]) < points) rank--;
+        while (rank > 0 && exceeds(points, score(best[rank - 1]))) rank--;
         if (rank === count) break;
         best.splice(rank, 0, value);
         if (best.length > count) best.pop();

@@ -48,18 +48,18 @@ export function describeStep({ definition, inlets, outlets }: StepBlueprint<neve
 export function describeAlone(name: string, blueprint: StepBlueprint<never, never>): Descriptor {
   const step = describeStep(blueprint);
   const [inlets, outlets] = [Object.keys(step.inlets), Object.keys(step.outlets)];
-  const topics: Record<string, Topic> = Object.fromEntries([
-    ...inlets.map((port) => [
-      inlets.length === 1 ? 'input' : port,
-      { producers: [], consumers: [{ step: name, port }], grouping: 'shuffle' },
-    ]),
-    ...outlets.map((port) => [
-      outlets.length === 1 ? 'result' : inlets.includes(port) ? `${port}-result` : port,
-      { producers: [{ step: name, port }], consumers: [], grouping: 'shuffle' },
-    ]),
-  ]);
+  const topics = new Map<string, Topic>();
+  for (const port of inlets) {
+    const topic = inlets.length === 1 ? 'input' : port;
+    topics.set(topic, { producers: [], consumers: [{ step: name, port }], grouping: 'shuffle' });
+  }
+  for (const port of outlets) {
+    let topic = outlets.length === 1 ? 'result' : port;
+    while (topics.has(topic)) topic += '-result';
+    topics.set(topic, { producers: [{ step: name, port }], consumers: [], grouping: 'shuffle' });
+  }
   const { description, example } = blueprint.definition;
-  return { name, description, example, steps: { [name]: step }, topics };
+  return { name, description, example, steps: { [name]: step }, topics: Object.fromEntries(topics) };
 }
 
 /** The step as the engine runs it. The author's functions are passed on as they are, so a call costs nothing more. */

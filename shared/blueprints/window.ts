@@ -12,10 +12,16 @@ const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[
  */
 export function windowOf(time: Date | number | string, width: number | string): string {
   const widthMs = parseParam('a window', { type: 'duration', description: 'Width', min: 1 }, width) as number;
-  const timeMs = typeof time === 'string' ? parseTime(time) : (time?.valueOf() ?? Number.NaN);
+  const timeMs =
+    typeof time === 'string'
+      ? parseTime(time)
+      : typeof time === 'number' || time instanceof Date
+        ? Number(time)
+        : Number.NaN;
   const start = new Date(Math.floor(timeMs / widthMs) * widthMs);
   if (Number.isNaN(start.getTime())) throw new BadRecord(`${quote(time)} is not a time like 2024-05-01T12:30:00Z.`);
-  return start.toISOString().replace('.000Z', 'Z');
+  // Every window of one width is written alike, so that they sort as text.
+  return widthMs % 1000 === 0 ? start.toISOString().replace('.000Z', 'Z') : start.toISOString();
 }
 
 function parseTime(text: string): number {

@@ -34,7 +34,7 @@ export function byTopic({ topics }: Descriptor, input: TestInput): [topic: strin
   for (const name of Object.keys(input)) {
     if (!inputs.includes(name)) refuse(`The blueprint has no input ${quote(name)}. ${suggest(name, inputs)}`);
   }
-  return Object.entries(input);
+  return Object.entries(input as Record<string, unknown[]>);
 }
 
 /** Whether the records are neither lines nor files, so that they must travel as JSON. */

@@ -1,0 +1,6 @@
+export interface Call {
+  exchange: string;
+  /** When it began, as ISO text. */
+  time: string;
+  seconds: number;
+}
