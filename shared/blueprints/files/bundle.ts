@@ -31,37 +31,39 @@ const runningApi: Plugin = {
 };
 
 async function bundle(folder: string, entry: BuildOptions): Promise<string> {
-  const { build } = await import('esbuild');
-  const { outputFiles, metafile } = await build({
-    ...entry,
-    // Paths in the code and its map are relative to this, so the hash does not depend on where the folder is.
-    absWorkingDir: resolve(folder),
-    outfile: 'bundle.js',
-    write: false,
-    bundle: true,
-    metafile: true,
-    format: 'cjs',
-    platform: 'node',
-    target: 'node20.19',
-    charset: 'utf8',
-    sourcemap: 'inline',
-    sourcesContent: false,
-    banner: { js: '"use strict";' },
-    supported: { 'dynamic-import': false },
-    define: { 'import.meta.url': '"file:///blueprint.js"' },
-    loader: { '.node': 'empty' },
-    plugins: [runningApi],
-    logLevel: 'silent',
-  }).catch((failure: Partial<BuildFailure>) => {
-    if (!failure.errors) throw failure;
-    assertNoProblems(
-      nativeDependencies(
-        folder,
-        failure.errors.flatMap(({ location }) => location?.file ?? []),
-      ),
-    );
-    throw new BlueprintError(failure.errors.map((error) => problemOf(folder, error)));
-  });
+  const { default: esbuild } = await import('esbuild');
+  const { outputFiles, metafile } = await esbuild
+    .build({
+      ...entry,
+      // Paths in the code and its map are relative to this, so the hash does not depend on where the folder is.
+      absWorkingDir: resolve(folder),
+      outfile: 'bundle.js',
+      write: false,
+      bundle: true,
+      metafile: true,
+      format: 'cjs',
+      platform: 'node',
+      target: 'node20.19',
+      charset: 'utf8',
+      sourcemap: 'inline',
+      sourcesContent: false,
+      banner: { js: '"use strict";' },
+      supported: { 'dynamic-import': false },
+      define: { 'import.meta.url': '"file:///blueprint.js"' },
+      loader: { '.node': 'empty' },
+      plugins: [runningApi],
+      logLevel: 'silent',
+    })
+    .catch((failure: Partial<BuildFailure>) => {
+      if (!failure.errors) throw failure;
+      assertNoProblems(
+        nativeDependencies(
+          folder,
+          failure.errors.flatMap(({ location }) => location?.file ?? []),
+        ),
+      );
+      throw new BlueprintError(failure.errors.map((error) => problemOf(folder, error)));
+    });
   assertNoProblems(nativeDependencies(folder, Object.keys(metafile.inputs)));
   return outputFiles[0].text;
 }
