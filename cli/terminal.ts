@@ -21,3 +21,12 @@ export function print(text: string): void {
 export function note(text: string): void {
   process.stderr.write(`${safeText(text)}\n`);
 }
+
+export function printJson(value: unknown): void {
+  print(JSON.stringify(value, null, 2));
+}
+
+/** `2,000`. By hand, because loading Intl takes longer than a small job does. */
+export const grouped = (count: number): string => `${count}`.replace(/\B(?=(\d{3})+$)/g, ',');
+
+export const counted = (count: number, noun: string): string => `${grouped(count)} ${noun}${count === 1 ? '' : 's'}`;

@@ -1,6 +1,5 @@
 /** Builds dist/: a self-contained folder for each app, the `smelt` command and the library. `--no-types` is quicker. */
 import { execFileSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
 import { cp, readdir, rm, writeFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { build, type Plugin } from 'esbuild';
@@ -25,7 +24,7 @@ const nativePackages: Plugin = {
 /** Code behind an `import()` gets a chunk of its own, so that a process parses only what it uses. */
 async function bundle(outdir: string, entryPoints: Record<string, string>): Promise<void> {
   await build({
-    entryPoints: Object.fromEntries(Object.entries(entryPoints).filter(([, path]) => existsSync(path))),
+    entryPoints,
     outdir,
     bundle: true,
     splitting: true,
@@ -40,7 +39,6 @@ async function bundle(outdir: string, entryPoints: Record<string, string>): Prom
 }
 
 async function buildApp(name: string, moreEntryPoints?: Record<string, string>): Promise<void> {
-  if (!existsSync(`${name}/main.ts`)) return;
   const folder = `dist/apps/${name}`;
   await bundle(folder, { main: `${name}/main.ts`, ...moreEntryPoints });
   const description = {
@@ -58,7 +56,6 @@ async function buildApp(name: string, moreEntryPoints?: Record<string, string>):
 async function buildPages(): Promise<void> {
   await cp('web/assets', 'dist/apps/web/public', { recursive: true });
   await cp('web/views', 'dist/apps/web/views', { recursive: true });
-  if (!existsSync('web/browser')) return;
   const scripts = (await readdir('web/browser')).filter((file) => file.endsWith('.ts'));
   await build({
     entryPoints: scripts.map((file) => `web/browser/${file}`),
@@ -92,4 +89,4 @@ await Promise.all([
   bundle('dist/cli', { smelt: 'cli/smelt.ts', 'inspect-thread': 'cli/blueprints/inspect-thread.ts' }),
   bundle('dist/lib', { index: 'shared/blueprints/index.ts', testing: 'shared/blueprints/testing.ts' }),
 ]);
-if (withTypes && existsSync('shared/blueprints/testing.ts')) buildTypes();
+if (withTypes) buildTypes();

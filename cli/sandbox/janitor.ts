@@ -1,4 +1,5 @@
 import { type ChildProcessByStdio, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import type { Writable } from 'node:stream';
 
 // Each line of input lists the process groups alive. The input ends when this process does, however it ends.
@@ -12,6 +13,7 @@ while read -r line; do groups=$line; done
 export class Janitor {
   readonly #groups = new Set<number>();
   readonly #shell: ChildProcessByStdio<Writable, null, null>;
+  readonly #done: Promise<unknown>;
 
   /** It also removes `scratchFolder`. */
   constructor(scratchFolder = '') {
@@ -20,6 +22,7 @@ export class Janitor {
       stdio: ['pipe', 'ignore', 'ignore'],
     });
     // Without the janitor, instances still exit when their channel to the sandbox closes.
+    this.#done = once(this.#shell, 'exit').catch(() => {});
     this.#shell.stdin.on('error', () => {});
   }
 
@@ -33,9 +36,10 @@ export class Janitor {
     this.#tell();
   }
 
-  /** Has it do its work now. This process stays alive until it has. */
-  dismiss(): void {
+  /** Has it do its work now. */
+  async dismiss(): Promise<void> {
     this.#shell.stdin.end();
+    await this.#done;
   }
 
   #tell(): void {

@@ -67,7 +67,7 @@ export async function runPublicSandbox(options: PublicOptions): Promise<void> {
     closeControl();
     for (const router of routers) router.close();
     await sandbox.stop();
-    janitor.dismiss();
+    await janitor.dismiss();
   }
 }
 

@@ -1,0 +1,130 @@
+import { once } from 'node:events';
+import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ProblemDetails } from '../../shared/jobs/answers.ts';
+import { CommandError } from '../errors.ts';
+
+export interface Call {
+  query?: Record<string, string | number | boolean | undefined>;
+  headers?: OutgoingHttpHeaders;
+  body?: Uint8Array | string;
+  signal?: AbortSignal;
+}
+
+export interface Endpoint {
+  token: string;
+  /** Where web answers. After trouble it is asked again, and may then name another instance. */
+  locate(): Promise<string>;
+  /** Whether web is known to be there, so that no answer is worth waiting out. */
+  known: boolean;
+}
+
+/** Web's refusal, or with status 0, no answer at all. */
+export class ApiError extends CommandError {
+  override readonly exitCode: number;
+
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+    this.exitCode = status === 400 ? 2 : 1;
+  }
+}
+
+/** No answer, a router with no instance, or a store that is down. */
+const PASSING_TROUBLE = [0, 408, 423, 502, 503, 504];
+const TOO_FAR_BEHIND = 429;
+const PATIENCE_MS = 120_000;
+const LONGEST_PAUSE_MS = 1000;
+/** Longer than any wait that a call asks web for. */
+const SILENCE_MS = 90_000;
+
+/** Smelt's HTTP API. It uses node:http because `fetch` is slow to load and copies each body. */
+export class Api {
+  readonly #endpoint: Endpoint;
+  #url?: Promise<string>;
+  #known: boolean;
+
+  constructor(endpoint: Endpoint) {
+    this.#endpoint = endpoint;
+    this.#known = endpoint.known;
+  }
+
+  /** One try. Rejects with `ApiError` unless the answer is a success. */
+  async send(method: string, path: string, { query = {}, headers, body, signal }: Call = {}): Promise<IncomingMessage> {
+    this.#url ??= this.#endpoint.locate();
+    const url = new URL(`${await this.#url}/api${path}`);
+    for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`);
+    const { request } = await (url.protocol === 'https:' ? import('node:https') : import('node:http'));
+    const authorization = `Bearer ${this.#endpoint.token}`;
+    const asked = request(url, { method, headers: { ...headers, authorization }, timeout: SILENCE_MS, signal });
+    asked.on('timeout', () => asked.destroy(new Error('it has gone silent'))).on('error', () => {});
+    const [response]: IncomingMessage[] = await once(asked.end(body), 'response').catch((error) => {
+      signal?.throwIfAborted();
+      const cause = error.code ?? error.message;
+      throw new ApiError(0, `No answer from ${url.origin} (${cause}). Check the address, and that web is running.`);
+    });
+    // From here on the reader sets the pace, and a pager may hold it for any time.
+    asked.setTimeout(0);
+    if (Number(response.statusCode) >= 300) throw await refusal(url, response);
+    this.#known = true;
+    return response;
+  }
+
+  /** Repeats `work` through passing trouble, so it must be safe to repeat. */
+  async persist<Result>(work: (again: boolean) => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+    let troubleSince: number | undefined;
+    for (let tries = 0; ; tries++) {
+      try {
+        return await work(tries > 0);
+      } catch (error) {
+        if (!(error instanceof ApiError)) throw error;
+        troubleSince = error.status === TOO_FAR_BEHIND ? undefined : (troubleSince ?? performance.now());
+        const passing = this.#known && PASSING_TROUBLE.includes(error.status);
+        if (troubleSince !== undefined && !(passing && performance.now() - troubleSince < PATIENCE_MS)) throw error;
+      }
+      await sleep(Math.min(LONGEST_PAUSE_MS, 20 * 2 ** tries), undefined, { signal });
+      this.#url = undefined;
+    }
+  }
+
+  /** A whole call that is safe to repeat. An empty answer gives `undefined`. */
+  json<Answer>(method: string, path: string, call: Call = {}): Promise<Answer> {
+    return this.persist(async () => {
+      const answer = await text(await this.send(method, path, call)).catch(brokenOff(call.signal));
+      try {
+        return answer ? JSON.parse(answer) : undefined;
+      } catch {
+        throw new CommandError("The answer is not Smelt's. Check that the target is the route of the web app.");
+      }
+    }, call.signal);
+  }
+}
+
+/** Turns the failure to read an answer into passing trouble. */
+export const brokenOff =
+  (signal?: AbortSignal) =>
+  (error: NodeJS.ErrnoException): never => {
+    signal?.throwIfAborted();
+    throw error.code === 'ECONNRESET' ? new ApiError(0, 'The answer broke off. Run the command again.') : error;
+  };
+
+export const jsonBody = (value: unknown): Call => ({
+  headers: { 'content-type': 'application/json' },
+  body: JSON.stringify(value),
+});
+
+export const jobPath = (id: string, rest = ''): string => `/jobs/${encodeURIComponent(id)}${rest}`;
+
+async function refusal(url: URL, response: IncomingMessage): Promise<ApiError> {
+  const { statusCode: status = 0, statusMessage, headers } = response;
+  const problem: ProblemDetails | undefined = await text(response)
+    .then(JSON.parse)
+    .catch(() => undefined);
+  if (status === 401) return new ApiError(status, `${url.origin} refused the token. Set SMELT_TOKEN to web's token.`);
+  const moved = headers.location ? ` It points to ${headers.location}.` : '';
+  const unexplained = `${url.origin} answered ${status} ${statusMessage}.${moved} Check that it is web's route.`;
+  return new ApiError(status, problem?.detail ?? unexplained);
+}

@@ -1,0 +1,29 @@
+import type { Command } from 'commander';
+import { hasEnded, type JobView } from '../../shared/jobs/view.ts';
+import { jobPath } from '../client/api.ts';
+import { connect, hintAt, type Where, withWhere } from '../client/connect.ts';
+import { examples } from '../hints.ts';
+import { follow } from '../jobs/follow.ts';
+import { type OutputOptions, planOutputs, withOutputOptions } from '../jobs/outputs.ts';
+import { writeResults } from '../jobs/results.ts';
+import { assertSucceeded, noteSkipped, watch } from '../jobs/watch.ts';
+import { note } from '../terminal.ts';
+
+export function define(command: Command): void {
+  command.argument('<id>', 'the job; one that is still running is waited for, unless it is an open stream');
+  withOutputOptions(command).option('--follow', "show a stream's result live until it ends");
+  withWhere(command).addHelpText('after', examples('result ID', 'result ID -o counts.csv')).action(result);
+}
+
+async function result(id: string, options: Where & OutputOptions & { follow?: boolean }): Promise<void> {
+  const api = await connect(options);
+  let job = await api.json<JobView>('GET', jobPath(id));
+  const outputs = planOutputs(job.descriptor, options);
+  const following = options.follow && job.stream;
+  if (following) job = await follow(api, id, outputs);
+  else if (job.stream && job.state === 'open') note('The stream is open. This is its result so far.');
+  else if (!hasEnded(job.state)) job = await watch(api, id);
+  assertSucceeded(job, hintAt(options, 'rerun', id));
+  if (!following) await writeResults(api, id, outputs);
+  noteSkipped(job);
+}

@@ -1,0 +1,126 @@
+import { isatty } from 'node:tty';
+import { type Command, Option } from 'commander';
+import { resolveParams } from '../../shared/blueprints/params.ts';
+import type { BlueprintListing } from '../../shared/jobs/answers.ts';
+import type { JobView } from '../../shared/jobs/view.ts';
+import { scrub } from '../../shared/platform/secrets.ts';
+import { type Resolved, resolveBlueprint, UnknownBlueprint } from '../blueprints/resolve.ts';
+import { type Api, jobPath } from '../client/api.ts';
+import { hintAt, tryConnect, type Where, withWhere } from '../client/connect.ts';
+import { UsageError } from '../errors.ts';
+import { examples } from '../hints.ts';
+import { unlessInterrupted } from '../interrupt.ts';
+import { attend } from '../jobs/attend.ts';
+import { type LocalFile, listFiles } from '../jobs/inputs.ts';
+import {
+  type BlueprintOptions,
+  type JobOptions,
+  jobQuery,
+  withBlueprintOptions,
+  withJobOptions,
+} from '../jobs/options.ts';
+import { inputNames, type OutputOptions, planOutputs, withOutputOptions } from '../jobs/outputs.ts';
+import { referTo } from '../jobs/ship.ts';
+import { hasSource, type Started, startStream, startUpload } from '../jobs/start.ts';
+import { note } from '../terminal.ts';
+
+interface RunOptions extends Where, JobOptions, BlueprintOptions, OutputOptions {
+  follow?: boolean;
+  from?: string;
+  mongodb?: string;
+}
+
+export function define(command: Command): void {
+  command
+    .argument('<blueprint>', 'a built-in or published name, a .ts, .js or .yml file, or what smelt build wrote')
+    .argument('[input...]', "files, folders or globs; - or none for standard input; NAME=PATH for a pipeline's inputs");
+  withOutputOptions(withBlueprintOptions(withJobOptions(command)))
+    .addOption(new Option('--follow', 'send lines as they come, and show the result live').conflicts('detach'))
+    .addOption(new Option('--from <id[/result]>', "take another job's result as the input").conflicts('follow'))
+    .addOption(new Option('--mongodb <uri>', 'run on this MongoDB database').conflicts('target'));
+  withWhere(command)
+    .addHelpText(
+      'after',
+      examples(
+        'run words book.txt -p stop-words=en --top 10',
+        'run group sales.csv -p by=region -p sum=amount --format csv',
+        'run tags.ts posts/ -o tags.jsonl',
+        'run access-log --follow < <(tail -f access.log)',
+      ),
+    )
+    .action(run);
+}
+
+async function run(name: string, args: string[], options: RunOptions): Promise<void> {
+  const { mongodb, detach, from } = options;
+  const cluster = await tryConnect(options, ({ store }) => mongodb === undefined || store === scrub(mongodb));
+  if (!cluster && (detach || from)) {
+    const up = hintAt(options, 'up') + (mongodb ? ' --mongodb URI' : '');
+    throw new UsageError(
+      `${detach ? '--detach' : '--from'} needs a --target, or a sandbox that is up. Start one: ${up}`,
+    );
+  }
+  const blueprint = await findBlueprint(name, cluster, options);
+  try {
+    resolveParams(blueprint.descriptor, Object.fromEntries(options.param ?? []));
+  } catch (error) {
+    throw new UsageError((error as Error).message);
+  }
+  const outputs = planOutputs(blueprint.descriptor, options);
+  const files = await chooseFiles(blueprint, args, options);
+
+  const runOn = async (api: Api): Promise<void> => {
+    const { job, send } = await start(api, blueprint, files, options);
+    const hint = cluster && ((...words: string[]): string => hintAt(options, ...words));
+    const attended = (): Promise<void> =>
+      attend(api, job.id, { outputs, send, detach, follow: options.follow && job.stream, hint });
+    // A private sandbox's folder goes with it, but a database stays.
+    const remove = (): Promise<unknown> => api.json('DELETE', jobPath(job.id));
+    await (cluster || !mongodb ? attended() : unlessInterrupted(remove, () => attended().finally(remove)));
+  };
+  if (cluster) return runOn(cluster);
+  const { withPrivateSandbox } = await import('../sandbox/private.ts');
+  await withPrivateSandbox({ inputBytes: files.reduce((sum, { size = 0 }) => sum + size, 0), mongodb }, runOn);
+}
+
+async function findBlueprint(name: string, cluster: Api | undefined, options: BlueprintOptions): Promise<Resolved> {
+  try {
+    return await resolveBlueprint(name, { overrides: options.params, sideFiles: options.sideFile });
+  } catch (error) {
+    if (!(cluster && error instanceof UnknownBlueprint)) throw error;
+    const { blueprints } = await cluster.json<{ blueprints: BlueprintListing[] }>('GET', '/blueprints');
+    const listed = blueprints.find((each) => each.name === name);
+    const published = blueprints.filter(({ origin }) => origin === 'published').map((each) => each.name);
+    if (!listed)
+      throw new UsageError(error.message + (published.length > 0 ? ` Published: ${published.join(', ')}.` : ''));
+    if (options.params || options.sideFile) {
+      throw new UsageError(
+        `${name} is published, so --params and --side-file were settled then. Use -p, or run its file.`,
+      );
+    }
+    return { descriptor: { ...listed.descriptor, name }, sideFiles: new Map() };
+  }
+}
+
+async function chooseFiles({ descriptor }: Resolved, args: string[], { from }: RunOptions): Promise<LocalFile[]> {
+  const inputs = inputNames(descriptor);
+  if (from || inputs.length === 0) {
+    if (args.length > 0)
+      throw new UsageError(`${from ? '--from' : descriptor.name} takes no other input. Leave out ${args[0]}.`);
+    return [];
+  }
+  if (args.length === 0 && isatty(0)) {
+    if (hasSource(descriptor)) return [];
+    note('Reading standard input. End it with Ctrl-D, or press Ctrl-C and name a file.');
+  }
+  return listFiles(args, inputs);
+}
+
+async function start(api: Api, blueprint: Resolved, files: LocalFile[], options: RunOptions): Promise<Started> {
+  const query = { ...jobQuery(options), blueprint: await referTo(api, blueprint) };
+  const piped = files.some(({ size }) => size === undefined);
+  const streams = hasSource(blueprint.descriptor) ? options.follow || files.length > 0 : options.follow && piped;
+  if (streams) return startStream(api, files, query);
+  if (files.length > 0) return startUpload(api, files, query);
+  return { job: await api.json<JobView>('POST', '/jobs', { query: { ...query, from: options.from } }) };
+}

@@ -1,0 +1,66 @@
+import type { JobView } from '../../shared/jobs/view.ts';
+import { type Api, ApiError, jobPath } from '../client/api.ts';
+import { unlessInterrupted } from '../interrupt.ts';
+import { note, print } from '../terminal.ts';
+import type { Output } from './outputs.ts';
+import { writeResults } from './results.ts';
+import { assertSucceeded, noteSkipped, watch } from './watch.ts';
+
+export interface Attendance {
+  outputs: Output[];
+  /** Sends the job's input. The signal aborts once the job has ended. */
+  send?(signal: AbortSignal): Promise<void>;
+  detach?: boolean;
+  follow?: boolean;
+  /** A command that reaches the same cluster. A private sandbox has none. */
+  hint?(...words: string[]): string;
+}
+
+/** Web refuses more input with these once the job has ended. The job itself says why it did. */
+const JOB_ENDED = [409, 410, 422];
+
+/** Sees a new job through to its results. A job whose command is interrupted, or whose input breaks, is cancelled. */
+export async function attend(api: Api, id: string, attendance: Attendance): Promise<void> {
+  const { outputs, detach, follow, hint } = attendance;
+  const cancel = (): Promise<unknown> => api.send('POST', jobPath(id, '/cancel'));
+  const onInterrupt = (): Promise<void> => cancel().then(() => note(`Cancelled job ${id}.`));
+  const job = await unlessInterrupted(onInterrupt, () =>
+    sendAndWatch(api, id, attendance).catch(async (error) => {
+      // With no answer from web there is nobody to tell, and the job may yet finish.
+      if (!(error instanceof ApiError && error.status === 0)) await cancel().catch(() => {});
+      throw error;
+    }),
+  );
+  if (job) assertSucceeded(job, hint?.('rerun', id));
+  if (!job || detach) {
+    print(id);
+    return note(`For its result, run: ${hint?.('result', id)}`);
+  }
+  if (!follow) await writeResults(api, id, outputs);
+  noteSkipped(job);
+}
+
+/** Resolves to the ended job, or to nothing once a detached job has its input. */
+async function sendAndWatch(api: Api, id: string, attendance: Attendance): Promise<JobView | undefined> {
+  const { outputs, send, detach, follow } = attendance;
+  const over = new AbortController();
+  const { signal } = over;
+  const sent = send?.(signal) ?? Promise.resolve();
+  const ended = follow
+    ? import('./follow.ts').then((it) => it.follow(api, id, outputs, signal))
+    : watch(api, id, signal);
+  try {
+    const afterSending = sent.then(
+      () => (detach ? undefined : ended),
+      async (error) => {
+        if (!(error instanceof ApiError && JOB_ENDED.includes(error.status))) throw error;
+        const job = await api.json<JobView>('GET', jobPath(id));
+        if (job.state === 'open' && !job.stopping) throw error;
+        return ended;
+      },
+    );
+    return await Promise.race([afterSending, ended]);
+  } finally {
+    over.abort();
+  }
+}

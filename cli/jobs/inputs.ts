@@ -1,0 +1,99 @@
+import { randomUUID } from 'node:crypto';
+import {
+  accessSync,
+  appendFileSync,
+  constants,
+  createReadStream,
+  existsSync,
+  openSync,
+  readdirSync,
+  realpathSync,
+  rmSync,
+  statSync,
+} from 'node:fs';
+
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Readable } from 'node:stream';
+import { UsageError, unreadable } from '../errors.ts';
+
+export interface LocalFile {
+  name: string;
+  /** A path, or an open file. */
+  from: string | number;
+  /** Unknown for a pipe. */
+  size?: number;
+  input?: string;
+  found?: boolean;
+}
+
+const STANDARD_INPUT = '-';
+const VERSION_CONTROL = ['.git', '.hg', '.svn'];
+
+export const readPipe = ({ from }: LocalFile): Readable =>
+  typeof from === 'number' ? process.stdin : createReadStream(from);
+
+/** The files that INPUT arguments mean, in order. `inputs` names those of the blueprint, for `NAME=PATH`. */
+export async function listFiles(args: string[], inputs: string[]): Promise<LocalFile[]> {
+  const lists: LocalFile[][] = [];
+  for (const arg of args.length > 0 ? args : [STANDARD_INPUT]) {
+    const input = existsSync(arg) ? undefined : inputs.find((name) => arg.startsWith(`${name}=`));
+    if (input === undefined && inputs.length > 1) {
+      const form = inputs.map((name) => `${name}=PATH`).join(' ');
+      throw new UsageError(`This blueprint has several inputs, so say which one each path feeds: ${form}`);
+    }
+    const files = await expand(input === undefined ? arg : arg.slice(input.length + 1));
+    lists.push(inputs.length > 1 ? files.map((file) => ({ ...file, input })) : files);
+  }
+  return lists.flat();
+}
+
+async function expand(path: string): Promise<LocalFile[]> {
+  if (path === STANDARD_INPUT) return [{ name: 'stdin', from: 0 }];
+  if (existsSync(path) || !/[*?[{]/.test(path)) return filesAt(path);
+  const { glob } = await import('tinyglobby');
+  const matches = await glob(path, { expandDirectories: false, absolute: path.startsWith('/') });
+  if (matches.length === 0) throw new UsageError(`No file matches ${path}. Check the pattern.`);
+  return matches.sort().flatMap(filesAt);
+}
+
+/** A file, or all that a folder holds. */
+export function filesAt(path: string): LocalFile[] {
+  try {
+    const stats = statSync(path);
+    if (stats.isDirectory()) return walk(path, [realpathSync(path)]);
+    accessSync(path, constants.R_OK);
+    // Files in /proc say that they are empty.
+    return [{ name: path, from: path, size: stats.isFile() && stats.size > 0 ? stats.size : undefined }];
+  } catch (error) {
+    throw unreadable((error as NodeJS.ErrnoException).path ?? path, error);
+  }
+}
+
+/** Follows links, but not one back into a folder that it is already inside. */
+function walk(folder: string, inside: string[]): LocalFile[] {
+  return readdirSync(folder)
+    .sort()
+    .flatMap((entry): LocalFile[] => {
+      const path = join(folder, entry);
+      // Such a name is not UTF-8, and would otherwise pass for a dangling link.
+      const stats = statSync(path, { throwIfNoEntry: entry.includes('\ufffd') });
+      if (stats?.isFile()) return [{ name: path, from: path, size: stats.size, found: true }];
+      if (!stats?.isDirectory() || VERSION_CONTROL.includes(entry)) return [];
+      const real = realpathSync(path);
+      return inside.includes(real) ? [] : walk(path, [...inside, real]);
+    });
+}
+
+/** Reads a pipe to its end, to learn its size. The copy has no name, so it goes when this process does. */
+export async function spool(file: LocalFile): Promise<LocalFile> {
+  const path = join(tmpdir(), `smelt-${randomUUID()}`);
+  const copy = openSync(path, 'wx+', 0o600);
+  rmSync(path);
+  let size = 0;
+  for await (const chunk of readPipe(file)) {
+    appendFileSync(copy, chunk);
+    size += chunk.length;
+  }
+  return { ...file, from: copy, size };
+}

@@ -1,0 +1,50 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { BALANCERS } from '../../shared/jobs/job.ts';
+import { parseSize, SIZE_HINT } from '../../shared/platform/units.ts';
+import type { Call } from '../client/api.ts';
+import { repeated, wholeNumber } from '../options.ts';
+
+/** What `run` and `rerun` share. */
+export interface JobOptions {
+  param?: [name: string, value: string][];
+  chunkSize?: number;
+  skipBad?: number;
+  balancer?: string;
+  detach?: boolean;
+}
+
+/** What `run` and `publish` share. */
+export interface BlueprintOptions {
+  params?: string;
+  sideFile?: string[];
+}
+
+function param(text: string, earlier: JobOptions['param'] = []): JobOptions['param'] {
+  const at = text.indexOf('=');
+  if (at < 1) throw new InvalidArgumentError('Write it as name=value.');
+  return [...earlier, [text.slice(0, at), text.slice(at + 1)]];
+}
+
+function size(text: string): number {
+  const bytes = parseSize(text);
+  if (!bytes) throw new InvalidArgumentError(`It must be ${SIZE_HINT}.`);
+  return bytes;
+}
+
+export const withJobOptions = (command: Command): Command =>
+  command
+    .option('-p, --param <name=value>', 'set a parameter, or step.name=value for one step (repeatable)', param)
+    .option('--chunk-size <size>', 'a target for the size of chunks, such as 64K or 4M', size)
+    .option('--skip-bad <n>', 'pass over up to this many bad records', wholeNumber(0))
+    .option('--balancer <name>', `how tasks are spread: ${BALANCERS.join(', ')}[:SIZE]`)
+    .option('--detach', "print the job's id once its input is sent, and leave it running");
+
+export const withBlueprintOptions = (command: Command): Command =>
+  command
+    .option('--params <file>', "a YAML file that overrides the steps' params and parallelism, and fills mounts")
+    .option('--side-file <path>', 'send a file or folder that steps can read (repeatable)', repeated);
+
+export function jobQuery({ param = [], chunkSize, skipBad, balancer }: JobOptions): Call['query'] {
+  const params = Object.fromEntries(param.map(([name, value]) => [`p.${name}`, value]));
+  return { ...params, 'chunk-size': chunkSize, 'skip-bad': skipBad, balancer };
+}

@@ -1,0 +1,86 @@
+import { accessSync, constants, existsSync, mkdirSync, statSync } from 'node:fs';
+import { dirname, extname, join, resolve } from 'node:path';
+import { type Command, Option } from 'commander';
+import type { Descriptor } from '../../shared/blueprints/descriptor.ts';
+import { suggest } from '../../shared/blueprints/suggest.ts';
+import { UsageError } from '../errors.ts';
+import { repeated, wholeNumber } from '../options.ts';
+
+const FORMATS = ['table', 'csv', 'jsonl'] as const;
+
+export interface OutputOptions {
+  format?: (typeof FORMATS)[number];
+  top?: number;
+  result?: string;
+  output?: string[];
+  outputDir?: string;
+}
+
+/** Where one result goes. With no `file`, to standard output. */
+export interface Output {
+  result: string;
+  format: (typeof FORMATS)[number];
+  top?: number;
+  file?: string;
+}
+
+export const withOutputOptions = (command: Command): Command =>
+  command
+    .addOption(new Option('--format <format>', 'table shows the top rows; the others give every row').choices(FORMATS))
+    .option('--top <n>', 'only the first n rows', wholeNumber(0))
+    .option('--result <name>', "print only this one of a pipeline's results")
+    .option('-o, --output <[name=]file>', 'write a result to a .csv or .jsonl file (repeatable)', repeated)
+    .option('--output-dir <folder>', 'write each result to a file of its own name');
+
+const topicsWith = ({ topics }: Descriptor, none: 'producers' | 'consumers'): string[] =>
+  Object.keys(topics).filter((name) => topics[name][none].length === 0);
+
+export const inputNames = (descriptor: Descriptor): string[] => topicsWith(descriptor, 'producers');
+
+/** Settled before the job starts, so that no work is lost to a slip here. */
+export function planOutputs(descriptor: Descriptor, options: OutputOptions): Output[] {
+  const { format, top, result, output = [], outputDir } = options;
+  const results = topicsWith(descriptor, 'consumers');
+  if (result !== undefined && !results.includes(result)) {
+    throw new UsageError(`There is no result named ${result}. ${suggest(result, results)}`);
+  }
+  const wanted = result === undefined ? results : [result];
+  const files = new Map<string, string>();
+  if (outputDir !== undefined) {
+    for (const name of wanted) files.set(name, join(outputDir, `${name}.${format === 'csv' ? 'csv' : 'jsonl'}`));
+  }
+  for (const given of output) {
+    const name = results.find((each) => given.startsWith(`${each}=`));
+    if (name === undefined && wanted.length > 1) {
+      throw new UsageError(`Say which result goes to ${given}: ${results.map((each) => `-o ${each}=FILE`).join(' ')}`);
+    }
+    files.set(name ?? wanted[0], name === undefined ? given : given.slice(name.length + 1));
+  }
+  if (new Set([...files.values()].map((file) => resolve(file))).size < files.size) {
+    throw new UsageError('Two results would go to one file. Give each its own.');
+  }
+
+  const printed = wanted.filter((name) => !files.has(name));
+  if (printed.length > 1 && format && format !== 'table') {
+    throw new UsageError(
+      `This blueprint has several results: ${results.join(', ')}. ` +
+        'Choose one with --result NAME, or write each to its own file with --output-dir FOLDER.',
+    );
+  }
+  const toFile = ([name, file]: [string, string]): Output => {
+    checkWritable(file);
+    const named = extname(file).toLowerCase() === '.csv' ? 'csv' : 'jsonl';
+    return { result: name, file, top, format: format && format !== 'table' ? format : named };
+  };
+  return [...[...files].map(toFile), ...printed.map((name) => ({ result: name, top, format: format ?? 'table' }))];
+}
+
+function checkWritable(file: string): void {
+  try {
+    mkdirSync(dirname(file), { recursive: true });
+    if (existsSync(file) && statSync(file).isDirectory()) throw new Error('it is a folder');
+    accessSync(existsSync(file) ? file : dirname(file), constants.W_OK);
+  } catch (error) {
+    throw new UsageError(`Cannot write ${file}: ${(error as Error).message}. Name another file.`);
+  }
+}

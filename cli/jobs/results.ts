@@ -1,0 +1,99 @@
+import { once } from 'node:events';
+import { lstatSync } from 'node:fs';
+import { open, rename, rm } from 'node:fs/promises';
+import { StringDecoder } from 'node:string_decoder';
+import type { RowPage } from '../../shared/jobs/answers.ts';
+import { type Api, brokenOff, jobPath } from '../client/api.ts';
+import { columns } from '../columns.ts';
+import { CommandError } from '../errors.ts';
+import { counted, grouped, note, print, safeText } from '../terminal.ts';
+import type { Output } from './outputs.ts';
+
+const TABLE_ROWS = 20;
+const PAGE_ROWS = 1000;
+const LONGEST_CELL = 200;
+
+export async function writeResults(api: Api, job: string, outputs: Output[]): Promise<void> {
+  for (const output of outputs) {
+    if (output.file !== undefined) {
+      await saveRows(api, job, output, output.file);
+      note(`Wrote ${output.file}.`);
+    } else if (output.format === 'table') {
+      const { text, shown, rowCount } = await drawTable(api, job, output, outputs.length > 1);
+      print(text);
+      if (shown < rowCount && output.top === undefined) {
+        note(`The first ${shown} of ${grouped(rowCount)} rows. For more, add --top N, or --format csv for all.`);
+      }
+    } else {
+      const decoder = new StringDecoder();
+      await download(api, job, output, async (bytes) => {
+        const safe = process.stdout.isTTY ? safeText(decoder.write(bytes)) : bytes;
+        if (!process.stdout.write(safe)) await once(process.stdout, 'drain');
+      });
+    }
+  }
+}
+
+/** Hands over each byte once, even if web is lost part-way. */
+export function download(api: Api, job: string, output: Output, write: (bytes: Buffer) => unknown): Promise<void> {
+  const { result, format, top } = output;
+  let written = 0;
+  let version: unknown;
+  return api.persist(async () => {
+    const response = await api.send('GET', jobPath(job, '/result'), { query: { result, format, top } });
+    if (written > 0 && version !== response.headers['smelt-through']) {
+      response.destroy();
+      throw new CommandError('The download broke off, and the stream has moved on since. Ask for the result again.');
+    }
+    version = response.headers['smelt-through'];
+    let repeated = written;
+    try {
+      for await (const chunk of response as AsyncIterable<Buffer>) {
+        const fresh = chunk.subarray(repeated);
+        repeated -= chunk.length - fresh.length;
+        written += fresh.length;
+        await write(fresh);
+      }
+    } catch (error) {
+      brokenOff()(error as Error);
+    }
+  });
+}
+
+/** A file is replaced only by a whole result. A device, pipe or link is written in place. */
+export async function saveRows(api: Api, job: string, output: Output, file: string): Promise<void> {
+  const existing = lstatSync(file, { throwIfNoEntry: false });
+  const draft = existing && !existing.isFile() ? file : `${file}.${process.pid}.part`;
+  try {
+    const handle = await open(draft, 'w', existing?.mode);
+    await download(api, job, output, (bytes) => handle.appendFile(bytes)).finally(() => handle.close());
+    if (draft !== file) await rename(draft, file);
+  } catch (error) {
+    if (draft !== file) await rm(draft, { force: true });
+    if (error instanceof CommandError) throw error;
+    throw new CommandError(`Cannot write ${file}: ${(error as Error).message}. Make room, or name another file.`);
+  }
+}
+
+export interface DrawnTable {
+  text: string;
+  shown: number;
+  rowCount: number;
+}
+
+export async function drawTable(api: Api, job: string, output: Output, titled: boolean): Promise<DrawnTable> {
+  const { result, top = TABLE_ROWS } = output;
+  const rows: string[][] = [];
+  let page: RowPage | undefined;
+  do {
+    const query: Record<string, string | number | undefined> = { result, from: page?.next };
+    query.limit = Math.max(1, Math.min(PAGE_ROWS, top - rows.length));
+    page = await api.json<RowPage>('GET', jobPath(job, '/rows'), { query });
+    rows.push(...page.rows.slice(0, top - rows.length).map(({ cells }) => cells.map(shortened)));
+  } while (page.next !== undefined && rows.length < top);
+  const table = page.rowCount > 0 ? columns([page.columns, ...rows]) : 'No rows.';
+  const text = titled ? `${result}: ${counted(page.rowCount, 'row')}\n${table}\n` : table;
+  return { text, shown: rows.length, rowCount: page.rowCount };
+}
+
+const shortened = (cell: string): string => (cell.length > LONGEST_CELL ? `${cell.slice(0, LONGEST_CELL)}…` : cell);

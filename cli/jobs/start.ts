@@ -1,0 +1,41 @@
+import { once } from 'node:events';
+import type { Descriptor, ParamValues } from '../../shared/blueprints/descriptor.ts';
+import type { JobView } from '../../shared/jobs/view.ts';
+import { type Api, type Call, jobPath } from '../client/api.ts';
+import { finishOnSignal } from '../interrupt.ts';
+import type { Attendance } from './attend.ts';
+import { type LocalFile, spool } from './inputs.ts';
+import { createUpload, upload } from './upload.ts';
+
+export interface Started {
+  job: JobView;
+  send?: Attendance['send'];
+}
+
+export const hasSource = ({ steps }: Descriptor): boolean => Object.values(steps).some(({ source }) => source);
+
+/** A job whose input is one resumable upload. */
+export async function startUpload(api: Api, listed: LocalFile[], query: Call['query']): Promise<Started> {
+  const files: LocalFile[] = [];
+  for (const file of listed) files.push(file.size === undefined && file !== listed.at(-1) ? await spool(file) : file);
+  const job = await createUpload(api, files, query);
+  return { job, send: (signal) => upload(api, job.id, files, signal) };
+}
+
+/** A job whose input stays open until the files end, or until Ctrl-C. */
+export async function startStream(api: Api, files: LocalFile[], query: Call['query']): Promise<Started> {
+  const job = await api.json<JobView>('POST', '/jobs', { query: { ...query, open: true } });
+  const send = async (ended: AbortSignal): Promise<void> => {
+    const finish = new AbortController();
+    const finished = once(finish.signal, 'abort');
+    ended.addEventListener('abort', () => finish.abort());
+    finishOnSignal(() => finish.abort());
+    await (await import('./batches.ts')).feed(api, job.id, files, finish.signal);
+    if (files.length === 0 && runsUntilClosed(job.descriptor, job.params)) await finished;
+    await api.json('POST', jobPath(job.id, '/close'), { signal: ended });
+  };
+  return { job, send };
+}
+
+const runsUntilClosed = ({ steps }: Descriptor, params: ParamValues): boolean =>
+  Object.keys(steps).some((name) => steps[name].source && params[name].ticks === 0);

@@ -1,0 +1,88 @@
+import { closeSync, openSync, readSync } from 'node:fs';
+import { addAbortSignal } from 'node:stream';
+import type { JobView } from '../../shared/jobs/view.ts';
+import { type Api, ApiError, type Call, jsonBody } from '../client/api.ts';
+import { CommandError, unreadable } from '../errors.ts';
+import { type LocalFile, readPipe } from './inputs.ts';
+
+/** The bytes of one request. They stay in one reused buffer until web has them, so even a pipe can be resumed. */
+const PIECE_BYTES = 16 << 20;
+const TUS = { 'tus-resumable': '1.0.0' };
+const OFFSET_MOVED = 409;
+
+/** Makes a job that waits for these files. Only the last may lack a size. */
+export function createUpload(api: Api, files: LocalFile[], query: Call['query']): Promise<JobView> {
+  const table = files.map(({ name, size, input, found }) => ({ name, size, input, found }));
+  return api.json('POST', '/uploads', { query, ...jsonBody({ files: table }) });
+}
+
+/** Sends the files end to end by the tus protocol, through whichever web instance answers. */
+export async function upload(api: Api, job: string, files: LocalFile[], signal: AbortSignal): Promise<void> {
+  const deferred = files.some(({ size }) => size === undefined);
+  const piece = Buffer.allocUnsafeSlow(PIECE_BYTES);
+  let offset = 0;
+  let filled = 0;
+  const flush = async (length?: number): Promise<void> => {
+    await sendPiece(api, `/uploads/${job}`, { bytes: piece.subarray(0, filled), offset, length }, signal);
+    offset += filled;
+    filled = 0;
+  };
+
+  const sendPipe = async (file: LocalFile): Promise<void> => {
+    for await (const chunk of addAbortSignal(signal, readPipe(file)) as AsyncIterable<Buffer>) {
+      if (filled + chunk.length > PIECE_BYTES) await flush();
+      filled += chunk.copy(piece, filled);
+    }
+  };
+
+  // A file that is still growing, such as a log, is sent as it was when it was listed.
+  const sendFile = async ({ name, from }: LocalFile, size: number): Promise<void> => {
+    const descriptor = typeof from === 'number' ? from : openSync(from, 'r');
+    for (let position = 0; position < size; ) {
+      if (filled === PIECE_BYTES) await flush();
+      const read = readSync(descriptor, piece, filled, Math.min(PIECE_BYTES - filled, size - position), position);
+      if (read === 0)
+        throw new CommandError(`${name} shrank while it was being sent. Run this again once it is still.`);
+      filled += read;
+      position += read;
+    }
+    closeSync(descriptor);
+  };
+
+  for (const file of files) {
+    await (file.size === undefined ? sendPipe(file) : sendFile(file, file.size)).catch((error) => {
+      throw 'syscall' in error ? unreadable(file.name, error) : error;
+    });
+  }
+  if (deferred || filled > 0) await flush(deferred ? offset + filled : undefined);
+}
+
+interface Piece {
+  bytes: Buffer;
+  offset: number;
+  /** Of the whole upload, when this piece ends one whose length was deferred. */
+  length?: number;
+}
+
+function sendPiece(api: Api, path: string, { bytes, offset, length }: Piece, signal: AbortSignal): Promise<void> {
+  return api.persist(async (again) => {
+    const stored = again ? (await api.send('HEAD', path, { headers: TUS, signal })).resume().headers : {};
+    const from = Number(stored['upload-offset'] ?? offset);
+    const declares = length !== undefined && stored['upload-length'] === undefined;
+    if (from === offset + bytes.length && !declares) return;
+    const headers = {
+      ...TUS,
+      'content-type': 'application/offset+octet-stream',
+      'upload-offset': from,
+      ...(declares && { 'upload-length': length }),
+    };
+    try {
+      (await api.send('PATCH', path, { headers, body: bytes.subarray(from - offset), signal })).resume();
+    } catch (error) {
+      // The instance that lost the earlier try may have stored more of it since this one asked.
+      throw again && error instanceof ApiError && error.status === OFFSET_MOVED
+        ? new ApiError(0, error.message)
+        : error;
+    }
+  }, signal);
+}

@@ -1,0 +1,56 @@
+import { hasEnded, type JobView } from '../../shared/jobs/view.ts';
+import { type Api, jobPath } from '../client/api.ts';
+import { CommandError } from '../errors.ts';
+import { counted, note, safeLine } from '../terminal.ts';
+import { describeProgress, ProgressLine } from './progress.ts';
+
+const SKIPPED_SHOWN = 10;
+
+/** Shows the job's progress until it has ended. */
+export async function watch(api: Api, id: string, signal?: AbortSignal): Promise<JobView> {
+  const line = new ProgressLine();
+  const query = { wait: true, timeout: 1 };
+  try {
+    for (;;) {
+      const job = await api.json<JobView>('GET', jobPath(id), { query, signal });
+      if (hasEnded(job.state)) return job;
+      line.show(describeProgress(job));
+    }
+  } finally {
+    line.clear();
+  }
+}
+
+/** Throws unless the job has a result. `rerun` is the command that runs it again, where its input is kept. */
+export function assertSucceeded({ id, state, failure, inputKept }: JobView, rerun?: string): void {
+  if (state === 'cancelled') throw new CommandError(`Job ${id} was cancelled.`);
+  if (state !== 'failed') return;
+  const { message = '', step, place, stack } = failure ?? {};
+  const at = place && (place.line ? `${place.file}:${place.line}` : place.file);
+  const lines = [
+    `Job ${id} failed${step ? ` in the step ${step}` : ''}: ${message}`,
+    at && !message.includes(at) && `  at the record ${safeLine(at)}`,
+    place?.text && !message.includes(place.text) && `  record: ${safeLine(place.text)}`,
+    stack,
+    rerun && inputKept && failure?.kind === 'input' && `To change options with no new upload, add them to: ${rerun}`,
+  ];
+  throw new CommandError(lines.filter(Boolean).join('\n'));
+}
+
+/** Says what the result leaves out. */
+export function noteSkipped({ progress }: JobView): void {
+  if (!progress) return;
+  const list = (count: number, noun: string, lines: string[]): void => {
+    if (count === 0) return;
+    const shown = lines.slice(0, SKIPPED_SHOWN).map(safeLine);
+    const more = count > shown.length ? [`and ${count - shown.length} more`] : [];
+    note([`Skipped ${counted(count, noun)}:`, ...shown, ...more].join('\n  '));
+  };
+  const { skippedFiles: files, skippedRecords: records } = progress;
+  const fileLines = files.shown.map(({ file, reason }) => `${file}: ${reason}`);
+  const recordLines = records.shown.map(({ file, line, reason, text }) => {
+    return `${file}${line ? `:${line}` : ''}: ${reason}${text ? ` | ${text}` : ''}`;
+  });
+  list(files.count, 'file', fileLines);
+  list(records.count, 'bad record', recordLines);
+}
