@@ -29,6 +29,7 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
     'let others run a blueprint by name, from the page or the command line',
     () => import('./commands/publish.ts'),
   ],
+  ['simulate', 'run the scheduler on virtual time, from a scenario', () => import('./commands/simulate.ts')],
   ['export', 'write the manifest and the four apps, ready for cf push', () => import('./commands/export.ts')],
 ];
 

@@ -38,6 +38,12 @@ interface Claim {
 /** A stream's ledger is written for every batch, so it carries less. */
 const TIMELINE_LENGTH = { stream: 40, batch: 200 };
 
+function measure(output: TaskOutput, { spec, size }: FlowTask): { size: number; spills?: number } {
+  return output.kind === 'range' && spec.kind === 'range'
+    ? { size: output.to - spec.from, spills: output.spills }
+    : { size };
+}
+
 /** Keeps the reactor and the ledgers in step: loads jobs into the one, and writes its decisions to the other. */
 export class LedgerKeeper {
   readonly #claims = new Map<string, Claim>();
@@ -134,7 +140,7 @@ export class LedgerKeeper {
       blueprint: descriptor.name,
       timelineLength: TIMELINE_LENGTH[stream ? 'stream' : 'batch'],
       feeds: (task: FlowTask) => task.spec.kind === 'prepare',
-      spills: (output: TaskOutput) => (output.kind === 'range' ? output.spills : 0),
+      measure,
     };
     const events: LeaderEvent[] = [
       { type: 'open', spec, past: ledger?.value },

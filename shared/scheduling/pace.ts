@@ -7,12 +7,12 @@ const MEMORY = 0.9;
 export class Pace {
   readonly #stages = new Map<string, { ms: number; size: number }>();
 
-  record({ stage, size }: Task, ms: number): void {
+  record(stage: string, size: number, ms: number): void {
     const past = this.#stages.get(stage) ?? { ms: 0, size: 0 };
     this.#stages.set(stage, { ms: past.ms * MEMORY + ms, size: past.size * MEMORY + size });
   }
 
-  /** Unknown until a task of the stage has run to its end. */
+  /** Unknown until a task of the stage is committed. */
   expectedMs({ stage, size }: Task): number | undefined {
     const past = this.#stages.get(stage);
     return past && past.size > 0 ? (past.ms / past.size) * size : undefined;

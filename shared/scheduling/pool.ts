@@ -38,7 +38,7 @@ export class Pool {
     return this.#seats.get(worker);
   }
 
-  /** In seat order: the largest first, then by name. It is stable, so small jobs keep meeting a warm thread. */
+  /** In seat order, which is by name. It is stable, so small jobs keep meeting a warm thread. */
   online(role: Role): readonly Seat[] {
     return this.#online[role];
   }
@@ -55,7 +55,7 @@ export class Pool {
     }
     const online = [...this.#seats.values()]
       .filter((seat) => seat.member.state === 'online')
-      .sort((a, b) => b.capacity - a.capacity || byName(a.member.name, b.member.name));
+      .sort((a, b) => byName(a.member.name, b.member.name));
     this.#online = { mapper: [], reducer: [] };
     for (const seat of online) seat.position = this.#online[seat.member.role].push(seat) - 1;
     this.#limitedBlueprints = new Set(

@@ -22,8 +22,8 @@ export interface JobSpec<T extends Task, O> extends Taste {
   timelineLength: number;
   /** Whether other live attempts wait for what this task commits. */
   feeds(task: T): boolean;
-  /** For the timeline. */
-  spills(output: O): number;
+  /** How much of the task's `size` an output covers, and how often the attempt spilled. */
+  measure(output: O, task: T): { size: number; spills?: number };
 }
 
 /** What the jobs of one reactor share. */
@@ -170,10 +170,11 @@ export class ScheduledJob<T extends Task = Task, O = unknown> {
     const { attempt, twin, sinceMs, inherited } = running;
     const { steadyMs } = this.#around.clock;
     if (twin) this.#release(twin, 'revoked');
-    this.#release(running, 'committed', this.spec.spills(output) || undefined);
+    const { size, spills } = this.spec.measure(output, attempt.task);
+    this.#release(running, 'committed', spills || undefined);
     this.spec.work.commit(attempt.task, output);
-    if (!attempt.yield && !inherited && !this.arriving && sinceMs >= this.fedAtMs) {
-      this.pace.record(attempt.task, steadyMs - sinceMs);
+    if (!inherited && !this.arriving && sinceMs >= this.fedAtMs) {
+      this.pace.record(attempt.task.stage, size, steadyMs - sinceMs);
     }
     if (!this.spec.feeds(attempt.task)) return;
     this.fedAtMs = steadyMs;
