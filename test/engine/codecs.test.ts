@@ -1,0 +1,126 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { ByteReader, ByteWriter } from '../../shared/engine/rows/bytes.ts';
+import { Decimal } from '../../shared/engine/rows/data.ts';
+import { keyEnd, readKey, writeKey } from '../../shared/engine/rows/key-codec.ts';
+import { readValue, writeValue } from '../../shared/engine/rows/value-codec.ts';
+import { KeySorter } from '../../shared/engine/tables/sort.ts';
+
+const runs = { seed: 1, numRuns: 2000 };
+const units = fc.constantFrom('\0', '\x01', '\x02', 'a', 'b', 'é', '\ufeff', '\ud7ff', '\ud83d', '\ude00', '\uffff');
+const strings = fc.oneof(
+  fc.string({ unit: units, maxLength: 40, size: 'max' }),
+  fc.string({ unit: 'binary' }),
+  fc.string({ unit: units, maxLength: 2 }),
+);
+const numbers = fc
+  .oneof(fc.integer({ min: -200, max: 200 }), fc.maxSafeInteger(), fc.double({ noNaN: true, noDefaultInfinity: true }))
+  .map((n) => n + 0);
+const keys = fc.letrec((tie) => ({
+  key: fc.oneof({ maxDepth: 2 }, strings, numbers, fc.constant(null), fc.array(tie('key'), { maxLength: 3 })),
+})).key;
+const values = fc.letrec((tie) => ({
+  value: fc.oneof(
+    { maxDepth: 3 },
+    strings,
+    numbers,
+    fc.constantFrom(null, true, false, new Decimal('-0.10000000000000000001')),
+    fc.bigInt(),
+    fc.uint8Array(),
+    fc.array(tie('value'), { maxLength: 3 }),
+    fc
+      .array(fc.tuple(fc.oneof(strings, fc.constant('__proto__')), tie('value')), { maxLength: 3 })
+      .map(Object.fromEntries),
+  ),
+})).value;
+
+function stored(write, thing) {
+  const out = new ByteWriter(1);
+  write(out, thing);
+  return out.written();
+}
+
+const kind = (key) => (key === null ? 0 : typeof key === 'number' ? 1 : typeof key === 'string' ? 2 : 3);
+function compare(a, b) {
+  if (kind(a) !== kind(b) || a === null) return Math.sign(kind(a) - kind(b));
+  if (typeof a === 'number') return a < b ? -1 : Number(a > b);
+  const [first, second] = [a, b].map((key) => (typeof key === 'string' ? [...key].map((c) => c.codePointAt(0)) : key));
+  for (let i = 0; i < Math.min(first.length, second.length); i++)
+    if (compare(first[i], second[i])) return compare(first[i], second[i]);
+  return Math.sign(first.length - second.length);
+}
+
+describe('keys', () => {
+  test('come back the same, and their end can be found', () => {
+    fc.assert(
+      fc.property(keys, (key) => {
+        const bytes = stored(writeKey, key);
+        const followed = Buffer.concat([bytes, Buffer.from([0xff, 1, 0])]);
+        expect(readKey(new ByteReader().seek(followed, 0))).toEqual(key);
+        expect(keyEnd(followed, 0)).toBe(bytes.length);
+      }),
+      runs,
+    );
+  });
+
+  test('sort by their bytes as they do by their values', () => {
+    fc.assert(
+      fc.property(keys, keys, (a, b) => {
+        expect(Buffer.compare(stored(writeKey, a), stored(writeKey, b))).toBe(compare(a, b));
+      }),
+      runs,
+    );
+  });
+
+  test.each([[Number.NaN], [true], [{}], [[undefined]], [1n]])('refuse %o', (key) => {
+    expect(() => stored(writeKey, key)).toThrow('A key must be');
+  });
+
+  test('are sorted stably', () => {
+    const sorter = new KeySorter();
+    const many = fc
+      .array(keys, { minLength: 1, maxLength: 200, size: 'max' })
+      .chain((pool) => fc.array(fc.constantFrom(...pool), { maxLength: 600, size: 'max' }));
+    fc.assert(
+      fc.property(many, fc.constantFrom(0, 9), (given, prefix) => {
+        const all = given.map((key) => ['p'.repeat(prefix), key]);
+        const out = new ByteWriter();
+        const ends = all.map((key) => {
+          writeKey(out, key);
+          return out.length;
+        });
+        const order = sorter.sort(out.bytes, Int32Array.of(0, ...ends), Int32Array.from(ends), all.length);
+        expect([...order]).toEqual([...all.keys()].sort((a, b) => compare(all[a], all[b])));
+      }),
+      { seed: 1, numRuns: 100 },
+    );
+  });
+});
+
+describe('values', () => {
+  test('come back the same', () => {
+    fc.assert(
+      fc.property(values, (value) => {
+        const bytes = stored(writeValue, value);
+        const reader = new ByteReader().seek(bytes, 0);
+        expect(readValue(reader)).toEqual(value);
+        expect(reader.at).toBe(bytes.length);
+      }),
+      runs,
+    );
+  });
+
+  const circular = [];
+  circular.push(circular);
+  test.each([
+    [undefined, 'undefined'],
+    [Number.NaN, 'NaN'],
+    [() => 1, 'a function'],
+    [{ at: new Date(0) }, 'Date'],
+    [[new Map()], 'Map'],
+    [new (class Point {})(), 'Point'],
+    [circular, 'contains itself'],
+  ])('refuse what would not: %o', (value, named) => {
+    expect(() => stored(writeValue, value)).toThrow(named);
+  });
+});
