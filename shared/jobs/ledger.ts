@@ -9,6 +9,8 @@ export interface Attempt {
   /** Never reused, and a valid blob name segment. */
   id: string;
   worker: string;
+  /** Such as `mapper/2`, for people. It outlasts the worker's own records. */
+  workerName?: string;
   task: FlowTask;
   startedAt: number;
   /** A twin of a straggler. */
@@ -20,6 +22,7 @@ export interface Attempt {
 export interface EndedAttempt {
   id: string;
   worker: string;
+  workerName?: string;
   label: string;
   startedAt: number;
   endedAt: number;

@@ -41,6 +41,7 @@ export interface ResultSummary {
 export interface LiveAttempt {
   id: string;
   worker: string;
+  workerName?: string;
   label: string;
   startedAt: number;
   speculative?: boolean;
@@ -122,8 +123,8 @@ export async function viewOf(store: Store, records: JobRecords): Promise<JobView
     stopping: job.stop !== undefined && !hasEnded(summary.state),
     progress: ledger && progressOf(job, ledger.flow),
     waitingFor: ledger ? ledger.waitingFor : NOT_TAKEN_UP,
-    attempts: (ledger?.attempts ?? []).map(({ id, worker, task, startedAt, speculative }) => {
-      return { id, worker, label: task.label, startedAt, speculative };
+    attempts: (ledger?.attempts ?? []).map(({ id, worker, workerName, task, startedAt, speculative }) => {
+      return { id, worker, workerName, label: task.label, startedAt, speculative };
     }),
     timeline: ledger?.timeline ?? [],
     errors: ledger?.errors ?? [],

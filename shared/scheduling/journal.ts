@@ -27,9 +27,10 @@ export class Journal {
   }
 
   ended(attempt: Attempt, outcome: EndedAttempt['outcome'], endedAt: number, spills?: number): void {
-    const { id, worker, task, startedAt, speculative } = attempt;
+    const { id, worker, workerName, task, startedAt, speculative } = attempt;
     const retry = this.#strikes.has(task.id) || undefined;
-    this.#timeline.push({ id, worker, label: task.label, startedAt, endedAt, outcome, speculative, retry, spills });
+    const { label } = task;
+    this.#timeline.push({ id, worker, workerName, label, startedAt, endedAt, outcome, speculative, retry, spills });
     if (this.#timeline.length > this.#timelineLength) this.#timeline.shift();
     if (outcome === 'committed') this.#strikes.delete(task.id);
   }

@@ -139,7 +139,8 @@ export class ScheduledJob<T extends Task = Task, O = unknown> {
   }
 
   #newAttempt(task: T, seat: Seat): Attempt<T> {
-    return { id: this.#around.nextAttemptId(), worker: seat.member.id, task, startedAt: this.#around.clock.wallMs };
+    const { id: worker, name: workerName } = seat.member;
+    return { id: this.#around.nextAttemptId(), worker, workerName, task, startedAt: this.#around.clock.wallMs };
   }
 
   #hold(attempt: Attempt<T>, twin: Running<T> | undefined, inherited: boolean): Running<T> {
