@@ -21,7 +21,7 @@ export class Problem extends Error {
 const LINGER_MS = 5000;
 const STORE_STATUS = { unavailable: 503, unsuitable: 503, full: 507, missing: 500, damaged: 500 };
 
-function problemOf(error: unknown): Problem | undefined {
+export function problemOf(error: unknown): Problem | undefined {
   if (error instanceof Problem) return error;
   if (error instanceof BlueprintError) {
     return new Problem(400, error instanceof ParamError ? 'bad-parameter' : 'bad-blueprint', error.message);

@@ -19,8 +19,11 @@ export interface Result {
   through: number;
 }
 
+export const resultsOf = ({ topics }: Job['descriptor']): string[] =>
+  Object.keys(topics).filter((name) => topics[name].consumers.length === 0);
+
 function chooseResult({ descriptor }: Job, asked: string | undefined): string {
-  const names = Object.keys(descriptor.topics).filter((name) => descriptor.topics[name].consumers.length === 0);
+  const names = resultsOf(descriptor);
   if (asked === undefined ? names.length === 1 : names.includes(asked)) return asked ?? names[0];
   const cause = asked === undefined ? 'several results, so name one' : `no result ${quote(asked)}`;
   throw new Problem(
@@ -45,7 +48,7 @@ function resultOf(job: Job, ledger: Ledger | undefined, name: string): Result {
 }
 
 /** The result stays readable until `use` settles, even if a stream publishes a newer one meanwhile. */
-async function withResult<Used>(
+export async function withResult<Used>(
   store: Store,
   job: Job,
   asked: string | undefined,
@@ -90,7 +93,7 @@ export interface RowQuery extends RowRange {
 /** A page ends early once its cells hold this many characters, so that wide rows cannot exhaust memory. */
 const MOST_PAGE_LENGTH = 4_000_000;
 
-async function* numberedRows(
+export async function* numberedRows(
   blobs: Blobs,
   table: Table,
   query: RowQuery,

@@ -66,12 +66,16 @@ const rerun = route({
   method: 'post',
   path: '/jobs/:id/rerun',
   summary: 'Makes a job over the same input, with these options laid over the earlier ones.',
-  query: { ...JOB_OPTIONS, ...WAIT },
+  query: {
+    ...JOB_OPTIONS,
+    ...WAIT,
+    reset: option(flag, 'Parameters that are left out take their defaults, not the earlier values.'),
+  },
   families: JOB_FAMILIES,
   answers: { 200: 'The new job, which has ended.', 201: 'The new job.' },
   async handle(call) {
     const earlier = await findJob(call.web.store, call.request.params.id);
-    const job = await planJob(call, false, earlier);
+    const job = await planJob(call, false, call.query.reset ? { ...earlier, params: {} } : earlier);
     await saveRerun(call.web, job, earlier);
     await sendNewJob(call, job, call.query.wait);
   },
