@@ -62,7 +62,10 @@ function gather(): Chosen[] {
   const pasted = value === '' ? [] : [choose(new File([value], 'pasted text'))];
   const inputs = inputNames();
   const inputOf = ({ input }: Chosen): string => (input && inputs.includes(input) ? input : inputs[0]);
-  return [...chosenFiles(), ...pasted].map((file) => ({ ...file, input: inputs.length > 1 ? inputOf(file) : undefined }));
+  return [...chosenFiles(), ...pasted].map((file) => ({
+    ...file,
+    input: inputs.length > 1 ? inputOf(file) : undefined,
+  }));
 }
 
 async function send(files: Chosen[], query: URLSearchParams): Promise<string> {

@@ -66,7 +66,10 @@ export function drawGraph({ steps, topics }: Descriptor, progress?: Progress): P
   const sentences: string[] = [];
   for (const [topic, { producers, consumers }] of Object.entries(topics)) {
     const flow = progress?.topics[topic];
-    const counts = [plural(flow?.records ?? 0, 'record'), ...(flow?.bytes === undefined ? [] : [formatSize(flow.bytes)])];
+    const counts = [
+      plural(flow?.records ?? 0, 'record'),
+      ...(flow?.bytes === undefined ? [] : [formatSize(flow.bytes)]),
+    ];
     const inner = producers.length > 0 && consumers.length > 0;
     const lines = inner ? [shorten(topic, LONGEST_NAME), ...counts] : counts;
     const tails = producers.length > 0 ? producers.map(({ step }) => `step ${step}`) : [addNode('input', topic)];
@@ -81,12 +84,12 @@ export function drawGraph({ steps, topics }: Descriptor, progress?: Progress): P
   }
 
   layout(graph);
-  const nodes: Node[] = graph.nodes().map((id) => graph.node(id));
+  const nodes: Node[] = graph.nodes().map((id: string) => graph.node(id));
   return {
     width: Math.ceil(graph.graph().width),
     height: Math.ceil(graph.graph().height),
     nodes: nodes.map((node) => ({ ...node, ...frameOf(node) })),
-    edges: graph.edges().map((id) => {
+    edges: graph.edges().map((id: object) => {
       const edge: Frame & { points: Point[]; lines: string[] } = graph.edge(id);
       const { y, points, lines } = edge;
       const lineY = (index: number): number => y + (index - (lines.length - 1) / 2) * LINE_HEIGHT;

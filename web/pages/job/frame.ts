@@ -1,5 +1,7 @@
 import { hasEnded, type JobSummary, type JobView } from '../../../shared/jobs/view.ts';
 import { formatDuration, formatSize } from '../../../shared/platform/units.ts';
+import { resultsOf } from '../../api/results.ts';
+import { inputsOf } from '../../input/body.ts';
 import { count, percent } from '../format.ts';
 
 /** Earlier than this, an estimate of the time left is mostly noise. */
@@ -19,12 +21,6 @@ export function describeJob(job: JobSummary, now: number): { title: string; inpu
     elapsedMs: Math.max(0, (job.endedAt ?? now) - job.createdAt),
   };
 }
-
-export const resultNames = ({ descriptor }: JobView): string[] =>
-  Object.keys(descriptor.topics).filter((topic) => descriptor.topics[topic].consumers.length === 0);
-
-export const resultUrl = (job: JobView, name: string): string =>
-  `/jobs/${job.id}${name === resultNames(job)[0] ? '' : `?${new URLSearchParams({ result: name })}`}`;
 
 function timeLeft(fraction: number | undefined, elapsedMs: number): string {
   if (!fraction || fraction < ESTIMATE_FROM.fraction || elapsedMs < ESTIMATE_FROM.elapsedMs) return '–';
@@ -77,21 +73,22 @@ function runningOf(job: JobView, now: number): object {
 /** The model of the `job` template, which frames every page about a job. */
 export function frameOf(job: JobView, now: number): object {
   const live = !hasEnded(job.state);
-  const results = resultNames(job);
-  const takesInput = Object.values(job.descriptor.topics).some(({ producers }) => producers.length === 0);
+  const results = resultsOf(job.descriptor);
+  const inputs = inputsOf(job.descriptor);
   return {
     ...job,
     ...describeJob(job, now),
     live,
     status: job.stopping ? 'stopping' : job.input.arriving && live ? 'uploading' : job.state,
     closable: job.stream && job.state === 'open',
-    appendable: job.stream && job.state === 'open' && takesInput,
+    appendable: job.stream && job.state === 'open' && inputs.length > 0,
+    inputChoices: inputs.length > 1 && inputs,
     running: live && runningOf(job, now),
     tabs: [
-      ...results.map((name) => ({
+      ...results.map((name, index) => ({
         name: `result ${name}`,
         label: results.length > 1 ? name : 'Result',
-        href: resultUrl(job, name),
+        href: `/jobs/${job.id}${index === 0 ? '' : `?result=${encodeURIComponent(name)}`}`,
       })),
       { name: 'work', label: 'How it ran', href: `/jobs/${job.id}/work` },
     ],

@@ -1,7 +1,8 @@
 import type { Row } from '../../../shared/engine/rows/data.ts';
-import { findRows, readRows, type Table } from '../../../shared/engine/rows/table.ts';
+import type { Table } from '../../../shared/engine/rows/table.ts';
 import { toText } from '../../../shared/engine/rows/text.ts';
 import type { Blobs } from '../../../shared/store/store.ts';
+import { numberedRows } from '../../api/results.ts';
 import type { Address } from '../address.ts';
 import { count } from '../format.ts';
 import { firstRowsBy, isKeyColumn, type NumberedRow } from './sort.ts';
@@ -47,13 +48,11 @@ export async function takeRows(
 ): Promise<NumberedRow[]> {
   if (offset >= table.rows) return [];
   const sought = search || hides ? 0 : offset;
-  let number = reverse ? table.rows - 1 - sought : sought;
-  const range = { from: number, reverse };
+  const from = reverse ? table.rows - 1 - sought : sought;
   let skip = offset - sought;
   const taken: NumberedRow[] = [];
-  for await (const block of search ? findRows(blobs, table, search, range) : readRows(blobs, table, range)) {
-    for (const each of block) {
-      const numbered = 'row' in each ? each : { number: reverse ? number-- : number++, row: each };
+  for await (const block of numberedRows(blobs, table, { search, from, reverse })) {
+    for (const numbered of block) {
       if (!hides?.(numbered.row) && skip-- <= 0 && taken.push(numbered) === limit) return taken;
     }
   }

@@ -37,7 +37,9 @@ export async function tableModel(blobs: Blobs, table: Table, byKey: boolean, add
     searchLabel: table.keyColumns > 0 ? 'Search the keys' : 'Search the rows',
     rowCount: table.rows,
     headings: page.headings.map((heading, column) => ({ ...heading, classes: classes[column] })),
-    rows: rows.map((row) => row.map((text, column) => ({ text: shorten(text, LONGEST_CELL), classes: classes[column] }))),
+    rows: rows.map((row) =>
+      row.map((text, column) => ({ text: shorten(text, LONGEST_CELL), classes: classes[column] })),
+    ),
     bars: drawBars(points.filter(({ value }) => Number.isFinite(value))),
     charted: charted !== undefined && table.columns[charted],
     chartChoices:

@@ -108,7 +108,12 @@ export async function wordsModel(
     cloud: { ...cloud, words: cloud.words.map((word, index) => ({ ...word, href: leading[index].href })) },
     rows: page.rows.map(({ number, row }) => {
       const entry = entryOf(row);
-      return { ...entry, rank: number + 1, fraction: entry.value / total, percent: percentOf(entry.value, leading[0].value) };
+      return {
+        ...entry,
+        rank: number + 1,
+        fraction: entry.value / total,
+        percent: percentOf(entry.value, leading[0].value),
+      };
     }),
     rule: ruleOf(params),
   };

@@ -1,0 +1,81 @@
+import type { Descriptor, Param, ParamValue } from '../../shared/blueprints/descriptor.ts';
+import { formatParam } from '../../shared/blueprints/params.ts';
+import { BALANCERS, type Job } from '../../shared/jobs/job.ts';
+import type { Store } from '../../shared/store/store.ts';
+import { listBlueprints } from '../api/blueprints.ts';
+import { inputsOf } from '../input/body.ts';
+
+/** A field that is left empty is not sent, and so takes its default. */
+interface Field {
+  id: string;
+  name: string;
+  label: string;
+  description: string;
+  value: string;
+  placeholder?: string;
+  required?: boolean;
+  choices?: readonly string[];
+}
+
+function fieldOf(id: string, name: string, label: string, param: Param, earlier?: ParamValue): Field {
+  const { description, required } = param;
+  const [value, fallback] = [earlier, param.default].map((each) =>
+    each === undefined ? '' : formatParam(param, each),
+  );
+  const field = { id: `${id}-${name}`, name, label, description, required };
+  const choices = param.type === 'boolean' ? ['false', 'true'] : param.values;
+  if (choices) return { ...field, value: value || fallback, choices: fallback ? choices : ['', ...choices] };
+  return { ...field, value: value === fallback ? '' : value, placeholder: fallback };
+}
+
+/** `value` is what the API takes as `blueprint`. */
+function choiceOf(value: string, descriptor: Descriptor, chosen: boolean, earlier?: Job): object {
+  const steps = Object.entries(descriptor.steps);
+  const fields = steps.flatMap(([step, { params }]) =>
+    Object.entries(params).map(([name, param]) => {
+      const label = steps.length > 1 ? `${step}.${name}` : name;
+      return fieldOf(`of-${value}`, `p.${label}`, label, param, earlier?.params[step][name]);
+    }),
+  );
+  const { name, description } = descriptor;
+  return { value, name: value || name, description, chosen, fields, inputs: JSON.stringify(inputsOf(descriptor)) };
+}
+
+const OPTIONS: Record<string, Param> = {
+  'skip-bad': { type: 'integer', default: 0, description: 'How many bad records to pass over before the job fails.' },
+  balancer: {
+    type: 'enumeration',
+    values: BALANCERS,
+    default: 'fair-weight',
+    description: 'How tasks are spread over the workers.',
+  },
+  'chunk-size': { type: 'size', description: 'The size to cut the input into, such as 64K or 4M.' },
+};
+
+const OPEN: Param = { type: 'boolean', default: false, description: 'Makes a stream, which you can add to later.' };
+
+/** The model of the `settings` template for a new job. */
+export async function startPage(store: Store): Promise<object> {
+  const listings = await listBlueprints(store);
+  return {
+    blueprints: listings.map(({ name, descriptor }, index) => choiceOf(name, descriptor, index === 0)),
+    options: Object.entries({ open: OPEN, ...OPTIONS }).map(([name, param]) => fieldOf('job', name, name, param)),
+  };
+}
+
+/** The same for another run of a job. Its own blueprint comes first, and needs no name. */
+export async function againPage(store: Store, job: Job): Promise<object> {
+  const others = (await listBlueprints(store)).filter(({ name }) => name !== job.descriptor.name && !job.stream);
+  const earlier: Record<string, ParamValue | undefined> = {
+    'skip-bad': job.skipBad,
+    balancer: job.balancer.name,
+    'chunk-size': job.chunkSize,
+  };
+  return {
+    blueprints: [
+      choiceOf('', job.descriptor, true, job),
+      ...others.map(({ name, descriptor }) => choiceOf(name, descriptor, false)),
+    ],
+    options: Object.entries(OPTIONS).map(([name, param]) => fieldOf('job', name, name, param, earlier[name])),
+  };
+}

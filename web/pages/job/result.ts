@@ -1,0 +1,39 @@
+import { toText } from '../../../shared/engine/rows/text.ts';
+import type { Job } from '../../../shared/jobs/job.ts';
+import type { JobView } from '../../../shared/jobs/view.ts';
+import type { Store } from '../../../shared/store/store.ts';
+import { resultsOf, withResult } from '../../api/results.ts';
+import type { Address } from '../address.ts';
+import { drawBars } from '../drawings/bars.ts';
+import { shorten } from '../format.ts';
+import { tableModel } from '../result/table.ts';
+import { wordParamsOf, wordsModel } from '../result/words.ts';
+
+const PREVIEW_ROWS = 15;
+const LONGEST_LABEL = 200;
+
+/** One of a job's results or, until there is one, its leading rows so far. */
+export async function resultPage(store: Store, job: Job, view: JobView, address: Address): Promise<object> {
+  const name = address.get('result') || resultsOf(job.descriptor)[0];
+  const tab = `result ${name}`;
+  const readable = job.stream
+    ? view.state !== 'failed' && (view.state !== 'cancelled' || Object.hasOwn(view.results, name))
+    : view.state === 'done';
+  if (!readable) {
+    const leading = view.endedAt ? [] : (view.progress?.preview ?? []).slice(0, PREVIEW_ROWS);
+    const labelled = leading.map(({ key, value }) => ({ label: shorten(toText(key), LONGEST_LABEL), value }));
+    return { tab, preview: drawBars(labelled) };
+  }
+
+  return withResult(store, job, name, async ({ table }) => {
+    const common = {
+      live: view.endedAt === undefined,
+      exportUrl: `/api/jobs/${job.id}/result?${new URLSearchParams({ result: name, download: 'true' })}`,
+    };
+    const params = wordParamsOf(view);
+    if (params) return { tab, words: { ...common, ...(await wordsModel(store.blobs, view, params, table, address)) } };
+    const [first, ...others] = job.descriptor.topics[name].producers.map(({ step }) => job.descriptor.steps[step]);
+    const byKey = others.length === 0 && first.keyed && !first.ordered;
+    return { tab, table: { ...common, ...(await tableModel(store.blobs, table, byKey, address)) } };
+  });
+}

@@ -1,0 +1,98 @@
+import { builtinDescriptor } from '../../../shared/blueprints/builtins/index.ts';
+import type { WordParams } from '../../../shared/blueprints/builtins/word-rule.ts';
+import type { Table } from '../../../shared/engine/rows/table.ts';
+import { cells } from '../../../shared/engine/rows/text.ts';
+import { JOB_ID } from '../../../shared/jobs/id.ts';
+import { hasEnded, type JobView, readJobView } from '../../../shared/jobs/view.ts';
+import type { Blobs, Store } from '../../../shared/store/store.ts';
+import { readLedger } from '../../api/job-records.ts';
+import { Problem } from '../../api/problem.ts';
+import type { Address } from '../address.ts';
+import { drawBars } from '../drawings/bars.ts';
+import { takeRows } from '../result/paging.ts';
+import { firstRowsBy } from '../result/sort.ts';
+import { wordParamsOf } from '../result/words.ts';
+
+const LINES_SHOWN = 50;
+const FILES_SHOWN = 30;
+const CONTEXT_LENGTH = 90;
+const WORD_CHARACTER = String.raw`[\p{L}\p{M}\p{N}]`;
+
+/** A line, cut around the word's first appearance. A spelling that only the word rule knows goes unmarked. */
+export function aroundWord(
+  line: string,
+  word: string,
+  keepsCase: boolean,
+): Record<'before' | 'match' | 'after', string> {
+  const text = line.normalize().replaceAll('\u00ad', '').replace(/\s+/g, ' ');
+  const spelling = word.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&').replaceAll("'", "['’]");
+  const alone = `(?<!${WORD_CHARACTER}['’]?)${spelling}(?!['’]?${WORD_CHARACTER})`;
+  const flags = keepsCase ? 'u' : 'iu';
+  const found = new RegExp(alone, flags).exec(text) ?? new RegExp(spelling, flags).exec(text);
+  const [start, match] = [found?.index ?? 0, found?.[0] ?? ''];
+  const end = start + match.length;
+  return {
+    before: text.slice(Math.max(0, start - CONTEXT_LENGTH), start),
+    match,
+    after: text.slice(end, end + CONTEXT_LENGTH),
+  };
+}
+
+async function linesOf(blobs: Blobs, table: Table, word: string, params: WordParams): Promise<object> {
+  const rows = await takeRows(blobs, table, { search: '' }, { limit: LINES_SHOWN });
+  const lines = rows.map(({ row }) => {
+    const [file, line, text] = cells(row, table);
+    return { place: `${file}:${line}`, ...aroundWord(text, word, params.case === 'keep') };
+  });
+  return { lines, rowCount: table.rows };
+}
+
+async function filesOf(blobs: Blobs, table: Table): Promise<object> {
+  const mostFirst = { column: 2, reverse: true, search: '', accepts: (): boolean => true };
+  const rows = await firstRowsBy(blobs, table, mostFirst, FILES_SHOWN);
+  const bars = rows.map(({ row }) => cells(row, table)).map(([, file, uses]) => ({ label: file, value: Number(uses) }));
+  return { bars: drawBars(bars), fileCount: table.rows };
+}
+
+/** The request that runs a built-in for one word over the job's input, by the job's own word rule. */
+function lookupUrl(job: JobView, blueprint: string, word: string, params: WordParams): string {
+  const declared = builtinDescriptor(blueprint)?.steps[blueprint].params ?? {};
+  const query = new URLSearchParams({ blueprint, 'p.word': word });
+  for (const [name, value] of Object.entries(params)) {
+    if (Object.hasOwn(declared, name) && value !== undefined) query.set(`p.${name}`, String(value));
+  }
+  return `/api/jobs/${job.id}/rerun?${query}`;
+}
+
+/** A word in context and by file. Each is the result of an ordinary job, whose id the address holds once it exists. */
+export async function wordPage(store: Store, job: JobView, address: Address): Promise<object> {
+  const word = address.get('word');
+  const params = wordParamsOf(job);
+  if (!word || !params) throw new Problem(404, 'unknown-page', 'Only a word of a word count has a page.');
+
+  const lookUp = async (name: string, blueprint: string, show: (table: Table) => Promise<object>): Promise<object> => {
+    const id = address.get(name);
+    const lookup = JOB_ID.test(id) ? await readJobView(store, id) : undefined;
+    if (lookup?.params[blueprint]?.word !== word) return { name, start: lookupUrl(job, blueprint, word, params) };
+    if (!hasEnded(lookup.state)) return { id, live: true, waitingFor: lookup.progress && lookup.waitingFor };
+    const table = lookup.state === 'done' && (await readLedger(store, id))?.flow.results.result;
+    if (!table) return { id, problem: lookup.failure?.message ?? 'The job that looked it up was cancelled.' };
+    return { id, done: true, ...(await show(table)) };
+  };
+  const [context, files] = await Promise.all([
+    lookUp('context', 'grep', (table) => linesOf(store.blobs, table, word, params)),
+    lookUp('files', 'index', (table) => filesOf(store.blobs, table)),
+  ]);
+
+  const cause = job.stream
+    ? 'A stream drops its text once it has been counted, so a word cannot be looked up in it.'
+    : 'Inputs are removed some time after their job ends. Start a new job with the same files to look a word up.';
+  return {
+    tab: 'result result',
+    word,
+    back: address.with({ word: undefined, context: undefined, files: undefined }, `/jobs/${job.id}`),
+    gone: (job.stream || !job.inputKept) && ('start' in context || 'start' in files) && cause,
+    context,
+    files,
+  };
+}
