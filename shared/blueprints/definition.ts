@@ -78,7 +78,10 @@ export interface MapReduceDefinition<
   scan?(emit: Emit<K, V>, context: Context<ValuesOf<P>, State>): Scanner;
   /** Folds the values of one key. It must be associative, and it never sees the key. */
   combine?: ((earlier: V, later: V) => V) | Combiner<V, unknown, Combined>;
-  /** Gets a key's values in input order, or the one combined value. Returning `undefined` drops the key. */
+  /**
+   * Gets a key's values in input order, or the one combined value. Returning `undefined` drops the key. A generator
+   * function gives the key a row for each value that it yields.
+   */
   reduce?(key: K, values: Iterable<Combined>, context: Context<ValuesOf<P>, State>): Reduced;
   /** A secondary sort: `reduce` gets its values by this key, then in input order. */
   sortValues?(value: V): Key;

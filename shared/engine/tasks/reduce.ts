@@ -1,3 +1,4 @@
+import { types } from 'node:util';
 import { firstOutlet } from '../flow/plan.ts';
 import { combinerOf } from '../tables/combining-table.ts';
 import { Groups } from '../tables/groups.ts';
@@ -12,6 +13,7 @@ export function keyReducer(circuit: Circuit, name: string, merger: Merger): () =
   const { step, context } = runner;
   const combiner = combinerOf(step);
   const outlet = circuit.outlet(firstOutlet(assignment.job.descriptor, name));
+  const yieldsRows = types.isGeneratorFunction(step.reduce);
   const groups = new Groups(merger, assignment.vitals);
   const fail = (error: unknown): never => {
     throw scene.fail(error, name, { key: groups.key.decode() });
@@ -27,7 +29,10 @@ export function keyReducer(circuit: Circuit, name: string, merger: Merger): () =
       const combined = combiner?.finish(groups.combine(combiner));
       if (!step.reduce) return outlet(groups.key, combined);
       const value = step.reduce(groups.key.decode(), combiner ? [combined] : groups.values(), context);
-      if (isPromise(value)) scene.pending.push(() => Promise.resolve(value).then(finish).catch(fail));
+      if (yieldsRows) {
+        for (const yielded of value as Iterable<unknown>) outlet(groups.key, yielded);
+        finish(undefined);
+      } else if (isPromise(value)) scene.pending.push(() => Promise.resolve(value).then(finish).catch(fail));
       else finish(value);
     } catch (error) {
       fail(error);
