@@ -110,8 +110,6 @@ describe('values', () => {
     );
   });
 
-  const circular = [];
-  circular.push(circular);
   test.each([
     [undefined, 'undefined'],
     [Number.NaN, 'NaN'],
@@ -119,8 +117,13 @@ describe('values', () => {
     [{ at: new Date(0) }, 'Date'],
     [[new Map()], 'Map'],
     [new (class Point {})(), 'Point'],
-    [circular, 'contains itself'],
   ])('refuse what would not: %o', (value, named) => {
     expect(() => stored(writeValue, value)).toThrow(named);
+  });
+
+  test('refuse one that contains itself', () => {
+    const circular = [];
+    circular.push(circular);
+    expect(() => stored(writeValue, circular)).toThrow('contains itself');
   });
 });

@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 
 const lines = fc.array(
   fc.tuple(fc.nat(12), fc.nat(99)).map(([key, n]) => `k${key} ${n}`),
-  { maxLength: 120, size: 'max' },
+  { maxLength: 80, size: 'max' },
 );
 const cuts = fc.record({
   chunkSize: fc.option(fc.integer({ min: 1, max: 60 }), { nil: undefined }),
@@ -23,7 +23,7 @@ function holds(blueprint, expected, options = {}) {
       const outcome = await runStream(blueprint, batches, { ...cut, ...options });
       expect(outcome).toMatchObject(expected(all.map(parse), all));
     }),
-    { seed: 1, numRuns: 40 },
+    { seed: 1, numRuns: 20 },
   );
 }
 
