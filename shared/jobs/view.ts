@@ -88,9 +88,10 @@ export function summaryOf({ job, ledger, first, last }: JobRecords): JobSummary 
   const input = inputStateAt(last);
   const state = ledger?.state ?? 'running';
   const files = first?.content?.files;
-  const results = Object.entries(ledger?.flow.results ?? {}).map(([name, { rows, columns, total, ordered }]) => [
+  const { steps, topics } = job.descriptor;
+  const results = Object.entries(ledger?.flow.results ?? {}).map(([name, { rows, columns, total }]) => [
     name,
-    { rows, columns, total, ordered },
+    { rows, columns, total, ordered: topics[name].producers.some(({ step }) => steps[step].ordered) },
   ]);
   return {
     id: job.id,

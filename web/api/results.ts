@@ -1,3 +1,4 @@
+import { stopWordLists } from '../../shared/blueprints/builtins/stop-words.ts';
 import { quote } from '../../shared/blueprints/problems.ts';
 import { suggest } from '../../shared/blueprints/suggest.ts';
 import { resultFolders } from '../../shared/engine/flow/state.ts';
@@ -86,8 +87,20 @@ export interface RowQuery extends RowRange {
   result?: string;
   limit?: number;
   search?: string;
-  /** Keys to leave out, in lower case. */
+  /** From `hiddenKeys`. */
   hidden?: ReadonlySet<string>;
+}
+
+const folded = (word: string): string => word.toLowerCase().normalize().replaceAll('’', "'");
+
+/** `list` has commas or white space between its words. Case makes no difference. */
+export function hiddenKeys(list = '', language?: string): Set<string> {
+  const common = language ? stopWordLists().get(language) : [];
+  if (!common) {
+    const codes = [...stopWordLists().keys()].sort().join(', ');
+    throw new Problem(400, 'bad-option', `There are no stop words for ${quote(language)}. Choose from: ${codes}.`);
+  }
+  return new Set([...common, ...(list.match(/[^\s,]+/g) ?? [])].map(folded));
 }
 
 /** A page ends early once its cells hold this many characters, so that wide rows cannot exhaust memory. */
@@ -115,7 +128,7 @@ export function readRowPage(store: Store, job: Job, query: RowQuery): Promise<Ro
     let length = 0;
     for await (const block of numberedRows(store.blobs, table, query)) {
       for (const { number, row } of block) {
-        if (typeof row.key === 'string' && hidden?.has(row.key.toLowerCase())) continue;
+        if (typeof row.key === 'string' && hidden?.has(folded(row.key))) continue;
         if (rows.length === limit || length > MOST_PAGE_LENGTH) return { ...page, next: number };
         const texts = cells(row, table);
         for (const text of texts) length += text.length;

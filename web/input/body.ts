@@ -113,7 +113,7 @@ interface FormPart {
 const MALFORMED = 'its multipart body is cut off or malformed';
 
 async function parseForm(request: IncomingMessage): Promise<AsyncIterable<FormPart>> {
-  const { default: Busboy } = await import('@fastify/busboy');
+  const { Busboy } = await import('@fastify/busboy');
   const headers = { 'content-type': request.headers['content-type'] ?? '' };
   if (!/;\s*boundary=[^\s;]/i.test(headers['content-type'])) {
     const message = 'The multipart Content-Type names no boundary. Let your client set that header, as curl -F does.';

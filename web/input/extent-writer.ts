@@ -22,9 +22,12 @@ class BufferPool {
   give(buffer: Buffer): void {
     if (buffer.length < MAX_BLOB_BYTES) return;
     const next = this.#waiting.shift();
-    if (next) return next(buffer);
-    this.#lent--;
-    if (this.#spare.length < SPARE_BUFFERS) this.#spare.push(buffer);
+    if (next) {
+      next(buffer);
+    } else {
+      this.#lent--;
+      if (this.#spare.length < SPARE_BUFFERS) this.#spare.push(buffer);
+    }
   }
 }
 

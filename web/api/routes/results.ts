@@ -3,7 +3,7 @@ import type { Value } from '../../../shared/engine/rows/data.ts';
 import { exportRows } from '../../../shared/engine/rows/export.ts';
 import { toJson } from '../../../shared/engine/rows/text.ts';
 import { findJob } from '../job-records.ts';
-import { readRowPage, withCompleteResult } from '../results.ts';
+import { hiddenKeys, readRowPage, withCompleteResult } from '../results.ts';
 import { flag, oneOf, option, type Route, route, text, typed, wholeNumber } from '../route.ts';
 
 const RESULT = { result: option(text, "The result's name. Needed when the blueprint has several.") };
@@ -56,12 +56,7 @@ const pageOfRows = route({
   answers: { 200: '{result, columns, rowCount, total?, through, rows, next?}' },
   async handle({ web: { store }, request, query, response }) {
     const job = await findJob(store, request.params.id);
-    const hidden = new Set(
-      query.hide
-        ?.toLowerCase()
-        .normalize()
-        .match(/[^\s,]+/g),
-    );
+    const hidden = hiddenKeys(query.hide, query['hide-language']);
     const page = await readRowPage(store, job, { ...query, hidden });
     response.type('json').send(toJson(page as unknown as Value));
   },
