@@ -42,17 +42,7 @@ export class Groups {
 
   /** The key's values, which are read as they are asked for, and so only once. */
   values(): Iterable<Value> {
-    let begun = false;
-    const next = (): IteratorResult<Value> =>
-      this.hasValue() ? { done: false, value: this.nextValue() } : { done: true, value: undefined };
-    return {
-      [Symbol.iterator]: () => {
-        if (begun)
-          throw new TypeError('The values of a key can be gone through only once. Keep them first: [...values].');
-        begun = true;
-        return { next };
-      },
-    };
+    return new Values(this);
   }
 
   /** Merges all of the key's values, which are partial results. */
@@ -60,5 +50,30 @@ export class Groups {
     let partial: unknown = this.nextValue();
     while (this.hasValue()) partial = combiner.merge(partial, this.nextValue());
     return partial;
+  }
+}
+
+class Values implements Iterable<Value> {
+  readonly #groups: Groups;
+  #begun = false;
+
+  constructor(groups: Groups) {
+    this.#groups = groups;
+  }
+
+  /** Without this, `return values.length` would give `undefined`, and drop every key without a word. */
+  get length(): never {
+    throw new TypeError('The values of a key are not an array. Loop over them, or make one: [...values].');
+  }
+
+  [Symbol.iterator](): Iterator<Value> {
+    if (this.#begun) {
+      throw new TypeError('The values of a key can be gone through only once. Keep them first: [...values].');
+    }
+    this.#begun = true;
+    const groups = this.#groups;
+    return {
+      next: () => (groups.hasValue() ? { done: false, value: groups.nextValue() } : { done: true, value: undefined }),
+    };
   }
 }
