@@ -77,7 +77,7 @@ export interface MapReduceDefinition<
   /** The byte-level entry, in place of `map`: returns a scanner that takes whole chunks. */
   scan?(emit: Emit<K, V>, context: Context<ValuesOf<P>, State>): Scanner;
   /** Folds the values of one key. It must be associative, and it never sees the key. */
-  combine?: ((earlier: V, later: V) => V) | Combiner<V, unknown, Combined>;
+  combine?: ((earlier: V, later: V) => NoInfer<V>) | Combiner<V, unknown, Combined>;
   /**
    * Gets a key's values in input order, or the one combined value. Returning `undefined` drops the key. A generator
    * function gives the key a row for each value that it yields.

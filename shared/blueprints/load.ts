@@ -41,7 +41,8 @@ export function evaluate(code: string): BundleExports {
   const module = { exports: {} };
   const run = compileFunction(code, ['module', 'exports', 'require'], { filename: rememberBundle(code) });
   run(module, module.exports, provide);
-  return module.exports;
+  // In CommonJS, the blueprint may be `module.exports` itself.
+  return 'definition' in Object(module.exports) ? { default: module.exports as Blueprint } : (module.exports ?? {});
 }
 
 function provide(id: string): unknown {

@@ -4,6 +4,7 @@ import type { BuildFailure, BuildOptions, Message, Plugin } from 'esbuild';
 import * as api from '../index.ts';
 import { PACKAGE } from '../load.ts';
 import { assertNoProblems, BlueprintError, type Problem } from '../problems.ts';
+import { suggest } from '../suggest.ts';
 
 /** Bundles a blueprint's file with all that it imports, as `load.ts` takes it. Throws a `BlueprintError`. */
 export function bundleFile(file: string): Promise<string> {
@@ -47,7 +48,6 @@ async function bundle(folder: string, entry: BuildOptions): Promise<string> {
       charset: 'utf8',
       sourcemap: 'inline',
       sourcesContent: false,
-      banner: { js: '"use strict";' },
       supported: { 'dynamic-import': false },
       define: { 'import.meta.url': '"file:///blueprint.js"' },
       loader: { '.node': 'empty' },
@@ -76,12 +76,9 @@ function problemOf(folder: string, { text, location }: Message): Problem {
   if (text.startsWith('Top-level await')) {
     return { place, message: 'A blueprint cannot await at its top level. Move that into an async setup().' };
   }
-  if (text.startsWith('No matching export in "smelt:')) {
-    return {
-      place,
-      message: `${PACKAGE} does not export ${text.split(' ').at(-1)}. It has: ${Object.keys(api).join(', ')}.`,
-    };
-  }
+  const misspelt = /^No matching export in "smelt:.*"(.+)"$/.exec(text)?.[1];
+  if (misspelt)
+    return { place, message: `${PACKAGE} does not export "${misspelt}". ${suggest(misspelt, Object.keys(api))}` };
   return { place, message: /^(Expected|Unexpected|Unterminated)/.test(text) ? `Syntax error: ${text}` : text };
 }
 

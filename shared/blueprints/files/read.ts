@@ -76,11 +76,11 @@ async function readPipeline(file: string, inspector: Inspector): Promise<Built> 
   const problems: Problem[] = [];
 
   const used = usedFiles(value);
-  const files = new Map([...used].filter(([, use]) => existsSync(resolve(folder, use))));
+  const files = new Map<string, string>();
   for (const [step, use] of used) {
-    if (files.has(step)) continue;
-    const message = `There is no file ${quote(use)}. ${nearbyFile(folder, use) ?? 'Its path starts at this file.'}`;
-    problems.push({ path: ['steps', step, 'use'], message });
+    const fault = faultOfStepFile(folder, use);
+    if (fault) problems.push({ path: ['steps', step, 'use'], message: fault });
+    else files.set(step, use);
   }
   const code = await bundleSoundSteps(folder, files, problems);
   const inspection = code === NO_CODE ? undefined : await inspector({ name, code, folder });
@@ -105,6 +105,15 @@ function usedFiles(definition: unknown): Map<string, string> {
       return [[step, isAbsolute(use) || /^\.\.?\//.test(use) ? use : `./${use}`]];
     }),
   );
+}
+
+function faultOfStepFile(folder: string, use: string): string | undefined {
+  if (!existsSync(resolve(folder, use))) {
+    return `There is no file ${quote(use)}. ${nearbyFile(folder, use) ?? 'Its path starts at this file.'}`;
+  }
+  return SCRIPT_FILE.test(use)
+    ? undefined
+    : `A step is a .ts or .js file, or a built-in, and ${quote(use)} is neither.`;
 }
 
 /** A step that cannot be bundled is reported and left out, so that the others can still be checked. */

@@ -1,0 +1,186 @@
+import { BadRecord, mapReduce, mean, pipeline, source, sum } from 'smelt-mapreduce';
+import { checkStable, file, run, runStream } from 'smelt-mapreduce/testing';
+import { describe, expect, test } from 'vitest';
+
+const values = (rows) => rows.map(({ value }) => value);
+const numbers = Array.from({ length: 20 }, (_, n) => String((n * 7) % 10));
+
+describe('one step', () => {
+  test('that only maps keeps input order, though it waits', async () => {
+    const slow = mapReduce({
+      async map(line, emit, context) {
+        if (line === '7') await new Promise(setImmediate);
+        emit(`${context.file}:${context.line} ${line}`);
+      },
+    });
+    const { rows } = await checkStable(slow, [file('a', '7\n1\n'), file('b', '7\r\n2')]);
+    expect(values(rows)).toEqual(['a:1 7', 'a:2 1', 'b:1 7', 'b:2 2']);
+  });
+
+  test('takes values as another step would pass them', async () => {
+    const total = mapReduce({ map: ({ id, n }: { id: number; n: number }, emit) => emit([id], n), combine: sum });
+    const { rows } = await run(total, [
+      { id: 10, n: 1 },
+      { id: 9, n: 2 },
+      { id: 10, n: 3 },
+    ]);
+    expect(rows).toEqual([
+      { key: [9], value: 2 },
+      { key: [10], value: 4 },
+    ]);
+  });
+
+  test('carries bigints and bytes', async () => {
+    const step = mapReduce({
+      map: (line, emit) => emit('k', { big: BigInt(line), bytes: Uint8Array.of(1) }),
+      reduce: (_key, [first]) => first,
+    });
+    const [{ big, bytes }] = values((await run(step, ['12345678901234567890'])).rows);
+    expect([big, [...bytes]]).toEqual([12345678901234567890n, [1]]);
+  });
+
+  test('has parameters, a mount, state and counters', async () => {
+    const step = mapReduce({
+      params: { list: { type: 'string', description: 'Which list.', required: true } },
+      mounts: { lists: 'lists of words' },
+      setup: async ({ sideFile, params }) => new TextDecoder().decode(sideFile(`lists/${params.list}`)).split(' '),
+      map: (line, emit, { state, count }) => (state.includes(line) ? emit(line) : count('unknown')),
+    });
+    const options = { params: { list: 'trees' }, sideFiles: { 'lists/trees': 'oak elm' } };
+    expect(await run(step, ['oak', 'cat', 'dog'], options)).toMatchObject({
+      rows: [{ value: 'oak' }],
+      counters: { unknown: 2 },
+    });
+    await expect(run(step, [], { params: options.params })).rejects.toThrow('needs files in the mount "lists"');
+    await expect(run(step, [], { ...options, params: { lsit: 'x' } })).rejects.toThrow('Did you mean "list"?');
+  });
+
+  test('may skip bad records', async () => {
+    const picky = mapReduce({
+      map(line, emit) {
+        if (line === 'x') throw new BadRecord('No x.');
+        emit(line);
+      },
+    });
+    expect(await run(picky, ['a', 'x'], { skipBad: 1 })).toMatchObject({
+      rows: [{ value: 'a' }],
+      skipped: [{ file: 'input', line: 2, reason: 'No x.' }],
+    });
+  });
+
+  test('is told that values are not an array, and does not lose its keys', async () => {
+    const step = mapReduce({ map: (line, emit) => emit(line, 1), reduce: (_key, all) => (all as unknown[]).length });
+    await expect(run(step, ['a'])).rejects.toThrow('[...values]');
+  });
+
+  test('may be a built-in, or have no input', async () => {
+    expect((await run('words', ['a bb bb'])).rows).toEqual([
+      { key: 'bb', value: 2 },
+      { key: 'a', value: 1 },
+    ]);
+    expect((await run('words')).rows).toEqual([]);
+    const clock = source({ generate: (tick, emit) => emit(tick) });
+    expect(values((await run(clock, [], { params: { ticks: 3, every: '1h' } })).rows)).toEqual([0, 1, 2]);
+  });
+});
+
+describe('a pipeline', () => {
+  const parity = mapReduce({
+    outlets: ['even', 'odd'],
+    map: (line, emit) => emit.to(Number(line) % 2 ? 'odd' : 'even')({ n: Number(line) }),
+  });
+  const through = (step, grouping) =>
+    pipeline({
+      steps: { parity: { use: parity }, last: { use: step } },
+      topics: {
+        raw: { consumers: ['parity.in'] },
+        both: { producers: ['parity.even', 'parity.odd'], consumers: ['last.in'], grouping },
+        odd: { producers: ['parity.odd'] },
+        result: { producers: ['last.out'] },
+      },
+    });
+
+  test("shows each outlet's output", async () => {
+    const double = mapReduce({ map: ({ n }: { n: number }, emit) => emit(n * 2) });
+    const { outputs, results } = await run(through(double, 'shuffle'), ['1', '2', '3']);
+    expect(Object.keys(results)).toEqual(['odd', 'result']);
+    expect(Object.entries(outputs).map(([port, rows]) => [port, values(rows)])).toEqual([
+      ['parity.even', [{ n: 2 }]],
+      ['parity.odd', [{ n: 1 }, { n: 3 }]],
+      ['last.out', [2, 4, 6]],
+    ]);
+  });
+
+  test('grouped "global" gives one task everything, in order', async () => {
+    const collect = mapReduce({
+      setup: (): number[] => [],
+      map: ({ n }: { n: number }, _emit, { state }) => state.push(n),
+      teardown: (emit, { state }) => emit(state.join('')),
+    });
+    const { results } = await checkStable(through(collect, 'global'), numbers);
+    expect(values(results.result)).toEqual([numbers.join('')]);
+  });
+
+  test('grouped by a field gives equal records to one task, side by side', async () => {
+    const distinct = mapReduce({
+      setup: () => ({ previous: -1 }),
+      map({ n }: { n: number }, emit, { state }) {
+        if (n !== state.previous) emit(n);
+        state.previous = n;
+      },
+    });
+    const blueprint = through(distinct, { fields: ['n'] });
+    const { results } = await checkStable(blueprint, numbers);
+    expect(values(results.result)).toEqual([0, 1, 2, 3, 4, 5, 6, 7, 8, 9]);
+    expect((await runStream(blueprint, [numbers.slice(0, 12), [], numbers.slice(12)])).results).toEqual(results);
+  });
+
+  test('names the inputs that it has', async () => {
+    await expect(run(through(mapReduce({ map() {} }), 'shuffle'), { row: ['1'] })).rejects.toThrow(
+      'Did you mean "raw"?',
+    );
+  });
+});
+
+describe('checkStable', () => {
+  const combining = (combine) => mapReduce({ map: (line, emit) => emit('k', Number(line) / 10), combine });
+
+  test.each([
+    ['an average of averages', (a, b) => (a + b) / 2],
+    ['a subtraction', (a, b) => a - b],
+    ['a count that ignores what was combined before', (a) => a + 1],
+  ])('catches %s', async (_, combine) => {
+    await expect(checkStable(combining(combine), numbers)).rejects.toThrow(/Row 1 of "result" depends on how/);
+  });
+
+  test('catches plain addition of fractions, which sum does exactly', async () => {
+    const tenths = Array(20).fill('1');
+    await expect(
+      checkStable(
+        combining((a, b) => a + b),
+        tenths,
+      ),
+    ).rejects.toThrow('use sum or mean');
+    expect(values((await checkStable(combining(sum), tenths)).rows)).toEqual([2]);
+  });
+
+  test('catches a fault in as few as three records', async () => {
+    await expect(
+      checkStable(
+        combining((a, b) => a - b),
+        ['1', '2', '3'],
+      ),
+    ).rejects.toThrow('associative');
+  });
+
+  test('catches state that passes between records', async () => {
+    const numbered = mapReduce({ setup: () => ({ n: 0 }), map: (_line, emit, { state }) => emit(state.n++) });
+    await expect(checkStable(numbered, numbers)).rejects.toThrow('depends on how');
+  });
+
+  test('passes what is associative, even if it is not commutative', async () => {
+    expect(values((await checkStable(combining(mean), numbers)).rows)).toEqual([0.45]);
+    const joined = mapReduce({ map: (line, emit) => emit('k', line), combine: (a: string, b: string) => a + b });
+    expect(values((await checkStable(joined, numbers)).rows)).toEqual([numbers.join('')]);
+  });
+});
