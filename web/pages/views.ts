@@ -24,7 +24,8 @@ export class Views {
     this.#handlebars.registerHelper(HELPERS);
     for (const path of readdirSync(folder, { recursive: true, encoding: 'utf8' })) {
       if (!path.endsWith('.hbs')) continue;
-      const template = this.#handlebars.compile(readFileSync(join(folder, path), 'utf8'), { preventIndent: true });
+      const source = readFileSync(join(folder, path), 'utf8').trimEnd();
+      const template = this.#handlebars.compile(source, { preventIndent: true });
       this.#templates.set(basename(path, '.hbs'), template);
       this.#handlebars.registerPartial(basename(path, '.hbs'), template);
     }

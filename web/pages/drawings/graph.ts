@@ -20,7 +20,11 @@ interface Edge extends Frame {
   lines: { text: string; y: number }[];
 }
 
+/** Left to right, or top to bottom. */
+type Direction = 'LR' | 'TB';
+
 export interface PipelineGraph {
+  direction: Direction;
   width: number;
   height: number;
   nodes: Node[];
@@ -39,21 +43,22 @@ function frameOf({ x, y, width, height }: Omit<Frame, 'left' | 'top'>): Frame {
   return { x, y, width, height, left: x - width / 2, top: y - height / 2 };
 }
 
-/** A smooth line that leaves and meets each point level. */
-function curve([first, ...rest]: Point[]): string {
+/** A smooth line that leaves and meets each point in the graph's direction. */
+function curve([first, ...rest]: Point[], direction: Direction): string {
   const steps = rest.map((to, index) => {
     const from = rest[index - 1] ?? first;
-    const middle = (from.x + to.x) / 2;
-    return `C${middle} ${from.y} ${middle} ${to.y} ${to.x} ${to.y}`;
+    const [x, y] = [(from.x + to.x) / 2, (from.y + to.y) / 2];
+    const handles = direction === 'LR' ? [x, from.y, x, to.y] : [from.x, y, to.x, y];
+    return `C${handles.join(' ')} ${to.x} ${to.y}`;
   });
   return `M${first.x} ${first.y}${steps.join('')}`;
 }
 
-/** Steps, inputs and results from left to right, with an edge from each producer of a topic to each consumer. */
-export function drawGraph({ steps, topics }: Descriptor, progress?: Progress): PipelineGraph {
+/** Steps, inputs and results, with an edge from each producer of a topic to each consumer. */
+export function drawGraph({ steps, topics }: Descriptor, progress: Progress | undefined, direction: Direction): PipelineGraph {
   const graph = new Graph({ multigraph: true });
-  graph.setGraph({ rankdir: 'LR', ranksep: 44, nodesep: 36, edgesep: 24, marginx: 4, marginy: 8 });
-  const addNode = (kind: Node['kind'], fullName: string, caption: string = kind): string => {
+  graph.setGraph({ rankdir: direction, ranksep: 44, nodesep: 36, edgesep: 24, marginx: 4, marginy: 8 });
+  const addNode = (kind: Node['kind'], fullName: string, caption: string = fullName === kind ? '' : kind): string => {
     const name = shorten(fullName, LONGEST_NAME);
     const node = { kind, name, caption, width: widthOf([name, caption]) + 36, height: 52 };
     graph.setNode(`${kind} ${fullName}`, node);
@@ -86,6 +91,7 @@ export function drawGraph({ steps, topics }: Descriptor, progress?: Progress): P
   layout(graph);
   const nodes: Node[] = graph.nodes().map((id: string) => graph.node(id));
   return {
+    direction,
     width: Math.ceil(graph.graph().width),
     height: Math.ceil(graph.graph().height),
     nodes: nodes.map((node) => ({ ...node, ...frameOf(node) })),
@@ -93,7 +99,7 @@ export function drawGraph({ steps, topics }: Descriptor, progress?: Progress): P
       const edge: Frame & { points: Point[]; lines: string[] } = graph.edge(id);
       const { y, points, lines } = edge;
       const lineY = (index: number): number => y + (index - (lines.length - 1) / 2) * LINE_HEIGHT;
-      return { ...frameOf(edge), path: curve(points), lines: lines.map((text, index) => ({ text, y: lineY(index) })) };
+      return { ...frameOf(edge), path: curve(points, direction), lines: lines.map((text, index) => ({ text, y: lineY(index) })) };
     }),
     description: sentences.join(' '),
   };

@@ -6,6 +6,8 @@ import { drawGraph } from '../drawings/graph.ts';
 import { drawTimeline, type TimedAttempt } from '../drawings/timeline.ts';
 import { count, number } from '../format.ts';
 
+/** A graph that is wider is drawn from top to bottom, as it always is on a phone. */
+const CARD_WIDTH = 1060;
 const LOG_RECORDS = 20;
 const LOG_LINES = 500;
 
@@ -64,10 +66,12 @@ async function latestLog({ records }: Store, job: string): Promise<{ log: LogLin
 
 /** How a job ran: its graph, timeline, counters, parameters and log. */
 export async function workPage(store: Store, job: JobView, now: number): Promise<object> {
+  const across = drawGraph(job.descriptor, job.progress, 'LR');
   const failed = new Map(Object.entries(job.failedTasks));
   const done = new Map(Object.entries(job.progress?.steps ?? {}));
   return {
-    graph: drawGraph(job.descriptor, job.progress),
+    across: across.width <= CARD_WIDTH && across,
+    down: drawGraph(job.descriptor, job.progress, 'TB'),
     steps: Object.keys(job.descriptor.steps).map((name) => {
       return { name, recordsIn: 0, recordsOut: 0, tasks: 0, ...done.get(name), failed: failed.get(name) ?? 0 };
     }),
