@@ -1,0 +1,110 @@
+import fc from 'fast-check';
+import { Decimal, mapReduce } from 'smelt-mapreduce';
+import { describe, expect, test } from 'vitest';
+import { stepsOf } from '../../shared/blueprints/load.ts';
+import { describeAlone } from '../../shared/blueprints/step.ts';
+import { runInProcess } from '../../shared/engine/in-process.ts';
+import { exportRows } from '../../shared/engine/rows/export.ts';
+import { findRows, readRows } from '../../shared/engine/rows/table.ts';
+
+/** A result that holds these rows in this order. A seed spreads it over many runs and blocks. */
+async function resultOf(rows, { seed, columns } = {}) {
+  const blueprint = mapReduce({ map: (line, emit) => emit(...rows[Number(line)]), columns });
+  const descriptor = describeAlone('test', blueprint);
+  const { io, tables } = await runInProcess({
+    descriptor,
+    params: {},
+    steps: stepsOf(descriptor, {}, { default: blueprint }),
+    batches: [[{ name: 'in', bytes: Buffer.from(rows.map((_, i) => `${i}\n`).join('')) }]],
+    chunkSize: seed === undefined ? undefined : 20,
+    seed,
+  });
+  const read = async (name, into) => {
+    into.set(io.read(name));
+    return io.read(name).length;
+  };
+  return [{ read }, tables.result];
+}
+
+async function all(pieces) {
+  const gathered = [];
+  for await (const piece of pieces) gathered.push(piece);
+  return gathered;
+}
+
+const exported = async (rows, options, making) =>
+  Buffer.concat(await all(exportRows(...(await resultOf(rows, making)), options))).toString();
+
+describe('a result', () => {
+  const rows = Array.from({ length: 60 }, (_, i) => [`key ${i}`, i]);
+
+  test('is read from any row, either way, and searched', () =>
+    fc.assert(
+      fc.asyncProperty(fc.nat(), fc.nat(59), fc.boolean(), async (seed, from, reverse) => {
+        const result = await resultOf(rows, { seed });
+        const numbers = reverse ? [...rows.keys()].slice(0, from + 1).reverse() : [...rows.keys()].slice(from);
+        const read = (await all(readRows(...result, { from, reverse }))).flat();
+        expect(read.map((row) => row.value)).toEqual(numbers);
+        const found = (await all(findRows(...result, '3', { from, reverse }))).flat();
+        expect(found.map((hit) => hit.number)).toEqual(numbers.filter((n) => String(n).includes('3')));
+        expect(result[1]).toMatchObject({ rows: 60, total: 1770 });
+      }),
+      { seed: 1, numRuns: 60 },
+    ));
+
+  test('is cut short by top', async () => {
+    expect(await exported(rows, { format: 'csv', top: 2 }, { seed: 2 })).toBe('key,value\nkey 0,0\nkey 1,1\n');
+    expect(await exported(rows, { format: 'jsonl', top: 0 })).toBe('');
+  });
+});
+
+describe('JSON Lines', () => {
+  test('holds any key as JSON does', () =>
+    fc.assert(
+      fc.asyncProperty(
+        fc.array(
+          fc.tuple(fc.oneof(fc.string(), fc.string({ unit: 'binary' }), fc.constant('\ud800\0')), fc.maxSafeInteger()),
+        ),
+        async (rows) => {
+          expect(await exported(rows, { format: 'jsonl' })).toBe(
+            rows.map(([key, value]) => `${JSON.stringify({ key, value })}\n`).join(''),
+          );
+        },
+      ),
+      { seed: 1 },
+    ));
+
+  test('loses no digit', async () => {
+    expect(
+      await exported([[[2n ** 64n, new Decimal('0.10000000000000000001'), Uint8Array.of(1)]]], { format: 'jsonl' }),
+    ).toBe('{"key":null,"value":[18446744073709551616,0.10000000000000000001,{"base64":"AQ=="}]}\n');
+  });
+});
+
+describe('CSV', () => {
+  test.each([
+    ['=1+1', "'=1+1"],
+    ['+x', "'+x"],
+    ['-x', "'-x"],
+    ['@SUM(A1)', "'@SUM(A1)"],
+    ['\tx', '"\'\tx"'],
+    ['\rx', '"\'\rx"'],
+    ['a;=1', '"a;=1"'],
+    ['-1.5', '-1.5'],
+    ['say "hi", then\ngo', '"say ""hi"", then\ngo"'],
+    ['café', 'café'],
+  ])('writes %j as %j, in a key, a value and a heading', async (text, cell) => {
+    expect(await exported([[text, 1]], { format: 'csv' })).toBe(`key,value\n${cell},1\n`);
+    expect(await exported([[{ [text]: text }]], { format: 'csv' })).toBe(`${cell}\n${cell}\n`);
+  });
+
+  test('has a column for each part of a key and for each field of any row', async () => {
+    const rows = [
+      [['a', 1], { count: 2 }],
+      [['b'], { mean: 0.5, count: 1 }],
+    ];
+    expect(await exported(rows, { format: 'csv', bom: true }, { columns: { key: ['town'] } })).toBe(
+      '\ufefftown,key2,count,mean\na,1,2,\nb,,1,0.5\n',
+    );
+  });
+});
