@@ -1,0 +1,96 @@
+import type { AddressInfo } from 'node:net';
+import { io } from 'socket.io-client';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { startNotifier } from '../../notifier/server.ts';
+import { removeJob } from '../../shared/jobs/cleanup.ts';
+import { issueTicket, readSigningKey } from '../../shared/jobs/tickets.ts';
+import { progress } from '../../shared/messages/queues.ts';
+import type { Store } from '../../shared/store/store.ts';
+import { describeStores, testStore } from '../support/stores.ts';
+import { type TestWeb, testApp, testWeb } from '../support/web.ts';
+
+async function testNotifier(store: Store, route = 'notifier.example.com') {
+  const VCAP_APPLICATION = JSON.stringify({ application_uris: ['notifier.apps.internal', route] });
+  const { server, stop } = await startNotifier(testApp('notifier', store, { VCAP_APPLICATION }));
+  onTestFinished(stop);
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+}
+
+function connect(url: string, { ticket, path }: { ticket?: unknown; path?: string }) {
+  const socket = io(url, { path, transports: ['websocket'], auth: { ticket }, reconnection: false, forceNew: true });
+  onTestFinished(() => void socket.close());
+  const heard: Record<string, unknown[]> = { job: [], 'job-gone': [], cluster: [], connect_error: [] };
+  for (const event of Object.keys(heard)) socket.on(event, (value) => heard[event].push(value));
+  return { socket, heard };
+}
+
+const admission = async ({ api }: TestWeb) => (await api.post('/api/tickets').expect(200)).body;
+
+describeStores('the notifier', (kind) => {
+  test('publishes its route, which tickets and the content security policy then name', async () => {
+    const web = await testWeb(await testStore(kind));
+    expect((await admission(web)).url).toBeNull();
+    const url = await testNotifier(web.store, 'shared.example.com/live');
+    const secure = { 'X-Forwarded-Proto': 'https' };
+    const { body } = await web.api.post('/api/tickets').set(secure);
+    expect(body).toMatchObject({ url: 'https://shared.example.com', path: '/live/socket.io' });
+    const policy = (await web.stranger.get('/').set(secure)).get('Content-Security-Policy');
+    expect(policy).toMatch(/default-src 'none'.*connect-src 'self' wss:\/\/shared\.example\.com$/);
+    const { socket, heard } = connect(url, body);
+    socket.emit('watch-cluster');
+    await expect.poll(() => heard.cluster).toMatchObject([{ store: kind, leader: null }]);
+    expect((await fetch(`${url}/healthz`)).status).toBe(200);
+  });
+
+  test('admits no ticket that is missing, forged, old or from another store', async () => {
+    const store = await testStore(kind);
+    const url = await testNotifier(store);
+    const key = await readSigningKey(store);
+    const old = issueTicket(key, Date.now() - 61_000);
+    const prolonged = `${Date.now() + 60_000}.${old.split('.')[1]}`;
+    const foreign = issueTicket(await readSigningKey(await testStore()), Date.now());
+    for (const ticket of [undefined, {}, '', old, prolonged, foreign]) {
+      const { socket, heard } = connect(url, { ticket });
+      socket.emit('watch-cluster');
+      await expect
+        .poll(() => heard.connect_error)
+        .toMatchObject([{ message: expect.stringContaining('/api/tickets') }]);
+      expect(heard.cluster).toEqual([]);
+    }
+  });
+
+  test('gives each watcher the true state, then changes, with or without news of them', async () => {
+    const web = await testWeb(await testStore(kind));
+    const urls = [await testNotifier(web.store), await testNotifier(web.store)];
+    const { id } = (await web.api.post('/api/jobs?blueprint=words&open=true')).body;
+    const watch = async (url: string) => {
+      const watcher = connect(url, await admission(web));
+      watcher.socket.emit('watch-job', id);
+      await expect.poll(() => watcher.heard.job).toHaveLength(1);
+      return watcher.heard;
+    };
+    const [first, second, elsewhere] = [await watch(urls[0]), await watch(urls[0]), await watch(urls[1])];
+    await web.api.post(`/api/jobs/${id}/input`).send('oak');
+    for (const heard of [first, second, elsewhere]) {
+      await expect.poll(() => heard.job).toMatchObject([{ id, input: { batches: 0 } }, { input: { batches: 1 } }]);
+    }
+    await removeJob(web.store, id);
+    await web.store.queues.publish(progress, { type: 'job', job: id, settled: true });
+    await expect.poll(() => first['job-gone']).toEqual([id]);
+  });
+
+  test('reads a job far less often than it has watchers or news', async () => {
+    const web = await testWeb(await testStore(kind));
+    const url = await testNotifier(web.store);
+    const { id } = (await web.api.post('/api/jobs?blueprint=words&open=true')).body;
+    const admitted = await admission(web);
+    const watchers = Array.from({ length: 100 }, () => connect(url, admitted));
+    await expect.poll(() => watchers.every(({ socket }) => socket.connected)).toBe(true);
+    const get = vi.spyOn(web.store.records, 'get');
+    for (const { socket } of watchers) socket.emit('watch-job', id);
+    const news = () => web.store.queues.publish(progress, { type: 'job', job: id, settled: false });
+    await Promise.all(watchers.map(news));
+    await expect.poll(() => watchers.every(({ heard }) => heard.job.length === 1)).toBe(true);
+    expect(get.mock.calls.filter(([{ name }]) => name === 'jobs').length).toBeLessThan(50);
+  });
+});

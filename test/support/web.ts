@@ -1,0 +1,105 @@
+import { createHash } from 'node:crypto';
+import { type ClientRequest, request as httpRequest, type IncomingMessage } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { json } from 'node:stream/consumers';
+import { fileURLToPath } from 'node:url';
+import supertest from 'supertest';
+import { onTestFinished } from 'vitest';
+import type { Descriptor, StepDescriptor } from '../../shared/blueprints/descriptor.ts';
+import { readBatch } from '../../shared/jobs/input-log.ts';
+import type { App, AppName } from '../../shared/platform/app.ts';
+import { readInstance } from '../../shared/platform/instance.ts';
+import { createLog } from '../../shared/platform/log.ts';
+import { readSettings } from '../../shared/platform/settings.ts';
+import { readExtent } from '../../shared/store/extent.ts';
+import type { Store } from '../../shared/store/store.ts';
+import { startWeb } from '../../web/server.ts';
+
+export const TOKEN = 'a-token+for/tests';
+export const BEARER = { Authorization: `Bearer ${TOKEN}` };
+
+/** An app in this process, on a free loopback port. Its log lines go to `logged`. */
+export function testApp(name: AppName, store: Store, env: NodeJS.ProcessEnv = {}): App & { logged: string[] } {
+  const logged: string[] = [];
+  const log = createLog({ level: 'debug', output: { write: (line) => logged.push(line) } });
+  const instance = readInstance({ SMELT_SANDBOX: '1', PORT: '0', ...env });
+  return { name, store, log, logged, instance, settings: readSettings({ SMELT_TOKEN: TOKEN, ...env }) };
+}
+
+export type TestWeb = Awaited<ReturnType<typeof testWeb>>;
+
+/** A web instance with no cluster behind it, stopped when the test ends. */
+export async function testWeb(store: Store, env?: NodeJS.ProcessEnv) {
+  const app = testApp('web', store, env);
+  const { server, stop } = await startWeb(app, fileURLToPath(new URL('../../web', import.meta.url)));
+  onTestFinished(async () => {
+    server.closeAllConnections();
+    if (server.listening) await stop();
+  });
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  return {
+    ...app,
+    url,
+    stop,
+    api: supertest.agent(url).set(BEARER),
+    stranger: supertest(url),
+    /** A request whose body the test writes bit by bit. */
+    begin: (method: string, path: string, headers: object = {}) => begin(url + path, method, { ...BEARER, ...headers }),
+  };
+}
+
+export function begin(url: string, method: string, headers: Record<string, string>) {
+  const request: ClientRequest = httpRequest(url, { method, headers, agent: false }).on('error', () => {});
+  request.flushHeaders();
+  const answer = new Promise<IncomingMessage>((resolve) => request.on('response', resolve)).then(async (response) => ({
+    status: response.statusCode,
+    body: response.statusCode === 204 ? undefined : await json(response),
+  }));
+  return { request, answer };
+}
+
+/** A batch as a task would read it. */
+export async function storedBatch(store: Store, job: string, number = 1) {
+  const batch = await readBatch(store, job, number);
+  const bytes = Buffer.concat(await Promise.all(batch.extents.map((extent) => readExtent(store.blobs, extent))));
+  const texts = batch.files.map(({ name, offset }, index) => [
+    name,
+    bytes.toString('utf8', offset, batch.files[index + 1]?.offset),
+  ]);
+  return { ...batch, bytes, texts };
+}
+
+export const sha256 = (bytes: string | Buffer) => createHash('sha256').update(bytes).digest('hex');
+
+export async function putAsset(api: TestWeb['api'], text: string) {
+  await api
+    .put(`/api/assets/${sha256(text)}`)
+    .send(text)
+    .expect(201);
+  return sha256(text);
+}
+
+/** A blueprint of one step, with an input for each inlet. */
+export function descriptorWith(inlets: string[], more: Partial<StepDescriptor> = {}): Descriptor {
+  const step: StepDescriptor = {
+    keyed: false,
+    ordered: false,
+    source: false,
+    inlets: Object.fromEntries(inlets.map((inlet) => [inlet, 'any'])),
+    outlets: { out: 'any' },
+    params: {},
+    mounts: {},
+    ...more,
+  };
+  const inputs = inlets.map((port) => [
+    port,
+    { producers: [], consumers: [{ step: 'only', port }], grouping: 'shuffle' },
+  ]);
+  const result = { producers: [{ step: 'only', port: 'out' }], consumers: [], grouping: 'shuffle' };
+  return { name: 'mine', steps: { only: step }, topics: { ...Object.fromEntries(inputs), result } };
+}
+
+/** Returns what to pass as `blueprint`. Web never runs the code, so it need not work. */
+export async function ship(api: TestWeb['api'], descriptor: Descriptor) {
+  return putAsset(api, JSON.stringify({ descriptor, code: await putAsset(api, 'throw new Error("ran")') }));
+}

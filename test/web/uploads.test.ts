@@ -1,0 +1,122 @@
+import { randomBytes } from 'node:crypto';
+import { Readable } from 'node:stream';
+import { Upload } from 'tus-js-client';
+import { expect, test } from 'vitest';
+import { readInputState } from '../../shared/jobs/input-log.ts';
+import { stopJob } from '../../shared/jobs/stop.ts';
+import { describeStores, testStore } from '../support/stores.ts';
+import { BEARER, storedBatch, type TestWeb, testWeb } from '../support/web.ts';
+
+const MB = 2 ** 20;
+const TUS = { 'Tus-Resumable': '1.0.0' };
+const at = (offset: number) => ({ ...TUS, 'Content-Type': 'application/offset+octet-stream', 'Upload-Offset': offset });
+
+async function start({ api }: TestWeb, files: object[]) {
+  const { body, headers } = await api.post('/api/uploads?blueprint=words').send({ files }).expect(201);
+  return { id: body.id, path: headers.location, state: body.state };
+}
+
+const offsetOf = async ({ api }: TestWeb, path: string) => Number((await api.head(path).set(TUS)).get('Upload-Offset'));
+
+const sendByClient = (source, uploadUrl: string, options: object) =>
+  new Promise((onSuccess, onError) => {
+    new Upload(source, { uploadUrl, headers: BEARER, retryDelays: [], onSuccess, onError, ...options }).start();
+  });
+
+describeStores('resumable uploads', (kind) => {
+  test("tus's own client sends files of known and of deferred length", async () => {
+    const web = await testWeb(await testStore(kind));
+    const bytes = randomBytes(3 * MB);
+    const known = await start(web, [
+      { name: 'a', size: 5 },
+      { name: 'b', size: bytes.length - 5, found: true },
+    ]);
+    await sendByClient(bytes, web.url + known.path, { chunkSize: MB + 7 });
+    const deferred = await start(web, [{ name: 'stdin' }]);
+    const stdin = Readable.from([bytes], { objectMode: false });
+    await sendByClient(stdin, web.url + deferred.path, { chunkSize: MB + 7, uploadLengthDeferred: true });
+    for (const { id } of [known, deferred]) {
+      const batch = await storedBatch(web.store, id);
+      expect([batch.accepted, batch.bytes.equals(bytes)]).toEqual([true, true]);
+    }
+    expect((await storedBatch(web.store, known.id)).files).toEqual([
+      { name: 'a', offset: 0 },
+      { name: 'b', offset: 5, found: true },
+    ]);
+  });
+
+  test('a broken request keeps what it sent, and another instance takes the rest', async () => {
+    const store = await testStore(kind);
+    const [one, other] = [await testWeb(store), await testWeb(store)];
+    const bytes = randomBytes(3 * MB);
+    const { id, path } = await start(one, [{ name: 'a', size: bytes.length }]);
+    const { request } = one.begin('PATCH', path, at(0));
+    request.write(bytes.subarray(0, 1.5 * MB));
+    await expect.poll(() => offsetOf(other, path)).toBe(MB);
+    request.destroy();
+    await expect.poll(() => offsetOf(other, path)).toBe(1.5 * MB);
+    await sendByClient(bytes, other.url + path, {});
+    expect((await storedBatch(store, id)).bytes.equals(bytes)).toBe(true);
+  });
+
+  test('of two requests for the same offset only one counts', async () => {
+    const store = await testStore(kind);
+    const [one, other] = [await testWeb(store), await testWeb(store)];
+    const { id, path } = await start(one, [{ name: 'a', size: 6 }]);
+    const racers = [one, other].map((web) => web.begin('PATCH', path, at(0)));
+    for (const { request } of racers) request.end('oak');
+    expect((await Promise.all(racers.map(({ answer }) => answer))).map(({ status }) => status).sort()).toEqual([
+      204, 409,
+    ]);
+    await one.api.patch(path).set(at(3)).send('elm').expect(204).expect('Upload-Offset', '6');
+    await one.api.patch(path).set(at(3)).send('elm').expect(409);
+    await one.api.patch(path).set(at(6)).expect(204);
+    expect((await storedBatch(store, id)).texts).toEqual([['a', 'oakelm']]);
+  });
+
+  test('bytes past the length, a changed length and a bad table are refused', async () => {
+    const web = await testWeb(await testStore(kind));
+    const { id, path } = await start(web, [{ name: 'a', size: 3 }]);
+    await web.api.patch(path).set(at(0)).send('four').expect(413);
+    await web.api
+      .patch(path)
+      .set({ ...at(0), 'Upload-Length': 4 })
+      .send('four')
+      .expect(400);
+    await web.api.patch(path).send('oak').expect(412);
+    await web.api.post(`/api/jobs/${id}/close`).expect(409);
+    expect(await readInputState(web.store, id)).toMatchObject({ batches: 0, arriving: { bytes: 0, expectedBytes: 3 } });
+    const create = (body) => web.api.post('/api/uploads?blueprint=words').send(body);
+    await create({ files: [{ name: 'a' }, { name: 'b' }] }).expect(400, /last file/);
+    await create({ files: [{ name: 'a', size: -1 }] }).expect(400, /files\[0\].size must be a whole number/);
+    await create({ files: [{ name: 'a', size: 2 ** 50 }] }).expect(413, /SMELT_MAX_UPLOAD/);
+    await create('{').expect(400, /not JSON/);
+  });
+
+  test('a job that has failed takes no more bytes, and says why', async () => {
+    const web = await testWeb(await testStore(kind));
+    const { id, path } = await start(web, [{ name: 'a', size: 99 * MB }]);
+    const { request, answer } = web.begin('PATCH', path, at(0));
+    request.write(Buffer.alloc(MB));
+    await expect.poll(() => offsetOf(web, path)).toBe(MB);
+    const failure = { kind: 'input', message: 'a is a picture.' } as const;
+    await stopJob(web.store, id, failure);
+    const sending = setInterval(() => request.write(Buffer.alloc(MB / 4)), 20);
+    expect(await answer.finally(() => clearInterval(sending))).toMatchObject({
+      status: 422,
+      body: { job: id, failure },
+    });
+    await web.api.head(path).set(TUS).expect(422);
+  });
+
+  test('a table of 100,000 empty files is complete at once', async () => {
+    const web = await testWeb(await testStore(kind));
+    const { id, state } = await start(
+      web,
+      Array.from({ length: 100_000 }, (_, n) => ({ name: `dir/${n}`, size: 0 })),
+    );
+    expect(state).toBe('running');
+    const { files } = await storedBatch(web.store, id);
+    expect([files.length, files[99_999].name]).toEqual([100_000, 'dir/99999']);
+  });
+});
