@@ -65,9 +65,9 @@ export class Tail<Message> {
     usage.operations++;
     const cursor = this.messages.find({}, { tailable: true, awaitData: true, maxAwaitTimeMS: AWAIT_MS, signal });
     for await (const { _id, json } of cursor) {
-      // Asked once the cursor has its place: if the document is still there, the cursor will meet it, or fail.
       const opening = discarding === undefined;
-      discarding ??= (await this.messages.findOne({ _id: this.lastHandled }, { signal })) !== null;
+      // Asked once the cursor has its place: if the document is still there, the cursor will meet it, or fail.
+      discarding ??= await this.#stillKept(signal);
       if (signal.aborted) return;
       if (discarding) {
         discarding = !_id.equals(this.lastHandled);
@@ -80,5 +80,10 @@ export class Tail<Message> {
       usage.bytesRead += json.length;
       queueMicrotask(() => this.listener.onMessage(JSON.parse(json)));
     }
+  }
+
+  /** Reads the primary's own copy: just after an election, its view of the majority lags behind what was delivered. */
+  async #stillKept(signal: AbortSignal): Promise<boolean> {
+    return (await this.messages.findOne({ _id: this.lastHandled }, { readConcern: 'local', signal })) !== null;
   }
 }

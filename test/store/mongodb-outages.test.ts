@@ -1,0 +1,82 @@
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { startReplicaSet } from '../support/mongo-clusters.ts';
+import { MongoServer, withNewDatabase } from '../support/mongod.ts';
+import { testStore } from '../support/stores.ts';
+import { listen, news, upTo } from './listen.ts';
+
+const things = { name: 'things' };
+
+/** Counts up by swaps and announces each step. A call that fails, or a swap that is lost, fails the test. */
+async function countTo(store, last, onStep) {
+  let version;
+  for (const n of upTo(last)) {
+    onStep(n);
+    [version] = await Promise.all([store.records.swap(things, 'n', version, n), store.queues.publish(news, n)]);
+    expect(version).toBeDefined();
+  }
+}
+
+describe('a lone server', () => {
+  let server;
+  beforeAll(async () => {
+    server = await MongoServer.start();
+  });
+  afterAll(() => server.stop());
+
+  const open = () => testStore({ uri: withNewDatabase(server.uri) });
+  const refuse = async (failCommands, errorCode) => {
+    await server.admin({ configureFailPoint: 'failCommand', mode: 'alwaysOn', data: { failCommands, errorCode } });
+    onTestFinished(() => server.admin({ configureFailPoint: 'failCommand', mode: 'off' }));
+  };
+
+  test('without capped collections is refused, with the remedy', async () => {
+    await refuse(['create'], 115);
+    await expect(open()).rejects.toMatchObject({
+      reason: 'unsuitable',
+      message: expect.stringMatching(/lacks capped collections.*Bind a real MongoDB/),
+    });
+  });
+
+  test('that is full says so, and still lets blobs be removed', async () => {
+    const { blobs } = await open();
+    await blobs.write('a/0', Buffer.alloc(1));
+    await refuse(['update'], 14031);
+    await expect(blobs.write('a/1', Buffer.alloc(1))).rejects.toMatchObject({ reason: 'full' });
+    await blobs.remove('a');
+    expect(await blobs.list('a')).toEqual([]);
+  });
+
+  test('that is killed has kept all it acknowledged, and its tails carry on', async () => {
+    const store = await open();
+    const { heard } = await listen(store);
+    await countTo(store, 30, () => {});
+    await server.kill();
+    await server.launch();
+    expect((await store.records.get(things, 'n')).value).toBe(29);
+    await store.queues.publish(news, 30);
+    await expect.poll(() => heard).toEqual(upTo(31));
+  });
+
+  test('that is frozen fails a call, and does not hang it', async () => {
+    const store = await open();
+    const { heard } = await listen(store);
+    server.signal('SIGSTOP');
+    const failure = await store.records.get(things, 'n').catch((error) => error);
+    server.signal('SIGCONT');
+    expect(failure).toMatchObject({ reason: 'unavailable' });
+    await expect.poll(() => store.records.list(things)).toEqual([]);
+    await store.queues.publish(news, 'thawed');
+    await expect.poll(() => heard).toEqual(['thawed']);
+  });
+});
+
+test("the death of a replica set's primary fails no call and loses no message", async () => {
+  const set = await startReplicaSet();
+  onTestFinished(() => set.stop());
+  const primary = await set.primary();
+  const store = await testStore({ uri: withNewDatabase(set.uri) });
+  const { heard } = await listen(store);
+  await countTo(store, 20, (n) => n === 10 && setTimeout(() => primary.kill(), 10));
+  expect((await store.records.list(things))[0].value).toBe(19);
+  await expect.poll(() => heard).toEqual(upTo(20));
+});

@@ -1,0 +1,117 @@
+import { execFileSync } from 'node:child_process';
+import { inspect } from 'node:util';
+import { MongoClient, ObjectId } from 'mongodb';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { databaseName } from '../../shared/store/mongodb/connection.ts';
+import { freePort, newMongoUri } from '../support/mongod.ts';
+import { testStore } from '../support/stores.ts';
+import { listen, news, upTo } from './listen.ts';
+import { startProxy } from './proxy.ts';
+
+const things = { name: 'things' };
+
+/** `store` reaches the database through `proxy`; `direct` and `db` do not. */
+async function setUp() {
+  const uri = await newMongoUri();
+  const client = new MongoClient(uri);
+  onTestFinished(() => client.close());
+  const proxy = await startProxy(uri);
+  return { uri, proxy, db: client.db(), direct: await testStore({ uri }), store: await testStore({ uri: proxy.uri }) };
+}
+
+describe('capped collections', () => {
+  test('racing creators, even of different sizes, share one', async () => {
+    const { uri, db } = await setUp();
+    const stores = await Promise.all(upTo(4).map((n) => testStore({ uri }, 8192 * (n + 1))));
+    await Promise.all(stores.map(({ queues }, n) => queues.publish(news, n)));
+    expect(await db.collection('queue.news').isCapped()).toBe(true);
+    expect(await stores[0].queues.depth(news)).toBe(4);
+  });
+
+  test('one that is dropped, and comes back with no cap, is repaired', async () => {
+    const { db, store } = await setUp();
+    const { heard } = await listen(store);
+    await db.collection('queue.news').drop();
+    await store.queues.publish(news, 'after');
+    await expect.poll(() => heard).toEqual(['gap', 'after']);
+    expect(await db.collection('queue.news').isCapped()).toBe(true);
+  });
+
+  test('a broken cursor resumes where it was, though ids fall', async () => {
+    const { db, proxy, store } = await setUp();
+    const { heard } = await listen(store);
+    for (const n of upTo(20)) {
+      if (n % 5 === 4) proxy.cut();
+      await db.collection('queue.news').insertOne({ _id: ObjectId.createFromTime(1000 - n), json: `${n}` });
+      if (n % 5 === 2) await expect.poll(() => heard).toEqual(upTo(n + 1));
+    }
+    await expect.poll(() => heard).toEqual(upTo(20));
+  });
+
+  test('blobs are not compressed', async () => {
+    const { db } = await setUp();
+    expect((await db.collection('blobs').options()).storageEngine.wiredTiger.configString).toMatch('compressor=none');
+  });
+});
+
+describe('a write whose reply is lost', () => {
+  test('is found to have won', async () => {
+    const { proxy, store, direct } = await setUp();
+    proxy.loseReplyTo('created');
+    const created = await store.records.swap(things, 'a', undefined, 'created');
+    proxy.loseReplyTo('changed');
+    const changed = await store.records.swap(things, 'a', created, 'changed');
+    expect(await direct.records.get(things, 'a')).toEqual({ id: 'a', version: changed, value: 'changed' });
+  });
+
+  test('is not called lost, nor made again, when another has written since', async () => {
+    const { proxy, store, direct } = await setUp();
+    const version = await store.records.swap(things, 'a', undefined, 'first');
+    proxy.loseReplyTo('mine', () => direct.records.put(things, 'a', 'theirs'));
+    await expect(store.records.swap(things, 'a', version, 'mine')).rejects.toMatchObject({ reason: 'unavailable' });
+    expect((await direct.records.get(things, 'a')).value).toBe('theirs');
+  });
+
+  test('publishes a message once, and stores a blob', async () => {
+    const { proxy, store, direct } = await setUp();
+    const { heard } = await listen(direct);
+    proxy.loseReplyTo('only once');
+    await store.queues.publish(news, 'only once');
+    proxy.loseReplyTo('some bytes');
+    await store.blobs.write('a', Buffer.from('some bytes'));
+    await store.queues.publish(news, 'next');
+    await expect.poll(() => heard).toEqual(['only once', 'next']);
+    expect(await direct.blobs.read('a', Buffer.alloc(20))).toBe(10);
+  });
+});
+
+describe('connecting', () => {
+  test("trusts the binding's certificate authority, and needs it", async () => {
+    const request = 'req -x509 -newkey rsa:2048 -nodes -keyout - -subj /CN=test -addext subjectAltName=IP:127.0.0.1';
+    const pem = execFileSync('openssl', request.split(' '), { encoding: 'utf8', stdio: 'pipe' });
+    const { uri } = await startProxy(await newMongoUri(), { key: pem, cert: pem });
+    const { records } = await testStore({ uri, ca: pem.slice(pem.indexOf('-----BEGIN CERTIFICATE')) });
+    expect(await records.swap(things, 'a', undefined, 1)).toBeDefined();
+    await expect(testStore({ uri: `${uri}&tls=true` })).rejects.toThrow(/self.signed/);
+  });
+
+  test.each([
+    ['a wrong password', 'unsuitable', /refused the credentials/, 'hunter2%21', true],
+    ['a server that is down', 'unavailable', /not available.*ECONNREFUSED/, 'hunter2', false],
+    ['an unescaped password', 'unsuitable', /percent-encode/, 'hunter2/hunter2', false],
+  ])('explains %s, and does not show the password', async (_case, reason, message, password, up) => {
+    const host = up ? new URL(await newMongoUri()).host : `127.0.0.1:${await freePort()}`;
+    const error = await testStore({ uri: `mongodb://me:${password}@${host}/db` }).catch((failure) => failure);
+    expect(error).toMatchObject({ reason, message: expect.stringMatching(message) });
+    expect(inspect(error, { depth: null })).not.toContain('hunter2');
+  });
+
+  test.each([
+    [{ uri: 'mongodb://u:p@a:1,b:2/mine?replicaSet=rs', database: 'other' }, 'mine'],
+    [{ uri: 'mongodb://a/?ssl=true', database: 'given' }, 'given'],
+    [{ uri: 'mongodb://a/admin' }, 'smelt'],
+    [{ uri: 'mongodb+srv://a.example.net' }, 'smelt'],
+  ])('%j uses the database %s', (binding, name) => {
+    expect(databaseName(binding)).toBe(name);
+  });
+});
