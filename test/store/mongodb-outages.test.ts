@@ -8,7 +8,7 @@ const things = { name: 'things' };
 
 /** Counts up by swaps and announces each step. A call that fails, or a swap that is lost, fails the test. */
 async function countTo(store, last, onStep) {
-  let version;
+  let version: string | undefined;
   for (const n of upTo(last)) {
     onStep(n);
     [version] = await Promise.all([store.records.swap(things, 'n', version, n), store.queues.publish(news, n)]);
@@ -17,7 +17,7 @@ async function countTo(store, last, onStep) {
 }
 
 describe('a lone server', () => {
-  let server;
+  let server: MongoServer;
   beforeAll(async () => {
     server = await MongoServer.start();
   });

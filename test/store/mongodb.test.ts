@@ -4,9 +4,9 @@ import { MongoClient, ObjectId } from 'mongodb';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { databaseName } from '../../shared/store/mongodb/connection.ts';
 import { freePort, newMongoUri } from '../support/mongod.ts';
+import { startProxy } from '../support/proxy.ts';
 import { testStore } from '../support/stores.ts';
 import { listen, news, upTo } from './listen.ts';
-import { startProxy } from './proxy.ts';
 
 const things = { name: 'things' };
 
@@ -89,7 +89,7 @@ describe('connecting', () => {
   test("trusts the binding's certificate authority, and needs it", async () => {
     const request = 'req -x509 -newkey rsa:2048 -nodes -keyout - -subj /CN=test -addext subjectAltName=IP:127.0.0.1';
     const pem = execFileSync('openssl', request.split(' '), { encoding: 'utf8', stdio: 'pipe' });
-    const { uri } = await startProxy(await newMongoUri(), { key: pem, cert: pem });
+    const { uri } = await startProxy(await newMongoUri(), { tls: { key: pem, cert: pem } });
     const { records } = await testStore({ uri, ca: pem.slice(pem.indexOf('-----BEGIN CERTIFICATE')) });
     expect(await records.swap(things, 'a', undefined, 1)).toBeDefined();
     await expect(testStore({ uri: `${uri}&tls=true` })).rejects.toThrow(/self.signed/);

@@ -4,13 +4,13 @@ import { createServer as createTlsServer } from 'node:tls';
 import { onTestFinished } from 'vitest';
 
 /** A faulty network in front of a test's MongoDB server. With `tls`, it is the server's TLS end too. */
-export async function startProxy(uri, tls?) {
+export async function startProxy(uri, { port = 0, tls = undefined } = {}) {
   const target = new URL(uri);
   const sockets = new Set();
-  let doomed;
+  let doomed: { text: string; meanwhile: () => Promise<void> } | undefined;
   const relay = (client) => {
     const server = connect(Number(target.port), target.hostname);
-    let meanwhile;
+    let meanwhile: (() => Promise<void>) | undefined;
     client.on('data', (request) => {
       if (doomed && request.includes(doomed.text)) [meanwhile, doomed] = [doomed.meanwhile, undefined];
       server.write(request);
@@ -20,7 +20,7 @@ export async function startProxy(uri, tls?) {
     server.on('error', () => {}).on('close', () => client.destroy());
     sockets.add(client);
   };
-  const proxy = (tls ? createTlsServer(tls, relay) : createServer(relay)).listen(0, '127.0.0.1');
+  const proxy = (tls ? createTlsServer(tls, relay) : createServer(relay)).listen(port, '127.0.0.1');
   await once(proxy, 'listening');
   const cut = () => {
     for (const socket of sockets) socket.destroy();
