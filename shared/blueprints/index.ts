@@ -1,7 +1,13 @@
 // The public API: what `import … from 'smelt-mapreduce'` gives a blueprint's author.
 export { BadRecord, type Place } from '../engine/failure.ts';
-export type { Chunk, Format } from '../engine/input/format.ts';
+export { findColumn } from '../engine/input/columns.ts';
+export { CsvRows } from '../engine/input/csv-rows.ts';
+export type { Chunk, CsvLayout, Format, NumberStyle } from '../engine/input/format.ts';
+export { jsonField, mayRespellNumbers, parseJsonAsWritten } from '../engine/input/json.ts';
+export { type Exact, PlainNumber, readNumber } from '../engine/input/number.ts';
+export { type RecordReader, readRecords } from '../engine/input/records.ts';
 export { Decimal, type Key, type Row, type Value } from '../engine/rows/data.ts';
+export { toJson } from '../engine/rows/text.ts';
 export type { Combiner, Context, Emit, Scanner } from '../engine/step.ts';
 export { KeyTable } from '../engine/tables/key-table.ts';
 export { TokenCounter } from '../engine/tables/token-counter.ts';
@@ -9,5 +15,7 @@ export { max, mean, min, sum, together, top } from './combiners.ts';
 export { mapReduce, source } from './define.ts';
 export type { Params, StepBlueprint, ValuesOf } from './definition.ts';
 export type { Grouping, Param } from './descriptor.ts';
+export { eachRecord } from './each-record.ts';
+export { columnList, csvParams } from './format-params.ts';
 export { type Blueprint, type PipelineBlueprint, pipeline } from './pipeline.ts';
 export { windowOf } from './window.ts';

@@ -3,6 +3,7 @@ import type { Step } from '../engine/step.ts';
 import { timeoutMs } from './check-definition.ts';
 import type { Definition, FormatName, Params, StepBlueprint } from './definition.ts';
 import type { Descriptor, ParamValues, StepDescriptor, Topic } from './descriptor.ts';
+import { formatParams, withFormatParams } from './format-params.ts';
 import { parseParam, withDefault } from './params.ts';
 import { quote, refuse } from './problems.ts';
 import { suggest } from './suggest.ts';
@@ -16,10 +17,6 @@ export const SOURCE_PARAMS: Params = {
   ticks: { type: 'integer', description: 'How many ticks to run; 0 runs until the job is closed.', default: 0, min: 0 },
 };
 
-const FORMAT_PARAMS: Params = {
-  encoding: { type: 'string', description: 'The encoding of files with no byte-order mark, if not UTF-8.' },
-};
-
 /** The JSON that stands for a step. A parameter of its own takes the place of a standard one of the same name. */
 export function describeStep({ definition, inlets, outlets }: StepBlueprint<never, never>): StepDescriptor {
   const declared = Object.entries(definition.params ?? {});
@@ -27,8 +24,8 @@ export function describeStep({ definition, inlets, outlets }: StepBlueprint<neve
     name,
     param.default === undefined ? undefined : parseParam(name, param, param.default),
   ]);
-  formatOf(definition, Object.fromEntries(defaults));
-  const standard = definition.generate ? SOURCE_PARAMS : FORMAT_PARAMS;
+  const format = formatOf(definition, Object.fromEntries(defaults));
+  const standard = definition.generate ? SOURCE_PARAMS : formatParams(format);
   const params = [...declared, ...Object.entries(standard).filter(([name]) => !definition.params?.[name])];
   timeoutMs(definition);
   return {
@@ -82,5 +79,5 @@ function formatOf({ input = 'lines', scan }: Definition, values: Values): Format
   if (!FORMATS.includes(format?.records))
     refuse(`There is no input format ${quote(records)}. ${suggest(records, FORMATS)}`);
   if (records === 'text' && !scan) refuse('The format "text" has no records for map. Use "lines", or scan.');
-  return values.encoding === undefined ? format : { ...format, encoding: String(values.encoding) };
+  return withFormatParams(format, values);
 }

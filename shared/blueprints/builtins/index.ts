@@ -1,12 +1,24 @@
 import type { StepBlueprint } from '../definition.ts';
 import type { Descriptor } from '../descriptor.ts';
 import { describeAlone } from '../step.ts';
+import accessLog from './access-log.ts';
+import grep from './grep.ts';
+import group from './group.ts';
+import phrases from './phrases.ts';
+import sort from './sort.ts';
+import index from './word-index.ts';
 import words from './words.ts';
 
 /** In the order in which people see them. Web and the CLI load these too, so they do no work until a task starts. */
 export const builtins: ReadonlyMap<string, StepBlueprint> = new Map(
   Object.entries<StepBlueprint>({
     words,
+    phrases,
+    group,
+    grep,
+    index,
+    sort,
+    'access-log': accessLog,
   }),
 );
 

@@ -47,12 +47,14 @@ export function readCsvTop(head: Buffer, file: string, format: Format, earlier: 
   }
   const rows = sample.rows.filter((row) => row.end > headerBytes);
   const { delimiter } = sample;
-  return { csv: { delimiter, columns, numbers: numberStyles(rows, columns, delimiter, format) }, headerBytes };
+  const { totals, quotes } = format;
+  const numbers = numberStyles(rows, columns, delimiter, format);
+  return { csv: { delimiter, columns, needed, numbers, totals, quotes }, headerBytes };
 }
 
 /** A stream's next batch keeps the layout, but may start with the header again, even in another order. */
-export function continueCsv(head: Buffer, csv: CsvLayout, format: Format): CsvTop {
-  const first = new CsvSplitter(head, csv.delimiter, format.quotes);
+export function continueCsv(head: Buffer, csv: CsvLayout): CsvTop {
+  const first = new CsvSplitter(head, csv.delimiter, csv.quotes);
   if (first.split() && first.count === csv.columns.length && findColumn(csv.columns, first.field(0)) >= 0) {
     const order = first.fields().map((name) => findColumn(csv.columns, name));
     if (!order.includes(-1) && new Set(order).size === order.length) {

@@ -1,7 +1,7 @@
 import { BadRecord } from '../failure.ts';
 import { findColumn, plainName } from './columns.ts';
 import { CsvSplitter } from './csv-splitter.ts';
-import type { Chunk, CsvLayout, Format } from './format.ts';
+import type { Chunk, CsvLayout } from './format.ts';
 import { countLineEnds, lineStart, SPACE, TAB } from './lines.ts';
 import { isNumber } from './number.ts';
 
@@ -16,13 +16,13 @@ export class CsvRows extends CsvSplitter {
   /** The first letters of the first two columns' names: a quick test for a repeated header. */
   private readonly initials: [number, number];
 
-  constructor(chunk: Chunk, csv: CsvLayout, format: Format) {
-    super(chunk.bytes, csv.delimiter, format.quotes, chunk.line);
+  constructor(chunk: Chunk, csv: CsvLayout) {
+    super(chunk.bytes, csv.delimiter, csv.quotes, chunk.line);
     const { columns } = csv;
     this.columns = columns;
-    const needed = (format.columns ?? []).map((name) => findColumn(columns, name) + 1);
+    const needed = (csv.needed ?? []).map((name) => findColumn(columns, name) + 1);
     this.fewestFields = Math.max(Math.min(2, columns.length), ...needed);
-    this.skipsTotals = format.totals === 'skip';
+    this.skipsTotals = csv.totals === 'skip';
     this.initials = [initialOf(columns[0].charCodeAt(0)), initialOf(columns[1]?.charCodeAt(0) ?? 0)];
   }
 
@@ -88,10 +88,10 @@ function isTotals(row: CsvSplitter): boolean {
 }
 
 /** The line of a chunk's last row if that looks like a sum of those above; 0 if it does not; undefined if it has none. */
-export function closingTotalsLine(bytes: Buffer, nextLine: number, csv: CsvLayout, format: Format): number | undefined {
+export function closingTotalsLine(bytes: Buffer, nextLine: number, csv: CsvLayout): number | undefined {
   for (let end = bytes.length; end > 0; ) {
     const start = lineStart(bytes, end - 1);
-    const row = new CsvSplitter(bytes.subarray(start, end), csv.delimiter, format.quotes);
+    const row = new CsvSplitter(bytes.subarray(start, end), csv.delimiter, csv.quotes);
     row.split();
     if (!isBlankRow(row)) return isTotals(row) ? nextLine - countLineEnds(bytes.subarray(start)) : 0;
     end = start;

@@ -61,7 +61,7 @@ export class Cutter {
       checkJsonTop(head, file, format.columns ?? []);
       return { ...cut, isJson: true };
     }
-    const top = carried?.csv ? continueCsv(head, carried.csv, format) : readCsvTop(head, file, format, earlierColumns);
+    const top = carried?.csv ? continueCsv(head, carried.csv) : readCsvTop(head, file, format, earlierColumns);
     if (!isAll && (!top || (top.headerBytes === head.length && !isLineEnd(head[head.length - 1])))) {
       throw new InputError(`${file}: no header ends within its first 1 MB. Check that it is CSV.`, { file });
     }
@@ -79,8 +79,7 @@ export class Cutter {
 
     const bytes = content.read(cut.position, position);
     const next = { ...cut, position, line: cut.line + countLineEnds(bytes) };
-    if (cut.csv && !format.totals)
-      next.totalsLine = closingTotalsLine(bytes, next.line, cut.csv, format) ?? cut.totalsLine;
+    if (cut.csv && !format.totals) next.totalsLine = closingTotalsLine(bytes, next.line, cut.csv) ?? cut.totalsLine;
     // The end of a file ends its last line, so a file that continues it starts on the next.
     if (!isLineEnd(bytes[bytes.length - 1])) next.line++;
     return next;

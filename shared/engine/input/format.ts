@@ -32,9 +32,11 @@ export interface NumberStyle {
 }
 
 /** What the top of a CSV file says about the rest. */
-export interface CsvLayout {
+export interface CsvLayout extends Pick<Format, 'totals' | 'quotes'> {
   delimiter: string;
   columns: string[];
+  /** The columns that no row may stop short of. */
+  needed?: readonly string[];
   /** By column. */
   numbers: NumberStyle[];
 }

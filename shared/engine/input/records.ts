@@ -1,5 +1,5 @@
 import { CsvRows } from './csv-rows.ts';
-import type { Chunk, CsvLayout, Format } from './format.ts';
+import type { Chunk, CsvLayout, Format, NumberStyle } from './format.ts';
 import { parseJson } from './json.ts';
 import { isBlank, Lines } from './lines.ts';
 
@@ -14,7 +14,7 @@ export interface RecordReader {
 }
 
 export function readRecords(chunk: Chunk, format: Format): RecordReader {
-  if (chunk.csv) return new CsvReader(chunk, chunk.csv, format);
+  if (chunk.csv) return new CsvReader(chunk, chunk.csv);
   switch (format.records) {
     case 'lines':
     case 'text':
@@ -30,10 +30,11 @@ export function readRecords(chunk: Chunk, format: Format): RecordReader {
 
 /** Wraps lines that the engine rendered from another step's records (strings, or JSON) for a scanner of `format`. */
 export function chunkOfLines(bytes: Buffer, file: string, line: number, format: Format): Chunk {
-  const { header, delimiter = ',', decimal = 'plain' } = format;
+  const { header, columns: needed, delimiter = ',', decimal = 'plain', totals, quotes } = format;
   // Such lines have no top to read a layout from, so they are CSV only where the parameters name the columns.
-  const csv = header && { delimiter, columns: [...header], numbers: header.map(() => ({ decimal }) as const) };
-  return { bytes, file, line, csv };
+  if (!header) return { bytes, file, line };
+  const numbers = header.map((): NumberStyle => ({ decimal }));
+  return { bytes, file, line, csv: { delimiter, columns: [...header], needed, numbers, totals, quotes } };
 }
 
 class LineReader implements RecordReader {
@@ -124,8 +125,8 @@ class CsvReader implements RecordReader {
   /** Copying this gives every record one shape, and makes a column named `__proto__` an ordinary property. */
   private readonly blank: Record<string, string>;
 
-  constructor(chunk: Chunk, csv: CsvLayout, format: Format) {
-    this.rows = new CsvRows(chunk, csv, format);
+  constructor(chunk: Chunk, csv: CsvLayout) {
+    this.rows = new CsvRows(chunk, csv);
     this.columns = csv.columns;
     this.blank = Object.fromEntries(csv.columns.map((name) => [name, '']));
   }

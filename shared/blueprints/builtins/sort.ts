@@ -1,0 +1,27 @@
+import { type Emit, type Key, mapReduce } from '../index.ts';
+
+const LEADING_NUMBER = /^\s*[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?/i;
+
+/** `null` sorts before every number. */
+function leadingNumber(line: string): number | null {
+  const [written] = LEADING_NUMBER.exec(line) ?? [];
+  return written ? Math.max(-Number.MAX_VALUE, Math.min(Number(written), Number.MAX_VALUE)) : null;
+}
+
+export default mapReduce({
+  description: 'Puts lines in order, by code point or by number, however many there are.',
+  example: 'smelt run sort names.txt -p distinct=true',
+  params: {
+    distinct: { type: 'boolean', default: false, description: 'Gives a repeated line once, with its count.' },
+    numeric: { type: 'boolean', default: false, description: 'Orders by the number that each line starts with.' },
+  },
+  map(line, emit: Emit<Key, number>, { params }) {
+    emit(params.numeric ? [leadingNumber(line), line] : line, 1);
+  },
+  combine: (earlier: number, later: number) => earlier + later,
+  *reduce(_, [count], { params }) {
+    if (params.distinct) yield count;
+    else for (let copy = 0; copy < count; copy++) yield 1;
+  },
+  columns: ({ numeric }) => ({ key: numeric ? ['number', 'line'] : ['line'], value: 'count' }),
+});

@@ -1,0 +1,48 @@
+import { KeyTable } from '../index.ts';
+import { type WordParams, wordSeparators } from './word-rule.ts';
+
+const TOKEN_BYTES = 128;
+
+/**
+ * Walks the tokens of a text in order. What a token `means` is worked out once for each distinct one, since that takes
+ * the word rule, which is far slower than looking bytes up.
+ */
+export class TokenWalker<Meaning> {
+  private readonly isSeparator = new Uint8Array(256);
+  private readonly tokens = new KeyTable();
+  private readonly meanings: Meaning[] = [];
+
+  constructor(
+    params: WordParams,
+    private readonly memoryBytes: number,
+    private readonly means: (token: string) => Meaning,
+  ) {
+    for (const separator of wordSeparators(params)) this.isSeparator[separator.charCodeAt(0)] = 1;
+  }
+
+  /** Calls `visit` with each token's meaning, and where the separators before it start and end. Returns where the last one ends. */
+  walk(bytes: Buffer, end: number, visit: (meaning: Meaning, gapStart: number, gapEnd: number) => void): number {
+    const { isSeparator } = this;
+    for (let at = 0; ; ) {
+      const gapStart = at;
+      while (at < end && isSeparator[bytes[at]] === 1) at++;
+      if (at === end) return gapStart;
+      const start = at;
+      while (at < end && isSeparator[bytes[at]] === 0) at++;
+      visit(this.meaningOf(bytes, start, at), gapStart, start);
+    }
+  }
+
+  private meaningOf(bytes: Buffer, start: number, end: number): Meaning {
+    const { tokens, meanings } = this;
+    const id = tokens.add(bytes, start, end);
+    if (id < meanings.length) return meanings[id];
+    const meaning = this.means(tokens.text(id));
+    meanings.push(meaning);
+    if (tokens.bytesHeld * 3 + tokens.size * TOKEN_BYTES > this.memoryBytes) {
+      tokens.clear();
+      meanings.length = 0;
+    }
+    return meaning;
+  }
+}

@@ -1,0 +1,69 @@
+import type { Format } from '../engine/input/format.ts';
+import type { Params, ValuesOf } from './definition.ts';
+import type { ParamValues } from './descriptor.ts';
+
+const textParams = {
+  encoding: {
+    type: 'string',
+    description: 'The encoding of files that are not UTF-8, such as windows-1252. FILE:NAME sets it for one file.',
+  },
+} as const satisfies Params;
+
+export const csvParams = {
+  delimiter: {
+    type: 'string',
+    matches: 'tab|space|comma|semicolon|\\\\t|[\\x01-\\t\\x1c-!#-~]',
+    description: 'What separates CSV fields: one character, tab or space. Each file shows its own by default.',
+  },
+  'header-row': { type: 'integer', min: 1, description: 'The line that holds the column names, if that is in doubt.' },
+  header: { type: 'string', description: 'The column names, with commas between them, for files that have none.' },
+  decimal: {
+    type: 'enumeration',
+    values: ['point', 'comma'],
+    description: 'The decimal mark, for files where 1,234 or 1.234 could be read either way.',
+  },
+  totals: {
+    type: 'enumeration',
+    values: ['skip', 'keep'],
+    description: 'What to do with rows labelled “Total”. By default, a file that ends with one is refused.',
+  },
+  quotes: { type: 'boolean', description: 'Set to false if a quote at the start of a field is an ordinary character.' },
+} as const satisfies Params;
+
+const DELIMITER_NAMES: Record<string, string> = { tab: '\t', '\\t': '\t', space: ' ', comma: ',', semicolon: ';' };
+
+const readsCsv = ({ records }: Format): boolean => records === 'csv' || records === 'table';
+
+/** The names in a list with commas. A name that holds a comma goes in double quotes. */
+export function columnList(list = ''): string[] {
+  return [...list.matchAll(/\s*"([^"]*)"\s*(?=,|$)|[^,]+/g)]
+    .map(([plain, quoted]) => quoted ?? plain.trim())
+    .filter((name) => name !== '');
+}
+
+/** The parameters that every step has for the format that it reads. */
+export const formatParams = (format: Format): Params =>
+  readsCsv(format) ? { ...textParams, ...csvParams } : textParams;
+
+/** The format with a job's values for those parameters. */
+export function withFormatParams(format: Format, values: ParamValues[string]): Format {
+  const { encoding } = values as ValuesOf<typeof textParams>;
+  const {
+    delimiter,
+    'header-row': headerRow,
+    header,
+    decimal,
+    totals,
+    quotes,
+  }: Partial<ValuesOf<typeof csvParams>> = readsCsv(format) ? values : {};
+  const given: Partial<Format> = {
+    encoding,
+    delimiter: delimiter && (DELIMITER_NAMES[delimiter] ?? delimiter),
+    headerRow,
+    header: header ? columnList(header) : undefined,
+    decimal,
+    totals,
+    quotes,
+  };
+  return { ...format, ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)) };
+}
