@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Db, MongoClient, type MongoClientOptions, MongoServerSelectionError } from 'mongodb';
+import { type Db, MongoClient, type MongoClientOptions, MongoServerSelectionError, ReadConcern } from 'mongodb';
 import { type MongoBinding, StoreError, type Usage } from '../store.ts';
 import { explain } from './errors.ts';
 
@@ -59,7 +59,7 @@ export class Connection {
     // Set here, they override the URI. With less than a majority, a crash can lose an acknowledged write.
     const safe = { readPreference: 'primary', writeConcern: { w: 'majority' } } as const;
     this.db = clientFor(binding, { maxPoolSize: POOL_SIZE }).db(name, safe);
-    this.tailDb = clientFor(binding).db(name, { ...safe, readConcern: { level: 'majority' } });
+    this.tailDb = clientFor(binding).db(name, { ...safe, readConcern: new ReadConcern('majority') });
     setMaxListeners(0, this.closed, this.tailDb.client);
   }
 
