@@ -73,7 +73,7 @@ function* conflicts(maker: string, definition: Definition): Generator<string> {
   for (const [name, fn] of Object.entries({ map, generate })) {
     if (kindOf(fn).includes('Generator')) yield `${name} cannot yield. Make it a plain function that calls emit.`;
   }
-  if (kindOf(reduce).includes('Generator')) yield 'reduce cannot yield. Make it a function that returns the value.';
+  if (kindOf(reduce).includes('AsyncGenerator')) yield 'reduce can be async or can yield, but not both.';
   for (const [name, fn] of Object.entries({ scan, combine, sortValues, order })) {
     if (kindOf(fn).includes('Async')) yield `${name} cannot be async. Wait in setup, map or reduce instead.`;
   }
