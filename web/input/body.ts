@@ -113,14 +113,14 @@ interface FormPart {
 const MALFORMED = 'its multipart body is cut off or malformed';
 
 async function parseForm(request: IncomingMessage): Promise<AsyncIterable<FormPart>> {
-  const { Busboy } = await import('@fastify/busboy');
+  const { default: busboy } = await import('@fastify/busboy');
   const headers = { 'content-type': request.headers['content-type'] ?? '' };
   if (!/;\s*boundary=[^\s;]/i.test(headers['content-type'])) {
     const message = 'The multipart Content-Type names no boundary. Let your client set that header, as curl -F does.';
     throw new Problem(400, 'broken-body', message);
   }
   // Text fields are streamed like files, so they have no limit of their own and their bytes stay unchanged.
-  const parser = new Busboy({ headers, preservePath: true, isPartAFile: () => true });
+  const parser = new busboy.Busboy({ headers, preservePath: true, isPartAFile: () => true });
   const parts = new Readable({ objectMode: true, read: (): unknown => request.resume() });
   let latest: Readable | undefined;
   const fail = (cause: string): void => {
