@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Failure } from '../shared/engine/failure.ts';
+import { LIGHT_WEIGHT } from '../shared/engine/flow/cutter.ts';
 import { Flow } from '../shared/engine/flow/flow.ts';
 import type { FlowState, InputState } from '../shared/engine/flow/state.ts';
 import type { FlowTask, TaskOutput } from '../shared/engine/flow/task.ts';
@@ -8,6 +9,7 @@ import type { Outlook, Work } from '../shared/scheduling/work.ts';
 
 /** A job's flow, as the leader runs it: if the flow throws, that job fails and the leader carries on. */
 export class JobWork implements Work<FlowTask, TaskOutput> {
+  readonly leastWeight = LIGHT_WEIGHT;
   readonly #flow: Flow;
   #fault: Failure | undefined;
 

@@ -41,15 +41,17 @@ export function place(jobs: readonly ScheduledJob[], pool: Pool, nowMs: number):
 
 function startNext(turn: Turn, pool: Pool): boolean {
   const { job, tasks } = turn;
+  const room = pool.mostRoom(job.spec);
   for (; turn.lookAhead > 0; turn.lookAhead--) {
     const { done, value: task } = tasks.next();
     if (done) break;
-    const seat = claimReserved(job, task) ?? pool.choose(job.spec, task);
+    const seat = claimReserved(job, task) ?? (task.weight <= room ? pool.choose(job.spec, task) : undefined);
     if (seat) {
       job.start(task, seat);
       return true;
     }
     turn.firstMisfit ??= task;
+    if (room < (job.spec.work.leastWeight ?? 0)) break;
   }
   return false;
 }

@@ -68,6 +68,12 @@ export class Pool {
     return this.#view(taste).capacities;
   }
 
+  /** The heaviest task of the job that could be placed now. */
+  mostRoom(taste: Taste): number {
+    const { mapper, reducer } = this.#view(taste).rankings;
+    return Math.max(mapper.mostRoom, reducer.mostRoom);
+  }
+
   /** Where the job's balancer puts the task, if it fits anywhere now. */
   choose(taste: Taste, task: Task): Seat | undefined {
     const { rankings } = this.#view(taste);

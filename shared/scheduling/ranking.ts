@@ -25,6 +25,10 @@ export class Ranking {
     }
   }
 
+  get mostRoom(): number {
+    return this.#room[1];
+  }
+
   /** Among equal scores, the first seat. */
   best(weight: number): number | undefined {
     const leaf = this.#search(1, weight, 0);

@@ -131,7 +131,7 @@ export class ScheduledJob<T extends Task = Task, O = unknown> {
     const roles = this.blocked?.task.roles;
     return {
       ...this.#ending,
-      attempts: Array.from(this.running.values(), ({ attempt }) => attempt),
+      attempts: [...this.running.values()].map(({ attempt }) => attempt),
       waiting: roles && { ...this.spec.work.waiting(this.outlook), roles },
       waitingFor: this.waitingFor,
       ...this.#journal.snapshot(),

@@ -46,6 +46,8 @@ export interface Work<T extends Task = Task, Output = unknown> {
   commit(task: T, output: Output): void;
   /** When time alone will make a task ready, if ever. */
   wakeAt(): number | undefined;
+  /** No task weighs less. With it, the scheduler stops looking through `ready` once no worker has this much room. */
+  readonly leastWeight?: number;
   readonly done: boolean;
   /** Set when the committed outputs fail the job, as too many bad records do. */
   readonly failure: Failure | undefined;

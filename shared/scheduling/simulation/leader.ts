@@ -18,9 +18,6 @@ interface Claim {
 }
 
 const MAX_ATTEMPTS = 3;
-const WRITE_MS = 2;
-/** A ledger takes longer to write the more attempts it lists. */
-const WRITE_MS_FOR_EACH_ATTEMPT = 0.02;
 
 /** The real reactor, in a shell that keeps to the real one's rules on a simulated store. */
 export class SimulatedLeader implements Listener {
@@ -118,8 +115,8 @@ export class SimulatedLeader implements Listener {
     const ledger = { ...schedule, epoch: this.epoch, work: claim.work.state };
     const sent = { ...claim };
     Object.assign(claim, { notify: new Set(), spent: [], dirty: false, writing: true });
-    const writeMs = WRITE_MS + WRITE_MS_FOR_EACH_ATTEMPT * ledger.attempts.length;
-    this.world.agenda.after(writeMs, () => this.#whenAwake(() => this.#swap(job, claim, sent, ledger), true));
+    const { agenda, scenario } = this.world;
+    agenda.after(scenario.writeTime, () => this.#whenAwake(() => this.#swap(job, claim, sent, ledger), true));
   }
 
   #swap(job: string, claim: Claim, sent: Claim, ledger: SimulatedLedger): void {

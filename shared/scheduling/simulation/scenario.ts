@@ -142,6 +142,7 @@ const SCENARIO = {
   workers: [listOf(mapping('{ capacity: 300 }', WORKER))],
   jobs: [listOf(mapping('{ tasks: 100, weight: 5 }', JOB))],
   seed: [whole(-(2 ** 31), 2 ** 32), 1],
+  writeTime: [time(1), 10],
   lostMessages: [number(0, 1), 0],
   failedWrites: [number(0, 0.9), 0],
   leaderChanges: [listOf(time(0)), []],

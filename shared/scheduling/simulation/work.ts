@@ -59,6 +59,7 @@ export function coversExactlyOnce({ durationsMs }: DrawnJob, pieces: Piece[]): b
 /** A job of independent tasks. It trusts the reactor, so that a task committed twice or never shows in `commits`. */
 export class SimulatedWork implements Work<SimulatedTask, Piece> {
   readonly failure = undefined;
+  readonly leastWeight: number;
   readonly #job: DrawnJob;
   readonly #backlog: Map<string, SimulatedTask>;
   #next: number;
@@ -69,6 +70,7 @@ export class SimulatedWork implements Work<SimulatedTask, Piece> {
 
   constructor(job: DrawnJob, state: WorkState | undefined) {
     this.#job = job;
+    [this.leastWeight] = job.weight;
     this.#next = state?.next ?? 0;
     this.#backlog = new Map(state?.backlog.map((task) => [task.id, task]));
     this.#waitingWeight = state?.waitingWeight ?? job.weights.reduce((sum, weight) => sum + weight, 0);

@@ -1,0 +1,157 @@
+import { describe, expect, test } from 'vitest';
+import { Cluster, task, tasks } from './cluster.ts';
+
+const HEAVY = { weight: 96, divisible: true };
+const LIGHT = { weight: 24 };
+const yielding = (cluster, job) => cluster.attempts(job).filter((attempt) => attempt.yield);
+const twins = (cluster, job) => cluster.attempts(job).filter((attempt) => attempt.speculative);
+
+describe('jobs', () => {
+  test('come to hold equal shares', () => {
+    const cluster = new Cluster({ a: 6, b: 6 });
+    for (const job of ['x', 'y', 'z']) cluster.open(job, tasks(100));
+    for (let finished = 0; finished < 12; finished++) cluster.finish('x');
+    expect(['x', 'y', 'z'].map((job) => cluster.attempts(job).length)).toEqual([4, 4, 4]);
+  });
+
+  test('take turns when only one fits', () => {
+    const cluster = new Cluster({ a: 1 });
+    const jobs = ['x', 'y', 'z'];
+    for (const job of jobs) cluster.open(job, tasks(9));
+    const turns = Array.from({ length: 6 }, () => {
+      const job = jobs.find((each) => cluster.attempts(each).length > 0);
+      cluster.pass(50);
+      cluster.finish(job);
+      return job;
+    });
+    expect(turns.join('')).toBe('xyzxyz');
+  });
+
+  test('a small one starts at once beside a big one that has work waiting', () => {
+    const cluster = new Cluster({ a: 144 });
+    cluster.open('big', tasks(9, HEAVY));
+    cluster.pass(5000);
+    cluster.open('small', tasks(1, LIGHT));
+    expect(cluster.placed('small')).toEqual(['t0@a']);
+    expect(yielding(cluster, 'big')).toEqual([]);
+  });
+
+  test('a big one yields one worker to a job that has no room', () => {
+    const cluster = new Cluster({ a: 96, b: 96 });
+    cluster.open('big', tasks(9, HEAVY));
+    cluster.pass(5000);
+    cluster.open('small', tasks(1, LIGHT));
+    expect(cluster.schedule('small').waitingFor).toMatch(/Other jobs/);
+    cluster.pass(400);
+    expect(yielding(cluster, 'big')).toHaveLength(1);
+    cluster.pass(1000);
+    expect(yielding(cluster, 'big')).toHaveLength(1);
+    cluster.finish('big', yielding(cluster, 'big')[0]);
+    expect(cluster.placed('small')).toEqual(['t0@a']);
+  });
+
+  test('a heavy task is not passed for ever by light ones', () => {
+    const cluster = new Cluster({ a: 10 });
+    cluster.open('light', tasks(1000));
+    cluster.open('heavy', tasks(1, { weight: 8 }));
+    cluster.pass(400);
+    for (let finished = 0; finished < 10; finished++) cluster.finish('light');
+    expect([cluster.attempts('heavy').length, cluster.attempts('light').length]).toEqual([1, 2]);
+  });
+
+  test('attempts that wait for input make way for the task that prepares it', () => {
+    const cluster = new Cluster({ a: 100 });
+    cluster.open('job', [task('map', HEAVY), task('prepare', { ...LIGHT, label: 'prepare' })]);
+    cluster.pass(1400);
+    cluster.handBack('job', yielding(cluster, 'job')[0]);
+    expect(cluster.placed('job')).toEqual(['prepare@a']);
+  });
+
+  test('prepared input is told to the workers that may be waiting for it', () => {
+    const cluster = new Cluster({ a: 1, b: 1 });
+    cluster.open('job', [task('prepare', { label: 'prepare' }), task('map')]);
+    expect(cluster.finish('job')).toEqual([{ type: 'save', job: 'job', notify: new Set(['b']) }]);
+  });
+});
+
+describe('an idle worker', () => {
+  test('leaves a job of two seconds alone', () => {
+    const cluster = new Cluster({ a: 144, b: 144, c: 144 });
+    cluster.open('job', tasks(3, HEAVY));
+    cluster.pass(1500);
+    cluster.finish('job');
+    cluster.pass(900);
+    expect(cluster.attempts('job').filter((attempt) => attempt.yield || attempt.speculative)).toEqual([]);
+  });
+
+  test('that joins in mid-job makes a long attempt yield', () => {
+    const cluster = new Cluster({ a: 144 });
+    cluster.open('job', tasks(1, HEAVY));
+    cluster.pass(5000);
+    expect(yielding(cluster, 'job')).toEqual([]);
+    cluster.announce('b', 144);
+    cluster.pass(200);
+    expect(yielding(cluster, 'job')).toHaveLength(1);
+  });
+
+  test('interrupts work that cannot be spread less and less often', () => {
+    const cluster = new Cluster({ a: 144, b: 144 });
+    cluster.open('job', tasks(1, HEAVY));
+    let yields = 0;
+    for (let second = 0; second < 120; second++) {
+      cluster.pass(1000);
+      for (const attempt of yielding(cluster, 'job')) yields += cluster.handBack('job', attempt).length;
+    }
+    expect(yields).toBe(6);
+  });
+
+  test('gets the twin of a straggler, and the first to commit wins', () => {
+    const cluster = new Cluster({ a: 1, b: 1 });
+    const work = cluster.open('job', tasks(2));
+    cluster.pass(1000);
+    cluster.finish('job');
+    cluster.pass(2400);
+    expect(cluster.placed('job')).toEqual(['t1@b', 't1@a']);
+    const [straggler, twin] = cluster.attempts('job');
+    expect(cluster.finish('job', twin)).toEqual([{ type: 'save', job: 'job', notify: new Set(['b']) }]);
+    cluster.finish('job', straggler);
+    expect(work.committed).toEqual(['t0', 't1']);
+    expect(cluster.schedule('job').timeline.map(({ outcome }) => outcome)).toEqual([
+      'committed',
+      'revoked',
+      'committed',
+    ]);
+  });
+
+  test('gets the twin of an attempt on a delayed worker, which carries on when that worker is gone', () => {
+    const cluster = new Cluster({ a: 1, b: 1 });
+    const work = cluster.open('job', tasks(1));
+    cluster.silenced.add('a');
+    cluster.pass(3200);
+    expect(cluster.placed('job')).toEqual(['t0@a', 't0@b']);
+    cluster.pass(2000);
+    cluster.finish('job');
+    expect(work.committed).toEqual(['t0']);
+  });
+
+  test('gets no twin when all run equally slowly', () => {
+    const cluster = new Cluster({ a: 1, b: 1, c: 1, d: 1 });
+    cluster.open('job', tasks(3));
+    cluster.pass(30_000);
+    cluster.finish('job');
+    cluster.pass(5000);
+    expect(twins(cluster, 'job')).toEqual([]);
+  });
+
+  test('disturbs no attempt while the upload is arriving', () => {
+    const cluster = new Cluster({ a: 144, b: 144 });
+    cluster.open('job', tasks(2, HEAVY));
+    cluster.pass(100);
+    cluster.finish('job');
+    cluster.react({ type: 'input', job: 'job', arriving: true });
+    cluster.pass(60_000);
+    cluster.react({ type: 'input', job: 'job', arriving: false });
+    cluster.pass(1000);
+    expect([...yielding(cluster, 'job'), ...twins(cluster, 'job')]).toEqual([]);
+  });
+});
