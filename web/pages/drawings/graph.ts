@@ -55,7 +55,11 @@ function curve([first, ...rest]: Point[], direction: Direction): string {
 }
 
 /** Steps, inputs and results, with an edge from each producer of a topic to each consumer. */
-export function drawGraph({ steps, topics }: Descriptor, progress: Progress | undefined, direction: Direction): PipelineGraph {
+export function drawGraph(
+  { steps, topics }: Descriptor,
+  progress: Progress | undefined,
+  direction: Direction,
+): PipelineGraph {
   const graph = new Graph({ multigraph: true });
   graph.setGraph({ rankdir: direction, ranksep: 44, nodesep: 36, edgesep: 24, marginx: 4, marginy: 8 });
   const addNode = (kind: Node['kind'], fullName: string, caption: string = fullName === kind ? '' : kind): string => {
@@ -99,7 +103,11 @@ export function drawGraph({ steps, topics }: Descriptor, progress: Progress | un
       const edge: Frame & { points: Point[]; lines: string[] } = graph.edge(id);
       const { y, points, lines } = edge;
       const lineY = (index: number): number => y + (index - (lines.length - 1) / 2) * LINE_HEIGHT;
-      return { ...frameOf(edge), path: curve(points, direction), lines: lines.map((text, index) => ({ text, y: lineY(index) })) };
+      return {
+        ...frameOf(edge),
+        path: curve(points, direction),
+        lines: lines.map((text, index) => ({ text, y: lineY(index) })),
+      };
     }),
     description: sentences.join(' '),
   };

@@ -10,7 +10,6 @@ import { Problem } from '../../api/problem.ts';
 import type { Address } from '../address.ts';
 import { drawBars } from '../drawings/bars.ts';
 import { takeRows } from '../result/paging.ts';
-import { firstRowsBy } from '../result/sort.ts';
 import { wordParamsOf } from '../result/words.ts';
 
 const LINES_SHOWN = 50;
@@ -47,11 +46,12 @@ async function linesOf(blobs: Blobs, table: Table, word: string, params: WordPar
   return { lines, rowCount: table.rows };
 }
 
+/** The index of one word is one row: its count in each file. */
 async function filesOf(blobs: Blobs, table: Table): Promise<object> {
-  const mostFirst = { column: 2, reverse: true, search: '', accepts: (): boolean => true };
-  const rows = await firstRowsBy(blobs, table, mostFirst, FILES_SHOWN);
-  const bars = rows.map(({ row }) => cells(row, table)).map(([, file, uses]) => ({ label: file, value: Number(uses) }));
-  return { bars: drawBars(bars), fileCount: table.rows };
+  const [only] = await takeRows(blobs, table, { search: '' }, { limit: 1 });
+  const counts = Object.entries((only?.row.value ?? {}) as Record<string, number>);
+  const files = counts.map(([label, value]) => ({ label, value })).sort((a, b) => b.value - a.value);
+  return { bars: drawBars(files.slice(0, FILES_SHOWN)), fileCount: files.length };
 }
 
 /** The request that runs a built-in for one word over the job's input, by the job's own word rule. */
