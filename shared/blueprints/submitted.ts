@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Descriptor, PARAM_TYPES } from './descriptor.ts';
 import { assertNoProblems, BlueprintError, quote } from './problems.ts';
 import { verify } from './verify.ts';

@@ -1,5 +1,6 @@
 import type { Request, Response } from 'express';
 import * as z from 'zod/mini';
+import { toDotPath } from 'zod/v4/core';
 import { formatSize, parseSize, SIZE_HINT } from '../../shared/platform/units.ts';
 import { bytesOf } from '../input/body.ts';
 import type { Web } from './context.ts';
@@ -129,6 +130,6 @@ export function parseJson<Value>(bytes: Buffer, schema: z.ZodMiniType<Value>, su
   const { success, data, error } = z.safeParse(schema, value);
   if (success) return data;
   const [{ path, message }] = error.issues;
-  const where = path.length > 0 ? `its ${z.core.toDotPath(path)}` : 'it';
+  const where = path.length > 0 ? `its ${toDotPath(path)}` : 'it';
   throw new Problem(400, 'bad-json', `${subject} is not valid: ${where} must be ${message}.`);
 }
