@@ -23,9 +23,9 @@ test('anagrams', async () => {
 test('a join of two inputs', async () => {
   const { rows, counters } = await checkStable(join, { customers: data('customers.csv'), orders: data('orders.csv') });
   expect(rows).toEqual([
-    { key: 'c1', value: { name: 'Ada', items: ['cards'] } },
-    { key: 'c2', value: { name: 'Brunel', items: ['rivets', 'girders'] } },
-    { key: 'c3', value: { name: 'Curie', items: [] } },
+    { key: 'c1', value: { name: 'Ada', item: 'cards' } },
+    { key: 'c2', value: { name: 'Brunel', item: 'rivets' } },
+    { key: 'c2', value: { name: 'Brunel', item: 'girders' } },
   ]);
   expect(counters).toEqual({ 'orders with no customer': 1 });
 });

@@ -13,15 +13,14 @@ export default mapReduce({
     if (inlet === 'customers') emit(row.id, { name: row.name });
     else emit(row.customer, { item: row.item });
   },
-  reduce(_id, sides, { count }) {
+  // The customer comes first, so their orders can stream past, however many there are.
+  sortValues: (side) => ('name' in side ? 0 : 1),
+  *reduce(_id, sides, { count }) {
     let name: string | undefined;
-    const items: string[] = [];
     for (const side of sides) {
       if ('name' in side) name = side.name;
-      else items.push(side.item);
+      else if (name === undefined) count('orders with no customer');
+      else yield { name, item: side.item };
     }
-    if (name !== undefined) return { name, items };
-    count('orders with no customer', items.length);
-    return undefined;
   },
 });

@@ -1,12 +1,13 @@
-import { readdirSync, statSync } from 'node:fs';
-import { basename, join, sep } from 'node:path';
+import { statSync } from 'node:fs';
+import { basename, relative, resolve, sep } from 'node:path';
 import { builtinDescriptor, builtins } from '../../shared/blueprints/builtins/index.ts';
 import type { Descriptor } from '../../shared/blueprints/descriptor.ts';
 import { nearbyFile } from '../../shared/blueprints/files/nearby.ts';
 import { type Built, NO_CODE, SCRIPT_FILE, YAML_FILE } from '../../shared/blueprints/files/read.ts';
 import { BlueprintError } from '../../shared/blueprints/problems.ts';
 import { closest } from '../../shared/blueprints/suggest.ts';
-import { CommandError, UsageError } from '../errors.ts';
+import { CommandError, UsageError, unreadable } from '../errors.ts';
+import { filesAt } from '../jobs/inputs.ts';
 import { readBuilt } from './built-file.ts';
 import { readBlueprintSafely } from './inspector.ts';
 
@@ -33,18 +34,18 @@ export async function resolveBlueprint(argument: string, options: ResolveOptions
   try {
     const builtin = builtinDescriptor(argument);
     const blueprint: Omit<Resolved, 'sideFiles'> = builtin ? { descriptor: builtin } : await readFile(argument);
-    const sideFiles = new Map((options.sideFiles ?? []).flatMap((path) => filesAt(basename(path), path)));
+    const sideFiles = new Map((options.sideFiles ?? []).flatMap((path) => sideFilesAt(basename(resolve(path)), path)));
     if (options.overrides === undefined) return { ...blueprint, sideFiles };
 
     if (!isFile(options.overrides)) throw noFile(options.overrides);
     const { applyOverrides } = await import('./overrides.ts');
     const { descriptor, mounts } = applyOverrides(blueprint.descriptor, options.overrides);
-    const mounted = Object.entries(mounts).flatMap(([name, folder]) => filesAt(name, folder));
+    const mounted = Object.entries(mounts).flatMap(([name, folder]) => sideFilesAt(name, folder));
     return { descriptor, code: blueprint.code ?? NO_CODE, sideFiles: new Map([...sideFiles, ...mounted]) };
   } catch (error) {
     if (error instanceof BlueprintError) throw new CommandError(error.message);
     const { code, path } = error as NodeJS.ErrnoException;
-    throw code && path ? new UsageError(`Cannot read ${path} (${code}). Check the path and its permissions.`) : error;
+    throw code && path ? unreadable(path, error) : error;
   }
 }
 
@@ -68,13 +69,9 @@ function noFile(path: string): UsageError {
 }
 
 /** A file as `name`, or each file in a folder as `name/path`. Hidden files in a folder stay behind. */
-function filesAt(name: string, path: string): [name: string, path: string][] {
-  if (isFile(path)) return [[name, path]];
-  if (!statSync(path, { throwIfNoEntry: false })) throw noFile(path);
-  return readdirSync(path, { recursive: true, encoding: 'utf8' })
-    .map((entry) => entry.split(sep))
-    .filter((parts) => !parts.some((part) => part.startsWith('.')) && isFile(join(path, ...parts)))
-    .map((parts) => parts.join('/'))
-    .sort()
-    .map((entry) => [`${name}/${entry}`, join(path, entry)]);
+function sideFilesAt(name: string, path: string): [name: string, path: string][] {
+  return filesAt(path).flatMap((file) => {
+    const parts = file.found ? relative(path, file.name).split(sep) : [];
+    return parts.some((part) => part.startsWith('.')) ? [] : [[[name, ...parts].join('/'), file.name]];
+  });
 }

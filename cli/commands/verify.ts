@@ -3,28 +3,28 @@ import type { Command } from 'commander';
 import type { Descriptor, Param } from '../../shared/blueprints/descriptor.ts';
 import { YAML_FILE } from '../../shared/blueprints/files/read.ts';
 import { drawGraph } from '../blueprints/graph.ts';
-import { type ResolveOptions, resolveBlueprint } from '../blueprints/resolve.ts';
+import { resolveBlueprint } from '../blueprints/resolve.ts';
 import { columns } from '../columns.ts';
 import { examples } from '../hints.ts';
+import { type BlueprintOptions, withBlueprintOptions } from '../jobs/options.ts';
 import { readManifest } from '../manifest/manifest.ts';
 import { print } from '../terminal.ts';
 
 export function define(command: Command): void {
-  command
+  withBlueprintOptions(command)
     .argument('<blueprint>', "a built-in's name, a .ts, .js or .yml file, what smelt build wrote, or a manifest")
-    .option('--overrides <file>', 'also check this YAML file of parameters, parallelism and mounts')
     .addHelpText('after', examples('verify pipeline.yml', 'verify words', 'verify manifest.yml'))
     .action(verify);
 }
 
-async function verify(argument: string, options: ResolveOptions): Promise<void> {
+async function verify(argument: string, options: BlueprintOptions): Promise<void> {
   if (isManifest(argument)) {
     const { apps, warnings } = readManifest(argument);
     for (const warning of warnings) print(warning);
     print(`Cloud Foundry would accept ${argument}, with the apps ${apps.map(({ name }) => name).join(', ')}.`);
     return;
   }
-  const { descriptor } = await resolveBlueprint(argument, options);
+  const { descriptor } = await resolveBlueprint(argument, { overrides: options.params, sideFiles: options.sideFile });
   const parts = [descriptor.description, drawGraph(descriptor), settingsOf(descriptor), `${argument} has no problems.`];
   print(parts.filter(Boolean).join('\n\n'));
 }

@@ -39,6 +39,8 @@ export type Input<F extends FormatName> = F | (Format & { records: F });
 /** Port names, or each name with its record type. Ports on one topic must agree on the type, unless it is `any`. */
 export type Ports<Name extends string> = readonly Name[] | Readonly<Record<Name, string>>;
 
+type RowValue<Reduced> = Reduced extends Generator<infer Yielded> ? Yielded : Exclude<Awaited<Reduced>, undefined>;
+
 interface Common<P extends Params, K, V, State, Outlet extends string> {
   description?: string;
   /** A command line that shows the blueprint at work. */
@@ -86,7 +88,7 @@ export interface MapReduceDefinition<
   /** A secondary sort: `reduce` gets its values by this key, then in input order. */
   sortValues?(value: V): Key;
   /** Result rows go by this key, then by their own. `highest-first` is by a value that is a number. */
-  order?: ((key: K, value: Exclude<Awaited<Reduced>, undefined>) => Key) | 'highest-first';
+  order?: ((key: K, value: RowValue<Reduced>) => Key) | 'highest-first';
   /** Headings for the key's parts and for the value, in tables and CSV. */
   columns?: ColumnNames | ((params: ValuesOf<P>) => ColumnNames);
 }

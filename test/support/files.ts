@@ -4,9 +4,9 @@ import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
 
 /** A folder outside the checkout that holds just these files, until the test ends. */
-export function folderWith(files: Record<string, string | Uint8Array>) {
+export function folderWith(files: Record<string, string | Uint8Array>, whenDone = onTestFinished) {
   const folder = mkdtempSync(join(tmpdir(), 'smelt-files-'));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  whenDone(() => rmSync(folder, { recursive: true, force: true }));
   for (const [path, content] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), content);

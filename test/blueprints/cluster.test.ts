@@ -1,0 +1,210 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { folderWith, stepFile } from '../support/files.ts';
+import { ROOT, startSandbox, type TestSandbox } from '../support/sandbox.ts';
+
+const POSTS = 'one #a\ntwo #b #a\nthree\n';
+const TAGS =
+  'map(line, emit) { for (const tag of line.match(/#\\w+/g) ?? []) emit(tag, 1); },\ncombine: (a: number, b: number) => a + b,';
+const TAG_ROWS = [
+  { key: '#a', value: 2 },
+  { key: '#b', value: 1 },
+];
+
+let sandbox: TestSandbox;
+beforeAll(async () => {
+  sandbox = await startSandbox();
+});
+afterAll(() => sandbox.stop());
+
+const parseRows = (jsonl: string) =>
+  jsonl
+    .split('\n')
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
+
+/** Runs `job.ts` on `posts.txt`, in a folder with nothing else in it. */
+async function runJob(options: string, args: string[] = [], files = {}) {
+  const cwd = folderWith({ 'job.ts': stepFile(options), 'posts.txt': POSTS, ...files });
+  const result = await sandbox.cli(['run', 'job.ts', 'posts.txt', '--format', 'jsonl', ...args], { cwd });
+  return { ...result, rows: parseRows(result.stdout) };
+}
+
+async function finished(id: string) {
+  const read = async () => (await sandbox.api(`/api/jobs/${id}`)).json();
+  await expect.poll(async () => (await read()).state).toMatch(/done|failed/);
+  return read();
+}
+
+async function runDetached(options: string, args: string[] = [], files = {}) {
+  const cwd = folderWith({ 'job.ts': stepFile(options), 'posts.txt': POSTS, ...files });
+  return finished((await sandbox.cli(['run', 'job.ts', 'posts.txt', '--detach', ...args], { cwd })).stdout.trim());
+}
+
+const rowsOf = async (id: string, query = '') =>
+  parseRows(await (await sandbox.api(`/api/jobs/${id}/result?format=jsonl${query}`)).text());
+
+describe('a faulty blueprint fails only its own job', () => {
+  test.each([
+    ['an endless loop', "timeout: '300ms', map(line) { while (line.startsWith('two')); },", /step job .*300ms/],
+    [
+      'a hog of the heap',
+      'map() { for (const all = []; ; ) all.push(new Array(1e4).fill(0.5)); },',
+      /step job .*memory/,
+    ],
+    [
+      'a hog of buffers',
+      'map() { for (const all = []; ; ) all.push(Buffer.alloc(1 << 20, 1)); },',
+      /step job .*memory/,
+    ],
+    ['process.exit', 'map() { process.exit(0); },', /step job .*process\.exit/],
+    ['a promise that never settles', "timeout: '300ms', map: () => new Promise(() => {}),", /step job .*300ms/],
+    ['a syntax error', 'map(line) { if line },', /^job\.ts:3: Syntax error/],
+    [
+      'a value that cannot be stored',
+      'map: (line, emit) => emit(line, new Map()),',
+      /posts\.txt:1: .*instance of Map[\s\S]*job\.ts:3/,
+    ],
+    ['a key that cannot be stored', 'map: (line, emit) => emit({ line }, 1), combine: sum,', /posts\.txt:1: .*key/],
+  ])('with %s', async (_, options, message) => {
+    const pids = async () => (await sandbox.instances()).map(({ pid }) => pid);
+    const before = await pids();
+    const [faulty, bystander] = await Promise.all([runJob(options), runJob(TAGS)]);
+    expect(faulty).toMatchObject({ status: 1, stdout: '', stderr: expect.stringMatching(message) });
+    expect(bystander.rows).toEqual(TAG_ROWS);
+    expect(await pids()).toEqual(before);
+  });
+});
+
+test("a throw shows the message, the author's line, the step and the record", async () => {
+  const { stderr } = await runJob(
+    "map(line: string) {\n  if (line.startsWith('two')) throw new Error('I cannot count so high');\n},",
+  );
+  for (const part of ['posts.txt:2', 'step job', 'I cannot count so high', 'two #b #a', 'at map (job.ts:4:37)']) {
+    expect(stderr).toContain(part);
+  }
+  expect(stderr).not.toMatch(/thread\.js|chunk-|node:/);
+});
+
+test("console.log goes to the job's log, and not to its result", async () => {
+  const job = await runDetached("map(line, emit) { console.log('saw', { line }); emit(line.length); },");
+  expect((await rowsOf(job.id)).map(({ value }) => value)).toEqual([6, 9, 5]);
+  await expect
+    .poll(async () => (await sandbox.cli(['logs', job.id])).stdout)
+    .toMatch(/job.* saw { line: 'two #b #a' }/);
+});
+
+test("the thread has none of the instance's environment, where the database's credentials are", async () => {
+  const { rows } = await runJob('map() {}, teardown(emit) { emit(Object.keys(process.env)); },');
+  expect(rows).toHaveLength(1);
+  expect(rows[0].value.filter((name) => /^(VCAP|SMELT|CF)_/.test(name))).toEqual([]);
+});
+
+test('two versions of one file run side by side', async () => {
+  const version = (n: number) =>
+    runJob(
+      `async map(line, emit) { await new Promise((go) => setTimeout(go, 100)); emit('version', ${n}); }, combine: sum,`,
+      ['--chunk-size', '1'],
+    );
+  const [one, two] = await Promise.all([version(1), version(100)]);
+  expect([one.rows, two.rows]).toEqual([[{ key: 'version', value: 3 }], [{ key: 'version', value: 300 }]]);
+});
+
+test('counters are exact, though an attempt fails part of the way', async () => {
+  const marker = JSON.stringify(join(folderWith({}), 'failed-once'));
+  const job = await runDetached(
+    `map(line, emit, { count }) {
+      count('lines');
+      const fs = require('node:fs');
+      if (line !== '150' || fs.existsSync(${marker})) return;
+      fs.writeFileSync(${marker}, '');
+      process.exit(1);
+    },`,
+    ['--chunk-size', '64'],
+    { 'posts.txt': Array.from({ length: 200 }, (_, n) => n).join('\n') },
+  );
+  expect(job).toMatchObject({ state: 'done', errors: [expect.anything()] });
+  expect(job.progress.steps.job).toMatchObject({ recordsIn: 200, counters: { lines: 200 } });
+});
+
+test('side files and mounts travel with the job', async () => {
+  const step = `mounts: { lists: 'word lists' }, params: { n: { type: 'integer', description: 'A number.' } }, map() {},
+    teardown(emit, { sideFiles, sideFile, params }) { for (const name of sideFiles) emit(name, Buffer.from(sideFile(name)).toString() + params.n); },`;
+  const files = {
+    'conf/local.yml': 'steps: { job: { params: { n: 1 } } }\nmounts: { lists: ../data }',
+    'data/en/tréés.txt': 'oak',
+    'data/.env': 'stays here',
+    'notes.txt': 'elm',
+  };
+  const { rows } = await runJob(step, ['--params', 'conf/local.yml', '--side-file', 'notes.txt', '-p', 'n=2'], files);
+  expect(Object.fromEntries(rows.map(({ key, value }) => [key, value]))).toEqual({
+    'notes.txt': 'elm2',
+    'lists/en/tréés.txt': 'oak2',
+  });
+  expect((await runJob(step)).stderr).toContain('needs files in the mount "lists"');
+});
+
+test('a pipeline of a file and a built-in runs, and its result feeds another job', async () => {
+  const cwd = folderWith({
+    'tidy.ts': stepFile("map: (line, emit) => emit(line.replace(/#\\w+/g, 'tag')),"),
+    'double.ts': stepFile("input: 'jsonl', map: ({ key, value }, emit) => emit(key, value * 2),"),
+    'p.yml': `steps:
+  tidy:  { use: ./tidy.ts }
+  count: { use: words, params: { stop-words: 'one,two' } }
+topics:
+  raw:    { consumers: [tidy.in] }
+  text:   { producers: [tidy.out], consumers: [count.in] }
+  counts: { producers: [count.out] }`,
+  });
+  const id = (await sandbox.cli(['run', 'p.yml', '--detach'], { cwd, input: POSTS })).stdout.trim();
+  await finished(id);
+  const { stdout } = await sandbox.cli(['run', 'double.ts', '--from', id, '--format', 'jsonl'], { cwd });
+  expect(parseRows(stdout)).toEqual([
+    { key: 'tag', value: 6 },
+    { key: 'three', value: 2 },
+  ]);
+});
+
+test('a stream over HTTP gives the same rows as one upload', async () => {
+  await sandbox.cli(['publish', 'examples/calls/pipeline.yml', '--name', 'calls']);
+  const calls = readFileSync(join(ROOT, 'examples/data/calls.jsonl'), 'utf8');
+  const post = async (path: string, body?: string, headers = {}) =>
+    (await sandbox.api(path, { method: 'POST', body, headers })).json();
+  const create = '/api/jobs?blueprint=calls&p.ticks=7&p.every=10ms';
+
+  const stream = await post(`${create}&open=true`);
+  for (const [n, call] of calls.trim().split('\n').entries()) {
+    for (const _ of ['sent', 'sent again'])
+      await post(`/api/jobs/${stream.id}/input`, `${call}\n`, { 'Idempotency-Key': `batch-${n}` });
+  }
+  await post(`/api/jobs/${stream.id}/close`);
+  await finished(stream.id);
+  const upload = await post(`${create}&wait=true`, calls);
+
+  for (const result of ['totals', 'invalid']) {
+    const rows = await rowsOf(stream.id, `&result=${result}`);
+    expect(rows).toHaveLength(6);
+    expect(rows).toEqual(await rowsOf(upload.id, `&result=${result}`));
+  }
+});
+
+test('the live word count grows until it is closed', async () => {
+  await sandbox.cli(['publish', 'examples/live-words.ts']);
+  const { id } = await (
+    await sandbox.api('/api/jobs?blueprint=live-words&p.every=20ms&open=true', { method: 'POST' })
+  ).json();
+  await expect.poll(async () => (await rowsOf(id))[0]?.value).toBeGreaterThan(10);
+  await sandbox.api(`/api/jobs/${id}/close`, { method: 'POST' });
+  expect((await finished(id)).state).toBe('done');
+});
+
+test.each(['anagrams', 'join', 'languages', 'tf-idf', 'visits', 'weather'])(
+  "%s runs by its example's command",
+  async (name) => {
+    const [, command] = /example: 'smelt (.*)'/.exec(readFileSync(join(ROOT, `examples/${name}.ts`), 'utf8')) ?? [];
+    const { status, stdout } = await sandbox.cli([...command.split(' '), '--format', 'jsonl']);
+    expect(status).toBe(0);
+    expect(parseRows(stdout).length).toBeGreaterThan(1);
+  },
+);
