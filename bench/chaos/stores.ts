@@ -1,0 +1,36 @@
+import { startReplicaSet } from '../../test/support/mongo-clusters.ts';
+import { MongoServer, withNewDatabase } from '../../test/support/mongod.ts';
+import type { Fault } from './faults.ts';
+
+export interface StoreUnderTest {
+  uri?: string;
+  /** Those that only this store can suffer. */
+  faults: Record<string, Fault>;
+  stop(): Promise<void>;
+}
+
+export const STORES: Record<string, () => Promise<StoreUnderTest>> = {
+  embedded: async () => ({ faults: {}, stop: async () => {} }),
+
+  async mongodb() {
+    const server = await MongoServer.start();
+    const restart: Fault = async () => {
+      await server.kill();
+      await server.launch();
+      return undefined;
+    };
+    return { uri: withNewDatabase(server.uri), faults: { 'restart-mongod': restart }, stop: () => server.stop() };
+  },
+
+  async 'replica-set'() {
+    const set = await startReplicaSet();
+    const killPrimary: Fault = async () => {
+      const primary = await set.primary();
+      await primary.kill();
+      await set.primary(primary);
+      await primary.launch();
+      return undefined;
+    };
+    return { uri: withNewDatabase(set.uri), faults: { 'kill-primary': killPrimary }, stop: set.stop };
+  },
+};
