@@ -92,7 +92,7 @@ async function sweepInput(store: Store, owner: string, now: number, keepMs: numb
 }
 
 /** Takes a job off the holders of `owner`'s input. The last one off removes the bytes. */
-async function releaseInput(store: Store, owner: string, job: string): Promise<void> {
+export async function releaseInput(store: Store, owner: string, job: string): Promise<void> {
   const entry = await update(store.records, entries, entryId(owner, 1), (value) => ({
     ...value,
     holders: value.holders?.filter((holder) => holder !== job),

@@ -1,11 +1,15 @@
-import { resolveParams } from '../../shared/blueprints/params.ts';
+import type { Descriptor } from '../../shared/blueprints/descriptor.ts';
+import { parseParam, resolveParams } from '../../shared/blueprints/params.ts';
 import { assertNoProblems } from '../../shared/blueprints/problems.ts';
+import { own } from '../../shared/blueprints/shape.ts';
 import { checkMounts } from '../../shared/blueprints/verify.ts';
 import { shippedFor } from '../../shared/jobs/assets.ts';
+import { releaseInput } from '../../shared/jobs/cleanup.ts';
 import { newJobId } from '../../shared/jobs/id.ts';
-import { entries, entryId, inputFolder, readBatch } from '../../shared/jobs/input-log.ts';
+import { entries, entryId, type FileTable, inputFolder, readBatch } from '../../shared/jobs/input-log.ts';
 import { BALANCERS, type Balancer, type Job } from '../../shared/jobs/job.ts';
 import { parseSize } from '../../shared/platform/units.ts';
+import type { Store } from '../../shared/store/store.ts';
 import { update } from '../../shared/store/update.ts';
 import { chooseInput, inputsOf } from '../input/body.ts';
 import { saveFileTable } from '../input/file-table.ts';
@@ -37,21 +41,20 @@ export const JOB_FAMILIES = {
   side: 'The hash of an asset, which the job reads as the side file NAME.',
 };
 
-type JobCall = Call<Parsed<typeof JOB_OPTIONS>>;
+type JobCall = Call<Parsed<typeof JOB_OPTIONS> & { reset?: boolean }>;
 
-/** The earlier job's values that the blueprint still declares and the request does not set, by `step.name`. */
-function carriedParams(
-  earlier: Job,
-  { steps }: Job['descriptor'],
-  given: Record<string, string>,
-): Record<string, unknown> {
-  const carried = Object.entries(earlier.params).flatMap(([step, values]) =>
-    Object.entries(values)
-      .filter(([name]) => Object.hasOwn(steps, step) && Object.hasOwn(steps[step].params, name))
-      .filter(([name]) => !Object.hasOwn(given, name))
-      .map(([name, value]) => [`${step}.${name}`, value]),
-  );
-  return Object.fromEntries(carried);
+/** What was set for the earlier job, by `step.name`, where the blueprint still declares it and the request is silent. */
+function carriedParams(earlier: Job, { steps }: Descriptor, given: Record<string, string>): Record<string, unknown> {
+  const carried: Record<string, unknown> = {};
+  for (const [step, values] of Object.entries(earlier.params)) {
+    for (const [name, value] of Object.entries(values)) {
+      const param = earlier.descriptor.steps[step].params[name];
+      const wasSet = param.default === undefined || parseParam(name, param, param.default) !== value;
+      const isDeclared = own(own(steps, step)?.params ?? {}, name) !== undefined;
+      if (wasSet && isDeclared && !Object.hasOwn(given, name)) carried[`${step}.${name}`] = value;
+    }
+  }
+  return carried;
 }
 
 /** Checks all that a request asks for, and stores nothing. Options that it leaves out come from `earlier`. */
@@ -60,7 +63,8 @@ export async function planJob({ web, query, family }: JobCall, open: boolean, ea
   const blueprint = earlier && !query.blueprint ? shippedFor(earlier) : await findBlueprint(store, query.blueprint);
   const { descriptor } = blueprint;
   const given = family('p');
-  const params = resolveParams(descriptor, { ...(earlier && carriedParams(earlier, descriptor, given)), ...given });
+  const base = query.reset ? undefined : earlier;
+  const params = resolveParams(descriptor, { ...(base && carriedParams(base, descriptor, given)), ...given });
   const sideFiles = { ...blueprint.sideFiles, ...family('side') };
   assertNoProblems(checkMounts(descriptor, Object.keys(sideFiles)));
   const createdAt = Date.now();
@@ -71,15 +75,25 @@ export async function planJob({ web, query, family }: JobCall, open: boolean, ea
     params,
     ...(await findAssets(store, { ...blueprint, sideFiles })),
     stream: open || Object.values(descriptor.steps).some((step) => step.source),
-    chunkSize: query['chunk-size'] ?? earlier?.chunkSize,
-    skipBad: query['skip-bad'] ?? earlier?.skipBad ?? 0,
-    balancer: query.balancer ?? earlier?.balancer ?? { name: 'fair-weight' },
+    chunkSize: query['chunk-size'] ?? base?.chunkSize,
+    skipBad: query['skip-bad'] ?? base?.skipBad ?? 0,
+    balancer: query.balancer ?? base?.balancer ?? { name: 'fair-weight' },
     limits: {
       recordBytes: settings.maxRecord,
       expandedBytes: settings.maxExpanded,
       archiveEntries: settings.maxEntries,
     },
   };
+}
+
+/** The earlier job's files, as inputs of the new job's blueprint. One with a single input takes them all. */
+async function saveTableFor(store: Store, { descriptor }: Job, earlier: Job, owner: string): Promise<FileTable> {
+  const single = inputsOf(descriptor).length === 1;
+  const files = (await readBatch(store, earlier.id, 1)).files.map((file) => ({
+    ...file,
+    input: single ? undefined : chooseInput(descriptor, file.input, file.name),
+  }));
+  return saveFileTable(store.blobs, inputFolder(owner), files);
 }
 
 /** Makes `job` over the input of `earlier`, whose bytes it joins in holding. */
@@ -93,19 +107,17 @@ export async function saveRerun(web: Web, job: Job, earlier: Job): Promise<void>
   if (!first?.content || first.arriving) throw notKept(`The upload of job ${earlier.id} was not completed`);
   if (job.stream) throw notKept(`${job.descriptor.name} has a source step, so it cannot share another job's input`);
 
-  const expired = notKept(`The input of job ${earlier.id} is no longer kept`);
   const owner = first.owner ?? earlier.id;
   const held = await update(store.records, entries, entryId(owner, 1), (entry) =>
     entry.holders?.length ? { ...entry, holders: [...entry.holders, job.id] } : undefined,
   );
-  if (!held) throw expired;
+  if (!held) throw notKept(`The input of job ${earlier.id} is no longer kept`);
 
-  const single = inputsOf(job.descriptor).length === 1;
-  const files = (await readBatch(store, earlier.id, 1)).files.map((file) => ({
-    ...file,
-    input: single ? undefined : chooseInput(job.descriptor, file.input, file.name),
-  }));
-  const content = { ...first.content, files: await saveFileTable(store.blobs, inputFolder(owner), files) };
+  const files = await saveTableFor(store, job, earlier, owner).catch(async (error) => {
+    await releaseInput(store, owner, job.id);
+    throw error;
+  });
+  const content = { ...first.content, files };
   const entry = { content, before: first.before, last: true, owner };
   await saveJob(web, job, store.records.put(entries, entryId(job.id, 1), entry));
 }
