@@ -1,0 +1,14 @@
+// One sandbox and one Chromium serve every flow. The flows are in files of their own only to keep each short.
+import { describe } from 'vitest';
+import { jobFlows } from './flows/job.ts';
+import { liveFlows } from './flows/live.ts';
+import { resultFlows } from './flows/result.ts';
+import { startFlows } from './flows/start.ts';
+import { usePages } from './support.ts';
+
+const pages = usePages();
+
+describe('signing in and starting', () => startFlows(pages));
+describe('a result', () => resultFlows(pages));
+describe('a job', () => jobFlows(pages));
+describe('live pages', () => liveFlows(pages));

@@ -1,0 +1,89 @@
+import { expect, test } from 'vitest';
+import { expectAccessible, follow, type Pages, press, text, texts, words } from '../support.ts';
+
+const FUSSY = `import { mapReduce } from 'smelt-mapreduce';
+
+export default mapReduce({
+  map(line, emit, context) {
+    console.log('saw', line);
+    context.count('lines seen');
+    if (line.includes('boom')) throw new Error('I cannot read <i>this</i>');
+    emit(line, 1);
+  },
+  combine: (a: number, b: number) => a + b,
+});
+`;
+
+export function jobFlows(pages: Pages) {
+  test('a failure gives its cause first, and the job runs again with other parameters and no upload', async () => {
+    const latin = new Uint8Array(Buffer.from('café café thé', 'latin1'));
+    const page = await pages.open(`/jobs/${await pages.submit('blueprint=words&name=menu.txt&p.min-length=4', latin)}`);
+    await text(page.locator('#failure h2')).toMatch(/menu\.txt.*encoding/);
+    await follow(page, 'Change the parameters and run it again');
+    expect(await page.getByRole('textbox', { name: 'min-length' }).inputValue()).toBe('4');
+    await expectAccessible(page);
+    await page.getByRole('textbox', { name: 'min-length' }).clear();
+    await page.getByRole('textbox', { name: 'encoding' }).fill('windows-1252');
+    await press(page, 'Run again');
+    await page.waitForURL(/jobs\/[^/]+$/);
+    await words(page).toEqual(['café 2', 'thé 1']);
+  });
+
+  test('how it ran shows the graph, the timeline, counters, parameters and the log', async () => {
+    const id = await pages.detach([pages.write('fussy.ts', FUSSY), '--skip-bad', '3'], 'a\n<b>b</b>\na\n');
+    const page = await pages.open(`/jobs/${id}/work`);
+    await text(page.locator('#job .badge')).toBe('done');
+    await page.getByRole('img', { name: /to step fussy: 3 records, 13 B\..*to result result: 2 records/ }).waitFor();
+    await texts(page.locator('.timeline > span')).toContainEqual(expect.stringMatching(/^mapper\/\d$/));
+    await text(page.locator('#facts')).toMatch(/Bad records allowed 3.*lines seen 3/);
+    await texts(page.locator('.log bdi')).toEqual(['saw a', 'saw <b>b</b>', 'saw a']);
+    await expectAccessible(page);
+  });
+
+  test('a throw shows its message, its record and the line of the blueprint', async () => {
+    const id = await pages.detach([pages.write('fussy.ts', FUSSY), pages.write('in.txt', 'fine\n<u>boom</u>\n')]);
+    const page = await pages.open(`/jobs/${id}/work`);
+    await text(page.locator('#failure')).toMatch(/I cannot read <i>this<\/i>.*line 2.*<u>boom<\/u>.*fussy\.ts:7/);
+    expect(await page.locator('.timeline .failed').count()).toBeGreaterThan(0);
+    await expectAccessible(page);
+  });
+
+  test('skipped records are counted and shown beside the result', async () => {
+    const id = await pages.submit('blueprint=group&p.by=k&skip-bad=1&name=rows.jsonl', '{"k":"a"}\n{oops\n{"k":"a"}\n');
+    const page = await pages.open(`/jobs/${id}`);
+    await page.getByText('1 bad record').click();
+    await text(page.locator('#skipped-records li')).toMatch(/^rows\.jsonl:2 .*\{oops$/);
+  });
+
+  test('the history is searched and filtered, and a deleted job leaves it', async () => {
+    const id = await pages.submit('blueprint=words&wait=true&name=ledger-good.txt', 'fine');
+    await pages.submit('blueprint=words&wait=true&name=ledger-bad.txt', new Uint8Array([0x61, 0xff]));
+    const page = await pages.open('/jobs');
+    await expectAccessible(page);
+    await page.getByRole('searchbox').fill('LEDGER');
+    await texts(page.locator('tbody a')).toEqual(['ledger-bad.txt', 'ledger-good.txt']);
+    await page.getByLabel('State').selectOption('done');
+    await texts(page.locator('tbody a')).toEqual(['ledger-good.txt']);
+
+    await follow(page, 'ledger-good.txt');
+    await page.waitForURL(`**/jobs/${id}`);
+    await press(page, 'Delete');
+    await page.getByRole('searchbox', { name: 'Search the jobs' }).fill('ledger-good');
+    await page.getByText('No job matches').waitFor();
+    expect((await page.goto(`${pages.sandbox.url}/jobs/${id}`))?.status()).toBe(404);
+    await text(page.locator('h1')).toBe('No such job');
+    await expectAccessible(page);
+  });
+
+  test('the API page lists every operation of the OpenAPI document', async () => {
+    const { paths } = await (await pages.sandbox.api('/api/openapi.json')).json();
+    const page = await pages.open('/reference');
+    const operations = Object.entries(paths).flatMap(([path, methods]) =>
+      Object.keys(methods as object).map(() => path),
+    );
+    expect((await page.locator('summary code').allInnerTexts()).sort()).toEqual(operations.sort());
+    await page.locator('summary').first().click();
+    await text(page.locator('.route').first()).toContain('chunk-size');
+    await expectAccessible(page);
+  });
+}

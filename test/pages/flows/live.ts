@@ -1,0 +1,119 @@
+import type { Page } from 'playwright-core';
+import { expect, onTestFinished, test } from 'vitest';
+import { expectAccessible, follow, type Pages, press, text, texts, words } from '../support.ts';
+
+/** Holds its last line back until the file `gate` exists. */
+const gated = (gate: string) => `import { existsSync } from 'node:fs';
+import { mapReduce } from 'smelt-mapreduce';
+
+export default mapReduce({
+  async map(line, emit) {
+    while (line === 'last' && !existsSync(${JSON.stringify(gate)})) await new Promise((go) => setTimeout(go, 50));
+    emit(line, 1);
+  },
+  combine: (a: number, b: number) => a + b,
+  order: 'highest-first',
+});
+`;
+
+const jobEvent = async (page: Page) =>
+  (await page.waitForEvent('websocket')).waitForEvent('framereceived', ({ payload }) => payload.includes('["job"'));
+
+export function liveFlows(pages: Pages) {
+  const append = (id: string, body: string) => pages.sandbox.api(`/api/jobs/${id}/input`, { method: 'POST', body });
+
+  test('a running job shows its progress and provisional leaders, in a second tab too, and then its result', async () => {
+    const blueprint = pages.write('gated.ts', gated(`${pages.folder}/gate`));
+    const input = pages.write('lines.txt', `${'often\noften\nseldom\n'.repeat(500)}last\n`);
+    const id = await pages.detach([blueprint, input, '--chunk-size', '1K']);
+    const page = await pages.open(`/jobs/${id}`);
+    await text(page.locator('#preview')).toMatch(/Provisional often [\d,]+ seldom/);
+    await text(page.locator('#progress')).toMatch(/Done \d+% Read .* Throughput .*\/s Time left .* map gated \d+%/);
+    await expectAccessible(page);
+    const second = await page.context().newPage();
+    await second.goto(page.url());
+    await text(second.locator('#job .badge')).toBe('running');
+
+    pages.write('gate', '');
+    for (const tab of [page, second]) await texts(tab.locator('#chart .value')).toEqual(['1,000', '500', '1']);
+    expect(await page.locator('#preview, #progress').count()).toBe(0);
+  });
+
+  test('a stream is started, added to and closed from the page, and an update spares what is being typed', async () => {
+    const page = await pages.open();
+    await page.getByLabel('Or paste text').fill('tick tock tick');
+    await page.getByText('Job options').click();
+    await page.getByRole('combobox', { name: 'open' }).selectOption('true');
+    await press(page, 'Start');
+    await page.waitForURL('**/jobs/*');
+    await words(page).toEqual(['tick 2', 'tock 1']);
+
+    await page.getByLabel('Add to the stream').fill('tock tock');
+    await page.getByLabel('Files to add').setInputFiles(pages.write('more.txt', 'tock'));
+    await append(page.url().split('/').at(-1) ?? '', 'bell');
+    await words(page).toEqual(['tick 2', 'bell 1', 'tock 1']);
+    await press(page, 'Append');
+    await words(page).toEqual(['tock 4', 'tick 2', 'bell 1']);
+    await expectAccessible(page);
+    await press(page, 'Close the input');
+    await text(page.locator('#job .badge')).toBe('done');
+    await follow(page, 'bell');
+    await page.getByText('A stream drops its text').waitFor();
+  });
+
+  test('the socket brings updates, and comes back after the notifier restarts', async () => {
+    const id = await pages.submit('blueprint=words&open=true', 'one');
+    let heard: Promise<unknown> | undefined;
+    const page = await pages.open(`/jobs/${id}`, async (blank) => {
+      heard = jobEvent(blank);
+    });
+    await heard;
+    const frames: string[] = [];
+    page.on('websocket', (socket) => socket.on('framereceived', ({ payload }) => frames.push(String(payload))));
+    await pages.sandbox.kill('notifier');
+    await append(id, 'two two');
+    await words(page).toEqual(['two 2', 'one 1']);
+    await expect.poll(() => frames.join()).toContain('["job"');
+  });
+
+  test('a socket alone keeps the page up to date, with its polling stopped', async () => {
+    const id = await pages.submit('blueprint=words&open=true', 'one');
+    const page = await pages.open(`/jobs/${id}`, (blank) => blank.addInitScript('setInterval = () => 0'));
+    await append(id, 'two two');
+    await words(page).toEqual(['two 2', 'one 1']);
+  });
+
+  test('with WebSockets blocked the page polls, and it says when the server is out of reach', async () => {
+    const id = await pages.submit('blueprint=words&open=true', 'one');
+    const page = await pages.open(`/jobs/${id}`, (blank) => blank.routeWebSocket(/./, (socket) => socket.close()));
+    await words(page).toEqual(['one 1']);
+    await page.context().setOffline(true);
+    await page.getByText('this page may be out of date').waitFor();
+    await append(id, 'two two');
+    await page.context().setOffline(false);
+    await words(page).toEqual(['two 2', 'one 1']);
+    expect(await page.locator('#offline').isVisible()).toBe(false);
+  });
+
+  test('with no mapper a job says what it waits for and can be cancelled, and a new mapper appears unasked', async () => {
+    onTestFinished(() => pages.sandbox.scale('mapper', 4));
+    const cluster = await pages.open('/cluster');
+    await texts(cluster.locator('.workers h2')).toEqual(['mapper/0', 'mapper/1', 'mapper/2', 'mapper/3', 'reducer/0']);
+    await text(cluster.locator('main')).toMatch(
+      /Led by reducer\/0.*Memory [\d.]+ MB of 256 MB.*scale mapper -i 6.*events/,
+    );
+    await expectAccessible(cluster);
+    await pages.sandbox.scale('mapper', 0);
+    await cluster.getByText('No mapper is online').first().waitFor();
+
+    const doomed = await pages.open(`/jobs/${await pages.submit('blueprint=words', 'never')}`);
+    await text(doomed.locator('#progress .notice')).toMatch(/^Waiting\. .*mapper/);
+    await press(doomed, 'Cancel');
+    await text(doomed.locator('#job .badge')).toBe('cancelled');
+    const patient = await pages.open(`/jobs/${await pages.submit('blueprint=words', 'at last')}`);
+
+    await pages.sandbox.scale('mapper', 1);
+    await texts(cluster.locator('.workers h2')).toEqual(['mapper/0', 'reducer/0']);
+    await words(patient).toEqual(['at 1', 'last 1']);
+  });
+}

@@ -1,0 +1,138 @@
+import { readFileSync } from 'node:fs';
+import { beforeAll, expect, test } from 'vitest';
+import { chapters, expectAccessible, follow, type Pages, rows, text, texts, words } from '../support.ts';
+
+const MARKUP = '<img src=x onerror=alert(1)>';
+
+function countWords(source: string) {
+  const counts = new Map<string, number>();
+  const plain = source.toLowerCase().replaceAll('’', "'");
+  for (const word of plain.match(/[\p{L}\p{N}]+(?:'[\p{L}\p{N}]+)*/gu) ?? [])
+    counts.set(word, (counts.get(word) ?? 0) + 1);
+  return counts;
+}
+
+export function resultFlows(pages: Pages) {
+  const counts = countWords(chapters.map((chapter) => chapter.text).join('\n'));
+  const byWord = [...counts].sort(([a], [b]) => (a < b ? -1 : 1));
+  const byCount = byWord.toSorted(([, a], [, b]) => b - a);
+  const shown = (entries: [string, number][]) =>
+    entries.slice(0, 50).map(([word, count]) => `${word} ${count.toLocaleString('en')}`);
+  let book: string;
+  beforeAll(async () => {
+    book = `/jobs/${await pages.submit('blueprint=words&wait=true', chapters)}`;
+  });
+
+  test('a book has exact totals, a chart, a cloud that is the same on reload, and its rule', async () => {
+    const page = await pages.open(book);
+    const total = byCount.reduce((sum, [, count]) => sum + count, 0);
+    await texts(page.locator('#totals dd')).toEqual([135, total, counts.size].map((each) => each.toLocaleString('en')));
+    await words(page).toEqual(shown(byCount));
+    await text(page.locator('#rows tbody tr').first()).toContain(`${((100 * byCount[0][1]) / total).toFixed(2)}%`);
+    await texts(page.locator('.bars a')).toEqual(byCount.slice(0, 15).map(([word]) => word));
+    expect(await page.locator('.cloud text').allTextContents()).toEqual(byCount.slice(0, 80).map(([word]) => word));
+    await text(page.locator('#rule')).toContain('A word is a run of letters and digits');
+    const cloud = await page.locator('.cloud').innerHTML();
+    await page.reload();
+    expect(await page.locator('.cloud').innerHTML()).toBe(cloud);
+    await expectAccessible(page);
+  });
+
+  test('the words are paged, sorted and searched, and Back undoes a step', async () => {
+    const page = await pages.open(book);
+    await follow(page, 'Next');
+    await words(page).toEqual(shown(byCount.slice(50)));
+    await page.goBack();
+    await words(page).toEqual(shown(byCount));
+    await page.getByRole('link', { name: 'Count' }).click();
+    await words(page).toEqual(shown(byCount.toReversed()));
+    await follow(page, 'Word');
+    await words(page).toEqual(shown(byWord));
+
+    await page.getByRole('searchbox').pressSequentially('Whale’');
+    await page.getByRole('searchbox').pressSequentially('s');
+    await words(page).toEqual(shown(byWord.filter(([word]) => word.includes("whale's"))));
+    await page.getByRole('searchbox').fill('zzzz');
+    await page.getByText('No word to show').waitFor();
+  });
+
+  test('common words are hidden with no new run, and an export still has every row', async () => {
+    const page = await pages.open(book);
+    await page.getByLabel('Hide common words').selectOption('English');
+    await expect.poll(() => page.locator('.cloud text').allTextContents()).not.toContain('the');
+    expect(await page.locator('.cloud text').allTextContents()).toEqual(expect.arrayContaining(['whale', 'ahab']));
+    await page.getByLabel('Hide these too').fill('Whale, ahab');
+    await texts(page.locator('#rows tbody a')).not.toContain('whale');
+    await page.reload();
+    for (const word of ['the', 'whale', 'ahab']) await texts(page.locator('#rows tbody a')).not.toContain(word);
+    await texts(page.locator('#rows tbody a')).toContain('ship');
+    expect(new URL(page.url()).pathname).toBe(book);
+
+    const [download] = await Promise.all([page.waitForEvent('download'), follow(page, 'CSV')]);
+    const lines = readFileSync(await download.path(), 'utf8')
+      .trimEnd()
+      .split(/\r?\n/);
+    expect(lines.slice(0, 2)).toEqual(['\ufeffword,count', `the,${counts.get('the')}`]);
+    expect(lines).toHaveLength(counts.size + 1);
+  });
+
+  test('a click on a word shows it in context and by file', async () => {
+    const page = await pages.open(`${book}?search=ishmael`);
+    await follow(page, 'ishmael');
+    await text(page.locator('.concordance li').first()).toMatch(
+      /^chapter_1\.txt:3 Call me ?Ishmael ?\. Some years ago/,
+    );
+    const expected = chapters.flatMap(({ name, text }) => {
+      const uses = countWords(text).get('ishmael');
+      return uses ? [`${name} ${uses}`] : [];
+    });
+    const bars = () =>
+      page.$$eval('#files li', (all) => all.map((bar) => bar.textContent?.trim().replace(/\s+/g, ' ')).sort());
+    await expect.poll(bars).toEqual(expected.sort());
+    await expectAccessible(page);
+
+    const address = page.url();
+    await page.reload();
+    expect([page.url(), await bars()]).toEqual([address, expected]);
+    await follow(page, '← Every word');
+    await words(page, 1).toEqual([`ishmael ${counts.get('ishmael')}`]);
+  });
+
+  test('another result has proper columns, exact numbers, a sort and a chart', async () => {
+    const csv = `city,v\nOslo,9007199254740993\nOslo,2\nLima,-40.5\n${MARKUP},7\n`;
+    const page = await pages.open(`/jobs/${await pages.submit('blueprint=group&p.by=city&p.sum=v&wait=true', csv)}`);
+    await texts(page.locator('#rows th')).toEqual(['city', 'count', 'sum(v)']);
+    await follow(page, 'sum(v)');
+    await rows(page).toEqual([
+      ['Oslo', '2', '9007199254740995'],
+      [MARKUP, '1', '7'],
+      ['Lima', '1', '-40.5'],
+    ]);
+    await page.getByLabel('Column to chart').selectOption('count');
+    await texts(page.locator('#chart .value')).toEqual(['2', '1', '1']);
+    await expectAccessible(page);
+    await page.getByRole('searchbox').fill('Lim');
+    await rows(page).toEqual([['Lima', '1', '-40.5']]);
+  });
+
+  test('markup, right-to-left text and very long keys stay text and keep to the layout', async () => {
+    const input = `<b>x</b> <b>x</b> <b>x</b> مرحبا مرحبا שלום __proto__ \u202eevil ${'w'.repeat(5000)}`;
+    const name = `${MARKUP} ${'long'.repeat(50)}.txt`;
+    const id = await pages.submit(
+      `blueprint=words&p.split=whitespace&wait=true&name=${encodeURIComponent(name)}`,
+      input,
+    );
+    const page = await pages.open(`/jobs/${id}`);
+    await words(page, 3).toEqual(['<b>x</b> 3', 'مرحبا 2', '__proto__ 1']);
+    await text(page.locator('h1')).toBe(name);
+    expect(await page.locator('main img, main b').count()).toBe(0);
+    await expectAccessible(page);
+    await follow(page, '<b>x</b>');
+    await texts(page.locator('mark')).toEqual(['<b>x</b>']);
+  });
+
+  test('an input with no words says so', async () => {
+    const page = await pages.open(`/jobs/${await pages.submit('blueprint=words&wait=true', '... !')}`);
+    await page.getByRole('heading', { name: 'No words' }).waitFor();
+  });
+}

@@ -1,0 +1,187 @@
+import { once } from 'node:events';
+import { mkdirSync } from 'node:fs';
+import { type AddressInfo, connect, createServer } from 'node:net';
+import { join } from 'node:path';
+import express from 'express';
+import { expect, onTestFinished, test } from 'vitest';
+import type { App } from '../../../shared/platform/app.ts';
+import { pages as pageRouter } from '../../../web/pages/index.ts';
+import { ROOT } from '../../support/sandbox.ts';
+import { expectAccessible, follow, type Pages, press, rows, text, texts, words } from '../support.ts';
+
+/** Passes connections on to the sandbox. Once `bytes` have gone up it cuts them all, until it is mended. */
+async function flakyLink(target: string, bytes: number) {
+  let left = bytes;
+  const server = createServer((near) => {
+    const far = connect(Number(new URL(target).port), '127.0.0.1');
+    near.on('data', (chunk) => {
+      left -= chunk.length;
+      if (left < 0) near.destroy();
+      else far.write(chunk);
+    });
+    near.on('close', () => far.end()).on('error', () => {});
+    far.on('error', () => near.destroy()).pipe(near);
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => void server.close());
+  const mend = () => {
+    left = Number.POSITIVE_INFINITY;
+  };
+  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, mend };
+}
+
+export function startFlows(pages: Pages) {
+  test('a stranger must sign in, and then lands on the page they asked for', async () => {
+    const page = await pages.blank();
+    expect((await page.goto(`${pages.sandbox.url}/jobs`))?.status()).toBe(401);
+    await page.getByLabel('Token').fill('not-the-token');
+    await press(page, 'Sign in');
+    await text(page.locator('main [role=alert]')).toContain('That is not the token');
+    expect(await page.content()).not.toContain('not-the-token');
+    await expectAccessible(page);
+
+    await page.getByLabel('Token').fill(pages.sandbox.token);
+    await page.keyboard.press('Enter');
+    await page.getByRole('heading', { name: 'No jobs yet' }).waitFor();
+    await expectAccessible(page);
+  });
+
+  test('a deployment with no token shows the line that sets one', async () => {
+    const app = { instance: { sandbox: false } } as App;
+    const router = pageRouter(app, { root: join(ROOT, 'dist/apps/web'), access: () => 'locked' });
+    const server = express().use(router).listen(0, '127.0.0.1');
+    onTestFinished(() => void server.close());
+    await once(server, 'listening');
+    const page = await pages.blank();
+    await page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
+    await page.goto(`http://127.0.0.1:${(server.address() as AddressInfo).port}/cluster`);
+    await press(page, 'Copy');
+    await expect
+      .poll(() => page.evaluate(() => navigator.clipboard.readText()))
+      .toMatch(/^cf set-env web SMELT_TOKEN "\$\(openssl rand .*\)" && cf restart web$/);
+    await expectAccessible(page);
+  });
+
+  test('pasted text is counted, with the keyboard alone', async () => {
+    const page = await pages.open();
+    const tabTo = async (id: string) => {
+      for (let stop = 0; stop < 40 && (await page.evaluate(() => document.activeElement?.id)) !== id; stop++) {
+        await page.keyboard.press('Tab');
+      }
+    };
+    await tabTo('text');
+    await page.keyboard.type('a bb ccc ccc');
+    await tabTo('launch');
+    await page.keyboard.press('Enter');
+    await page.waitForURL('**/jobs/*');
+    await words(page).toEqual(['ccc 2', 'a 1', 'bb 1']);
+  });
+
+  test('a mistake in the form is explained, and what was entered stays', async () => {
+    const page = await pages.open();
+    await press(page, 'Start');
+    await text(page.locator('#problem')).toContain('There is no input yet');
+    await page.setInputFiles('input[type=file]', pages.write('short.txt', 'a bb ccc ccc'));
+    await page.getByRole('textbox', { name: 'min-length' }).fill('two');
+    await press(page, 'Start');
+    await text(page.locator('#problem')).toContain('min-length: it must be an integer');
+    await expectAccessible(page);
+
+    await page.getByRole('textbox', { name: 'min-length' }).fill('2');
+    await press(page, 'Start');
+    await page.waitForURL('**/jobs/*');
+    await words(page).toEqual(['ccc 2', 'bb 1']);
+  });
+
+  test('dropped files and folders are counted apart, and clutter in a folder is skipped and listed', async () => {
+    mkdirSync(join(pages.folder, 'notes/deep'), { recursive: true });
+    pages.write('notes/a.txt', 'sea');
+    pages.write('notes/deep/b.txt', 'son sea');
+    pages.write('notes/photo.png', Buffer.from('89504e470d0a1a0a0000000d49484452', 'hex'));
+    const files = [join(pages.folder, 'notes'), pages.write('c.txt', 'sea'), pages.write('d.txt', 'unwanted')];
+    const page = await pages.open();
+    const devtools = await page.context().newCDPSession(page);
+    for (const type of ['dragEnter', 'dragOver', 'drop'] as const) {
+      const data = { items: [], files, dragOperationsMask: 1 };
+      await devtools.send('Input.dispatchDragEvent', { type, x: 300, y: 280, data });
+    }
+    await press(page, 'Remove d.txt');
+    await texts(page.locator('.chosen bdi')).toEqual(['notes/a.txt', 'notes/deep/b.txt', 'notes/photo.png', 'c.txt']);
+    await press(page, 'Start');
+    await page.waitForURL('**/jobs/*');
+    await words(page).toEqual(['sea 3', 'son 1']);
+    await page.locator('#skipped-files summary').click();
+    await text(page.locator('#skipped-files li')).toContain('notes/photo.png');
+  });
+
+  test.each([
+    ['Moby-Dick', 'the'],
+    ['Sales', 'Kraków'],
+    ['Web log', '/menu'],
+  ])('the sample %s runs as it comes', async (sample, expected) => {
+    const page = await pages.open();
+    await press(page, sample);
+    await press(page, 'Start');
+    await page.waitForURL('**/jobs/*');
+    await rows(page).toContainEqual(expect.arrayContaining([expected]));
+  });
+
+  const startOverFlakyLink = async () => {
+    const link = await flakyLink(pages.sandbox.url, 5 << 20);
+    const page = await pages.open();
+    await page.goto(link.url);
+    await page.setInputFiles('input[type=file]', pages.write('big.txt', 'one two two\n'.repeat(700_000)));
+    await press(page, 'Start');
+    await text(page.locator('#sending [role=status]')).toContain('The connection dropped');
+    return { page, link };
+  };
+
+  test('an upload carries on after a dropped connection, and no byte counts twice', async () => {
+    const { page, link } = await startOverFlakyLink();
+    await expectAccessible(page);
+    const resumed = page.waitForRequest((request) => Number(request.headers()['upload-offset']) > 0);
+    link.mend();
+    await resumed;
+    await page.waitForURL('**/jobs/*');
+    await words(page).toEqual(['two 1,400,000', 'one 700,000']);
+  });
+
+  test('an upload that a reload cut short carries on as the same job', async () => {
+    const { page, link } = await startOverFlakyLink();
+    const [{ id }] = (await (await pages.sandbox.api('/api/jobs?state=open')).json()).jobs;
+    await page.goto('about:blank');
+    link.mend();
+    await page.goto(link.url);
+    await page.setInputFiles('input[type=file]', join(pages.folder, 'big.txt'));
+    await press(page, 'Start');
+    await page.waitForURL(`**/jobs/${id}`);
+    await words(page).toEqual(['two 1,400,000', 'one 700,000']);
+  });
+
+  test('a cancelled upload leaves no job behind', async () => {
+    const page = await pages.open('/', (blank) => blank.route('**/api/uploads/*', () => {}));
+    await page.setInputFiles('input[type=file]', pages.write('regret.txt', 'never mind'));
+    await Promise.all([page.waitForRequest('**/api/uploads/*'), press(page, 'Start')]);
+    await press(page, 'Cancel the upload');
+    await text(page.locator('#problem')).toBe('The upload was cancelled.');
+    await expect.poll(async () => (await (await pages.sandbox.api('/api/jobs?search=regret')).json()).jobs).toEqual([]);
+  });
+
+  test('a published blueprint gets a form, and each file is given to one of its inputs', async () => {
+    const published = await pages.sandbox.cli(['publish', 'examples/join.ts']);
+    expect(published.status, published.stderr).toBe(0);
+    const page = await pages.open();
+    await page.setInputFiles('input[type=file]', [
+      `${ROOT}examples/data/orders.csv`,
+      `${ROOT}examples/data/customers.csv`,
+    ]);
+    await page.getByRole('radio', { name: 'join' }).check();
+    await page.getByLabel('Input that it feeds').nth(0).selectOption('orders');
+    await page.getByLabel('Input that it feeds').nth(1).selectOption('customers');
+    await press(page, 'Start');
+    await page.waitForURL('**/jobs/*');
+    await text(page.locator('#job .badge')).toBe('done');
+    await follow(page, 'How it ran');
+    await page.getByRole('img', { name: /From input orders to step \w+: [1-9]/ }).waitFor();
+  });
+}
