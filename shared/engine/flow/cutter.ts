@@ -114,8 +114,10 @@ export class Cutter {
     const size = this.rounds.isWhole(stage) ? end : this.taskSize(stage, lengthOf(open), sharers);
     let room = parallelism - live.length;
     for (const gap of open) {
-      for (let from = gap.from; from < Math.min(gap.to, end) && room > 0; from += size, room--) {
-        const range: Range = { from, to: Math.min(from + size, gap.to) };
+      // Equal parts leave no sliver, which would be light enough to start out of turn and make way for the next sliver.
+      const part = Math.ceil(lengthOf([gap]) / Math.ceil(lengthOf([gap]) / size));
+      for (let from = gap.from; from < Math.min(gap.to, end) && room > 0; from += part, room--) {
+        const range: Range = { from, to: Math.min(from + part, gap.to) };
         const id = `range/${source.kind === 'sink' ? this.state.rounds : 0}/${stage}/${from}`;
         yield this.task({ kind: 'range', stage, ...range }, id, label, range.to - from);
       }
