@@ -1,0 +1,95 @@
+import { statSync } from 'node:fs';
+import { type Db, MongoClient } from 'mongodb';
+import { MongoServer, withNewDatabase } from '../../test/support/mongod.ts';
+import { serverCommand } from '../../test/support/mongod-install.ts';
+import { type Case, MB } from '../case.ts';
+import { ENGLISH, GROUP, type Job, KEYS, PIECES } from '../jobs.ts';
+import { median } from '../measure.ts';
+import {
+  type Aggregation,
+  aggregationRunner,
+  MONGO_GROUP,
+  MONGO_KEYS,
+  MONGO_PIECES,
+  MONGO_WORDS,
+} from '../peers/mongodb.ts';
+import { compare, type Runner } from '../race.ts';
+
+const CONTESTS: [job: Job, size: number, aggregation: Aggregation, target?: number][] = [
+  [ENGLISH, 40 * MB, MONGO_WORDS, 5],
+  [PIECES, 10 * MB, MONGO_PIECES],
+  [GROUP, 10 * MB, MONGO_GROUP],
+  [KEYS, 500_000, MONGO_KEYS],
+];
+const EMULATED_SHARE = 0.1;
+
+interface Traffic {
+  requests: number;
+  bytes: number;
+}
+
+/** By the server's own count, which leaves out no instance, nor the heartbeats. */
+async function trafficSoFar(database: Db): Promise<Traffic> {
+  const { network } = await database.command({ serverStatus: 1 });
+  return { requests: network.numRequests, bytes: network.bytesIn + network.bytesOut };
+}
+
+/** Adds the traffic of each of the runner's runs to `runs`. */
+function metered(runner: Runner, database: Db, runs: Traffic[]): Runner {
+  let start: Traffic;
+  return {
+    ...runner,
+    async before() {
+      start = await trafficSoFar(database);
+    },
+    async after() {
+      const { requests, bytes } = await trafficSoFar(database);
+      runs.push({ requests: requests - start.requests, bytes: bytes - start.bytes });
+      await runner.after?.();
+    },
+  };
+}
+
+export const mongodb: Case = {
+  name: 'mongodb',
+  about: "Smaller jobs on MongoDB, against its own aggregation pipeline, with the store's traffic",
+  async *run(bench) {
+    let emulated: boolean;
+    try {
+      emulated = serverCommand('mongod')[0].startsWith('qemu');
+    } catch (error) {
+      return yield { work: 'On MongoDB', smelt: (error as Error).message, outcome: 'not run' };
+    }
+    const server = await MongoServer.start();
+    bench.defer(() => server.stop());
+    const client = new MongoClient(server.uri);
+    bench.defer(() => client.close());
+    const database = client.db('peer');
+    const { version } = await database.command({ buildInfo: 1 });
+    const smelt = await bench.sandbox(withNewDatabase(server.uri));
+
+    for (const [job, size, aggregation, target] of CONTESTS) {
+      const work = `On ${emulated ? 'emulated ' : ''}MongoDB ${version}: ${job.work}`;
+      const scaled = bench.scaled(emulated ? size * EMULATED_SHARE : size);
+      const input = job.input(scaled);
+      const runs: Traffic[] = [];
+      const peer = aggregationRunner(database.collection('input'), aggregation);
+      yield* compare(bench, {
+        ...job,
+        work,
+        input,
+        warmUp: { input: job.input(Math.ceil(scaled / 20)), times: 1 },
+        rounds: bench.rounds,
+        ours: [metered(smelt.byCli(job.recipe), database, runs)],
+        theirs: [peer],
+        targets: target ? { [peer.name]: target } : {},
+      });
+      const each = (field: keyof Traffic): number =>
+        median(runs.slice(-bench.rounds).map((run) => run[field])) / statSync(input).size;
+      yield {
+        work: `${work}, store traffic for each MB`,
+        smelt: `${(each('requests') * MB).toFixed(1)} operations, ${each('bytes').toFixed(2)} MB`,
+      };
+    }
+  },
+};

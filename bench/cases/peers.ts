@@ -1,0 +1,91 @@
+import { type Bench, type Case, MB } from '../case.ts';
+import { ENGLISH, GROUP, type Job, KEYS, NON_LATIN, PIECES, PROSE, SMALL_BYTES } from '../jobs.ts';
+import { duckDbGroup, duckDbKeys, duckDbWords } from '../peers/duckdb.ts';
+import { SPARK_ONE_STEP, SPARK_TWO_STEPS, sparkGroup, sparkPieces } from '../peers/spark.ts';
+import { compare, type Runner } from '../race.ts';
+import { coldRun } from '../smelt.ts';
+
+const WARM_UP_SHARE = 0.05;
+const SMALL_RUNS_A_ROUND = 7;
+
+interface Contest {
+  name: string;
+  job: Job;
+  size: number;
+  theirs(bench: Bench): Runner[];
+  targets: Record<string, number>;
+}
+
+function large({ name, job, size, theirs, targets }: Contest): Case {
+  return {
+    name,
+    about: `${job.work}, against ${Object.keys(targets).join(' and ')}`,
+    async *run(bench) {
+      const input = job.input(bench.scaled(size));
+      const warmUp = { input: job.input(bench.scaled(size * WARM_UP_SHARE)), times: 1 };
+      const smelt = await bench.sandbox();
+      // One request can name a blueprint, but cannot carry one.
+      const ours = [smelt.byCli(job.recipe), ...(job === PIECES ? [] : [smelt.byHttp(job.recipe)])];
+      yield* compare(bench, { ...job, input, warmUp, rounds: bench.rounds, ours, theirs: theirs(bench), targets });
+    },
+  };
+}
+
+const WORD_CONTEST = {
+  theirs: (bench: Bench): Runner[] => [...duckDbWords(bench), bench.spark.runner(...SPARK_TWO_STEPS)],
+  targets: { DuckDB: 2, 'warm Spark': 6 },
+};
+
+const small: Case = {
+  name: 'small',
+  about: '`words` on 10 KB, from request to result, against warm Spark',
+  async *run(bench) {
+    const input = PROSE.input(SMALL_BYTES);
+    yield* compare(bench, {
+      ...PROSE,
+      input,
+      warmUp: { input, times: bench.scaled(20, 2) },
+      rounds: bench.rounds * SMALL_RUNS_A_ROUND,
+      ours: [(await bench.sandbox()).byHttp(PROSE.recipe)],
+      theirs: [SPARK_ONE_STEP, SPARK_TWO_STEPS].map((job) => bench.spark.runner(...job)),
+      targets: { 'warm Spark': 10 },
+    });
+  },
+};
+
+const cold: Case = {
+  name: 'cold',
+  about: '`words` on 10 KB with nothing running, against cold Spark',
+  run: (bench) =>
+    compare(bench, {
+      ...PROSE,
+      input: PROSE.input(SMALL_BYTES),
+      rounds: bench.rounds,
+      ours: [coldRun(PROSE.recipe)],
+      theirs: [bench.spark.coldRunner(...SPARK_ONE_STEP)],
+      targets: { 'cold Spark': 8 },
+    }),
+};
+
+export const peerCases: Case[] = [
+  large({ name: 'english', job: ENGLISH, size: 512 * MB, ...WORD_CONTEST }),
+  large({ name: 'non-latin', job: NON_LATIN, size: 512 * MB, ...WORD_CONTEST }),
+  large({ name: 'prose', job: PROSE, size: 512 * MB, theirs: duckDbWords, targets: { DuckDB: 2 } }),
+  small,
+  cold,
+  large({
+    name: 'own',
+    job: PIECES,
+    size: 111 * MB,
+    theirs: (bench) => [sparkPieces(bench)],
+    targets: { 'warm Spark': 3 },
+  }),
+  large({
+    name: 'group',
+    job: GROUP,
+    size: 400 * MB,
+    theirs: (bench) => [sparkGroup(bench), ...duckDbGroup(bench)],
+    targets: { 'warm Spark': 3 },
+  }),
+  large({ name: 'keys', job: KEYS, size: 20_000_000, theirs: duckDbKeys, targets: { DuckDB: 1 } }),
+];

@@ -1,0 +1,56 @@
+import { seededRandom } from '../../shared/platform/random.ts';
+import { cachedFile, linesOf, startOf } from './cache.ts';
+
+const STATIONS = 413;
+const PATHS = 50_000;
+const STATUSES = [200, 200, 200, 200, 200, 200, 304, 301, 404, 500];
+
+/** Each call gives the next reading: a station, whose name has 4 to 14 letters, and a temperature. */
+function readings(): () => [station: string, temperature: string] {
+  const random = seededRandom(2);
+  const letter = (): string => String.fromCharCode(97 + random() * 26);
+  const names = Array.from({ length: STATIONS }, () => Array.from({ length: 4 + random() * 11 }, letter).join(''));
+  return () => {
+    const station = Math.floor(random() * STATIONS);
+    const tenths = Math.round(station - 100 + (random() + random() - 1) * 400);
+    return [names[station], String(tenths / 10)];
+  };
+}
+
+export const weatherCsv = startOf('weather.csv', () => {
+  const next = readings();
+  return linesOf((index) => (index === 0 ? 'station,temperature' : next().join(',')));
+});
+
+export const weatherJsonl = startOf('weather.jsonl', () => {
+  const next = readings();
+  return linesOf((id) => {
+    const [station, temperature] = next();
+    return JSON.stringify({ id, station, temperature: Number(temperature), tags: ['hourly'] });
+  });
+});
+
+/** In the combined format, ten requests a second. */
+export const accessLog = startOf('access.log', () => {
+  const random = seededRandom(3);
+  const below = (limit: number): number => Math.floor(random() * limit);
+  return linesOf((index) => {
+    const [, day, month, year, time] = new Date(Date.UTC(2024, 2, 4) + index * 100).toUTCString().split(' ');
+    const request = `"GET /articles/${Math.floor(PATHS ** random())}?page=${below(9)} HTTP/1.1"`;
+    const answer = `${STATUSES[below(STATUSES.length)]} ${below(90_000)}`;
+    return `192.0.2.${below(256)} - - [${day}/${month}/${year}:${time} +0000] ${request} ${answer} "-" "Mozilla/5.0"`;
+  });
+});
+
+/** The numbers below `count`, shuffled, one a line. */
+export const distinctKeys = (count: number): string =>
+  cachedFile(`keys-${count}.txt`, () => {
+    const random = seededRandom(4);
+    const keys = new Uint32Array(count);
+    for (let key = 0; key < count; key++) {
+      const place = Math.floor(random() * (key + 1));
+      keys[key] = keys[place];
+      keys[place] = key;
+    }
+    return linesOf((index) => String(keys[index]), count);
+  });

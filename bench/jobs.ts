@@ -1,0 +1,43 @@
+import { distinctKeys, weatherCsv } from './inputs/records.ts';
+import { english, nonLatin, prose } from './inputs/text.ts';
+import type { Race } from './race.ts';
+import { ownBlueprint, type Recipe, WORDS } from './smelt.ts';
+
+/** A piece of work that several cases time. */
+export interface Job extends Pick<Race, 'format' | 'canonical'> {
+  work: string;
+  recipe: Recipe;
+  /** Takes bytes; for distinct keys, their number. */
+  input(size: number): string;
+}
+
+export const SMALL_BYTES = 10 << 10;
+
+export const ENGLISH: Job = { work: '`words`, English', recipe: WORDS, input: english, format: 'csv' };
+export const PROSE: Job = { ...ENGLISH, work: '`words`, prose', input: prose };
+export const NON_LATIN: Job = { ...ENGLISH, work: '`words`, real Russian and seeded Greek', input: nonLatin };
+export const KEYS: Job = { ...ENGLISH, work: '`words`, distinct keys in order', input: distinctKeys };
+
+export const PIECES: Job = {
+  work: "A user's `map` and `combine`",
+  recipe: { blueprint: ownBlueprint('pieces.ts') },
+  input: english,
+  format: 'jsonl',
+  canonical: (row) => JSON.stringify(JSON.parse(row)),
+};
+
+export const GROUP: Job = {
+  work: '`group`, CSV',
+  recipe: {
+    blueprint: 'group',
+    params: { by: 'station', min: 'temperature', max: 'temperature', mean: 'temperature' },
+  },
+  input: weatherCsv,
+  format: 'csv',
+  // The peers add doubles, so their means are off in the last digits. Each implies an exact sum in tenths.
+  canonical(row) {
+    const [station, ...figures] = row.split(',');
+    const [count, min, max, mean] = figures.map(Number);
+    return [station, count, min, max, Math.round(mean * count * 10)].join(',');
+  },
+};

@@ -1,0 +1,108 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { Command, InvalidArgumentError } from 'commander';
+import { columns } from '../cli/columns.ts';
+import { wholeNumber } from '../cli/options.ts';
+import { setup as build } from '../test/support/build.ts';
+import { scratchFolder, startSandbox } from '../test/support/sandbox.ts';
+import type { Bench, Case, Finding } from './case.ts';
+import { clusterCases } from './cases/cluster.ts';
+import { mongodb } from './cases/mongodb.ts';
+import { peerCases } from './cases/peers.ts';
+import { sizeCases } from './cases/size.ts';
+import { sockets } from './cases/sockets.ts';
+import { stream } from './cases/stream.ts';
+import { wideCases } from './cases/wide.ts';
+import { formatTime, memoryBytes, sum, timed } from './measure.ts';
+import { installDuckDb } from './peers/duckdb.ts';
+import { Peer } from './peers/peer.ts';
+import { installSpark } from './peers/spark.ts';
+import { type Footprint, findingRow, formatReport } from './report.ts';
+import { Smelt } from './smelt.ts';
+
+const GROUPS: Record<string, Case[]> = {
+  peers: peerCases,
+  stores: [mongodb],
+  wide: wideCases,
+  promises: [...sizeCases, ...clusterCases, stream, sockets],
+};
+const CASES = Object.entries(GROUPS).flatMap(([group, cases]) => cases.map((each) => ({ ...each, group })));
+
+function factor(text: string): number {
+  if (!(Number(text) > 0)) throw new InvalidArgumentError('It must be a number above 0.');
+  return Number(text);
+}
+
+const program = new Command('npm run bench --')
+  .description('Times Smelt beside its peers and against its promises, and prints the outcome as Markdown.')
+  .argument('[name...]', 'cases or groups of them; all by default')
+  .option('--rounds <n>', 'runs of each comparison', wholeNumber(1), 3)
+  .option('--scale <x>', 'multiplies every size; the targets are meant for 1', factor, 1)
+  .option('--no-spark', 'leave Spark out')
+  .option('--list', 'list the cases')
+  .parse();
+const options = program.opts<{ rounds: number; scale: number; spark: boolean; list?: boolean }>();
+const names = program.args;
+
+const duckdb = new Peer('DuckDB', installDuckDb);
+const spark = new Peer('warm Spark', () => {
+  if (!options.spark) throw new Error('left out by --no-spark');
+  return installSpark();
+});
+const findings: Finding[] = [];
+const footprints: Footprint[] = [];
+
+function note(finding: Finding): void {
+  findings.push(finding);
+  console.error(`  ${findingRow(finding).filter(Boolean).join(' | ')}`);
+}
+
+async function footprintOf(name: string, smelt: Smelt): Promise<Footprint> {
+  const peaks = (await smelt.pids()).map(({ app, pid }) => ({ app, bytes: memoryBytes(pid, 'VmHWM') }));
+  return { name, peaks, crashes: sum((await smelt.sandbox.instances()).map(({ crashes }) => crashes)) };
+}
+
+async function runCase({ name, run }: Case): Promise<void> {
+  const folder = scratchFolder();
+  const cleanUps: (() => unknown)[] = [() => rmSync(folder, { recursive: true })];
+  const bench: Bench = {
+    rounds: options.rounds,
+    scaled: (full, least = 1) => Math.max(least, Math.round(full * options.scale)),
+    scratch: (file) => join(folder, file),
+    defer: (cleanUp) => cleanUps.unshift(cleanUp),
+    async sandbox(uri) {
+      const smelt = new Smelt(await startSandbox({ mongodb: uri }));
+      bench.defer(() => smelt.sandbox.stop());
+      bench.defer(async () => footprints.push(await footprintOf(name, smelt)));
+      return smelt;
+    },
+    duckdb,
+    spark,
+  };
+  const fail = (error: Error): void => note({ work: name, smelt: error.message, outcome: 'failed' });
+  try {
+    for await (const finding of run(bench)) note(finding);
+  } catch (error) {
+    fail(error as Error);
+  }
+  for (const cleanUp of cleanUps) await Promise.resolve().then(cleanUp).catch(fail);
+}
+
+if (options.list) console.log(columns(CASES.map(({ group, name, about }) => [group, name, about])));
+else {
+  const unknown = names.find((given) => !CASES.some(({ name, group }) => given === name || given === group));
+  if (unknown) program.error(`There is no case named ${unknown}. See: npm run bench -- --list`, { exitCode: 2 });
+  if (process.platform !== 'linux') program.error('The benchmark needs Linux: it reads memory and CPU time in /proc.');
+  build();
+  for (const each of CASES) {
+    if (names.length > 0 && !names.includes(each.name) && !names.includes(each.group)) continue;
+    console.error(`${each.name}: ${each.about}`);
+    console.error(`  (${formatTime(await timed(() => runCase(each)))} in all)`);
+  }
+  await Promise.all([duckdb.stop(), spark.stop()]);
+  const given = process.argv.slice(2);
+  const command = ['npm run bench', ...(given.length > 0 ? ['--', ...given] : [])].join(' ');
+  const versions = [duckdb, spark].flatMap(({ version }) => version ?? []);
+  console.log(formatReport({ command, rounds: options.rounds, versions, findings, footprints }));
+  process.exitCode = findings.some(({ outcome }) => outcome === 'failed') ? 1 : 0;
+}

@@ -1,0 +1,38 @@
+"""Spark as a peer: see peer.ts for the protocol. PySpark's RDD functions can only be written in Python."""
+import json
+import operator
+import sys
+
+from pyspark.sql import SparkSession
+
+spark = (
+    SparkSession.builder.master("local[*]")
+    .config("spark.ui.enabled", "false")
+    .config("spark.ui.showConsoleProgress", "false")
+    .config("spark.driver.memory", "4g")
+    .getOrCreate()
+)
+# The default of 200 partitions is for a cluster, and would slow it here.
+spark.conf.set("spark.sql.shuffle.partitions", spark.sparkContext.defaultParallelism)
+print(f"Spark {spark.version}", flush=True)
+
+
+def run_sql(sql, input, output, schema=None):
+    table = spark.read.csv(input, schema=schema, header=True) if schema else spark.read.text(input)
+    table.createOrReplaceTempView("input")
+    spark.sql(sql).write.csv(output)
+
+
+def count_pieces(input, output):
+    """The same two functions as blueprints/pieces.ts."""
+    pairs = spark.sparkContext.textFile(input).flatMap(lambda line: [(piece, 1) for piece in line.split(" ") if piece])
+    rows = sorted(pairs.reduceByKey(operator.add).collect())
+    with open(output, "w", encoding="utf-8") as file:
+        file.writelines(f'{{"key":{json.dumps(key)},"value":{count}}}\n' for key, count in rows)
+
+
+for line in sys.stdin:
+    request = json.loads(line)
+    (run_sql if "sql" in request else count_pieces)(**request)
+    print("done", flush=True)
+spark.stop()

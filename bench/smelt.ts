@@ -1,0 +1,112 @@
+import { once } from 'node:events';
+import { createReadStream, createWriteStream } from 'node:fs';
+import { type IncomingMessage, request } from 'node:http';
+import { basename, extname, join } from 'node:path';
+import type { Readable } from 'node:stream';
+import { json, text } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
+import type { JobPage } from '../shared/jobs/answers.ts';
+import type { Status } from '../shared/jobs/status.ts';
+import type { JobView } from '../shared/jobs/view.ts';
+import { type CliResult, ROOT, runCli, type TestSandbox } from '../test/support/sandbox.ts';
+import { MB } from './case.ts';
+import type { Runner } from './race.ts';
+import { readSmeltRows } from './rows.ts';
+
+/** A blueprint's name or file, and its parameters. */
+export interface Recipe {
+  blueprint: string;
+  params?: Record<string, string>;
+}
+
+export const WORDS: Recipe = { blueprint: 'words' };
+
+export const ownBlueprint = (name: string): string => join(ROOT, 'bench/blueprints', name);
+
+export const fileBody = (file: string): Readable => createReadStream(file, { highWaterMark: MB });
+
+export function succeeded({ status, stdout, stderr }: CliResult): string {
+  if (status !== 0) throw new Error(`smelt ended with status ${status}: ${stderr.trim().slice(-1000)}`);
+  return stdout;
+}
+
+export function runArgs({ blueprint, params = {} }: Recipe, input: string, output: string): string[] {
+  const flags = Object.entries(params).flatMap(([name, value]) => ['-p', `${name}=${value}`]);
+  return ['run', blueprint, input, ...flags, '-o', output];
+}
+
+export function queryOf({ blueprint, params = {} }: Recipe): URLSearchParams {
+  return new URLSearchParams([
+    ['blueprint', blueprint],
+    ...Object.entries(params).map(([name, value]) => [`p.${name}`, value]),
+  ]);
+}
+
+/** With no sandbox up, so that the command starts and stops its own. */
+export const coldRun = (recipe: Recipe): Runner => ({
+  name: 'a cold `smelt run`',
+  run: async (input, output) => succeeded(await runCli(runArgs(recipe, input, output))),
+  read: readSmeltRows,
+});
+
+/** A sandbox that is up, as its users reach it. */
+export class Smelt {
+  constructor(readonly sandbox: TestSandbox) {}
+
+  async cli(...args: string[]): Promise<string> {
+    return succeeded(await this.sandbox.cli(args));
+  }
+
+  /** Not by `fetch`, whose streams would take much of the CPU that is being measured. */
+  async send(method: string, path: string, body?: string | Readable, headers = {}): Promise<IncomingMessage> {
+    const { url, token } = this.sandbox;
+    const sent = request(`${url}/api${path}`, { method, headers: { ...headers, authorization: `Bearer ${token}` } });
+    if (typeof body === 'object') body.pipe(sent);
+    else sent.end(body);
+    const [response] = (await once(sent, 'response')) as [IncomingMessage];
+    if (Number(response.statusCode) >= 300) throw new Error(`${method} ${path} answered ${await text(response)}`);
+    return response;
+  }
+
+  async json<Answer = JobView>(...call: Parameters<Smelt['send']>): Promise<Answer> {
+    return (await json(await this.send(...call))) as Answer;
+  }
+
+  /** A job that failed has no result, so this throws with its cause. */
+  async download(id: string, output: string): Promise<void> {
+    const rows = await this.send('GET', `/jobs/${id}/result?format=${extname(output).slice(1)}`);
+    await pipeline(rows, createWriteStream(output));
+  }
+
+  /** Resolves when the job has ended. */
+  submit(recipe: Recipe, input: string): Promise<JobView> {
+    return this.json('POST', `/jobs?${queryOf(recipe)}&name=${basename(input)}&wait=true`, fileBody(input));
+  }
+
+  /** Deletes every job, so that the next run finds nothing of the last. */
+  async forget(): Promise<void> {
+    const { jobs } = await this.json<JobPage>('GET', '/jobs');
+    for (const { id } of jobs) await text(await this.send('DELETE', `/jobs/${id}`));
+  }
+
+  /** Whether any task is placed. */
+  async isBusy(): Promise<boolean> {
+    return (await this.json<Status>('GET', '/status')).cluster.placed.count > 0;
+  }
+
+  async pids(): Promise<{ app: string; pid: number }[]> {
+    return (await this.sandbox.instances()).flatMap(({ app, pid }) => (pid ? [{ app, pid }] : []));
+  }
+
+  runner(name: string, run: Runner['run']): Runner {
+    return { name, run, after: () => this.forget(), read: readSmeltRows };
+  }
+
+  byCli(recipe: Recipe): Runner {
+    return this.runner('`smelt run`', (input, output) => this.cli(...runArgs(recipe, input, output)));
+  }
+
+  byHttp(recipe: Recipe): Runner {
+    return this.runner('HTTP', async (input, output) => this.download((await this.submit(recipe, input)).id, output));
+  }
+}
