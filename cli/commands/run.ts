@@ -85,7 +85,7 @@ async function run(name: string, args: string[], options: RunOptions): Promise<v
 
 async function findBlueprint(name: string, cluster: Api | undefined, options: BlueprintOptions): Promise<Resolved> {
   try {
-    return await resolveBlueprint(name, { overrides: options.params, sideFiles: options.sideFile });
+    return await resolveBlueprint(name, { overrides: options.overrides, sideFiles: options.sideFile });
   } catch (error) {
     if (!(cluster && error instanceof UnknownBlueprint)) throw error;
     const { blueprints } = await cluster.json<{ blueprints: BlueprintListing[] }>('GET', '/blueprints');
@@ -93,9 +93,9 @@ async function findBlueprint(name: string, cluster: Api | undefined, options: Bl
     const published = blueprints.filter(({ origin }) => origin === 'published').map((each) => each.name);
     if (!listed)
       throw new UsageError(error.message + (published.length > 0 ? ` Published: ${published.join(', ')}.` : ''));
-    if (options.params || options.sideFile) {
+    if (options.overrides || options.sideFile) {
       throw new UsageError(
-        `${name} is published, so --params and --side-file were settled then. Use -p, or run its file.`,
+        `${name} is published, so --overrides and --side-file were settled then. Use -p, or run its file.`,
       );
     }
     return { descriptor: { ...listed.descriptor, name }, sideFiles: new Map() };

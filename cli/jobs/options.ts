@@ -15,7 +15,7 @@ export interface JobOptions {
 
 /** What `run` and `publish` share. */
 export interface BlueprintOptions {
-  params?: string;
+  overrides?: string;
   sideFile?: string[];
 }
 
@@ -41,7 +41,7 @@ export const withJobOptions = (command: Command): Command =>
 
 export const withBlueprintOptions = (command: Command): Command =>
   command
-    .option('--params <file>', "a YAML file that overrides the steps' params and parallelism, and fills mounts")
+    .option('--overrides <file>', "a YAML file that overrides the steps' params and parallelism, and fills mounts")
     .option('--side-file <path>', 'send a file or folder that steps can read (repeatable)', repeated);
 
 export function jobQuery({ param = [], chunkSize, skipBad, balancer }: JobOptions): Call['query'] {

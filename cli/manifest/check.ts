@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { closest } from '../../shared/blueprints/suggest.ts';
 import type { Field } from './fields.ts';
 import { APP_KEYS, megabytes, PROCESS_KEYS, REPLACED_KEYS, type Rule } from './keys.ts';
 
@@ -64,9 +65,10 @@ function* checkKeys(owner: Field, rules: Map<string, Rule>): Problems {
   for (const [written, field] of owner.entries ?? []) {
     const key = written.replaceAll('_', '-');
     const rule = rules.get(key);
-    const meant = REPLACED_KEYS.get(key);
     if (!rule) {
-      yield warning(field, `${written} is ignored. ${meant ? `Write ${meant} instead` : 'Correct it or remove it'}`);
+      const [replacement, nearest] = [REPLACED_KEYS.get(key), closest(key, rules.keys())];
+      const guess = nearest ? `Did you mean "${nearest}"? If not, remove it` : 'Remove it';
+      yield warning(field, `${written} is ignored. ${replacement ? `Write ${replacement} instead` : guess}`);
     } else if (!(typeof field.value === 'string' && VARIABLE.test(field.value))) {
       const fault = rule(field);
       if (fault) yield error(field, `${written} ${fault}`);

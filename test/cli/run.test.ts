@@ -1,0 +1,238 @@
+import { execFileSync } from 'node:child_process';
+import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { BOOK, CHAPTERS, countWords, rowsOf } from '../support/books.ts';
+import { folderWith } from '../support/files.ts';
+import { newMongoUri } from '../support/mongod.ts';
+import { type CliOptions, runCli, startSandbox, type TestSandbox } from '../support/sandbox.ts';
+import { describeStores } from '../support/stores.ts';
+
+const TAGS = `import { mapReduce } from 'smelt-mapreduce';
+export default mapReduce({
+  map(line, emit) {
+    if (line === 'bad') throw new Error('no such line');
+    console.log('saw', line);
+    for (const tag of line.match(/#\\w+/g) ?? []) emit(tag, 1);
+  },
+  combine: (a: number, b: number) => a + b,
+});`;
+
+const TWO_WAYS = `steps: { left: { use: words }, right: { use: words } }
+topics:
+  a: { consumers: [left.in] }
+  b: { consumers: [right.in] }
+  first: { producers: [left.out] }
+  second: { producers: [right.out] }`;
+
+let sandbox: TestSandbox;
+
+function useSandbox(kind: string) {
+  beforeAll(async () => {
+    sandbox = await startSandbox({ mongodb: kind === 'mongodb' ? await newMongoUri() : undefined });
+  });
+  afterAll(() => sandbox?.stop());
+}
+
+/** The standard output of a command that must succeed. */
+async function output(args: string[], options?: CliOptions) {
+  const { status, stdout, stderr } = await sandbox.cli(args, options);
+  expect(status, stderr).toBe(0);
+  return stdout;
+}
+
+const rows = async (args: string[], options?: CliOptions) =>
+  rowsOf(await output([...args, '--format', 'jsonl'], options));
+const detach = async (args: string[], options?: CliOptions) =>
+  (await output(['run', ...args, '--detach'], options)).trim();
+const newestJob = async () => JSON.parse(await output(['jobs', '--json', '--limit', '1']))[0];
+
+describeStores('a real book', (kind) => {
+  useSandbox(kind);
+
+  test('gives exact counts as one file, and as chapters in small chunks', async () => {
+    expect(await rows(['run', 'words', BOOK])).toEqual(countWords([BOOK]));
+    expect(await rows(['run', 'words', ...CHAPTERS, '--chunk-size', '16K'])).toEqual(countWords(CHAPTERS));
+  });
+
+  test('gives the same from standard input, in one upload or as a stream', async () => {
+    const input = readFileSync(BOOK);
+    expect(await rows(['run', 'words'], { input })).toEqual(countWords([BOOK]));
+    const cwd = folderWith();
+    await output(['run', 'words', '--follow', '-o', 'counts.jsonl'], { input, cwd });
+    expect(rowsOf(readFileSync(join(cwd, 'counts.jsonl'), 'utf8'))).toEqual(countWords([BOOK]));
+  });
+
+  test('gives the same through the route, with --target', async () => {
+    const env = { SMELT_TOKEN: sandbox.token };
+    const { stdout } = await runCli(['--target', sandbox.url, 'run', 'words', BOOK, '--format', 'jsonl'], { env });
+    expect(rowsOf(stdout)).toEqual(countWords([BOOK]));
+  });
+});
+
+describe('the commands', () => {
+  useSandbox('embedded');
+
+  test('the lines that the panel offers work as pasted', () => {
+    const [run, curl] = [...sandbox.up.output.stdout.matchAll(/^Or +(.*)$/gm)].map(([, line]) => line);
+    const paste = (line: string) => execFileSync('bash', ['-c', line], { encoding: 'utf8', stdio: 'pipe' });
+    expect(paste(run)).toBe('word  count\nccc       2\na         1\nbb        1\n');
+    expect(JSON.parse(paste(curl))).toMatchObject({ state: 'done' });
+  });
+
+  test('folders, globs, pipes and empty files are input, and never run together', async () => {
+    const cwd = folderWith({
+      'd/a.txt': 'oak',
+      'd/e/b.txt': 'elm',
+      'd/.git/x': 'no',
+      'd/p.png': '\x89PNG\0\0',
+      'e.txt': '',
+    });
+    symlinkSync('..', join(cwd, 'd/e/loop'));
+    const folder = await sandbox.cli(['run', 'words', 'd', '--format', 'csv'], { cwd });
+    expect(folder.stdout).toBe('word,count\nelm,1\noak,1\n');
+    expect(folder.stderr).toMatch(/Skipped 1 file:\n {2}d\/p.png/);
+    execFileSync('mkfifo', [join(cwd, 'pipe')]);
+    const written = writeFile(join(cwd, 'pipe'), 'ash');
+    const mixed = await rows(['run', 'words', 'pipe', '-', 'e.txt', '*/a.{txt,md}'], { cwd, input: 'fir' });
+    expect(mixed).toEqual([
+      ['ash', 1],
+      ['fir', 1],
+      ['oak', 1],
+    ]);
+    await written;
+    expect(await rows(['run', 'words', 'e.txt'], { cwd })).toEqual([]);
+  });
+
+  test('a table shows the top rows, and nothing in it acts on a terminal', async () => {
+    const top = await sandbox.cli(['run', 'words', BOOK]);
+    expect(top.stdout.trimEnd().split('\n')).toHaveLength(21);
+    expect(top.stderr).toContain('The first 20 of');
+    expect((await output(['run', 'words', BOOK, '--top', '1500'])).trimEnd().split('\n')).toHaveLength(1501);
+    expect(await output(['run', 'words', '-p', 'split=whitespace'], { input: '\x1b[2j' })).toContain('\\u001b[2j');
+  });
+
+  test('a reader that leaves early is no error', async () => {
+    const running = sandbox.start(['run', 'words', BOOK, '--format', 'jsonl']);
+    running.child.stdout.destroy();
+    expect(await running.ended).toMatchObject({ status: 0, stderr: expect.not.stringContaining('EPIPE') });
+  });
+
+  test('a detached job can be listed, read, used as input and deleted', async () => {
+    const id = await detach(['words'], { input: 'oak oak elm' });
+    expect(await rows(['result', id, '--top', '1'])).toEqual([['oak', 2]]);
+    expect(await output(['jobs', '--search', id])).toMatch(new RegExp(`\n${id} +words +done`));
+    expect(await rows(['run', 'words', '--from', id, '--top', '1'])).toEqual([['key', 2]]);
+    await output(['delete', id]);
+    expect(await sandbox.cli(['result', id])).toMatchObject({ status: 1, stderr: expect.stringContaining(id) });
+  });
+
+  test('a job that fails on its input can be run again with the remedy', async () => {
+    const cwd = folderWith({ 'old.txt': Buffer.from('caf\xe9', 'latin1') });
+    const { status, stderr } = await sandbox.cli(['run', 'words', 'old.txt'], { cwd });
+    expect(status).toBe(1);
+    const [, id] = /old.txt.*encoding.* rerun (\S+)/s.exec(stderr) ?? [];
+    expect(await rows(['rerun', id, '-p', 'encoding=windows-1252'])).toEqual([['café', 1]]);
+  });
+
+  test('Ctrl-C cancels the job, and so does smelt cancel', async () => {
+    for (const by of ['signal', 'command']) {
+      const running = sandbox.start(['run', 'words'], { input: null });
+      await expect.poll(newestJob).toMatchObject({ state: 'open' });
+      if (by === 'signal') running.child.kill('SIGINT');
+      else expect(await output(['cancel', (await newestJob()).id])).toContain('is cancelled');
+      expect((await running.ended).status).toBe(by === 'signal' ? 130 : 1);
+      await expect.poll(newestJob).toMatchObject({ state: 'cancelled' });
+    }
+  });
+
+  test('--follow prints rows as they change, and Ctrl-C closes the stream', async () => {
+    const running = sandbox.start(['run', 'words', '--follow', '--format', 'csv'], { input: null });
+    running.child.stdin.write('oak elm\noa');
+    await expect.poll(() => running.output.stdout).toBe('word,count\nelm,1\noak,1\n');
+    running.child.stdin.write('k\n');
+    await expect.poll(() => running.output.stdout).toBe('word,count\nelm,1\noak,1\noak,2\n');
+    running.child.kill('SIGINT');
+    expect((await running.ended).status).toBe(0);
+    expect(await newestJob()).toMatchObject({ state: 'done', stream: true });
+  });
+
+  test("a user's blueprint has its log, its steps' status and its own errors, and can be published", async () => {
+    const cwd = folderWith({ 'tags.ts': TAGS, 'posts.txt': '#a #b\n#a\n', 'bad.txt': 'ok\nbad\n' });
+    const id = await detach(['tags.ts', 'posts.txt'], { cwd });
+    expect(await rows(['result', id])).toEqual([
+      ['#a', 2],
+      ['#b', 1],
+    ]);
+    await expect.poll(() => output(['logs', id])).toMatch(/tags LOG saw #a #b\n/);
+    expect(await output(['status', '--job', id])).toMatch(/Records in.*\n +tags +2 +2 +\d+ +0/);
+
+    const failed = await sandbox.cli(['run', 'tags.ts', 'bad.txt'], { cwd });
+    for (const part of ['no such line', 'bad.txt:2', 'tags.ts:4']) expect(failed.stderr).toContain(part);
+    expect(failed.status).toBe(1);
+
+    await output(['publish', 'tags.ts', '--name', 'hashtags'], { cwd });
+    expect(await rows(['run', 'hashtags'], { input: '#c' })).toEqual([['#c', 1]]);
+    await output(['publish', '--withdraw', 'hashtags']);
+    expect((await sandbox.cli(['run', 'hashtags'])).status).toBe(2);
+  });
+
+  test("a pipeline's inputs are named, and each result goes to its own file", async () => {
+    const cwd = folderWith({ 'two.yml': TWO_WAYS, 'a.txt': 'Oak', 'b.txt': 'Elm' });
+    const run = ['run', 'two.yml', 'a=a.txt', 'b=b.txt', '-p', 'right.case=keep'];
+    await output([...run, '-o', 'first=out/1.csv', '-o', 'second=out/2.jsonl'], { cwd });
+    expect(readdirSync(join(cwd, 'out')).map((file) => readFileSync(join(cwd, 'out', file), 'utf8'))).toEqual([
+      'word,count\noak,1\n',
+      '{"key":"Elm","value":1}\n',
+    ]);
+    expect(await output(run, { cwd })).toMatch(/^first: 1 row\n.*oak.*second: 1 row\n.*Elm/s);
+    expect((await sandbox.cli([...run, '--format', 'csv'], { cwd })).stderr).toContain('--result NAME');
+    expect((await sandbox.cli(['run', 'two.yml', 'a.txt'], { cwd })).stderr).toContain('a=PATH b=PATH');
+  });
+
+  test('status shows the leader and the workers, or one of them', async () => {
+    expect(await output(['status'])).toMatch(/^Leader +reducer\/0.*4 mappers.*mapper\/3 +online/s);
+    expect(JSON.parse(await output(['status', '--json', '--worker', 'mapper/1'])).workers).toMatchObject([
+      { name: 'mapper/1' },
+    ]);
+  });
+
+  test.each([
+    ['run wrods', 'Did you mean "words"?'],
+    ['run words gone.txt', 'gone.txt'],
+    ['run words nothing*here', 'No file matches'],
+    ['run words -p cse=keep', 'Did you mean "case"?'],
+    ['run words -p case', 'name=value'],
+    ['run words --top many', 'whole number'],
+    ['run words --chunk-size 0', '64K'],
+    ['run words --balancer best', 'fair-weight'],
+    ['run words -o .', 'it is a folder'],
+    ['logs web --target example.invalid', 'cf logs web'],
+    ['scale web -i 2 --target example.invalid', 'cf scale web -i 2'],
+    ['rn', 'Did you mean run?'],
+  ])('smelt %s is wrong usage', async (line, remedy) => {
+    expect(await sandbox.cli(line.split(' '))).toEqual({
+      status: 2,
+      stdout: '',
+      stderr: expect.stringContaining(remedy),
+    });
+  });
+
+  test('a wrong token is refused with the remedy', async () => {
+    const refused = await runCli(['jobs'], { env: { SMELT_TARGET: sandbox.url, SMELT_TOKEN: 'wrong' } });
+    expect(refused).toMatchObject({ status: 1, stderr: expect.stringContaining('Set SMELT_TOKEN') });
+  });
+
+  test('every command has help with an example, and is in the reference', async () => {
+    const names = [...(await output(['--help'])).matchAll(/^ {2}(?!help|node)([a-z]+) /gm)].map(([, name]) => name);
+    expect(names).toContain('run');
+    const reference = readFileSync('docs/reference/cli.md', 'utf8');
+    for (const name of names) {
+      const help = await output([name, '--help']);
+      expect(help).toMatch(new RegExp(`Examples?:\n.* ${name}\\b`));
+      expect(reference).toContain(`smelt ${name}`);
+      for (const [, option] of help.matchAll(/^ {2}(?:-\w, )?(--[\w-]+)/gm)) expect(reference).toContain(option);
+    }
+  });
+});
