@@ -53,7 +53,9 @@ export function readFields(file: string, version: '1.1' | '1.2'): Parsed {
       return { line, entries, value, anchors: anchors || [...entries.values()].some(hasAnchors) };
     }
     if (!isScalar(node)) return { line, value: null, anchors };
-    return { line, value: node.value, anchors, bare: node.type === 'PLAIN' ? node.source : undefined };
+    // The parser's YAML 1.1 takes a lone `.`, as in `path: .`, for a number. Cloud Foundry's does not.
+    const value = Number.isNaN(node.value) ? node.source : node.value;
+    return { line, value, anchors, bare: node.type === 'PLAIN' ? node.source : undefined };
   };
   return { root: read(document.contents, 1, []), errors };
 }
