@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
 
 /** A folder outside the checkout that holds just these files, until the test ends. */
-export function folderWith(files: Record<string, string | Uint8Array>, whenDone = onTestFinished) {
+export function folderWith(files: Record<string, string | Uint8Array> = {}, whenDone = onTestFinished) {
   const folder = mkdtempSync(join(tmpdir(), 'smelt-files-'));
   whenDone(() => rmSync(folder, { recursive: true, force: true }));
   for (const [path, content] of Object.entries(files)) {
