@@ -1,0 +1,225 @@
+import { createHash } from 'node:crypto';
+import { gzipSync } from 'node:zlib';
+import iconv from 'iconv-lite';
+import { describe, expect, test } from 'vitest';
+import { load, placedRecords, records, tar, zip } from './support.ts';
+
+const LINES = { records: 'lines' } as const;
+const latin1 = (text) => Buffer.from(text, 'latin1');
+const noise = (length) => createHash('shake256', { outputLength: length }).digest();
+const docx = zip({ '[Content_Types].xml': '<Types/>', 'word/document.xml': '<w:p>words</w:p>' });
+const long = Array.from({ length: 200_000 }, (_, index) => `line ${index}\n`).join('');
+
+describe('archives', () => {
+  const inside = {
+    'd/a.txt': 'oak',
+    'd/résumé.log.gz': gzipSync('elm\n'),
+    'd/empty.txt': '',
+    'd/.DS_Store': 'junk',
+    '__MACOSX/d/._a.txt': 'junk',
+    'd/noise.bin': noise(700_000),
+    'd/noise.gz': gzipSync(noise(700_000)),
+    'd/report.docx': docx,
+    'd/inner.zip': zip({ 'b.txt': 'fir' }),
+  };
+
+  test.each([
+    ['zip', () => zip(inside)],
+    ['zip without compression', () => zip(inside, { method: 0 })],
+    ['zip in gzip', () => gzipSync(zip(inside))],
+    ['tar', () => tar(inside)],
+    ['tar.gz', async () => gzipSync(await tar(inside))],
+  ])('%s gives its texts, and lists the rest', async (_, make) => {
+    const files = { first: 'ash', pack: await make() };
+    expect(await placedRecords(files, LINES)).toEqual([
+      ['first', 1, 'ash'],
+      ['pack/d/a.txt', 1, 'oak'],
+      ['pack/d/résumé.log.gz', 1, 'elm'],
+      ['pack/d/inner.zip/b.txt', 1, 'fir'],
+    ]);
+    const loaded = await load(files, LINES, { arrivalBytes: 300_000, stopsOften: true });
+    expect(loaded).toMatchObject({ files: 5, skippedCount: 5 });
+    expect(loaded.skipped).toEqual([
+      { file: 'pack/d/.DS_Store', reason: 'a hidden or system file' },
+      { file: 'pack/__MACOSX/d/._a.txt', reason: 'a hidden or system file' },
+      { file: 'pack/d/noise.bin', reason: 'a binary file, not text' },
+      { file: 'pack/d/noise.gz', reason: 'a binary file, not text' },
+      { file: 'pack/d/report.docx', reason: 'a Word document' },
+    ]);
+  });
+
+  test('large entries are streamed whole', async () => {
+    for (const pack of [zip({ a: long, b: 'end' }), gzipSync(await tar({ a: long, b: 'end' }))]) {
+      const { chunks } = await load({ pack }, LINES);
+      expect(chunks.map((chunk) => chunk.bytes).join('') === `${long}end`).toBe(true);
+    }
+  });
+
+  test('a link is listed, and a folder is not', async () => {
+    const others = [
+      { name: 'd', type: 'directory' },
+      { name: 'b', type: 'symlink', linkname: 'a' },
+    ];
+    const { skipped, files } = await load({ 'x.tar': await tar({ './a': 'oak' }, others) }, LINES);
+    expect(files).toBe(1);
+    expect(skipped.map(({ file }) => file)).toEqual(['x.tar/b']);
+  });
+
+  test('gzip goes by content, and gives all its members', async () => {
+    const members = Buffer.concat([gzipSync('oak\n'), gzipSync(''), gzipSync('elm\n'), Buffer.alloc(600_000)]);
+    expect(await records({ 'a.txt': members, 'b.gz': 'fir' }, LINES)).toEqual(['oak', 'elm', 'fir']);
+  });
+
+  test.each([
+    ['x.gz', () => gzipSync(long.slice(0, 3000))],
+    ['x.zip', () => zip({ a: 'oak', b: 'elm' })],
+    ['x.tgz', async () => gzipSync(await tar({ a: 'oak', b: long.slice(0, 3000) }))],
+  ])('%s fails by name wherever it is cut off', async (name, make) => {
+    const whole = await make();
+    for (let length = 4; length < whole.length; length += length > whole.length - 30 ? 1 : 13) {
+      await expect(load({ [name]: whole.subarray(0, length) }, LINES)).rejects.toThrow(`${name} is cut off or damaged`);
+    }
+  });
+
+  test('a tar file fails by name, even if cut between two entries', async () => {
+    const whole = await tar({ a: 'oak', b: 'elm' });
+    for (const length of [300, 512, 514, 1024, 1100, 1536, 2048]) {
+      await expect(load({ 'x.tar': whole.subarray(0, length) }, LINES)).rejects.toThrow('x.tar is cut off or damaged');
+    }
+  });
+
+  test("a zip entry's checksum is checked", async () => {
+    const pack = zip({ a: 'oak' }, { method: 0 });
+    pack.write('elm', pack.indexOf('oak'));
+    await expect(load({ 'x.zip': pack }, LINES)).rejects.toThrow('x.zip/a is cut off or damaged (its checksum');
+  });
+
+  test('an entry that cannot be unpacked says why', async () => {
+    await expect(load({ 'x.zip': zip({ a: 'oak' }, { flags: 1 }) }, LINES)).rejects.toThrow(/x.zip\/a .*password/);
+    await expect(load({ 'x.zip': zip({ a: 'oak' }, { method: 14 }) }, LINES)).rejects.toThrow(/x.zip\/a .*Unpack/);
+  });
+
+  test('limits hold across a batch, and name their setting', async () => {
+    const three = { a: 'oak', b: 'elm', c: 'fir' };
+    const packs = { zip: zip(three), tar: await tar(three) };
+    await expect(load(packs, LINES, { limits: { archiveEntries: 2 } })).rejects.toThrow(/^zip .*SMELT_MAX_ENTRIES/);
+    const five = { limits: { archiveEntries: 5 }, stopsOften: true };
+    await expect(load(packs, LINES, five)).rejects.toThrow(/^tar .*SMELT_MAX_ENTRIES/);
+    expect(await records([{ zip: packs.zip }, { tar: packs.tar }], LINES, five)).toHaveLength(6);
+    for (const big of [gzipSync(long), zip({ long })]) {
+      await expect(load({ big }, LINES, { limits: { expandedBytes: 1 << 20 } })).rejects.toThrow(
+        /^big .*1 MB.*SMELT_MAX_EXPANDED/,
+      );
+    }
+    const onion = Array(12)
+      .fill()
+      .reduce((inner) => gzipSync(inner), 'oak');
+    await expect(load({ onion }, LINES)).rejects.toThrow('onion is packed more than 8 times');
+  });
+});
+
+describe('files that are not text', () => {
+  const refusals = [
+    ['paper.pdf', '%PDF-1.7\n1 0 obj', /PDF.*plain text/],
+    ['letter.docx', docx, /Word.*plain text/],
+    ['letter.rtf', '{\\rtf1\\ansi words}', /RTF.*plain text/],
+    ['sheet.xlsx', zip({ 'xl/workbook.xml': '<a/>', '[Content_Types].xml': '<a/>' }), /Excel workbook.*CSV/],
+    ['sheet.xls', latin1('\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1'), /Excel.*CSV/],
+    ['book.epub', zip({ mimetype: 'application/epub+zip', 'META-INF/container.xml': '<a/>' }), /EPUB book.*plain text/],
+    ['sheet.ods', zip({ mimetype: 'application/vnd.oasis', 'META-INF/manifest.xml': '<a/>' }), /OpenDocument.*CSV/],
+    ['renamed.txt.gz', gzipSync(docx), /Word/],
+    ['a.bz2', 'BZh91AY&SYabc', /bunzip2/],
+    ['a.xz', latin1('\xfd7zXZ\0\0'), /unxz/],
+    ['a.zst', latin1('\x28\xb5\x2f\xfdabc'), /unzstd/],
+    ['a.7z', latin1('7z\xbc\xaf\x27\x1c'), /7z x/],
+    ['a.jpg', latin1('\xff\xd8\xff\xe0'), /picture/],
+    ['program', latin1('\x7fELF\x02\x01\x01\0\0\0\0\0'), /binary/],
+    ['noise.txt', noise(5000), /binary/],
+    ['zeros', Buffer.alloc(5000), /binary/],
+  ];
+
+  test.each(refusals)('%s is refused by name', async (name, content, remedy) => {
+    const { message } = await load({ [name]: content }, LINES).catch((error) => error);
+    expect(message).toContain(`${name} is `);
+    expect(message).toMatch(remedy);
+  });
+
+  test('in a folder they are skipped and listed, with the clutter', async () => {
+    const files = Object.fromEntries([
+      ...refusals,
+      ['d/.git/HEAD', 'ref'],
+      ['d/Thumbs.db', 'x'],
+      ['.books/a.txt', 'oak'],
+    ]);
+    const loaded = await load(files, LINES, { found: true });
+    expect(loaded.chunks.map(({ file }) => file)).toEqual(['.books/a.txt']);
+    expect(loaded.skipped.map(({ file }) => file)).toEqual(Object.keys(files).slice(0, -1));
+  });
+
+  test('text with stray control characters, or a hidden name that the user gave, is read', async () => {
+    const lines = ['\x1b[32mok\x1b[0m', 'fixed width\0', 'PK is a team', 'BZh is not bzip2'];
+    expect(await records(Object.fromEntries(lines.map((line, at) => [`.f${at}`, line])), LINES)).toEqual(lines);
+  });
+});
+
+describe('encodings', () => {
+  test.each([
+    ['windows-1252', 'café it’s €5'],
+    ['koi8-r', 'мир'],
+    ['shift_jis', '日本語のテキスト'],
+    ['gbk', '我们喜欢音乐'],
+    ['utf-16be', 'Ċaw 𐐨'],
+  ])('%s is read when named', async (encoding, line) => {
+    const lines = Array(40_000).fill(line);
+    const read = await records({ a: iconv.encode(lines.join('\n'), encoding) }, { ...LINES, encoding });
+    expect(read.join() === lines.join()).toBe(true);
+  });
+
+  test.each(['utf-8', 'utf-16le', 'utf-16be', 'utf-32le'])('a %s mark outranks the parameter', async (marked) => {
+    const a = iconv.encode('café 𐐨', marked, { addBOM: true });
+    expect(await records({ a }, { ...LINES, encoding: 'koi8-r' })).toEqual(['café 𐐨']);
+  });
+
+  test('each file can have its own', async () => {
+    const files = {
+      'new.txt': 'é',
+      'd/old.txt': latin1('é'),
+      'x.zip': zip({ 'ru.log': iconv.encode('мир', 'koi8-r') }),
+    };
+    expect(await records(files, { ...LINES, encoding: 'old.txt:latin1, *.log:koi8-r' })).toEqual(['é', 'é', 'мир']);
+    expect(await records(files, { ...LINES, encoding: 'koi8-r,new.txt:UTF8,old.txt:latin1' })).toEqual([
+      'é',
+      'é',
+      'мир',
+    ]);
+  });
+
+  test.each(['lines', 'text', 'file', 'csv'])(
+    'bad bytes in %s give the file, the line and the remedy',
+    async (kind) => {
+      for (const bad of ['caf\xe9 x', 'caf\xef', '\xef\xbf', '\xed\xa0\x80', '\x80']) {
+        const content = Buffer.concat([Buffer.from('a\r\n\ufffd\r\n'), latin1(`${bad}\r\nb`)]);
+        for (const chunkSize of [undefined, 1, 2, 3, 4, 9]) {
+          await expect(load({ 'old.txt': content }, { records: kind }, { chunkSize, found: true })).rejects.toThrow(
+            /^old.txt:3: this line is not valid UTF-8.*encoding=old.txt:windows-1252/,
+          );
+        }
+      }
+    },
+  );
+
+  test('bytes that a named encoding forbids are refused with their line', async () => {
+    const utf16 = Buffer.from(`\ufeff${long}\ud800x\nend`, 'utf16le');
+    await expect(load({ a: utf16 }, LINES)).rejects.toThrow('a:200001: this line is not valid utf-16le');
+    await expect(load({ a: latin1('\xff\xfea\0\n\0b') }, LINES)).rejects.toThrow(
+      'a:2: this line is not valid utf-16le',
+    );
+    await expect(load({ a: latin1('a\nb\xaa') }, { ...LINES, encoding: 'windows-1253' })).rejects.toThrow('a:2:');
+    await expect(load({ a: 'oak' }, { ...LINES, encoding: 'klingon' })).rejects.toThrow('"klingon" is not known');
+  });
+
+  test('UTF-16 with no mark is neither guessed nor skipped', async () => {
+    const files = { a: Buffer.from('oak elm', 'utf16le') };
+    await expect(load(files, LINES, { found: true })).rejects.toThrow(/^a is not UTF-8.*encoding=utf-16le/);
+  });
+});

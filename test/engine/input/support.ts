@@ -1,0 +1,160 @@
+import { crc32, deflateRawSync } from 'node:zlib';
+import { pack } from 'tar-stream';
+import { BadRecord } from '../../../shared/engine/failure.ts';
+import type { Format } from '../../../shared/engine/input/format.ts';
+import { prepare } from '../../../shared/engine/input/prepare.ts';
+import { readRecords } from '../../../shared/engine/input/records.ts';
+import { ChunkLoader, readSpan } from '../../../shared/engine/input/span.ts';
+import { MemoryIo, writeWhole } from '../../../shared/engine/io.ts';
+import { type Files, filesOf } from '../../support/builtins.ts';
+
+export const LIMITS = { recordBytes: 1 << 24, expandedBytes: 1 << 30, archiveEntries: 100_000 };
+
+/** Counts reads, and spoils the bytes of each at the next call, as the contract allows. */
+class StrictIo extends MemoryIo {
+  reads = 0;
+  private lent = new Uint8Array();
+
+  read(blob) {
+    this.reads++;
+    this.lent.fill(0xff);
+    this.lent = Uint8Array.from(super.read(blob));
+    return this.lent;
+  }
+
+  write(blob, bytes) {
+    this.lent.fill(0xff);
+    if (this.blobs.has(blob)) throw new Error(`${blob} was written twice.`);
+    super.write(blob, bytes);
+  }
+}
+
+interface Options {
+  chunkSize?: number;
+  limits?: Partial<typeof LIMITS>;
+  /** Each batch arrives in extents of this size, and is prepared after each. */
+  arrivalBytes?: number;
+  stopsOften?: boolean;
+  found?: boolean;
+}
+
+/** Prepares a batch, or a stream's batches, and loads every chunk. */
+export async function load(input: Files | Files[], format: Format, options: Options = {}) {
+  const { chunkSize, arrivalBytes = Number.POSITIVE_INFINITY, stopsOften = false, found } = options;
+  const io = new StrictIo();
+  const loaded = {
+    chunks: [],
+    skipped: [],
+    skippedCount: 0,
+    files: 0,
+    calls: 0,
+    prepareReads: 0,
+    io,
+    cursor: undefined,
+  };
+  const limits = { ...LIMITS, ...options.limits };
+  const shouldStop = () => stopsOften;
+
+  const prepareAll = async (through, batch) => {
+    for (let starved = false; !starved && (loaded.cursor?.batch ?? 1) <= through; ) {
+      const { cursor } = loaded;
+      const name = `work/${loaded.calls++}`;
+      const request = { format, input: 'input', cursor, through, chunkSize, limits, name, io, shouldStop };
+      loaded.prepareReads -= io.reads;
+      const prepared = JSON.parse(JSON.stringify(await prepare({ ...request, batch: () => batch })));
+      loaded.prepareReads += io.reads;
+      starved = prepared.starved;
+      if (starved && batch.accepted) throw new Error('An accepted batch cannot starve.');
+      loaded.cursor = prepared.cursor;
+      loaded.files += prepared.files;
+      loaded.skippedCount += prepared.skippedCount;
+      loaded.skipped.push(...prepared.skipped);
+      const loader = new ChunkLoader(io);
+      for (const ref of prepared.span ? readSpan(io, prepared.span.index) : []) {
+        const chunk = loader.load(ref);
+        loaded.chunks.push({ ...chunk, bytes: Buffer.from(chunk.bytes) });
+      }
+    }
+  };
+
+  for (const [index, given] of [input].flat().entries()) {
+    const contents = filesOf(given, { found, continues: index > 0 });
+    const bytes = Buffer.concat(contents.map((file) => file.bytes));
+    const batch = { extents: [], files: [], size: 0, accepted: false };
+    let offset = 0;
+    for (const { bytes: content, ...file } of contents) {
+      batch.files.push({ ...file, offset });
+      offset += content.length;
+    }
+    while (batch.size < bytes.length) {
+      const extent = writeWhole(
+        io,
+        `input/${index}/${batch.size}`,
+        bytes.subarray(batch.size, batch.size + arrivalBytes),
+      );
+      Object.assign(batch, { extents: [...batch.extents, extent], size: batch.size + extent.size });
+      if (options.arrivalBytes) await prepareAll(index + 1, batch);
+    }
+    await prepareAll(index + 1, { ...batch, accepted: true });
+  }
+  return loaded;
+}
+
+/** Every record as `[file, line, record]`. A bad one is `{ bad: reason }`. */
+export async function placedRecords(input: Files | Files[], format: Format, options: Options = {}) {
+  const records = [];
+  for (const chunk of (await load(input, format, options)).chunks) {
+    const reader = readRecords(chunk, format);
+    for (let more = true; more; ) {
+      try {
+        more = reader.next();
+        if (more) records.push([chunk.file, reader.line, reader.record]);
+      } catch (error) {
+        if (!(error instanceof BadRecord)) throw error;
+        records.push([chunk.file, reader.line, { bad: error.message }]);
+      }
+    }
+  }
+  return records;
+}
+
+export const records = async (...given: Parameters<typeof placedRecords>) =>
+  (await placedRecords(...given)).map(([, , record]) => record);
+
+export function zip(files: Files, { method = 8, flags = 0 } = {}) {
+  const fields = (...sized) =>
+    Buffer.concat(
+      sized.map(([size, value]) => {
+        const field = Buffer.alloc(size);
+        field.writeUIntLE(value, 0, Math.min(size, 4));
+        return field;
+      }),
+    );
+  const data = [];
+  const directory = [];
+  let offset = 0;
+  for (const { name, bytes } of filesOf(files)) {
+    const path = Buffer.from(name);
+    const packed = method === 8 ? deflateRawSync(bytes) : bytes;
+    const about = Buffer.concat([
+      fields([2, 20], [2, flags], [2, method], [4, 0], [4, crc32(bytes)]),
+      fields([4, packed.length], [4, bytes.length], [2, path.length], [2, 0]),
+    ]);
+    data.push(Buffer.concat([Buffer.from('PK\x03\x04'), about, path, packed]));
+    directory.push(Buffer.concat([Buffer.from('PK\x01\x02\x14\0'), about, fields([10, 0], [4, offset]), path]));
+    offset += data.at(-1).length;
+  }
+  const listing = Buffer.concat(directory);
+  const end = fields([4, 0], [2, data.length], [2, data.length], [4, listing.length], [4, offset], [2, 0]);
+  return Buffer.concat([...data, listing, Buffer.from('PK\x05\x06'), end]);
+}
+
+export async function tar(files: Files, others = []) {
+  const archive = pack();
+  for (const { name, bytes } of filesOf(files)) archive.entry({ name }, bytes);
+  for (const header of others) archive.entry(header);
+  archive.finalize();
+  const pieces = [];
+  for await (const piece of archive) pieces.push(piece);
+  return Buffer.concat(pieces);
+}
