@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Command, InvalidArgumentError } from 'commander';
 import { columns } from '../cli/columns.ts';
@@ -59,7 +59,9 @@ function note(finding: Finding): void {
 
 async function footprintOf(name: string, smelt: Smelt): Promise<Footprint> {
   const peaks = (await smelt.pids()).map(({ app, pid }) => ({ app, bytes: memoryBytes(pid, 'VmHWM') }));
-  return { name, peaks, crashes: sum((await smelt.sandbox.instances()).map(({ crashes }) => crashes)) };
+  const crashed = (await smelt.sandbox.instances()).filter(({ crashes }) => crashes > 0);
+  for (const { logFile } of crashed) console.error(`  ${logFile} ends:\n${readFileSync(logFile, 'utf8').slice(-3000)}`);
+  return { name, peaks, crashes: sum(crashed.map(({ crashes }) => crashes)) };
 }
 
 async function runCase({ name, run }: Case): Promise<void> {

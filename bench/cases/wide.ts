@@ -10,7 +10,7 @@ import { GROUP } from '../jobs.ts';
 import { formatCount, formatRatio, formatTime, median, repeat, timed } from '../measure.ts';
 import { type Runner, race } from '../race.ts';
 import { readSmeltRows } from '../rows.ts';
-import { ownBlueprint, queryOf, type Recipe, type Smelt, WORDS } from '../smelt.ts';
+import { ownBlueprint, type Recipe, type Smelt, WORDS } from '../smelt.ts';
 
 const GROWTH = 10;
 const PATIENCE_MS = 300_000;
@@ -39,12 +39,14 @@ function growth(work: string, smallMs: number, largeMs: number): Finding {
 }
 
 /** From pressing Start until the page says that the job has ended. The rows are fetched afterwards, to be checked. */
-function byBrowser(smelt: Smelt, page: Page, recipe: Recipe): Runner {
+function byBrowser(smelt: Smelt, page: Page, { blueprint, params = {} }: Recipe): Runner {
   let saveTo: string;
   return {
     name: 'the browser',
     async before(input) {
-      await page.goto(`${smelt.sandbox.url}/?${queryOf(recipe)}`);
+      await page.goto(smelt.sandbox.url);
+      await page.getByRole('radio', { name: blueprint, exact: true }).check({ force: true });
+      for (const [name, value] of Object.entries(params)) await page.fill(`[name="p.${name}"]:enabled`, value);
       await page.setInputFiles('#drop input[type=file]:not([webkitdirectory])', input);
     },
     async run(_, output) {
