@@ -5,6 +5,9 @@ import type { Store } from '../../shared/store/store.ts';
 import { listBlueprints } from '../api/blueprints.ts';
 import { inputsOf } from '../input/body.ts';
 
+/** A new job's form folds the other parameters away. */
+const LEADING_FIELDS = 4;
+
 /** A field that is left empty is not sent, and so takes its default. */
 interface Field {
   id: string;
@@ -38,7 +41,17 @@ function choiceOf(value: string, descriptor: Descriptor, chosen: boolean, earlie
     }),
   );
   const { name, description } = descriptor;
-  return { value, name: value || name, description, chosen, fields, inputs: JSON.stringify(inputsOf(descriptor)) };
+  const leading = fields.filter(({ required }, index) => earlier || required || index < LEADING_FIELDS);
+  const more = fields.filter((field) => !leading.includes(field));
+  return {
+    value,
+    name: value || name,
+    description,
+    chosen,
+    leading,
+    more,
+    inputs: JSON.stringify(inputsOf(descriptor)),
+  };
 }
 
 const OPTIONS: Record<string, Param> = {

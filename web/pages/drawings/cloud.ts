@@ -29,7 +29,6 @@ export interface Cloud {
   words: PlacedWord[];
 }
 
-const SMALLEST = 13;
 const LARGEST = 62;
 const GAP = 3;
 /** The cloud's width over its height. */
@@ -85,12 +84,13 @@ function frame(boxes: Box[]): string {
 export function drawCloud(words: Weighted[]): Cloud {
   const heaviest = Math.sqrt(words[0]?.weight ?? 0);
   const lightest = Math.sqrt(words.at(-1)?.weight ?? 0);
+  const smallest = words.length > 30 ? 13 : 22;
   const placed: PlacedWord[] = [];
   for (const { text, weight } of words) {
     const scale = heaviest > lightest ? (Math.sqrt(weight) - lightest) / (heaviest - lightest) : 0.3;
     const label = shorten(text, LONGEST_LABEL);
     const ems = widthInEms(label);
-    const size = Math.round(Math.min(SMALLEST + scale * (LARGEST - SMALLEST), FRAME.width / ems));
+    const size = Math.round(Math.min(smallest + scale * (LARGEST - smallest), FRAME.width / ems));
     const box = findPlace(Math.round(size * ems), size + GAP, placed);
     const tone = [0.55, 0.25, 0.1].filter((threshold) => scale < threshold).length;
     const anchor = { centre: box.left + box.width / 2, baseline: box.top + Math.round(size * 0.82) };

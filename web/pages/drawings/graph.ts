@@ -9,9 +9,9 @@ import type { Box } from './cloud.ts';
 type Frame = Point & Box;
 
 interface Node extends Frame {
-  kind: 'input' | 'step' | 'result';
-  name: string;
-  caption: string;
+  kind: 'input' | 'step' | 'junction' | 'result';
+  name?: string;
+  caption?: string;
 }
 
 /** Its frame is that of its label. */
@@ -37,10 +37,16 @@ const LINE_HEIGHT = 15;
 const CHARACTER_WIDTH = 7.4;
 const LONGEST_NAME = 28;
 
-const widthOf = (lines: string[]): number => Math.ceil(CHARACTER_WIDTH * Math.max(...lines.map((line) => line.length)));
+const widthOf = (lines: string[]): number =>
+  Math.ceil(CHARACTER_WIDTH * Math.max(0, ...lines.map((line) => line.length)));
 
 function frameOf({ x, y, width, height }: Omit<Frame, 'left' | 'top'>): Frame {
   return { x, y, width, height, left: x - width / 2, top: y - height / 2 };
+}
+
+/** The middle of the side by which edges leave a node (1) or meet it (-1). */
+function sideOf({ x, y, width, height }: Frame, side: 1 | -1, direction: Direction): Point {
+  return direction === 'LR' ? { x: x + (side * width) / 2, y } : { x, y: y + (side * height) / 2 };
 }
 
 /** A smooth line that leaves and meets each point in the graph's direction. */
@@ -61,12 +67,16 @@ export function drawGraph(
   direction: Direction,
 ): PipelineGraph {
   const graph = new Graph({ multigraph: true });
-  graph.setGraph({ rankdir: direction, ranksep: 44, nodesep: 36, edgesep: 24, marginx: 4, marginy: 8 });
+  graph.setGraph({ rankdir: direction, ranksep: 56, nodesep: 36, edgesep: 24, marginx: 4, marginy: 8 });
   const addNode = (kind: Node['kind'], fullName: string, caption: string = fullName === kind ? '' : kind): string => {
     const name = shorten(fullName, LONGEST_NAME);
     const node = { kind, name, caption, width: widthOf([name, caption]) + 36, height: 52 };
-    graph.setNode(`${kind} ${fullName}`, node);
+    graph.setNode(`${kind} ${fullName}`, kind === 'junction' ? { kind, width: 8, height: 8 } : node);
     return `${kind} ${fullName}`;
+  };
+  const addEdge = (tail: string, head: string, topic: string, lines: string[]): void => {
+    const label = { lines, width: widthOf(lines), height: lines.length * LINE_HEIGHT + 6, labelpos: 'c' };
+    graph.setEdge(tail, head, label, topic);
   };
   for (const [name, { source, keyed }] of Object.entries(steps)) {
     addNode('step', name, source ? 'source' : keyed ? 'map, reduce' : 'map');
@@ -83,12 +93,10 @@ export function drawGraph(
     const lines = inner ? [shorten(topic, LONGEST_NAME), ...counts] : counts;
     const tails = producers.length > 0 ? producers.map(({ step }) => `step ${step}`) : [addNode('input', topic)];
     const heads = consumers.length > 0 ? consumers.map(({ step }) => `step ${step}`) : [addNode('result', topic)];
-    for (const tail of tails) {
-      for (const head of heads) {
-        const label = { lines, width: widthOf(lines), height: lines.length * LINE_HEIGHT + 6, labelpos: 'c' };
-        graph.setEdge(tail, head, label, topic);
-      }
-    }
+    // The counts are the topic's, so several producers meet before them.
+    const source = tails.length > 1 ? addNode('junction', topic) : tails[0];
+    if (tails.length > 1) for (const tail of tails) addEdge(tail, source, topic, []);
+    for (const head of heads) addEdge(source, head, topic, lines);
     sentences.push(`From ${tails.join(' and ')} to ${heads.join(' and ')}: ${counts.join(', ')}.`);
   }
 
@@ -99,13 +107,18 @@ export function drawGraph(
     width: Math.ceil(graph.graph().width),
     height: Math.ceil(graph.graph().height),
     nodes: nodes.map((node) => ({ ...node, ...frameOf(node) })),
-    edges: graph.edges().map((id: object) => {
+    edges: graph.edges().map((id: { v: string; w: string }) => {
       const edge: Frame & { points: Point[]; lines: string[] } = graph.edge(id);
       const { y, points, lines } = edge;
+      const route = [
+        sideOf(graph.node(id.v), 1, direction),
+        ...points.slice(1, -1),
+        sideOf(graph.node(id.w), -1, direction),
+      ];
       const lineY = (index: number): number => y + (index - (lines.length - 1) / 2) * LINE_HEIGHT;
       return {
         ...frameOf(edge),
-        path: curve(points, direction),
+        path: curve(route, direction),
         lines: lines.map((text, index) => ({ text, y: lineY(index) })),
       };
     }),

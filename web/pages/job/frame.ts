@@ -1,3 +1,4 @@
+import type { Failure } from '../../../shared/engine/failure.ts';
 import { hasEnded, type JobSummary, type JobView } from '../../../shared/jobs/view.ts';
 import { formatDuration, formatSize } from '../../../shared/platform/units.ts';
 import { resultsOf } from '../../api/results.ts';
@@ -40,7 +41,6 @@ function figuresOf(job: JobView, now: number): [name: string, value: string][] {
     return [
       ['Batches received', count(input.batches)],
       ['In the result', count(progress?.through ?? 0)],
-      ['Input', input.closed ? 'closed' : 'open'],
     ];
   }
   const elapsedMs = workedMs(job, now);
@@ -70,6 +70,12 @@ function runningOf(job: JobView, now: number): object {
   };
 }
 
+/** A message's first line is the cause. The rest is the remedy, and perhaps the record, which is shown apart. */
+function explain(failure: Failure): object {
+  const [cause, ...rest] = failure.message.split('\n');
+  return { ...failure, cause, remedy: rest.filter((line) => line.trim() !== failure.place?.text?.trim()) };
+}
+
 /** The model of the `job` template, which frames every page about a job. */
 export function frameOf(job: JobView, now: number): object {
   const live = !hasEnded(job.state);
@@ -79,6 +85,7 @@ export function frameOf(job: JobView, now: number): object {
     ...job,
     ...describeJob(job, now),
     live,
+    failure: job.failure && explain(job.failure),
     status: job.stopping ? 'stopping' : job.input.arriving && live ? 'uploading' : job.state,
     closable: job.stream && job.state === 'open',
     appendable: job.stream && job.state === 'open' && inputs.length > 0,

@@ -13,7 +13,7 @@ import { takeRows } from '../result/paging.ts';
 import { wordParamsOf } from '../result/words.ts';
 
 const LINES_SHOWN = 50;
-const FILES_SHOWN = 30;
+const FILES_SHOWN = 60;
 const CONTEXT_LENGTH = 90;
 const WORD_CHARACTER = String.raw`[\p{L}\p{M}\p{N}]`;
 

@@ -8,14 +8,30 @@ import { readRowsPage } from './paging.ts';
 import { isNumeral } from './sort.ts';
 
 const CHART_ROWS = 24;
+const MOST_CHARTS = 6;
 const LONGEST_CELL = 1000;
+
+/** One chart or, where the first part of the keys sorts the rows into a few kinds, one for each kind. */
+function chartsOf(rows: string[][], keyColumns: number, column: number): object[] {
+  const chart = (some: string[][], firstColumn: number): object[] =>
+    drawBars(
+      some
+        .filter((row) => Number.isFinite(Number.parseFloat(row[column])))
+        .slice(0, CHART_ROWS)
+        .map((row) => ({ label: row.slice(firstColumn, keyColumns).join(' · '), value: Number(row[column]) })),
+    );
+  const kinds = [...new Set(rows.map(([first]) => first))];
+  if (keyColumns === 1 || kinds.length > Math.min(MOST_CHARTS, rows.length / 2)) return [{ bars: chart(rows, 0) }];
+  const rowsOf = (kind: string): string[][] => rows.filter(([first]) => first === kind);
+  return kinds.map((kind) => ({ kind, bars: chart(rowsOf(kind), 1) }));
+}
 
 /** The model of the `table` template. `byKey` says that the rows are stored in the order of their keys. */
 export async function tableModel(blobs: Blobs, table: Table, byKey: boolean, address: Address): Promise<object> {
   const search = address.get('search');
   const stored = { column: byKey && table.keyColumns > 0 ? 0 : undefined, descending: false };
   const page = await readRowsPage(blobs, table, stored, { search }, address);
-  const rows = page.rows.map(({ row }) => cells(row, table));
+  const rows = page.rows.map(({ row }) => cells(row, table).map((text) => shorten(text, LONGEST_CELL)));
 
   const numeric = table.columns.map(
     (_, column) => rows.some((row) => row[column]) && rows.every((row) => !row[column] || isNumeral(row[column])),
@@ -24,23 +40,14 @@ export async function tableModel(blobs: Blobs, table: Table, byKey: boolean, add
   const measures = [...numeric.keys()].filter((column) => numeric[column] && column >= table.keyColumns);
   const wanted = [address.whole('chart'), address.whole('sort'), measures[0]];
   const charted = wanted.find((column) => column !== undefined && measures.includes(column));
-  const points =
-    charted === undefined || table.keyColumns === 0
-      ? []
-      : rows.slice(0, CHART_ROWS).map((row) => ({
-          label: shorten(row.slice(0, table.keyColumns).join(' · '), LONGEST_CELL),
-          value: Number(row[charted]),
-        }));
   return {
     ...page,
     search,
     searchLabel: table.keyColumns > 0 ? 'Search the keys' : 'Search the rows',
     rowCount: table.rows,
     headings: page.headings.map((heading, column) => ({ ...heading, classes: classes[column] })),
-    rows: rows.map((row) =>
-      row.map((text, column) => ({ text: shorten(text, LONGEST_CELL), classes: classes[column] })),
-    ),
-    bars: drawBars(points.filter(({ value }) => Number.isFinite(value))),
+    rows: rows.map((row) => row.map((text, column) => ({ text, classes: classes[column] }))),
+    charts: charted === undefined || table.keyColumns === 0 ? [] : chartsOf(rows, table.keyColumns, charted),
     charted: charted !== undefined && table.columns[charted],
     chartChoices:
       measures.length > 1 &&
