@@ -1,4 +1,5 @@
-/** Builds dist/: a self-contained folder for each app, the `smelt` command and the library. `--no-types` is quicker. */
+// Builds dist/: a self-contained folder for each app, the `smelt` command and the library. `--no-types` is quicker.
+// npm runs it as `prepare`, except under `npx smelt`, which prepares a checkout anew for every command.
 import { execFileSync } from 'node:child_process';
 import { cp, readdir, rm, writeFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';

@@ -21,7 +21,7 @@ export function hintAt({ target, data }: Where, ...words: string[]): string {
   return hint(...words, ...(value && value !== inherited ? [option, value] : []));
 }
 
-export const noSandbox = ({ data }: Where): CommandError =>
+const noSandbox = ({ data }: Where): CommandError =>
   new CommandError(`No sandbox is up. Name a deployment with --target, or start one: ${hintAt({ data }, 'up')}`);
 
 /** The target, or else the sandbox that owns the data folder. */

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { cp, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
+import { APP_NAMES } from '../../shared/platform/instance.ts';
 import { UsageError } from '../errors.ts';
 import { examples, quote } from '../hints.ts';
 import { packagePath } from '../package.ts';
@@ -22,7 +23,7 @@ async function exportApps(folder: string): Promise<void> {
   }
   const manifest = join(folder, 'manifest.yml');
   const kept = existsSync(manifest);
-  for (const app of ['web', 'mapper', 'reducer', 'notifier']) {
+  for (const app of APP_NAMES) {
     await rm(join(folder, APPS, app), { recursive: true, force: true });
   }
   await cp(packagePath(APPS), join(folder, APPS), { recursive: true });

@@ -5,6 +5,7 @@ import { formatDuration, formatSize } from '../../shared/platform/units.ts';
 import { connect, hintAt, type Where, withWhere } from '../client/connect.ts';
 import { columns } from '../columns.ts';
 import { examples } from '../hints.ts';
+import { totalRows } from '../jobs/progress.ts';
 import { wholeNumber } from '../options.ts';
 import { counted, note, print, printJson } from '../terminal.ts';
 
@@ -43,8 +44,8 @@ async function list({ state, search, limit, json, ...where }: JobsOptions): Prom
 
 const HEADING = ['ID', 'Blueprint', 'State', 'Started', 'Took', 'Input', 'Rows', 'Files'];
 
-function rowOf({ id, blueprint, state, createdAt, endedAt, input, results, files }: JobSummary): string[] {
-  const rows = Object.values(results).map((result) => result.rows);
+function rowOf(job: JobSummary): string[] {
+  const { id, blueprint, state, createdAt, endedAt, input, files } = job;
   return [
     id,
     blueprint,
@@ -53,7 +54,7 @@ function rowOf({ id, blueprint, state, createdAt, endedAt, input, results, files
     new Date(createdAt).toLocaleString('sv'),
     endedAt ? formatDuration(endedAt - createdAt) : '',
     formatSize(input.bytes + (input.arriving?.bytes ?? 0)),
-    rows.length > 0 ? `${rows.reduce((sum, each) => sum + each)}` : '',
+    Object.keys(job.results).length > 0 ? `${totalRows(job)}` : '',
     files.count > 1 ? counted(files.count, 'file') : (files.names[0] ?? ''),
   ];
 }

@@ -2,13 +2,13 @@ import { createReadStream, existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
-import type { LogPage } from '../../shared/jobs/answers.ts';
 import { hasEnded, type JobView } from '../../shared/jobs/view.ts';
 import { APP_NAMES } from '../../shared/platform/instance.ts';
 import { jobPath } from '../client/api.ts';
 import { connect, hintAt, type Where, withWhere } from '../client/connect.ts';
 import { CommandError, UsageError } from '../errors.ts';
 import { examples } from '../hints.ts';
+import { showLog } from '../jobs/log.ts';
 import { formatLogLine, isLogOf, logFolder } from '../sandbox/logs.ts';
 import { dataFolder } from '../sandbox/state.ts';
 import { note, print } from '../terminal.ts';
@@ -34,19 +34,14 @@ export function define(command: Command): void {
 async function jobLogs(id: string, { follow, step, ...where }: LogsOptions): Promise<void> {
   const api = await connect(where);
   let after: string | undefined;
-  for (let printed = 0; ; ) {
+  for (;;) {
     // Asked first, so that the lines read next include the job's last.
     const live = follow && !hasEnded((await api.json<JobView>('GET', jobPath(id))).state);
-    const page = await api.json<LogPage>('GET', jobPath(id, '/logs'), { query: { step, after } });
-    for (const { at, step, level, text } of page.lines) {
-      print(`${new Date(at).toISOString()} ${step} ${level.toUpperCase()} ${text}`);
-    }
-    printed += page.lines.length;
-    after = page.after ?? after;
-    if (page.more) continue;
-    if (!live) return printed > 0 ? undefined : note(`The blueprint of job ${id} has printed nothing.`);
+    after = await showLog(api, id, print, { step, after });
+    if (!live) break;
     await sleep(POLL_MS);
   }
+  if (after === undefined) note(`The blueprint of job ${id} has printed nothing.`);
 }
 
 /** Reads the files, so it works after the sandbox has stopped too. */

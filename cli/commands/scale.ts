@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
+import { hintAt } from '../client/connect.ts';
 import { CommandError, UsageError } from '../errors.ts';
-import { examples, hint, quote } from '../hints.ts';
+import { examples, quote } from '../hints.ts';
 import { dataOption, targetOption, wholeNumber } from '../options.ts';
 import { askSandbox, dataFolder, readState } from '../sandbox/state.ts';
-import { print } from '../terminal.ts';
+import { counted, print } from '../terminal.ts';
 
 const MOST_INSTANCES = 100;
 
@@ -22,7 +23,7 @@ async function scale(app: string, options: { instances: number; data?: string; t
   if (target) throw new UsageError(`Cloud Foundry scales a deployment. Run: cf scale ${quote(app)} -i ${instances}`);
   const state = readState(dataFolder(data));
   if (!(state && (await askSandbox(state, { app, instances })))) {
-    throw new CommandError(`No sandbox is up. Start one: ${hint('up', ...(data ? ['--data', data] : []))}`);
+    throw new CommandError(`No sandbox is up. Start one: ${hintAt({ data }, 'up')}`);
   }
-  print(`${app} now has ${instances} instance${instances === 1 ? '' : 's'}.`);
+  print(`${app} now has ${counted(instances, 'instance')}.`);
 }

@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import type { Command } from 'commander';
 import { examples } from '../hints.ts';
 import { readManifest } from '../manifest/manifest.ts';
@@ -51,6 +52,16 @@ async function up({ manifest = packagePath('manifest.yml'), data, ...options }: 
 function askedToStop(): Promise<unknown> {
   return new Promise((resolve) => {
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, resolve);
-    if (process.stdin.isTTY) process.stdin.on('data', resolve).on('error', () => {});
+    if (!process.stdin.isTTY) return;
+    process.stdin.on('data', resolve).on('error', () => {});
+    listenInForeground();
+    process.on('SIGCONT', listenInForeground);
   });
+}
+
+/** A background job that reads from its terminal is suspended, and would take the routes with it. */
+function listenInForeground(): void {
+  const { stdout } = spawnSync('ps', ['-o', 'stat=', '-p', `${process.pid}`], { encoding: 'utf8' });
+  if (stdout && !stdout.includes('+')) process.stdin.pause();
+  else process.stdin.resume();
 }

@@ -2,7 +2,9 @@ import type { JobView } from '../../shared/jobs/view.ts';
 import { type Api, ApiError, jobPath } from '../client/api.ts';
 import { unlessInterrupted } from '../interrupt.ts';
 import { note, print } from '../terminal.ts';
+import { showLog } from './log.ts';
 import type { Output } from './outputs.ts';
+import { describeOutcome } from './progress.ts';
 import { writeResults } from './results.ts';
 import { assertSucceeded, noteSkipped, watch } from './watch.ts';
 
@@ -31,6 +33,8 @@ export async function attend(api: Api, id: string, attendance: Attendance): Prom
       throw error;
     }),
   );
+  // A private sandbox is about to go, and the job's log with it.
+  if (!hint) await showLog(api, id, note);
   if (job) assertSucceeded(job, hint?.('rerun', id));
   if (!job || detach) {
     print(id);
@@ -38,6 +42,7 @@ export async function attend(api: Api, id: string, attendance: Attendance): Prom
   }
   if (!follow) await writeResults(api, id, outputs);
   noteSkipped(job);
+  note(describeOutcome(job));
 }
 
 /** Resolves to the ended job, or to nothing once a detached job has its input. */

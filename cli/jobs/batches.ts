@@ -3,7 +3,7 @@ import { PassThrough, type Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Api, jobPath } from '../client/api.ts';
 import { CommandError, unreadable } from '../errors.ts';
-import { type LocalFile, readPipe } from './inputs.ts';
+import { type LocalFile, readAsStream } from './inputs.ts';
 
 /** What gathers while one batch is on its way becomes the next, so a slow source is prompt and a quick one is cheap. */
 const GATHERED_BYTES = 4 << 20;
@@ -16,7 +16,7 @@ const [LF, QUOTE] = Buffer.from('\n"');
 export async function feed(api: Api, job: string, files: LocalFile[], finish: AbortSignal): Promise<void> {
   const send = async (file: LocalFile): Promise<void> => {
     let continues = false;
-    for await (const body of wholeLines(readPipe(file), file.name, finish)) {
+    for await (const body of wholeLines(readAsStream(file), file.name, finish)) {
       const call = { body, headers: { 'idempotency-key': randomUUID() } };
       await api.json('POST', jobPath(job, '/input'), {
         ...call,

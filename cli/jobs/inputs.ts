@@ -12,6 +12,7 @@ import {
   statSync,
 } from 'node:fs';
 
+import { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
@@ -30,8 +31,12 @@ export interface LocalFile {
 const STANDARD_INPUT = '-';
 const VERSION_CONTROL = ['.git', '.hg', '.svn'];
 
-export const readPipe = ({ from }: LocalFile): Readable =>
-  typeof from === 'number' ? process.stdin : createReadStream(from);
+export function readAsStream({ from }: LocalFile): Readable {
+  if (typeof from === 'number') return process.stdin;
+  if (!statSync(from).isFIFO()) return createReadStream(from);
+  // A file stream would block a thread on a quiet pipe, and the process could then not exit.
+  return new Socket({ fd: openSync(from, constants.O_RDONLY | constants.O_NONBLOCK), writable: false });
+}
 
 /** The files that INPUT arguments mean, in order. `inputs` names those of the blueprint, for `NAME=PATH`. */
 export async function listFiles(args: string[], inputs: string[]): Promise<LocalFile[]> {
@@ -58,7 +63,7 @@ async function expand(path: string): Promise<LocalFile[]> {
 }
 
 /** A file, or all that a folder holds. */
-export function filesAt(path: string): LocalFile[] {
+function filesAt(path: string): LocalFile[] {
   try {
     const stats = statSync(path);
     if (stats.isDirectory()) return walk(path, [realpathSync(path)]);
@@ -91,7 +96,7 @@ export async function spool(file: LocalFile): Promise<LocalFile> {
   const copy = openSync(path, 'wx+', 0o600);
   rmSync(path);
   let size = 0;
-  for await (const chunk of readPipe(file)) {
+  for await (const chunk of readAsStream(file)) {
     appendFileSync(copy, chunk);
     size += chunk.length;
   }

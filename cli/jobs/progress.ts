@@ -1,6 +1,6 @@
-import type { JobView } from '../../shared/jobs/view.ts';
-import { formatSize } from '../../shared/platform/units.ts';
-import { note, safeLine } from '../terminal.ts';
+import type { JobSummary, JobView } from '../../shared/jobs/view.ts';
+import { formatDuration, formatSize } from '../../shared/platform/units.ts';
+import { counted, note, safeLine } from '../terminal.ts';
 
 const CLEAR_LINE = '\r\x1b[K';
 const LOG_EVERY_MS = 5000;
@@ -15,6 +15,14 @@ export function describeProgress({ input, progress, waitingFor, attempts }: JobV
     waitingFor && attempts.length === 0 ? waitingFor : [],
   ];
   return parts.flat().join(', ') || 'waiting for input';
+}
+
+export const totalRows = ({ results }: JobSummary): number =>
+  Object.values(results).reduce((sum, { rows }) => sum + rows, 0);
+
+export function describeOutcome(job: JobSummary): string {
+  const took = formatDuration(Math.max(0, Number(job.endedAt) - job.createdAt));
+  return `Job ${job.id} made ${counted(totalRows(job), 'row')} from ${formatSize(job.input.bytes)} in ${took}.`;
 }
 
 /** One line on standard error: rewritten on a terminal, and otherwise added to now and then. */

@@ -3,7 +3,7 @@ import { addAbortSignal } from 'node:stream';
 import type { JobView } from '../../shared/jobs/view.ts';
 import { type Api, ApiError, type Call, jsonBody } from '../client/api.ts';
 import { CommandError, unreadable } from '../errors.ts';
-import { type LocalFile, readPipe } from './inputs.ts';
+import { type LocalFile, readAsStream } from './inputs.ts';
 
 /** The bytes of one request. They stay in one reused buffer until web has them, so even a pipe can be resumed. */
 const PIECE_BYTES = 16 << 20;
@@ -29,7 +29,7 @@ export async function upload(api: Api, job: string, files: LocalFile[], signal: 
   };
 
   const sendPipe = async (file: LocalFile): Promise<void> => {
-    for await (const chunk of addAbortSignal(signal, readPipe(file)) as AsyncIterable<Buffer>) {
+    for await (const chunk of addAbortSignal(signal, readAsStream(file)) as AsyncIterable<Buffer>) {
       if (filled + chunk.length > PIECE_BYTES) await flush();
       filled += chunk.copy(piece, filled);
     }

@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { jobs } from '../../shared/jobs/job.ts';
 import { BOOK, countWords, rowsOf } from '../support/books.ts';
-import { folderWith } from '../support/files.ts';
+import { folderWith, stepFile } from '../support/files.ts';
 import { newMongoUri } from '../support/mongod.ts';
 import { runCli, startCli } from '../support/sandbox.ts';
 import { testStore } from '../support/stores.ts';
@@ -33,6 +33,13 @@ test('on MongoDB it removes its job', async () => {
   const store = await testStore({ uri });
   expect(await store.records.list(jobs)).toEqual([]);
   expect(await store.blobs.list('jobs')).toEqual([]);
+});
+
+test("it shows what a user's blueprint printed, since the log goes with it", async () => {
+  const cwd = folderWith({ 'talk.ts': stepFile("map(line, emit) { console.log('saw', line); emit(line); }") });
+  const { stdout, stderr } = await runCli(['run', 'talk.ts', '--format', 'jsonl'], { cwd, input: 'oak' });
+  expect(stderr).toContain('talk LOG saw oak');
+  expect(stdout).not.toContain('saw');
 });
 
 test('--detach needs a sandbox that stays', async () => {

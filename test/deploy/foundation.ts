@@ -15,7 +15,9 @@ export function node24() {
   const prefix = join(ROOT, '.cache/node-24');
   const folder = join(prefix, 'node_modules/node/bin');
   if (!existsSync(join(folder, 'node'))) {
-    execFileSync('npm', ['install', '--prefix', prefix, '--no-save', '--no-audit', '--no-fund', 'node@24'], { stdio: 'pipe' });
+    execFileSync('npm', ['install', '--prefix', prefix, '--no-save', '--no-audit', '--no-fund', 'node@24'], {
+      stdio: 'pipe',
+    });
   }
   expect(execFileSync(join(folder, 'node'), ['--version'], { encoding: 'utf8' })).toMatch(/^v24\./);
   return folder;
@@ -73,5 +75,9 @@ export async function push(name: string, { instances: count, nodeFolder, mongodb
     ports.push(port);
     return instance;
   };
-  return { url: `http://${uris[0]}`, home, instances: await Promise.all(Array.from({ length: count }, (_, index) => start(index))) };
+  return {
+    url: `http://${uris[0]}`,
+    home,
+    instances: await Promise.all(Array.from({ length: count }, (_, index) => start(index))),
+  };
 }

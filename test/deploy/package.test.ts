@@ -9,12 +9,15 @@ import { ROOT } from '../support/sandbox.ts';
 
 // A user's shell has nothing of the npm that runs these tests, nor this checkout's programs on its PATH.
 const env = {
-  ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(npm_(?!config_(registry|cache))|SMELT_|NODE_)/.test(name))),
+  ...Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !/^(npm_(?!config_(registry|cache))|SMELT_|NODE_)/.test(name)),
+  ),
   PATH: process.env.PATH?.replace(/[^:]*node_modules[^:]*:/g, ''),
   SMELT_DATA: 'data',
 };
 
-const shell = async (cwd: string, line: string) => (await promisify(execFile)('bash', ['-ec', line], { cwd, env })).stdout;
+const shell = async (cwd: string, line: string) =>
+  (await promisify(execFile)('bash', ['-ec', line], { cwd, env })).stdout;
 
 /** Packing builds, which must not happen under the other tests' feet. */
 async function copyOfCheckout() {
