@@ -63,7 +63,7 @@ async function expand(path: string): Promise<LocalFile[]> {
 }
 
 /** A file, or all that a folder holds. */
-function filesAt(path: string): LocalFile[] {
+export function filesAt(path: string): LocalFile[] {
   try {
     const stats = statSync(path);
     if (stats.isDirectory()) return walk(path, [realpathSync(path)]);
