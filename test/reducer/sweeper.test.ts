@@ -1,0 +1,127 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { KEPT_LOG_RECORDS, sweepJob, trimLog } from '../../reducer/sweep-job.ts';
+import { Sweeper } from '../../reducer/sweeper.ts';
+import { Flow } from '../../shared/engine/flow/flow.ts';
+import { jobs, unfinished } from '../../shared/jobs/job.ts';
+import { CLUSTER, rosters } from '../../shared/jobs/leader.ts';
+import { ledgers } from '../../shared/jobs/ledger.ts';
+import { logs } from '../../shared/jobs/log.ts';
+import { pin } from '../../shared/jobs/pins.ts';
+import { heartbeats } from '../../shared/jobs/worker.ts';
+import { describeStores, testStore } from '../support/stores.ts';
+import { announceMapper, intercepted, reducerApp, submit } from './support.ts';
+
+/** A job whose ledger and blob folders, each named `ATTEMPT/X`, the test sets as it likes. */
+async function stagedJob(store) {
+  const id = await submit(store);
+  const root = `jobs/${id}`;
+  const run = (folder) => ({ name: `${root}/${folder}` });
+  return {
+    id,
+    async write(...folders) {
+      for (const folder of folders) await store.blobs.write(`${root}/${folder}/0`, Buffer.from('x'));
+    },
+    async decide({ state = 'running', live = [], lane = [], result = [] }) {
+      const flow = new Flow((await store.records.get(jobs, id)).value).state;
+      flow.stages[0].lanes = { sink: lane.map((folder) => ({ run: run(folder) })) };
+      flow.results = { result: { runs: result.map(run) } };
+      await store.records.put(ledgers, id, { state, flow, attempts: live.map((attempt) => ({ id: attempt })) });
+    },
+    async folders() {
+      const within = async (attempt) =>
+        (await store.blobs.list(`${root}/${attempt}`)).map((name) => `${attempt}/${name}`);
+      return (await Promise.all((await store.blobs.list(root)).map(within))).flat().sort();
+    },
+  };
+}
+
+describeStores('the sweeper', (kind) => {
+  test('keeps what live attempts write and the ledger names, and in the end only results', async () => {
+    const store = await testStore(kind);
+    const job = await stagedJob(store);
+    await job.write('live/0', 'done/0', 'done/1', 'done/2', 'lost/0');
+    await job.decide({ live: ['live'], lane: ['done/0'], result: ['done/1'] });
+    await sweepJob(store, job.id);
+    expect(await job.folders()).toEqual(['done/0', 'done/1', 'live/0']);
+
+    await job.decide({ state: 'cancelled', lane: ['done/0'], result: ['done/1'] });
+    await sweepJob(store, job.id);
+    expect(await job.folders()).toEqual(['done/1']);
+    expect(await store.records.list(unfinished)).toEqual([]);
+  });
+});
+
+test('the sweeper spares an attempt that starts just after it has read the ledger', async () => {
+  const store = await testStore();
+  const job = await stagedJob(store);
+  await job.decide({});
+  const racing = intercepted(store, async (call, proceed) => {
+    const result = await proceed();
+    if (call === 'get ledgers') await job.decide({ live: ['new'] }).then(() => job.write('new/0'));
+    return result;
+  });
+  await sweepJob(racing, job.id);
+  expect(await job.folders()).toEqual(['new/0']);
+});
+
+test('the sweeper takes nothing from under a reader', async () => {
+  const store = await testStore();
+  const job = await stagedJob(store);
+  await job.write('old/0', 'new/0');
+  const hold = await pin(store, job.id);
+  await job.decide({ result: ['new/0'] });
+  expect([await sweepJob(store, job.id), await job.folders()]).toEqual([false, ['new/0', 'old/0']]);
+  await hold.release();
+  expect([await sweepJob(store, job.id), await job.folders()]).toEqual([true, ['new/0']]);
+});
+
+test('the sweeper finds, with no event, late writes, half-deleted jobs and departed workers', async () => {
+  const store = await testStore();
+  const [ended, deleted, bare] = [await stagedJob(store), await stagedJob(store), await stagedJob(store)];
+  for (const job of [ended, deleted, bare]) {
+    await job.decide({ state: 'done', result: ['done/0'] });
+    await store.records.remove(unfinished, job.id);
+  }
+  await ended.write('done/0', 'zombie/0');
+  await deleted.write('done/0');
+  for (const { id } of [deleted, bare]) await store.records.remove(jobs, id);
+  const workers = { long: ['gone', 0], lately: ['gone', Date.now() + 600_000], here: ['online', 0] };
+  for (const id of Object.keys(workers)) await announceMapper(store, id);
+  const histories = Object.entries(workers).map(([id, [state, at]]) => ({ id, state, changes: [{ at }] }));
+  await store.records.put(rosters, CLUSTER, { epoch: 1, workers: histories });
+
+  const stop = new AbortController();
+  const sweeper = new Sweeper(reducerApp(store), stop.signal);
+  await sweeper.round(Date.now());
+  const running = sweeper.run();
+  onTestFinished(() => Promise.resolve(stop.abort()).then(() => running));
+  const ids = async (collection) => (await store.records.list(collection)).map(({ id }) => id);
+  await expect.poll(() => ids(ledgers)).toEqual([ended.id]);
+  await expect.poll(() => ended.folders()).toEqual(['done/0']);
+  expect([await deleted.folders(), await ids(heartbeats)]).toEqual([[], ['here', 'lately']]);
+});
+
+test("a job's log keeps its newest records", async () => {
+  const store = await testStore();
+  const ids = Array.from({ length: KEPT_LOG_RECORDS + 150 }, (_, index) => `job/${1000 + index}`);
+  for (const id of [...ids, 'other/1']) await store.records.put(logs, id, { attempt: '', worker: '', lines: [] });
+  await trimLog(store, 'job');
+  expect((await store.records.list(logs)).map(({ id }) => id)).toEqual([...ids.slice(150), 'other/1']);
+});
+
+test('a round costs the same however many old jobs there are', async () => {
+  const store = await testStore();
+  const sweeper = new Sweeper(reducerApp(store), new AbortController().signal);
+  const costWith = async (count) => {
+    for (let index = 0; index < count; index++) {
+      await store.records.put(jobs, `job-${index}`, {});
+      await store.records.put(ledgers, `job-${index}`, {});
+      await store.blobs.write(`jobs/job-${index}/1-1/0/0`, Buffer.from('x'));
+    }
+    const before = store.usage.operations;
+    await sweeper.round(Date.now());
+    return store.usage.operations - before;
+  };
+  const few = await costWith(30);
+  expect(await costWith(300)).toBeLessThanOrEqual(few);
+});
