@@ -12,6 +12,7 @@ export const chapters = readdirSync(BOOK)
   .filter((name) => /^chapter_\d+\.txt$/.test(name))
   .map((name) => ({ name, path: join(BOOK, name), text: readFileSync(join(BOOK, name), 'utf8') }));
 
+const NETWORK_ERROR = /^(Failed to load resource|WebSocket connection)/;
 const PHONE = { width: 360, height: 740 };
 const DESKTOP = { width: 1280, height: 800 };
 
@@ -40,7 +41,9 @@ export function usePages() {
     contexts.push(context);
     context.setDefaultTimeout(60_000);
     context.on('weberror', (error) => faults.push(String(error.error())));
-    context.on('console', (line) => /Content.Security.Policy/.test(line.text()) && faults.push(line.text()));
+    context.on('console', (line) => {
+      if (line.type() === 'error' && !NETWORK_ERROR.test(line.text())) faults.push(line.text());
+    });
     context.on('dialog', (dialog) => {
       if (dialog.type() === 'alert') faults.push(`alert: ${dialog.message()}`);
       return dialog.accept();

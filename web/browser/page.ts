@@ -2,7 +2,7 @@
 import type { JobView } from '../../shared/jobs/view.ts';
 import { callApi } from './shell/api.ts';
 import { find, on, queryOf, showLocalTimes, toast } from './shell/dom.ts';
-import { show } from './shell/update.ts';
+import { show, showAddress } from './shell/update.ts';
 import { watch } from './shell/watch.ts';
 
 const TYPING_PAUSE_MS = 200;
@@ -15,9 +15,10 @@ on('click', '[data-copy]', async (button) => {
 on('click', 'a[data-stay]', (link: HTMLAnchorElement, event) => {
   if (event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  return show(link.href, 'pushState');
+  history.pushState(null, '', link.href);
+  return showAddress();
 });
-addEventListener('popstate', () => show(location.href));
+addEventListener('popstate', showAddress);
 
 const applyFilter = (form: HTMLFormElement): Promise<void> => show(`?${queryOf(form)}`);
 let typingTimer: number | undefined;
@@ -73,7 +74,11 @@ async function startJobs(needs: HTMLElement[]): Promise<void> {
 }
 
 const needs = [...document.querySelectorAll<HTMLElement>('[data-start]')];
-if (needs.length > 0) startJobs(needs).catch((error) => toast(error.message));
+if (needs.length > 0) {
+  startJobs(needs).catch(({ message }) => {
+    for (const need of needs) Object.assign(need, { className: 'notice bad', textContent: message });
+  });
+}
 
 showLocalTimes(document);
 watch();

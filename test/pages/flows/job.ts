@@ -40,6 +40,18 @@ export function jobFlows(pages: Pages) {
     await expectAccessible(page);
   });
 
+  test('a pipeline has a tab for each result, and a graph with the count of each topic', async () => {
+    const id = await pages.detach(['examples/calls/pipeline.yml', 'examples/data/calls.jsonl', '-p', 'ticks=1']);
+    const page = await pages.open(`/jobs/${id}`);
+    await text(page.locator('#job .badge')).toBe('done');
+    await follow(page, 'invalid');
+    await text(page.locator('#rows h2')).toBe('1 row');
+    await follow(page, 'How it ran');
+    const graph = page.getByRole('img', { name: /From step north and step south to step validate: 5 records/ });
+    await graph.waitFor();
+    expect(await graph.locator('.step .name').allTextContents()).toEqual(['north', 'south', 'validate', 'total']);
+  });
+
   test('a throw shows its message, its record and the line of the blueprint', async () => {
     const id = await pages.detach([pages.write('fussy.ts', FUSSY), pages.write('in.txt', 'fine\n<u>boom</u>\n')]);
     const page = await pages.open(`/jobs/${id}/work`);

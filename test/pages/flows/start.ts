@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, utimesSync } from 'node:fs';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import express from 'express';
@@ -156,6 +156,15 @@ export function startFlows(pages: Pages) {
     await press(page, 'Start');
     await page.waitForURL(`**/jobs/${id}`);
     await words(page).toEqual(['two 1,400,000', 'one 700,000']);
+  });
+
+  test('a file that changes after it was chosen is named, not retried for ever', async () => {
+    const page = await pages.open();
+    await page.setInputFiles('input[type=file]', pages.write('growing.log', 'one\n'));
+    await text(page.locator('#chosen [role=status]')).toBe('1 file, 4 B');
+    utimesSync(pages.write('growing.log', 'one\ntwo\n'), 1e9, 1e9);
+    await press(page, 'Start');
+    await text(page.locator('#problem')).toContain('growing.log has changed');
   });
 
   test('a cancelled upload leaves no job behind', async () => {

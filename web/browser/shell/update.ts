@@ -7,15 +7,17 @@ const REFRESH_GAP_MS = 400;
 let latest = new AbortController();
 let navigating = 0;
 
-function patch(html: string): void {
+/** An answer may be older than what has been typed or chosen since it was asked for, so fields are left alone. */
+const ENTERED = '[data-keep], select, input:not([type=hidden])';
+
+function patch(html: string, spared: string): void {
   const fresh = new DOMParser().parseFromString(html, 'text/html');
   const main = find('main', fresh);
   showLocalTimes(main);
   document.title = fresh.title;
   Idiomorph.morph(find('main'), main, {
-    ignoreActiveValue: true,
     callbacks: {
-      beforeNodeMorphed: (node) => !(node instanceof HTMLElement && 'keep' in node.dataset),
+      beforeNodeMorphed: (node) => !(node instanceof Element && node.matches(spared)),
       beforeAttributeUpdated: (name) => name !== 'open',
     },
   });
@@ -23,7 +25,7 @@ function patch(html: string): void {
 }
 
 /** A later call wins. While the server cannot answer, the page stays as it is and says so. */
-async function load(headers: HeadersInit = {}): Promise<void> {
+async function load(spared: string, headers?: HeadersInit): Promise<void> {
   latest.abort();
   latest = new AbortController();
   const { signal } = latest;
@@ -32,16 +34,19 @@ async function load(headers: HeadersInit = {}): Promise<void> {
     .catch(() => undefined);
   if (signal.aborted) return;
   find('#offline').hidden = html !== undefined;
-  if (html !== undefined) patch(html);
+  if (html !== undefined) patch(html, spared);
 }
 
 /** Shows another state of this page, keeping the focus and the scroll position. */
-export async function show(url: string | URL, how: 'pushState' | 'replaceState' = 'replaceState'): Promise<void> {
-  history[how](null, '', url);
+export async function show(url: string | URL, spared = ENTERED): Promise<void> {
+  history.replaceState(null, '', url);
   document.body.ariaBusy = String(++navigating > 0);
-  await load();
+  await load(spared);
   document.body.ariaBusy = String(--navigating > 0);
 }
+
+/** For a link or Back: the fields too take the values that the address gives. */
+export const showAddress = (): Promise<void> => show(location.href, '[data-keep]');
 
 let stale = false;
 let refreshing = false;
@@ -54,7 +59,7 @@ export async function refresh(): Promise<void> {
   while (stale && !document.hidden) {
     if (navigating === 0) {
       stale = false;
-      await load({ 'Smelt-Refresh': 'true' });
+      await load(ENTERED, { 'Smelt-Refresh': 'true' });
     }
     await new Promise((resolve) => setTimeout(resolve, REFRESH_GAP_MS));
   }

@@ -18,6 +18,18 @@ const UNFINISHED = 'unfinished-upload';
 
 const statusOf = (error: DetailedError): number => error.originalResponse?.getStatus() ?? 0;
 
+/** A browser will not read a file that has changed since it was chosen, and reports that as a network error. */
+async function checkReadable(files: Chosen[]): Promise<void> {
+  for (const { file, name } of files) {
+    await file
+      .slice(0, 1)
+      .arrayBuffer()
+      .catch(() => {
+        throw new Error(`${name} has changed or gone since you chose it. Remove it, then choose it or a copy again.`);
+      });
+  }
+}
+
 /** The job of an upload of the same files that a reload cut short, or else a new one. */
 async function jobFor(files: Chosen[], query: URLSearchParams): Promise<string> {
   const table = files.map(({ file, name, found, input }) => ({ name, size: file.size, found, input }));
@@ -33,7 +45,7 @@ async function jobFor(files: Chosen[], query: URLSearchParams): Promise<string> 
   return id;
 }
 
-/** Makes a job and sends it the files, end to end. Resolves with its id. An abort cancels the job. */
+/** Makes a job and sends it the files, end to end. Resolves with its id. An abort deletes the job. */
 export async function upload(
   files: Chosen[],
   query: URLSearchParams,
@@ -51,6 +63,7 @@ export async function upload(
       onSuccess: () => resolve(),
       onShouldRetry(error) {
         listener.onInterrupted();
+        checkReadable(files).catch(abandon);
         return PASSING_TROUBLE.includes(statusOf(error));
       },
       onError(error) {
@@ -61,11 +74,12 @@ export async function upload(
         else reject(new Error(detailOf(response.getStatus(), response.getBody())));
       },
     });
-    const cancel = async (): Promise<void> => {
-      reject(new Error('The upload was cancelled.'));
-      await sending.abort();
-      await callApi('DELETE', `/api/jobs/${id}`);
+    const abandon = (reason: Error): void => {
+      reject(reason);
+      // A job that cannot be deleted now is swept as an abandoned upload.
+      Promise.allSettled([sending.abort(), callApi('DELETE', `/api/jobs/${id}`)]);
     };
+    const cancel = (): void => abandon(new Error('The upload was cancelled.'));
     signal.addEventListener('abort', cancel);
     if (signal.aborted) cancel();
     else sending.start();
