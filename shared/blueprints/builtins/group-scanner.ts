@@ -128,7 +128,12 @@ export class GroupScanner implements Scanner {
 
   private addTextToKey(text: string): void {
     const key = this.keyWithRoom(text.length * 3);
-    this.keyLength += key.write(text, this.keyLength);
+    // For short ASCII, a loop beats the call into native code.
+    let length = 0;
+    for (; length < text.length && text.charCodeAt(length) < 0x80; length++) {
+      key[this.keyLength + length] = text.charCodeAt(length);
+    }
+    this.keyLength += length === text.length ? length : key.write(text, this.keyLength);
     key[this.keyLength++] = NEXT_PART;
   }
 

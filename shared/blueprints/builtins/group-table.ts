@@ -9,7 +9,12 @@ export const NEXT_PART = 0xff;
 export const NULL_PART = 0xfe;
 
 // A key's row of `cells` is its count, and then these five for each measured column, in the order of `Stats`.
-const [COUNT, SCALE, SUM, MIN, MAX, STATS_CELLS] = [0, 1, 2, 3, 4, 5];
+const COUNT = 0;
+const SCALE = 1;
+const SUM = 2;
+const MIN = 3;
+const MAX = 4;
+const STATS_CELLS = 5;
 const LARGE_STATS_BYTES = 400;
 
 /** Adds up rows by key, in scaled integers that are kept in one array. Only what outgrows those makes an object. */

@@ -8,9 +8,8 @@ const params = {
   ...wordParams,
 } as const satisfies Params;
 
-const BLANK_LINE = /(?:\n|\r\n|\r(?!\n))[ \t]*[\r\n]/;
-const LINE_END = /[\r\n]/;
 const FIRST_LOOKBACK_BYTES = 256;
+const [TAB, LF, CR, SPACE] = Buffer.from('\t\n\r ');
 
 /**
  * A phrase belongs to the chunk that holds its last word, so each chunk starts by reading back for the words that lead
@@ -22,7 +21,11 @@ class PhraseScanner implements Scanner {
   private readonly breaks: Set<string>;
   private readonly n: number;
   /** The latest words, fewer than `n`, that the next one would follow. */
-  private recent: string[] = [];
+  private readonly recent: string[] = [];
+  /** The line ends passed with only blanks between them, and how many of those end a phrase. */
+  private lineEnds = 0;
+  private endingLineEnds = 2;
+  private afterCr = false;
 
   constructor(
     values: ValuesOf<typeof params>,
@@ -40,47 +43,76 @@ class PhraseScanner implements Scanner {
   }
 
   scan({ bytes, before }: Chunk): number {
-    this.recent = [];
-    const gap = before ? this.readBack(before) : '';
-    return this.read(bytes, gap, before ? BLANK_LINE : LINE_END, true).words;
+    this.forget();
+    // Lines from another step stand alone, since where they are gathered into chunks is not fixed.
+    this.endingLineEnds = before ? 2 : 1;
+    if (before) this.readBack(before);
+    return this.read(bytes, true);
   }
 
   flush(): void {}
 
-  /** Fills `recent`, and returns the separators between its last word and the chunk. */
-  private readBack(before: (length: number) => Buffer): string {
+  private forget(): void {
+    this.recent.length = 0;
+    this.lineEnds = 0;
+    this.afterCr = false;
+  }
+
+  /** Takes in enough of the text before a chunk to know what its first word follows. */
+  private readBack(before: (length: number) => Buffer): void {
     for (let length = FIRST_LOOKBACK_BYTES; ; length *= 4) {
       const bytes = before(length);
       const isAll = bytes.length < length;
       const text = bytes.toString();
       let start = 0;
       if (!isAll) while (start < text.length && !this.breaks.has(text[start++]));
-      const whole = Buffer.from(text.slice(start));
-      this.recent = [];
-      const { words, end } = this.read(whole, '', BLANK_LINE, false);
-      if (isAll || words >= this.n - 1) return whole.toString('latin1', end);
+      if (this.read(Buffer.from(text.slice(start)), false) >= this.n - 1 || isAll) return;
+      this.forget();
     }
   }
 
-  /** `earlierGap` is the separators just before the bytes. Gives the number of words, and where the last token ends. */
-  private read(bytes: Buffer, earlierGap: string, phraseEnd: RegExp, emits: boolean): { words: number; end: number } {
+  /** Returns the number of words. */
+  private read(bytes: Buffer, emits: boolean): number {
     const { n, emit, recent } = this;
     let words = 0;
     const end = this.walker.walk(bytes, bytes.length, (meaning, gapStart, gapEnd) => {
-      const isSpace = gapEnd - gapStart === 1 && bytes[gapStart] === 0x20 && gapStart > 0;
-      if (!isSpace && phraseEnd.test((gapStart === 0 ? earlierGap : '') + bytes.toString('latin1', gapStart, gapEnd))) {
-        recent.length = 0;
-      }
+      this.cross(bytes, gapStart, gapEnd);
+      this.lineEnds = 0;
+      this.afterCr = false;
       for (const word of meaning) {
         words++;
         if (word === null) recent.length = 0;
-        else if (recent.push(word) === n) {
-          if (emits) emit(recent.join(' '), 1);
-          recent.shift();
+        else if (recent.length < n - 1) recent.push(word);
+        else {
+          const phrase = this.advance(word);
+          if (emits) emit(phrase, 1);
         }
       }
     });
-    return { words, end };
+    this.cross(bytes, end, bytes.length);
+    return words;
+  }
+
+  /** Gives the phrase that ends with a word, which then takes its place in `recent`. */
+  private advance(word: string): string {
+    const { recent } = this;
+    let phrase = '';
+    for (let at = 0; at < recent.length; at++) {
+      phrase += `${recent[at]} `;
+      recent[at] = at + 1 < recent.length ? recent[at + 1] : word;
+    }
+    return phrase + word;
+  }
+
+  /** Passes the separators between two tokens. */
+  private cross(bytes: Buffer, start: number, end: number): void {
+    for (let at = start; at < end; at++) {
+      const byte = bytes[at];
+      if (byte === CR || (byte === LF && !this.afterCr)) {
+        if (++this.lineEnds >= this.endingLineEnds) this.recent.length = 0;
+      } else if (byte !== LF && byte !== SPACE && byte !== TAB) this.lineEnds = 0;
+      this.afterCr = byte === CR;
+    }
   }
 }
 

@@ -37,9 +37,10 @@ export default mapReduce({
     };
   },
   reduce(_, postings) {
-    const counts = new Map<string, number>();
-    for (const [file, count] of postings) counts.set(file, (counts.get(file) ?? 0) + count);
-    return Object.fromEntries(counts);
+    // With no prototype it is a plain hash table, in which `__proto__` is a name like any other.
+    const counts: Record<string, number> = Object.create(null);
+    for (const [file, count] of postings) counts[file] = (counts[file] ?? 0) + count;
+    return counts;
   },
   columns: { key: ['word'], value: 'files' },
 });
