@@ -7,7 +7,7 @@ export { jsonField, mayRespellNumbers, parseJsonAsWritten } from '../engine/inpu
 export { type Exact, PlainNumber, readNumber } from '../engine/input/number.ts';
 export { type RecordReader, readRecords } from '../engine/input/records.ts';
 export { Decimal, type Key, type Row, type Value } from '../engine/rows/data.ts';
-export { toJson } from '../engine/rows/text.ts';
+export { toJson, toLine } from '../engine/rows/text.ts';
 export type { Combiner, Context, Emit, Scanner } from '../engine/step.ts';
 export { KeyTable } from '../engine/tables/key-table.ts';
 export { TokenCounter } from '../engine/tables/token-counter.ts';

@@ -63,7 +63,7 @@ export interface Step {
   teardown?(emit: Emit, context: Context): unknown;
   /** A step has exactly one of `map`, `scan` and `generate`. */
   map?(record: unknown, emit: Emit, context: Context): unknown;
-  /** Records from another step reach a scanner as lines: a string as it is, anything else as JSON. */
+  /** Records from another step reach a scanner as lines: JSON for a table, and else as `toLine` writes them. */
   scan?(emit: Emit, context: Context): Scanner;
   generate?(tick: number, emit: Emit, context: Context): unknown;
   combine?: ((earlier: unknown, later: unknown) => unknown) | Combiner;

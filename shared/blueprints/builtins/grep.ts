@@ -1,4 +1,4 @@
-import { mapReduce, type Params, type ValuesOf } from '../index.ts';
+import { mapReduce, type Params, toLine, type ValuesOf } from '../index.ts';
 import { TokenWalker } from './token-walker.ts';
 import { everyWord, wantedWord, wordLister } from './word-list.ts';
 import { wordParams } from './word-rule.ts';
@@ -61,7 +61,8 @@ export default mapReduce({
   // No sound pattern needs this long for one line.
   timeout: '5s',
   setup: (context) => lineTest(context.params, context.memoryBytes),
-  map(line, emit, context) {
+  map(record, emit, context) {
+    const line = toLine(record);
     if (context.state(line) !== context.params.invert) emit([context.file, context.line], line);
   },
   columns: { key: ['file', 'line'], value: 'text' },

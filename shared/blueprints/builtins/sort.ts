@@ -1,4 +1,4 @@
-import { type Emit, type Key, mapReduce } from '../index.ts';
+import { type Emit, type Key, mapReduce, toLine } from '../index.ts';
 
 const LEADING_NUMBER = /^\s*[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?/i;
 
@@ -15,7 +15,8 @@ export default mapReduce({
     distinct: { type: 'boolean', default: false, description: 'Gives a repeated line once, with its count.' },
     numeric: { type: 'boolean', default: false, description: 'Orders by the number that each line starts with.' },
   },
-  map(line, emit: Emit<Key, number>, { params }) {
+  map(record, emit: Emit<Key, number>, { params }) {
+    const line = toLine(record);
     emit(params.numeric ? [leadingNumber(line), line] : line, 1);
   },
   combine: (earlier: number, later: number) => earlier + later,

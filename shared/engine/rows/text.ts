@@ -23,6 +23,14 @@ export function toText(value: Value | undefined): string {
   return typeof value === 'string' ? value : toJson(value);
 }
 
+/** Another step's record for a step that reads text. A row gives its last text: its value, or else its key. */
+export function toLine(record: Value): string {
+  if (typeof record === 'string') return record;
+  const isRow = isRecord(record) && Object.keys(record).join() === 'key,value';
+  const parts = isRow ? [...[record.key].flat(), record.value] : [];
+  return parts.findLast((part) => typeof part === 'string') ?? toText(record);
+}
+
 const isRecord = (value: Value): value is Record<string, Value> =>
   typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype;
 

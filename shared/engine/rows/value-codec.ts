@@ -1,4 +1,4 @@
-import type { ByteReader, ByteWriter } from './bytes.ts';
+import { ByteReader, ByteWriter } from './bytes.ts';
 import { Decimal, describe, type Value } from './data.ts';
 import { readString, writeString } from './string-codec.ts';
 
@@ -73,6 +73,17 @@ function writeObject(out: ByteWriter, value: object, depth: number): void {
     out.reserve(value.length).set(value, out.length);
     out.length += value.length;
   } else refuse(describe(value));
+}
+
+const copyWriter = new ByteWriter();
+const copyReader = new ByteReader();
+
+/** The value as it would come back from a run, sharing nothing with the original. */
+export function copyOf<T>(value: T): T {
+  if (typeof value !== 'object' || value === null) return value;
+  copyWriter.length = 0;
+  writeValue(copyWriter, value);
+  return readValue(copyReader.seek(copyWriter.bytes, 0)) as T;
 }
 
 export function isPlain(value: unknown): value is Record<string, Value | undefined> {

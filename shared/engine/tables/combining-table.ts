@@ -48,7 +48,8 @@ export class CombiningTable implements Collector {
     if (typeof partial === 'number') {
       partials[id] = partial;
       if (id < known) return;
-    } else if (partial === later) partials[id] = this.copy(partial);
+    } else if (partial === undefined) throw new TypeError('combine gave undefined. It must return the combined value.');
+    else if (partial === later) partials[id] = this.copy(partial);
     else {
       partials[id] = partial;
       this.heap.note(typeof value === 'string' ? value.length + OBJECT_BYTES : OBJECT_BYTES);

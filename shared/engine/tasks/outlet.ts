@@ -1,5 +1,6 @@
 import type { Key } from '../rows/data.ts';
 import { StoredKey } from '../rows/key-codec.ts';
+import { copyOf } from '../rows/value-codec.ts';
 
 /** Takes what a step emits. `key` is `undefined` for `emit(value)`. */
 export type Outlet = (key: Key | StoredKey | undefined, value: unknown) => void;
@@ -10,9 +11,14 @@ export const plainKey = (key: Key | StoredKey): Key => (key instanceof StoredKey
 export const recordOf = (key: Key | StoredKey | undefined, value: unknown): unknown =>
   key === undefined ? value : { key: plainKey(key), value };
 
+export const copyOfKey = (key: Key | StoredKey | undefined): typeof key => (Array.isArray(key) ? copyOf(key) : key);
+
+/** All but the last get copies, so that a step which changes its record changes no other's. */
 export function fanOut(outlets: readonly Outlet[]): Outlet {
   if (outlets.length === 1) return outlets[0];
+  const last = outlets.length - 1;
   return (key, value) => {
-    for (const outlet of outlets) outlet(key, value);
+    for (let i = 0; i < last; i++) outlets[i](copyOfKey(key), copyOf(value));
+    outlets[last](key, value);
   };
 }

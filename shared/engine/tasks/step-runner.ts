@@ -4,11 +4,12 @@ import { JobFailed } from '../failure.ts';
 import type { Chunk } from '../input/format.ts';
 import { chunkOfLines } from '../input/records.ts';
 import type { Key, Value } from '../rows/data.ts';
-import { toText } from '../rows/text.ts';
+import { toLine, toText } from '../rows/text.ts';
+import { copyOf } from '../rows/value-codec.ts';
 import type { Emit, Scanner, Step } from '../step.ts';
 import { messageOf } from './blame.ts';
 import { StepContext } from './context.ts';
-import type { Outlet } from './outlet.ts';
+import { copyOfKey, type Outlet } from './outlet.ts';
 import type { Count, TaskScene } from './scene.ts';
 
 const LINES_FOR_A_SCAN = 1024;
@@ -29,6 +30,8 @@ export class StepRunner {
   private emit: Emit = emitOf(new Map());
   /** Under `--skip-bad`, what the record in hand has emitted: a record that is skipped must leave nothing. */
   private held: (() => void)[] | undefined;
+  /** A task that only combines calls nothing that has a context, so it runs no `setup` or `teardown`. */
+  private isSetUp = false;
   private scanner: Scanner | undefined;
   private lines: string[] = [];
   private linesFrom = { file: '', line: 0 };
@@ -53,7 +56,7 @@ export class StepRunner {
     const holding =
       (outlet: Outlet): Outlet =>
       (key, value) => {
-        if (this.held) this.held.push(() => outlet(key, value));
+        if (this.held) this.held.push(outlet.bind(undefined, copyOfKey(key), copyOf(value)));
         else outlet(key, value);
       };
     const { skipBad } = this.scene.assignment.job;
@@ -63,6 +66,8 @@ export class StepRunner {
   }
 
   async start(maps: boolean): Promise<void> {
+    this.isSetUp = maps || this.step.reduce !== undefined;
+    if (!this.isSetUp) return;
     await this.guard(async () => {
       this.context.state = await this.step.setup?.(this.context);
       if (maps) this.scanner = this.step.scan?.(this.emit, this.context);
@@ -70,6 +75,7 @@ export class StepRunner {
   }
 
   async finish(): Promise<void> {
+    if (!this.isSetUp) return;
     await this.guard(() => {
       this.scanLines();
       this.scanner?.flush();
@@ -83,9 +89,9 @@ export class StepRunner {
     this.scene.assignment.vitals.enterStep(this.index);
   }
 
-  /** Maps one record. An async step's call is left in `scene.pending`. */
+  /** Maps one record. An async step's call is left in `scene.pending`, with a copy, as the emitter carries on. */
   accept(record: unknown, inlet: string): void {
-    if (this.isAsync || this.busy) this.scene.pending.push(() => this.map(record, inlet));
+    if (this.isAsync || this.busy) this.scene.pending.push(this.map.bind(this, copyOf(record), inlet));
     else {
       const result = this.map(record, inlet);
       if (result) this.scene.pending.push(() => result);
@@ -159,7 +165,8 @@ export class StepRunner {
     const { file, line } = this.scene;
     if (this.lines.length >= LINES_FOR_A_SCAN || file !== this.linesFrom.file) this.scanLines();
     if (this.lines.length === 0) this.linesFrom = { file, line };
-    this.lines.push(toText(record));
+    const { records } = this.step.format;
+    this.lines.push(records === 'table' || records === 'jsonl' ? toText(record) : toLine(record));
   }
 
   private scanLines(): void {
@@ -188,6 +195,9 @@ function emitOf(outlets: ReadonlyMap<string, Outlet>): Emit {
     return Object.assign(emit, { to });
   };
   const emits = new Map([...outlets].map(([name, outlet]) => [name, bind(outlet)]));
-  // Every task runs `teardown`, so in one that only reduces there is nowhere for it to emit to.
-  return emits.values().next().value ?? bind(() => to('out'));
+  return emits.values().next().value ?? bind(cannotEmit);
+}
+
+function cannotEmit(): never {
+  throw new Error('teardown also ends the tasks that only reduce, and cannot emit there. Emit only what map gathered.');
 }
