@@ -1,5 +1,6 @@
 import { isatty } from 'node:tty';
 import { type Command, Option } from 'commander';
+import type { ParamValues } from '../../shared/blueprints/descriptor.ts';
 import { resolveParams } from '../../shared/blueprints/params.ts';
 import type { BlueprintListing } from '../../shared/jobs/answers.ts';
 import type { JobView } from '../../shared/jobs/view.ts';
@@ -21,7 +22,7 @@ import {
 } from '../jobs/options.ts';
 import { inputNames, type OutputOptions, planOutputs, withOutputOptions } from '../jobs/outputs.ts';
 import { referTo } from '../jobs/ship.ts';
-import { hasSource, type Started, startStream, startUpload } from '../jobs/start.ts';
+import { hasSource, runsUntilClosed, type Started, startStream, startUpload } from '../jobs/start.ts';
 import { note } from '../terminal.ts';
 
 interface RunOptions extends Where, JobOptions, BlueprintOptions, OutputOptions {
@@ -61,16 +62,21 @@ async function run(name: string, args: string[], options: RunOptions): Promise<v
     );
   }
   const blueprint = await findBlueprint(name, cluster, options);
+  let params: ParamValues;
   try {
-    resolveParams(blueprint.descriptor, Object.fromEntries(options.param ?? []));
+    params = resolveParams(blueprint.descriptor, Object.fromEntries(options.param ?? []));
   } catch (error) {
     throw new UsageError((error as Error).message);
   }
   const outputs = planOutputs(blueprint.descriptor, options);
   const files = await chooseFiles(blueprint, args, options);
+  const endless = files.length === 0 && !from && runsUntilClosed(blueprint.descriptor, params);
+  if (endless && !options.follow && !detach) {
+    throw new UsageError(`${name} runs until it is closed. Watch it with --follow, or end it with -p ticks=N.`);
+  }
 
   const runOn = async (api: Api): Promise<void> => {
-    const { job, send } = await start(api, blueprint, files, options);
+    const { job, send } = await start(api, blueprint, files, { ...options, endless });
     const hint = cluster && ((...words: string[]): string => hintAt(options, ...words));
     const attended = (): Promise<void> =>
       attend(api, job.id, { outputs, send, detach, follow: options.follow && job.stream, hint });
@@ -116,11 +122,17 @@ async function chooseFiles({ descriptor }: Resolved, args: string[], { from }: R
   return listFiles(args, inputs);
 }
 
-async function start(api: Api, blueprint: Resolved, files: LocalFile[], options: RunOptions): Promise<Started> {
+async function start(
+  api: Api,
+  blueprint: Resolved,
+  files: LocalFile[],
+  options: RunOptions & { endless: boolean },
+): Promise<Started> {
   const query = { ...jobQuery(options), blueprint: await referTo(api, blueprint) };
   const piped = files.some(({ size }) => size === undefined);
   const streams = hasSource(blueprint.descriptor) ? options.follow || files.length > 0 : options.follow && piped;
   if (streams) return startStream(api, files, query);
   if (files.length > 0) return startUpload(api, files, query);
-  return { job: await api.json<JobView>('POST', '/jobs', { query: { ...query, from: options.from } }) };
+  const input = options.endless ? { open: true } : { from: options.from };
+  return { job: await api.json<JobView>('POST', '/jobs', { query: { ...query, ...input } }) };
 }

@@ -37,5 +37,5 @@ export async function startStream(api: Api, files: LocalFile[], query: Call['que
   return { job, send };
 }
 
-const runsUntilClosed = ({ steps }: Descriptor, params: ParamValues): boolean =>
+export const runsUntilClosed = ({ steps }: Descriptor, params: ParamValues): boolean =>
   Object.keys(steps).some((name) => steps[name].source && params[name].ticks === 0);

@@ -190,10 +190,9 @@ test('a stream over HTTP gives the same rows as one upload', async () => {
 });
 
 test('the live word count grows until it is closed', async () => {
-  await sandbox.cli(['publish', 'examples/live-words.ts']);
-  const { id } = await (
-    await sandbox.api('/api/jobs?blueprint=live-words&p.every=20ms&open=true', { method: 'POST' })
-  ).json();
+  const command = ['run', 'examples/live-words.ts', '-p', 'every=20ms'];
+  expect((await sandbox.cli(command)).stderr).toContain('runs until it is closed');
+  const id = (await sandbox.cli([...command, '--detach'])).stdout.trim();
   await expect.poll(async () => (await rowsOf(id))[0]?.value).toBeGreaterThan(10);
   await sandbox.api(`/api/jobs/${id}/close`, { method: 'POST' });
   expect((await finished(id)).state).toBe('done');
