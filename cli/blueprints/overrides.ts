@@ -1,7 +1,8 @@
-import { readFileSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { STEP_SETTINGS, withSettings } from '../../shared/blueprints/describe.ts';
 import type { Descriptor } from '../../shared/blueprints/descriptor.ts';
+import { readUtf8 } from '../../shared/blueprints/files/utf8.ts';
 import { parseYaml } from '../../shared/blueprints/files/yaml.ts';
 import { assertNoProblems, quote } from '../../shared/blueprints/problems.ts';
 import { checkOptions, isObject, isTextMap, MAP, own } from '../../shared/blueprints/shape.ts';
@@ -15,7 +16,7 @@ export interface Overridden {
 
 /** Applies a local file like `{ steps: { count: { params, parallelism } }, mounts: { name: folder } }`. */
 export function applyOverrides(descriptor: Descriptor, file: string): Overridden {
-  const { value, locate } = parseYaml(file, readFileSync(file, 'utf8'));
+  const { value, locate } = parseYaml(file, readUtf8(file));
   const problems = checkOptions('A file of overrides', value ?? {}, {
     steps: MAP,
     mounts: ['a map of names to folders', isTextMap],

@@ -1,5 +1,6 @@
 import type { Definition } from './definition.ts';
-import { checkParam, parseParam } from './params.ts';
+import type { Param } from './descriptor.ts';
+import { checkParam, checkValue, parseParam } from './params.ts';
 import { assertNoProblems } from './problems.ts';
 import { AMOUNT, checkOptions, type Expected, isObject, isText, isTextList, isTextMap, MAP, TEXT } from './shape.ts';
 
@@ -21,6 +22,8 @@ const COMMON = {
   setup: FUNCTION,
   teardown: FUNCTION,
 } satisfies Record<string, Expected>;
+
+const TIMEOUT: Param = { type: 'duration', description: 'The limit for one record', min: '1ms' };
 
 const OPTIONS = {
   source: { generate: FUNCTION, ...COMMON },
@@ -50,13 +53,13 @@ export function checkDefinition(maker: keyof typeof OPTIONS, given: unknown): vo
   const definition = given as Definition;
   assertNoProblems([
     ...[...conflicts(maker, definition)].map((message) => ({ message })),
-    ...Object.entries(definition.params ?? {}).flatMap(([name, param]) => checkParam(name, param)),
+    ...Object.entries(definition.params ?? {}).flatMap(([name, param]) => checkParam(name, param, ['params', name])),
+    ...(definition.timeout === undefined ? [] : checkValue('timeout', TIMEOUT, definition.timeout, ['timeout'])),
   ]);
 }
 
 export function timeoutMs({ timeout }: Definition): number | undefined {
-  if (timeout === undefined) return undefined;
-  return parseParam('timeout', { type: 'duration', description: 'Limit for one record', min: 1 }, timeout) as number;
+  return timeout === undefined ? undefined : (parseParam('timeout', TIMEOUT, timeout) as number);
 }
 
 function* conflicts(maker: string, definition: Definition): Generator<string> {

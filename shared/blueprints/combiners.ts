@@ -92,7 +92,8 @@ function asCombiner(combine: Combine<unknown>): Combiner {
 function finite(value: number): number {
   if (Number.isFinite(value)) return value;
   const shown = typeof value === 'number' ? value : `a value of type ${typeof value}`;
-  throw new TypeError(`sum and mean take finite numbers, but got ${shown}. Convert or skip it in map.`);
+  const remedy = typeof value === 'bigint' ? 'Add bigints with (a, b) => a + b.' : 'Convert or skip it in map.';
+  throw new TypeError(`sum and mean take finite numbers, but got ${shown}. ${remedy}`);
 }
 
 /** What rounding lost in `rounded = a + b`. It is always a double itself (Knuth's two-sum). */

@@ -23,6 +23,7 @@ const PIPELINE_OPTIONS = { steps: MAP, topics: MAP, description: TEXT, example: 
 const TOPIC_OPTIONS = { producers: PORTS, consumers: PORTS, grouping: CHECKED_LATER };
 /** What a pipeline or a file of overrides may set for a step. */
 export const STEP_SETTINGS = { params: MAP, parallelism: CHECKED_LATER };
+const STEP_OPTIONS = { use: CHECKED_LATER, ...STEP_SETTINGS };
 
 export function isBlueprint(value: unknown): value is Blueprint {
   return isObject(value) && (value.kind === 'step' || value.kind === 'pipeline') && 'definition' in value;
@@ -45,32 +46,34 @@ export function describePipeline(
   fromFiles: ReadonlyMap<string, StepDescriptor | undefined>,
 ): Described {
   const problems = checkOptions('A pipeline', definition, PIPELINE_OPTIONS);
-  const { description, example, steps, topics } = mapOrEmpty(definition) as Partial<PipelineDefinition>;
+  const given = mapOrEmpty(definition) as Partial<PipelineDefinition>;
+  const topics = Object.fromEntries(
+    Object.entries(mapOrEmpty(given.topics)).map(([topic, value]) => [topic, describeTopic(topic, value, problems)]),
+  );
+  const malformedTopics = problems.flatMap(({ path = [] }) => (path[0] === 'topics' ? [path[1]] : []));
+
+  const steps = new Map<string, StepDescriptor>();
   const unloaded: string[] = [];
-  const described = Object.entries(mapOrEmpty(steps)).flatMap(([step, given]) => {
-    const path = ['steps', step];
-    problems.push(...checkOptions(`The step ${quote(step)}`, given, { use: CHECKED_LATER, ...STEP_SETTINGS }, path));
-    const used = fromFiles.has(step) || !isObject(given) ? fromFiles.get(step) : usedStep(step, given.use, problems);
-    if (!used) unloaded.push(step);
-    return used ? [[step, withSettings(step, used, mapOrEmpty(given), problems)] as const] : [];
-  });
-  const descriptor = {
-    name,
-    description,
-    example,
-    steps: Object.fromEntries(described),
-    topics: Object.fromEntries(
-      Object.entries(mapOrEmpty(topics)).map(([topic, given]) => [topic, describeTopic(topic, given, problems)]),
-    ),
-  };
-  const malformed = problems.flatMap(({ path }) => (path?.[0] === 'topics' ? [path[1]] : []));
+  for (const [step, value] of Object.entries(mapOrEmpty(given.steps))) {
+    problems.push(...checkOptions(`The step ${quote(step)}`, value, STEP_OPTIONS, ['steps', step]));
+    const used = fromFiles.has(step) || !isObject(value) ? fromFiles.get(step) : usedStep(step, value.use, problems);
+    if (used) steps.set(step, withSettings(step, asFedBy(topics, step, used), mapOrEmpty(value), problems));
+    else unloaded.push(step);
+  }
+
+  const { description, example } = given;
+  const descriptor = { name, description, example, steps: Object.fromEntries(steps), topics };
   // A topic that lost its ports to a slip would be reported a second time, as joining nothing.
-  const repeats = ({ path = [] }: Problem): boolean =>
-    path.length === 2 && path[0] === 'topics' && malformed.includes(path[1]);
-  return {
-    descriptor,
-    problems: [...problems, ...verify(descriptor, unloaded).filter((problem) => !repeats(problem))],
-  };
+  const isNew = ({ path = [] }: Problem): boolean =>
+    !(path.length === 2 && path[0] === 'topics' && malformedTopics.includes(path[1]));
+  return { descriptor, problems: [...problems, ...verify(descriptor, unloaded).filter(isNew)] };
+}
+
+/** A step that only other steps feed has no use for the parameters that say how files are read. */
+function asFedBy(topics: Descriptor['topics'], name: string, step: StepDescriptor): StepDescriptor {
+  const feeding = Object.values(topics).filter(({ consumers }) => consumers.some((port) => port.step === name));
+  if (feeding.length === 0 || feeding.some(({ producers }) => producers.length === 0)) return step;
+  return { ...step, params: Object.fromEntries(Object.entries(step.params).filter(([, param]) => !param.forFiles)) };
 }
 
 /** Sets a step's parameters and parallelism. What is wrong with them goes to `problems`. */

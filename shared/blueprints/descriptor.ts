@@ -57,6 +57,8 @@ export interface Param {
   /** For integers, numbers, durations and sizes. Both ends are allowed. */
   min?: number | string;
   max?: number | string;
+  /** Set by Smelt on the parameters that say how files are read, which a step has only if it is fed files. */
+  forFiles?: boolean;
 }
 
 export interface Port {

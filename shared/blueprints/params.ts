@@ -28,7 +28,7 @@ export function resolveParams(descriptor: Descriptor, given: Readonly<Record<str
       if (value !== undefined) {
         problems.push(...problemsOf(() => Object.assign(values[step], { [name]: parseParam(label, param, value) })));
       } else if (param.required) {
-        problems.push({ message: `The parameter ${label} needs a value, as in ${label}=…  ${param.description}` });
+        problems.push({ message: `The parameter ${label} needs a value, as in ${label}=VALUE. ${param.description}` });
       }
     }
   }
@@ -75,6 +75,7 @@ const DECLARATION: Record<keyof Param, Expected> = {
   matches: ['a regular expression, written as text', (value) => isText(value) && patternError(value) === undefined],
   min: AMOUNT,
   max: AMOUNT,
+  forFiles: BOOLEAN,
 };
 
 /** What is wrong with a parameter's declaration. */

@@ -2,7 +2,7 @@ import type { Format } from '../engine/input/format.ts';
 import type { Step } from '../engine/step.ts';
 import { timeoutMs } from './check-definition.ts';
 import type { Definition, FormatName, Params, StepBlueprint } from './definition.ts';
-import type { Descriptor, ParamValues, StepDescriptor, Topic } from './descriptor.ts';
+import type { Descriptor, Param, ParamValues, StepDescriptor, Topic } from './descriptor.ts';
 import { formatParams, withFormatParams } from './format-params.ts';
 import { parseParam, withDefault } from './params.ts';
 import { quote, refuse } from './problems.ts';
@@ -25,9 +25,10 @@ export function describeStep({ definition, inlets, outlets }: StepBlueprint<neve
     param.default === undefined ? undefined : parseParam(name, param, param.default),
   ]);
   const format = formatOf(definition, Object.fromEntries(defaults));
-  const standard = definition.generate ? SOURCE_PARAMS : formatParams(format);
-  const params = [...declared, ...Object.entries(standard).filter(([name]) => !definition.params?.[name])];
-  timeoutMs(definition);
+  const standard = Object.entries(definition.generate ? SOURCE_PARAMS : formatParams(format))
+    .filter(([name]) => !definition.params?.[name])
+    .map(([name, param]): [string, Param] => [name, definition.generate ? param : { ...param, forFiles: true }]);
+  const params = [...declared, ...standard];
   return {
     keyed: Boolean(definition.combine ?? definition.reduce),
     ordered: Boolean(definition.order),
@@ -61,23 +62,23 @@ export function describeAlone(name: string, blueprint: StepBlueprint<never, neve
 
 /** The step as the engine runs it. The author's functions are passed on as they are, so a call costs nothing more. */
 export function runnableStep({ definition }: StepBlueprint<never, never>, values: Values): Step {
-  const { setup, teardown, map, scan, generate, combine, reduce, sortValues, order } = definition;
-  const functions = { setup, teardown, map, scan, generate, combine, reduce, sortValues, order };
-  const columns = typeof definition.columns === 'function' ? definition.columns(values) : definition.columns;
+  const { columns, ...functions } = definition;
   return {
     ...(functions as Partial<Step>),
-    columns,
+    columns: typeof columns === 'function' ? columns(values) : columns,
     format: formatOf(definition, values),
     timeoutMs: timeoutMs(definition),
   };
 }
 
-function formatOf({ input = 'lines', scan }: Definition, values: Values): Format {
+function formatOf({ input = 'lines', scan, params = {} }: Definition, values: Values): Format {
   const chosen = typeof input === 'function' ? input(values) : input;
   const format = typeof chosen === 'string' ? { records: chosen } : chosen;
   const records = String(format?.records);
   if (!FORMATS.includes(format?.records))
     refuse(`There is no input format ${quote(records)}. ${suggest(records, FORMATS)}`);
   if (records === 'text' && !scan) refuse('The format "text" has no records for map. Use "lines", or scan.');
-  return withFormatParams(format, values);
+  // A parameter that the step declares for itself may mean anything, whatever its name.
+  const standard = Object.entries(formatParams(format)).filter(([name, param]) => (params[name] ?? param) === param);
+  return withFormatParams(format, Object.fromEntries(standard.map(([name]) => [name, values[name]])));
 }

@@ -21,6 +21,7 @@ const param = z.strictObject({
   matches: z.string().optional(),
   min: bound,
   max: bound,
+  forFiles: z.boolean().optional(),
 });
 
 const step = z.strictObject({

@@ -109,3 +109,11 @@ test.each([
     expect.stringMatching(/^job.ts: @iron\/fast is a native dependency/),
   ]);
 });
+
+test.each([
+  ['job.ts', Buffer.from(stepFile('map: (line, emit) => emit(/é/.test(line)),'), 'latin1'), 3],
+  ['job.ts', Buffer.from(`\ufeff${stepFile('map() {},')}`, 'utf16le'), 1],
+  ['job.yml', Buffer.from('steps:\n  a: { use: words, params: { stop-words: für } }', 'latin1'), 2],
+])('%s is refused if it is not UTF-8', async (file, bytes, line) => {
+  expect(await problemsIn({ [file]: bytes })).toEqual([`${file}:${line}: This file is not UTF-8. Save it as UTF-8.`]);
+});

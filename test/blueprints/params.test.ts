@@ -92,7 +92,7 @@ describe("a job's parameters", () => {
       job has no parameter "c.limit". Did you mean "a.limit"?
       job has no parameter "__proto__". Choose from: limit, column, encoding.
       "many" will not do for a.limit: it must be an integer.
-      The parameter b.column needs a value, as in b.column=…  A test.]
+      The parameter b.column needs a value, as in b.column=VALUE. A test.]
     `);
   });
 });

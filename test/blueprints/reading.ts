@@ -5,11 +5,11 @@ import { BlueprintError } from '../../shared/blueprints/problems.ts';
 import { folderWith } from '../support/files.ts';
 
 /** Reads the first of the files as a blueprint. */
-export const read = (files: Record<string, string>, folder = folderWith(files)) =>
+export const read = (files: Record<string, string | Buffer>, folder = folderWith(files)) =>
   readBlueprint(join(folder, Object.keys(files)[0]), inspect);
 
 /** The lines that refuse the first of the files, with paths from its folder. */
-export async function problemsIn(files: Record<string, string>) {
+export async function problemsIn(files: Record<string, string | Buffer>) {
   const folder = folderWith(files);
   try {
     await read(files, folder);

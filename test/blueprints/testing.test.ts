@@ -68,6 +68,30 @@ describe('one step', () => {
     });
   });
 
+  test('may gather in map and emit in teardown', async () => {
+    const lines = mapReduce({
+      setup: () => ({ seen: 0 }),
+      map: (_line, _emit, { state }) => state.seen++,
+      teardown: (emit, { state }) => emit('lines', state.seen),
+      combine: sum,
+    });
+    expect((await checkStable(lines, numbers)).rows).toEqual([{ key: 'lines', value: 20 }]);
+  });
+
+  test('may give a standard name to a parameter of its own', async () => {
+    const step = mapReduce({
+      input: 'csv',
+      params: { header: { type: 'boolean', description: 'Whether to name the column.', default: true } },
+      map: (row, emit, { params }) => emit(params.header ? `b: ${row.b}` : row.b),
+    });
+    expect(values((await run(step, ['a,b', '1,2'])).rows)).toEqual(['b: 2']);
+  });
+
+  test('is told that combine must return', async () => {
+    const step = mapReduce({ map: (line, emit) => emit(line, [1]), combine: (() => {}) as never });
+    await expect(run(step, ['a', 'a'])).rejects.toThrow('It must return the combined value');
+  });
+
   test('is told that values are not an array, and does not lose its keys', async () => {
     const step = mapReduce({ map: (line, emit) => emit(line, 1), reduce: (_key, all) => (all as unknown[]).length });
     await expect(run(step, ['a'])).rejects.toThrow('[...values]');
@@ -133,6 +157,79 @@ describe('a pipeline', () => {
     const { results } = await checkStable(blueprint, numbers);
     expect(values(results.result)).toEqual([0, 1, 2, 3, 4, 5, 6, 7, 8, 9]);
     expect((await runStream(blueprint, [numbers.slice(0, 12), [], numbers.slice(12)])).results).toEqual(results);
+  });
+
+  const chain = (first, second) =>
+    pipeline({
+      steps: { first, second },
+      topics: {
+        raw: { consumers: ['first.in'] },
+        between: { producers: ['first.out'], consumers: ['second.in'] },
+        result: { producers: ['second.out'] },
+      },
+    });
+
+  test.each([0, 1])('passes on an object as it was when emitted, with skipBad %i', async (skipBad) => {
+    const reusing = mapReduce({
+      map(_line, emit) {
+        for (const record = { n: 0 }; record.n < 2; record.n++) emit(record);
+      },
+    });
+    for (const map of [(record, emit) => emit(record), async (record, emit) => emit(record)]) {
+      const { rows } = await run(chain({ use: reusing }, { use: mapReduce({ map }) }), ['a'], { skipBad });
+      expect(values(rows)).toEqual([{ n: 0 }, { n: 1 }]);
+    }
+  });
+
+  test("keeps one consumer's changes from another", async () => {
+    const changing = mapReduce({ map: (record: { n: number }, emit) => emit(++record.n) });
+    const { results } = await run(through(changing, 'shuffle'), ['1']);
+    expect([values(results.result), values(results.odd)]).toEqual([[2], [{ n: 1 }]]);
+  });
+
+  test.each([
+    [
+      { use: 'grep', params: { text: 'oak' } },
+      { use: 'words' },
+      [
+        ['oak', 2],
+        ['elm', 1],
+      ],
+    ],
+    [
+      { use: 'sort', params: { numeric: true } },
+      { use: 'words' },
+      [
+        ['oak', 2],
+        ['elm', 1],
+        ['fir', 1],
+      ],
+    ],
+    [
+      { use: 'words' },
+      { use: 'sort' },
+      [
+        ['elm', 1],
+        ['fir', 1],
+        ['oak', 1],
+      ],
+    ],
+    [
+      { use: 'words' },
+      { use: 'group', params: { by: 'value' } },
+      [
+        ['1', { count: 2 }],
+        ['2', { count: 1 }],
+      ],
+    ],
+  ])('feeds the rows of %j to %j', async (first, second, expected) => {
+    const { rows } = await run(chain(first, second), ['oak elm', 'fir', 'oak']);
+    expect(rows.map(({ key, value }) => [key, value])).toEqual(expected);
+  });
+
+  test('has parameters for reading files only where files are read', async () => {
+    const params = { 'second.encoding': 'latin1' };
+    await expect(run(chain({ use: 'sort' }, { use: 'words' }), [], { params })).rejects.toThrow('no parameter');
   });
 
   test('names the inputs that it has', async () => {

@@ -1,10 +1,11 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { BuildFailure, BuildOptions, Message, Plugin } from 'esbuild';
 import * as api from '../index.ts';
 import { PACKAGE } from '../load.ts';
 import { assertNoProblems, BlueprintError, type Problem } from '../problems.ts';
 import { suggest } from '../suggest.ts';
+import { checkUtf8 } from './utf8.ts';
 
 /** Bundles a blueprint's file with all that it imports, as `load.ts` takes it. Throws a `BlueprintError`. */
 export function bundleFile(file: string): Promise<string> {
@@ -15,7 +16,7 @@ export function bundleFile(file: string): Promise<string> {
 export function bundleSteps(folder: string, files: ReadonlyMap<string, string>): Promise<string> {
   const entries = [...files].map(([step, file]) => `[${JSON.stringify(step)}]: () => require(${JSON.stringify(file)})`);
   const contents = `export const modules = { ${entries.join(', ')} };`;
-  return bundle(folder, { stdin: { contents, resolveDir: resolve(folder), sourcefile: 'smelt:steps' } });
+  return bundle(folder, { stdin: { contents, resolveDir: realpathSync(folder), sourcefile: 'smelt:steps' } });
 }
 
 /** Stands in for the API and names its exports, so that a misspelt import is an error with a line. */
@@ -37,7 +38,7 @@ async function bundle(folder: string, entry: BuildOptions): Promise<string> {
     .build({
       ...entry,
       // Paths in the code and its map are relative to this, so the hash does not depend on where the folder is.
-      absWorkingDir: resolve(folder),
+      absWorkingDir: realpathSync(folder),
       outfile: 'bundle.js',
       write: false,
       bundle: true,
@@ -57,14 +58,14 @@ async function bundle(folder: string, entry: BuildOptions): Promise<string> {
     .catch((failure: Partial<BuildFailure>) => {
       if (!failure.errors) throw failure;
       assertNoProblems(
-        nativeDependencies(
+        checkInputs(
           folder,
           failure.errors.flatMap(({ location }) => location?.file ?? []),
         ),
       );
       throw new BlueprintError(failure.errors.map((error) => problemOf(folder, error)));
     });
-  assertNoProblems(nativeDependencies(folder, Object.keys(metafile.inputs)));
+  assertNoProblems(checkInputs(folder, Object.keys(metafile.inputs)));
   return outputFiles[0].text;
 }
 
@@ -80,6 +81,16 @@ function problemOf(folder: string, { text, location }: Message): Problem {
   if (misspelt)
     return { place, message: `${PACKAGE} does not export "${misspelt}". ${suggest(misspelt, Object.keys(api))}` };
   return { place, message: /^(Expected|Unexpected|Unterminated)/.test(text) ? `Syntax error: ${text}` : text };
+}
+
+/** What esbuild would pass over in silence, or report only by its effects. */
+function checkInputs(folder: string, files: string[]): Problem[] {
+  const own = new Set(files.filter((file) => !/^smelt:|node_modules\/|\.node$/.test(file)));
+  const real = realpathSync(folder);
+  return [
+    ...nativeDependencies(real, files),
+    ...[...own].flatMap((file) => checkUtf8(join(folder, file), readFileSync(resolve(real, file)))),
+  ];
 }
 
 /** Most native packages find their binary only when they run, so the package is judged and not its imports. */

@@ -8,6 +8,7 @@ import { isObject, isText } from '../shape.ts';
 import { bundleFile, bundleSteps } from './bundle.ts';
 import type { Inspection, InspectRequest } from './inspect.ts';
 import { nearbyFile } from './nearby.ts';
+import { readUtf8 } from './utf8.ts';
 
 /** A blueprint as it travels: what it is, and the code that `load.ts` takes. */
 export interface Built {
@@ -71,7 +72,7 @@ function locateInScript(problem: Problem): Problem {
 
 async function readPipeline(file: string, inspector: Inspector): Promise<Built> {
   const { parseYaml } = await import('./yaml.ts');
-  const { value, locate } = parseYaml(file, readFileSync(file, 'utf8'));
+  const { value, locate } = parseYaml(file, readUtf8(file));
   const [name, folder] = [nameOf(file), dirname(file)];
   const problems: Problem[] = [];
 
