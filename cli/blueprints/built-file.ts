@@ -1,10 +1,13 @@
 import { createHash } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
+import { readFile, stat } from 'node:fs/promises';
 import type { Built } from '../../shared/blueprints/files/read.ts';
 import { refuse } from '../../shared/blueprints/problems.ts';
+import { UsageError } from '../errors.ts';
 
 export const BUILT_SUFFIX = '.smelt.json';
 const FORMAT = 1;
+/** Anything larger is input given in the wrong place, and is not read. */
+const MOST_BYTES = 128 << 20;
 
 /** The SHA-256 of a bundle, in hexadecimal. */
 export function hashOf(code: string): string {
@@ -17,12 +20,11 @@ export function formatBuilt({ descriptor, code }: Built): string {
 }
 
 export async function readBuilt(file: string): Promise<Built> {
-  const { smelt, hash, descriptor, code } = parseObject(await readFile(file, 'utf8'));
+  const text = (await stat(file)).size > MOST_BYTES ? '' : await readFile(file, 'utf8');
+  const { smelt, hash, descriptor, code } = parseObject(text);
   if (typeof smelt !== 'number' || typeof code !== 'string') {
-    refuse(
-      "This is not a blueprint. Give a built-in's name, a .ts, .js or .yml file, or what smelt build wrote.",
-      file,
-    );
+    const choices = "a built-in's name, a .ts, .js or .yml file, or what smelt build wrote";
+    throw new UsageError(`${file} is not a blueprint. The first argument is ${choices}.`);
   }
   if (smelt !== FORMAT)
     refuse(`This was built in format ${smelt}, and this Smelt reads ${FORMAT}. Build it again.`, file);

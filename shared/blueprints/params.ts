@@ -148,10 +148,16 @@ function patternError(pattern: string): string | undefined {
   }
 }
 
+const MATCH_LIMIT_MS = 2000;
+
 /** Under a time limit, because web runs this on a pattern from a submitted blueprint. */
 function matchesWhole(pattern: string, text: string): boolean {
   try {
-    return runInNewContext('pattern.test(text)', { pattern: new RegExp(`^(?:${pattern})$`), text }, { timeout: 250 });
+    return runInNewContext(
+      'pattern.test(text)',
+      { pattern: new RegExp(`^(?:${pattern})$`), text },
+      { timeout: MATCH_LIMIT_MS },
+    );
   } catch {
     throw new ParamError([{ message: `Matching ${quote(text)} to ${quote(pattern)} takes too long. Simplify it.` }]);
   }

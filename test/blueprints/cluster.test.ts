@@ -137,7 +137,11 @@ test('side files and mounts travel with the job', async () => {
     'data/.env': 'stays here',
     'notes.txt': 'elm',
   };
-  const { rows } = await runJob(step, ['--params', 'conf/local.yml', '--side-file', 'notes.txt', '-p', 'n=2'], files);
+  const { rows } = await runJob(
+    step,
+    ['--overrides', 'conf/local.yml', '--side-file', 'notes.txt', '-p', 'n=2'],
+    files,
+  );
   expect(Object.fromEntries(rows.map(({ key, value }) => [key, value]))).toEqual({
     'notes.txt': 'elm2',
     'lists/en/tréés.txt': 'oak2',
@@ -164,6 +168,12 @@ topics:
     { key: 'tag', value: 6 },
     { key: 'three', value: 2 },
   ]);
+});
+
+test('a built-in takes overrides too', async () => {
+  const cwd = folderWith({ 'local.yml': 'steps: { words: { params: { min-length: 4 }, parallelism: 1 } }' });
+  const args = ['run', 'words', '--overrides', 'local.yml', '--format', 'jsonl'];
+  expect(parseRows((await sandbox.cli(args, { cwd, input: POSTS })).stdout)).toEqual([{ key: 'three', value: 1 }]);
 });
 
 test('a stream over HTTP gives the same rows as one upload', async () => {

@@ -59,7 +59,7 @@ describe('smelt verify', () => {
       return `${status} ${stdout}${stderr}`;
     };
     expect(await verify('p.yml')).toBe('1 p.yml:2: There is no built-in "wrods". Did you mean "words"?\n');
-    expect(await verify('notes.txt')).toMatch(/^1 notes.txt: This is not a blueprint/);
+    expect(await verify('notes.txt')).toMatch(/^2 notes.txt is not a blueprint/);
     expect(await verify('jbo.ts')).toBe('2 There is no file jbo.ts. Did you mean "job.ts"?\n');
     expect(await verify('job')).toMatch(/^2 There is no blueprint "job". Did you mean "job.ts"\?/);
   });
@@ -75,7 +75,7 @@ describe('smelt verify', () => {
       'job.ts': stepFile("mounts: { lists: 'word lists' }, map() {},"),
       'local.yml': 'steps:\n  jbo: {}\n  job:\n    parallelism: 0\nmounts:\n  list: .\n  lists: nowhere\n',
     });
-    const { stderr } = await runCli(['verify', 'job.ts', '--params', 'local.yml'], { cwd });
+    const { stderr } = await runCli(['verify', 'job.ts', '--overrides', 'local.yml'], { cwd });
     expect(stderr.trim().split('\n')).toEqual([
       'local.yml:2: There is no step "jbo". Did you mean "job"?',
       'local.yml:4: "0" will not do for the parallelism of job: it must be at least 1.',
