@@ -40,8 +40,8 @@ const PAYMENTS: Subject = {
 };
 
 const BATCHES_IN_STREAM = 16;
-/** A job that takes longer is stuck. */
-const JOB_LIMIT_MS = 300_000;
+/** A job that makes no progress for this long is stuck. */
+const STUCK_MS = 300_000;
 
 const bytesOf = (lines: string[]): Buffer => Buffer.from(`${lines.join('\n')}\n`);
 
@@ -60,7 +60,7 @@ const uploaded =
     const files = [{ name: 'input.txt', from: join(data, `${subject.blueprint}.txt`), size: bytes.length }];
     writeFileSync(files[0].from, bytes);
     const { id } = await createUpload(api, files, jobOptions(subject, dice));
-    await upload(api, id, files, AbortSignal.timeout(JOB_LIMIT_MS));
+    await upload(api, id, files, AbortSignal.timeout(STUCK_MS));
     rmSync(files[0].from);
     await checkEnd(api, id, subject, [lines]);
   };
@@ -88,12 +88,21 @@ export const WORKLOADS: Record<string, Workload> = {
   stream: (cluster, dice) => streamed(dice.pick([WORDS, PAYMENTS]))(cluster, dice),
 };
 
+async function ended(api: Api, id: string): Promise<JobView> {
+  let earlier: JobView | undefined;
+  for (let movedAt = Date.now(); ; ) {
+    const job = await api.json<JobView>('GET', jobPath(id), { query: { wait: true, timeout: 20 } });
+    if (job.endedAt !== undefined) return job;
+    if (!isDeepStrictEqual(job.progress, earlier?.progress)) movedAt = Date.now();
+    const { waitingFor, attempts, errors } = job;
+    assert(Date.now() - movedAt < STUCK_MS, `Job ${id} is stuck: ${JSON.stringify({ waitingFor, attempts, errors })}`);
+    earlier = job;
+  }
+}
+
 async function checkEnd(api: Api, id: string, subject: Subject, batches: string[][]): Promise<void> {
-  const deadline = Date.now() + JOB_LIMIT_MS;
-  let job: JobView;
-  do job = await api.json('GET', jobPath(id), { query: { wait: true, timeout: 20 } });
-  while (job.endedAt === undefined && Date.now() < deadline);
-  assert(job.state === 'done', `Job ${id} is ${job.state}: ${job.failure?.message ?? job.waitingFor ?? 'it is stuck'}`);
+  const job = await ended(api, id);
+  assert(job.state === 'done', `Job ${id} is ${job.state}: ${job.failure?.message}`);
   assert.equal(await checkResults(api, id, subject, batches), batches.length, `Job ${id} does not cover its input.`);
   if (subject === PAYMENTS) {
     assert.equal(job.progress?.steps.check.counters.lines, batches.flat().length, `Job ${id} has a wrong counter.`);

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Binding, openStore } from '../store/open.ts';
+import { openStore } from '../store/open.ts';
 import { type Store, StoreError } from '../store/store.ts';
 import { findBinding } from './binding.ts';
 import { type AppName, type Instance, readInstance, SetupError } from './instance.ts';
@@ -21,12 +21,12 @@ export type Stop = () => Promise<void>;
 
 /** Cloud Foundry sends SIGKILL 10 s after SIGTERM. */
 const STOP_LIMIT_MS = 8500;
-const RECONNECT_PAUSE_MS = 1000;
 
 /** Each app's `main.ts` is one call of this. `start` returns how to stop; on SIGTERM that runs, then the exit is 0. */
 export function runApp(name: AppName, start: (app: App) => Promise<Stop>): void {
   let log = createLog({ level: 'info', fields: { app: name } });
   let running: Promise<Stop> | undefined;
+  let started = false;
   let stopping = false;
 
   const crash = (error: unknown): never => {
@@ -35,15 +35,22 @@ export function runApp(name: AppName, start: (app: App) => Promise<Stop>): void 
     process.exit(stopping ? 0 : 1);
   };
 
+  // A start waits for a database that is down: Cloud Foundry may take 16 minutes to restart an app that exits.
+  const keepTrying = (outage: StoreError): boolean => {
+    if (!started) log.warn(`${outage.message} Trying again.`);
+    return !started;
+  };
+
   const boot = async (): Promise<void> => {
     const settings = readSettings(process.env);
     const instance = readInstance(process.env);
     const binding = findBinding(process.env);
     const secrets = [...secretSettings(settings), ...('uri' in binding ? uriSecrets(binding.uri) : [])];
     log = createLog({ level: settings.logLevel, fields: { app: name, index: instance.index }, secrets });
-    const store = await connect(binding, settings, log);
+    const store = await openStore(binding, { queueBytes: settings.queueBytes, keepTrying });
     running = start({ name, instance, settings, log, store });
     await running;
+    started = true;
     log.info({ store: store.kind }, 'Started');
     if (process.connected) process.send?.('ready');
   };
@@ -65,17 +72,4 @@ export function runApp(name: AppName, start: (app: App) => Promise<Stop>): void 
   process.on('disconnect', () => process.exit(0));
   if (process.connected === false) process.exit(0);
   boot().catch(crash);
-}
-
-/** Waits for a database that is down: Cloud Foundry would take up to 16 minutes to restart an app that exits. */
-async function connect(binding: Binding, settings: Settings, log: Logger): Promise<Store> {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      return await openStore(binding, settings);
-    } catch (error) {
-      if (!(error instanceof StoreError && error.reason === 'unavailable')) throw error;
-      log.warn({ attempt }, `${error.message} Trying again.`);
-      await sleep(RECONNECT_PAUSE_MS);
-    }
-  }
 }

@@ -26,6 +26,8 @@ export type Binding = MongoBinding | { embedded: string };
 
 export interface StoreOptions {
   queueBytes: number;
+  /** Asked each time that an outage is about to fail a call. With `true`, the call is tried again. */
+  keepTrying?(outage: StoreError): boolean;
 }
 
 export interface Usage {

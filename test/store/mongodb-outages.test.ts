@@ -1,10 +1,12 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { openStore } from '../../shared/store/open.ts';
 import { startReplicaSet } from '../support/mongo-clusters.ts';
 import { MongoServer, withNewDatabase } from '../support/mongod.ts';
 import { testStore } from '../support/stores.ts';
 import { listen, news, upTo } from './listen.ts';
 
 const things = { name: 'things' };
+const PATIENT = { queueBytes: 1 << 20, keepTrying: () => true };
 
 /** Counts up by swaps and announces each step. A call that fails, or a swap that is lost, fails the test. */
 async function countTo(store, last, onStep) {
@@ -25,8 +27,8 @@ describe('a lone server', () => {
 
   const open = () => testStore({ uri: withNewDatabase(server.uri) });
   const refuse = async (failCommands, errorCode) => {
-    await server.admin({ configureFailPoint: 'failCommand', mode: 'alwaysOn', data: { failCommands, errorCode } });
-    onTestFinished(() => server.admin({ configureFailPoint: 'failCommand', mode: 'off' }));
+    await server.command({ configureFailPoint: 'failCommand', mode: 'alwaysOn', data: { failCommands, errorCode } });
+    onTestFinished(() => server.command({ configureFailPoint: 'failCommand', mode: 'off' }));
   };
 
   test('without capped collections is refused, with the remedy', async () => {
@@ -46,15 +48,18 @@ describe('a lone server', () => {
     expect(await blobs.list('a')).toEqual([]);
   });
 
-  test('that is killed has kept all it acknowledged, and its tails carry on', async () => {
-    const store = await open();
+  test('that is killed has kept all it acknowledged, and tails carry on, even one begun meanwhile', async () => {
+    const uri = withNewDatabase(server.uri);
+    const [store, starting] = [await testStore({ uri }), await openStore({ uri }, PATIENT)];
+    onTestFinished(() => starting.close());
     const { heard } = await listen(store);
     await countTo(store, 30, () => {});
     await server.kill();
-    await server.launch();
+    const [late] = await Promise.all([listen(starting), server.launch()]);
     expect((await store.records.get(things, 'n')).value).toBe(29);
     await store.queues.publish(news, 30);
     await expect.poll(() => heard).toEqual(upTo(31));
+    await expect.poll(() => late.heard).toEqual([30]);
   });
 
   test('that is frozen fails a call, and does not hang it', async () => {
@@ -74,7 +79,9 @@ test("the death of a replica set's primary fails no call and loses no message", 
   const set = await startReplicaSet();
   onTestFinished(() => set.stop());
   const primary = await set.primary();
-  const store = await testStore({ uri: withNewDatabase(set.uri) });
+  // However slow the election, the test is of what happens after it.
+  const store = await openStore({ uri: withNewDatabase(set.uri) }, PATIENT);
+  onTestFinished(() => store.close());
   const { heard } = await listen(store);
   await countTo(store, 20, (n) => n === 10 && setTimeout(() => primary.kill(), 10));
   expect((await store.records.list(things))[0].value).toBe(19);

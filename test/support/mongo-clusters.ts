@@ -15,7 +15,7 @@ export async function startReplicaSet(size = 3, name = 'rs', flags: string[] = [
     Array.from({ length: size }, () => MongoServer.start(['--replSet', name, ...flags])),
   );
   const hosts = members.map(({ host }) => host);
-  await members[0].admin({
+  await members[0].command({
     replSetInitiate: {
       _id: name,
       members: hosts.map((host, _id) => ({ _id, host })),
@@ -25,7 +25,7 @@ export async function startReplicaSet(size = 3, name = 'rs', flags: string[] = [
   const primary = async (dead?: MongoServer): Promise<MongoServer> => {
     for (; ; await sleep(250)) {
       for (const member of members) {
-        if (member !== dead && (await member.admin({ hello: 1 })).isWritablePrimary) return member;
+        if (member !== dead && (await member.command({ hello: 1 })).isWritablePrimary) return member;
       }
     }
   };
@@ -45,7 +45,7 @@ export async function startShardedCluster(): Promise<{ router: MongoServer; stop
     startReplicaSet(1, 'shard', ['--shardsvr']),
   ]);
   const router = await MongoServer.start(['--configdb', config.address], 'mongos');
-  await router.admin({ transitionFromDedicatedConfigServer: 1 });
-  await router.admin({ addShard: shard.address });
+  await router.command({ transitionFromDedicatedConfigServer: 1 });
+  await router.command({ addShard: shard.address });
   return { router, stop: async () => void (await Promise.all([router.stop(), shard.stop(), config.stop()])) };
 }

@@ -77,10 +77,10 @@ export class MongoServer {
     rmSync(this.#folder, { recursive: true, force: true });
   }
 
-  async admin(command: Document): Promise<Document> {
+  async command(command: Document, database = 'admin'): Promise<Document> {
     const client = new MongoClient(this.uri, { directConnection: true });
     try {
-      return await client.db('admin').command(command);
+      return await client.db(database).command(command);
     } finally {
       await client.close();
     }

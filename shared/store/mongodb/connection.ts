@@ -1,12 +1,13 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Db, MongoClient, type MongoClientOptions, MongoServerSelectionError, ReadConcern } from 'mongodb';
-import { type MongoBinding, StoreError, type Usage } from '../store.ts';
+import { type MongoBinding, StoreError, type StoreOptions, type Usage } from '../store.ts';
 import { explain } from './errors.ts';
 
 /** Long enough for an election with MongoDB's default timeouts. */
 const OUTAGE_LIMIT_MS = 15_000;
 const RETRY_PAUSE_MS = 200;
+const OVERDUE_PAUSE_MS = 1000;
 
 const CLIENT_OPTIONS: MongoClientOptions = {
   appName: 'smelt',
@@ -54,13 +55,21 @@ export class Connection {
   /** Until the first success there is no outage to ride out, and the caller hears of a failure at once. */
   #failingSince: number | undefined = -Infinity;
 
-  constructor(private readonly binding: MongoBinding) {
+  constructor(
+    private readonly binding: MongoBinding,
+    private readonly keepTrying: StoreOptions['keepTrying'],
+  ) {
     const name = databaseName(binding);
     // Set here, they override the URI. With less than a majority, a crash can lose an acknowledged write.
     const safe = { readPreference: 'primary', writeConcern: { w: 'majority' } } as const;
     this.db = clientFor(binding, { maxPoolSize: POOL_SIZE }).db(name, safe);
     this.tailDb = clientFor(binding).db(name, { ...safe, readConcern: new ReadConcern('majority') });
     setMaxListeners(0, this.closed, this.tailDb.client);
+  }
+
+  /** Not left to each client's first use: a client that fails to connect then never tries again. */
+  async connect(): Promise<void> {
+    await this.run(() => Promise.all([this.db.client.connect(), this.tailDb.client.connect()]));
   }
 
   /**
@@ -83,9 +92,10 @@ export class Connection {
         if (failure === error || failure.reason !== 'unavailable') throw failure;
         this.#failingSince ??= performance.now();
         deadline = Math.min(deadline, this.#failingSince + OUTAGE_LIMIT_MS);
-        if (performance.now() >= deadline) throw failure;
+        const overdue = performance.now() >= deadline;
+        if (overdue && !this.keepTrying?.(failure)) throw failure;
         maybeApplied ||= !(error instanceof MongoServerSelectionError);
-        await sleep(RETRY_PAUSE_MS);
+        await sleep(overdue ? OVERDUE_PAUSE_MS : RETRY_PAUSE_MS);
       }
     }
   }

@@ -5,9 +5,10 @@ import { MongoQueues } from './queues.ts';
 import { MongoRecords } from './records.ts';
 
 /** Needs no transactions and no change streams, so a lone server does as well as a replica set or `mongos`. */
-export async function openMongo(binding: MongoBinding, { queueBytes }: StoreOptions): Promise<Store> {
-  const connection = new Connection(binding);
+export async function openMongo(binding: MongoBinding, { queueBytes, keepTrying }: StoreOptions): Promise<Store> {
+  const connection = new Connection(binding, keepTrying);
   try {
+    await connection.connect();
     const hello = await connection.run(() => connection.db.command({ hello: 1 }));
     const queues = new MongoQueues(connection, queueBytes);
     const blobs = new MongoBlobs(connection);
