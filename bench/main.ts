@@ -2,6 +2,7 @@ import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Command, InvalidArgumentError } from 'commander';
 import { columns } from '../cli/columns.ts';
+import { unlessInterrupted } from '../cli/interrupt.ts';
 import { wholeNumber } from '../cli/options.ts';
 import { setup as build } from '../test/support/build.ts';
 import { scratchFolder, startSandbox } from '../test/support/sandbox.ts';
@@ -66,14 +67,14 @@ async function footprintOf(name: string, smelt: Smelt): Promise<Footprint> {
 
 async function runCase({ name, run }: Case): Promise<void> {
   const folder = scratchFolder();
-  const cleanUps: (() => unknown)[] = [() => rmSync(folder, { recursive: true })];
+  const cleanUps: (() => unknown)[] = [() => rmSync(folder, { recursive: true, maxRetries: 5 })];
   const bench: Bench = {
     rounds: options.rounds,
     scaled: (full, least = 1) => Math.max(least, Math.round(full * options.scale)),
     scratch: (file) => join(folder, file),
     defer: (cleanUp) => cleanUps.unshift(cleanUp),
     async sandbox(uri) {
-      const smelt = new Smelt(await startSandbox({ mongodb: uri }));
+      const smelt = new Smelt(await startSandbox({ mongodb: uri, data: bench.scratch('data') }));
       bench.defer(() => smelt.sandbox.stop());
       bench.defer(async () => footprints.push(await footprintOf(name, smelt)));
       return smelt;
@@ -82,12 +83,13 @@ async function runCase({ name, run }: Case): Promise<void> {
     spark,
   };
   const fail = (error: Error): void => note({ work: name, smelt: error.message, outcome: 'failed' });
-  try {
+  const noteAll = async (): Promise<void> => {
     for await (const finding of run(bench)) note(finding);
-  } catch (error) {
-    fail(error as Error);
-  }
-  for (const cleanUp of cleanUps) await Promise.resolve().then(cleanUp).catch(fail);
+  };
+  const cleanUp = async (): Promise<void> => {
+    while (cleanUps.length > 0) await Promise.resolve().then(cleanUps.shift()).catch(fail);
+  };
+  await unlessInterrupted(cleanUp, () => noteAll().catch(fail).finally(cleanUp));
 }
 
 if (options.list) console.log(columns(CASES.map(({ group, name, about }) => [group, name, about])));

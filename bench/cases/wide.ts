@@ -20,7 +20,7 @@ const JOBS: [work: string, recipe: Recipe, input: Input][] = [
   ['`words`', WORDS, english],
   ['`words`, gzipped', WORDS, gzippedEnglish],
   ['`phrases`', { blueprint: 'phrases' }, prose],
-  ['`grep`', { blueprint: 'grep', params: { pattern: 'iron|copper' } }, english],
+  ['`grep`', { blueprint: 'grep', params: { pattern: 'water|light' } }, english],
   ['`index`', { blueprint: 'index' }, english],
   ['`sort`', { blueprint: 'sort' }, accessLog],
   ['`group`, CSV', GROUP.recipe, weatherCsv],
@@ -52,7 +52,7 @@ function byBrowser(smelt: Smelt, page: Page, { blueprint, params = {} }: Recipe)
     async run(_, output) {
       saveTo = output;
       await page.getByRole('button', { name: 'Start', exact: true }).click();
-      await page.waitForFunction("document.querySelector('#job .badge:is(.done, .failed)')");
+      await page.waitForFunction(() => document.querySelector('#job .badge:is(.done, .failed)'));
     },
     async after() {
       await smelt.download(new URL(page.url()).pathname.split('/')[2], saveTo);
@@ -80,6 +80,7 @@ const builtIns: Case = {
       const [small, large] = await repeat(2, async (step) => {
         const standings = await race(bench, {
           input: input(bytes * GROWTH ** step),
+          warmUp: step === 0 ? { input: input(bytes), times: 1 } : undefined,
           format: 'jsonl',
           runners,
           rounds: 1,
