@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createReadStream, createWriteStream } from 'node:fs';
 import { type IncomingMessage, request } from 'node:http';
-import { basename, extname, join } from 'node:path';
+import { basename, dirname, extname, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { json, text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
@@ -102,8 +102,11 @@ export class Smelt {
     return { name, run, after: () => this.forget(), read: readSmeltRows };
   }
 
+  /** From the input's folder, so that rows name the file as they do after an upload. */
   byCli(recipe: Recipe): Runner {
-    return this.runner('`smelt run`', (input, output) => this.cli(...runArgs(recipe, input, output)));
+    return this.runner('`smelt run`', async (input, output) =>
+      succeeded(await this.sandbox.cli(runArgs(recipe, basename(input), output), { cwd: dirname(input) })),
+    );
   }
 
   byHttp(recipe: Recipe): Runner {
