@@ -80,7 +80,6 @@ export class LedgerKeeper {
       this.#claims.get(job)?.spent.add(attempt);
       events.push({ type: 'report', job, attempt, outcome });
       reported.add(job);
-      if (outcome.failure) this.app.log.warn({ job, attempt, kind: outcome.failure.kind }, outcome.failure.message);
     }
     this.office.react(events);
     for (const job of reported) {

@@ -1,17 +1,17 @@
 import type { Pool } from './pool.ts';
 import type { ScheduledJob } from './scheduled-job.ts';
 import type { Seat } from './seat.ts';
-import type { Task } from './work.ts';
+import type { Role, Task } from './work.ts';
 
 /** How many tasks that do not fit are passed over in search of one that does. A job's first plan has no limit. */
-export const LOOK_AHEAD = 64;
+const LOOK_AHEAD = 64;
 
 /** One job's way through its ready tasks. */
 interface Turn {
-  job: ScheduledJob;
   tasks: Iterator<Task>;
   lookAhead: number;
   firstMisfit?: Task;
+  wanted: Record<Role, number>;
 }
 
 /** The job that holds least goes first, and among those the one that has waited longest. */
@@ -19,31 +19,54 @@ export function byNeed(a: ScheduledJob, b: ScheduledJob): number {
   return a.placedWeight - b.placedWeight || (a.servedAtMs ?? -1) - (b.servedAtMs ?? -1);
 }
 
-/** Starts ready tasks, one at a time for the neediest job, until none fits. Leaves each job's `blocked` up to date. */
-export function place(jobs: readonly ScheduledJob[], pool: Pool, nowMs: number): void {
-  const turns: Turn[] = jobs.toSorted(byNeed).map((job) => ({
-    job,
-    tasks: job.spec.work.ready(job.outlook)[Symbol.iterator](),
-    lookAhead: job.servedAtMs === undefined && !job.blocked ? Number.POSITIVE_INFINITY : LOOK_AHEAD,
-  }));
-  for (let turn = turns.shift(); turn; turn = turns.shift()) {
-    const { job } = turn;
-    if (startNext(turn, pool)) {
-      turns.splice(turns.findLastIndex((other) => byNeed(other.job, job) <= 0) + 1, 0, turn);
+/**
+ * Starts ready tasks, one at a time for the neediest job, until none fits. A blocked job that is not among the `touched`
+ * is looked at only if there is room that it wants. Returns the jobs it looked at, whose `blocked` is then up to date.
+ */
+export function place<Job extends ScheduledJob>(
+  jobs: Job[],
+  touched: ReadonlySet<Job>,
+  pool: Pool,
+  nowMs: number,
+): Iterable<Job> {
+  const queue = jobs.toSorted(byNeed);
+  const turns = new Map<Job, Turn>();
+  for (let job = queue.shift(); job; job = queue.shift()) {
+    if (!turns.has(job) && !touched.has(job) && !hasWantedRoom(job, pool)) continue;
+    const turn = turns.get(job) ?? newTurn(job);
+    turns.set(job, turn);
+    if (startNext(job, turn, pool)) {
+      queue.splice(queue.findLastIndex((other) => byNeed(other, job) <= 0) + 1, 0, job);
       continue;
     }
-    const task = turn.firstMisfit;
+    const { firstMisfit: task, wanted } = turn;
     const stillBlocked = task && task.id === job.blocked?.task.id ? job.blocked : undefined;
     if (!stillBlocked) job.unreserve();
-    job.blocked = task && { task, sinceMs: stillBlocked?.sinceMs ?? nowMs };
+    job.blocked = task && { task, wanted, sinceMs: stillBlocked?.sinceMs ?? nowMs };
   }
+  return turns.keys();
 }
 
-function startNext(turn: Turn, pool: Pool): boolean {
-  const { job, tasks } = turn;
-  const room = pool.mostRoom(job.spec);
+function hasWantedRoom({ spec, blocked, reserved }: ScheduledJob, pool: Pool): boolean {
+  if (!blocked || reserved) return true;
+  const { mapper, reducer } = pool.mostRoom(spec);
+  return mapper >= blocked.wanted.mapper || reducer >= blocked.wanted.reducer;
+}
+
+function newTurn(job: ScheduledJob): Turn {
+  return {
+    tasks: job.spec.work.ready(job.outlook)[Symbol.iterator](),
+    lookAhead: job.servedAtMs === undefined && !job.blocked ? Number.POSITIVE_INFINITY : LOOK_AHEAD,
+    wanted: { mapper: Number.POSITIVE_INFINITY, reducer: Number.POSITIVE_INFINITY },
+  };
+}
+
+function startNext(job: ScheduledJob, turn: Turn, pool: Pool): boolean {
+  const { mapper, reducer } = pool.mostRoom(job.spec);
+  const room = Math.max(mapper, reducer);
+  const { leastWeight = 0 } = job.spec.work;
   for (; turn.lookAhead > 0; turn.lookAhead--) {
-    const { done, value: task } = tasks.next();
+    const { done, value: task }: IteratorResult<Task> = turn.tasks.next();
     if (done) break;
     const seat = claimReserved(job, task) ?? (task.weight <= room ? pool.choose(job.spec, task) : undefined);
     if (seat) {
@@ -51,7 +74,11 @@ function startNext(turn: Turn, pool: Pool): boolean {
       return true;
     }
     turn.firstMisfit ??= task;
-    if (room < (job.spec.work.leastWeight ?? 0)) break;
+    if (room < leastWeight) {
+      turn.wanted = { mapper: leastWeight, reducer: leastWeight };
+      break;
+    }
+    for (const role of task.roles) turn.wanted[role] = Math.min(turn.wanted[role], task.weight);
   }
   return false;
 }

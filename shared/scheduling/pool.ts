@@ -68,10 +68,10 @@ export class Pool {
     return this.#view(taste).capacities;
   }
 
-  /** The heaviest task of the job that could be placed now. */
-  mostRoom(taste: Taste): number {
+  /** The heaviest task of the job that each role could take now. */
+  mostRoom(taste: Taste): Record<Role, number> {
     const { mapper, reducer } = this.#view(taste).rankings;
-    return Math.max(mapper.mostRoom, reducer.mostRoom);
+    return { mapper: mapper.mostRoom, reducer: reducer.mostRoom };
   }
 
   /** Where the job's balancer puts the task, if it fits anywhere now. */

@@ -47,8 +47,9 @@ export class Reactor<T extends Task, O> {
   readonly #membership: Membership;
   readonly #pool = new Pool();
   readonly #jobs = new Map<string, ScheduledJob<T, O>>();
-  /** The jobs that may have a task ready. */
-  readonly #hungry = new Set<ScheduledJob<T, O>>();
+  /** The jobs that something has happened to since the last plan, and those that it left with a task waiting. */
+  readonly #touched = new Set<ScheduledJob<T, O>>();
+  readonly #blocked = new Set<ScheduledJob<T, O>>();
   /** The jobs that may have attempts on workers that have left. */
   readonly #bereaved = new Set<ScheduledJob<T, O>>();
   readonly #around: Surroundings & { clock: Clock };
@@ -111,14 +112,14 @@ export class Reactor<T extends Task, O> {
     if (event.type === 'open') {
       const job = new ScheduledJob(event.spec, event.past, this.#around);
       this.#jobs.set(job.spec.id, job);
-      this.#hungry.add(job);
+      this.#touched.add(job);
       this.#bereaved.add(job);
       this.#around.changed(job.spec.id);
       return;
     }
     const job = this.#jobs.get(event.job);
     if (!job) return;
-    this.#hungry.add(job);
+    this.#touched.add(job);
     switch (event.type) {
       case 'input':
         if (job.arriving) job.fedAtMs = clock.steadyMs;
@@ -148,7 +149,7 @@ export class Reactor<T extends Task, O> {
     this.#pool.reseat(present, left, clock.steadyMs);
     this.#rosterChanged = true;
     for (const job of this.#jobs.values()) {
-      this.#hungry.add(job);
+      this.#touched.add(job);
       if (left.length > 0) this.#bereaved.add(job);
     }
   }
@@ -169,17 +170,21 @@ export class Reactor<T extends Task, O> {
 
   #wakeAll(): void {
     this.#wakeAtMs = Number.POSITIVE_INFINITY;
-    for (const job of this.#jobs.values()) this.#hungry.add(job);
+    for (const job of this.#jobs.values()) this.#touched.add(job);
   }
 
   #plan({ steadyMs, wallMs }: Clock): void {
-    const jobs = [...this.#hungry];
-    for (const job of jobs) job.settle();
-    const active = jobs.filter((job) => !job.ended && steadyMs >= job.pausedUntilMs);
-    place(active, this.#pool, steadyMs);
-    for (const job of jobs) {
+    const touched = this.#touched;
+    for (const job of touched) {
       job.settle();
-      if (!job.blocked) this.#hungry.delete(job);
+      this.#blocked.delete(job);
+    }
+    const active = [...this.#blocked, ...touched].filter((job) => !job.ended && steadyMs >= job.pausedUntilMs);
+    for (const job of place(active, touched, this.#pool, steadyMs)) touched.add(job);
+    for (const job of touched) {
+      job.settle();
+      if (job.blocked) this.#blocked.add(job);
+      else this.#blocked.delete(job);
       if (job.ended) continue;
       const reason = waitingFor(job, this.#pool, steadyMs);
       if (reason !== job.waitingFor) this.#around.changed(job.spec.id);
@@ -190,6 +195,7 @@ export class Reactor<T extends Task, O> {
       if (job.pausedUntilMs > steadyMs) this.#wakeBy(job.pausedUntilMs);
       if (job.running.size > 0) this.#wakeBy(this.#reviewAtMs > steadyMs ? this.#reviewAtMs : steadyMs + REVIEW_MS);
     }
+    touched.clear();
   }
 
   #wakeBy(steadyMs: number): void {

@@ -7,7 +7,7 @@ import type { Pool, Taste } from './pool.ts';
 import { pauseMs, verdict } from './retries.ts';
 import type { Attempt, Running, Schedule } from './running.ts';
 import type { Seat } from './seat.ts';
-import type { Outlook, Task, Work } from './work.ts';
+import type { Outlook, Role, Task, Work } from './work.ts';
 
 /** How an attempt ended. With neither field, the worker handed it back untried. */
 export interface Outcome<O> {
@@ -41,8 +41,8 @@ export class ScheduledJob<T extends Task = Task, O = unknown> {
   readonly running = new Map<string, Running<T>>();
   readonly pace = new Pace();
   placedWeight = 0;
-  /** Its most urgent task that found no room, and since when one of that id has not. */
-  blocked: { task: T; sinceMs: number } | undefined;
+  /** Its most urgent task that found no room, since when, and the least room in each role that it has a use for. */
+  blocked: { task: T; sinceMs: number; wanted: Record<Role, number> } | undefined;
   waitingFor: string | undefined;
   /** The worker that it last reserved. Another job may have taken the reservation over. */
   reserved: Seat | undefined;

@@ -29,11 +29,12 @@ export function helpStragglers(job: ScheduledJob, pool: Pool, nowMs: number): vo
   let allowed = Math.ceil(attempts.length * MAX_TWIN_SHARE) - attempts.filter((each) => each.twin).length / 2;
   for (const running of attempts) {
     const { task, worker } = running.attempt;
-    const delayed = pool.seat(worker)?.member.state === 'delayed';
+    const member = pool.seat(worker)?.member;
+    const silent = member?.state === 'delayed' && member.latest?.phase !== 'leaving';
     const expectedMs = feeders.length === 0 || feeders.includes(running) ? job.pace.expectedMs(task) : undefined;
     const late =
       expectedMs !== undefined && ageMs(running) > Math.max(STRAGGLING_AFTER_MS, STRAGGLING_FACTOR * expectedMs);
-    if (running.twin || !(delayed || (late && allowed > 0))) continue;
+    if (running.twin || !(silent || (late && allowed > 0))) continue;
     const seat = pool.idle(job.spec.blueprint, task);
     if (!seat) continue;
     job.startTwin(running, seat);
