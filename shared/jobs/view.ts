@@ -4,7 +4,9 @@ import { type InputState, type Progress, progressOf } from '../engine/flow/progr
 import type { Store } from '../store/store.ts';
 import { type Entry, entries, entryId, inputStateAt, readLastEntry } from './input-log.ts';
 import { type Balancer, type Job, jobs } from './job.ts';
+import { CLUSTER, leases } from './leader.ts';
 import { type EndedAttempt, type Ledger, ledgers } from './ledger.ts';
+import { NO_LEADER } from './status.ts';
 
 export const JOB_STATES = ['open', 'running', 'done', 'failed', 'cancelled'] as const;
 
@@ -74,7 +76,8 @@ export interface JobRecords {
   last?: Entry;
 }
 
-const NOT_TAKEN_UP = 'No reducer has taken the job up yet. If this lasts, scale reducer to 1 or more.';
+/** Generous, since this compares two clocks. It only decides whether a hint is shown. */
+const LEADER_SILENCE_MS = 15_000;
 const NAMES_SHOWN = 20;
 
 export async function readJobRecords(store: Store, job: Job): Promise<JobRecords> {
@@ -123,7 +126,7 @@ export async function viewOf(store: Store, records: JobRecords): Promise<JobView
     inputKept: await isInputKept(store, records),
     stopping: job.stop !== undefined && !hasEnded(summary.state),
     progress: ledger && progressOf(job, ledger.flow),
-    waitingFor: ledger ? ledger.waitingFor : NOT_TAKEN_UP,
+    waitingFor: hasEnded(summary.state) || (await isLed(store)) ? ledger?.waitingFor : NO_LEADER,
     attempts: (ledger?.attempts ?? []).map(({ id, worker, workerName, task, startedAt, speculative }) => {
       return { id, worker, workerName, label: task.label, startedAt, speculative };
     }),
@@ -136,6 +139,11 @@ export async function viewOf(store: Store, records: JobRecords): Promise<JobView
 export async function readJobView(store: Store, id: string): Promise<JobView | undefined> {
   const job = await store.records.get(jobs, id);
   return job && viewOf(store, await readJobRecords(store, job.value));
+}
+
+async function isLed({ records }: Store): Promise<boolean> {
+  const lease = (await records.get(leases, CLUSTER))?.value;
+  return lease?.holder !== undefined && Date.now() - lease.renewedAt < LEADER_SILENCE_MS + lease.renewMs;
 }
 
 /** A stream drops its batches as it goes, so only one that has none can run again. */

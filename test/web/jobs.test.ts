@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { SOURCE_PARAMS } from '../../shared/blueprints/step.ts';
+import { entries, entryId } from '../../shared/jobs/input-log.ts';
 import { jobs } from '../../shared/jobs/job.ts';
 import { readExtent } from '../../shared/store/extent.ts';
 import { describeStores, testStore } from '../support/stores.ts';
@@ -98,10 +99,24 @@ describeStores('jobs', (kind) => {
     const { body } = await api.post(`/api/jobs/${id}/rerun?p.min-length=3`).expect(201);
     expect(body).toMatchObject({ params: { words: { case: 'keep', 'min-length': 3 } }, options: { skipBad: 1 } });
     expect((await storedBatch(store, body.id)).extents).toEqual((await storedBatch(store, id)).extents);
+    const reset = (await api.post(`/api/jobs/${id}/rerun?reset=true`)).body;
+    expect(reset).toMatchObject({ params: { words: { case: 'fold' } }, options: { skipBad: 0 } });
     const join = await ship(api, descriptorWith(['left', 'right']));
     await api.post(`/api/jobs/${id}/rerun?blueprint=${join}`).expect(400, /left, right/);
+    expect((await store.records.get(entries, entryId(id, 1))).value.holders).toEqual([id, body.id, reset.id]);
     const stream = (await api.post(`${WORDS}&open=true`).send('oak')).body;
     await api.post(`/api/jobs/${stream.id}/rerun`).expect(410, /stream/);
+  });
+
+  test('a rerun with an edited blueprint keeps what was set, and takes the new defaults', async () => {
+    const { api } = await testWeb(await testStore(kind));
+    const version = (every: string) => {
+      const param = { type: 'duration', description: 'A span.', default: every } as const;
+      return ship(api, descriptorWith(['in'], { params: { set: param, unset: param } }));
+    };
+    const { id } = (await api.post(`/api/jobs?blueprint=${await version('1s')}&p.set=5s`).send('oak')).body;
+    const { body } = await api.post(`/api/jobs/${id}/rerun?blueprint=${await version('2s')}`).expect(201);
+    expect(body.params).toEqual({ only: { set: 5000, unset: 2000 } });
   });
 
   test('assets are checked against their hash, and stored once', async () => {

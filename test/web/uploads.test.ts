@@ -86,6 +86,12 @@ describeStores('resumable uploads', (kind) => {
     await web.api.patch(path).send('oak').expect(412);
     await web.api.post(`/api/jobs/${id}/close`).expect(409);
     expect(await readInputState(web.store, id)).toMatchObject({ batches: 0, arriving: { bytes: 0, expectedBytes: 3 } });
+    const deferred = await start(web, [{ name: 'a', size: 9 }, { name: 'stdin' }]);
+    await web.api
+      .patch(deferred.path)
+      .set({ ...at(0), 'Upload-Length': 3 })
+      .send('oak')
+      .expect(400, /at least 9/);
     const create = (body) => web.api.post('/api/uploads?blueprint=words').send(body);
     await create({ files: [{ name: 'a' }, { name: 'b' }] }).expect(400, /last file/);
     await create({ files: [{ name: 'a', size: -1 }] }).expect(400, /files\[0\].size must be a whole number/);

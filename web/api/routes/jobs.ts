@@ -69,13 +69,13 @@ const rerun = route({
   query: {
     ...JOB_OPTIONS,
     ...WAIT,
-    reset: option(flag, 'Parameters that are left out take their defaults, not the earlier values.'),
+    reset: option(flag, 'Parameters and options that are left out take their defaults, not the earlier values.'),
   },
   families: JOB_FAMILIES,
   answers: { 200: 'The new job, which has ended.', 201: 'The new job.' },
   async handle(call) {
     const earlier = await findJob(call.web.store, call.request.params.id);
-    const job = await planJob(call, false, call.query.reset ? { ...earlier, params: {} } : earlier);
+    const job = await planJob(call, false, earlier);
     await saveRerun(call.web, job, earlier);
     await sendNewJob(call, job, call.query.wait);
   },

@@ -2,7 +2,7 @@
 // the request directly, because it passes each chunk through web streams.
 import * as z from 'zod/mini';
 import type { InputFile } from '../../../shared/engine/input/batch.ts';
-import { type Content, type Entry, entries, entryId } from '../../../shared/jobs/input-log.ts';
+import { type Content, type Entry, entries, entryId, readBatch } from '../../../shared/jobs/input-log.ts';
 import type { Job } from '../../../shared/jobs/job.ts';
 import type { Stored } from '../../../shared/store/store.ts';
 import { bytesOf, chooseInput, declaredBytes } from '../../input/body.ts';
@@ -127,6 +127,12 @@ const add = route({
     const length = request.get('Upload-Length') ? byteCount(call, 'Upload-Length') : upload.length;
     if (length !== (upload.length ?? length)) {
       throw new Problem(400, 'bad-header', `Upload-Length is settled as ${upload.length}, and cannot change.`, { job });
+    }
+    if (length !== undefined && upload.length === undefined) {
+      const start = (await readBatch(web.store, job, 1)).files.at(-1)?.offset ?? 0;
+      if (length < start) {
+        throw new Problem(400, 'bad-header', `Upload-Length must be at least ${start}, the size of the earlier files.`);
+      }
     }
     const body = { bytes: bytesOf(request), mostBytes: declaredBytes(request) };
     const offset = await resume(web, { job, from: upload.from, length, ...body });

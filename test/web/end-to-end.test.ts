@@ -1,0 +1,148 @@
+import { io } from 'socket.io-client';
+import supertest from 'supertest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { newMongoUri } from '../support/mongod.ts';
+import { startSandbox, type TestSandbox } from '../support/sandbox.ts';
+import { describeStores } from '../support/stores.ts';
+import { begin } from '../support/web.ts';
+
+const MB = 2 ** 20;
+const WORDS = '/api/jobs?blueprint=words';
+
+describeStores('the API of a running sandbox', (kind) => {
+  let sandbox: TestSandbox;
+  let api: ReturnType<typeof supertest.agent>;
+
+  beforeAll(async () => {
+    const mongodb = kind === 'mongodb' ? await newMongoUri() : undefined;
+    sandbox = await startSandbox({ mongodb, env: { SMELT_MAX_BACKLOG: '1K' } });
+    api = supertest.agent(sandbox.url).auth(sandbox.token, { type: 'bearer' });
+  });
+  afterAll(() => sandbox?.stop());
+
+  const run = async (text: string, query = '') =>
+    (await api.post(`${WORDS}&wait=true${query}`).send(text).expect(200)).body;
+  const open = async () => (await api.post(`${WORDS}&open=true`).expect(201)).body.id;
+  const upload = (headers = {}) =>
+    begin(`${sandbox.url}${WORDS}&wait=true`, 'POST', { Authorization: `Bearer ${sandbox.token}`, ...headers });
+  const newest = async () => (await api.get('/api/jobs?limit=1')).body.jobs[0];
+  const bytesOf = async (id: string, query: string) =>
+    Buffer.from(await (await sandbox.api(`/api/jobs/${id}/result?${query}`)).arrayBuffer());
+  const csvOf = async (id: string) => (await api.get(`/api/jobs/${id}/result?format=csv`).expect(200)).text;
+
+  test('a job runs from one request, and gives its rows in each form', async () => {
+    const job = await run('a bb ccc ccc é');
+    expect(job).toMatchObject({ state: 'done', results: { result: { rows: 4, total: 5, ordered: true } } });
+    expect(String(await bytesOf(job.id, 'format=jsonl&top=2'))).toBe(
+      '{"key":"ccc","value":2}\n{"key":"a","value":1}\n',
+    );
+    expect(String(await bytesOf(job.id, 'format=csv&download=true'))).toBe('\ufeffword,count\nccc,2\na,1\nbb,1\né,1\n');
+    await api
+      .get(`/api/jobs/${job.id}/result?download=true`)
+      .expect('Content-Disposition', `attachment; filename=words-${job.id}.jsonl`);
+    await api.get(`/api/jobs/${job.id}/result?result=other`).expect(404);
+    const form = await api.post(`${WORDS}&wait=true`).attach('f', Buffer.from('oak'), 'a.txt').field('text', 'elm');
+    expect(await csvOf(form.body.id)).toBe('word,count\nelm,1\noak,1\n');
+  });
+
+  test('rows are paged, reversed, searched and hidden', async () => {
+    const words = Array.from({ length: 30_000 }, (_, n) => `w${String(n).padStart(5, '0')}`);
+    const { id } = await run(`The the the whale whale ${words.join(' ')}`);
+    const page = async (query: string) => {
+      const { rows, next } = (await api.get(`/api/jobs/${id}/rows?limit=2&${query}`).expect(200)).body;
+      return [...rows.map(({ number, cells }) => `${number} ${cells}`), next];
+    };
+    expect(await page('')).toEqual(['0 the,3', '1 whale,2', 2]);
+    expect(await page('from=30001')).toEqual(['30001 w29999,1', undefined]);
+    expect(await page('from=40000')).toEqual([undefined]);
+    expect(await page('reverse=true&from=40000')).toEqual(['30001 w29999,1', '30000 w29998,1', 29_999]);
+    expect(await page('search=9999')).toEqual(['10001 w09999,1', '20001 w19999,1', 30_001]);
+    expect(await page('hide-language=en&hide=W00000,w00001')).toEqual(['1 whale,2', '4 w00002,1', 5]);
+    await api.get(`/api/jobs/${id}/rows?hide-language=xx`).expect(400, /Choose from/);
+  });
+
+  test("a job runs again, takes another's result, and is deleted", async () => {
+    const first = await run('Oak oak');
+    const again = (await api.post(`/api/jobs/${first.id}/rerun?p.case=keep&wait=true`).expect(200)).body;
+    expect(await csvOf(again.id)).toBe('word,count\nOak,1\noak,1\n');
+    const chained = await run('', `&from=${first.id}`);
+    expect(await csvOf(chained.id)).toBe('word,count\n2,1\nkey,1\noak,1\nvalue,1\n');
+    await api.delete(`/api/jobs/${first.id}`).expect(204);
+    await api.get(`/api/jobs/${first.id}`).expect(404);
+    expect((await api.post(`/api/jobs/${again.id}/rerun?wait=true`)).body.state).toBe('done');
+  });
+
+  test('a job that fails while its input arrives answers before the rest is sent', async () => {
+    const { request, answer } = upload({ 'Content-Length': 999 * MB });
+    request.write(Buffer.from('iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJ', 'base64'));
+    const sending = setInterval(() => request.write(Buffer.alloc(MB / 4)), 20);
+    const { status, body } = await answer.finally(() => clearInterval(sending));
+    request.destroy();
+    expect([status, body.failure.kind]).toEqual([422, 'input']);
+    await api.get(`/api/jobs/${body.job}/result`).expect(409, /job-failed/);
+  });
+
+  test('a job that fails on an encoding still takes all its input, so that it can run again', async () => {
+    const { request, answer } = upload();
+    const lines = Buffer.from('café au lait\n'.repeat(25_000), 'latin1');
+    let sent = 0;
+    const sendMore = async () => {
+      request.write(lines);
+      sent++;
+      return newest();
+    };
+    await expect
+      .poll(sendMore)
+      .toMatchObject({ state: 'failed', failure: { message: expect.stringContaining('encoding') } });
+    for (let more = 0; more < 8; more++) await sendMore();
+    request.end();
+    const { body } = await answer;
+    const again = await api.post(`/api/jobs/${body.id}/rerun?p.encoding=windows-1252&wait=true`).expect(200);
+    expect(await csvOf(again.body.id)).toContain(`café,${sent * 25_000}\n`);
+  });
+
+  test("a stream's result is exact for the batches that it says it covers, and is pushed to a socket", async () => {
+    const id = await open();
+    await api.get(`/api/jobs/${id}/result`).expect(200).expect('Smelt-Through', '0');
+    const { url, path, ticket } = (await api.post('/api/tickets')).body;
+    const socket = io(url, { path, transports: ['websocket'], auth: { ticket } }).emit('watch-job', id);
+    onTestFinished(() => void socket.close());
+    const pushed = [];
+    socket.on('job', (view) => pushed.push(view));
+
+    for (let batch = 1; batch <= 10; batch++) {
+      await api.post(`/api/jobs/${id}/input`).send('oak elm oak\n').expect(200);
+      if (batch % 3 === 1) await api.get(`/api/jobs/${id}?through=${batch}`).expect(200);
+      const { text, headers } = await api.get(`/api/jobs/${id}/result?format=csv`).expect(200);
+      const through = Number(headers['smelt-through']);
+      expect(through).toBeGreaterThan(batch - 3);
+      expect(text).toBe(`word,count\noak,${2 * through}\nelm,${through}\n`);
+    }
+    expect((await api.post(`/api/jobs/${id}/close?wait=true`)).body.state).toBe('done');
+    await expect.poll(() => pushed.at(-1)).toMatchObject({ state: 'done', results: { result: { total: 30 } } });
+  });
+
+  test('a cancelled stream takes no more, and keeps what it published', async () => {
+    const id = await open();
+    await api.post(`/api/jobs/${id}/input`).send('oak\n');
+    await api.get(`/api/jobs/${id}?through=1`);
+    await api.post(`/api/jobs/${id}/cancel`).expect(200);
+    expect((await api.get(`/api/jobs/${id}?wait=true`)).body.state).toBe('cancelled');
+    await api
+      .post(`/api/jobs/${id}/input`)
+      .send('elm\n')
+      .expect(409, /cancelled/);
+    expect(await csvOf(id)).toBe('word,count\noak,1\n');
+  });
+
+  test('a producer that outruns the cluster is held back until its backlog is folded in', async () => {
+    const id = await open();
+    const add = () => api.post(`/api/jobs/${id}/input`).send('oak\n'.repeat(1000)).expect(200);
+    await sandbox.scale('mapper', 0);
+    await add();
+    const throughWhenTaken = add().then(async () => (await api.get(`/api/jobs/${id}`)).body.progress?.through);
+    await expect.poll(async () => (await api.get(`/api/jobs/${id}`)).body.waitingFor).toMatch(/mapper/);
+    await sandbox.scale('mapper', 1);
+    expect(await throughWhenTaken).toBeGreaterThanOrEqual(1);
+  });
+});
