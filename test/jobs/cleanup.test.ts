@@ -6,8 +6,8 @@ import { jobs, unfinished } from '../../shared/jobs/job.ts';
 import { ledgers } from '../../shared/jobs/ledger.ts';
 import { pin, readPins } from '../../shared/jobs/pins.ts';
 import type { Store } from '../../shared/store/store.ts';
-import { describeStores, testStore } from '../support/stores.ts';
-import { descriptorWith, putAsset, storedBatch, testWeb } from '../support/web.ts';
+import { describeStores } from '../support/stores.ts';
+import { descriptorWith, emptyStore, putAsset, storedBatch, testWeb } from '../support/web.ts';
 
 const DAY_MS = 86_400_000;
 const WORDS = '/api/jobs?blueprint=words';
@@ -23,7 +23,7 @@ async function end({ records }: Store, id: string, endedAt: number) {
 
 describeStores('clean-up', (kind) => {
   test('an input stays until every job that reads it has been over for long enough', async () => {
-    const { api, store } = await testWeb(await testStore(kind));
+    const { api, store } = await testWeb(await emptyStore(kind));
     const first = (await api.post(WORDS).send('oak')).body.id;
     const second = (await api.post(`/api/jobs/${first}/rerun`)).body.id;
     await end(store, first, day(0));
@@ -41,7 +41,7 @@ describeStores('clean-up', (kind) => {
   });
 
   test('deleting a job spares the input of its reruns, and the last to go leaves nothing', async () => {
-    const { api, store } = await testWeb(await testStore(kind));
+    const { api, store } = await testWeb(await emptyStore(kind));
     const first = (await api.post(WORDS).send('oak')).body.id;
     const second = (await api.post(`/api/jobs/${first}/rerun`)).body.id;
     await removeJob(store, first);
@@ -54,7 +54,7 @@ describeStores('clean-up', (kind) => {
   });
 
   test('a rerun that races the sweeper either is refused or has its bytes', async () => {
-    const { api, store } = await testWeb(await testStore(kind));
+    const { api, store } = await testWeb(await emptyStore(kind));
     for (let head = 0; head < 8; head++) {
       const { id } = (await api.post(WORDS).send('oak')).body;
       await end(store, id, 0);
@@ -67,7 +67,7 @@ describeStores('clean-up', (kind) => {
   });
 
   test('an abandoned upload fails its job, takes no more bytes and is removed', async () => {
-    const { api, store } = await testWeb(await testStore(kind));
+    const { api, store } = await testWeb(await emptyStore(kind));
     const { id } = (await api.post('/api/uploads?blueprint=words').send({ files: [{ name: 'a', size: 9 }] })).body;
     const tus = { 'Tus-Resumable': '1.0.0', 'Content-Type': 'application/offset+octet-stream' };
     const patch = (offset: number) =>
@@ -86,7 +86,7 @@ describeStores('clean-up', (kind) => {
   });
 
   test("a stream's folded batches lose their bytes and keep their keys, until it is deleted", async () => {
-    const { api, store } = await testWeb(await testStore(kind));
+    const { api, store } = await testWeb(await emptyStore(kind));
     const { id } = (await api.post(`${WORDS}&open=true`)).body;
     const add = (text: string) => api.post(`/api/jobs/${id}/input`).set('Idempotency-Key', text).send(text);
     for (const text of ['oak', 'elm', 'fir']) await add(text);
@@ -101,7 +101,7 @@ describeStores('clean-up', (kind) => {
   });
 
   test('an asset stays while a job or a published blueprint needs it', async () => {
-    const { api, store } = await testWeb(await testStore(kind));
+    const { api, store } = await testWeb(await emptyStore(kind));
     const [code, side, unused] = await Promise.all(['code', 'side', 'unused'].map((text) => putAsset(api, text)));
     await api
       .put('/api/blueprints/mine')
@@ -121,7 +121,7 @@ describeStores('clean-up', (kind) => {
   });
 
   test('a pin holds everything, then what it is narrowed to, until it is released or expires', async () => {
-    const store = await testStore(kind);
+    const store = await emptyStore(kind);
     const held = async (now = Date.now()) => ['a', 'b'].filter(await readPins(store, 'job', now));
     const hold = await pin(store, 'job');
     expect(await held()).toEqual(['a', 'b']);

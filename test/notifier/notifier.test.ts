@@ -7,7 +7,7 @@ import { issueTicket, readSigningKey } from '../../shared/jobs/tickets.ts';
 import { progress } from '../../shared/messages/queues.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { describeStores, testStore } from '../support/stores.ts';
-import { type TestWeb, testApp, testWeb } from '../support/web.ts';
+import { emptyStore, type TestWeb, testApp, testWeb } from '../support/web.ts';
 
 async function testNotifier(store: Store, route = 'notifier.example.com') {
   const VCAP_APPLICATION = JSON.stringify({ application_uris: ['notifier.apps.internal', route] });
@@ -28,7 +28,7 @@ const admission = async ({ api }: TestWeb) => (await api.post('/api/tickets').ex
 
 describeStores('the notifier', (kind) => {
   test('publishes its route, which tickets and the content security policy then name', async () => {
-    const web = await testWeb(await testStore(kind));
+    const web = await testWeb(await emptyStore(kind));
     expect((await admission(web)).url).toBeNull();
     const url = await testNotifier(web.store, 'shared.example.com/live');
     const secure = { 'X-Forwarded-Proto': 'https' };
@@ -43,7 +43,7 @@ describeStores('the notifier', (kind) => {
   });
 
   test('admits no ticket that is missing, forged, old or from another store', async () => {
-    const store = await testStore(kind);
+    const store = await emptyStore(kind);
     const url = await testNotifier(store);
     const key = await readSigningKey(store);
     const old = issueTicket(key, Date.now() - 61_000);
@@ -60,7 +60,7 @@ describeStores('the notifier', (kind) => {
   });
 
   test('gives each watcher the true state, then changes, with or without news of them', async () => {
-    const web = await testWeb(await testStore(kind));
+    const web = await testWeb(await emptyStore(kind));
     const urls = [await testNotifier(web.store), await testNotifier(web.store)];
     const { id } = (await web.api.post('/api/jobs?blueprint=words&open=true')).body;
     const watch = async (url: string) => {
@@ -80,7 +80,7 @@ describeStores('the notifier', (kind) => {
   });
 
   test('reads a job far less often than it has watchers or news', async () => {
-    const web = await testWeb(await testStore(kind));
+    const web = await testWeb(await emptyStore(kind));
     const url = await testNotifier(web.store);
     const { id } = (await web.api.post('/api/jobs?blueprint=words&open=true')).body;
     const admitted = await admission(web);

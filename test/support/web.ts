@@ -3,6 +3,7 @@ import { type ClientRequest, request as httpRequest, type IncomingMessage } from
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
+import { MongoClient } from 'mongodb';
 import supertest from 'supertest';
 import { onTestFinished } from 'vitest';
 import type { Descriptor, StepDescriptor } from '../../shared/blueprints/descriptor.ts';
@@ -14,6 +15,7 @@ import { readSettings } from '../../shared/platform/settings.ts';
 import { readExtent } from '../../shared/store/extent.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { startWeb } from '../../web/server.ts';
+import { newBinding, type StoreKind, testStore } from './stores.ts';
 
 export const TOKEN = 'a-token+for/tests';
 export const BEARER = { Authorization: `Bearer ${TOKEN}` };
@@ -24,6 +26,23 @@ export function testApp(name: AppName, store: Store, env: NodeJS.ProcessEnv = {}
   const log = createLog({ level: 'debug', output: { write: (line) => logged.push(line) } });
   const instance = readInstance({ SMELT_SANDBOX: '1', PORT: '0', ...env });
   return { name, store, log, logged, instance, settings: readSettings({ SMELT_TOKEN: TOKEN, ...env }) };
+}
+
+let mongo: Promise<{ uri: string }> | undefined;
+
+/** An empty store. A file's tests take turns with one MongoDB database, since making its collections is slow. */
+export async function emptyStore(kind: StoreKind) {
+  if (kind === 'embedded') return testStore();
+  mongo ??= newBinding(kind) as typeof mongo;
+  const binding = await mongo;
+  const client = new MongoClient(binding.uri);
+  const collections = await client
+    .db()
+    .listCollections({ 'options.capped': { $ne: true } })
+    .toArray();
+  await Promise.all(collections.map(({ name }) => client.db().collection(name).deleteMany()));
+  await client.close();
+  return testStore(binding);
 }
 
 export type TestWeb = Awaited<ReturnType<typeof testWeb>>;

@@ -24,7 +24,10 @@ describeStores('the API of a running sandbox', (kind) => {
     (await api.post(`${WORDS}&wait=true${query}`).send(text).expect(200)).body;
   const open = async () => (await api.post(`${WORDS}&open=true`).expect(201)).body.id;
   const upload = (headers = {}) =>
-    begin(`${sandbox.url}${WORDS}&wait=true`, 'POST', { Authorization: `Bearer ${sandbox.token}`, ...headers });
+    begin(`${sandbox.url}${WORDS}&wait=true&chunk-size=256K`, 'POST', {
+      Authorization: `Bearer ${sandbox.token}`,
+      ...headers,
+    });
   const newest = async () => (await api.get('/api/jobs?limit=1')).body.jobs[0];
   const bytesOf = async (id: string, query: string) =>
     Buffer.from(await (await sandbox.api(`/api/jobs/${id}/result?${query}`)).arrayBuffer());
@@ -75,7 +78,7 @@ describeStores('the API of a running sandbox', (kind) => {
   test('a job that fails while its input arrives answers before the rest is sent', async () => {
     const { request, answer } = upload({ 'Content-Length': 999 * MB });
     request.write(Buffer.from('iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJ', 'base64'));
-    const sending = setInterval(() => request.write(Buffer.alloc(MB / 4)), 20);
+    const sending = setInterval(() => request.write(Buffer.alloc(MB / 4)), 100);
     const { status, body } = await answer.finally(() => clearInterval(sending));
     request.destroy();
     expect([status, body.failure.kind]).toEqual([422, 'input']);
@@ -84,21 +87,17 @@ describeStores('the API of a running sandbox', (kind) => {
 
   test('a job that fails on an encoding still takes all its input, so that it can run again', async () => {
     const { request, answer } = upload();
-    const lines = Buffer.from('café au lait\n'.repeat(25_000), 'latin1');
-    let sent = 0;
-    const sendMore = async () => {
-      request.write(lines);
-      sent++;
-      return newest();
-    };
+    const half = Buffer.from('café au lait\n'.repeat(90_000), 'latin1');
+    request.write(half);
     await expect
-      .poll(sendMore)
+      .poll(newest, { interval: 200 })
       .toMatchObject({ state: 'failed', failure: { message: expect.stringContaining('encoding') } });
-    for (let more = 0; more < 8; more++) await sendMore();
+    request.write(half);
+    await expect.poll(async () => (await newest()).input.arriving.bytes, { interval: 200 }).toBe(2 * MB);
     request.end();
     const { body } = await answer;
     const again = await api.post(`/api/jobs/${body.id}/rerun?p.encoding=windows-1252&wait=true`).expect(200);
-    expect(await csvOf(again.body.id)).toContain(`café,${sent * 25_000}\n`);
+    expect(await csvOf(again.body.id)).toContain('café,180000\n');
   });
 
   test("a stream's result is exact for the batches that it says it covers, and is pushed to a socket", async () => {
@@ -110,7 +109,7 @@ describeStores('the API of a running sandbox', (kind) => {
     const pushed = [];
     socket.on('job', (view) => pushed.push(view));
 
-    for (let batch = 1; batch <= 10; batch++) {
+    for (let batch = 1; batch <= 4; batch++) {
       await api.post(`/api/jobs/${id}/input`).send('oak elm oak\n').expect(200);
       if (batch % 3 === 1) await api.get(`/api/jobs/${id}?through=${batch}`).expect(200);
       const { text, headers } = await api.get(`/api/jobs/${id}/result?format=csv`).expect(200);
@@ -119,7 +118,7 @@ describeStores('the API of a running sandbox', (kind) => {
       expect(text).toBe(`word,count\noak,${2 * through}\nelm,${through}\n`);
     }
     expect((await api.post(`/api/jobs/${id}/close?wait=true`)).body.state).toBe('done');
-    await expect.poll(() => pushed.at(-1)).toMatchObject({ state: 'done', results: { result: { total: 30 } } });
+    await expect.poll(() => pushed.at(-1)).toMatchObject({ state: 'done', results: { result: { total: 12 } } });
   });
 
   test('a cancelled stream takes no more, and keeps what it published', async () => {

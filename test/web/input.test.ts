@@ -3,8 +3,8 @@ import { expect, test } from 'vitest';
 import { readInputState } from '../../shared/jobs/input-log.ts';
 import { jobs } from '../../shared/jobs/job.ts';
 import { StoreError } from '../../shared/store/store.ts';
-import { describeStores, testStore } from '../support/stores.ts';
-import { descriptorWith, ship, storedBatch, type TestWeb, testWeb } from '../support/web.ts';
+import { describeStores } from '../support/stores.ts';
+import { descriptorWith, emptyStore, ship, storedBatch, type TestWeb, testWeb } from '../support/web.ts';
 
 const MB = 2 ** 20;
 const WORDS = '/api/jobs?blueprint=words';
@@ -21,7 +21,7 @@ async function arrivingJob({ store }: TestWeb, bytes: number) {
 
 describeStores('one-request uploads', (kind) => {
   test('a raw body is stored unchanged, whatever its content type and size', async () => {
-    const { api, store } = await testWeb(await testStore(kind));
+    const { api, store } = await testWeb(await emptyStore(kind));
     for (const [type, size] of [
       ['form', 11],
       ['json', 70_000],
@@ -48,7 +48,7 @@ describeStores('one-request uploads', (kind) => {
   });
 
   test('files and text fields of a form keep their names, order and bytes', async () => {
-    const { api, store } = await testWeb(await testStore(kind));
+    const { api, store } = await testWeb(await emptyStore(kind));
     const { body } = await api
       .post(WORDS)
       .attach('f', Buffer.from('oak'), 'résumé 日本語.txt')
@@ -65,7 +65,7 @@ describeStores('one-request uploads', (kind) => {
   });
 
   test('a form of thousands of files keeps its table in blobs, also across announcements', async () => {
-    const web = await testWeb(await testStore(kind));
+    const web = await testWeb(await emptyStore(kind));
     const files = Array.from({ length: 3000 }, (_, n) => [`${n}.txt`, `text ${n} `.padEnd(1000)]);
     const form = `${files.map(([name, text]) => part(name, text)).join('')}--cut--\r\n`;
     const { request, answer } = web.begin('POST', WORDS, FORM);
@@ -77,7 +77,7 @@ describeStores('one-request uploads', (kind) => {
   });
 
   test("a field's name picks a pipeline's input", async () => {
-    const { api, store } = await testWeb(await testStore(kind));
+    const { api, store } = await testWeb(await emptyStore(kind));
     const path = `/api/jobs?blueprint=${await ship(api, descriptorWith(['left', 'right']))}`;
     const { body } = await api.post(path).field('right', 'r').attach('left', Buffer.from('l'), 'l.txt').expect(201);
     expect((await storedBatch(store, body.id)).files.map(({ input }) => input)).toEqual(['right', 'left']);
@@ -97,7 +97,7 @@ describeStores('one-request uploads', (kind) => {
       [{}, ''],
       [FORM, part('a.txt', '')],
     ] as const) {
-      const web = await testWeb(await testStore(kind));
+      const web = await testWeb(await emptyStore(kind));
       const { request } = web.begin('POST', WORDS, { ...headers, 'Content-Length': 9 * MB });
       request.write(start + 'a'.repeat(2.5 * MB));
       const id = await arrivingJob(web, 2 * MB);
@@ -111,7 +111,7 @@ describeStores('one-request uploads', (kind) => {
   });
 
   test('a cut-off or mislabelled form is refused, and leaves nothing', async () => {
-    const { api, store } = await testWeb(await testStore(kind));
+    const { api, store } = await testWeb(await emptyStore(kind));
     for (const form of [part('a.txt', 'oak'), `${part('a.txt', 'oak')}--cut\r\nContent-Disp`, 'no form at all', '']) {
       await api
         .post(WORDS)
@@ -130,7 +130,7 @@ describeStores('one-request uploads', (kind) => {
   });
 
   test('an upload past the limit is refused by name before it has all been sent', async () => {
-    const web = await testWeb(await testStore(kind), { SMELT_MAX_UPLOAD: '1M' });
+    const web = await testWeb(await emptyStore(kind), { SMELT_MAX_UPLOAD: '1M' });
     const declared = web.begin('POST', WORDS, { 'Content-Length': MB + 1 });
     const chunked = web.begin('POST', WORDS);
     chunked.request.write(Buffer.alloc(MB + 1));
@@ -143,7 +143,7 @@ describeStores('one-request uploads', (kind) => {
   });
 
   test('more uploads at once than there are buffers all arrive', async () => {
-    const { api, store } = await testWeb(await testStore(kind));
+    const { api, store } = await testWeb(await emptyStore(kind));
     const texts = Array.from({ length: 80 }, (_, n) => `${n} `.repeat(40_000));
     const answers = await Promise.all(texts.map((text) => api.post(WORDS).send(text).expect(201)));
     for (const [n, { body }] of answers.entries())
@@ -154,7 +154,7 @@ describeStores('one-request uploads', (kind) => {
     ['full', 507],
     ['unavailable', 503],
   ] as const)('a store that is %s is reported as it describes itself', async (reason, status) => {
-    const { api, store } = await testWeb(await testStore(kind));
+    const { api, store } = await testWeb(await emptyStore(kind));
     store.blobs.write = () => Promise.reject(new StoreError(reason, 'The cause. The remedy.'));
     expect((await api.post(WORDS).send('oak').expect(status)).body.detail).toBe('The cause. The remedy.');
     expect(await store.records.list(jobs)).toEqual([]);

@@ -11,8 +11,8 @@ import { jobs } from '../../shared/jobs/job.ts';
 import { ledgers } from '../../shared/jobs/ledger.ts';
 import { pins } from '../../shared/jobs/pins.ts';
 import { type Store, StoreError } from '../../shared/store/store.ts';
-import { describeStores, testStore } from '../support/stores.ts';
-import { BEARER, testWeb } from '../support/web.ts';
+import { describeStores } from '../support/stores.ts';
+import { BEARER, emptyStore, testWeb } from '../support/web.ts';
 
 /** Publishes a result as a leader does, with a block for each row. */
 async function publish({ records, blobs }: Store, id: string, through: number, rows: object, more = {}) {
@@ -25,7 +25,7 @@ async function publish({ records, blobs }: Store, id: string, through: number, r
     writeValue(row, value);
     writer.add(row.written(), 0, middle, row.length);
   }
-  const results = { result: tableOf([writer.finish()]) };
+  const results = { result: { ...tableOf([writer.finish()]), keyColumns: 1, columns: ['key', 'value'] } };
   for (const [name, bytes] of io.blobs) await blobs.write(name, bytes);
   const flow = { ...new Flow((await records.get(jobs, id)).value).state, through, results };
   const empty = { attempts: [], timeline: [], errors: [], failedTasks: {} };
@@ -43,7 +43,7 @@ function beforeBlock({ blobs }: Store, block: number, interfere: () => Promise<u
 
 describeStores('results', (kind) => {
   async function stream() {
-    const web = await testWeb(await testStore(kind));
+    const web = await testWeb(await emptyStore(kind));
     const { id } = (await web.api.post('/api/jobs?blueprint=words&open=true')).body;
     await publish(web.store, id, 1, { elm: 1, oak: 2n ** 64n + 1n });
     return { ...web, id, path: `/api/jobs/${id}/result?format=csv` };

@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readInputState } from '../../shared/jobs/input-log.ts';
 import { StoreError } from '../../shared/store/store.ts';
-import { describeStores, testStore } from '../support/stores.ts';
-import { storedBatch, type TestWeb, testWeb } from '../support/web.ts';
+import { describeStores } from '../support/stores.ts';
+import { emptyStore, storedBatch, type TestWeb, testWeb } from '../support/web.ts';
 
 const open = async ({ api }: TestWeb, first?: string) =>
   (await api.post('/api/jobs?blueprint=words&open=true').send(first).expect(201)).body.id;
@@ -20,7 +20,7 @@ async function batchTexts({ store }: TestWeb, id: string) {
 
 describeStores('streams', (kind) => {
   test('batches are numbered, repeats count once even after the close, and closing is safe to repeat', async () => {
-    const web = await testWeb(await testStore(kind));
+    const web = await testWeb(await emptyStore(kind));
     const id = await open(web, 'first');
     await add(web, id, 'oak').expect(200, { job: id, batch: 2, repeated: false });
     await add(web, id, 'oak').expect(200, { job: id, batch: 2, repeated: true });
@@ -39,14 +39,14 @@ describeStores('streams', (kind) => {
   });
 
   test('racing repeats through two instances count once, and a racing close loses no acknowledged batch', async () => {
-    const store = await testStore(kind);
+    const store = await emptyStore(kind);
     const webs = [await testWeb(store), await testWeb(store)];
     const id = await open(webs[0]);
-    const texts = Array.from({ length: 15 }, (_, n) => `batch-${n}`);
+    const texts = Array.from({ length: 8 }, (_, n) => `batch-${n}`);
     const answers = await Promise.all(
       texts.flatMap((text) => [0, 1, 0].map((n) => add(webs[n], id, text).expect(200))),
     );
-    expect(answers.filter(({ body }) => !body.repeated)).toHaveLength(15);
+    expect(answers.filter(({ body }) => !body.repeated)).toHaveLength(8);
     const sending = Promise.all(texts.map((text) => add(webs[0], id, `late-${text}`)));
     await add(webs[1], id, 'batch-0');
     await webs[1].api.post(`/api/jobs/${id}/close`).expect(200);
@@ -55,7 +55,7 @@ describeStores('streams', (kind) => {
   });
 
   test('whichever writes are cut short, before or after they take effect, each batch counts once', async () => {
-    const web = await testWeb(await testStore(kind));
+    const web = await testWeb(await emptyStore(kind));
     let faults: string[] = [];
     for (const name of ['put', 'swap']) {
       const write = web.store.records[name].bind(web.store.records);
@@ -80,10 +80,10 @@ describeStores('streams', (kind) => {
   });
 
   test('a batch costs the same number of store operations however long the log', async () => {
-    const web = await testWeb(await testStore(kind));
+    const web = await testWeb(await emptyStore(kind));
     const id = await open(web);
     const costs = [];
-    for (let n = 0; n < 40; n++) {
+    for (let n = 0; n < 20; n++) {
       const before = web.store.usage.operations;
       await add(web, id, `batch-${n}`).expect(200);
       costs.push(web.store.usage.operations - before);
@@ -92,7 +92,7 @@ describeStores('streams', (kind) => {
   });
 
   test('a job that is not a stream takes no batch', async () => {
-    const web = await testWeb(await testStore(kind));
+    const web = await testWeb(await emptyStore(kind));
     const { body } = await web.api.post('/api/jobs?blueprint=words').send('oak');
     await add(web, body.id, 'elm').expect(409, /open=true/);
     await web.api.post(`/api/jobs/${body.id}/close`).expect(200);

@@ -4,8 +4,8 @@ import { Upload } from 'tus-js-client';
 import { expect, test } from 'vitest';
 import { readInputState } from '../../shared/jobs/input-log.ts';
 import { stopJob } from '../../shared/jobs/stop.ts';
-import { describeStores, testStore } from '../support/stores.ts';
-import { BEARER, storedBatch, type TestWeb, testWeb } from '../support/web.ts';
+import { describeStores } from '../support/stores.ts';
+import { BEARER, emptyStore, storedBatch, type TestWeb, testWeb } from '../support/web.ts';
 
 const MB = 2 ** 20;
 const TUS = { 'Tus-Resumable': '1.0.0' };
@@ -25,7 +25,7 @@ const sendByClient = (source, uploadUrl: string, options: object) =>
 
 describeStores('resumable uploads', (kind) => {
   test("tus's own client sends files of known and of deferred length", async () => {
-    const web = await testWeb(await testStore(kind));
+    const web = await testWeb(await emptyStore(kind));
     const bytes = randomBytes(3 * MB);
     const known = await start(web, [
       { name: 'a', size: 5 },
@@ -46,7 +46,7 @@ describeStores('resumable uploads', (kind) => {
   });
 
   test('a broken request keeps what it sent, and another instance takes the rest', async () => {
-    const store = await testStore(kind);
+    const store = await emptyStore(kind);
     const [one, other] = [await testWeb(store), await testWeb(store)];
     const bytes = randomBytes(3 * MB);
     const { id, path } = await start(one, [{ name: 'a', size: bytes.length }]);
@@ -60,7 +60,7 @@ describeStores('resumable uploads', (kind) => {
   });
 
   test('of two requests for the same offset only one counts', async () => {
-    const store = await testStore(kind);
+    const store = await emptyStore(kind);
     const [one, other] = [await testWeb(store), await testWeb(store)];
     const { id, path } = await start(one, [{ name: 'a', size: 6 }]);
     const racers = [one, other].map((web) => web.begin('PATCH', path, at(0)));
@@ -75,7 +75,7 @@ describeStores('resumable uploads', (kind) => {
   });
 
   test('bytes past the length, a changed length and a bad table are refused', async () => {
-    const web = await testWeb(await testStore(kind));
+    const web = await testWeb(await emptyStore(kind));
     const { id, path } = await start(web, [{ name: 'a', size: 3 }]);
     await web.api.patch(path).set(at(0)).send('four').expect(413);
     await web.api
@@ -100,7 +100,7 @@ describeStores('resumable uploads', (kind) => {
   });
 
   test('a job that has failed takes no more bytes, and says why', async () => {
-    const web = await testWeb(await testStore(kind));
+    const web = await testWeb(await emptyStore(kind));
     const { id, path } = await start(web, [{ name: 'a', size: 99 * MB }]);
     const { request, answer } = web.begin('PATCH', path, at(0));
     request.write(Buffer.alloc(MB));
@@ -116,7 +116,7 @@ describeStores('resumable uploads', (kind) => {
   });
 
   test('a table of 100,000 empty files is complete at once', async () => {
-    const web = await testWeb(await testStore(kind));
+    const web = await testWeb(await emptyStore(kind));
     const { id, state } = await start(
       web,
       Array.from({ length: 100_000 }, (_, n) => ({ name: `dir/${n}`, size: 0 })),
