@@ -2,6 +2,9 @@ import { CsvSplitter, QUOTE } from './csv-splitter.ts';
 import type { CsvLayout, Format } from './format.ts';
 import { isLineEnd, lineStart, nextLineStart, SPACE, TAB } from './lines.ts';
 
+/** Where every row has quotes, searching for each would cost more than it saves. */
+const SPLIT_PAST_QUOTE_BYTES = 256;
+
 /**
  * Finds the first end of a record at or after byte `least` (1 or more) of bytes that start with a record. If more bytes
  * could change the answer it gives their length, as it must when the bytes are the `last` of their file.
@@ -28,11 +31,16 @@ function paragraphEnd(bytes: Buffer, least: number): number {
   return at;
 }
 
+/** Only quotes can make a row outlast its line, so the stretches without one are not split. */
 function rowEnd(bytes: Buffer, least: number, last: boolean, delimiter: string): number {
-  const end = lineEnd(bytes, least);
-  if (!bytes.subarray(0, end).includes(QUOTE)) return end;
+  const lines = bytes.subarray(0, lineEnd(bytes, least));
   const rows = new CsvSplitter(bytes, delimiter);
-  while (rows.rowEnd < least && rows.split());
+  while (rows.rowEnd < least) {
+    const quote = lines.indexOf(QUOTE, rows.rowEnd);
+    rows.rowEnd = quote < 0 ? lines.length : lineStart(bytes, quote);
+    const stop = Math.min(least, quote + SPLIT_PAST_QUOTE_BYTES);
+    while (rows.rowEnd < stop && rows.split());
+  }
   return rows.ranOut && !last ? bytes.length : rows.rowEnd;
 }
 

@@ -1,20 +1,33 @@
 import { InputError } from '../failure.ts';
 
-/** What is left of a column's name when case, spacing and a comment sign before it are set aside. */
-export const plainName = (name: string): string =>
-  name
-    .normalize('NFKC')
-    .toLowerCase()
-    .replace(/^#(?=.)|[\s_-]+/g, '');
+const MOST_NAMES_KEPT = 4096;
+/** JSON records are matched one by one, and mostly have the same few names. */
+const plainNames = new Map<string, string>();
 
-function matchingColumns(names: readonly string[], wanted: string): number[] {
-  const exact = names.includes(wanted);
-  const plain = plainName(wanted);
-  return names.flatMap((name, index) => ((exact ? name === wanted : plainName(name) === plain) ? [index] : []));
+/** What is left of a column's name when case, spacing and a comment sign before it are set aside. */
+export function plainName(name: string): string {
+  let plain = plainNames.get(name);
+  if (plain === undefined) {
+    plain = name
+      .normalize('NFKC')
+      .toLowerCase()
+      .replace(/^#(?=.)|[\s_-]+/g, '');
+    if (plainNames.size === MOST_NAMES_KEPT) plainNames.clear();
+    if (name.length < 100) plainNames.set(name, plain);
+  }
+  return plain;
 }
 
+/** What a column with no name is called. */
+export const unnamed = (index: number): string => `column ${index + 1}`;
+
 /** The place of a column: by its exact name, or else however that is cased or spaced. -1 if it is not there. */
-export const findColumn = (names: readonly string[], wanted: string): number => matchingColumns(names, wanted)[0] ?? -1;
+export function findColumn(names: readonly string[], wanted: string): number {
+  const exact = names.indexOf(wanted);
+  if (exact >= 0) return exact;
+  const plain = plainName(wanted);
+  return names.findIndex((name) => plainName(name) === plain);
+}
 
 export function missingColumn(file: string, line: number, wanted: string, names: string[], remedy = ''): InputError {
   const listed = names.slice(0, 40).map((name) => `"${name.slice(0, 60)}"`);
@@ -31,20 +44,24 @@ export function nameColumns(
   place: { file: string; line: number },
 ): string[] {
   const written = cells.map((cell) => cell.trim());
-  const spellings = new Map([...earlier].map((name) => [plainName(name), name]));
+  const spellings = new Map(earlier.map((name) => [plainName(name), name]));
   const names = written.map((name, index) => {
-    if (name === '') return `column ${index + 1}`;
+    if (name === '') return unnamed(index);
     const spelling = spellings.get(plainName(name));
     return spelling === undefined || written.includes(spelling) ? name : spelling;
   });
   for (const wanted of needed) {
-    const [index, twin] = matchingColumns(written, wanted);
-    if (twin !== undefined) {
+    const index = findColumn(written, wanted);
+    if (index < 0) continue;
+    const isTwin = (name: string): boolean =>
+      written[index] === wanted ? name === wanted : plainName(name) === plainName(wanted);
+    const twin = written.findLastIndex(isTwin);
+    if (twin > index) {
       const cause = `columns ${index + 1} and ${twin + 1} are both named "${wanted}"`;
       const remedy = 'Rename one, or give new names in the parameter header, with header-row for the line they replace';
       throw new InputError(`${place.file}:${place.line}: ${cause}. ${remedy}.`, place);
     }
-    if (index !== undefined) names[index] = wanted;
+    names[index] = wanted;
   }
   const taken = new Set<string>();
   return names.map((name, index) => {

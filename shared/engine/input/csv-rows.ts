@@ -1,5 +1,5 @@
 import { BadRecord } from '../failure.ts';
-import { findColumn, plainName } from './columns.ts';
+import { findColumn, plainName, unnamed } from './columns.ts';
 import { CsvSplitter } from './csv-splitter.ts';
 import type { Chunk, CsvLayout } from './format.ts';
 import { countLineEnds, lineStart, SPACE, TAB } from './lines.ts';
@@ -13,8 +13,8 @@ export class CsvRows extends CsvSplitter {
   /** Spreadsheets may leave out empty fields at the end of a row, but a row without a needed one is cut short. */
   private readonly fewestFields: number;
   private readonly skipsTotals: boolean;
-  /** The first letters of the first two columns' names: a quick test for a repeated header. */
-  private readonly initials: [number, number];
+  /** Those of the first two columns' names: a quick test for a repeated header. */
+  private readonly outlines: number[];
 
   constructor(chunk: Chunk, csv: CsvLayout) {
     super(chunk.bytes, csv.delimiter, csv.quotes, chunk.line);
@@ -23,7 +23,10 @@ export class CsvRows extends CsvSplitter {
     const needed = (csv.needed ?? []).map((name) => findColumn(columns, name) + 1);
     this.fewestFields = Math.max(Math.min(2, columns.length), ...needed);
     this.skipsTotals = csv.totals === 'skip';
-    this.initials = [initialOf(columns[0].charCodeAt(0)), initialOf(columns[1]?.charCodeAt(0) ?? 0)];
+    this.outlines = columns.slice(0, 2).map((name, index) => {
+      const bytes = Buffer.from(name === unnamed(index) ? '' : name);
+      return outlineOf(bytes, 0, bytes.length);
+    });
   }
 
   /** False at the end. Throws `BadRecord` for one bad row, and may then be called again. */
@@ -32,21 +35,18 @@ export class CsvRows extends CsvSplitter {
       const { bytes, starts, count } = this;
       if ((starts[0] === this.ends[0] || bytes[starts[0]] <= SPACE) && isBlankRow(this)) continue;
       if (count !== this.columns.length || this.unclosed) this.checkShape();
-      if (count > 1 && this.startsLike(0) && this.startsLike(1) && this.isHeader()) continue;
+      if (count > 1 && this.looksLikeName(0) && this.looksLikeName(1) && this.isHeader()) continue;
       if (!(this.skipsTotals && isTotals(this))) return true;
     }
     return false;
   }
 
-  private startsLike(index: 0 | 1): boolean {
-    const start = this.starts[index];
-    return start === this.ends[index] || initialOf(this.bytes[start]) === this.initials[index];
+  private looksLikeName(index: 0 | 1): boolean {
+    return outlineOf(this.bytes, this.starts[index], this.ends[index]) === this.outlines[index];
   }
 
   private isHeader(): boolean {
-    return this.columns.every(
-      (name, index) => plainName(this.field(index) || `column ${index + 1}`) === plainName(name),
-    );
+    return this.columns.every((name, index) => plainName(this.field(index) || unnamed(index)) === plainName(name));
   }
 
   private checkShape(): void {
@@ -66,8 +66,13 @@ export class CsvRows extends CsvSplitter {
   }
 }
 
-/** The same for either case of a letter, and for anything beyond ASCII, whether given as a byte or a character. */
-const initialOf = (code: number): number => (code < 0x80 ? code | LOWER_CASE_BIT : 0x80);
+/** A number that is the same for a name in any case: from its first and last letters, or beyond ASCII its length. */
+function outlineOf(bytes: Buffer, start: number, end: number): number {
+  if (start === end) return 0;
+  const first = bytes[start];
+  const last = bytes[end - 1];
+  return (first | last) >= 0x80 ? start - end : ((first | LOWER_CASE_BIT) << 8) | last | LOWER_CASE_BIT;
+}
 
 function isBlankRow({ bytes, starts, ends, count }: CsvSplitter): boolean {
   for (let index = 0; index < count; index++) {

@@ -15,7 +15,7 @@ export class CsvSplitter {
   starts = new Int32Array(16);
   ends = new Int32Array(16);
   count = 0;
-  /** The row in hand, with its line ending. */
+  /** The row in hand, with its line ending. The next one is split from `rowEnd`. */
   rowStart = 0;
   rowEnd = 0;
   line = 0;

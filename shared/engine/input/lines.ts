@@ -11,24 +11,23 @@ function matches(word: number, pattern: number): number {
   return (~(((difference & LOW_BITS) + LOW_BITS) | 0 | difference) >>> 7) & 0x01010101;
 }
 
-/** Counts line ends: LF, CRLF and CR. It takes four bytes at a time, since every byte of most inputs passes here. */
+const lfsAt = (view: DataView, at: number): number => matches(view.getInt32(at, true), 0x0a0a0a0a);
+const loneCrsAt = (view: DataView, at: number): number =>
+  matches(view.getInt32(at, true), 0x0d0d0d0d) & ~lfsAt(view, at + 1);
+
+/** Counts line ends: LF, CRLF and CR. It takes 16 bytes at a time, since every byte of most inputs passes here. */
 export function countLineEnds(bytes: Buffer): number {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  const hasCr = bytes.includes(CR);
-  const wordsEnd = bytes.length - 4;
+  const stop = bytes.length - 16;
   let count = 0;
   let at = 0;
-  while (at < wordsEnd) {
-    // Each byte of `lanes` is a counter. After 63 words the four of them still add up within one byte.
-    const stop = Math.min(wordsEnd, at + 63 * 4);
-    let lanes = 0;
-    for (; at < stop; at += 4) {
-      const word = view.getInt32(at, true);
-      let ends = matches(word, 0x0a0a0a0a);
-      if (hasCr) ends |= matches(word, 0x0d0d0d0d) & ~matches(view.getInt32(at + 1, true), 0x0a0a0a0a);
-      lanes = (lanes + ends) | 0;
-    }
-    count += Math.imul(lanes, 0x01010101) >>> 24;
+  // The multiplication adds up the four bytes of a word in its top byte.
+  for (; at < stop; at += 16) {
+    const lfs = lfsAt(view, at) + lfsAt(view, at + 4) + lfsAt(view, at + 8) + lfsAt(view, at + 12);
+    count += Math.imul(lfs, 0x01010101) >>> 24;
+  }
+  for (let word = bytes.includes(CR) ? 0 : at; word < at; word += 8) {
+    count += Math.imul(loneCrsAt(view, word) + loneCrsAt(view, word + 4), 0x01010101) >>> 24;
   }
   for (; at < bytes.length; at++) {
     if (bytes[at] === LF || (bytes[at] === CR && (at + 1 === bytes.length || bytes[at + 1] !== LF))) count++;

@@ -43,11 +43,9 @@ export const isNumber = (written: string): boolean => read(written) !== undefine
 
 /** What a column's first values show of its style: the first decimal mark that is beyond doubt, and its currency. */
 export function styleShown(values: readonly string[]): { decimal?: Mark; currency?: string } {
-  let currency: string | undefined;
+  const currency = values.map((value) => /\p{Sc}/u.test(value) && read(value)?.currency).find(Boolean) || undefined;
   for (const value of values) {
-    if (!/[.,\p{Sc}]/u.test(value)) continue;
-    const reading = read(value);
-    currency ??= reading?.currency;
+    const reading = /[.,]/.test(value) && read(value);
     if (reading && !(reading.point && reading.comma)) return { decimal: reading.point ? 'point' : 'comma', currency };
   }
   return { currency };

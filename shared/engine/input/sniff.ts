@@ -70,7 +70,7 @@ export const isClutter = (path: string): boolean => CLUTTER.test(path);
 
 /** Tells what a file is from its first `HEAD_BYTES`, never its name. `encoding` is the one that the job gives it. */
 export function sniff(head: Buffer, file: string, encoding: string): FileKind {
-  const start = head.toString('latin1', 0, 264);
+  const start = head.toString('latin1');
   const signed = SIGNATURES.find(([signature]) => start.startsWith(signature));
   if (signed) return signed[1];
   if (/^BZh[1-9]1AY&SY/.test(start)) return packed('bzip2', 'bunzip2');

@@ -78,6 +78,7 @@ describe('CSV as people save it', () => {
     ['thousands points beside another column', 'k;v;w\na;1.200;0,5\na;3,45E+1;1\n'],
     ['quoted decimal commas', 'k,v\na,1200\na,"34,5"\n'],
     ['currency', 'k,v\na,"$1,300.00"\na,($65.50)\n'],
+    ['currency on some rows', 'k,v\na,1200.00\na,$34.50\n'],
     ['a title, padding and case', 'Report\n\n V \t K \n1200 \t a\n\t\n34.5\ta \n'],
     ['an empty cell', 'k,v\na,1234.5\na,\n'],
     ['UTF-16, as Excel saves Unicode text', Buffer.from('\ufeffk\tv\r\na\t1234.5\r\n', 'utf16le')],

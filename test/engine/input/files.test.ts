@@ -55,6 +55,14 @@ describe('archives', () => {
     }
   });
 
+  test("GNU tar's own format is read, with its long names", async () => {
+    const packed =
+      'H4sIAAAAAAACA+3TvQmAMBBA4RslE+iFRNM6QJawEhEU/BnKOVxMRBAsLFXE912R49rwkjRJi9i1VazbRu6hu6tXbbDHvt9DyLyYKA+YhrHsjZGfWuZ3RvCb/9+izr2/7F/VnfvPrHMqRun/dl3ZEAEAAAAAAAAAAAAAAMCHrdRiNqEAKAAA';
+    expect(await placedRecords({ 'x.tgz': Buffer.from(packed, 'base64') }, LINES)).toEqual([
+      [`x.tgz/${'é'.repeat(60)}`, 1, 'oak'],
+    ]);
+  });
+
   test('a link is listed, and a folder is not', async () => {
     const others = [
       { name: 'd', type: 'directory' },

@@ -65,6 +65,13 @@ describe('CSV', () => {
     return fc.assert(property, { seed: 5, numRuns: 1000 });
   });
 
+  test('quotes far apart are followed', async () => {
+    const content = `k,v\n${`${'a,b\n'.repeat(100)}c,"x\ny,z"\n`.repeat(3)}`;
+    for (let size = 390; size < 840; size++) {
+      expect(await records({ in: content }, CSV, { chunkSize: size })).toHaveLength(303);
+    }
+  });
+
   test('a quoted field may outlast the look ahead, and an arrival', async () => {
     const note = 'x,y\n'.repeat(400_000);
     const content = `k,v\n${'a,1\n'.repeat(3)}b,"${note}"\nc,2`;
@@ -123,6 +130,7 @@ describe('CSV', () => {
     ['a short row', 'a,b,c\n1,2\n', [{ a: '1', b: '2', c: '' }]],
     ['unnamed and twin columns', ',a,a\n0,1,2\n', [{ 'column 1': '0', a: '1', 'a 3': '2' }]],
     ['a row of group names', 'Who,,Year\nname,town,2024\nAl,Oslo,3\n', [{ name: 'Al', town: 'Oslo', 2024: '3' }]],
+    ['a repeated header beyond ASCII', ',Имя\n0,Ира\n,ИМЯ\n', [{ 'column 1': '0', Имя: 'Ира' }]],
     ['one column', 'name\nname\na;b\nc\n', [{ name: 'name' }, { name: 'a;b' }, { name: 'c' }]],
     ['__proto__', '__proto__,b\nx,y\n', [JSON.parse('{"__proto__":"x","b":"y"}')]],
   ])('reads %s', async (_, content, expected) => {
