@@ -69,7 +69,7 @@ export class Intake {
     if (kind.kind === 'gzip') return this.takeGzip(source);
     if (kind.kind === 'unreadable') this.skip(file, kind.what);
     else if (kind.kind === 'zip') await this.takeZip(source);
-    else await this.takeEntries(source, (await import('./unpack.ts')).tarEntries(content, file));
+    else await this.takeEntries(source, (await import('./tar.ts')).tarEntries(content, file));
     return undefined;
   }
 

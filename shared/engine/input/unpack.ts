@@ -2,7 +2,7 @@ import { pipeline, Readable, type Transform } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { StoreError } from '../../store/store.ts';
 import { InputError } from '../failure.ts';
-import { type Content, piecesOf, StreamedContent } from './content.ts';
+import { type Content, piecesOf } from './content.ts';
 
 export interface ArchiveEntry {
   path: string;
@@ -32,41 +32,3 @@ export async function* inflate(content: Content, inflater: Transform, file: stri
 /** Unpacks every member of a gzip file. */
 export const gunzip = (content: Content, file: string): AsyncGenerator<Buffer> =>
   inflate(content, createGunzip(INFLATE_OPTIONS), file);
-
-const TAR_BLOCK_BYTES = 512;
-
-export async function* tarEntries(content: Content, file: string): AsyncGenerator<ArchiveEntry> {
-  const { extract } = await import('tar-stream');
-  const archive = extract();
-  let tail: Buffer = Buffer.alloc(0);
-  const source = Readable.from(piecesOf(content), { highWaterMark: 1 });
-  source.on('data', (piece: Buffer) => {
-    tail = Buffer.concat([tail, piece.subarray(-TAR_BLOCK_BYTES)]).subarray(-TAR_BLOCK_BYTES);
-  });
-  source.on('error', (error) => archive.destroy(error));
-  source.pipe(archive as unknown as NodeJS.WritableStream);
-
-  async function* read(entry: AsyncIterable<unknown>): AsyncGenerator<Buffer> {
-    try {
-      yield* entry as AsyncIterable<Buffer>;
-    } catch (error) {
-      throw damaged(file, error);
-    }
-  }
-
-  try {
-    for await (const entry of archive) {
-      const { name, type } = entry.header;
-      const data = new StreamedContent(read(entry));
-      if (type === 'file' || type === 'contiguous-file') yield { path: name, content: data };
-      else if (type !== 'directory') yield { path: name };
-      await data.drain();
-    }
-    // A tar file that is cut between two entries lacks only the zeros that close it.
-    if (tail.some((byte) => byte !== 0)) throw new Error('its end is missing');
-  } catch (error) {
-    throw damaged(file, error);
-  } finally {
-    source.destroy();
-  }
-}
