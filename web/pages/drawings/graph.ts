@@ -1,9 +1,14 @@
-import { Graph, layout, type Point } from '@dagrejs/dagre';
+import { Graph, layout } from '@dagrejs/dagre';
 import type { Descriptor } from '../../../shared/blueprints/descriptor.ts';
 import type { Progress } from '../../../shared/engine/flow/progress.ts';
 import { formatSize } from '../../../shared/platform/units.ts';
 import { plural, shorten } from '../format.ts';
 import type { Box } from './cloud.ts';
+
+interface Point {
+  x: number;
+  y: number;
+}
 
 /** `x` and `y` are its centre. */
 type Frame = Point & Box;
