@@ -1,8 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
+import { connect, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { listen } from '../../cli/sandbox/ports.ts';
 import { BOOK, CHAPTERS, countWords, rowsOf } from '../support/books.ts';
 import { folderWith } from '../support/files.ts';
 import { newMongoUri } from '../support/mongod.ts';
@@ -111,6 +113,29 @@ describe('the commands', () => {
     expect(top.stderr).toContain('The first 20 of');
     expect((await output(['run', 'words', BOOK, '--top', '1500'])).trimEnd().split('\n')).toHaveLength(1501);
     expect(await output(['run', 'words', '-p', 'split=whitespace'], { input: '\x1b[2j' })).toContain('\\u001b[2j');
+  });
+
+  test('an upload and a download that are cut part-way go on, and no byte counts twice', async () => {
+    const cuts = { sent: 3 << 20, received: 100_000 };
+    const relay = (from: Socket, to: Socket, way: keyof typeof cuts) =>
+      from
+        .on('error', () => {})
+        .on('close', () => to.destroy())
+        .on('data', (bytes) => {
+          const before = cuts[way];
+          cuts[way] -= bytes.length;
+          if (before > 0 && cuts[way] <= 0) to.end(bytes.subarray(0, before));
+          else if (to.writable) to.write(bytes);
+        });
+    const proxy = createServer((client) => {
+      const web = connect(Number(new URL(sandbox.url).port), '127.0.0.1');
+      relay(client, web, 'sent');
+      relay(web, client, 'received');
+    });
+    onTestFinished(() => void proxy.close());
+    const env = { SMELT_TARGET: `127.0.0.1:${await listen(proxy, 0)}`, SMELT_TOKEN: sandbox.token };
+    expect(await rows(['run', 'words', BOOK, BOOK, BOOK, BOOK], { env })).toEqual(countWords([BOOK], 4));
+    expect(Math.max(cuts.sent, cuts.received)).toBeLessThan(0);
   });
 
   test('a reader that leaves early is no error', async () => {

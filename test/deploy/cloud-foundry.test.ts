@@ -63,6 +63,8 @@ test.each([
 
     const expected = countWords([BOOK]);
     for (const [index, tab] of tabs.entries()) {
+      // A page watches its job until it shows the final result.
+      await tab.locator('[data-watch]').first().waitFor({ state: 'detached' });
       await tab.getByText(expected[0][1].toLocaleString('en')).first().waitFor();
       expect(heard[index]()).toBeGreaterThan(before[index]);
     }
