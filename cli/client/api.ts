@@ -126,5 +126,8 @@ async function refusal(url: URL, response: IncomingMessage): Promise<ApiError> {
   if (status === 401) return new ApiError(status, `${url.origin} refused the token. Set SMELT_TOKEN to web's token.`);
   const moved = headers.location ? ` It points to ${headers.location}.` : '';
   const unexplained = `${url.origin} answered ${status} ${statusMessage}.${moved} Check that it is web's route.`;
-  return new ApiError(status, problem?.detail ?? unexplained);
+  // A bare 400 is what a server says to a request that was cut on its way.
+  return problem?.detail
+    ? new ApiError(status, problem.detail)
+    : new ApiError(status === 400 ? 0 : status, unexplained);
 }

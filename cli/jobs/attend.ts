@@ -24,7 +24,7 @@ const JOB_ENDED = [409, 410, 422];
 /** Sees a new job through to its results. A job whose command is interrupted, or whose input breaks, is cancelled. */
 export async function attend(api: Api, id: string, attendance: Attendance): Promise<void> {
   const { outputs, detach, follow, hint } = attendance;
-  const cancel = (): Promise<unknown> => api.send('POST', jobPath(id, '/cancel'));
+  const cancel = async (): Promise<unknown> => (await api.send('POST', jobPath(id, '/cancel'))).resume();
   const onInterrupt = (): Promise<void> => cancel().then(() => note(`Cancelled job ${id}.`));
   const job = await unlessInterrupted(onInterrupt, () =>
     sendAndWatch(api, id, attendance).catch(async (error) => {

@@ -120,7 +120,7 @@ describe('the commands', () => {
     const relay = (from: Socket, to: Socket, way: keyof typeof cuts) =>
       from
         .on('error', () => {})
-        .on('close', () => to.destroy())
+        .on('close', () => to.end())
         .on('data', (bytes) => {
           const before = cuts[way];
           cuts[way] -= bytes.length;
