@@ -42,7 +42,7 @@ export interface Chunked {
 
 /** Turns texts into one span of chunks. Stored text stays where it is; any other is written to a new extent. */
 export class Chunker {
-  readonly span = new SpanWriter();
+  readonly span: SpanWriter;
   private readonly written: ExtentWriter;
   private readonly writtenExtents: Extent[];
 
@@ -51,6 +51,7 @@ export class Chunker {
     private readonly settings: ChunkSettings,
     public columns: readonly string[] = [],
   ) {
+    this.span = new SpanWriter(settings.io, `${settings.name}/span`);
     this.written = new ExtentWriter(settings.io, `${settings.name}/text`);
     this.writtenExtents = [this.written.extent];
   }
@@ -90,7 +91,7 @@ export class Chunker {
 
   close(): { index: Extent; size: number } | undefined {
     this.written.close();
-    return this.span.write(this.settings.io, `${this.settings.name}/span`);
+    return this.span.close();
   }
 }
 

@@ -42,6 +42,7 @@ export interface Prepared {
   starved: boolean;
   /** The chunks, in input order. `size` is the sum of their `size`s. Left out when there are none. */
   span?: { index: Extent; size: number };
+  chunks: number;
   /** Files finished in this call, archive entries included. */
   files: number;
   /** At most 100, and how many there were. */
@@ -83,7 +84,15 @@ class Preparation {
     }
     if (chunker.columns.length > 0) cursor.columns = chunker.columns;
     const { files, skipped, skippedCount } = this.intake;
-    return { cursor, starved: state === 'starved', span: chunker.close(), files, skipped, skippedCount };
+    return {
+      cursor,
+      starved: state === 'starved',
+      span: chunker.close(),
+      chunks: chunker.span.chunks,
+      files,
+      skipped,
+      skippedCount,
+    };
   }
 
   private shouldHandIn(): boolean {

@@ -1,11 +1,11 @@
 import { isUtf8 } from 'node:buffer';
 import type { Extent } from '../../store/extent.ts';
 import { MAX_BLOB_BYTES } from '../../store/store.ts';
-import { type BlobIo, readRange, readWhole, writeWhole } from '../io.ts';
+import { type BlobIo, readRange } from '../io.ts';
 import { notUtf8 } from './encoding.ts';
 import type { Chunk, CsvLayout } from './format.ts';
 import { CR, countLineEnds, LF } from './lines.ts';
-import { BlobWindow } from './stored.ts';
+import { BlobWindow, ExtentWriter } from './stored.ts';
 
 /** Where the text of a file is kept: from `start` of the extents, laid end to end. */
 export interface StoredText {
@@ -25,50 +25,84 @@ export interface ChunkRef {
   line: number;
 }
 
-/** A span as it is stored, in JSON. Files share their extents, so each names them by their place in `sources`. */
-interface SpanIndex {
+// A span is stored as pages of JSON, then a trailer in JSON, then the trailer's length in four bytes. One archive may
+// hold a million files, so neither its writer nor its readers hold more than a page.
+
+/** `chunks` holds three numbers for each chunk: its position, length and first line. */
+type Page = (Omit<StoredText, 'extents'> & { source: number; chunks: number[] })[];
+
+interface Trailer {
+  /** Files share their extents, so each names them by their place here. */
   sources: (readonly Extent[])[];
-  /** `chunks` holds three numbers for each chunk: its position, length and first line. */
-  texts: (Omit<StoredText, 'extents'> & { source: number; chunks: number[] })[];
+  pageEnds: number[];
 }
+
+const PAGE_CHUNKS = 1024;
+const LENGTH_BYTES = 4;
 
 /** Lists chunks in input order. */
 export class SpanWriter {
   size = 0;
   chunks = 0;
-  private readonly index: SpanIndex = { sources: [], texts: [] };
+  private readonly index: ExtentWriter;
+  private readonly trailer: Trailer = { sources: [], pageEnds: [] };
+  private page: Page = [];
   private current: StoredText | undefined;
 
-  add(text: StoredText, from: number, length: number, line: number): void {
-    const { sources, texts } = this.index;
-    if (text !== this.current) {
-      const { extents, ...rest } = text;
-      if (!sources.includes(extents)) sources.push(extents);
-      texts.push({ ...rest, source: sources.lastIndexOf(extents), chunks: [] });
-      this.current = text;
-    }
-    texts[texts.length - 1].chunks.push(from, length, line);
-    this.size += length || 1;
-    this.chunks++;
+  constructor(io: BlobIo, name: string) {
+    this.index = new ExtentWriter(io, name);
   }
 
-  write(io: BlobIo, name: string): { index: Extent; size: number } | undefined {
+  add(text: StoredText, from: number, length: number, line: number): void {
+    const { sources } = this.trailer;
+    if (text !== this.current || this.page.length === 0) {
+      const { file, extents, start, csv } = text;
+      if (sources.lastIndexOf(extents) < 0) sources.push(extents);
+      this.page.push({ file, start, csv, source: sources.lastIndexOf(extents), chunks: [] });
+      this.current = text;
+    }
+    this.page[this.page.length - 1].chunks.push(from, length, line);
+    this.size += length || 1;
+    if (++this.chunks % PAGE_CHUNKS === 0) this.writePage();
+  }
+
+  /** The extents that the chunks lie in must be closed first. */
+  close(): { index: Extent; size: number } | undefined {
     if (this.chunks === 0) return undefined;
-    return { index: writeWhole(io, name, Buffer.from(JSON.stringify(this.index))), size: this.size };
+    this.writePage();
+    const trailer = Buffer.from(JSON.stringify(this.trailer));
+    const length = Buffer.alloc(LENGTH_BYTES);
+    length.writeUInt32LE(trailer.length);
+    this.index.append(Buffer.concat([trailer, length]));
+    this.index.close();
+    return { index: this.index.extent, size: this.size };
+  }
+
+  private writePage(): void {
+    this.index.append(Buffer.from(JSON.stringify(this.page)));
+    this.trailer.pageEnds.push(this.index.extent.size);
+    this.page = [];
   }
 }
 
-export function readSpan(io: BlobIo, index: Extent): ChunkRef[] {
-  const { sources, texts }: SpanIndex = JSON.parse(readWhole(io, index).toString());
-  const refs: ChunkRef[] = [];
-  for (const { file, source, start, csv, chunks } of texts) {
-    const text = { file, extents: sources[source], start, csv };
-    for (let at = 0; at < chunks.length; at += 3) {
-      const [from, length, line] = chunks.slice(at, at + 3);
-      refs.push({ size: length || 1, text, from, to: from + length, line });
+export function* readSpan(io: BlobIo, index: Extent): Generator<ChunkRef> {
+  const window = new BlobWindow(io);
+  const stored = [index];
+  const end = index.size - LENGTH_BYTES;
+  // Reading from the start of the last blob fetches a small span whole.
+  const tail = window.read(stored, end - (end % MAX_BLOB_BYTES), index.size);
+  const trailerBytes = tail.readUInt32LE(tail.length - LENGTH_BYTES);
+  const { sources, pageEnds }: Trailer = JSON.parse(window.read(stored, end - trailerBytes, end).toString());
+  for (const [number, pageEnd] of pageEnds.entries()) {
+    const page: Page = JSON.parse(window.read(stored, pageEnds[number - 1] ?? 0, pageEnd).toString());
+    for (const { file, source, start, csv, chunks } of page) {
+      const text = { file, extents: sources[source], start, csv };
+      for (let at = 0; at < chunks.length; at += 3) {
+        const [from, length, line] = chunks.slice(at, at + 3);
+        yield { size: length || 1, text, from, to: from + length, line };
+      }
     }
   }
-  return refs;
 }
 
 /** Reuses one buffer, and reads a blob once for consecutive chunks. Bytes that are not UTF-8 are an `InputError`. */

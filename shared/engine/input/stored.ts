@@ -39,7 +39,8 @@ export class BlobWindow {
 /** Writes an extent piece by piece. It can be read once closed. */
 export class ExtentWriter {
   readonly extent: Extent;
-  private blob: Buffer | undefined;
+  /** The blob being filled. It grows as needed, since most extents are tiny. */
+  private blob = NOTHING;
 
   constructor(
     private readonly io: BlobIo,
@@ -49,7 +50,8 @@ export class ExtentWriter {
   }
 
   append(bytes: Buffer): void {
-    this.blob ??= Buffer.allocUnsafe(MAX_BLOB_BYTES);
+    const needed = Math.min(this.extent.size + bytes.length, MAX_BLOB_BYTES);
+    if (needed > this.blob.length) this.blob = Buffer.concat([this.blob], Math.min(needed * 2, MAX_BLOB_BYTES));
     for (let at = 0; at < bytes.length; ) {
       const copied = bytes.copy(this.blob, this.extent.size % MAX_BLOB_BYTES, at);
       at += copied;
@@ -60,7 +62,7 @@ export class ExtentWriter {
 
   close(): void {
     const restBytes = this.extent.size % MAX_BLOB_BYTES;
-    if (this.blob && restBytes > 0) this.write(this.blob.subarray(0, restBytes));
+    if (restBytes > 0) this.write(this.blob.subarray(0, restBytes));
   }
 
   private write(bytes: Buffer): void {

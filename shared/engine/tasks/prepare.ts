@@ -2,7 +2,6 @@ import assert from 'node:assert';
 import { planOf } from '../flow/plan.ts';
 import type { PrepareOutput, SpecOf } from '../flow/task.ts';
 import { prepare } from '../input/prepare.ts';
-import { readSpan } from '../input/span.ts';
 import type { Assignment } from './assignment.ts';
 import { formatFor } from './read-input.ts';
 
@@ -25,5 +24,5 @@ export async function runPrepare(assignment: Assignment, { stage }: SpecOf<'prep
       return shouldStop();
     },
   });
-  return { kind: 'prepare', ...prepared, chunks: prepared.span ? readSpan(io, prepared.span.index).length : 0 };
+  return { kind: 'prepare', ...prepared };
 }

@@ -63,6 +63,16 @@ describe('archives', () => {
     ]);
   });
 
+  test('an archive of many files is listed over several pages and blobs', async () => {
+    const names = Array.from({ length: 5000 }, (_, index) => String(index).padStart(250, 'n'));
+    const pack = zip(Object.fromEntries(names.map((name, index) => [name, `${index}\nx\ny`])), { method: 0 });
+    const read = await placedRecords({ pack }, LINES, { chunkSize: 1 });
+    const expected = names.flatMap((name, index) =>
+      [index, 'x', 'y'].map((line, at) => [`pack/${name}`, at + 1, line]),
+    );
+    expect(read.join() === expected.join()).toBe(true);
+  });
+
   test('a link is listed, and a folder is not', async () => {
     const others = [
       { name: 'd', type: 'directory' },

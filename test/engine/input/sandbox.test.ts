@@ -1,0 +1,38 @@
+import { gzipSync } from 'node:zlib';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { folderWith } from '../../support/files.ts';
+import { startSandbox, type TestSandbox } from '../../support/sandbox.ts';
+import { tar, zip } from './support.ts';
+
+let sandbox: TestSandbox;
+beforeAll(async () => {
+  sandbox = await startSandbox();
+});
+afterAll(() => sandbox.stop());
+
+test('the built apps load each library that unpacks or decodes', async () => {
+  const cwd = folderWith({
+    'in/a.zip': zip({ 'a.txt': 'oak' }),
+    'in/b.tgz': gzipSync(await tar({ 'b.txt': 'oak oak' })),
+    'in/old.txt': Buffer.from('café oak', 'latin1'),
+    'in/paper.pdf': '%PDF-1.7 oak',
+  });
+  const args = ['run', 'index', 'in', '-p', 'encoding=old.txt:windows-1252', '--format', 'jsonl'];
+  const { stdout, stderr } = await sandbox.cli(args, { cwd });
+  expect(
+    stdout
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line)),
+  ).toEqual([
+    { key: 'café', value: { 'in/old.txt': 1 } },
+    { key: 'oak', value: { 'in/a.zip/a.txt': 1, 'in/b.tgz/b.txt': 2, 'in/old.txt': 1 } },
+  ]);
+  expect(stderr).toContain('in/paper.pdf');
+});
+
+test('grep stops a runaway pattern, and names the line', async () => {
+  const cwd = folderWith({ 'in.txt': `fine\n${'a'.repeat(60)}!\n` });
+  const { stderr } = await sandbox.cli(['run', 'grep', 'in.txt', '-p', 'pattern=^(a+)+$'], { cwd });
+  expect(stderr).toMatch(/in.txt:2: .*runaway pattern/);
+});
