@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
+import { MessageChannel } from 'node:worker_threads';
 import type { Descriptor } from '../../shared/blueprints/descriptor.ts';
 import type { InputFile } from '../../shared/engine/input/batch.ts';
 import { Problem } from '../api/problem.ts';
@@ -44,6 +45,20 @@ export async function* bytesOf(stream: Readable, cause = BROKEN_CONNECTION): Asy
   }
 }
 
+const { port1: bin } = new MessageChannel();
+bin.close();
+
+/**
+ * As `bytesOf`, but a chunk is valid only until the next is asked for. Sending its memory to a closed port frees it at
+ * once. Left to the garbage collector, the chunks of a large upload cause one full collection after another.
+ */
+export async function* passingBytesOf(request: IncomingMessage): AsyncGenerator<Buffer> {
+  for await (const chunk of bytesOf(request)) {
+    yield chunk;
+    if (chunk.length === chunk.buffer.byteLength) bin.postMessage(null, [chunk.buffer as ArrayBuffer]);
+  }
+}
+
 export function declaredBytes({ headers }: IncomingMessage): number | undefined {
   return headers['transfer-encoding'] ? undefined : Number(headers['content-length'] ?? 0);
 }
@@ -69,7 +84,7 @@ export function readBody(request: IncomingMessage, descriptor: Descriptor, optio
   if (/^multipart\/form-data\b/i.test(request.headers['content-type'] ?? '')) {
     return { parts: formParts(request, descriptor, options), mostBytes };
   }
-  return { parts: rawParts(bytesOf(request), descriptor, options), mostBytes };
+  return { parts: rawParts(passingBytesOf(request), descriptor, options), mostBytes };
 }
 
 /** No bytes make no file, so an empty body suits a blueprint whatever its inputs. */

@@ -5,7 +5,7 @@ import type { InputFile } from '../../../shared/engine/input/batch.ts';
 import { type Content, type Entry, entries, entryId, readBatch } from '../../../shared/jobs/input-log.ts';
 import type { Job } from '../../../shared/jobs/job.ts';
 import type { Stored } from '../../../shared/store/store.ts';
-import { bytesOf, chooseInput, declaredBytes } from '../../input/body.ts';
+import { chooseInput, declaredBytes, passingBytesOf } from '../../input/body.ts';
 import { checkWanted, overtaken, resume, startResumable } from '../../input/upload.ts';
 import { JOB_FAMILIES, JOB_OPTIONS, planJob } from '../new-job.ts';
 import { Problem } from '../problem.ts';
@@ -134,7 +134,7 @@ const add = route({
         throw new Problem(400, 'bad-header', `Upload-Length must be at least ${start}, the size of the earlier files.`);
       }
     }
-    const body = { bytes: bytesOf(request), mostBytes: declaredBytes(request) };
+    const body = { bytes: passingBytesOf(request), mostBytes: declaredBytes(request) };
     const offset = await resume(web, { job, from: upload.from, length, ...body });
     response.status(204).set({ 'Upload-Offset': offset }).end();
   },
