@@ -78,7 +78,6 @@ async function send(files: Chosen[], query: URLSearchParams): Promise<string> {
   status.textContent = 'Uploading…';
   bar.removeAttribute('value');
   panel.hidden = false;
-  panel.scrollIntoView({ block: 'nearest' });
   try {
     return await upload(files, query, cancelling.signal, {
       onProgress(sentBytes, totalBytes) {

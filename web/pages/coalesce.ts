@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const REST_MS = 100;
-/** A crowd waits longer, so that watchers of one page make at most a hundred requests a second between them. */
-const REST_MS_PER_WATCHER = 10;
+/** A crowd waits longer, so that its requests do not take the processor from the job that it watches. */
+const REST_MS_PER_WATCHER = 50;
+const LONGEST_REST_MS = 5000;
 
 interface Round<Value> {
   watchers: number;
@@ -31,7 +32,7 @@ export class Coalescer<Value> {
     });
     const round = { watchers: 0, value };
     const rest = Promise.allSettled([value]).then(async () => {
-      await sleep(REST_MS + REST_MS_PER_WATCHER * round.watchers);
+      await sleep(Math.min(REST_MS + REST_MS_PER_WATCHER * round.watchers, LONGEST_REST_MS));
       if (this.#rests.get(key) === rest) this.#rests.delete(key);
     });
     this.#waiting.set(key, round);
