@@ -82,7 +82,7 @@ async function runCase({ name, run }: Case): Promise<void> {
     duckdb,
     spark,
   };
-  const fail = (error: Error): void => note({ work: name, smelt: error.message, outcome: 'failed' });
+  const fail = (error: Error): void => note({ work: name, smelt: error.message.slice(0, 1200), outcome: 'failed' });
   const noteAll = async (): Promise<void> => {
     for await (const finding of run(bench)) note(finding);
   };

@@ -34,7 +34,7 @@ function hardware(): string {
 
 function footprintRow({ name, peaks, crashes }: Footprint): string[] {
   const largest = APPS.map((app) => Math.max(0, ...peaks.filter((peak) => peak.app === app).map(({ bytes }) => bytes)));
-  const outcome = Math.max(...largest) < LIMIT_BYTES ? 'met' : 'missed';
+  const outcome = largest.every((bytes) => bytes > 0 && bytes < LIMIT_BYTES) ? 'met' : 'missed';
   return [name, ...largest.map(formatSize), crashes > 0 ? `missed: ${crashes} crashed` : outcome];
 }
 

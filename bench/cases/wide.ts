@@ -46,6 +46,7 @@ function byBrowser(smelt: Smelt, page: Page, { blueprint, params = {} }: Recipe)
     async before(input) {
       await page.goto(smelt.sandbox.url);
       await page.getByRole('radio', { name: blueprint, exact: true }).check({ force: true });
+      for (const folded of await page.locator('[data-blueprint]:enabled summary').all()) await folded.click();
       for (const [name, value] of Object.entries(params)) await page.fill(`[name="p.${name}"]:enabled`, value);
       await page.setInputFiles('#drop input[type=file]:not([webkitdirectory])', input);
     },
