@@ -65,7 +65,8 @@ export class Cutter {
     if (!isAll && (!top || (top.headerBytes === head.length && !isLineEnd(head[head.length - 1])))) {
       throw new InputError(`${file}: no header ends within its first 1 MB. Check that it is CSV.`, { file });
     }
-    const skipped = head.subarray(0, top?.headerBytes);
+    // A file with no rows is passed over whole.
+    const skipped = head.subarray(0, top?.headerBytes ?? head.length);
     return { position: start + skipped.length, line: cut.line + countLineEnds(skipped), csv: top?.csv };
   }
 

@@ -104,7 +104,13 @@ describe('CSV', () => {
   });
 
   test('files may differ in column order, case and delimiter', async () => {
-    const files = { a: 'city,sales\nOslo,3', empty: '', header: 'city,sales', b: 'SALES\tCity \n4\tRome' };
+    const files = {
+      a: 'city,sales\nOslo,3',
+      empty: '',
+      blank: 'sep=;\n;;\n',
+      header: 'city,sales',
+      b: 'SALES\tCity \n4\tRome',
+    };
     expect(await records(files, CSV, { stopsOften: true })).toEqual(clean);
     expect(await records({ b: files.b }, { ...CSV, columns: ['city', 'sales'] })).toEqual([clean[1]]);
   });
