@@ -3,7 +3,7 @@ import type { App } from '../../shared/platform/app.ts';
 import { hasLeft } from '../../shared/scheduling/worker-state.ts';
 import { drawBars, percentOf } from './drawings/bars.ts';
 
-const CHANGES_SHOWN = 8;
+const CHANGES_SHOWN = 10;
 const NO_MAPPER = 'No mapper is online, so jobs wait. The command below adds some.';
 
 export async function clusterPage({ store, instance }: App): Promise<object> {

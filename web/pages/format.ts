@@ -4,7 +4,11 @@ const SHORT = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
 
 export const count = (value: number): string => WHOLE.format(value);
 
-export const number = (value: number): string => (Math.abs(value) < 1 ? SHORT : ROUNDED).format(value);
+/** Past the whole numbers that a double holds exactly, the last digits would be made up. */
+export function number(value: number): string {
+  if (Math.abs(value) > Number.MAX_SAFE_INTEGER) return value.toExponential(3);
+  return (Math.abs(value) < 1 ? SHORT : ROUNDED).format(value);
+}
 
 export const plural = (value: number, noun: string): string => `${count(value)} ${noun}${value === 1 ? '' : 's'}`;
 

@@ -108,6 +108,7 @@ export function resultFlows(pages: Pages) {
       [MARKUP, '1', '7'],
       ['Lima', '1', '-40.5'],
     ]);
+    await texts(page.locator('#chart .value')).toEqual(['9.007e+15', '7', '-40.5']);
     await page.getByLabel('Column to chart').selectOption('count');
     await texts(page.locator('#chart .value')).toEqual(['2', '1', '1']);
     await expectAccessible(page);
