@@ -14,6 +14,8 @@ export const QUEUE_BYTES = 4096;
 export class Cluster {
   readonly #token = randomUUID();
   readonly api = new Api({ token: this.#token, known: true, locate: async () => this.sandbox.url });
+  /** The sandbox lists a process as running until it has noticed its death. */
+  readonly #killed = new Set<number | undefined>();
   sandbox!: TestSandbox;
 
   constructor(
@@ -41,8 +43,15 @@ export class Cluster {
 
   /** The running instances' process ids, by names such as `mapper/2`. */
   async pids(): Promise<Map<string, number>> {
-    const running = (await this.sandbox.instances()).filter(({ state }) => state === 'running');
+    const running = (await this.sandbox.instances()).filter(
+      ({ state, pid }) => state === 'running' && !this.#killed.has(pid),
+    );
     return new Map(running.map(({ app, index, pid }) => [`${app}/${index}`, pid as number]));
+  }
+
+  kill(pid: number): void {
+    this.#killed.add(pid);
+    process.kill(pid, 'SIGKILL');
   }
 
   /** The log lines of instances that ended for any reason but a fault. */

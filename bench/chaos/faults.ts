@@ -65,7 +65,7 @@ const killBusy =
   (role: 'mapper' | 'leader'): Fault =>
   async (cluster) => {
     const victim = await busyVictim(cluster, role);
-    process.kill(victim.pid, 'SIGKILL');
+    cluster.kill(victim.pid);
     const lostAt = Date.now();
     await until(`job ${victim.job} to resume`, () => hasResumed(cluster, victim, lostAt));
     return Date.now() - lostAt;
@@ -90,7 +90,7 @@ const killAny =
   (...apps: string[]): Fault =>
   async (cluster, dice) => {
     const pids = await Promise.all(apps.map((app) => anyInstance(cluster, dice, app)));
-    for (const pid of new Set(pids)) process.kill(pid, 'SIGKILL');
+    for (const pid of new Set(pids)) cluster.kill(pid);
     return undefined;
   };
 
