@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 // The public API: what `import … from 'smelt-mapreduce'` gives a blueprint's author.
 export { BadRecord, type Place } from '../engine/failure.ts';
 export { findColumn } from '../engine/input/columns.ts';

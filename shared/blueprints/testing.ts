@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 // The test kit: what `import … from 'smelt-mapreduce/testing'` gives a blueprint's author.
 export { JobFailed } from '../engine/failure.ts';
 export { BlueprintError } from './problems.ts';

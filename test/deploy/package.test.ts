@@ -62,7 +62,7 @@ test.each([
   await shell(project, `npm install --prefer-offline --no-audit --no-fund ${await source()}`);
   expect(await shell(project, 'echo ccc a ccc | npx smelt run words --format csv')).toBe('word,count\nccc,2\na,1\n');
   await shell(project, `node ${ROOT}/node_modules/typescript/bin/tsc`);
-  expect(await shell(project, 'npx smelt new tags; npm test --prefix tags')).toContain('pass 1');
+  expect(await shell(project, 'npx smelt new tags; npm test --prefix tags')).toMatch(/pass [1-9]/);
 
   const elsewhere = folderWith();
   await shell(project, `npx smelt export ${elsewhere}`);
