@@ -45,9 +45,7 @@ on('submit', 'form[data-append]', async (form: HTMLFormElement, event) => {
   const [text, picker] = [find<HTMLTextAreaElement>('textarea', form), find<HTMLInputElement>('[type=file]', form)];
   const files = [...(picker.files ?? [])];
   if (text.value === '' && files.length === 0) throw new Error('Type some lines or choose a file first.');
-  const query = new URLSearchParams(
-    form.querySelector('select') ? { input: find<HTMLSelectElement>('select', form).value } : {},
-  );
+  const query = queryOf(form);
   const button = find<HTMLButtonElement>('button', form);
   button.disabled = true;
   try {

@@ -60,11 +60,17 @@ export function jobFlows(pages: Pages) {
     await expectAccessible(page);
   });
 
-  test('skipped records are counted and shown beside the result', async () => {
+  test('skipped records are counted and shown, and fail a run that no longer allows them', async () => {
     const id = await pages.submit('blueprint=group&p.by=k&skip-bad=1&name=rows.jsonl', '{"k":"a"}\n{oops\n{"k":"a"}\n');
     const page = await pages.open(`/jobs/${id}`);
     await page.getByText('1 bad record').click();
     await text(page.locator('#skipped-records li')).toMatch(/^rows\.jsonl:2 .*\{oops$/);
+
+    await follow(page, 'Run again');
+    await page.getByText('Job options').click();
+    await page.getByRole('textbox', { name: 'skip-bad' }).clear();
+    await press(page, 'Run again');
+    await text(page.locator('#failure h2')).toContain('rows.jsonl:2');
   });
 
   test('the history is searched and filtered, and a deleted job leaves it', async () => {

@@ -1,6 +1,6 @@
 import type { Page } from 'playwright-core';
 import { expect, onTestFinished, test } from 'vitest';
-import { expectAccessible, follow, type Pages, press, text, texts, words } from '../support.ts';
+import { expectAccessible, follow, type Pages, press, rows, text, texts, words } from '../support.ts';
 
 /** Holds its last line back until the file `gate` exists. */
 const gated = (gate: string) => `import { existsSync } from 'node:fs';
@@ -59,6 +59,14 @@ export function liveFlows(pages: Pages) {
     await text(page.locator('#job .badge')).toBe('done');
     await follow(page, 'bell');
     await page.getByText('A stream drops its text').waitFor();
+  });
+
+  test('rows typed into a stream of CSV go under the header of its first file', async () => {
+    const id = await pages.submit('blueprint=group&p.by=city&open=true', [{ name: 'a.csv', text: 'city,v\nOslo,1\n' }]);
+    const page = await pages.open(`/jobs/${id}`);
+    await page.getByLabel('Add to the stream').fill('Oslo,2');
+    await press(page, 'Append');
+    await rows(page).toEqual([['Oslo', '2']]);
   });
 
   test('the socket brings updates, and comes back after the notifier restarts', async () => {

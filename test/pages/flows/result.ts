@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { beforeAll, expect, test } from 'vitest';
-import { chapters, expectAccessible, follow, type Pages, rows, text, texts, words } from '../support.ts';
+import { chapters, expectAccessible, follow, type Pages, press, rows, text, texts, words } from '../support.ts';
 
 const MARKUP = '<img src=x onerror=alert(1)>';
 
@@ -132,8 +132,10 @@ export function resultFlows(pages: Pages) {
     await texts(page.locator('mark')).toEqual(['<b>x</b>']);
   });
 
-  test('an input with no words says so', async () => {
-    const page = await pages.open(`/jobs/${await pages.submit('blueprint=words&wait=true', '... !')}`);
+  test('an empty file gives a result that says so', async () => {
+    const page = await pages.open();
+    await page.setInputFiles('input[type=file]', pages.write('empty.txt', ''));
+    await press(page, 'Start');
     await page.getByRole('heading', { name: 'No words' }).waitFor();
   });
 }
