@@ -17,7 +17,7 @@ import type { FromThread, Order, ThreadData } from './protocol.ts';
 const MAX_LOG_LINES = 1000;
 const MAX_LOG_LINE_LENGTH = 2000;
 /** The rest of a task's weight is for its chunk, its blocks and its garbage. */
-const TABLE_SHARE = 0.5;
+const TABLE_SHARE = 0.625;
 
 const main = parentPort as MessagePort;
 const data = workerData as ThreadData;

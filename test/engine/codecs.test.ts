@@ -85,11 +85,17 @@ describe('keys', () => {
       fc.property(many, fc.constantFrom(0, 9), (given, prefix) => {
         const all = given.map((key) => ['p'.repeat(prefix), key]);
         const out = new ByteWriter();
-        const ends = all.map((key) => {
+        const starts = all.map((key) => {
+          out.reserve(4);
+          out.length += 4;
+          const start = out.length;
           writeKey(out, key);
-          return out.length;
+          out.view.setInt32(start - 4, out.length, true);
+          return start;
         });
-        const order = sorter.sort(out.bytes, Int32Array.of(0, ...ends), Int32Array.from(ends), all.length);
+        const sorted = Int32Array.from(starts);
+        sorter.sort(out.view, sorted, all.length);
+        const order = sorted.map((start) => starts.indexOf(start));
         expect([...order]).toEqual([...all.keys()].sort((a, b) => compare(all[a], all[b])));
       }),
       { seed: 1, numRuns: 100 },

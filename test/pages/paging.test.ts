@@ -23,7 +23,7 @@ function store(rows: Count[], blockBytes: number) {
     writeKey(row, key);
     const middle = row.length;
     writeValue(row, value);
-    writer.add(row.written(), 0, middle, row.length);
+    writer.add(row.view, 0, middle, row.length);
   }
   const read: Blobs['read'] = async (name, into) => {
     into.set(io.read(name));

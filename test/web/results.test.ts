@@ -23,7 +23,7 @@ async function publish({ records, blobs }: Store, id: string, through: number, r
     writeKey(row, key);
     const middle = row.length;
     writeValue(row, value);
-    writer.add(row.written(), 0, middle, row.length);
+    writer.add(row.view, 0, middle, row.length);
   }
   const results = { result: { ...tableOf([writer.finish()]), keyColumns: 1, columns: ['key', 'value'] } };
   for (const [name, bytes] of io.blobs) await blobs.write(name, bytes);

@@ -1,6 +1,6 @@
 import { atPlace, type Failure, type Place } from '../failure.ts';
 import type { Key, Row } from '../rows/data.ts';
-import { LEADING_ROWS } from '../tables/combining-table.ts';
+import { LEADING_ROWS } from '../tables/leaders.ts';
 
 export const MAX_SHOWN = 100;
 

@@ -1,32 +1,52 @@
-/** Below this, a loop beats the call into native code. */
-const SHORT_BYTES = 48;
+// Rows are copied and compared four bytes at a time, through a DataView. For bytes as short as most keys, that is
+// several times quicker than a loop over single bytes or a call into native code.
 
-export function copyBytes(from: Buffer, start: number, end: number, to: Buffer, at: number): void {
-  if (end - start > SHORT_BYTES) from.copy(to, at, start, end);
-  else for (let i = start, j = at; i < end; i++, j++) to[j] = from[i];
-}
+/** Spare bytes at the end of a buffer, so that a word can be read or written at any of its positions. */
+const SLACK_BYTES = 8;
+/** From this length, native code copies faster. */
+const LONG_BYTES = 128;
+/** By how many bytes are wanted, the mask that keeps them in a big-endian word. */
+const FIRST_BYTES = Int32Array.of(0, -1 << 24, -1 << 16, -1 << 8, -1);
 
-export function compareBytes(a: Buffer, aStart: number, aEnd: number, b: Buffer, bStart: number, bEnd: number): number {
+/** The four bytes at `at` as a big-endian word, with zeros from `end` on. */
+export const wordAt = (view: DataView, at: number, end: number): number =>
+  view.getInt32(at) & FIRST_BYTES[Math.max(0, Math.min(end - at, 4))];
+
+/** Both views must be a `ByteWriter`'s. */
+export function compareBytes(
+  a: DataView,
+  aStart: number,
+  aEnd: number,
+  b: DataView,
+  bStart: number,
+  bEnd: number,
+): number {
   const length = Math.min(aEnd - aStart, bEnd - bStart);
-  for (let i = 0; i < length; i++) {
-    const difference = a[aStart + i] - b[bStart + i];
-    if (difference !== 0) return difference;
+  for (let i = 0; i < length; i += 4) {
+    const mask = FIRST_BYTES[Math.min(length - i, 4)];
+    const one = a.getInt32(aStart + i) & mask;
+    const other = b.getInt32(bStart + i) & mask;
+    if (one !== other) return one >>> 0 < other >>> 0 ? -1 : 1;
   }
   return aEnd - aStart - (bEnd - bStart);
 }
 
-/** A buffer that grows. `bytes` is replaced when it does. */
+/** A buffer that grows. `bytes` and `view` are replaced when it does. */
 export class ByteWriter {
   bytes: Buffer;
+  view: DataView;
   length = 0;
+  private capacity: number;
 
   constructor(capacity = 256) {
-    this.bytes = Buffer.allocUnsafeSlow(capacity);
+    this.capacity = capacity;
+    this.bytes = Buffer.allocUnsafeSlow(capacity + SLACK_BYTES);
+    this.view = new DataView(this.bytes.buffer);
   }
 
   /** Makes room for `count` more bytes, and returns the buffer to write them in. */
   reserve(count: number): Buffer {
-    if (this.length + count > this.bytes.length) this.grow(count);
+    if (this.length + count > this.capacity) this.grow(count);
     return this.bytes;
   }
 
@@ -42,9 +62,14 @@ export class ByteWriter {
     bytes[this.length++] = rest;
   }
 
-  append(from: Buffer, start: number, end: number): void {
-    copyBytes(from, start, end, this.reserve(end - start), this.length);
-    this.length += end - start;
+  /** `from` is another writer's view. */
+  append(from: DataView, start: number, end: number): void {
+    const count = end - start;
+    const bytes = this.reserve(count);
+    const { view, length } = this;
+    if (count >= LONG_BYTES) bytes.set(new Uint8Array(from.buffer, start, count), length);
+    else for (let i = 0; i < count; i += 4) view.setInt32(length + i, from.getInt32(start + i, true), true);
+    this.length = length + count;
   }
 
   utf8(text: string): void {
@@ -58,9 +83,11 @@ export class ByteWriter {
 
   private grow(count: number): void {
     // Pages that are never written are never resident, so large steps cost nothing and leave less garbage.
-    const larger = Buffer.allocUnsafeSlow(Math.max(this.bytes.length * 8, this.length + count));
+    this.capacity = Math.max(this.capacity * 8, this.length + count);
+    const larger = Buffer.allocUnsafeSlow(this.capacity + SLACK_BYTES);
     this.bytes.copy(larger, 0, 0, this.length);
     this.bytes = larger;
+    this.view = new DataView(larger.buffer);
   }
 }
 

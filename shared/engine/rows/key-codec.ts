@@ -23,7 +23,7 @@ export function writeKey(out: ByteWriter, key: Key | StoredKey): void {
     out.byte(KeyTag.string);
     writeString(out, key);
   } else if (typeof key === 'number' && Number.isFinite(key)) writeNumber(out, key);
-  else if (key instanceof StoredKey) out.append(key.bytes, 0, key.length);
+  else if (key instanceof StoredKey) out.append(key.view, 0, key.length);
   else if (key === null) out.byte(KeyTag.null);
   else if (Array.isArray(key)) {
     out.byte(KeyTag.tuple);

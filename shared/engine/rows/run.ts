@@ -55,12 +55,18 @@ export class RunWriter {
     private readonly blockBytes: number,
   ) {}
 
-  /** The key is `start` to `middle` of `bytes`, and the value `middle` to `end`. */
-  add(bytes: Buffer, start: number, middle: number, end: number): void {
+  /** The key is `start` to `middle` of a `ByteWriter`'s view, and the value `middle` to `end`. */
+  add(view: DataView, start: number, middle: number, end: number): void {
     const { block } = this;
-    block.varint(middle - start);
-    block.varint(end - middle);
-    block.append(bytes, start, end);
+    if (end - start < 0x80) {
+      const bytes = block.reserve(2);
+      bytes[block.length++] = middle - start;
+      bytes[block.length++] = end - middle;
+    } else {
+      block.varint(middle - start);
+      block.varint(end - middle);
+    }
+    block.append(view, start, end);
     this.rows++;
     if (block.length >= this.blockBytes) this.endBlock();
   }
@@ -101,13 +107,20 @@ export class BlockCursor {
   constructor(public bytes: Buffer) {}
 
   next(): boolean {
-    if (this.end >= this.bytes.length) return false;
-    const reader = this.reader.seek(this.bytes, this.end);
-    const keyBytes = reader.varint();
-    const valueBytes = reader.varint();
-    this.keyStart = reader.at;
-    this.valueStart = reader.at + keyBytes;
-    this.end = this.valueStart + valueBytes;
+    const { bytes, end } = this;
+    if (end >= bytes.length) return false;
+    let keyBytes = bytes[end];
+    let valueBytes = bytes[end + 1];
+    let keyStart = end + 2;
+    if ((keyBytes | valueBytes) >= 0x80) {
+      const reader = this.reader.seek(bytes, end);
+      keyBytes = reader.varint();
+      valueBytes = reader.varint();
+      keyStart = reader.at;
+    }
+    this.keyStart = keyStart;
+    this.valueStart = keyStart + keyBytes;
+    this.end = keyStart + keyBytes + valueBytes;
     return true;
   }
 

@@ -1,17 +1,20 @@
 import { ByteReader, ByteWriter } from '../rows/bytes.ts';
-import type { Key, Row } from '../rows/data.ts';
-import { readKey, type StoredKey, writeKey } from '../rows/key-codec.ts';
+import type { Key } from '../rows/data.ts';
+import { type StoredKey, writeKey } from '../rows/key-codec.ts';
 import type { Run } from '../rows/run.ts';
 import { readValue, writeValue } from '../rows/value-codec.ts';
 import type { Combiner, Step } from '../step.ts';
 import { HeapGauge } from './heap-gauge.ts';
 import { KeyTable } from './key-table.ts';
 import type { Collector, Scratch } from './scratch.ts';
-import { SORT_BYTES_PER_KEY } from './sort.ts';
+import { type Combining, SortingBuffer } from './sorting-buffer.ts';
 
-export const LEADING_ROWS = 30;
-const BYTES_PER_KEY = 12 + SORT_BYTES_PER_KEY;
+const PARTIAL_BYTES = 12;
 const OBJECT_BYTES = 128;
+/** The table's share of the memory. The sorting buffer has whatever the table has not used. */
+const TABLE_SHARE = 0.6;
+/** With fewer rows than this for each key, looking keys up costs more than sorting the repeats does. */
+const ROWS_WORTH_A_LOOKUP = 1.5;
 
 const same = (value: unknown): unknown => value;
 
@@ -19,32 +22,63 @@ export function combinerOf(step: Step): Combiner | undefined {
   return typeof step.combine === 'function' ? { start: same, merge: step.combine, finish: same } : step.combine;
 }
 
-/** Keeps one partial result for each key, and spills a sorted run whenever it is full. */
+/**
+ * Combines the values of each key. A hash table of partial results stands in front of a sorting buffer, which combines
+ * what repeats are left. While keys seldom repeat, rows go straight to the buffer.
+ */
 export class CombiningTable implements Collector {
-  /** With `findsLeaders`, the rows with the highest numbers in each run written. */
-  readonly leaders: Row<Key, number>[] = [];
+  private readonly combiner: Combiner;
+  private readonly buffer: SortingBuffer;
+  private bypassed: boolean;
   private readonly keys = new KeyTable();
   private readonly partials: unknown[] = [];
+  private rows = 0;
   private readonly heap = new HeapGauge();
   private readonly writer = new ByteWriter();
   private readonly reader = new ByteReader();
-  private readonly runs: Run[] = [];
 
+  /** `mostlyDistinct` is a first guess, as for a scanner that has already added up its rows. */
   constructor(
-    private readonly scratch: Scratch,
+    scratch: Scratch,
     private readonly memoryBytes: number,
-    private readonly combiner: Combiner,
-    private readonly findsLeaders: boolean,
-  ) {}
+    options: Combining & { mostlyDistinct: boolean },
+  ) {
+    this.combiner = options.combiner;
+    this.buffer = new SortingBuffer(scratch, memoryBytes, options);
+    this.bypassed = options.mostlyDistinct;
+  }
 
   add(key: Key | StoredKey, value: unknown): void {
-    const { keys, partials, writer, combiner } = this;
-    const later = combiner.start(value);
-    writer.length = 0;
-    writeKey(writer, key);
+    const later = this.combiner.start(value);
+    if (this.bypassed) this.pass(key, later);
+    else this.fold(key, later);
+  }
+
+  finish(): Run[] {
+    this.empty();
+    return this.buffer.finish();
+  }
+
+  private pass(key: Key | StoredKey, partial: unknown): void {
+    const { buffer } = this;
+    const out = buffer.begin();
+    writeKey(out, key);
+    const valueStart = out.length;
+    writeValue(out, partial);
+    buffer.end(valueStart);
+    if (buffer.rowsPerKey >= ROWS_WORTH_A_LOOKUP) {
+      this.bypassed = false;
+      buffer.shrinkTo(this.memoryBytes * (1 - TABLE_SHARE));
+    }
+  }
+
+  private fold(key: Key | StoredKey, later: unknown): void {
+    const { keys, partials } = this;
+    writeKey(keys.begin(), key);
     const known = keys.size;
-    const id = keys.add(writer.bytes, 0, writer.length);
-    const partial = id < known ? combiner.merge(partials[id], later) : later;
+    const id = keys.end();
+    const partial = id < known ? this.combiner.merge(partials[id], later) : later;
+    this.rows++;
     if (typeof partial === 'number') {
       partials[id] = partial;
       if (id < known) return;
@@ -52,18 +86,14 @@ export class CombiningTable implements Collector {
     else if (partial === later) partials[id] = this.copy(partial);
     else {
       partials[id] = partial;
-      this.heap.note(typeof value === 'string' ? value.length + OBJECT_BYTES : OBJECT_BYTES);
+      this.heap.note(typeof later === 'string' ? later.length + OBJECT_BYTES : OBJECT_BYTES);
     }
-    // The heap needs about as much again to collect garbage in.
-    if (keys.bytesHeld + keys.size * BYTES_PER_KEY + this.heap.grownBytes * 2 >= this.memoryBytes) {
-      this.scratch.spills++;
-      this.spill();
-    }
+    if (this.bytesHeld >= this.memoryBytes * TABLE_SHARE) this.empty();
   }
 
-  finish(): Run[] {
-    if (this.keys.size > 0) this.spill();
-    return this.runs;
+  /** The heap needs about as much again to collect garbage in. */
+  private get bytesHeld(): number {
+    return this.keys.bytesHeld + this.keys.size * PARTIAL_BYTES + this.heap.grownBytes * 2;
   }
 
   /** The emitter may change its object later or emit it under another key, and a slice keeps its whole string alive. */
@@ -74,38 +104,23 @@ export class CombiningTable implements Collector {
     return readValue(this.reader.seek(this.writer.bytes, 0));
   }
 
-  private spill(): void {
-    const { keys, partials, writer } = this;
-    const { starts } = keys;
-    const { bytes } = keys.keys;
-    const run = this.scratch.newRun();
-    const order = this.scratch.sorter.sort(bytes, starts, starts.subarray(1), keys.size);
-    for (let i = 0; i < order.length; i++) {
-      const id = order[i];
-      writer.length = 0;
-      writer.append(bytes, starts[id], starts[id + 1]);
-      const valueStart = writer.length;
-      writeValue(writer, partials[id]);
-      run.add(writer.bytes, 0, valueStart, writer.length);
+  /** Moves the table's rows to the buffer. */
+  private empty(): void {
+    const { keys, partials, buffer } = this;
+    buffer.shrinkTo(this.memoryBytes - Math.min(this.bytesHeld, this.memoryBytes * TABLE_SHARE));
+    for (let id = 0; id < keys.size; id++) {
+      const out = buffer.begin();
+      out.append(keys.keys.view, keys.starts[id], keys.starts[id + 1]);
+      const valueStart = out.length;
+      writeValue(out, partials[id]);
+      buffer.end(valueStart);
     }
-    this.runs.push(run.finish() as Run);
-    if (this.findsLeaders) this.findLeaders();
+    this.bypassed = this.rows < keys.size * ROWS_WORTH_A_LOOKUP;
+    buffer.rowsPerKey = 1;
     // Emptying the array would give its room to the garbage collector, only to ask for it again.
     partials.fill(0);
     keys.clear();
+    this.rows = 0;
     this.heap.reset();
-  }
-
-  private findLeaders(): void {
-    const best: { id: number; value: number }[] = [];
-    for (let id = 0, floor = 0; id < this.keys.size; id++) {
-      const value = this.partials[id];
-      if (typeof value !== 'number' || value <= floor) continue;
-      best.splice(best.findLastIndex((row) => row.value >= value) + 1, 0, { id, value });
-      if (best.length > LEADING_ROWS) floor = best.splice(LEADING_ROWS)[0].value;
-    }
-    for (const { id, value } of best) {
-      this.leaders.push({ key: readKey(this.reader.seek(this.keys.keys.bytes, this.keys.starts[id])), value });
-    }
   }
 }

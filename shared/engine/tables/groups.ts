@@ -13,20 +13,21 @@ export class Groups {
   constructor(
     private readonly merger: Merger,
     private readonly vitals: Vitals,
+    private readonly hasSecondaryKeys = false,
   ) {}
 
   /** Takes the key of the merger's current row, which must exist. */
   open(): void {
-    const { bytes, keyStart } = this.merger.top;
+    const { bytes, view, keyStart, valueStart } = this.merger.top;
     this.key.length = 0;
-    this.key.append(bytes, keyStart, keyEnd(bytes, keyStart));
+    this.key.append(view, keyStart, this.hasSecondaryKeys ? keyEnd(bytes, keyStart) : valueStart);
   }
 
   hasValue(): boolean {
-    const { done, bytes, keyStart, valueStart } = this.merger.top;
+    const { done, view, keyStart, valueStart } = this.merger.top;
     const { key } = this;
     const end = Math.min(keyStart + key.length, valueStart);
-    return !done && compareBytes(bytes, keyStart, end, key.bytes, 0, key.length) === 0;
+    return !done && compareBytes(view, keyStart, end, key.view, 0, key.length) === 0;
   }
 
   nextValue(): Value {

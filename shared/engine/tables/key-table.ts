@@ -1,4 +1,4 @@
-import { ByteWriter, compareBytes } from '../rows/bytes.ts';
+import { ByteWriter, compareBytes, wordAt } from '../rows/bytes.ts';
 import { utf8Text } from '../rows/string-codec.ts';
 
 const FIRST_CAPACITY = 256;
@@ -23,29 +23,42 @@ export class KeyTable {
 
   /** What the keys and their slots take, by the room they have used. */
   get bytesHeld(): number {
-    return this.keys.length + this.size * 28;
+    return this.starts[this.size] + this.size * 28;
   }
 
   /** Returns the key's id. The key is new if that equals the `size` before the call. */
   add(bytes: Buffer, start: number, end: number): number {
-    let hash = SEED;
-    for (let i = start; i < end; i++) hash = Math.imul(hash ^ bytes[i], 0x01000193);
+    const keys = this.begin();
+    const to = keys.reserve(end - start);
+    for (let from = start, at = keys.length; from < end; from++, at++) to[at] = bytes[from];
+    keys.length += end - start;
+    return this.end();
+  }
+
+  /** In place of `add`, to spare a copy: write a key to this, and then call `end`. */
+  begin(): ByteWriter {
+    this.keys.length = this.starts[this.size];
+    return this.keys;
+  }
+
+  end(): number {
+    const { slots, starts } = this;
+    const { view, length: end } = this.keys;
+    const start = starts[this.size];
+    let hash = SEED ^ (end - start);
+    for (let at = start; at < end; at += 4) hash = Math.imul(hash ^ (hash >>> 15) ^ wordAt(view, at, end), 0x9e3779b1);
     hash = Math.imul(hash ^ (hash >>> 15), 0x2c1b3c6d);
     hash ^= hash >>> 15;
 
-    const { slots, starts } = this;
     const mask = slots.length - 2;
     let slot = hash & mask;
     for (; slots[slot + 1] !== 0; slot = (slot + 2) & mask) {
       const id = slots[slot + 1] - 1;
-      if (slots[slot] === hash && compareBytes(this.keys.bytes, starts[id], starts[id + 1], bytes, start, end) === 0) {
-        return id;
-      }
+      if (slots[slot] === hash && compareBytes(view, starts[id], starts[id + 1], view, start, end) === 0) return id;
     }
-    this.keys.append(bytes, start, end);
     slots[slot] = hash;
     slots[slot + 1] = ++this.size;
-    starts[this.size] = this.keys.length;
+    starts[this.size] = end;
     if (this.size === starts.length - 1) this.grow();
     return this.size - 1;
   }
@@ -59,7 +72,6 @@ export class KeyTable {
   clear(): void {
     if (this.size > 0) this.slots.fill(0);
     this.size = 0;
-    this.keys.length = 0;
   }
 
   private grow(): void {

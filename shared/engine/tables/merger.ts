@@ -1,36 +1,56 @@
 import { type BlobIo, readRange } from '../io.ts';
-import { compareBytes } from '../rows/bytes.ts';
+import { ByteWriter, compareBytes, wordAt } from '../rows/bytes.ts';
 import { type Block, BlockCursor } from '../rows/run.ts';
+
+/** A key from a run's index, as bytes to compare rows with. */
+export function indexedKey(hex: string): ByteWriter {
+  const key = new ByteWriter(hex.length / 2);
+  key.length = key.bytes.write(hex, 'hex');
+  return key;
+}
 
 /** Walks the rows of some blocks, holding one block at a time. */
 export class RunCursor extends BlockCursor {
   done = false;
   blocksRead = 0;
-  private buffer = Buffer.alloc(0);
+  /** Over the same memory as `bytes`. */
+  view: DataView;
+  private readonly room: ByteWriter;
 
   constructor(
     private readonly io: BlobIo,
     private readonly blocks: readonly Block[],
   ) {
     super(Buffer.alloc(0));
+    this.room = new ByteWriter(Math.ceil((blocks[0]?.size ?? 0) * 1.1));
+    this.view = this.room.view;
   }
 
   /** Moves to the next row, if there is one. */
   advance(): boolean {
-    if (this.next()) return true;
-    const block = this.blocks[this.blocksRead++];
-    this.done = block === undefined;
+    return this.next() || this.readBlock();
+  }
+
+  isBefore(key: ByteWriter): boolean {
+    return compareBytes(this.view, this.keyStart, this.valueStart, key.view, 0, key.length) < 0;
+  }
+
+  private readBlock(): boolean {
+    this.done = this.blocksRead >= this.blocks.length;
     if (this.done) return false;
-    if (this.buffer.length < block.size) this.buffer = Buffer.allocUnsafeSlow(Math.ceil(block.size * 1.1));
-    this.bytes = readRange(this.io, [block], 0, block.size, this.buffer);
+    const block = this.blocks[this.blocksRead++];
+    this.bytes = readRange(this.io, [block], 0, block.size, this.room.reserve(block.size));
+    this.view = this.room.view;
     this.end = 0;
     return this.next();
   }
-
-  isBefore(key: Buffer): boolean {
-    return compareBytes(this.bytes, this.keyStart, this.valueStart, key, 0, key.length) < 0;
-  }
 }
+
+const HEAD_BYTES = 8;
+/** Flips the top bit, so that words compare as signed integers. */
+const SIGN = -0x80000000;
+/** No key starts with 0xff. */
+const PAST_ALL_KEYS = 0x7fffffff;
 
 /** A stable merge of sorted runs: among equal keys, the earlier run's rows come first. */
 export class Merger {
@@ -39,21 +59,24 @@ export class Merger {
   private readonly cursors: RunCursor[];
   /** A tournament: entry `n` is the cursor that lost at node `n`, whose children are `2n` and `2n + 1`. */
   private readonly losers: Int32Array;
-  /** Six bytes of each cursor's key as a number, which settles most matches. */
-  private readonly heads: Float64Array;
+  /** The first two words of each cursor's key, which settle most matches. */
+  private readonly firstWords: Int32Array;
+  private readonly secondWords: Int32Array;
   private winner: number;
 
   /** Starts at the first key that is not before `from`. Each run is given by its blocks. */
   constructor(io: BlobIo, runs: readonly (readonly Block[])[], from = '') {
-    const start = Buffer.from(from, 'hex');
+    const start = indexedKey(from);
     this.cursors = (runs.length > 0 ? runs : [[]]).map((blocks) => {
       const first = blocks.findLastIndex((block) => block.key < from);
       const cursor = new RunCursor(io, blocks.slice(Math.max(first, 0)));
       while (cursor.advance() && cursor.isBefore(start));
       return cursor;
     });
-    this.heads = Float64Array.from(this.cursors, headOf);
     this.losers = new Int32Array(this.cursors.length);
+    this.firstWords = new Int32Array(this.cursors.length);
+    this.secondWords = new Int32Array(this.cursors.length);
+    for (let index = 0; index < this.cursors.length; index++) this.readHead(index);
     this.winner = this.play(1);
     this.top = this.cursors[this.winner];
   }
@@ -62,8 +85,7 @@ export class Merger {
     const { losers } = this;
     let { winner } = this;
     this.top.advance();
-    if (losers.length === 1) return;
-    this.heads[winner] = headOf(this.top);
+    if (losers.length === 1 || !this.readHead(winner)) return;
     for (let node = (winner + losers.length) >> 1; node > 0; node >>= 1) {
       const rival = losers[node];
       if (this.beats(rival, winner)) {
@@ -73,6 +95,17 @@ export class Merger {
     }
     this.winner = winner;
     this.top = this.cursors[winner];
+  }
+
+  /** Returns false if the cursor's key is surely the one that it had, in which case it wins again. */
+  private readHead(index: number): boolean {
+    const { done, view, keyStart, valueStart } = this.cursors[index];
+    const first = done ? PAST_ALL_KEYS : wordAt(view, keyStart, valueStart) ^ SIGN;
+    const second = done ? 0 : wordAt(view, keyStart + 4, valueStart) ^ SIGN;
+    const changed = first !== this.firstWords[index] || second !== this.secondWords[index];
+    this.firstWords[index] = first;
+    this.secondWords[index] = second;
+    return changed || valueStart - keyStart > HEAD_BYTES;
   }
 
   private play(node: number): number {
@@ -85,28 +118,20 @@ export class Merger {
   }
 
   private beats(one: number, other: number): boolean {
-    const { heads } = this;
-    if (heads[one] !== heads[other]) return heads[one] < heads[other];
+    const { firstWords, secondWords } = this;
+    if (firstWords[one] !== firstWords[other]) return firstWords[one] < firstWords[other];
+    if (secondWords[one] !== secondWords[other]) return secondWords[one] < secondWords[other];
     const a = this.cursors[one];
     const b = this.cursors[other];
     if (a.done) return one < other;
     const order = compareBytes(
-      a.bytes,
+      a.view,
       a.keyStart + HEAD_BYTES,
       a.valueStart,
-      b.bytes,
+      b.view,
       b.keyStart + HEAD_BYTES,
       b.valueStart,
     );
     return order === 0 ? one < other : order < 0;
   }
-}
-
-const HEAD_BYTES = 6;
-
-function headOf({ done, bytes, keyStart, valueStart }: RunCursor): number {
-  if (done) return Number.POSITIVE_INFINITY;
-  let head = 0;
-  for (let at = keyStart; at < keyStart + HEAD_BYTES; at++) head = head * 256 + (at < valueStart ? bytes[at] : 0);
-  return head;
 }

@@ -1,10 +1,9 @@
 import type { BlobIo } from '../io.ts';
+import type { ByteWriter } from '../rows/bytes.ts';
 import { type Run, RunWriter } from '../rows/run.ts';
-import { KeySorter } from './sort.ts';
 
 /** Where one attempt writes. */
 export class Scratch {
-  readonly sorter = new KeySorter();
   /** How often a table was written out because it was full. */
   spills = 0;
 
@@ -23,4 +22,11 @@ export class Scratch {
 /** Takes rows in input order and leaves runs, the earlier rows in the earlier runs. */
 export interface Collector {
   finish(): Run[];
+}
+
+/** To add a row: `begin`, write its key, note the writer's length, write its value, and `end` with that length. */
+export interface RowBuffer extends Collector {
+  /** Also drops a row that was begun and never ended. */
+  begin(): ByteWriter;
+  end(valueStart: number): void;
 }

@@ -1,125 +1,114 @@
-import { compareBytes } from '../rows/bytes.ts';
+import { wordAt } from '../rows/bytes.ts';
 
-/** What sorting holds for each key, beside the key. */
+/** What sorting holds for each key, beside the key and its position. */
 export const SORT_BYTES_PER_KEY = 16;
-const INSERTION_LIMIT = 20;
+const INSERTION_LIMIT = 24;
+
+/** Where a key ends. The four bytes before it must say so. */
+export const keyEndAt = (view: DataView, start: number): number => view.getInt32(start - 4, true);
 
 /**
- * A stable radix sort of stored keys, most significant byte first. Beside each id it keeps four bytes of the key, a
- * *word*, so that it visits the keys, which lie all over memory, only once in four levels.
+ * A stable radix sort of stored keys, most significant byte first.
+ *
+ * The keys lie all over memory, and fetching one costs as much as sorting it by several bytes. So the sort goes in
+ * levels: it fetches the next four bytes, a *word*, of every key that is still tied, in one loop that lets the
+ * processor wait for many at once, and then sorts the ties by those words alone.
  */
 export class KeySorter {
-  private ids = new Int32Array(0);
+  private keys: Int32Array = new Int32Array(0);
   private words = new Int32Array(0);
-  private spareIds = new Int32Array(0);
+  private spareKeys = new Int32Array(0);
   private spareWords = new Int32Array(0);
-  private readonly counts = new Int32Array(256);
-  /** Triples of from, to and depth: ranges whose keys agree in their first `depth` bytes. */
-  private readonly unsorted: number[] = [];
-  private bytes: Buffer = Buffer.alloc(0);
-  private starts: Int32Array = new Int32Array(0);
-  private ends: Int32Array = new Int32Array(0);
+  /** 256 for each byte of a word. */
+  private readonly counts = new Int32Array(1024);
 
-  /** Returns the ids in order, valid until the next call. Key `id` is `starts[id]` to `ends[id]` of `bytes`. */
-  sort(bytes: Buffer, starts: Int32Array, ends: Int32Array, count: number): Int32Array {
-    this.bytes = bytes;
-    this.starts = starts;
-    this.ends = ends;
-    if (this.ids.length < count) {
-      this.ids = new Int32Array(count);
-      this.words = new Int32Array(count);
-      this.spareIds = new Int32Array(count);
-      this.spareWords = new Int32Array(count);
+  /** Sorts the first `count` of `keys`, which are positions in `view`. */
+  sort(view: DataView, keys: Int32Array, count: number): void {
+    this.keys = keys;
+    if (this.words.length < count) {
+      this.words = new Int32Array(keys.length);
+      this.spareKeys = new Int32Array(keys.length);
+      this.spareWords = new Int32Array(keys.length);
     }
-    const { ids, unsorted } = this;
-    for (let id = 0; id < count; id++) ids[id] = id;
-    unsorted.push(0, count, 0);
-    while (unsorted.length > 0) {
-      const depth = unsorted.pop() as number;
-      const to = unsorted.pop() as number;
-      this.sortRange(unsorted.pop() as number, to, depth);
+    // Pairs of from and to: ranges whose keys agree in their first `depth` bytes.
+    let ties: number[] = count > 1 ? [0, count] : [];
+    for (let depth = 0; ties.length > 0; depth += 4) {
+      this.fetchWords(view, ties, depth);
+      ties = this.breakTies(view, ties, depth);
     }
-    return ids.subarray(0, count);
   }
 
-  private sortRange(from: number, to: number, depth: number): void {
-    if (to - from < 2) return;
-    const { ids, words } = this;
-    // No key is the start of another, so if one has ended, all are equal.
-    if (this.starts[ids[from]] + depth >= this.ends[ids[from]]) return;
-    if (depth % 4 === 0) this.loadWords(from, to, depth);
-    const wordDepth = depth - (depth % 4);
+  private fetchWords(view: DataView, ties: readonly number[], depth: number): void {
+    const { keys, words } = this;
+    for (let tie = 0; tie < ties.length; tie += 2) {
+      for (let i = ties[tie]; i < ties[tie + 1]; i++) words[i] = wordAt(view, keys[i] + depth, keyEndAt(view, keys[i]));
+    }
+  }
+
+  /** Returns the ties that remain. */
+  private breakTies(view: DataView, ties: readonly number[], depth: number): number[] {
+    const { keys, words } = this;
+    const remaining: number[] = [];
+    for (let tie = 0; tie < ties.length; tie += 2) {
+      const end = ties[tie + 1];
+      this.sortByWords(ties[tie], end);
+      for (let from = ties[tie], to = from + 1; from < end; from = to++) {
+        while (to < end && words[to] === words[from]) to++;
+        // No key is the start of another, so if one has ended, all are equal.
+        if (to - from > 1 && keys[from] + depth + 4 < keyEndAt(view, keys[from])) remaining.push(from, to);
+      }
+    }
+    return remaining;
+  }
+
+  private sortByWords(from: number, to: number): void {
     if (to - from <= INSERTION_LIMIT) {
-      this.insertionSort(from, to, wordDepth + 4);
+      this.insertionSort(from, to);
       return;
     }
+    const { keys, words, spareKeys, spareWords, counts } = this;
     let differing = 0;
     for (let i = from + 1; i < to; i++) differing |= words[i] ^ words[from];
-    if (differing === 0) this.unsorted.push(from, to, wordDepth + 4);
-    else this.distribute(from, to, wordDepth, Math.clz32(differing) >> 3);
-  }
+    if (differing === 0) return;
 
-  private loadWords(from: number, to: number, depth: number): void {
-    const { ids, words, bytes, starts, ends } = this;
+    // Deal the range into buckets by the first byte in which its words differ.
+    const shift = 24 - (Math.clz32(differing) & 24);
+    const base = shift << 5;
+    const lowest = base + (((words[from] & ~differing) >>> shift) & 0xff);
+    const highest = base + (((words[from] | differing) >>> shift) & 0xff);
     for (let i = from; i < to; i++) {
-      const at = starts[ids[i]] + depth;
-      const left = ends[ids[i]] - at;
-      let word = bytes[at] << 24;
-      if (left > 1) word |= bytes[at + 1] << 16;
-      if (left > 2) word |= bytes[at + 2] << 8;
-      if (left > 3) word |= bytes[at + 3];
-      words[i] = word;
-    }
-  }
-
-  /** Deals a range into buckets by one byte of its words. */
-  private distribute(from: number, to: number, wordDepth: number, byte: number): void {
-    const { ids, words, spareIds, spareWords, counts } = this;
-    const shift = 24 - byte * 8;
-    let lowest = 255;
-    let highest = 0;
-    for (let i = from; i < to; i++) {
-      const bucket = (words[i] >>> shift) & 0xff;
-      counts[bucket]++;
-      lowest = Math.min(lowest, bucket);
-      highest = Math.max(highest, bucket);
+      counts[base + ((words[i] >>> shift) & 0xff)]++;
+      spareKeys[i] = keys[i];
+      spareWords[i] = words[i];
     }
     for (let bucket = lowest, at = from; bucket <= highest; bucket++) {
-      const count = counts[bucket];
-      if (count > 1) this.unsorted.push(at, at + count, wordDepth + byte + 1);
-      counts[bucket] = at;
-      at += count;
+      at += counts[bucket];
+      counts[bucket] = at - counts[bucket];
     }
     for (let i = from; i < to; i++) {
-      const at = counts[(words[i] >>> shift) & 0xff]++;
-      spareIds[at] = ids[i];
-      spareWords[at] = words[i];
+      const at = counts[base + ((spareWords[i] >>> shift) & 0xff)]++;
+      keys[at] = spareKeys[i];
+      words[at] = spareWords[i];
     }
-    for (let i = from; i < to; i++) {
-      ids[i] = spareIds[i];
-      words[i] = spareWords[i];
+    for (let bucket = lowest, start = from; bucket <= highest; bucket++) {
+      const end = counts[bucket];
+      counts[bucket] = 0;
+      if (end - start > 1 && shift > 0) this.sortByWords(start, end);
+      start = end;
     }
-    for (let bucket = lowest; bucket <= highest; bucket++) counts[bucket] = 0;
   }
 
-  /** `depth` is where the loaded words end. */
-  private insertionSort(from: number, to: number, depth: number): void {
-    const { ids, words, bytes, starts, ends } = this;
+  private insertionSort(from: number, to: number): void {
+    const { keys, words } = this;
     for (let i = from + 1; i < to; i++) {
-      const id = ids[i];
+      const key = keys[i];
       const word = words[i];
       let at = i;
-      for (; at > from; at--) {
-        const other = ids[at - 1];
-        const inPlace =
-          words[at - 1] === word
-            ? compareBytes(bytes, starts[other] + depth, ends[other], bytes, starts[id] + depth, ends[id]) <= 0
-            : words[at - 1] >>> 0 < word >>> 0;
-        if (inPlace) break;
-        ids[at] = other;
+      for (; at > from && words[at - 1] >>> 0 > word >>> 0; at--) {
+        keys[at] = keys[at - 1];
         words[at] = words[at - 1];
       }
-      ids[at] = id;
+      keys[at] = key;
       words[at] = word;
     }
   }

@@ -83,6 +83,6 @@ export class Circuit {
     for (const runner of this.runners.values()) await runner.finish();
     const runs = this.sinks.finish();
     for (const [sink, written] of Object.entries(runs)) this.scene.count('written', sink).value = bytesOf(written);
-    return { runs, tally: this.scene.tally(this.sinks.leaders()), spills: this.scratch.spills };
+    return { runs, tally: this.scene.tally(this.sinks.leaders.rows), spills: this.scratch.spills };
   }
 }

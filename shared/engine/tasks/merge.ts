@@ -28,10 +28,10 @@ export function runMerge(assignment: Assignment, spec: SpecOf<'merge'>): TaskOut
       const { key: row } = groups;
       const valueStart = row.length;
       writeValue(row, partial);
-      writer.add(row.bytes, 0, valueStart, row.length);
+      writer.add(row.view, 0, valueStart, row.length);
     } else {
-      const { bytes, keyStart, valueStart, end } = merger.top;
-      writer.add(bytes, keyStart, valueStart, end);
+      const { view, keyStart, valueStart, end } = merger.top;
+      writer.add(view, keyStart, valueStart, end);
       merger.advance();
     }
   }

@@ -1,10 +1,11 @@
 import { nameOf, type Sink } from '../flow/plan.ts';
 import { runsOf } from '../flow/state.ts';
 import type { SpecOf } from '../flow/task.ts';
+import type { ByteWriter } from '../rows/bytes.ts';
 import { keyEnd } from '../rows/key-codec.ts';
 import { type Block, readBlocks } from '../rows/run.ts';
 import { readValue } from '../rows/value-codec.ts';
-import { Merger } from '../tables/merger.ts';
+import { indexedKey, Merger } from '../tables/merger.ts';
 import type { Circuit } from './circuit.ts';
 import { keyReducer } from './reduce.ts';
 import type { Gathered } from './sinks.ts';
@@ -40,7 +41,7 @@ export async function readSink(circuit: Circuit, sink: Sink, { from, to }: SpecO
   const sendNext = sender(circuit, sink, merger);
   const { pending } = circuit.scene;
   /** Returns true when it stops for an async step. */
-  const sendUntil = (limit: Buffer): boolean => {
+  const sendUntil = (limit: ByteWriter): boolean => {
     while (!merger.top.done && (sink.sorted ? merger.top.isBefore(limit) : merger.top.blocksRead <= blocksDone + 1)) {
       sendNext();
       if (pending.length > 0) return true;
@@ -50,7 +51,7 @@ export async function readSink(circuit: Circuit, sink: Sink, { from, to }: SpecO
   let blocksDone = 0;
   for (const { position, nextKey } of owned) {
     if (blocksDone > 0 && mayStop && shouldStop()) return position;
-    const limit = Buffer.from(nextKey, 'hex');
+    const limit = indexedKey(nextKey);
     while (sendUntil(limit)) await circuit.scene.settle();
     blocksDone++;
   }
@@ -75,8 +76,8 @@ function sender(circuit: Circuit, sink: Sink, merger: Merger): () => void {
   const [{ step }] = job.descriptor.topics[sink.topic].producers;
   const rows = circuit.sinks.resultRows({ kind: 'result', topic: sink.topic, sorted: false }, steps[step]);
   return () => {
-    const { bytes, valueStart, end } = merger.top;
-    rows.add(bytes, valueStart, keyEnd(bytes, valueStart), end);
+    const { bytes, view, valueStart, end } = merger.top;
+    rows.add(bytes, view, valueStart, keyEnd(bytes, valueStart), end);
     merger.advance();
   };
 }

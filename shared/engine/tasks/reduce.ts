@@ -14,7 +14,7 @@ export function keyReducer(circuit: Circuit, name: string, merger: Merger): () =
   const combiner = combinerOf(step);
   const outlet = circuit.outlet(firstOutlet(assignment.job.descriptor, name));
   const yieldsRows = types.isGeneratorFunction(step.reduce);
-  const groups = new Groups(merger, assignment.vitals);
+  const groups = new Groups(merger, assignment.vitals, step.sortValues !== undefined);
   const fail = (error: unknown): never => {
     throw scene.fail(error, name, { key: groups.key.decode() });
   };

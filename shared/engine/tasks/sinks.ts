@@ -1,14 +1,16 @@
 import type { Grouping, Port } from '../../blueprints/descriptor.ts';
 import { nameOf, type Sink } from '../flow/plan.ts';
-import type { Key, Row } from '../rows/data.ts';
+import type { Key } from '../rows/data.ts';
 import { type StoredKey, writeKey } from '../rows/key-codec.ts';
 import type { Run } from '../rows/run.ts';
 import { ShapeFinder } from '../rows/shape.ts';
 import { writeValue } from '../rows/value-codec.ts';
 import type { Step } from '../step.ts';
+import { AppendingBuffer } from '../tables/appending-buffer.ts';
 import { CombiningTable, combinerOf } from '../tables/combining-table.ts';
-import { AppendingBuffer, type RowBuffer, SortingBuffer } from '../tables/row-buffers.ts';
-import type { Collector, Scratch } from '../tables/scratch.ts';
+import { Leaders } from '../tables/leaders.ts';
+import type { Collector, RowBuffer, Scratch } from '../tables/scratch.ts';
+import { SortingBuffer } from '../tables/sorting-buffer.ts';
 import { type Outlet, plainKey, recordOf } from './outlet.ts';
 import type { TaskScene } from './scene.ts';
 
@@ -17,6 +19,7 @@ export type Gathered = [inlet: string, file: string, line: number, record: unkno
 
 /** The sinks that one task writes, and how a row is laid out in each kind. */
 export class Sinks {
+  readonly leaders = new Leaders();
   private readonly collectors = new Map<string, Collector>();
 
   /** `memoryBytes` is for each sink. */
@@ -32,8 +35,9 @@ export class Sinks {
     const sink: Sink = { kind: 'shuffle', step: name, sorted: true };
     const combiner = combinerOf(step);
     if (combiner) {
-      const findsLeaders = step.order === 'highest-first' && !step.reduce;
-      const table = this.open(sink, () => new CombiningTable(this.scratch, this.memoryBytes, combiner, findsLeaders));
+      const leaders = step.order === 'highest-first' && !step.reduce ? this.leaders : undefined;
+      const options = { combiner, leaders, mostlyDistinct: step.scan !== undefined };
+      const table = this.open(sink, () => new CombiningTable(this.scratch, this.memoryBytes, options));
       return (key, value) => table.add(key === undefined ? needKey() : key, value);
     }
     const rows = this.rows(sink);
@@ -80,12 +84,6 @@ export class Sinks {
 
   finish(): Record<string, Run[]> {
     return Object.fromEntries([...this.collectors].map(([name, collector]) => [name, collector.finish()]));
-  }
-
-  leaders(): Row<Key, number>[] {
-    return [...this.collectors.values()].flatMap((collector) =>
-      collector instanceof CombiningTable ? collector.leaders : [],
-    );
   }
 
   private rows(sink: Sink): RowBuffer {

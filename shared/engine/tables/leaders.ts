@@ -1,0 +1,22 @@
+import { ByteReader } from '../rows/bytes.ts';
+import type { Key, Row } from '../rows/data.ts';
+import { readKey } from '../rows/key-codec.ts';
+import { readValue } from '../rows/value-codec.ts';
+
+export const LEADING_ROWS = 30;
+
+/** The rows with the highest numbers that a task has spilled, for a job's preview. A key may be there twice. */
+export class Leaders {
+  readonly rows: Row<Key, number>[] = [];
+  private floor = 0;
+  private readonly reader = new ByteReader();
+
+  see(bytes: Buffer, keyStart: number, valueStart: number): void {
+    const value = readValue(this.reader.seek(bytes, valueStart));
+    if (typeof value !== 'number' || value <= this.floor) return;
+    const { rows } = this;
+    const key = readKey(this.reader.seek(bytes, keyStart));
+    rows.splice(rows.findLastIndex((row) => row.value >= value) + 1, 0, { key, value });
+    if (rows.length > LEADING_ROWS) this.floor = rows.splice(LEADING_ROWS)[0].value;
+  }
+}
