@@ -16,6 +16,8 @@ export interface StepDescriptor {
   keyed: boolean;
   /** Sets an order other than by key for its rows, where they are a result. */
   ordered: boolean;
+  /** Has `combine`, and no `setup` or `teardown`: grouping its records by fields could change nothing. */
+  onlyCombines?: boolean;
   /** Has `generate` and no inlet. Its parameters include `every` (milliseconds) and `ticks` (0: until closed). */
   source: boolean;
   /** Port names, each with its record type (`any` if it declares none). */

@@ -32,6 +32,7 @@ export function describeStep({ definition, inlets, outlets }: StepBlueprint<neve
   return {
     keyed: Boolean(definition.combine ?? definition.reduce),
     ordered: Boolean(definition.order),
+    onlyCombines: Boolean(definition.combine) && !definition.setup && !definition.teardown,
     source: Boolean(definition.generate),
     inlets,
     outlets,

@@ -28,6 +28,7 @@ const step = z.strictObject({
   builtin: z.string().optional(),
   keyed: z.boolean(),
   ordered: z.boolean(),
+  onlyCombines: z.boolean().optional(),
   source: z.boolean(),
   inlets: named(z.string()),
   outlets: named(z.string()),

@@ -121,6 +121,17 @@ describe('one step', () => {
     await expect(run(twice, ['a 1'])).rejects.toThrow('only once');
   });
 
+  test('refuses an emit that was not awaited', async () => {
+    const careless = mapReduce({
+      map(line, emit) {
+        void Promise.resolve(line)
+          .then(emit)
+          .catch(() => {});
+      },
+    });
+    await expect(run(careless, ['a'])).rejects.toThrow('await all that it starts');
+  });
+
   test('fails when bad records in different tasks add up to too many', async () => {
     const picky = mapReduce({ map: (line) => JSON.parse(line) });
     await expect(run(picky, ['x', '1', 'y', '2', 'z'], { skipBad: 2, chunkSize: 1 })).rejects.toThrow(

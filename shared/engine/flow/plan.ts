@@ -59,7 +59,10 @@ export const firstOutlet = (descriptor: Descriptor, step: string): Port => ({
 /** The sink that takes a topic's records in place of this consumer, if they do not go straight to it. */
 export function sinkBefore(descriptor: Descriptor, topic: string, step: string): Sink | undefined {
   if (descriptor.topics[topic].grouping === 'all') return { kind: 'broadcast', topic, sorted: false };
-  const groupings = topicsInto(descriptor, step).map(([, { grouping }]) => grouping);
+  // A step that only combines groups its own rows. Gathering its records too would make a stream keep them all.
+  const groupings = topicsInto(descriptor, step).map(([, { grouping }]) =>
+    typeof grouping === 'object' && descriptor.steps[step].onlyCombines ? 'shuffle' : grouping,
+  );
   if (groupings.every((grouping) => grouping === 'shuffle')) return undefined;
   const sorted = groupings.some((grouping) => typeof grouping === 'object');
   return { kind: 'gather', step, sorted, whole: groupings.includes('global') };

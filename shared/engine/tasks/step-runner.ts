@@ -3,12 +3,13 @@ import { StoreError } from '../../store/store.ts';
 import { JobFailed } from '../failure.ts';
 import type { Chunk } from '../input/format.ts';
 import { chunkOfLines } from '../input/records.ts';
-import type { Key, Value } from '../rows/data.ts';
+import type { Value } from '../rows/data.ts';
 import { toLine, toText } from '../rows/text.ts';
 import { copyOf } from '../rows/value-codec.ts';
 import type { Emit, Scanner, Step } from '../step.ts';
 import { messageOf } from './blame.ts';
 import { StepContext } from './context.ts';
+import { type Emitter, emitOf } from './emit.ts';
 import { copyOfKey, type Outlet } from './outlet.ts';
 import type { Count, TaskScene } from './scene.ts';
 
@@ -18,16 +19,15 @@ export const isPromise = (result: unknown): result is PromiseLike<unknown> =>
   typeof (result as PromiseLike<unknown> | undefined)?.then === 'function';
 
 /** Calls one step's functions within one task. */
-export class StepRunner {
+export class StepRunner implements Emitter {
   readonly step: Step;
   readonly context: StepContext;
   private readonly index: number;
   private readonly recordsIn: Count;
   private readonly call: (record: never, emit: Emit, context: StepContext) => unknown;
   private readonly isAsync: boolean;
-  /** A call has returned a promise that has yet to settle. */
-  private busy = false;
-  private emit: Emit = emitOf(new Map());
+  isCalled = false;
+  private emit: Emit = emitOf(new Map(), this);
   /** Under `--skip-bad`, what the record in hand has emitted: a record that is skipped must leave nothing. */
   private held: (() => void)[] | undefined;
   /** A task that only combines calls nothing that has a context, so it runs no `setup` or `teardown`. */
@@ -62,6 +62,7 @@ export class StepRunner {
     const { skipBad } = this.scene.assignment.job;
     this.emit = emitOf(
       skipBad === 0 ? outlets : new Map([...outlets].map(([name, outlet]) => [name, holding(outlet)])),
+      this,
     );
   }
 
@@ -91,7 +92,7 @@ export class StepRunner {
 
   /** Maps one record. An async step's call is left in `scene.pending`, with a copy, as the emitter carries on. */
   accept(record: unknown, inlet: string): void {
-    if (this.isAsync || this.busy) this.scene.pending.push(this.map.bind(this, copyOf(record), inlet));
+    if (this.isAsync || this.isCalled) this.scene.pending.push(this.map.bind(this, copyOf(record), inlet));
     else {
       const result = this.map(record, inlet);
       if (result) this.scene.pending.push(() => result);
@@ -99,12 +100,20 @@ export class StepRunner {
   }
 
   scan(chunk: Chunk): void {
+    const { isCalled } = this;
     this.enter();
+    this.isCalled = true;
     try {
       this.recordsIn.value += (this.scanner as Scanner).scan(chunk) ?? 0;
     } catch (error) {
-      throw this.scene.fail(error, this.name);
+      throw this.fail(error);
     }
+    this.isCalled = isCalled;
+  }
+
+  /** Returns the error to throw. */
+  fail(error: unknown, record?: unknown): Error {
+    return this.scene.fail(error, this.name, record);
   }
 
   private map(record: unknown, inlet: string): PromiseLike<void> | undefined {
@@ -115,6 +124,7 @@ export class StepRunner {
       if (this.step.map && this.scene.assignment.job.skipBad > 0) this.held = [];
     }
     let result: unknown;
+    this.isCalled = true;
     try {
       result = this.call(record as never, this.emit, this.context);
     } catch (error) {
@@ -122,10 +132,10 @@ export class StepRunner {
       return undefined;
     }
     if (!isPromise(result)) {
+      this.isCalled = false;
       if (this.held) this.release(record);
       return undefined;
     }
-    this.busy = true;
     return result.then(
       () => this.release(record),
       (error) => this.threw(error, record),
@@ -135,29 +145,31 @@ export class StepRunner {
   private release(record: unknown): void {
     const held = this.held ?? [];
     this.held = undefined;
-    this.busy = false;
+    this.isCalled = false;
     try {
       for (const emit of held) emit();
     } catch (error) {
-      throw this.scene.fail(error, this.name, record);
+      throw this.fail(error, record);
     }
   }
 
   private threw(error: unknown, record: unknown): void {
     const skippable = this.held !== undefined && !(error instanceof JobFailed) && !(error instanceof StoreError);
     this.held = undefined;
-    this.busy = false;
-    if (!skippable) throw this.scene.fail(error, this.name, record);
+    this.isCalled = false;
+    if (!skippable) throw this.fail(error, record);
     this.scene.reject(this.name, messageOf(error), this.scene.place(record));
   }
 
   private async guard(action: () => unknown): Promise<void> {
     this.enter();
+    this.isCalled = true;
     try {
       await action();
     } catch (error) {
-      throw this.scene.fail(error, this.name);
+      throw this.fail(error);
     }
+    this.isCalled = false;
   }
 
   /** Another step's records reach a scanner as lines, many to a chunk. */
@@ -175,29 +187,4 @@ export class StepRunner {
     this.lines = [];
     this.scan(chunkOfLines(bytes, this.linesFrom.file, this.linesFrom.line, this.step.format));
   }
-}
-
-function emitOf(outlets: ReadonlyMap<string, Outlet>): Emit {
-  const to = (name: string): Emit => {
-    const emit = emits.get(name);
-    if (!emit)
-      throw new Error(
-        `The step has no outlet ${name} to emit on here. It has: ${[...emits.keys()].join(', ') || 'none'}.`,
-      );
-    return emit;
-  };
-  const bind = (outlet: Outlet): Emit => {
-    const emit = (...emitted: unknown[]): void => {
-      if (emitted.length === 1) outlet(undefined, emitted[0]);
-      else if (emitted[0] !== undefined) outlet(emitted[0] as Key, emitted[1]);
-      else throw new TypeError('emit was given undefined for a key. Use a string, a number or an array of those.');
-    };
-    return Object.assign(emit, { to });
-  };
-  const emits = new Map([...outlets].map(([name, outlet]) => [name, bind(outlet)]));
-  return emits.values().next().value ?? bind(cannotEmit);
-}
-
-function cannotEmit(): never {
-  throw new Error('teardown also ends the tasks that only reduce, and cannot emit there. Emit only what map gathered.');
 }
