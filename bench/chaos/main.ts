@@ -44,5 +44,5 @@ const faults = Math.ceil(options.faults / options.store.length);
 const plans: Plan[] = options.store.map((store) => ({ store, faults, only }));
 console.log(`Seed ${seed}`);
 // An ordinary exit, so that the servers are stopped on the way out.
-process.on('SIGINT', () => process.exit(130));
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
 for (const plan of plans) report(await runTrial(plan, new Dice(seed)));
