@@ -50,9 +50,12 @@ export class MongoServer {
     const [file, ...args] = this.#command;
     const child = spawn(file, args, { stdio: ['ignore', 'pipe', 'inherit'] });
     this.#child = child;
-    const killChild = (): boolean => child.kill('SIGKILL');
-    process.on('exit', killChild);
-    child.once('exit', () => process.off('exit', killChild));
+    const abandon = (): void => {
+      child.kill('SIGKILL');
+      this.#removeData();
+    };
+    process.on('exit', abandon);
+    child.once('exit', () => process.off('exit', abandon));
     let lastLines: string[] = [];
     return new Promise((resolve, reject) => {
       createInterface(child.stdout).on('line', (line) => {
@@ -74,7 +77,11 @@ export class MongoServer {
 
   async stop(): Promise<void> {
     await this.kill();
-    rmSync(this.#folder, { recursive: true, force: true });
+    this.#removeData();
+  }
+
+  #removeData(): void {
+    rmSync(this.#folder, { recursive: true, force: true, maxRetries: 5 });
   }
 
   async command(command: Document, database = 'admin'): Promise<Document> {
