@@ -21,7 +21,8 @@ export function readRange(
   for (const slice of blobSlices(extents, from, to)) {
     const bytes = io.read(slice.blob);
     checkBlobSize(slice, bytes.length);
-    into.set(bytes.subarray(slice.start, slice.end), at);
+    // `set` and `copy` are several times slower than this when they read shared memory.
+    into.fill(bytes.subarray(slice.start, slice.end), at, at + slice.end - slice.start);
     at += slice.end - slice.start;
   }
   return into.subarray(0, at);

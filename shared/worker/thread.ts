@@ -1,6 +1,4 @@
 // The compute thread. It runs one task at a time, and may be ended at any moment.
-import { setFlagsFromString } from 'node:v8';
-import { runInNewContext } from 'node:vm';
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { loadSteps, userStack } from '../blueprints/load.ts';
 import { LIGHT_WEIGHT, TASK_MS } from '../engine/flow/cutter.ts';
@@ -12,6 +10,7 @@ import { Vitals } from '../engine/tasks/vitals.ts';
 import type { Report } from '../jobs/ledger.ts';
 import type { LogLine } from '../jobs/log.ts';
 import { Bridge } from './bridge.ts';
+import { collectGarbage } from './garbage.ts';
 import type { FromThread, Order, ThreadData } from './protocol.ts';
 
 const MAX_LOG_LINES = 1000;
@@ -24,9 +23,6 @@ const data = workerData as ThreadData;
 const bridge = new Bridge(main, data);
 const vitals = new Vitals(data.vitals);
 const send = (message: FromThread): void => main.postMessage(message);
-
-setFlagsFromString('--expose-gc');
-const collectGarbage = runInNewContext('gc') as () => void;
 
 let current: Order | undefined;
 let logLines = 0;
@@ -94,6 +90,5 @@ main.on('message', async (order: Order) => {
   current = order;
   logLines = 0;
   send({ type: 'report', report: await run(order) });
-  // An idle thread collects nothing by itself, and its tables would crowd the worker's other threads.
   if (order.task.weight > LIGHT_WEIGHT) setImmediate(collectGarbage);
 });

@@ -16,7 +16,13 @@ const LIGHT_BYTES = 1 << 20;
 const FIRST_TASK_BYTES = 512 << 20;
 /** How far past what has arrived a task reaches when the input's length is unknown. */
 const GROWTH_BYTES = 128 << 20;
-const SMALLEST_KEY_RANGE_BYTES = 1 << 20;
+/**
+ * A scanner gets through this much text in the time that it takes to flush its tables, which each task must do. So
+ * until the stage proves slower than that, its tasks are as many as the square root of the flushes that it is worth.
+ */
+const FLUSH_BYTES = 96 << 20;
+/** A task that reads a sink fetches a block of every run before it starts, so it is not worth less than this. */
+const SMALLEST_SHARE = { bytes: 4 << 20, ms: 200 };
 
 const MAPPERS: readonly Role[] = ['mapper'];
 /** Mappers have nothing else to do once a job is mapped, and sharing a large reduce with them shortens it. */
@@ -110,7 +116,7 @@ export class Cutter {
     const expected = this.rounds.expectedEnd(stage) ?? end + GROWTH_BYTES;
     const open = gaps([...this.state.stages[stage].covered, ...live], expected);
     const slots = Math.min(parallelism, this.slots(this.rolesOf(stage)));
-    const sharers = this.rounds.expectedEnd(stage) === undefined ? 1 : Math.max(1, slots - live.length);
+    const sharers = Math.max(1, Math.min(slots, this.mostSharers(stage)) - live.length);
     const size = this.rounds.isWhole(stage) ? end : this.taskSize(stage, lengthOf(open), sharers);
     let room = parallelism - live.length;
     for (const gap of open) {
@@ -124,12 +130,29 @@ export class Cutter {
     }
   }
 
+  private mostSharers(stage: number): number {
+    const expected = this.rounds.expectedEnd(stage);
+    if (expected === undefined) return 1;
+    const { spans, rate } = this.state.stages[stage];
+    const scansText =
+      this.job.chunkSize === undefined && spans.some((span) => lengthOf([span]) > span.chunks * LIGHT_BYTES);
+    return scansText && rate === undefined
+      ? Math.max(2, Math.floor(Math.sqrt(expected / FLUSH_BYTES)))
+      : Number.POSITIVE_INFINITY;
+  }
+
   private taskSize(stage: number, left: number, sharers: number): number {
     const { source } = this.plan.stages[stage];
     const { rate, spans } = this.state.stages[stage];
     let smallest = 1;
-    if (source.kind === 'sink') smallest = Math.min(SMALLEST_KEY_RANGE_BYTES, (this.job.chunkSize ?? 1 << 20) * 64);
-    else if (spans.length > 0) smallest = lengthOf(spans) / spans.reduce((sum, span) => sum + span.chunks, 0);
+    if (source.kind === 'sink') {
+      const limits = [
+        SMALLEST_SHARE.bytes,
+        rate && rate * SMALLEST_SHARE.ms,
+        this.job.chunkSize && this.job.chunkSize * 64,
+      ];
+      smallest = Math.min(...limits.filter((limit) => limit !== undefined));
+    } else if (spans.length > 0) smallest = lengthOf(spans) / spans.reduce((sum, span) => sum + span.chunks, 0);
     const largest = rate === undefined ? FIRST_TASK_BYTES : rate * TASK_MS * 0.8;
     // Whole waves of equal tasks end together.
     const share = left / sharers / Math.ceil(left / sharers / largest);

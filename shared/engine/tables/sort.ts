@@ -7,6 +7,9 @@ const INSERTION_LIMIT = 24;
 /** Where a key ends. The four bytes before it must say so. */
 export const keyEndAt = (view: DataView, start: number): number => view.getInt32(start - 4, true);
 
+/** Each byte of a word has 256 buckets of its own, as buckets are sorted while their parents' counts are in use. */
+const bucketOf = (word: number, shift: number): number => (shift << 5) | ((word >>> shift) & 0xff);
+
 /**
  * A stable radix sort of stored keys, most significant byte first.
  *
@@ -19,7 +22,6 @@ export class KeySorter {
   private words = new Int32Array(0);
   private spareKeys = new Int32Array(0);
   private spareWords = new Int32Array(0);
-  /** 256 for each byte of a word. */
   private readonly counts = new Int32Array(1024);
 
   /** Sorts the first `count` of `keys`, which are positions in `view`. */
@@ -33,16 +35,14 @@ export class KeySorter {
     // Pairs of from and to: ranges whose keys agree in their first `depth` bytes.
     let ties: number[] = count > 1 ? [0, count] : [];
     for (let depth = 0; ties.length > 0; depth += 4) {
-      this.fetchWords(view, ties, depth);
+      for (let tie = 0; tie < ties.length; tie += 2) this.fetchWords(view, ties[tie], ties[tie + 1], depth);
       ties = this.breakTies(view, ties, depth);
     }
   }
 
-  private fetchWords(view: DataView, ties: readonly number[], depth: number): void {
+  private fetchWords(view: DataView, from: number, to: number, depth: number): void {
     const { keys, words } = this;
-    for (let tie = 0; tie < ties.length; tie += 2) {
-      for (let i = ties[tie]; i < ties[tie + 1]; i++) words[i] = wordAt(view, keys[i] + depth, keyEndAt(view, keys[i]));
-    }
+    for (let i = from; i < to; i++) words[i] = wordAt(view, keys[i] + depth, keyEndAt(view, keys[i]));
   }
 
   /** Returns the ties that remain. */
@@ -61,40 +61,60 @@ export class KeySorter {
     return remaining;
   }
 
+  // Each loop has a function to itself. The compiler takes over a long loop before the code after it has ever run,
+  // and would have to throw that work away at the loop's end.
+
   private sortByWords(from: number, to: number): void {
     if (to - from <= INSERTION_LIMIT) {
       this.insertionSort(from, to);
       return;
     }
-    const { keys, words, spareKeys, spareWords, counts } = this;
-    let differing = 0;
-    for (let i = from + 1; i < to; i++) differing |= words[i] ^ words[from];
+    const differing = this.differingBits(from, to);
     if (differing === 0) return;
 
     // Deal the range into buckets by the first byte in which its words differ.
+    const { words, counts } = this;
     const shift = 24 - (Math.clz32(differing) & 24);
-    const base = shift << 5;
-    const lowest = base + (((words[from] & ~differing) >>> shift) & 0xff);
-    const highest = base + (((words[from] | differing) >>> shift) & 0xff);
-    for (let i = from; i < to; i++) {
-      counts[base + ((words[i] >>> shift) & 0xff)]++;
-      spareKeys[i] = keys[i];
-      spareWords[i] = words[i];
-    }
+    const lowest = bucketOf(words[from] & ~differing, shift);
+    const highest = bucketOf(words[from] | differing, shift);
+    this.countBuckets(from, to, shift);
     for (let bucket = lowest, at = from; bucket <= highest; bucket++) {
       at += counts[bucket];
       counts[bucket] = at - counts[bucket];
     }
-    for (let i = from; i < to; i++) {
-      const at = counts[base + ((spareWords[i] >>> shift) & 0xff)]++;
-      keys[at] = spareKeys[i];
-      words[at] = spareWords[i];
-    }
+    this.deal(from, to, shift);
     for (let bucket = lowest, start = from; bucket <= highest; bucket++) {
       const end = counts[bucket];
       counts[bucket] = 0;
       if (end - start > 1 && shift > 0) this.sortByWords(start, end);
       start = end;
+    }
+  }
+
+  private differingBits(from: number, to: number): number {
+    const { words } = this;
+    let differing = 0;
+    for (let i = from + 1; i < to; i++) differing |= words[i] ^ words[from];
+    return differing;
+  }
+
+  /** Also copies the range to the spare arrays. */
+  private countBuckets(from: number, to: number, shift: number): void {
+    const { keys, words, spareKeys, spareWords, counts } = this;
+    for (let i = from; i < to; i++) {
+      counts[bucketOf(words[i], shift)]++;
+      spareKeys[i] = keys[i];
+      spareWords[i] = words[i];
+    }
+  }
+
+  /** Takes where each bucket starts in `counts`, and leaves where it ends. */
+  private deal(from: number, to: number, shift: number): void {
+    const { keys, words, spareKeys, spareWords, counts } = this;
+    for (let i = from; i < to; i++) {
+      const at = counts[bucketOf(spareWords[i], shift)]++;
+      keys[at] = spareKeys[i];
+      words[at] = spareWords[i];
     }
   }
 

@@ -33,7 +33,7 @@ export class SortingBuffer implements RowBuffer {
   private readonly combined = new ByteWriter();
   private readonly reader = new ByteReader();
   /** Keeps the compiler from dropping reads whose only purpose is to fetch memory. */
-  private fetched = 0;
+  protected fetched = 0;
 
   constructor(
     private readonly scratch: Scratch,
@@ -94,7 +94,7 @@ export class SortingBuffer implements RowBuffer {
     // Nearly every row is a cache miss. In a loop with no branches, the processor waits for many at once.
     let fetched = 0;
     for (let row = from; row < to; row++) fetched |= bytes[keys[row] - HEADER_BYTES] | bytes[keys[row] + 4];
-    this.fetched ^= fetched;
+    this.fetched = fetched;
 
     let row = from;
     while (row < to) {

@@ -45,17 +45,23 @@ export class TokenTable {
     if (this.size === 0) return;
     const { slots, width } = this;
     const bytes = Buffer.from(slots.buffer);
-    for (let slot = 0; slot < slots.length; slot += width) {
+    const stride = FIRST_SLOTS * width;
+    for (let from = 0; from < slots.length; from += stride) this.handOn(bytes, from, from + stride, found);
+    // A table that one large file has grown must not slow the draining of many small ones.
+    if (this.size * width * 32 < slots.length) this.slots = new Int32Array(FIRST_SLOTS * width);
+    else slots.fill(0);
+    this.size = 0;
+  }
+
+  private handOn(bytes: Buffer, from: number, to: number, found: (token: string, count: number) => void): void {
+    const { slots, width } = this;
+    for (let slot = from; slot < to; slot += width) {
       const count = slots[slot + width - 1];
       if (count === 0) continue;
       let end = (slot + width - 1) * 4;
       while (bytes[end - 1] === 0xff) end--;
       found(utf8Text(bytes, slot * 4, end), count);
     }
-    // A table that one large file has grown must not slow the draining of many small ones.
-    if (this.size * width * 32 < slots.length) this.slots = new Int32Array(FIRST_SLOTS * width);
-    else slots.fill(0);
-    this.size = 0;
   }
 
   private insert(entries: Int32Array, from: number, to: number): void {

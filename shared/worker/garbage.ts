@@ -1,0 +1,34 @@
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
+import { MemoryIo } from '../engine/io.ts';
+import { ShapeFinder } from '../engine/rows/shape.ts';
+import { AppendingBuffer } from '../engine/tables/appending-buffer.ts';
+import { CombiningTable } from '../engine/tables/combining-table.ts';
+import { Groups } from '../engine/tables/groups.ts';
+import { Leaders } from '../engine/tables/leaders.ts';
+import { Merger } from '../engine/tables/merger.ts';
+import { Scratch } from '../engine/tables/scratch.ts';
+import { TokenCounter } from '../engine/tables/token-counter.ts';
+import { Vitals } from '../engine/tasks/vitals.ts';
+
+/**
+ * One empty object of each class that the hot loops use. V8 forgets the layout of a class that has no objects, and with
+ * it all the code compiled for that layout, which would cost every task a fifth of a second to compile again.
+ */
+const specimens = new Set<unknown>();
+
+/** Frees a task's tables. An idle thread collects nothing by itself, and would crowd the worker's other threads. */
+export function collectGarbage(): void {
+  const nothing = (): string => '';
+  const scratch = new Scratch(new MemoryIo(), nothing, 1);
+  const combiner = { start: nothing, merge: nothing, finish: nothing };
+  specimens.clear();
+  specimens.add([
+    new TokenCounter(' ', 1, nothing),
+    new CombiningTable(scratch, 1, { combiner, leaders: new Leaders(), mostlyDistinct: false }),
+    new AppendingBuffer(scratch, new ShapeFinder(undefined)),
+    new Groups(new Merger(scratch.io, []), new Vitals()),
+  ]);
+  setFlagsFromString('--expose-gc');
+  runInNewContext('gc')();
+}
