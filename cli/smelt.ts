@@ -16,6 +16,7 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
   ['jobs', 'list jobs, newest first', () => import('./commands/jobs.ts')],
   ['result', "print or save a job's result", () => import('./commands/result.ts')],
   ['rerun', 'run a job again with other options, with no new upload', () => import('./commands/rerun.ts')],
+  ['close', "end a stream's input, so that its result is final", () => import('./commands/close.ts')],
   ['cancel', 'end a job', () => import('./commands/cancel.ts')],
   ['delete', 'remove jobs, with their input and results', () => import('./commands/delete.ts')],
   ['logs', "print what a job's blueprint or one of the sandbox's apps has logged", () => import('./commands/logs.ts')],

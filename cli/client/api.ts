@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import { text } from 'node:stream/consumers';
@@ -100,6 +101,11 @@ export class Api {
         throw new CommandError("The answer is not Smelt's. Check that the target is the route of the web app.");
       }
     }, call.signal);
+  }
+
+  /** A POST that makes a job or a batch. It counts once, however often it has to be tried. */
+  create<Answer>(path: string, call: Call): Promise<Answer> {
+    return this.json('POST', path, { ...call, headers: { ...call.headers, 'idempotency-key': randomUUID() } });
   }
 }
 

@@ -17,6 +17,6 @@ export function define(command: Command): void {
 async function rerun(id: string, options: Where & JobOptions & OutputOptions): Promise<void> {
   const api = await connect(options);
   const outputs = planOutputs((await api.json<JobView>('GET', jobPath(id))).descriptor, options);
-  const job = await api.json<JobView>('POST', jobPath(id, '/rerun'), { query: jobQuery(options) });
+  const job = await api.create<JobView>(jobPath(id, '/rerun'), { query: jobQuery(options) });
   await attend(api, job.id, { outputs, detach: options.detach, hint: (...words) => hintAt(options, ...words) });
 }

@@ -23,7 +23,9 @@ async function result(id: string, options: Where & OutputOptions & { follow?: bo
   if (following) job = await follow(api, id, outputs);
   else if (job.stream && job.state === 'open') note('The stream is open. This is its result so far.');
   else if (!hasEnded(job.state)) job = await watch(api, id);
-  assertSucceeded(job, hintAt(options, 'rerun', id));
+  const keepsRows = job.stream && job.state === 'cancelled' && Object.keys(job.results).length > 0;
+  if (keepsRows) note('The stream was cancelled. This is its last result.');
+  else assertSucceeded(job, hintAt(options, 'rerun', id));
   if (!following) await writeResults(api, id, outputs);
   noteSkipped(job);
 }

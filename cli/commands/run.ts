@@ -134,5 +134,5 @@ async function start(
   if (streams) return startStream(api, files, query);
   if (files.length > 0) return startUpload(api, files, query);
   const input = options.endless ? { open: true } : { from: options.from };
-  return { job: await api.json<JobView>('POST', '/jobs', { query: { ...query, ...input } }) };
+  return { job: await api.create<JobView>('/jobs', { query: { ...query, ...input } }) };
 }

@@ -1,16 +1,17 @@
 import type { JobView } from '../../shared/jobs/view.ts';
 import { type Api, ApiError, jobPath } from '../client/api.ts';
+import { CommandError } from '../errors.ts';
 import { unlessInterrupted } from '../interrupt.ts';
 import { note, print } from '../terminal.ts';
 import { showLog } from './log.ts';
 import type { Output } from './outputs.ts';
 import { describeOutcome } from './progress.ts';
 import { writeResults } from './results.ts';
-import { assertSucceeded, noteSkipped, watch } from './watch.ts';
+import { assertSucceeded, describeFailure, noteSkipped, rerunAdvice, watch } from './watch.ts';
 
 export interface Attendance {
   outputs: Output[];
-  /** Sends the job's input. The signal aborts once the job has ended. */
+  /** Sends the job's input. The signal aborts once no more of it is wanted. */
   send?(signal: AbortSignal): Promise<void>;
   detach?: boolean;
   follow?: boolean;
@@ -47,7 +48,7 @@ export async function attend(api: Api, id: string, attendance: Attendance): Prom
 
 /** Resolves to the ended job, or to nothing once a detached job has its input. */
 async function sendAndWatch(api: Api, id: string, attendance: Attendance): Promise<JobView | undefined> {
-  const { outputs, send, detach, follow } = attendance;
+  const { outputs, send, detach, follow, hint } = attendance;
   const over = new AbortController();
   const { signal } = over;
   const sent = send?.(signal) ?? Promise.resolve();
@@ -64,7 +65,12 @@ async function sendAndWatch(api: Api, id: string, attendance: Attendance): Promi
         return ended;
       },
     );
-    return await Promise.race([afterSending, ended]);
+    const job = await Promise.race([afterSending, ended]);
+    if (!(hint && send && job?.failure?.adjustable) || job.stream || job.inputKept) return job;
+    note(describeFailure(id, job.failure));
+    note('Sending the rest of the input, so that the job can run again. Ctrl-C stops that.');
+    await sent;
+    throw new CommandError(rerunAdvice(hint('rerun', id)));
   } finally {
     over.abort();
   }

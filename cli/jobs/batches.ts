@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { PassThrough, type Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Api, jobPath } from '../client/api.ts';
@@ -17,11 +16,7 @@ export async function feed(api: Api, job: string, files: LocalFile[], finish: Ab
   const send = async (file: LocalFile): Promise<void> => {
     let continues = false;
     for await (const body of wholeLines(readAsStream(file), file.name, finish)) {
-      const call = { body, headers: { 'idempotency-key': randomUUID() } };
-      await api.json('POST', jobPath(job, '/input'), {
-        ...call,
-        query: { name: file.name, input: file.input, continues },
-      });
+      await api.create(jobPath(job, '/input'), { body, query: { name: file.name, input: file.input, continues } });
       continues = true;
     }
   };

@@ -20,7 +20,7 @@ export async function follow(api: Api, id: string, outputs: Output[], signal?: A
     const job = await api.json<JobView>('GET', jobPath(id), { query, signal });
     line.clear();
     if (hasEnded(job.state)) {
-      if (job.state === 'done') await show();
+      if (job.state !== 'failed' && Object.keys(job.results).length > 0) await show();
       return job;
     }
     // A source step moves the results on without any batch.

@@ -24,7 +24,7 @@ export async function startUpload(api: Api, listed: LocalFile[], query: Call['qu
 
 /** A job whose input stays open until the files end, or until Ctrl-C. */
 export async function startStream(api: Api, files: LocalFile[], query: Call['query']): Promise<Started> {
-  const job = await api.json<JobView>('POST', '/jobs', { query: { ...query, open: true } });
+  const job = await api.create<JobView>('/jobs', { query: { ...query, open: true } });
   const send = async (ended: AbortSignal): Promise<void> => {
     const finish = new AbortController();
     const finished = once(finish.signal, 'abort');

@@ -13,7 +13,7 @@ const OFFSET_MOVED = 409;
 /** Makes a job that waits for these files. Only the last may lack a size. */
 export function createUpload(api: Api, files: LocalFile[], query: Call['query']): Promise<JobView> {
   const table = files.map(({ name, size, input, found }) => ({ name, size, input, found }));
-  return api.json('POST', '/uploads', { query, ...jsonBody({ files: table }) });
+  return api.create('/uploads', { query, ...jsonBody({ files: table }) });
 }
 
 /** Sends the files end to end by the tus protocol, through whichever web instance answers. */

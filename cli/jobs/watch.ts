@@ -1,3 +1,4 @@
+import type { Failure } from '../../shared/engine/failure.ts';
 import { hasEnded, type JobView } from '../../shared/jobs/view.ts';
 import { type Api, jobPath } from '../client/api.ts';
 import { CommandError } from '../errors.ts';
@@ -24,17 +25,22 @@ export async function watch(api: Api, id: string, signal?: AbortSignal): Promise
 /** Throws unless the job has a result. `rerun` is the command that runs it again, where its input is kept. */
 export function assertSucceeded({ id, state, failure, inputKept }: JobView, rerun?: string): void {
   if (state === 'cancelled') throw new CommandError(`Job ${id} was cancelled.`);
-  if (state !== 'failed') return;
-  const { message = '', step, place, stack } = failure ?? {};
+  if (!failure) return;
+  const advice = rerun && inputKept && failure.adjustable ? `\n${rerunAdvice(rerun)}` : '';
+  throw new CommandError(describeFailure(id, failure) + advice);
+}
+
+export const rerunAdvice = (rerun: string): string => `To change options with no new upload, add them to: ${rerun}`;
+
+export function describeFailure(id: string, { message, step, place, stack }: Failure): string {
   const at = place && (place.line ? `${place.file}:${place.line}` : place.file);
   const lines = [
-    `Job ${id} failed${step ? ` in the step ${step}` : ''}: ${message}`,
+    `Job ${id} failed${step && !message.includes(`step ${step} `) ? ` in the step ${step}` : ''}: ${message}`,
     at && !message.includes(at) && `  at the record ${safeLine(at)}`,
     place?.text && !message.includes(place.text) && `  record: ${safeLine(place.text)}`,
     stack,
-    rerun && inputKept && failure?.kind === 'input' && `To change options with no new upload, add them to: ${rerun}`,
   ];
-  throw new CommandError(lines.filter(Boolean).join('\n'));
+  return lines.filter(Boolean).join('\n');
 }
 
 /** Says what the result leaves out. */

@@ -52,6 +52,8 @@ export interface Param {
   default?: ParamValue;
   /** With neither this nor a default, the value may be `undefined`. */
   required?: boolean;
+  /** It needs a value unless one of these other parameters has one. */
+  requiredUnless?: readonly string[];
   /** The choices of an enumeration. */
   values?: readonly string[];
   /** For a string: a regular expression that the whole of it must match. */

@@ -22,13 +22,18 @@ export function resolveParams(descriptor: Descriptor, given: Readonly<Record<str
   const values: ParamValues = {};
   for (const [step, { params }] of steps) {
     values[step] = {};
+    const lookUp = (name: string): unknown =>
+      own(given, `${step}.${name}`) ?? own(given, name) ?? own(params, name)?.default;
     for (const [name, param] of Object.entries(params)) {
       const label = steps.length > 1 ? `${step}.${name}` : name;
-      const value = own(given, `${step}.${name}`) ?? own(given, name) ?? param.default;
+      const value = lookUp(name);
       if (value !== undefined) {
         problems.push(...problemsOf(() => Object.assign(values[step], { [name]: parseParam(label, param, value) })));
-      } else if (param.required) {
-        problems.push({ message: `The parameter ${label} needs a value, as in ${label}=VALUE. ${param.description}` });
+      } else if (param.required || param.requiredUnless?.every((other) => lookUp(other) === undefined)) {
+        const unless = param.requiredUnless ? `, unless ${param.requiredUnless.join(' or ')} has one` : '';
+        problems.push({
+          message: `The parameter ${label} needs a value, as in ${label}=VALUE${unless}. ${param.description}`,
+        });
       }
     }
   }
@@ -71,6 +76,7 @@ const DECLARATION: Record<keyof Param, Expected> = {
   description: TEXT,
   default: ['text, a number, true or false', isScalar],
   required: BOOLEAN,
+  requiredUnless: ['a list of parameters', isTextList],
   values: ['a list of texts', isTextList],
   matches: ['a regular expression, written as text', (value) => isText(value) && patternError(value) === undefined],
   min: AMOUNT,

@@ -19,6 +19,8 @@ export interface Failure {
   step?: string;
   place?: Place;
   stack?: string;
+  /** Other options could get the same input through, so the rest of an upload is still taken for a rerun. */
+  adjustable?: boolean;
 }
 
 /** Input that the job cannot use. The message names the file, the cause and the remedy. */
@@ -30,6 +32,9 @@ export class InputError extends Error {
     super(message);
   }
 }
+
+/** Input that the job could use with other parameters. */
+export class Misread extends InputError {}
 
 /** One record that cannot be used, which `--skip-bad` may pass over. The engine adds the place to the message. */
 export class BadRecord extends Error {}

@@ -12,7 +12,7 @@ import {
 } from './assets.ts';
 import { timeOfId } from './id.ts';
 import { dropped, entries, entryId, INPUTS_FOLDER, inputFolder, receipts } from './input-log.ts';
-import { jobs, unfinished } from './job.ts';
+import { jobs, requests, unfinished } from './job.ts';
 import { jobFolder, ledgers, reports } from './ledger.ts';
 import { logs } from './log.ts';
 import { pins } from './pins.ts';
@@ -42,7 +42,9 @@ export async function dropFoldedBatches({ records, blobs }: Store, job: string, 
  */
 export async function removeJob(store: Store, job: string): Promise<void> {
   const { records, blobs } = store;
+  const request = (await records.get(jobs, job))?.value.request;
   await records.remove(jobs, job);
+  if (request) await records.remove(requests, request);
   const first = (await records.get(entries, entryId(job, 1)))?.value;
   if (first?.owner) await releaseInput(store, first.owner, job);
   await (first?.holders ? releaseInput(store, job, job) : removeInput(store, job));

@@ -28,11 +28,16 @@ export interface Job {
   skipBad: number;
   balancer: Balancer;
   limits: InputLimits;
+  /** The id of its record in `requests`, if it was made with an idempotency key. */
+  request?: string;
   /** Asks the leader to end the job: cancelled, or failed because its upload broke. */
   stop?: 'cancelled' | Failure;
 }
 
 export const jobs: Collection<Job> = { name: 'jobs' };
+
+/** The job that each idempotency key made, and a digest of what was asked for. */
+export const requests: Collection<{ job: string; asked: string }> = { name: 'requests' };
 
 /** One empty record for each job that the leader has yet to end. Web creates it before the job's own record. */
 export const unfinished: Collection<{ createdAt: number }> = { name: 'unfinished' };

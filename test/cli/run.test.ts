@@ -161,6 +161,40 @@ describe('the commands', () => {
     expect(await rows(['rerun', id, '-p', 'encoding=windows-1252'])).toEqual([['café', 1]]);
   });
 
+  test.each([
+    ['an encoding', 'caf\xe9,1\n', ['-p', 'by=k'], ['-p', 'encoding=latin1']],
+    ['a missing column', '', ['-p', 'by=key'], ['-p', 'by=k']],
+    ['a bad record', 'a,1,2\n', ['-p', 'by=k'], ['--skip-bad', '1']],
+  ])('a job that fails on %s in mid-upload is sent the rest, and runs again', async (_, row, options, remedy) => {
+    const running = sandbox.start(['run', 'group', '--chunk-size', '64K', ...options], { input: null });
+    const filler = `oak,${'x'.repeat(1019)}\n`.repeat(1024);
+    running.child.stdin.write(Buffer.from(`k,v\n${row}${filler.repeat(17)}`, 'latin1'));
+    await expect.poll(() => running.output.stderr).toMatch(/failed.*Sending the rest/s);
+    running.child.stdin.end('elm,1\n');
+    const { status, stderr } = await running.ended;
+    expect(status).toBe(1);
+    const again = await rows(['rerun', / rerun (\S+)/.exec(stderr)?.[1] ?? '', ...remedy]);
+    expect(again.slice(-2)).toEqual([
+      ['elm', { count: 1 }],
+      ['oak', { count: 17 * 1024 }],
+    ]);
+  });
+
+  test('a failure that no option mends offers no rerun', async () => {
+    const { stderr } = await sandbox.cli(['run', 'words'], { input: '%PDF-1.7\n\0' });
+    expect(stderr).toContain('PDF');
+    expect(stderr).not.toContain('rerun');
+  });
+
+  test.each(['close', 'cancel'])("smelt %s ends another client's stream, whose rows stay", async (command) => {
+    const post = async (path: string, body: string) => (await sandbox.api(path, { method: 'POST', body })).json();
+    const { id } = await post('/api/jobs?blueprint=group&p.by=city&open=true&name=a.csv', 'city,n\nOslo,1\n');
+    await post(`/api/jobs/${id}/input`, 'Oslo,2');
+    await sandbox.api(`/api/jobs/${id}?through=2`);
+    await output([command, id]);
+    expect(await rows(['result', id])).toEqual([['Oslo', { count: 2 }]]);
+  });
+
   test('Ctrl-C cancels the job, and so does smelt cancel', async () => {
     for (const by of ['signal', 'command']) {
       const running = sandbox.start(['run', 'words'], { input: null });
@@ -195,6 +229,7 @@ describe('the commands', () => {
 
     const failed = await sandbox.cli(['run', 'tags.ts', 'bad.txt'], { cwd });
     for (const part of ['no such line', 'bad.txt:2', 'tags.ts:4']) expect(failed.stderr).toContain(part);
+    expect(failed.stderr.match(/step tags/g)).toHaveLength(1);
     expect(failed.status).toBe(1);
 
     await output(['publish', 'tags.ts', '--name', 'hashtags'], { cwd });
@@ -228,6 +263,7 @@ describe('the commands', () => {
     ['run words gone.txt', 'gone.txt'],
     ['run words nothing*here', 'No file matches'],
     ['run words -p cse=keep', 'Did you mean "case"?'],
+    ['run grep', 'pattern=VALUE, unless text or word'],
     ['run words -p case', 'name=value'],
     ['run words --top many', 'whole number'],
     ['run words --chunk-size 0', '64K'],

@@ -1,7 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { removeJob } from '../../shared/jobs/cleanup.ts';
+import { newJobId } from '../../shared/jobs/id.ts';
 import { readInputState } from '../../shared/jobs/input-log.ts';
+import { requests } from '../../shared/jobs/job.ts';
 import { StoreError } from '../../shared/store/store.ts';
+import { digest } from '../../web/api/make-once.ts';
 import { describeStores } from '../support/stores.ts';
 import { emptyStore, storedBatch, type TestWeb, testWeb } from '../support/web.ts';
 
@@ -34,8 +38,32 @@ describeStores('streams', (kind) => {
 
     expect(await readInputState(web.store, id)).toEqual({ batches: 3, bytes: 11, closed: true });
     expect(await web.store.blobs.list(`inputs/${id}`)).toHaveLength(3);
-    expect((await storedBatch(web.store, id, 2)).files).toEqual([{ name: 'input', offset: 0, continues: true }]);
+    expect((await storedBatch(web.store, id, 2)).files).toEqual([{ name: 'input', offset: 0, continues: 'latest' }]);
     expect((await storedBatch(web.store, id, 3)).files).toEqual([{ name: 'named.txt', offset: 0, continues: false }]);
+  });
+
+  test('a request that makes a job counts once under its key, until the job is deleted', async () => {
+    const { api, store } = await testWeb(await emptyStore(kind));
+    const make = (path: string, key: string, body?: object) => api.post(path).set('Idempotency-Key', key).send(body);
+    const twice = async (path: string, body?: object) => {
+      const { id } = (await make(path, path, body).expect(201)).body;
+      expect((await make(path, path, body).expect(201)).body.id).toBe(id);
+      return id;
+    };
+    const stream = '/api/jobs?blueprint=words&open=true';
+    await twice(stream);
+    const id = await twice('/api/uploads?blueprint=words', { files: [] });
+    await twice(`/api/jobs/${id}/rerun`);
+    await make('/api/jobs?blueprint=sort', stream).expect(422, /own key/);
+    expect((await api.get('/api/jobs')).body.jobs).toHaveLength(3);
+    await removeJob(store, id);
+    expect(await store.records.list(requests)).toHaveLength(2);
+
+    const claim = (at: number) => store.records.put(requests, digest('died'), { job: newJobId(at), asked: '' });
+    await claim(Date.now() + 60_000);
+    await make(stream, 'died').expect(423);
+    await claim(0);
+    await make(stream, 'died').expect(201);
   });
 
   test('racing repeats through two instances count once, and a racing close loses no acknowledged batch', async () => {

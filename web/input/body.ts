@@ -20,7 +20,7 @@ export interface Body {
 export interface RawOptions {
   name?: string;
   input?: string;
-  continues?: boolean;
+  continues?: InputFile['continues'];
 }
 
 export const BODY_TYPES = ['*/*', 'multipart/form-data'];

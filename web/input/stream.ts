@@ -1,5 +1,4 @@
 // The input of a stream: each batch is accepted by creating the next entry of the log, which never changes.
-import { createHash } from 'node:crypto';
 import { crc32 } from 'node:zlib';
 import type { BatchReceipt } from '../../shared/jobs/answers.ts';
 import {
@@ -18,6 +17,7 @@ import { formatSize } from '../../shared/platform/units.ts';
 import type { Store } from '../../shared/store/store.ts';
 import type { Web } from '../api/context.ts';
 import { readLedger, saveJob, stoppedProblem, tellLeader } from '../api/job-records.ts';
+import { digest } from '../api/make-once.ts';
 import { Problem } from '../api/problem.ts';
 import { BatchWriter } from './batch-writer.ts';
 import type { Body } from './body.ts';
@@ -129,7 +129,7 @@ export interface Appending {
 export async function append(web: Web, job: Job, { body, idempotencyKey, signal }: Appending): Promise<BatchReceipt> {
   if (!job.stream) throw closedProblem(job);
   const { store } = web;
-  const key = idempotencyKey ? createHash('sha256').update(idempotencyKey).digest('base64url') : undefined;
+  const key = idempotencyKey ? digest(idempotencyKey) : undefined;
   const batch = new BatchWriter(web, job.id, body);
   let position = await readPosition(store, job.id, key);
   if (!position.earlier) await awaitRoom(web, job, position.last, signal);

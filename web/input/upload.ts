@@ -26,12 +26,11 @@ const uploadEntry = (job: string, content: Content, arriving: Arrival | undefine
   holders: [job],
 });
 
-/** Refuses more bytes for a job that has stopped, unless naming an encoding would let it run again on them. */
+/** Refuses more bytes for a job that has stopped, unless it could run again on them with other options. */
 export async function checkWanted({ store }: App, id: string): Promise<void> {
   const [job, ledger] = await Promise.all([findJob(store, id), readLedger(store, id)]);
   const problem = stoppedProblem(job, ledger, 422);
-  const failure = ledger?.failure;
-  if (problem && !(failure?.kind === 'input' && /\bencoding\b/.test(failure.message))) throw problem;
+  if (problem && !ledger?.failure?.adjustable) throw problem;
 }
 
 /** Replaces the entry, unless another request or the sweeper has changed it. */

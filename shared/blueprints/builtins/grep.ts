@@ -4,7 +4,11 @@ import { everyWord, wantedWord, wordLister } from './word-list.ts';
 import { wordParams } from './word-rule.ts';
 
 const params = {
-  pattern: { type: 'pattern', description: 'A regular expression, in JavaScript’s syntax, that a line must match.' },
+  pattern: {
+    type: 'pattern',
+    description: 'A regular expression, in JavaScript’s syntax, that a line must match.',
+    requiredUnless: ['text', 'word'],
+  },
   text: { type: 'string', description: 'Text that a line must hold, with no character special.' },
   word: { type: 'string', description: 'A whole word that a line must hold, as the words blueprint would count it.' },
   'ignore-case': { type: 'boolean', default: false, description: 'Whether pattern and text match in either case.' },
@@ -50,7 +54,6 @@ function lineTest(values: Values, memoryBytes: number): Test {
   if (pattern !== undefined) tests.push(patternTest(pattern, ignoresCase));
   if (text !== undefined) tests.push(patternTest(text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), ignoresCase));
   if (word !== undefined) tests.push(wordTest(word, values, memoryBytes));
-  if (tests.length === 0) throw new Error('Say what to look for: set the parameter pattern, text or word.');
   return tests.reduce((first, second) => (line) => first(line) && second(line));
 }
 

@@ -52,5 +52,5 @@ export function tooManyBad(reason: string, place: Place, skipBad: number): Failu
     skipBad === 0
       ? 'Mend it, or pass over bad records with --skip-bad N.'
       : `There are more bad records than the ${skipBad} that --skip-bad allows.`;
-  return { kind: 'input', message: `${atPlace(place, reason)}\n${remedy}`, place };
+  return { kind: 'input', message: `${atPlace(place, reason)}\n${remedy}`, place, adjustable: true };
 }

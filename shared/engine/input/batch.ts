@@ -8,8 +8,11 @@ export interface InputFile {
   input?: string;
   /** Found in a folder, not named by the user: clutter and binary files are then skipped, not refused. */
   found?: boolean;
-  /** Carries on from the stream's previous file of this name: lines count on, and a CSV header still holds. */
-  continues?: boolean;
+  /**
+   * Carries on from the stream's previous file of this name: lines count on, and a CSV header still holds. `latest`
+   * carries on from the previous file of any name, and takes that name.
+   */
+  continues?: boolean | 'latest';
 }
 
 /** The bytes of one upload, unchanged: its files laid end to end. */

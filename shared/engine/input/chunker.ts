@@ -1,5 +1,5 @@
 import type { Extent } from '../../store/extent.ts';
-import { InputError } from '../failure.ts';
+import { Misread } from '../failure.ts';
 import type { BlobIo } from '../io.ts';
 import type { InputLimits } from './batch.ts';
 import { type Content, StoredContent } from './content.ts';
@@ -95,7 +95,7 @@ export class Chunker {
   }
 }
 
-function closingTotals(file: string, line: number): InputError {
+function closingTotals(file: string, line: number): Misread {
   const remedy = 'Set the parameter totals to skip to leave such rows out, or to keep to count them';
-  return new InputError(`${file}:${line}: the last row looks like a total of the others. ${remedy}.`, { file, line });
+  return new Misread(`${file}:${line}: the last row looks like a total of the others. ${remedy}.`, { file, line });
 }

@@ -1,4 +1,4 @@
-import { InputError } from '../failure.ts';
+import { Misread } from '../failure.ts';
 import { findColumn } from './columns.ts';
 import { CsvSplitter } from './csv-splitter.ts';
 import { isNumber } from './number.ts';
@@ -63,7 +63,7 @@ export function likeliestSample(samples: Sample[], file: string): Sample {
     );
   if (second?.agreeing === best?.agreeing && second && second.width === best.width && best.delimiter !== '\t') {
     const cause = `its fields could be separated by "${best.delimiter}" or by "${second.delimiter}"`;
-    throw new InputError(`${file}: ${cause}. Set the parameter delimiter to the right one.`, { file });
+    throw new Misread(`${file}: ${cause}. Set the parameter delimiter to the right one.`, { file });
   }
   return best ?? samples[0];
 }

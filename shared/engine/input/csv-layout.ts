@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { InputError } from '../failure.ts';
+import { Misread } from '../failure.ts';
 import { findColumn, missingColumn, nameColumns } from './columns.ts';
 import { headerByShape, headerWith, likeliestSample, type Sample, type SampleRow, takeSample } from './csv-header.ts';
 import { CsvSplitter } from './csv-splitter.ts';
@@ -27,7 +27,7 @@ export function readCsvTop(head: Buffer, file: string, format: Format, earlier: 
   const samples = delimiters.map((each) => takeSample(head, each, format.quotes, fromLine));
   if (samples.some(({ rows }) => rows.length === 0)) {
     if (format.headerRow === undefined || head.length === 0) return undefined;
-    throw new InputError(`${file}: there is no row at line ${format.headerRow}. ${HEADER_REMEDY}`, { file });
+    throw new Misread(`${file}: there is no row at line ${format.headerRow}. ${HEADER_REMEDY}`, { file });
   }
 
   const { sample, header, doubt } = findHeader(samples, file, format);
@@ -40,7 +40,7 @@ export function readCsvTop(head: Buffer, file: string, format: Format, earlier: 
   if (missing !== undefined) throw missingColumn(file, line, missing, columns, ` Not its header? ${HEADER_REMEDY}`);
   if (doubt) {
     const other = doubt === 'none' ? 'a row of data' : `a title above the header on line ${doubt.line}`;
-    throw new InputError(`${file}:${line}: this line could be the header, or ${other}. ${HEADER_REMEDY}`, {
+    throw new Misread(`${file}:${line}: this line could be the header, or ${other}. ${HEADER_REMEDY}`, {
       file,
       line,
     });

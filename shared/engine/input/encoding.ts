@@ -1,4 +1,4 @@
-import { InputError } from '../failure.ts';
+import { Misread } from '../failure.ts';
 import { countLineEnds, lineStart, nextLineStart } from './lines.ts';
 
 /** UTF-32 comes first, since its little-endian mark starts as UTF-16's does. */
@@ -41,13 +41,13 @@ export function encodingRemedy(file: string, example: string): string {
   return `Run the job again with the parameter encoding set to the file's encoding, such as encoding=${example}, or encoding=${name}:${example} for this file alone.`;
 }
 
-function invalidText(file: string, line: number, encoding: string, text?: string): InputError {
+function invalidText(file: string, line: number, encoding: string, text?: string): Misread {
   const message = `${file}:${line}: this line is not valid ${encoding}. ${encodingRemedy(file, 'windows-1252')}`;
-  return new InputError(message, { file, line, text });
+  return new Misread(message, { file, line, text });
 }
 
 /** The error for bytes that are not UTF-8, and that start on `firstLine`. */
-export function notUtf8(bytes: Buffer, file: string, firstLine: number): InputError {
+export function notUtf8(bytes: Buffer, file: string, firstLine: number): Misread {
   const repaired = Buffer.from(bytes.toString());
   let bad = 0;
   while (bad < bytes.length - 1 && bytes[bad] === repaired[bad]) bad++;
@@ -63,7 +63,7 @@ export async function* decode(pieces: AsyncIterable<Buffer>, encoding: string, f
   const { default: iconv } = await import('iconv-lite');
   if (!iconv.encodingExists(encoding)) {
     const examples = 'utf-8, utf-16le, windows-1252, iso-8859-2, macintosh, koi8-r, shift_jis, gbk, big5 or euc-kr';
-    throw new InputError(`${file}: the encoding "${encoding}" is not known. Name one such as ${examples}.`, { file });
+    throw new Misread(`${file}: the encoding "${encoding}" is not known. Name one such as ${examples}.`, { file });
   }
   const decoder = iconv.getDecoder(encoding, { fatal: true });
   let line = 1;

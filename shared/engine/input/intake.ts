@@ -1,4 +1,4 @@
-import { InputError } from '../failure.ts';
+import { InputError, Misread } from '../failure.ts';
 import type { Chunker, ChunkSettings } from './chunker.ts';
 import { type Content, piecesOf, StoredContent, StreamedContent } from './content.ts';
 import type { Carried } from './cutter.ts';
@@ -148,5 +148,7 @@ export class Intake {
 }
 
 function refuseUnlessFound({ file, found }: Source, { what, remedy, holdsText }: Unreadable): void {
-  if (!found || holdsText) throw new InputError(`${file} is ${what}. ${remedy}.`, { file });
+  const message = `${file} is ${what}. ${remedy}.`;
+  if (holdsText) throw new Misread(message, { file });
+  if (!found) throw new InputError(message, { file });
 }

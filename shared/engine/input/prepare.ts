@@ -1,6 +1,8 @@
 import type { Extent } from '../../store/extent.ts';
+import { InputError } from '../failure.ts';
 import type { Batch, InputFile } from './batch.ts';
 import { type Chunked, Chunker, type ChunkSettings } from './chunker.ts';
+import { findColumn } from './columns.ts';
 import { StoredContent } from './content.ts';
 import type { Carried, Cut } from './cutter.ts';
 import { type Expansion, Intake } from './intake.ts';
@@ -119,7 +121,7 @@ class Preparation {
 
   private async prepareFile(input: InputFile, content: StoredContent): Promise<Chunked['state']> {
     const { cursor, intake } = this;
-    const file = input.name;
+    const file = (input.continues === 'latest' && cursor.ends.at(-1)?.file) || input.name;
     const carried = input.continues ? cursor.ends.find((end) => end.file === file) : undefined;
     let skipBytes = cursor.partly?.skipBytes;
     if (skipBytes === undefined) {
@@ -145,9 +147,22 @@ class Preparation {
     return state;
   }
 
+  /** Rows sent under a new name look like a file, whose first row would be lost as its header. */
+  private checkHeader(file: string, columns: readonly string[]): void {
+    const { batch, ends } = this.cursor;
+    const earlier = ends.flatMap(({ csv }) => csv?.columns ?? []);
+    if (batch === 1 || earlier.length === 0 || this.request.format.headerRow !== undefined) return;
+    if (columns.some((name) => findColumn(earlier, name) >= 0)) return;
+    const cause = "its first row names none of the stream's columns, so it may be a row of data";
+    const remedy =
+      'Send rows that have no header with no name, or with continues=true. For unlike files, set header-row';
+    throw new InputError(`${file}: ${cause}. ${remedy}.`, { file });
+  }
+
   private remember(file: string, carried: Carried | undefined): void {
     if (!carried) return;
     const { line, csv, isJson } = carried;
+    if (csv) this.checkHeader(file, csv.columns);
     const others = this.cursor.ends.filter((end) => end.file !== file);
     this.cursor.ends = [...others.slice(1 - MOST_CONTINUABLE_FILES), { file, line, csv, isJson }];
   }

@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import { StoreError } from '../../store/store.ts';
-import { atPlace, BadRecord, type Failure, InputError, JobFailed, type Place } from '../failure.ts';
+import { atPlace, BadRecord, type Failure, InputError, JobFailed, Misread, type Place } from '../failure.ts';
 import { tooManyBad } from '../flow/tally.ts';
 
 export const messageOf = (error: unknown): string =>
@@ -21,7 +21,9 @@ export function failureOf(error: unknown, { step, place, stack }: Scene): Failur
   if (error instanceof JobFailed) return error.failure;
   if (error instanceof StoreError) return { kind: error.reason === 'full' ? 'full' : 'store', message: error.message };
   const message = excerpt(messageOf(error), 2000);
-  if (error instanceof InputError) return { kind: 'input', message, step, place: error.place };
+  if (error instanceof InputError) {
+    return { kind: 'input', message, step, place: error.place, adjustable: error instanceof Misread };
+  }
   if (error instanceof BadRecord) return { ...tooManyBad(message, place ?? { file: '' }, 0), step };
   return {
     kind: 'code',

@@ -154,3 +154,8 @@ test('a stream gives the rows of one upload', async () => {
     ['b', { count: 2, 'mean(v)': 1.5 }],
   ]);
 });
+
+test("a stream's rows that come under a new name are not taken for a header", async () => {
+  const batches = [filesOf({ 'a.csv': 'city,land\nRome,Italy\n' }), filesOf({ 'b.csv': 'Oslo,Norway\n' })];
+  await expect(pairsOf('group', {}, {}, { batches })).rejects.toThrow(/b.csv.*may be a row of data/);
+});

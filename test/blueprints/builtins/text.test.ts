@@ -99,8 +99,7 @@ describe('grep', () => {
     expect(await pairsOf('grep', input, { word: '喜欢' })).toEqual([[['a', 4], '我们喜欢音乐']]);
   });
 
-  test('says so when it has nothing to look for', async () => {
-    expect(await refusalOf('grep', { a: 'oak' })).toContain('set the parameter pattern');
+  test('refuses a word that is not one', async () => {
     expect(await refusalOf('grep', { a: 'oak' }, { word: 'two words' })).toContain('must be one word');
   });
 });

@@ -9,6 +9,7 @@ import { startStream } from '../../input/stream.ts';
 import { uploadWhole } from '../../input/upload.ts';
 import { listJobs, readLog } from '../history.ts';
 import { findJob, readLedger, tellLeader } from '../job-records.ts';
+import { makeOnce, ONCE_HEADERS } from '../make-once.ts';
 import { JOB_FAMILIES, JOB_OPTIONS, planJob, saveRerun } from '../new-job.ts';
 import { Problem } from '../problem.ts';
 import { withCompleteResult } from '../results.ts';
@@ -30,6 +31,7 @@ const create = route({
     from: option(text, "ID or ID/RESULT: takes another job's result as the input, as JSON Lines."),
   },
   families: JOB_FAMILIES,
+  headers: ONCE_HEADERS,
   body: BODY_TYPES,
   answers: { 200: 'The job, which has ended.', 201: 'The job.' },
   async handle(call) {
@@ -40,24 +42,20 @@ const create = route({
         'An open job does not end until it is closed. Leave out wait=true here, and give it to the close.';
       throw new Problem(400, 'bad-option', message);
     }
-    const job = await planJob(call, open);
-    const take = (body: Body): Promise<void> =>
-      job.stream ? startStream(web, job, body, open) : uploadWhole(web, job, body);
-    if (from === undefined) {
-      await take(readBody(request, job.descriptor, query));
-    } else if (declaredBytes(request) === 0) {
+    if (from !== undefined && declaredBytes(request) !== 0) {
+      const message = 'The request has both a body and from=. Give only one of them as the input.';
+      throw new Problem(400, 'bad-option', message);
+    }
+    const job = await makeOnce(call, await planJob(call, open), async (job) => {
+      const take = (body: Body): Promise<void> =>
+        job.stream ? startStream(web, job, body, open) : uploadWhole(web, job, body);
+      if (from === undefined) return take(readBody(request, job.descriptor, query));
       const [id, result] = from.split(/\/(.*)/);
       await withCompleteResult(web.store, await findJob(web.store, id), result, ({ name, table }) => {
         const rows = exportRows(web.store.blobs, table, { format: 'jsonl' });
         return take({ parts: rawParts(rows, job.descriptor, { name: `${id}-${name}.jsonl`, ...query }) });
       });
-    } else {
-      throw new Problem(
-        400,
-        'bad-option',
-        'The request has both a body and from=. Give only one of them as the input.',
-      );
-    }
+    });
     await sendNewJob(call, job, wait);
   },
 });
@@ -72,11 +70,11 @@ const rerun = route({
     reset: option(flag, 'Parameters and options that are left out take their defaults, not the earlier values.'),
   },
   families: JOB_FAMILIES,
+  headers: ONCE_HEADERS,
   answers: { 200: 'The new job, which has ended.', 201: 'The new job.' },
   async handle(call) {
     const earlier = await findJob(call.web.store, call.request.params.id);
-    const job = await planJob(call, false, earlier);
-    await saveRerun(call.web, job, earlier);
+    const job = await makeOnce(call, await planJob(call, false, earlier), (job) => saveRerun(call.web, job, earlier));
     await sendNewJob(call, job, call.query.wait);
   },
 });

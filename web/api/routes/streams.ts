@@ -12,7 +12,7 @@ const addBatch = route({
     ...RAW_OPTIONS,
     continues: option(
       flag,
-      'A raw body carries on from the earlier file of its name. The default when it has no name.',
+      'A raw body carries on from the earlier file of its name. One with no name does so by default, from the latest file.',
     ),
   },
   headers: { 'Idempotency-Key': 'A repeat with the same key counts once.' },
@@ -20,7 +20,8 @@ const addBatch = route({
   answers: { 200: '{job, batch, repeated}, once the batch is accepted.' },
   async handle({ web, request, query, response, signal }) {
     const job = await findJob(web.store, request.params.id);
-    const body = readBody(request, job.descriptor, { continues: query.name === undefined, ...query });
+    const { name, input, continues = name === undefined } = query;
+    const body = readBody(request, job.descriptor, { name, input, continues: continues && (name ? true : 'latest') });
     response.json(await append(web, job, { body, idempotencyKey: request.get('Idempotency-Key'), signal }));
   },
 });

@@ -7,6 +7,7 @@ import type { Job } from '../../../shared/jobs/job.ts';
 import type { Stored } from '../../../shared/store/store.ts';
 import { chooseInput, declaredBytes, passingBytesOf } from '../../input/body.ts';
 import { checkWanted, overtaken, resume, startResumable } from '../../input/upload.ts';
+import { makeOnce, ONCE_HEADERS } from '../make-once.ts';
 import { JOB_FAMILIES, JOB_OPTIONS, planJob } from '../new-job.ts';
 import { Problem } from '../problem.ts';
 import { type Call, fileName, type Route, readJson, route, text } from '../route.ts';
@@ -44,20 +45,21 @@ const create = route({
   summary: 'Makes a job whose input, these files laid end to end, comes by the tus protocol.',
   query: JOB_OPTIONS,
   families: JOB_FAMILIES,
+  headers: ONCE_HEADERS,
   body: tableSchema,
   answers: { 201: 'The job. `Location` is the upload URL for a tus client.' },
   async handle(call) {
-    const job = await planJob(call, false);
-    if (job.stream) {
+    const planned = await planJob(call, false);
+    if (planned.stream) {
       const remedy = 'Make it with POST /api/jobs?open=true, and send its input in batches.';
       throw new Problem(
         400,
         'stream-blueprint',
-        `${job.descriptor.name} has a source step, so it is a stream. ${remedy}`,
+        `${planned.descriptor.name} has a source step, so it is a stream. ${remedy}`,
       );
     }
-    const { files, length } = layOut(job, await readJson(call.request, tableSchema));
-    await startResumable(call.web, job, files, length);
+    const { files, length } = layOut(planned, await readJson(call.request, tableSchema));
+    const job = await makeOnce(call, planned, (job) => startResumable(call.web, job, files, length));
     const view = await awaitJob(call, job, { timeoutMs: 0 });
     call.response.status(201).set(TUS).location(`/api/uploads/${job.id}`).json(view);
   },

@@ -89,7 +89,6 @@ export function frameOf(job: JobView, now: number): object {
     status: job.stopping ? 'stopping' : job.input.arriving && live ? 'uploading' : job.state,
     closable: job.stream && job.state === 'open',
     appendable: job.stream && job.state === 'open' && inputs.length > 0,
-    continued: inputs.length === 1 && job.files.names[0],
     inputChoices: inputs.length > 1 && inputs,
     running: live && runningOf(job, now),
     tabs: [
