@@ -1,4 +1,4 @@
-import type { Collection, Store } from '../store/store.ts';
+import { type Collection, isStoreFull, type Store } from '../store/store.ts';
 import { update } from '../store/update.ts';
 import {
   ASSETS_FOLDER,
@@ -39,6 +39,7 @@ export async function dropFoldedBatches({ records, blobs }: Store, job: string, 
 /**
  * Removes a job and all its data. Safe to repeat, and from any process. A job's record goes first, so an attempt
  * that is still running may leave more: the sweeper calls this again for a ledger or folder that has no job.
+ * It works on a store that is too full to take any write.
  */
 export async function removeJob(store: Store, job: string): Promise<void> {
   const { records, blobs } = store;
@@ -98,10 +99,21 @@ export async function releaseInput(store: Store, owner: string, job: string): Pr
   const entry = await update(store.records, entries, entryId(owner, 1), (value) => ({
     ...value,
     holders: value.holders?.filter((holder) => holder !== job),
-  }));
+  })).catch((error) => {
+    if (!isStoreFull(error)) throw error;
+    return removeInputOfDeleted(store, owner);
+  });
   if (entry?.holders?.length !== 0) return;
   if (await store.records.get(jobs, owner)) await store.blobs.remove(inputFolder(owner));
   else await removeInput(store, owner);
+}
+
+/** For a store that cannot take a change of holders: the input goes once its owner and all of them are deleted. */
+async function removeInputOfDeleted(store: Store, owner: string): Promise<undefined> {
+  const { records } = store;
+  const stored = await records.get(entries, entryId(owner, 1));
+  for (const job of [owner, ...(stored?.value.holders ?? [])]) if (await records.get(jobs, job)) return;
+  if (stored && (await records.remove(entries, stored.id, stored.version))) await removeInput(store, owner);
 }
 
 async function removeInput(store: Store, job: string): Promise<void> {

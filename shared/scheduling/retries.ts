@@ -7,16 +7,19 @@ export type Strikes = Partial<Record<Failure['kind'], number>>;
 const MAX_HANGS = 2;
 const LOSSES_FOR_EACH_ATTEMPT = 4;
 const MAX_BLAMELESS = 20;
+/** With their pauses, these outlast the sweeping of another job or upload that filled the store and failed. */
+const MAX_FULL = 6;
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 10_000;
 
 /** The failure that ends the job, if the task has used up its attempts. `strikes` includes `failure`. */
 export function verdict(task: Task, failure: Failure, strikes: Strikes, maxAttempts: number): Failure | undefined {
-  const { code = 0, hang = 0, memory = 0, lost = 0 } = strikes;
+  const { code = 0, hang = 0, memory = 0, lost = 0, full = 0 } = strikes;
   switch (failure.kind) {
     case 'input':
-    case 'full':
       return failure;
+    case 'full':
+      return full >= MAX_FULL ? failure : undefined;
     case 'code':
     case 'hang':
     case 'memory':
@@ -34,7 +37,8 @@ export function verdict(task: Task, failure: Failure, strikes: Strikes, maxAttem
   }
 }
 
-/** How long the job starts nothing after this failure. Only an outage is worth waiting out. */
-export function pauseMs(failure: Failure, { store = 1 }: Strikes): number {
-  return failure.kind === 'store' ? Math.min(FIRST_PAUSE_MS * 2 ** (store - 1), LONGEST_PAUSE_MS) : 0;
+/** How long the job starts nothing after this failure. Only trouble with the store is worth waiting out. */
+export function pauseMs({ kind }: Failure, strikes: Strikes): number {
+  if (kind !== 'store' && kind !== 'full') return 0;
+  return Math.min(FIRST_PAUSE_MS * 2 ** ((strikes[kind] ?? 1) - 1), LONGEST_PAUSE_MS);
 }

@@ -125,3 +125,6 @@ export class StoreError extends Error {
     super(message, options);
   }
 }
+
+export const isStoreFull = (error: unknown): error is StoreError =>
+  error instanceof StoreError && error.reason === 'full';

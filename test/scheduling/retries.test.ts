@@ -15,7 +15,7 @@ function attemptsUntilFailed(...kinds) {
 
 test.each([
   [['input'], 1],
-  [['full'], 1],
+  [['full'], 6],
   [['code'], 3],
   [['memory'], 3],
   [['hang'], 2],

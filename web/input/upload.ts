@@ -5,7 +5,7 @@ import { type Arrival, type Content, type Entry, entries, entryId, inputFolder }
 import type { Job } from '../../shared/jobs/job.ts';
 import { stopJob } from '../../shared/jobs/stop.ts';
 import type { App } from '../../shared/platform/app.ts';
-import { type Stored, StoreError, type Version } from '../../shared/store/store.ts';
+import { isStoreFull, type Stored, StoreError, type Version } from '../../shared/store/store.ts';
 import { findJob, readLedger, saveJob, stoppedProblem, tellLeader } from '../api/job-records.ts';
 import { Problem } from '../api/problem.ts';
 import { Announcer } from './announcer.ts';
@@ -47,6 +47,14 @@ export const overtaken = (job: string): Problem =>
     job,
   });
 
+/** Fails the job, and frees at once the room that other jobs now lack. If the store refuses, the sweeper does both. */
+async function failUpload({ store }: App, job: string, error: Error): Promise<void> {
+  const kind = isStoreFull(error) ? 'full' : error instanceof StoreError ? 'store' : 'input';
+  const stop = (): Promise<void> => stopJob(store, job, { kind, message: error.message });
+  const free = (): Promise<void> => store.blobs.remove(inputFolder(job));
+  await (kind === 'full' ? free().finally(stop) : stop()).catch(() => {});
+}
+
 /** Makes a job from one request. A body that comes quickly is stored first; for any other the job exists meanwhile. */
 export async function uploadWhole(app: App, job: Job, body: Body): Promise<void> {
   const batch = new BatchWriter(app, job.id, body);
@@ -73,10 +81,7 @@ export async function uploadWhole(app: App, job: Job, body: Body): Promise<void>
     announcer.rethrow();
     await save();
   } catch (error) {
-    // If the store refuses this too, the sweeper does it later.
-    const kind = error instanceof StoreError ? (error.reason === 'full' ? 'full' : 'store') : 'input';
-    const message = (error as Error).message;
-    await (started ? stopJob(app.store, job.id, { kind, message }) : batch.discard()).catch(() => {});
+    await (started ? failUpload(app, job.id, error as Error) : batch.discard().catch(() => {}));
     if (started && error instanceof Problem) error.about.job = job.id;
     throw error;
   }
@@ -107,7 +112,14 @@ export interface Resumption {
 }
 
 /** Adds one request's bytes, and returns the new offset. Of two requests that race, the first to announce wins. */
-export async function resume(app: App, { job, from, length, bytes, mostBytes }: Resumption): Promise<number> {
+export function resume(app: App, resumption: Resumption): Promise<number> {
+  return addBytes(app, resumption).catch(async (error) => {
+    if (isStoreFull(error)) await failUpload(app, resumption.job, error);
+    throw error;
+  });
+}
+
+async function addBytes(app: App, { job, from, length, bytes, mostBytes }: Resumption): Promise<number> {
   const earlier = from.value.content;
   const checkSize = (added: number): void => {
     checkUploadSize(app, length ?? earlier.size + added);

@@ -4,6 +4,7 @@ import type { Job } from '../../../shared/jobs/job.ts';
 import { stopJob } from '../../../shared/jobs/stop.ts';
 import { hasEnded, JOB_STATES } from '../../../shared/jobs/view.ts';
 import { progress } from '../../../shared/messages/queues.ts';
+import { isStoreFull } from '../../../shared/store/store.ts';
 import { BODY_TYPES, type Body, declaredBytes, rawParts, readBody } from '../../input/body.ts';
 import { startStream } from '../../input/stream.ts';
 import { uploadWhole } from '../../input/upload.ts';
@@ -129,6 +130,10 @@ const cancel = route({
   },
 });
 
+function ignoreFull(error: unknown): void {
+  if (!isStoreFull(error)) throw error;
+}
+
 const remove = route({
   method: 'delete',
   path: '/jobs/:id',
@@ -136,11 +141,14 @@ const remove = route({
   answers: { 204: 'It is gone.' },
   async handle(call) {
     const { web, request, response } = call;
-    const job = await stop(call, await findJob(web.store, request.params.id));
-    await awaitJob(call, job, { timeoutMs: STOP_WAIT_MS });
+    const job = await findJob(web.store, request.params.id);
+    // Deleting is the remedy for a full store, so it goes on without the writes that such a store refuses.
+    await stop(call, job)
+      .then((stopped) => awaitJob(call, stopped, { timeoutMs: STOP_WAIT_MS }))
+      .catch(ignoreFull);
     await removeJob(web.store, job.id);
     await tellLeader(web, job.id);
-    await web.store.queues.publish(progress, { type: 'job', job: job.id, settled: true });
+    await web.store.queues.publish(progress, { type: 'job', job: job.id, settled: true }).catch(ignoreFull);
     web.log.info({ job: job.id }, 'Deleted a job');
     response.status(204).end();
   },
