@@ -1,8 +1,8 @@
 // Rows are copied and compared four bytes at a time, through a DataView. For bytes as short as most keys, that is
 // several times quicker than a loop over single bytes or a call into native code.
 
-/** Spare bytes at the end of a buffer, so that a word can be read or written at any of its positions. */
-const SLACK_BYTES = 8;
+/** Spare bytes at the end of a buffer, so that a few words can be read or written from any of its positions. */
+const SLACK_BYTES = 16;
 /** From this length, native code copies faster. */
 const LONG_BYTES = 128;
 /** By how many bytes are wanted, the mask that keeps them in a big-endian word. */

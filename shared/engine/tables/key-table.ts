@@ -2,6 +2,8 @@ import { ByteWriter, compareBytes, wordAt } from '../rows/bytes.ts';
 import { utf8Text } from '../rows/string-codec.ts';
 
 const FIRST_CAPACITY = 256;
+const RECENT_KEY_BYTES = 12;
+const MOST_RECENT_KEYS = 1 << 15;
 /** Differs between processes, so that no input can be prepared to make keys collide. */
 export const SEED = (Math.random() * 2 ** 32) | 0;
 
@@ -12,6 +14,15 @@ export function widened(array: Int32Array, length: number): Int32Array<ArrayBuff
   return wider;
 }
 
+export const mix = (hash: number, word: number): number => Math.imul(hash ^ (hash >>> 15) ^ word, 0x9e3779b1);
+const spread = (hash: number): number => mix(hash, 0) ^ (mix(hash, 0) >>> 15);
+
+function hashOf(view: DataView, start: number, end: number): number {
+  let hash = SEED ^ (end - start);
+  for (let at = start; at < end; at += 4) hash = mix(hash, wordAt(view, at, end));
+  return spread(hash);
+}
+
 /** Gives each distinct run of bytes an id, counting from 0, and makes no string to do it. */
 export class KeyTable {
   size = 0;
@@ -20,6 +31,12 @@ export class KeyTable {
   starts = new Int32Array(FIRST_CAPACITY + 1);
   /** Open addressing, at most half full. A slot is two numbers: the hash, and the id plus one. */
   private slots = new Int32Array(FIRST_CAPACITY * 4);
+
+  /**
+   * Short keys lately seen, in front of `slots`, where a large table's hot keys are too far apart to stay near the
+   * processor. An entry is the key's three words, then its id above four bits that hold its length plus one.
+   */
+  private recent = new Int32Array(FIRST_CAPACITY * 16);
 
   /** What the keys and their slots take, by the room they have used. */
   get bytesHeld(): number {
@@ -42,14 +59,32 @@ export class KeyTable {
   }
 
   end(): number {
-    const { slots, starts } = this;
+    const { recent } = this;
     const { view, length: end } = this.keys;
-    const start = starts[this.size];
-    let hash = SEED ^ (end - start);
-    for (let at = start; at < end; at += 4) hash = Math.imul(hash ^ (hash >>> 15) ^ wordAt(view, at, end), 0x9e3779b1);
-    hash = Math.imul(hash ^ (hash >>> 15), 0x2c1b3c6d);
-    hash ^= hash >>> 15;
+    const start = this.starts[this.size];
+    const length = end - start;
+    if (length > RECENT_KEY_BYTES) return this.find(hashOf(view, start, end), start, end);
 
+    const a = wordAt(view, start, end);
+    const b = wordAt(view, start + 4, end);
+    const c = wordAt(view, start + 8, end);
+    const hash = spread(mix(mix(mix(SEED ^ length, a), b), c));
+    const entry = (hash >>> 14) & (recent.length - 4);
+    const known = recent[entry + 3];
+    if (((recent[entry] ^ a) | (recent[entry + 1] ^ b) | (recent[entry + 2] ^ c) | ((known & 15) ^ (length + 1))) === 0) {
+      return known >>> 4;
+    }
+    const id = this.find(hash, start, end);
+    recent[entry] = a;
+    recent[entry + 1] = b;
+    recent[entry + 2] = c;
+    recent[entry + 3] = (id << 4) | (length + 1);
+    return id;
+  }
+
+  private find(hash: number, start: number, end: number): number {
+    const { slots, starts } = this;
+    const { view } = this.keys;
     const mask = slots.length - 2;
     let slot = hash & mask;
     for (; slots[slot + 1] !== 0; slot = (slot + 2) & mask) {
@@ -70,7 +105,9 @@ export class KeyTable {
 
   /** Forgets the keys, and keeps the room. */
   clear(): void {
-    if (this.size > 0) this.slots.fill(0);
+    if (this.size === 0) return;
+    this.slots.fill(0);
+    this.recent.fill(0);
     this.size = 0;
   }
 
@@ -86,6 +123,7 @@ export class KeyTable {
       slots[slot + 1] = old[from + 1];
     }
     this.slots = slots;
+    if (this.recent.length < MOST_RECENT_KEYS * 4) this.recent = new Int32Array(this.recent.length * 2);
     this.starts = widened(this.starts, this.size * 2 + 1);
   }
 }

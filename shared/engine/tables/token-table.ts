@@ -1,5 +1,5 @@
 import { utf8Text } from '../rows/string-codec.ts';
-import { SEED } from './key-table.ts';
+import { mix, SEED } from './key-table.ts';
 
 const FIRST_SLOTS = 1 << 8;
 const MAX_LOAD = 0.75;
@@ -73,7 +73,7 @@ export class TokenTable {
     const { homes } = this;
     for (let entry = from, n = 0; entry < to; entry += width, n++) {
       let hash = SEED;
-      for (let i = 0; i < count; i++) hash = Math.imul(hash ^ (hash >>> 15) ^ entries[entry + i], 0x9e3779b1);
+      for (let i = 0; i < count; i++) hash = mix(hash, entries[entry + i]);
       homes[n] = (hash >>> shift) & -width;
     }
     // Nearly every home is a cache miss. In a loop with no branches, the processor waits for many at once.
