@@ -1,12 +1,13 @@
 import type { FlowTask, TaskOutput } from '../shared/engine/flow/task.ts';
 import { readInputState } from '../shared/jobs/input-log.ts';
 import { type Job, jobs } from '../shared/jobs/job.ts';
-import { type Ledger, ledgers, type Report, reportId, reports } from '../shared/jobs/ledger.ts';
+import { type Ledger, ledgers, OUTGROWN, type Report, reportId, reports } from '../shared/jobs/ledger.ts';
+import { stopJob } from '../shared/jobs/stop.ts';
 import { inboxOf } from '../shared/messages/queues.ts';
 import type { App } from '../shared/platform/app.ts';
 import type { ReactorEvent } from '../shared/scheduling/reactor.ts';
 import type { Schedule } from '../shared/scheduling/running.ts';
-import type { Stored, Version } from '../shared/store/store.ts';
+import { RecordTooLarge, type Stored, type Version } from '../shared/store/store.ts';
 import { coalesced } from './background.ts';
 import type { Term } from './election.ts';
 import { JobWork } from './job-work.ts';
@@ -163,6 +164,8 @@ export class LedgerKeeper {
       claim.version = await records.swap(ledgers, job, claim.version, ledger);
     } catch (error) {
       this.#close(job);
+      // The job is then opened from its last ledger, and ends before it can take in what made it too large.
+      if (error instanceof RecordTooLarge) return stopJob(this.app.store, job, OUTGROWN);
       throw error;
     }
     if (claim.version === undefined) {

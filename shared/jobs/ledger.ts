@@ -68,6 +68,14 @@ export const reports: Collection<Report> = { name: 'reports' };
 
 export const reportId = (job: string, attempt: string): string => `${job}/${attempt}`;
 
+/** For a job whose report or ledger does not fit in a record. */
+export const OUTGROWN: Failure = {
+  kind: 'input',
+  message:
+    'The record of this job would pass its limit of 8 MB. That takes very long counter names, tables with ' +
+    'hundreds of thousands of columns, or a vast input. Shorten those, or split the job.',
+};
+
 export const JOBS_FOLDER = 'jobs';
 
 /** An attempt writes only under `jobFolder(job)/ATTEMPT/`, in folders that `keptFolders` may then name. */

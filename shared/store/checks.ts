@@ -1,6 +1,6 @@
 // The port's limits and errors, so that both adapters refuse the same things in the same words.
 import { crc32 } from 'node:zlib';
-import { MAX_BLOB_BYTES, StoreError } from './store.ts';
+import { MAX_BLOB_BYTES, RecordTooLarge, StoreError } from './store.ts';
 
 export const MAX_ID_BYTES = 500;
 const MAX_VALUE_BYTES = 8 << 20;
@@ -10,7 +10,7 @@ export function recordJson(id: string, value: unknown): string {
   if (Buffer.byteLength(id) > MAX_ID_BYTES)
     throw new RangeError(`A record's id may have at most ${MAX_ID_BYTES} bytes.`);
   const json = JSON.stringify(value);
-  if (Buffer.byteLength(json) > MAX_VALUE_BYTES) throw new RangeError(`Record ${id} would be larger than 8 MB.`);
+  if (Buffer.byteLength(json) > MAX_VALUE_BYTES) throw new RecordTooLarge(`Record ${id} would be larger than 8 MB.`);
   return json;
 }
 

@@ -115,6 +115,9 @@ export interface Blobs {
   remove(folder: string): Promise<void>;
 }
 
+/** The value passes the limit on records. Nothing was written, and trying again cannot help. */
+export class RecordTooLarge extends RangeError {}
+
 /** The message says what is wrong and what to do, and never holds a password. */
 export class StoreError extends Error {
   constructor(

@@ -1,10 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Job, jobs, unfinished } from '../jobs/job.ts';
-import { type Attempt, type Ledger, ledgers, type Report, reportId, reports } from '../jobs/ledger.ts';
+import { type Attempt, type Ledger, ledgers, OUTGROWN, type Report, reportId, reports } from '../jobs/ledger.ts';
 import { events, inboxOf } from '../messages/queues.ts';
 import type { App, Stop } from '../platform/app.ts';
 import type { Role } from '../scheduling/work.ts';
+import { RecordTooLarge } from '../store/store.ts';
 import { Heart } from './heartbeat.ts';
 import { RunningAttempt } from './running-attempt.ts';
 import { ThreadPool } from './thread-pool.ts';
@@ -157,6 +158,7 @@ class Worker {
       await records.put(reports, reportId(job, attempt), report);
       await queues.publish(events, { type: 'report', job, attempt });
     } catch (error) {
+      if (error instanceof RecordTooLarge) return this.handIn(job, attempt, held, { failure: OUTGROWN });
       held.report = report;
       this.app.log.warn({ job, attempt }, `Could not hand in an attempt: ${(error as Error).message}`);
     }

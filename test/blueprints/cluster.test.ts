@@ -59,6 +59,7 @@ describe('a faulty blueprint fails only its own job', () => {
       /step job .*memory/,
     ],
     ['process.exit', 'map() { process.exit(0); },', /step job .*process\.exit/],
+    ['a report too large for a record', 'map(line, emit, { count }) { count(line.padEnd(3 << 20), 1); },', /8 MB/],
     ['a promise that never settles', "timeout: '300ms', map: () => new Promise(() => {}),", /step job .*300ms/],
     ['a syntax error', 'map(line) { if line },', /^job\.ts:3: Syntax error/],
     [

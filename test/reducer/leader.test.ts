@@ -127,3 +127,17 @@ test('the leader lets go of a job whose record is removed under it', async () =>
   await expect.poll(() => store.records.list(unfinished)).toEqual([]);
   expect(await store.records.list(ledgers)).toEqual([]);
 });
+
+test('the leader fails a job whose ledger would pass the size of a record', async () => {
+  const store = await testStore();
+  await announceMapper(store, 'a');
+  await startLeader(store, 1);
+  const job = await submit(store);
+  // Each of these fits in a report, and the ledger keeps both.
+  for (const attempt of ['1-1', '1-2']) {
+    await expect.poll(async () => (await ledgerOf(store, job))?.attempts[0]?.id).toBe(attempt);
+    await report(store, job, attempt, { failure: { kind: 'code', message: 'x'.repeat(5 << 20) } });
+  }
+  await stateOf(store, job).toBe('failed');
+  expect((await ledgerOf(store, job)).failure.message).toMatch(/8 MB/);
+});

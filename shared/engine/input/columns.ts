@@ -44,11 +44,12 @@ export function nameColumns(
   place: { file: string; line: number },
 ): string[] {
   const written = cells.map((cell) => cell.trim());
+  const present = new Set(written);
   const spellings = new Map(earlier.map((name) => [plainName(name), name]));
   const names = written.map((name, index) => {
     if (name === '') return unnamed(index);
     const spelling = spellings.get(plainName(name));
-    return spelling === undefined || written.includes(spelling) ? name : spelling;
+    return spelling === undefined || present.has(spelling) ? name : spelling;
   });
   for (const wanted of needed) {
     const index = findColumn(written, wanted);

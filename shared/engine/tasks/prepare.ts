@@ -24,5 +24,7 @@ export async function runPrepare(assignment: Assignment, { stage }: SpecOf<'prep
       return shouldStop();
     },
   });
+  // Only a stream continues its files, and the layouts of wide tables would weigh on every write of the ledger.
+  if (!job.stream) prepared.cursor.ends = [];
   return { kind: 'prepare', ...prepared };
 }

@@ -36,3 +36,11 @@ test('grep stops a runaway pattern, and names the line', async () => {
   const { stderr } = await sandbox.cli(['run', 'grep', 'in.txt', '-p', 'pattern=^(a+)+$'], { cwd });
   expect(stderr).toMatch(/in.txt:2: .*runaway pattern/);
 });
+
+test('many wide tables do not outgrow the records that track them', async () => {
+  const names = Array.from({ length: 30_000 }, (_, index) => `gene${index}`);
+  const table = `${names}\n${names.map(() => 1)}\n`;
+  const cwd = folderWith(Object.fromEntries(Array.from({ length: 16 }, (_, index) => [`in/${index}.csv`, table])));
+  const { stdout } = await sandbox.cli(['run', 'group', 'in', '-p', 'by=gene7', '--format', 'jsonl'], { cwd });
+  expect(JSON.parse(stdout)).toEqual({ key: '1', value: { count: 16 } });
+});
