@@ -1,5 +1,6 @@
 import type { Blobs } from '../../store/store.ts';
 import { ByteWriter } from './bytes.ts';
+import type { Row } from './data.ts';
 import { KeyTag } from './key-codec.ts';
 import { BlockCursor } from './run.ts';
 import { rowAt, type Table, tableBlocks } from './table.ts';
@@ -18,19 +19,32 @@ export async function* exportRows(blobs: Blobs, table: Table, options: ExportOpt
   const csv = options.format === 'csv';
   if (csv) yield Buffer.from((options.bom ? '\ufeff' : '') + csvLine(table.columns));
   const frame = csv ? (table.columns.length === 2 && table.keyColumns === 1 ? CSV_FRAME : undefined) : JSON_FRAME;
+  const line = csv ? (row: Row): string => csvLine(cells(row, table)) : jsonLine;
   let left = options.top ?? table.rows;
   if (left === 0) return;
   for await (const { bytes } of tableBlocks(blobs, table)) {
     const out = new ByteWriter(bytes.length * (csv ? 2 : 3));
-    for (const cursor = new BlockCursor(bytes); left > 0 && cursor.next(); left--) {
-      if (frame && writeCount(out, cursor, frame)) continue;
-      const row = rowAt(cursor);
-      out.utf8(csv ? csvLine(cells(row, table)) : `{"key":${toJson(row.key)},"value":${toJson(row.value)}}\n`);
-    }
+    left -= writeRows(out, new BlockCursor(bytes), left, frame, line);
     yield out.written();
     if (left === 0) return;
   }
 }
+
+/** Returns how many it wrote. */
+function writeRows(
+  out: ByteWriter,
+  cursor: BlockCursor,
+  most: number,
+  frame: Frame | undefined,
+  line: (row: Row) => string,
+): number {
+  let rows = 0;
+  for (; rows < most && cursor.next(); rows++)
+    if (!(frame && writeCount(out, cursor, frame))) out.utf8(line(rowAt(cursor)));
+  return rows;
+}
+
+const jsonLine = ({ key, value }: Row): string => `{"key":${toJson(key)},"value":${toJson(value)}}\n`;
 
 const FORMULA = /^[=+\-@\t\r]/;
 const NUMBER = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
@@ -60,6 +74,7 @@ function frameOf(before: string, between: string, after: string, special: string
   return { before: Buffer.from(before), between: Buffer.from(between), after: Buffer.from(after), plain };
 }
 
+const ZERO = 0x30;
 const JSON_FRAME: Frame = frameOf('{"key":"', '","value":', '}\n', '"\\');
 const CSV_FRAME: Frame = frameOf('', ',', '\n', '",;=+-@');
 
@@ -75,8 +90,11 @@ function writeCount(out: ByteWriter, cursor: BlockCursor, { before, between, aft
     to[at++] = bytes[i];
   }
   for (let i = 0; i < between.length; i++) to[at++] = between[i];
-  const digits = String(readValue(cursor.atValue()));
-  for (let i = 0; i < digits.length; i++) to[at++] = digits.charCodeAt(i);
+  if (bytes[valueStart] < 10) to[at++] = ZERO + bytes[valueStart];
+  else {
+    const digits = String(readValue(cursor.atValue()));
+    for (let i = 0; i < digits.length; i++) to[at++] = digits.charCodeAt(i);
+  }
   for (let i = 0; i < after.length; i++) to[at++] = after[i];
   out.length = at;
   return true;

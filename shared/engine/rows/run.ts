@@ -27,6 +27,8 @@ export interface Block extends Extent {
 
 const INDEXED_KEY_BYTES = 128;
 
+export const hasWholeKey = (block: Block): boolean => block.key.length < INDEXED_KEY_BYTES * 2;
+
 export const indexOf = (run: Run): Extent | undefined =>
   run.indexBytes === undefined ? undefined : { name: `${run.name}/index`, size: run.indexBytes };
 

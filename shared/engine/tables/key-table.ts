@@ -71,7 +71,10 @@ export class KeyTable {
     const hash = spread(mix(mix(mix(SEED ^ length, a), b), c));
     const entry = (hash >>> 14) & (recent.length - 4);
     const known = recent[entry + 3];
-    if (((recent[entry] ^ a) | (recent[entry + 1] ^ b) | (recent[entry + 2] ^ c) | ((known & 15) ^ (length + 1))) === 0) {
+    if (
+      ((recent[entry] ^ a) | (recent[entry + 1] ^ b) | (recent[entry + 2] ^ c) | ((known & 15) ^ (length + 1))) ===
+      0
+    ) {
       return known >>> 4;
     }
     const id = this.find(hash, start, end);

@@ -1,50 +1,7 @@
-import { type BlobIo, readRange } from '../io.ts';
-import { ByteWriter, compareBytes, wordAt } from '../rows/bytes.ts';
-import { type Block, BlockCursor } from '../rows/run.ts';
-
-/** A key from a run's index, as bytes to compare rows with. */
-export function indexedKey(hex: string): ByteWriter {
-  const key = new ByteWriter(hex.length / 2);
-  key.length = key.bytes.write(hex, 'hex');
-  return key;
-}
-
-/** Walks the rows of some blocks, holding one block at a time. */
-export class RunCursor extends BlockCursor {
-  done = false;
-  blocksRead = 0;
-  /** Over the same memory as `bytes`. */
-  view: DataView;
-  private readonly room: ByteWriter;
-
-  constructor(
-    private readonly io: BlobIo,
-    private readonly blocks: readonly Block[],
-  ) {
-    super(Buffer.alloc(0));
-    this.room = new ByteWriter(Math.ceil((blocks[0]?.size ?? 0) * 1.1));
-    this.view = this.room.view;
-  }
-
-  /** Moves to the next row, if there is one. */
-  advance(): boolean {
-    return this.next() || this.readBlock();
-  }
-
-  isBefore(key: ByteWriter): boolean {
-    return compareBytes(this.view, this.keyStart, this.valueStart, key.view, 0, key.length) < 0;
-  }
-
-  private readBlock(): boolean {
-    this.done = this.blocksRead >= this.blocks.length;
-    if (this.done) return false;
-    const block = this.blocks[this.blocksRead++];
-    this.bytes = readRange(this.io, [block], 0, block.size, this.room.reserve(block.size));
-    this.view = this.room.view;
-    this.end = 0;
-    return this.next();
-  }
-}
+import type { BlobIo } from '../io.ts';
+import { compareBytes, wordAt } from '../rows/bytes.ts';
+import type { Block } from '../rows/run.ts';
+import { Bound, RunCursor } from './run-cursor.ts';
 
 const HEAD_BYTES = 8;
 /** Flips the top bit, so that words compare as signed integers. */
@@ -64,13 +21,11 @@ export class Merger {
   private readonly secondWords: Int32Array;
   private winner: number;
 
-  /** Starts at the first key that is not before `from`. Each run is given by its blocks. */
-  constructor(io: BlobIo, runs: readonly (readonly Block[])[], from = '') {
-    const start = indexedKey(from);
-    this.cursors = (runs.length > 0 ? runs : [[]]).map((blocks) => {
-      const first = blocks.findLastIndex((block) => block.key < from);
-      const cursor = new RunCursor(io, blocks.slice(Math.max(first, 0)));
-      while (cursor.advance() && cursor.isBefore(start));
+  /** Each run is given by its blocks. */
+  constructor(io: BlobIo, runs: readonly (readonly Block[])[], from = new Bound('')) {
+    this.cursors = (runs.length > 0 ? runs : [[]]).map((blocks, run) => {
+      const cursor = new RunCursor(io, blocks, run);
+      cursor.seek(from);
       return cursor;
     });
     this.losers = new Int32Array(this.cursors.length);

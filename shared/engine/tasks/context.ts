@@ -5,7 +5,7 @@ import { readWhole } from '../io.ts';
 import { readBlocks } from '../rows/run.ts';
 import { readValue } from '../rows/value-codec.ts';
 import type { Context } from '../step.ts';
-import { RunCursor } from '../tables/merger.ts';
+import { RunCursor } from '../tables/run-cursor.ts';
 import type { Count, TaskScene } from './scene.ts';
 
 export class StepContext implements Context {
