@@ -1,6 +1,6 @@
 import { isatty } from 'node:tty';
 import { type Command, Option } from 'commander';
-import type { ParamValues } from '../../shared/blueprints/descriptor.ts';
+import { inputsOf, type ParamValues } from '../../shared/blueprints/descriptor.ts';
 import { resolveParams } from '../../shared/blueprints/params.ts';
 import type { BlueprintListing } from '../../shared/jobs/answers.ts';
 import type { JobView } from '../../shared/jobs/view.ts';
@@ -20,7 +20,7 @@ import {
   withBlueprintOptions,
   withJobOptions,
 } from '../jobs/options.ts';
-import { inputNames, type OutputOptions, planOutputs, withOutputOptions } from '../jobs/outputs.ts';
+import { type OutputOptions, planOutputs, withOutputOptions } from '../jobs/outputs.ts';
 import { referTo } from '../jobs/ship.ts';
 import { hasSource, runsUntilClosed, type Started, startStream, startUpload } from '../jobs/start.ts';
 import { note } from '../terminal.ts';
@@ -109,7 +109,7 @@ async function findBlueprint(name: string, cluster: Api | undefined, options: Bl
 }
 
 async function chooseFiles({ descriptor }: Resolved, args: string[], { from }: RunOptions): Promise<LocalFile[]> {
-  const inputs = inputNames(descriptor);
+  const inputs = inputsOf(descriptor);
   if (from || inputs.length === 0) {
     if (args.length > 0)
       throw new UsageError(`${from ? '--from' : descriptor.name} takes no other input. Leave out ${args[0]}.`);

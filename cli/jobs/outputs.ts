@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync, mkdirSync, statSync } from 'node:fs';
 import { dirname, extname, join, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
-import type { Descriptor } from '../../shared/blueprints/descriptor.ts';
+import { type Descriptor, resultsOf } from '../../shared/blueprints/descriptor.ts';
 import { suggest } from '../../shared/blueprints/suggest.ts';
 import { UsageError } from '../errors.ts';
 import { repeated, wholeNumber } from '../options.ts';
@@ -32,15 +32,10 @@ export const withOutputOptions = (command: Command): Command =>
     .option('-o, --output <[name=]file>', 'write a result to a .csv or .jsonl file (repeatable)', repeated)
     .option('--output-dir <folder>', 'write each result to a file of its own name');
 
-const topicsWith = ({ topics }: Descriptor, none: 'producers' | 'consumers'): string[] =>
-  Object.keys(topics).filter((name) => topics[name][none].length === 0);
-
-export const inputNames = (descriptor: Descriptor): string[] => topicsWith(descriptor, 'producers');
-
 /** Settled before the job starts, so that no work is lost to a slip here. */
 export function planOutputs(descriptor: Descriptor, options: OutputOptions): Output[] {
   const { format, top, result, output = [], outputDir } = options;
-  const results = topicsWith(descriptor, 'consumers');
+  const results = resultsOf(descriptor);
   if (result !== undefined && !results.includes(result)) {
     throw new UsageError(`There is no result named ${result}. ${suggest(result, results)}`);
   }

@@ -79,5 +79,11 @@ export interface Topic {
   grouping: Grouping;
 }
 
+export const inputsOf = ({ topics }: Descriptor): string[] =>
+  Object.keys(topics).filter((name) => topics[name].producers.length === 0);
+
+export const resultsOf = ({ topics }: Descriptor): string[] =>
+  Object.keys(topics).filter((name) => topics[name].consumers.length === 0);
+
 /** Checked values by step, then by parameter, defaults included. Durations are milliseconds and sizes bytes. */
 export type ParamValues = Record<string, Record<string, ParamValue | undefined>>;

@@ -1,4 +1,4 @@
-import type { Descriptor } from '../../shared/blueprints/descriptor.ts';
+import { type Descriptor, inputsOf } from '../../shared/blueprints/descriptor.ts';
 import { parseParam, resolveParams } from '../../shared/blueprints/params.ts';
 import { assertNoProblems } from '../../shared/blueprints/problems.ts';
 import { own } from '../../shared/blueprints/shape.ts';
@@ -11,7 +11,7 @@ import { BALANCERS, type Balancer, type Job } from '../../shared/jobs/job.ts';
 import { parseSize } from '../../shared/platform/units.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { update } from '../../shared/store/update.ts';
-import { chooseInput, inputsOf } from '../input/body.ts';
+import { chooseInput } from '../input/body.ts';
 import { saveFileTable } from '../input/file-table.ts';
 import { startStream } from '../input/stream.ts';
 import { findAssets, findBlueprint } from './blueprints.ts';

@@ -1,4 +1,5 @@
 import { stopWordLists } from '../../shared/blueprints/builtins/stop-words.ts';
+import { resultsOf } from '../../shared/blueprints/descriptor.ts';
 import { quote } from '../../shared/blueprints/problems.ts';
 import { suggest } from '../../shared/blueprints/suggest.ts';
 import { resultFolders } from '../../shared/engine/flow/state.ts';
@@ -19,9 +20,6 @@ export interface Result {
   /** The batches that it covers. */
   through: number;
 }
-
-export const resultsOf = ({ topics }: Job['descriptor']): string[] =>
-  Object.keys(topics).filter((name) => topics[name].consumers.length === 0);
 
 function chooseResult({ descriptor }: Job, asked: string | undefined): string {
   const names = resultsOf(descriptor);

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
 import { MessageChannel } from 'node:worker_threads';
-import type { Descriptor } from '../../shared/blueprints/descriptor.ts';
+import { type Descriptor, inputsOf } from '../../shared/blueprints/descriptor.ts';
 import type { InputFile } from '../../shared/engine/input/batch.ts';
 import { Problem } from '../api/problem.ts';
 
@@ -62,9 +62,6 @@ export async function* passingBytesOf(request: IncomingMessage): AsyncGenerator<
 export function declaredBytes({ headers }: IncomingMessage): number | undefined {
   return headers['transfer-encoding'] ? undefined : Number(headers['content-length'] ?? 0);
 }
-
-export const inputsOf = ({ topics }: Descriptor): string[] =>
-  Object.keys(topics).filter((name) => topics[name].producers.length === 0);
 
 /** Which input a file feeds, as the file table records it: nothing when the blueprint has only one. */
 export function chooseInput(descriptor: Descriptor, asked: string | undefined, file: string): string | undefined {

@@ -1,9 +1,8 @@
-import type { Descriptor, Param, ParamValue } from '../../shared/blueprints/descriptor.ts';
+import { type Descriptor, inputsOf, type Param, type ParamValue } from '../../shared/blueprints/descriptor.ts';
 import { formatParam } from '../../shared/blueprints/params.ts';
 import { BALANCERS, type Job } from '../../shared/jobs/job.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { listBlueprints } from '../api/blueprints.ts';
-import { inputsOf } from '../input/body.ts';
 
 /** A new job's form folds the other parameters away. */
 const LEADING_FIELDS = 4;

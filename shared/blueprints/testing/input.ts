@@ -1,7 +1,7 @@
 import type { MemoryFile } from '../../engine/in-process.ts';
 import type { Value } from '../../engine/rows/data.ts';
 import { toJson } from '../../engine/rows/text.ts';
-import type { Descriptor } from '../descriptor.ts';
+import { type Descriptor, inputsOf } from '../descriptor.ts';
 import { quote, refuse } from '../problems.ts';
 import { isText } from '../shape.ts';
 import { suggest } from '../suggest.ts';
@@ -22,8 +22,8 @@ export function file(name: string, content: string | Uint8Array): TestFile {
 export type TestInput = readonly unknown[] | Readonly<Record<string, readonly unknown[]>>;
 
 /** The records for each input topic that a test names. */
-export function byTopic({ topics }: Descriptor, input: TestInput): [topic: string, records: readonly unknown[]][] {
-  const inputs = Object.keys(topics).filter((name) => topics[name].producers.length === 0);
+export function byTopic(descriptor: Descriptor, input: TestInput): [topic: string, records: readonly unknown[]][] {
+  const inputs = inputsOf(descriptor);
   if (Array.isArray(input)) {
     if (input.length === 0) return [];
     if (inputs.length !== 1)

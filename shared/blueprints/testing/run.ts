@@ -1,7 +1,7 @@
 import type { Progress } from '../../engine/flow/progress.ts';
 import { runInProcess } from '../../engine/in-process.ts';
 import type { Row } from '../../engine/rows/data.ts';
-import type { Descriptor, ParamValue, Topic } from '../descriptor.ts';
+import { type Descriptor, type ParamValue, resultsOf, type Topic } from '../descriptor.ts';
 import { stepsOf, userStack } from '../load.ts';
 import { resolveParams } from '../params.ts';
 import { assertNoProblems } from '../problems.ts';
@@ -82,7 +82,7 @@ export async function runLoaded(
 
   const rowsOf = (topics: string[]): Record<string, Row[]> =>
     Object.fromEntries(topics.map((name) => [name, results[name]]));
-  const resultTopics = Object.keys(descriptor.topics).filter((name) => descriptor.topics[name].consumers.length === 0);
+  const resultTopics = resultsOf(descriptor);
   return {
     rows: results[resultTopics[0]],
     results: rowsOf(resultTopics),

@@ -1,8 +1,7 @@
+import { inputsOf, resultsOf } from '../../../shared/blueprints/descriptor.ts';
 import type { Failure } from '../../../shared/engine/failure.ts';
 import { hasEnded, type JobSummary, type JobView } from '../../../shared/jobs/view.ts';
 import { formatDuration, formatSize } from '../../../shared/platform/units.ts';
-import { resultsOf } from '../../api/results.ts';
-import { inputsOf } from '../../input/body.ts';
 import { count, percent } from '../format.ts';
 
 /** Earlier than this, an estimate of the time left is mostly noise. */

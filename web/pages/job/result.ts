@@ -1,8 +1,9 @@
+import { resultsOf } from '../../../shared/blueprints/descriptor.ts';
 import { toText } from '../../../shared/engine/rows/text.ts';
 import type { Job } from '../../../shared/jobs/job.ts';
 import type { JobView } from '../../../shared/jobs/view.ts';
 import type { Store } from '../../../shared/store/store.ts';
-import { resultsOf, withResult } from '../../api/results.ts';
+import { withResult } from '../../api/results.ts';
 import type { Address } from '../address.ts';
 import { drawBars } from '../drawings/bars.ts';
 import { shorten } from '../format.ts';
