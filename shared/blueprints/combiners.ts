@@ -1,4 +1,4 @@
-import type { Combiner } from '../engine/step.ts';
+import { asCombiner, type Combiner } from '../engine/step.ts';
 
 /**
  * A sum with nothing rounded away: one double, or several that do not overlap, smallest first (Shewchuk's
@@ -82,11 +82,6 @@ export function together<Parts extends Record<string, ((earlier: never, later: n
     finish: (partials) =>
       Object.fromEntries(names.map((name, i) => [name, combiners[i].finish(partials[i])])) as Results<Parts>,
   };
-}
-
-function asCombiner(combine: Combine<unknown>): Combiner {
-  if (typeof combine !== 'function') return combine;
-  return { start: (value) => value, merge: combine, finish: (value) => value };
 }
 
 function finite(value: number): number {

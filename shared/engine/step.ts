@@ -51,6 +51,14 @@ export interface Combiner<V = unknown, Partial = unknown, Result = unknown> {
   finish(partial: Partial): Result;
 }
 
+const same = (value: unknown): unknown => value;
+
+/** A plain `combine` function is a combiner whose partial result is a value. */
+export const asCombiner = (combine: NonNullable<Step['combine']>): Combiner =>
+  typeof combine === 'function' ? { start: same, merge: combine, finish: same } : combine;
+
+export const combinerOf = ({ combine }: Step): Combiner | undefined => combine && asCombiner(combine);
+
 /** A step as the engine runs it: with its parameters applied, and its types forgotten. */
 export interface Step {
   /** How the job's input is cut into records for this step. */

@@ -3,7 +3,7 @@ import type { Key } from '../rows/data.ts';
 import { type StoredKey, writeKey } from '../rows/key-codec.ts';
 import type { Run } from '../rows/run.ts';
 import { readValue, writeValue } from '../rows/value-codec.ts';
-import type { Combiner, Step } from '../step.ts';
+import type { Combiner } from '../step.ts';
 import { HeapGauge } from './heap-gauge.ts';
 import { KeyTable } from './key-table.ts';
 import type { Collector, Scratch } from './scratch.ts';
@@ -15,12 +15,6 @@ const OBJECT_BYTES = 128;
 const TABLE_SHARE = 0.6;
 /** With fewer rows than this for each key, looking keys up costs more than sorting the repeats does. */
 const ROWS_WORTH_A_LOOKUP = 1.5;
-
-const same = (value: unknown): unknown => value;
-
-export function combinerOf(step: Step): Combiner | undefined {
-  return typeof step.combine === 'function' ? { start: same, merge: step.combine, finish: same } : step.combine;
-}
 
 /**
  * Combines the values of each key. A hash table of partial results stands in front of a sorting buffer, which combines

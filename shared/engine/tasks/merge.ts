@@ -3,7 +3,7 @@ import type { SpecOf, TaskOutput } from '../flow/task.ts';
 import { type Run, RunWriter, readBlocks } from '../rows/run.ts';
 import { joinShapes } from '../rows/shape.ts';
 import { writeValue } from '../rows/value-codec.ts';
-import { combinerOf } from '../tables/combining-table.ts';
+import { combinerOf } from '../step.ts';
 import { Groups } from '../tables/groups.ts';
 import { Merger } from '../tables/merger.ts';
 

@@ -1,6 +1,6 @@
 import { types } from 'node:util';
 import { firstOutlet } from '../flow/plan.ts';
-import { combinerOf } from '../tables/combining-table.ts';
+import { combinerOf } from '../step.ts';
 import { Groups } from '../tables/groups.ts';
 import type { Merger } from '../tables/merger.ts';
 import type { Circuit } from './circuit.ts';
