@@ -1,7 +1,7 @@
 import { CLUSTER, type Lease, leases } from '../shared/jobs/leader.ts';
 import type { App, Stop } from '../shared/platform/app.ts';
+import { pause } from '../shared/platform/background.ts';
 import type { Stored } from '../shared/store/store.ts';
-import { pause } from './background.ts';
 
 /** One spell as leader. */
 export interface Term {

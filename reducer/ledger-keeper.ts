@@ -5,10 +5,10 @@ import { type Ledger, ledgers, OUTGROWN, type Report, reportId, reports } from '
 import { stopJob } from '../shared/jobs/stop.ts';
 import { inboxOf } from '../shared/messages/queues.ts';
 import type { App } from '../shared/platform/app.ts';
+import { coalesced } from '../shared/platform/background.ts';
 import type { ReactorEvent } from '../shared/scheduling/reactor.ts';
 import type { Schedule } from '../shared/scheduling/running.ts';
 import { RecordTooLarge, type Stored, type Version } from '../shared/store/store.ts';
-import { coalesced } from './background.ts';
 import type { Term } from './election.ts';
 import { JobWork } from './job-work.ts';
 

@@ -4,8 +4,8 @@ import { CLUSTER, rosters } from '../shared/jobs/leader.ts';
 import { JOBS_FOLDER, ledgers } from '../shared/jobs/ledger.ts';
 import { heartbeats } from '../shared/jobs/worker.ts';
 import type { App } from '../shared/platform/app.ts';
+import { pause } from '../shared/platform/background.ts';
 import { hasLeft } from '../shared/scheduling/worker-state.ts';
-import { pause } from './background.ts';
 import { sweepJob, trimLog } from './sweep-job.ts';
 
 const VISIT_MS = 1000;

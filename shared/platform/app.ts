@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { openStore } from '../store/open.ts';
 import { type Store, StoreError } from '../store/store.ts';
 import { findBinding } from './binding.ts';
+import { messageOf } from './errors.ts';
 import { type AppName, type Instance, readInstance, SetupError } from './instance.ts';
 import { createLog, type Logger } from './log.ts';
 import { uriSecrets } from './secrets.ts';
@@ -31,7 +32,7 @@ export function runApp(name: AppName, start: (app: App) => Promise<Stop>): void 
 
   const crash = (error: unknown): never => {
     if (error instanceof SetupError || error instanceof StoreError) log.fatal(error.message);
-    else log.fatal({ err: error }, `The ${name} instance failed: ${error instanceof Error ? error.message : error}`);
+    else log.fatal({ err: error }, `The ${name} instance failed: ${messageOf(error)}`);
     process.exit(stopping ? 0 : 1);
   };
 

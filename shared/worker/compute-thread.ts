@@ -1,9 +1,9 @@
 import { MessageChannel, Worker } from 'node:worker_threads';
 import { atPlace, type Failure } from '../engine/failure.ts';
-import { messageOf } from '../engine/tasks/blame.ts';
 import { Vitals } from '../engine/tasks/vitals.ts';
 import type { Report } from '../jobs/ledger.ts';
 import type { LogLine } from '../jobs/log.ts';
+import { messageOf } from '../platform/errors.ts';
 import { formatDuration } from '../platform/units.ts';
 import { type Blobs, MAX_BLOB_BYTES, StoreError } from '../store/store.ts';
 import { type Call, type Calls, type FromThread, type Order, type Reply, SLOTS, type ThreadData } from './protocol.ts';

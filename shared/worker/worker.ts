@@ -4,6 +4,8 @@ import { type Job, jobs, unfinished } from '../jobs/job.ts';
 import { type Attempt, type Ledger, ledgers, OUTGROWN, type Report, reportId, reports } from '../jobs/ledger.ts';
 import { events, inboxOf } from '../messages/queues.ts';
 import type { App, Stop } from '../platform/app.ts';
+import { coalesced } from '../platform/background.ts';
+import { messageOf } from '../platform/errors.ts';
 import type { Role } from '../scheduling/work.ts';
 import { RecordTooLarge } from '../store/store.ts';
 import { Heart } from './heartbeat.ts';
@@ -26,9 +28,6 @@ interface Held {
 interface JobDesk {
   job?: Job;
   attempts: Map<string, Held>;
-  /** Readings of the ledger go one after another, so that an older one never overrules a newer. */
-  looking: boolean;
-  stale: boolean;
 }
 
 /** Joins the cluster, and runs the attempts that ledgers give this worker. */
@@ -46,6 +45,11 @@ class Worker {
   private readonly stopped = new AbortController();
   private leaving = false;
   private timer: NodeJS.Timeout | undefined;
+  /** Readings of a ledger go one after another, so that an older one never overrules a newer. */
+  private readonly look = coalesced(
+    (job) => this.visit(job),
+    (error, job) => this.app.log.warn({ job }, `Could not read the job's ledger: ${messageOf(error)}`),
+  );
 
   constructor(
     private readonly app: App,
@@ -59,7 +63,7 @@ class Worker {
     const { id } = this;
     await this.app.store.queues.tail(
       inboxOf(id),
-      { onMessage: ({ worker, job }) => worker === id && void this.look(job), onGap: () => this.reconcile() },
+      { onMessage: ({ worker, job }) => worker === id && this.look(job), onGap: () => this.reconcile() },
       this.stopped.signal,
     );
     await this.heart.start(CUT_OFF_BEATS, () => {
@@ -89,28 +93,16 @@ class Worker {
   private reconcile(): void {
     this.app.store.records.list(unfinished).then(
       (listed) => {
-        for (const job of new Set([...listed.map(({ id }) => id), ...this.desks.keys()])) void this.look(job);
+        for (const job of new Set([...listed.map(({ id }) => id), ...this.desks.keys()])) this.look(job);
       },
       (error: Error) => this.app.log.warn(`Could not look for work: ${error.message}`),
     );
   }
 
-  private async look(jobId: string): Promise<void> {
-    const desk = this.desks.get(jobId) ?? { attempts: new Map(), looking: false, stale: false };
+  private async visit(jobId: string): Promise<void> {
+    const desk = this.desks.get(jobId) ?? { attempts: new Map() };
     this.desks.set(jobId, desk);
-    desk.stale = true;
-    if (desk.looking) return;
-    desk.looking = true;
-    try {
-      while (desk.stale) {
-        desk.stale = false;
-        await this.follow(jobId, desk);
-      }
-    } catch (error) {
-      this.app.log.warn({ job: jobId }, `Could not read the job's ledger: ${(error as Error).message}`);
-    }
-    desk.looking = false;
-    if (desk.attempts.size === 0) this.desks.delete(jobId);
+    await this.follow(jobId, desk).finally(() => desk.attempts.size === 0 && this.desks.delete(jobId));
   }
 
   /** Makes what the worker does for a job agree with the job's ledger. */

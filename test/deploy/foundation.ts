@@ -1,4 +1,5 @@
 // Starts built apps as Cloud Foundry's documentation says that it does. Only the router is the sandbox's.
+
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { cpSync, existsSync, readFileSync } from 'node:fs';

@@ -1,7 +1,8 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
-import { freePort, newMongoUri } from '../support/mongod.ts';
+import { freePort } from '../../cli/sandbox/ports.ts';
+import { newMongoUri } from '../support/mongod.ts';
 import { startProxy } from '../support/proxy.ts';
 import { newBinding } from '../support/stores.ts';
 

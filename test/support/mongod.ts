@@ -2,11 +2,11 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { type Document, MongoClient } from 'mongodb';
+import { freePort } from '../../cli/sandbox/ports.ts';
 import { serverCommand } from './mongod-install.ts';
 
 const COMMON_FLAGS = [
@@ -14,15 +14,6 @@ const COMMON_FLAGS = [
   ...['--setParameter', 'enableTestCommands=1', '--setParameter', 'diagnosticDataCollectionEnabled=false'],
 ];
 const STORAGE_FLAGS = ['--wiredTigerCacheSizeGB', '0.25', '--wiredTigerJournalCompressor', 'none'];
-
-/** A port that nothing listens on. */
-export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
-}
 
 /** A real server process of a test's own, to kill, freeze or restart. */
 export class MongoServer {

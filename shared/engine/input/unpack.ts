@@ -1,5 +1,6 @@
 import { pipeline, Readable, type Transform } from 'node:stream';
 import { createGunzip } from 'node:zlib';
+import { messageOf } from '../../platform/errors.ts';
 import { StoreError } from '../../store/store.ts';
 import { InputError } from '../failure.ts';
 import { type Content, piecesOf } from './content.ts';
@@ -16,7 +17,7 @@ export const INFLATE_OPTIONS = { chunkSize: 1 << 18 };
 /** Blames the file for a library's error. Smelt's own errors, which pass through the libraries, stay as they are. */
 export function damaged(file: string, error: unknown): Error {
   if (error instanceof InputError || error instanceof StoreError) return error;
-  const cause = error instanceof Error ? error.message : String(error);
+  const cause = messageOf(error);
   return new InputError(`${file} is cut off or damaged (${cause}). Download it or pack it again.`, { file });
 }
 

@@ -1,10 +1,7 @@
-import { inspect } from 'node:util';
+import { messageOf } from '../../platform/errors.ts';
 import { StoreError } from '../../store/store.ts';
 import { atPlace, BadRecord, type Failure, InputError, JobFailed, Misread, type Place } from '../failure.ts';
 import { tooManyBad } from '../flow/tally.ts';
-
-export const messageOf = (error: unknown): string =>
-  error instanceof Error ? error.message : typeof error === 'string' ? error : inspect(error);
 
 /** Keeps a record short enough to show, and to store in the ledger. */
 export const excerpt = (text: string, length = 300): string =>

@@ -1,4 +1,5 @@
 import { types } from 'node:util';
+import { messageOf } from '../../platform/errors.ts';
 import { StoreError } from '../../store/store.ts';
 import { JobFailed } from '../failure.ts';
 import type { Chunk } from '../input/format.ts';
@@ -7,7 +8,6 @@ import type { Value } from '../rows/data.ts';
 import { toLine, toText } from '../rows/text.ts';
 import { copyOf } from '../rows/value-codec.ts';
 import type { Emit, Scanner, Step } from '../step.ts';
-import { messageOf } from './blame.ts';
 import { StepContext } from './context.ts';
 import { type Emitter, emitOf } from './emit.ts';
 import { copyOfKey, type Outlet } from './outlet.ts';
