@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Load, Status, Tally } from '../../shared/jobs/status.ts';
+import type { Load, Status, TaskTotals } from '../../shared/jobs/status.ts';
 import type { JobView } from '../../shared/jobs/view.ts';
 import { formatDuration, formatSize } from '../../shared/platform/units.ts';
 import { jobPath } from '../client/api.ts';
@@ -80,7 +80,7 @@ function detailsOf({ id, blueprint, state, descriptor, progress, failedTasks, er
   return { id, blueprint, state, steps, errors, failure };
 }
 
-const tally = ({ count, weight }: Tally): string => (count > 0 ? `${count} (${formatSize(weight)})` : '0');
+const tally = ({ count, weight }: TaskTotals): string => (count > 0 ? `${count} (${formatSize(weight)})` : '0');
 const LOAD_HEADING = ['Capacity', 'Placed', 'Waiting', 'Allocated'];
 const loadCells = ({ capacity, placed, waiting, allocationPercent }: Load): string[] => {
   return [formatSize(capacity), tally(placed), tally(waiting), `${allocationPercent}%`];

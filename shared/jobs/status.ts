@@ -9,15 +9,15 @@ import { type Ledger, ledgers } from './ledger.ts';
 import { type Heartbeat, heartbeats } from './worker.ts';
 
 /** Weights and capacities are bytes. */
-export interface Tally {
+export interface TaskTotals {
   count: number;
   weight: number;
 }
 
 export interface Load {
   capacity: number;
-  placed: Tally;
-  waiting: Tally;
+  placed: TaskTotals;
+  waiting: TaskTotals;
   /** For a job, the share of its ready weight that is placed. For a worker or the cluster, of its capacity in use. */
   allocationPercent: number;
 }

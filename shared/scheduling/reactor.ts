@@ -4,7 +4,7 @@ import { type Beat, Membership } from './membership.ts';
 import { place } from './placement.ts';
 import { Pool } from './pool.ts';
 import type { Schedule } from './running.ts';
-import { type JobSpec, type Outcome, ScheduledJob, type Surroundings } from './scheduled-job.ts';
+import { type Outcome, ScheduledJob, type SchedulingSpec, type Surroundings } from './scheduled-job.ts';
 import { relieveStarving } from './starvation.ts';
 import { helpStragglers } from './stragglers.ts';
 import { waitingFor } from './waiting.ts';
@@ -16,7 +16,7 @@ export type ReactorEvent<T extends Task, O> =
   | { type: 'roll-call'; beats: ReadonlyMap<string, Beat> }
   | { type: 'heartbeat'; worker: string; beat: Beat }
   /** Takes a job on, with what its ledger says if it has one. */
-  | { type: 'open'; spec: JobSpec<T, O>; past?: Schedule<T> }
+  | { type: 'open'; spec: SchedulingSpec<T, O>; past?: Schedule<T> }
   /** The job's `Work` was told of a change in its input. */
   | { type: 'input'; job: string; arriving: boolean }
   | { type: 'report'; job: string; attempt: string; outcome: Outcome<O> }
@@ -30,7 +30,7 @@ export type Effect =
   /** Write `roster()`. */
   | { type: 'roster' };
 
-export interface Term {
+export interface ReactorOptions {
   /** Different for each reactor, since it makes attempt ids unique. */
   epoch: number;
   maxAttempts: number;
@@ -58,7 +58,7 @@ export class Reactor<T extends Task, O> {
   #reviewAtMs = 0;
   #wakeAtMs = Number.POSITIVE_INFINITY;
 
-  constructor({ epoch, maxAttempts, rollCallMs, roster, lapsedLeader }: Term, clock: Clock) {
+  constructor({ epoch, maxAttempts, rollCallMs, roster, lapsedLeader }: ReactorOptions, clock: Clock) {
     this.#membership = new Membership(rollCallMs, roster, clock, lapsedLeader);
     let attempts = 0;
     this.#around = {

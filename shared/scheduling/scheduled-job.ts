@@ -15,7 +15,7 @@ export interface Outcome<O> {
   failure?: Failure;
 }
 
-export interface JobSpec<T extends Task, O> extends Taste {
+export interface SchedulingSpec<T extends Task, O> extends Taste {
   id: string;
   work: Work<T, O>;
   /** How many ended attempts its ledger keeps. */
@@ -60,7 +60,7 @@ export class ScheduledJob<T extends Task = Task, O = unknown> {
   readonly #around: Surroundings;
 
   constructor(
-    readonly spec: JobSpec<T, O>,
+    readonly spec: SchedulingSpec<T, O>,
     past: Schedule<T> | undefined,
     around: Surroundings,
   ) {

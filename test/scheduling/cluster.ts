@@ -1,7 +1,7 @@
 import type { Failure } from '../../shared/engine/failure.ts';
 import type { Balancer } from '../../shared/jobs/job.ts';
 import type { Beat } from '../../shared/scheduling/membership.ts';
-import { type Effect, Reactor, type ReactorEvent, type Term } from '../../shared/scheduling/reactor.ts';
+import { type Effect, Reactor, type ReactorEvent, type ReactorOptions } from '../../shared/scheduling/reactor.ts';
 import type { Schedule } from '../../shared/scheduling/running.ts';
 import type { Task, Work } from '../../shared/scheduling/work.ts';
 
@@ -67,7 +67,7 @@ export class Cluster {
   readonly silenced = new Set<string>();
   nowMs = 0;
 
-  constructor(workers: Record<string, number | Partial<Beat>> = {}, term: Partial<Term> = {}) {
+  constructor(workers: Record<string, number | Partial<Beat>> = {}, term: Partial<ReactorOptions> = {}) {
     const clock = { wallMs: 0, steadyMs: 0 };
     this.reactor = new Reactor({ epoch: 1, maxAttempts: 3, rollCallMs: 1000, roster: [], ...term }, clock);
     for (const [id, beat] of Object.entries(workers)) this.beats.set(id, beatOf(id, beat));

@@ -3,10 +3,10 @@ import { Misread } from '../failure.ts';
 import type { BlobIo } from '../io.ts';
 import type { InputLimits } from './batch.ts';
 import { type Content, StoredContent } from './content.ts';
-import { type Carried, type Cut, Cutter } from './cutter.ts';
+import { type Carried, type Cut, FileCutter } from './file-cutter.ts';
 import type { Format } from './format.ts';
 import { SpanWriter, type StoredText } from './span.ts';
-import { ExtentWriter } from './stored.ts';
+import { BlockingExtentWriter } from './stored.ts';
 
 const CHUNK_BYTES = 1 << 16;
 const TEXT_CHUNK_BYTES = 1 << 23;
@@ -43,7 +43,7 @@ export interface Chunked {
 /** Turns texts into one span of chunks. Stored text stays where it is; any other is written to a new extent. */
 export class Chunker {
   readonly span: SpanWriter;
-  private readonly written: ExtentWriter;
+  private readonly written: BlockingExtentWriter;
   private readonly writtenExtents: Extent[];
 
   /** `columns` are those of the latest CSV file, whose spelling the next one follows. */
@@ -52,7 +52,7 @@ export class Chunker {
     public columns: readonly string[] = [],
   ) {
     this.span = new SpanWriter(settings.io, `${settings.name}/span`);
-    this.written = new ExtentWriter(settings.io, `${settings.name}/text`);
+    this.written = new BlockingExtentWriter(settings.io, `${settings.name}/text`);
     this.writtenExtents = [this.written.extent];
   }
 
@@ -63,7 +63,7 @@ export class Chunker {
     const inPlace = content instanceof StoredContent;
     const textBytes = inPlace ? TEXT_CHUNK_BYTES : STREAMED_TEXT_CHUNK_BYTES;
     const chunkBytes = chunkSize ?? (format.records === 'text' ? textBytes : CHUNK_BYTES);
-    const cutter = new Cutter(content, file, format, limits, chunkBytes);
+    const cutter = new FileCutter(content, file, format, limits, chunkBytes);
     let cut = from ?? (await cutter.begin(skipBytes, this.columns, carried));
     if (!cut) return { state: 'starved' };
     if (cut.csv) this.columns = cut.csv.columns;

@@ -1,11 +1,11 @@
 import { InputError, Misread } from '../failure.ts';
 import type { Chunker, ChunkSettings } from './chunker.ts';
 import { type Content, piecesOf, StoredContent, StreamedContent } from './content.ts';
-import type { Carried } from './cutter.ts';
 import { decode, encodingsByFile } from './encoding.ts';
+import type { Carried } from './file-cutter.ts';
 import { pastLimit } from './limits.ts';
 import { type FileKind, HEAD_BYTES, isClutter, sniff, type Unreadable, unreadable } from './sniff.ts';
-import { BlobWindow, ExtentWriter } from './stored.ts';
+import { BlobWindow, BlockingExtentWriter } from './stored.ts';
 import type { ArchiveEntry } from './unpack.ts';
 
 const MOST_LAYERS = 8;
@@ -113,7 +113,7 @@ export class Intake {
   /** A zip file is read from its end, so one that is itself packed is stored first. */
   private async store(content: Content): Promise<StoredContent> {
     const { io, name } = this.settings;
-    const writer = new ExtentWriter(io, `${name}/zip-${this.innerZips++}`);
+    const writer = new BlockingExtentWriter(io, `${name}/zip-${this.innerZips++}`);
     for await (const piece of piecesOf(content)) {
       writer.append(piece);
       this.settings.shouldStop();

@@ -4,7 +4,7 @@ import type { Batch, InputFile } from './batch.ts';
 import { type Chunked, Chunker, type ChunkSettings } from './chunker.ts';
 import { findColumn } from './columns.ts';
 import { StoredContent } from './content.ts';
-import type { Carried, Cut } from './cutter.ts';
+import type { Carried, Cut } from './file-cutter.ts';
 import { type Expansion, Intake } from './intake.ts';
 import { HEAD_BYTES } from './sniff.ts';
 import { BlobWindow } from './stored.ts';

@@ -5,7 +5,7 @@ import { type BlobIo, readRange } from '../io.ts';
 import { notUtf8 } from './encoding.ts';
 import type { Chunk, CsvLayout } from './format.ts';
 import { CR, countLineEnds, LF } from './lines.ts';
-import { BlobWindow, ExtentWriter } from './stored.ts';
+import { BlobWindow, BlockingExtentWriter } from './stored.ts';
 
 /** Where the text of a file is kept: from `start` of the extents, laid end to end. */
 export interface StoredText {
@@ -44,13 +44,13 @@ const LENGTH_BYTES = 4;
 export class SpanWriter {
   size = 0;
   chunks = 0;
-  private readonly index: ExtentWriter;
+  private readonly index: BlockingExtentWriter;
   private readonly trailer: Trailer = { sources: [], pageEnds: [] };
   private page: Page = [];
   private current: StoredText | undefined;
 
   constructor(io: BlobIo, name: string) {
-    this.index = new ExtentWriter(io, name);
+    this.index = new BlockingExtentWriter(io, name);
   }
 
   add(text: StoredText, from: number, length: number, line: number): void {

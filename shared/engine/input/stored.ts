@@ -37,7 +37,7 @@ export class BlobWindow {
 }
 
 /** Writes an extent piece by piece. It can be read once closed. */
-export class ExtentWriter {
+export class BlockingExtentWriter {
   readonly extent: Extent;
   /** The blob being filled. It grows as needed, since most extents are tiny. */
   private blob = NOTHING;

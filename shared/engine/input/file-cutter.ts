@@ -30,7 +30,7 @@ export interface Cut {
 export type Carried = Pick<Cut, 'line' | 'csv' | 'isJson'>;
 
 /** Cuts one file into chunks. All that it knows between chunks is in a `Cut`, so it can go on from any of them. */
-export class Cutter {
+export class FileCutter {
   private readonly chunkBytes: number;
 
   constructor(
