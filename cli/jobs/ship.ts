@@ -6,7 +6,7 @@ import { type Api, ApiError } from '../client/api.ts';
 import { unreadable } from '../errors.ts';
 
 /** Stores bytes under their hash, unless they are there already. Returns the hash. */
-export async function putAsset(api: Api, body: Uint8Array | string): Promise<string> {
+async function putAsset(api: Api, body: Uint8Array | string): Promise<string> {
   const hash = createHash('sha256').update(body).digest('hex');
   await api.json('HEAD', `/assets/${hash}`).catch((error) => {
     if (!(error instanceof ApiError && error.status === 404)) throw error;

@@ -45,7 +45,7 @@ const topic = z.strictObject({
   grouping: z.union([z.enum(['shuffle', 'all', 'global']), z.strictObject({ fields: z.array(z.string()) })]),
 });
 
-export const descriptorSchema: z.ZodType<Descriptor> = z.strictObject({
+const descriptorSchema: z.ZodType<Descriptor> = z.strictObject({
   name: z.string(),
   description: z.string().optional(),
   example: z.string().optional(),

@@ -19,7 +19,7 @@ export interface Notice {
   job: string;
 }
 
-export const inboxes: readonly Queue<Notice>[] = [0, 1, 2, 3].map((index) => ({ name: `inbox-${index}` }));
+const inboxes: readonly Queue<Notice>[] = [0, 1, 2, 3].map((index) => ({ name: `inbox-${index}` }));
 
 export const inboxOf = (worker: string): Queue<Notice> => inboxes[crc32(worker) % inboxes.length];
 

@@ -8,7 +8,7 @@ import { createLog, type Logger } from './log.ts';
 import { uriSecrets } from './secrets.ts';
 import { readSettings, type Settings, secretSettings } from './settings.ts';
 
-export type { AppName, Instance };
+export type { AppName };
 
 export interface App {
   name: AppName;

@@ -15,7 +15,7 @@ const WORKERS = ['mapper', 'reducer'] as const;
 const DAY_MS = 86_400_000;
 
 /** Every setting, declared once. After a change, `npx vitest run test/platform -u` rewrites the reference table. */
-export const SETTINGS = {
+const SETTINGS = {
   token: {
     type: text,
     description: 'Opens the pages and the API. Without it a deployment stays locked, and the sandbox makes one.',

@@ -21,7 +21,7 @@ export const tasks = (count: number, more: Partial<Task> = {}, prefix = 't') =>
   Array.from({ length: count }, (_, index) => task(`${prefix}${index}`, more));
 
 /** Independent tasks. It throws if the reactor starts or ends one out of turn. */
-export class ListWork implements Work<Task, 'ok'> {
+class ListWork implements Work<Task, 'ok'> {
   readonly failure = undefined;
   readonly live = new Set<string>();
   readonly committed: string[] = [];

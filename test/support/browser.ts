@@ -11,7 +11,7 @@ function install(): string | undefined {
 }
 
 /** The Chromium that `SMELT_TEST_CHROMIUM` names, else one on `PATH`, else Debian's, installed now. */
-export function findChromium(): string {
+function findChromium(): string {
   const path = process.env.SMELT_TEST_CHROMIUM ?? installed() ?? install();
   if (path) return path;
   throw new Error(

@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { askSandbox, findSandbox } from '../../cli/sandbox/state.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-export const SMELT = join(ROOT, 'dist/cli/smelt.js');
+const SMELT = join(ROOT, 'dist/cli/smelt.js');
 
 export interface CliOptions {
   /** Standard input. `null` leaves it open. */

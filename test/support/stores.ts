@@ -7,7 +7,7 @@ import type { Binding, Store } from '../../shared/store/store.ts';
 
 export type StoreKind = Store['kind'];
 
-export const STORE_KINDS: readonly StoreKind[] = ['embedded', 'mongodb'];
+const STORE_KINDS: readonly StoreKind[] = ['embedded', 'mongodb'];
 
 /** Runs a suite once for each kind of store. */
 export function describeStores(title: string, suite: (kind: StoreKind) => void): void {

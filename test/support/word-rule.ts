@@ -30,7 +30,7 @@ function cut(word) {
     .flatMap(runs);
 }
 
-export function plainWords(text, params = {}) {
+function plainWords(text, params = {}) {
   const { split = 'words', language = 'en' } = params;
   const pieces =
     split === 'words'

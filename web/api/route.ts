@@ -103,7 +103,7 @@ export const familyOf = (search: URLSearchParams, prefix: string): Record<string
     ),
   );
 
-export const MAX_JSON_BYTES = 24 * 2 ** 20;
+const MAX_JSON_BYTES = 24 * 2 ** 20;
 
 /** Reads the body as JSON, whatever its content type. */
 export async function readJson<Value>(request: Request, schema: z.ZodMiniType<Value>): Promise<Value> {

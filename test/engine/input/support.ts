@@ -8,7 +8,7 @@ import { ChunkLoader, readSpan } from '../../../shared/engine/input/span.ts';
 import { MemoryIo, writeWhole } from '../../../shared/engine/io.ts';
 import { type Files, filesOf } from '../../support/builtins.ts';
 
-export const LIMITS = { recordBytes: 1 << 24, expandedBytes: 1 << 30, archiveEntries: 100_000 };
+const LIMITS = { recordBytes: 1 << 24, expandedBytes: 1 << 30, archiveEntries: 100_000 };
 
 /** Counts reads, and spoils the bytes of each at the next call, as the contract allows. */
 class StrictIo extends MemoryIo {
