@@ -34,7 +34,7 @@ export function addTallies(tallies: readonly Tally[]): Tally {
   const leaders = new Map<string, Row<Key, number>>();
   for (const { key, value } of tallies.flatMap((tally) => tally.leaders)) {
     const id = JSON.stringify(key);
-    if (id.length <= 200) leaders.set(id, { key, value: (leaders.get(id)?.value ?? 0) + value });
+    leaders.set(id, { key, value: (leaders.get(id)?.value ?? 0) + value });
   }
   return {
     counts: [...counts],

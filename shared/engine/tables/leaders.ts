@@ -4,6 +4,8 @@ import { readKey } from '../rows/key-codec.ts';
 import { readValue } from '../rows/value-codec.ts';
 
 export const LEADING_ROWS = 30;
+/** The preview travels in reports and ledgers, so it leaves out longer keys. */
+const LONGEST_KEY_BYTES = 200;
 
 /** The rows with the highest numbers that a task has spilled, for a job's preview. A key may be there twice. */
 export class Leaders {
@@ -13,7 +15,7 @@ export class Leaders {
 
   see(bytes: Buffer, keyStart: number, valueStart: number): void {
     const value = readValue(this.reader.seek(bytes, valueStart));
-    if (typeof value !== 'number' || value <= this.floor) return;
+    if (typeof value !== 'number' || value <= this.floor || valueStart - keyStart > LONGEST_KEY_BYTES) return;
     const { rows } = this;
     const key = readKey(this.reader.seek(bytes, keyStart));
     rows.splice(rows.findLastIndex((row) => row.value >= value) + 1, 0, { key, value });

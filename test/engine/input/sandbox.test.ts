@@ -44,3 +44,10 @@ test('many wide tables do not outgrow the records that track them', async () => 
   const { stdout } = await sandbox.cli(['run', 'group', 'in', '-p', 'by=gene7', '--format', 'jsonl'], { cwd });
   expect(JSON.parse(stdout)).toEqual({ key: '1', value: { count: 16 } });
 });
+
+test('a word longer than a record of the store is counted', async () => {
+  const word = 'acgt'.repeat(9 << 18);
+  const cwd = folderWith({ 'genome.txt': `${word} oak oak` });
+  const { stdout, stderr } = await sandbox.cli(['run', 'words', 'genome.txt', '--format', 'csv'], { cwd });
+  expect(stdout.replace(word, 'WORD'), stderr).toBe('word,count\noak,2\nWORD,1\n');
+});
