@@ -7,7 +7,7 @@ import { showLog } from './log.ts';
 import type { Output } from './outputs.ts';
 import { describeOutcome } from './progress.ts';
 import { writeResults } from './results.ts';
-import { assertSucceeded, describeFailure, noteSkipped, rerunAdvice, watch } from './watch.ts';
+import { assertSucceeded, describeFailure, noteSilentSteps, noteSkipped, rerunAdvice, watch } from './watch.ts';
 
 export interface Attendance {
   outputs: Output[];
@@ -43,6 +43,7 @@ export async function attend(api: Api, id: string, attendance: Attendance): Prom
   }
   if (!follow) await writeResults(api, id, outputs);
   noteSkipped(job);
+  noteSilentSteps(job);
   note(describeOutcome(job));
 }
 

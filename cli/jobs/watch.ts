@@ -3,7 +3,7 @@ import { hasEnded, type JobView } from '../../shared/jobs/view.ts';
 import { type Api, jobPath } from '../client/api.ts';
 import { CommandError } from '../errors.ts';
 import { counted, note, safeLine } from '../terminal.ts';
-import { describeProgress, ProgressLine } from './progress.ts';
+import { describeProgress, ProgressLine, totalRows } from './progress.ts';
 
 const SKIPPED_SHOWN = 10;
 
@@ -41,6 +41,16 @@ export function describeFailure(id: string, { message, step, place, stack }: Fai
     stack,
   ];
   return lines.filter(Boolean).join('\n');
+}
+
+/** An empty result of a user's step most often comes from a `map` that returns what it should emit. */
+export function noteSilentSteps(job: JobView): void {
+  if (totalRows(job) > 0) return;
+  for (const [step, { recordsIn, recordsOut }] of Object.entries(job.progress?.steps ?? {})) {
+    if (job.descriptor.steps[step].builtin || recordsIn === 0 || recordsOut > 0) continue;
+    const rule = 'Rows come from map calling emit(key, value), and from what reduce returns';
+    note(`The step ${step} read ${counted(recordsIn, 'record')} and passed nothing on. ${rule}.`);
+  }
 }
 
 /** Says what the result leaves out. */

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { listen } from '../../cli/sandbox/ports.ts';
 import { BOOK, CHAPTERS, countWords, rowsOf } from '../support/books.ts';
-import { folderWith } from '../support/files.ts';
+import { folderWith, stepFile } from '../support/files.ts';
 import { newMongoUri } from '../support/mongod.ts';
 import { type CliOptions, runCli, startSandbox, type TestSandbox } from '../support/sandbox.ts';
 import { describeStores } from '../support/stores.ts';
@@ -236,6 +236,12 @@ describe('the commands', () => {
     expect(await rows(['run', 'hashtags'], { input: '#c' })).toEqual([['#c', 1]]);
     await output(['publish', '--withdraw', 'hashtags']);
     expect((await sandbox.cli(['run', 'hashtags'])).status).toBe(2);
+  });
+
+  test('a map that returns in place of emitting is told so', async () => {
+    const cwd = folderWith({ 'mute.ts': stepFile('map: (line) => [line, 1]') });
+    const { status, stderr } = await sandbox.cli(['run', 'mute.ts'], { cwd, input: 'oak' });
+    expect([status, stderr]).toEqual([0, expect.stringMatching(/mute read 1 record and passed nothing on.*emit/)]);
   });
 
   test("a pipeline's inputs are named, and each result goes to its own file", async () => {

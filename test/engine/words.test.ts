@@ -75,6 +75,7 @@ describe('words', () => {
   test.each([
     ['en', ['whale']],
     ['eng', ['whale']],
+    ['English', ['whale']],
     ['it,', ['the', 'whale']],
     ['The Whale', ['it']],
   ])('takes stop-words=%s', async (written, left) => {

@@ -7,7 +7,7 @@ import type { Store } from '../../shared/store/store.ts';
 import { Problem } from './problem.ts';
 
 export const noSuchJob = (id: string): Problem =>
-  new Problem(404, 'unknown-job', `There is no job ${JSON.stringify(id)}. GET /api/jobs lists those there are.`);
+  new Problem(404, 'unknown-job', `There is no job ${JSON.stringify(id)}. Check the id against the list of jobs.`);
 
 export async function findJob({ records }: Store, id: string): Promise<Job> {
   const stored = JOB_ID.test(id) ? await records.get(jobs, id) : undefined;

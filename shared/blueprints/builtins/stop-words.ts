@@ -27,9 +27,16 @@ export function stopWordLists(): ReadonlyMap<string, readonly string[]> {
   return lists;
 }
 
-/** `written` is a language code, or words with commas or spaces between them. `it,` is a list of one word. */
+function codeOfName(name: string): string | undefined {
+  if (!/^[a-z]+$/.test(name)) return undefined;
+  const names = new Intl.DisplayNames('en', { type: 'language' });
+  return [...stopWordLists().keys()].find((code) => names.of(code)?.toLowerCase() === name);
+}
+
+/** `written` is a language's code or English name, or a list of words. `it,` is a list of one word. */
 export function stopWords(written: string): readonly string[] {
-  const [, code] = /^([a-z]{2,3})(?:[-_][a-z]{2})?$/i.exec(written.trim()) ?? [];
+  const word = written.trim().toLowerCase();
+  const code = /^([a-z]{2,3})(?:[-_][a-z]{2})?$/.exec(word)?.[1] ?? codeOfName(word);
   const list = code && stopWordLists().get(code === 'nb' ? 'no' : canonical(code));
   return list || written.split(/[,\s]+/).filter(Boolean);
 }

@@ -29,6 +29,12 @@ export function jobFlows(pages: Pages) {
     await words(page).toEqual(['café 2', 'thé 1']);
   });
 
+  test('a failure that no parameter mends does not offer to change them', async () => {
+    const page = await pages.open(`/jobs/${await pages.submit('blueprint=words', '%PDF-1.7\n\0')}`);
+    await text(page.locator('#failure h2')).toMatch(/PDF/);
+    expect(await page.locator('#failure a').count()).toBe(0);
+  });
+
   test('how it ran shows the graph, the timeline, counters, parameters and the log', async () => {
     const id = await pages.detach([pages.write('fussy.ts', FUSSY), '--skip-bad', '3'], 'a\n<b>b</b>\na\n');
     const page = await pages.open(`/jobs/${id}/work`);

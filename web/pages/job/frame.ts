@@ -72,7 +72,9 @@ function runningOf(job: JobView, now: number): object {
 /** A message's first line is the cause. The rest is the remedy, and perhaps the record, which is shown apart. */
 function explain(failure: Failure): object {
   const [cause, ...rest] = failure.message.split('\n');
-  return { ...failure, cause, remedy: rest.filter((line) => line.trim() !== failure.place?.text?.trim()) };
+  const remedy = rest.filter((line) => line.trim() !== failure.place?.text?.trim());
+  const step = cause.includes(`step ${failure.step} `) ? undefined : failure.step;
+  return { ...failure, cause, remedy, step, worthRerun: failure.kind !== 'input' || failure.adjustable };
 }
 
 /** The model of the `job` template, which frames every page about a job. */
