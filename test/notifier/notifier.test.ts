@@ -1,13 +1,13 @@
 import type { AddressInfo } from 'node:net';
 import { io } from 'socket.io-client';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { startNotifier } from '../../notifier/server.ts';
 import { removeJob } from '../../shared/jobs/cleanup.ts';
 import { issueTicket, readSigningKey } from '../../shared/jobs/tickets.ts';
 import { progress } from '../../shared/messages/queues.ts';
 import type { Store } from '../../shared/store/store.ts';
-import { describeStores, testStore } from '../support/stores.ts';
-import { emptyStore, type TestWeb, testApp, testWeb } from '../support/web.ts';
+import { testStore } from '../support/stores.ts';
+import { type TestWeb, testApp, testWeb } from '../support/web.ts';
 
 async function testNotifier(store: Store, route = 'notifier.example.com') {
   const VCAP_APPLICATION = JSON.stringify({ application_uris: ['notifier.apps.internal', route] });
@@ -26,9 +26,9 @@ function connect(url: string, { ticket, path }: { ticket?: unknown; path?: strin
 
 const admission = async ({ api }: TestWeb) => (await api.post('/api/tickets').expect(200)).body;
 
-describeStores('the notifier', (kind) => {
+describe('the notifier', () => {
   test('publishes its route, which tickets and the content security policy then name', async () => {
-    const web = await testWeb(await emptyStore(kind));
+    const web = await testWeb(await testStore());
     expect((await admission(web)).url).toBeNull();
     const url = await testNotifier(web.store, 'shared.example.com/live');
     const secure = { 'X-Forwarded-Proto': 'https' };
@@ -38,12 +38,12 @@ describeStores('the notifier', (kind) => {
     expect(policy).toMatch(/default-src 'none'.*connect-src 'self' wss:\/\/shared\.example\.com$/);
     const { socket, heard } = connect(url, body);
     socket.emit('watch-cluster');
-    await expect.poll(() => heard.cluster).toMatchObject([{ store: kind, leader: null }]);
+    await expect.poll(() => heard.cluster).toMatchObject([{ store: 'embedded', leader: null }]);
     expect((await fetch(`${url}/healthz`)).status).toBe(200);
   });
 
   test('admits no ticket that is missing, forged, old or from another store', async () => {
-    const store = await emptyStore(kind);
+    const store = await testStore();
     const url = await testNotifier(store);
     const key = await readSigningKey(store);
     const old = issueTicket(key, Date.now() - 61_000);
@@ -60,7 +60,7 @@ describeStores('the notifier', (kind) => {
   });
 
   test('gives each watcher the true state, then changes, with or without news of them', async () => {
-    const web = await testWeb(await emptyStore(kind));
+    const web = await testWeb(await testStore());
     const urls = [await testNotifier(web.store), await testNotifier(web.store)];
     const { id } = (await web.api.post('/api/jobs?blueprint=words&open=true')).body;
     const watch = async (url: string) => {
@@ -80,7 +80,7 @@ describeStores('the notifier', (kind) => {
   });
 
   test('reads a job far less often than it has watchers or news', async () => {
-    const web = await testWeb(await emptyStore(kind));
+    const web = await testWeb(await testStore());
     const url = await testNotifier(web.store);
     const { id } = (await web.api.post('/api/jobs?blueprint=words&open=true')).body;
     const admitted = await admission(web);

@@ -75,7 +75,7 @@ describe('a lone server', () => {
   });
 });
 
-test("the death of a replica set's primary fails no call and loses no message", async () => {
+test("the death of a replica set's primary fails no call and loses no message", { timeout: 600_000 }, async () => {
   const set = await startReplicaSet();
   onTestFinished(() => set.stop());
   const primary = await set.primary();

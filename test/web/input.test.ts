@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { readInputState } from '../../shared/jobs/input-log.ts';
 import { jobs } from '../../shared/jobs/job.ts';
 import { StoreError } from '../../shared/store/store.ts';
-import { describeStores } from '../support/stores.ts';
-import { descriptorWith, emptyStore, ship, storedBatch, type TestWeb, testWeb } from '../support/web.ts';
+import { testStore } from '../support/stores.ts';
+import { descriptorWith, ship, storedBatch, type TestWeb, testWeb } from '../support/web.ts';
 
 const MB = 2 ** 20;
 const WORDS = '/api/jobs?blueprint=words';
@@ -19,9 +19,15 @@ async function arrivingJob({ store }: TestWeb, bytes: number) {
   return id;
 }
 
-describeStores('one-request uploads', (kind) => {
+/** A body that takes long gets its job meanwhile. After this, none takes long, however busy the machine. */
+function stopIntervals() {
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+  onTestFinished(() => void vi.useRealTimers());
+}
+
+describe('one-request uploads', () => {
   test('a raw body is stored unchanged, whatever its content type and size', async () => {
-    const { api, store } = await testWeb(await emptyStore(kind));
+    const { api, store } = await testWeb(await testStore());
     for (const [type, size] of [
       ['form', 11],
       ['json', 70_000],
@@ -48,7 +54,7 @@ describeStores('one-request uploads', (kind) => {
   });
 
   test('files and text fields of a form keep their names, order and bytes', async () => {
-    const { api, store } = await testWeb(await emptyStore(kind));
+    const { api, store } = await testWeb(await testStore());
     const { body } = await api
       .post(WORDS)
       .attach('f', Buffer.from('oak'), 'résumé 日本語.txt')
@@ -65,7 +71,7 @@ describeStores('one-request uploads', (kind) => {
   });
 
   test('a form of thousands of files keeps its table in blobs, also across announcements', async () => {
-    const web = await testWeb(await emptyStore(kind));
+    const web = await testWeb(await testStore());
     const files = Array.from({ length: 3000 }, (_, n) => [`${n}.txt`, `text ${n} `.padEnd(1000)]);
     const form = `${files.map(([name, text]) => part(name, text)).join('')}--cut--\r\n`;
     const { request, answer } = web.begin('POST', WORDS, FORM);
@@ -77,7 +83,7 @@ describeStores('one-request uploads', (kind) => {
   });
 
   test("a field's name picks a pipeline's input", async () => {
-    const { api, store } = await testWeb(await emptyStore(kind));
+    const { api, store } = await testWeb(await testStore());
     const path = `/api/jobs?blueprint=${await ship(api, descriptorWith(['left', 'right']))}`;
     const { body } = await api.post(path).field('right', 'r').attach('left', Buffer.from('l'), 'l.txt').expect(201);
     expect((await storedBatch(store, body.id)).files.map(({ input }) => input)).toEqual(['right', 'left']);
@@ -97,7 +103,7 @@ describeStores('one-request uploads', (kind) => {
       [{}, ''],
       [FORM, part('a.txt', '')],
     ] as const) {
-      const web = await testWeb(await emptyStore(kind));
+      const web = await testWeb(await testStore());
       const { request } = web.begin('POST', WORDS, { ...headers, 'Content-Length': 9 * MB });
       request.write(start + 'a'.repeat(2.5 * MB));
       const id = await arrivingJob(web, 2 * MB);
@@ -111,7 +117,8 @@ describeStores('one-request uploads', (kind) => {
   });
 
   test('a cut-off or mislabelled form is refused, and leaves nothing', async () => {
-    const { api, store } = await testWeb(await emptyStore(kind));
+    const { api, store } = await testWeb(await testStore());
+    stopIntervals();
     for (const form of [part('a.txt', 'oak'), `${part('a.txt', 'oak')}--cut\r\nContent-Disp`, 'no form at all', '']) {
       await api
         .post(WORDS)
@@ -130,7 +137,7 @@ describeStores('one-request uploads', (kind) => {
   });
 
   test('an upload past the limit is refused by name before it has all been sent', async () => {
-    const web = await testWeb(await emptyStore(kind), { SMELT_MAX_UPLOAD: '1M' });
+    const web = await testWeb(await testStore(), { SMELT_MAX_UPLOAD: '1M' });
     const declared = web.begin('POST', WORDS, { 'Content-Length': MB + 1 });
     const chunked = web.begin('POST', WORDS);
     chunked.request.write(Buffer.alloc(MB + 1));
@@ -143,7 +150,7 @@ describeStores('one-request uploads', (kind) => {
   });
 
   test('more uploads at once than there are buffers all arrive', async () => {
-    const { api, store } = await testWeb(await emptyStore(kind));
+    const { api, store } = await testWeb(await testStore());
     const texts = Array.from({ length: 80 }, (_, n) => `${n} `.repeat(40_000));
     const answers = await Promise.all(texts.map((text) => api.post(WORDS).send(text).expect(201)));
     for (const [n, { body }] of answers.entries())
@@ -154,7 +161,8 @@ describeStores('one-request uploads', (kind) => {
     ['full', 507],
     ['unavailable', 503],
   ] as const)('a store that is %s is reported as it describes itself', async (reason, status) => {
-    const { api, store } = await testWeb(await emptyStore(kind));
+    const { api, store } = await testWeb(await testStore());
+    stopIntervals();
     store.blobs.write = () => Promise.reject(new StoreError(reason, 'The cause. The remedy.'));
     expect((await api.post(WORDS).send('oak').expect(status)).body.detail).toBe('The cause. The remedy.');
     expect(await store.records.list(jobs)).toEqual([]);

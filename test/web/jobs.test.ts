@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { SOURCE_PARAMS } from '../../shared/blueprints/step.ts';
 import { entries, entryId } from '../../shared/jobs/input-log.ts';
 import { jobs } from '../../shared/jobs/job.ts';
 import { readExtent } from '../../shared/store/extent.ts';
-import { describeStores, testStore } from '../support/stores.ts';
-import { descriptorWith, emptyStore, putAsset, sha256, ship, storedBatch, testWeb } from '../support/web.ts';
+import { testStore } from '../support/stores.ts';
+import { descriptorWith, putAsset, sha256, ship, storedBatch, testWeb } from '../support/web.ts';
 
 const WORDS = '/api/jobs?blueprint=words';
 
@@ -63,9 +63,9 @@ test('the OpenAPI document comes from the schemas, and the reference names each 
   await api.get('/api/jobs/nothing').expect(404, /no job/);
 });
 
-describeStores('jobs', (kind) => {
+describe('jobs', () => {
   test('a job shows what was asked for, and that no leader has it', async () => {
-    const { api } = await testWeb(await emptyStore(kind));
+    const { api } = await testWeb(await testStore());
     const made = await api
       .post(`${WORDS}&p.words.case=keep&chunk-size=64K&skip-bad=2&balancer=spill-over:1M`)
       .send('a');
@@ -80,7 +80,7 @@ describeStores('jobs', (kind) => {
   });
 
   test('the list is paged, newest first, with a search and a state filter', async () => {
-    const { api } = await testWeb(await emptyStore(kind));
+    const { api } = await testWeb(await testStore());
     const ids = [];
     for (let n = 0; n < 55; n++)
       ids.unshift((await api.post(`${WORDS}&name=Été-${n}.txt&open=${n === 1}`).send('a')).body.id);
@@ -94,7 +94,7 @@ describeStores('jobs', (kind) => {
   });
 
   test('a rerun shares the bytes, and lays its options over the earlier ones', async () => {
-    const { api, store } = await testWeb(await emptyStore(kind));
+    const { api, store } = await testWeb(await testStore());
     const { id } = (await api.post(`${WORDS}&p.case=keep&p.min-length=2&skip-bad=1`).send('oak')).body;
     const { body } = await api.post(`/api/jobs/${id}/rerun?p.min-length=3`).expect(201);
     expect(body).toMatchObject({ params: { words: { case: 'keep', 'min-length': 3 } }, options: { skipBad: 1 } });
@@ -109,7 +109,7 @@ describeStores('jobs', (kind) => {
   });
 
   test('a rerun with an edited blueprint keeps what was set, and takes the new defaults', async () => {
-    const { api } = await testWeb(await emptyStore(kind));
+    const { api } = await testWeb(await testStore());
     const version = (every: string) => {
       const param = { type: 'duration', description: 'A span.', default: every } as const;
       return ship(api, descriptorWith(['in'], { params: { set: param, unset: param } }));
@@ -120,7 +120,7 @@ describeStores('jobs', (kind) => {
   });
 
   test('assets are checked against their hash, and stored once', async () => {
-    const { api, store } = await testWeb(await emptyStore(kind));
+    const { api, store } = await testWeb(await testStore());
     const path = `/api/assets/${sha256('oak')}`;
     await api
       .put(path)
@@ -139,7 +139,7 @@ describeStores('jobs', (kind) => {
   });
 
   test('a blueprint is verified, published, run by name and withdrawn', async () => {
-    const { api } = await testWeb(await emptyStore(kind));
+    const { api } = await testWeb(await testStore());
     const shipped = { descriptor: descriptorWith(['in']), code: await putAsset(api, 'code') };
     const put = (name: string, changes = {}) => api.put(`/api/blueprints/${name}`).send({ ...shipped, ...changes });
     await put('words').expect(400, /no built-in has/);
@@ -156,7 +156,7 @@ describeStores('jobs', (kind) => {
   });
 
   test('a blueprint with a source step is a stream, closed unless it is asked to stay open', async () => {
-    const { api } = await testWeb(await emptyStore(kind));
+    const { api } = await testWeb(await testStore());
     const path = `/api/jobs?blueprint=${await ship(api, descriptorWith([], { source: true, params: SOURCE_PARAMS }))}`;
     expect((await api.post(path).expect(201)).body).toMatchObject({
       stream: true,

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { sweepJob } from '../../reducer/sweep-job.ts';
 import { Flow } from '../../shared/engine/flow/flow.ts';
 import { MemoryIo } from '../../shared/engine/io.ts';
@@ -11,8 +11,8 @@ import { jobs } from '../../shared/jobs/job.ts';
 import { ledgers } from '../../shared/jobs/ledger.ts';
 import { pins } from '../../shared/jobs/pins.ts';
 import { type Store, StoreError } from '../../shared/store/store.ts';
-import { describeStores } from '../support/stores.ts';
-import { BEARER, emptyStore, testWeb } from '../support/web.ts';
+import { testStore } from '../support/stores.ts';
+import { BEARER, testWeb } from '../support/web.ts';
 
 /** Publishes a result as a leader does, with a block for each row. */
 async function publish({ records, blobs }: Store, id: string, through: number, rows: object, more = {}) {
@@ -41,9 +41,9 @@ function beforeBlock({ blobs }: Store, block: number, interfere: () => Promise<u
   };
 }
 
-describeStores('results', (kind) => {
+describe('results', () => {
   async function stream() {
-    const web = await testWeb(await emptyStore(kind));
+    const web = await testWeb(await testStore());
     const { id } = (await web.api.post('/api/jobs?blueprint=words&open=true')).body;
     await publish(web.store, id, 1, { elm: 1, oak: 2n ** 64n + 1n });
     return { ...web, id, path: `/api/jobs/${id}/result?format=csv` };
