@@ -1,6 +1,6 @@
 import { isatty } from 'node:tty';
 import { type Command, Option } from 'commander';
-import { inputsOf, type ParamValues } from '../../shared/blueprints/descriptor.ts';
+import { hasSource, inputsOf, type ParamValues } from '../../shared/blueprints/descriptor.ts';
 import { resolveParams } from '../../shared/blueprints/params.ts';
 import type { BlueprintListing } from '../../shared/jobs/answers.ts';
 import type { JobView } from '../../shared/jobs/view.ts';
@@ -22,7 +22,7 @@ import {
 } from '../jobs/options.ts';
 import { type OutputOptions, planOutputs, withOutputOptions } from '../jobs/outputs.ts';
 import { referTo } from '../jobs/ship.ts';
-import { hasSource, runsUntilClosed, type Started, startStream, startUpload } from '../jobs/start.ts';
+import { runsUntilClosed, type Started, startStream, startUpload } from '../jobs/start.ts';
 import { note } from '../terminal.ts';
 
 interface RunOptions extends Where, JobOptions, BlueprintOptions, OutputOptions {

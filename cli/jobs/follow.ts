@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { hasSource } from '../../shared/blueprints/descriptor.ts';
 import { hasEnded, type JobView } from '../../shared/jobs/view.ts';
 import { type Api, jobPath } from '../client/api.ts';
 import { print, safeText } from '../terminal.ts';
@@ -26,7 +27,7 @@ export async function follow(api: Api, id: string, outputs: Output[], signal?: A
     // A source step moves the results on without any batch.
     const state = JSON.stringify([job.progress?.through, job.results]);
     const lookedAt = performance.now();
-    const endsSoon = job.input.closed && !Object.values(job.descriptor.steps).some(({ source }) => source);
+    const endsSoon = job.input.closed && !hasSource(job.descriptor);
     if (state !== shown && Object.keys(job.results).length > 0 && !endsSoon && lookedAt - startedAt > FIRST_SHOWN_MS) {
       await show();
       shown = state;

@@ -12,8 +12,6 @@ export interface Started {
   send?: Attendance['send'];
 }
 
-export const hasSource = ({ steps }: Descriptor): boolean => Object.values(steps).some(({ source }) => source);
-
 /** A job whose input is one resumable upload. */
 export async function startUpload(api: Api, listed: LocalFile[], query: Call['query']): Promise<Started> {
   const files: LocalFile[] = [];

@@ -85,5 +85,7 @@ export const inputsOf = ({ topics }: Descriptor): string[] =>
 export const resultsOf = ({ topics }: Descriptor): string[] =>
   Object.keys(topics).filter((name) => topics[name].consumers.length === 0);
 
+export const hasSource = ({ steps }: Descriptor): boolean => Object.values(steps).some(({ source }) => source);
+
 /** Checked values by step, then by parameter, defaults included. Durations are milliseconds and sizes bytes. */
 export type ParamValues = Record<string, Record<string, ParamValue | undefined>>;

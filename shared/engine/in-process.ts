@@ -1,5 +1,5 @@
 import assert from 'node:assert';
-import type { Descriptor, ParamValues } from '../blueprints/descriptor.ts';
+import { type Descriptor, hasSource, type ParamValues } from '../blueprints/descriptor.ts';
 import { seededRandom } from '../platform/random.ts';
 import { readSettings } from '../platform/settings.ts';
 import { JobFailed } from './failure.ts';
@@ -120,7 +120,7 @@ function specOf(
     params,
     chunkSize,
     skipBad,
-    stream: batches.length > 1 || Object.values(descriptor.steps).some((step) => step.source),
+    stream: batches.length > 1 || hasSource(descriptor),
     limits: limits ?? { recordBytes: maxRecord, expandedBytes: maxExpanded, archiveEntries: maxEntries },
     sideFiles: Object.fromEntries(
       Object.entries(sideFiles).map(([name, bytes], index) => [name, writeWhole(io, `side/${index}`, bytes)]),

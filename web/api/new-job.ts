@@ -1,4 +1,4 @@
-import { type Descriptor, inputsOf } from '../../shared/blueprints/descriptor.ts';
+import { type Descriptor, hasSource, inputsOf } from '../../shared/blueprints/descriptor.ts';
 import { parseParam, resolveParams } from '../../shared/blueprints/params.ts';
 import { assertNoProblems } from '../../shared/blueprints/problems.ts';
 import { own } from '../../shared/blueprints/shape.ts';
@@ -74,7 +74,7 @@ export async function planJob({ web, query, family }: JobCall, open: boolean, ea
     descriptor,
     params,
     ...(await findAssets(store, { ...blueprint, sideFiles })),
-    stream: open || Object.values(descriptor.steps).some((step) => step.source),
+    stream: open || hasSource(descriptor),
     chunkSize: query['chunk-size'] ?? base?.chunkSize,
     skipBad: query['skip-bad'] ?? base?.skipBad ?? 0,
     balancer: query.balancer ?? base?.balancer ?? { name: 'fair-weight' },

@@ -1,5 +1,6 @@
 import { stopWordLists } from '../../../shared/blueprints/builtins/stop-words.ts';
-import { type WordParams, wordRule } from '../../../shared/blueprints/builtins/word-rule.ts';
+import { everyWord, wordLister } from '../../../shared/blueprints/builtins/word-list.ts';
+import type { WordParams } from '../../../shared/blueprints/builtins/word-rule.ts';
 import type { Row } from '../../../shared/engine/rows/data.ts';
 import type { Table } from '../../../shared/engine/rows/table.ts';
 import type { JobView } from '../../../shared/jobs/view.ts';
@@ -44,11 +45,7 @@ function ruleOf(params: WordParams): string {
 }
 
 /** What someone typed, spelt as the job would have counted it. */
-function wordsIn(text: string, params: WordParams): string[] {
-  const words: string[] = [];
-  wordRule({ ...params, 'stop-words': undefined, 'min-length': 1 })(text, (word) => words.push(word));
-  return words;
-}
+const wordsIn = (text: string, params: WordParams): string[] => wordLister(everyWord(params))(text);
 
 function hider(params: WordParams, address: Address): ((row: Row) => boolean) | undefined {
   const folding = { ...params, case: 'fold', split: 'whitespace' } as const;
