@@ -17,6 +17,7 @@ const param = z.strictObject({
   description: z.string(),
   default: z.union([z.string(), z.number(), z.boolean()]).optional(),
   required: z.boolean().optional(),
+  requiredUnless: z.array(z.string()).optional(),
   values: z.array(z.string()).optional(),
   matches: z.string().optional(),
   min: bound,
