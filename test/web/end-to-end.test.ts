@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
 import { io } from 'socket.io-client';
 import supertest from 'supertest';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
@@ -83,6 +85,15 @@ describeStores('the API of a running sandbox', (kind) => {
     request.destroy();
     expect([status, body.failure.kind]).toEqual([422, 'input']);
     await api.get(`/api/jobs/${body.job}/result`).expect(409, /job-failed/);
+  });
+
+  test('a client that sends all before it reads, and asks to close, still hears a refusal', async () => {
+    const socket = connect(Number(new URL(sandbox.url).port), '127.0.0.1').pause();
+    onTestFinished(() => void socket.destroy());
+    const head = `POST ${WORDS} HTTP/1.1\r\nHost: smelt\r\nConnection: close\r\nContent-Length: ${16 * MB}\r\n\r\n`;
+    socket.on('error', () => {}).write(head);
+    expect(await new Promise((resolve) => socket.write(Buffer.alloc(16 * MB), resolve))).toBeFalsy();
+    expect(String(await once(socket.resume(), 'data'))).toMatch(/^HTTP\/1.1 401/);
   });
 
   test('a job that fails on an encoding still takes all its input, so that it can run again', async () => {

@@ -49,6 +49,8 @@ export function answerProblems(log: Logger): ErrorRequestHandler {
     if (status === 429 || status === 503) response.set('Retry-After', '1');
     const details: ProblemDetails = { title: STATUS_CODES[status] ?? 'Error', status, code, detail: message, ...about };
     response.removeHeader('Content-Disposition');
+    // Even for a client that asked to close, or Node would not linger.
+    if (!request.complete) response.set('Connection', 'keep-alive');
     response.status(status).type('application/problem+json').json(details);
     if (request.complete) return;
     request.unpipe().resume();
