@@ -1,4 +1,4 @@
-import { BadRecord, mapReduce, mean, pipeline, source, sum } from 'smelt-mapreduce';
+import { BadRecord, mapReduce, mean, pipeline, source, sum, top } from 'smelt-mapreduce';
 import { checkStable, file, run, runStream } from 'smelt-mapreduce/testing';
 import { describe, expect, test } from 'vitest';
 
@@ -280,4 +280,32 @@ describe('checkStable', () => {
     const joined = mapReduce({ map: (line, emit) => emit('k', line), combine: (a: string, b: string) => a + b });
     expect(values((await checkStable(joined, numbers)).rows)).toEqual([numbers.join('')]);
   });
+});
+
+test('top keeps what was emitted, though map goes on to change the object', async () => {
+  const reused = { length: 0 };
+  const longest = mapReduce({
+    map: (line, emit) => emit('all', Object.assign(reused, { length: line.length })),
+    combine: top(2, ({ length }) => length),
+  });
+  const { rows } = await run(longest, ['a', 'dddd', 'ccc', 'bb']);
+  expect(rows).toEqual([{ key: 'all', value: [{ length: 4 }, { length: 3 }] }]);
+});
+
+test('a value that is emitted under two keys is not shared by their partial results', async () => {
+  const byDay = mapReduce({
+    map(day, emit) {
+      const visit = { [day]: { visits: 1 } };
+      for (const key of ['one', 'other']) emit(key, visit);
+    },
+    combine(earlier, later) {
+      for (const day of Object.keys(later)) {
+        if (earlier[day]) earlier[day].visits += later[day].visits;
+        else earlier[day] = later[day];
+      }
+      return earlier;
+    },
+  });
+  const expected = { mon: { visits: 1 }, tue: { visits: 2 } };
+  expect(values((await run(byDay, ['mon', 'tue', 'tue'])).rows)).toEqual([expected, expected]);
 });

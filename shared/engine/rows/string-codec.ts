@@ -45,7 +45,7 @@ export function writeString(out: ByteWriter, text: string): void {
 }
 
 /** Whether the stored bytes at `at` are something other than UTF-8. */
-export const isSpecial = (bytes: Buffer, at: number): boolean =>
+const isSpecial = (bytes: Buffer, at: number): boolean =>
   bytes[at] === ESCAPE || (bytes[at] === 0xed && bytes[at + 1] >= 0xa0);
 
 export function readString(reader: ByteReader): string {

@@ -86,7 +86,18 @@ export function copyOf<T>(value: T): T {
   return readValue(copyReader.seek(copyWriter.bytes, 0)) as T;
 }
 
-export function isPlain(value: unknown): value is Record<string, Value | undefined> {
+/** Shares nothing with the original, like `copyOf`. It is many times quicker, since it leaves checking for later. */
+export function detached(value: unknown, depth = 0): unknown {
+  if (typeof value !== 'object' || value === null) return value;
+  if (depth > MAX_DEPTH) return copyOf(value);
+  if (Array.isArray(value)) return value.map((item) => detached(item, depth + 1));
+  if (!isPlain(value)) return copyOf(value);
+  const copy: Record<string, unknown> = { ...value };
+  for (const name in copy) if (typeof copy[name] === 'object') copy[name] = detached(copy[name], depth + 1);
+  return copy;
+}
+
+function isPlain(value: unknown): value is Record<string, Value | undefined> {
   if (typeof value !== 'object' || value === null) return false;
   const prototype = Object.getPrototypeOf(value);
   return prototype === Object.prototype || prototype === null || Object.getPrototypeOf(prototype) === null;

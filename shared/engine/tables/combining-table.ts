@@ -2,7 +2,7 @@ import { ByteReader, ByteWriter } from '../rows/bytes.ts';
 import type { Key } from '../rows/data.ts';
 import { type StoredKey, writeKey } from '../rows/key-codec.ts';
 import type { Run } from '../rows/run.ts';
-import { readValue, writeValue } from '../rows/value-codec.ts';
+import { detached, readValue, writeValue } from '../rows/value-codec.ts';
 import type { Combiner } from '../step.ts';
 import { HeapGauge } from './heap-gauge.ts';
 import { KeyTable } from './key-table.ts';
@@ -43,9 +43,9 @@ export class CombiningTable implements Collector {
   }
 
   add(key: Key | StoredKey, value: unknown): void {
-    const later = this.combiner.start(value);
-    if (this.bypassed) this.pass(key, later);
-    else this.fold(key, later);
+    if (this.bypassed) this.pass(key, this.combiner.start(value));
+    // A partial result may keep parts of the value, which the emitter may change or emit under another key.
+    else this.fold(key, this.combiner.start(typeof value === 'object' ? detached(value) : value));
   }
 
   finish(): Run[] {
@@ -90,7 +90,7 @@ export class CombiningTable implements Collector {
     return this.keys.bytesHeld + this.keys.size * PARTIAL_BYTES + this.heap.grownBytes * 2;
   }
 
-  /** The emitter may change its object later or emit it under another key, and a slice keeps its whole string alive. */
+  /** Checks and weighs a value. It also frees a slice from its whole string, which the slice would keep alive. */
   private copy(value: unknown): unknown {
     this.writer.length = 0;
     writeValue(this.writer, value);
