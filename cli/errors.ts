@@ -10,6 +10,7 @@ export class UsageError extends CommandError {
 
 const CAUSES: Record<string, string> = {
   ENOENT: 'there is no such file or folder. Check the path',
+  ENOTDIR: 'part of its path is a file, not a folder. Check the path',
   EACCES: 'permission is denied. Check who may read it',
   EISDIR: 'it is a folder. Name a file',
 };

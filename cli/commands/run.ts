@@ -20,7 +20,7 @@ import {
   withBlueprintOptions,
   withJobOptions,
 } from '../jobs/options.ts';
-import { type OutputOptions, planOutputs, withOutputOptions } from '../jobs/outputs.ts';
+import { type OutputOptions, planOutputs, refuseOverwriting, withOutputOptions } from '../jobs/outputs.ts';
 import { referTo } from '../jobs/ship.ts';
 import { runsUntilClosed, type Started, startStream, startUpload } from '../jobs/start.ts';
 import { note } from '../terminal.ts';
@@ -70,6 +70,7 @@ async function run(name: string, args: string[], options: RunOptions): Promise<v
   }
   const outputs = planOutputs(blueprint.descriptor, options);
   const files = await chooseFiles(blueprint, args, options);
+  refuseOverwriting(files, outputs);
   const endless = files.length === 0 && !from && runsUntilClosed(blueprint.descriptor, params);
   if (endless && !options.follow && !detach) {
     throw new UsageError(`${name} runs until it is closed. Watch it with --follow, or end it with -p ticks=N.`);

@@ -5,6 +5,7 @@ import { type Descriptor, resultsOf } from '../../shared/blueprints/descriptor.t
 import { suggest } from '../../shared/blueprints/suggest.ts';
 import { UsageError } from '../errors.ts';
 import { repeated, wholeNumber } from '../options.ts';
+import type { LocalFile } from './inputs.ts';
 
 const FORMATS = ['table', 'csv', 'jsonl'] as const;
 
@@ -68,6 +69,14 @@ export function planOutputs(descriptor: Descriptor, options: OutputOptions): Out
     return { result: name, file, top, format: format && format !== 'table' ? format : named };
   };
   return [...[...files].map(toFile), ...printed.map((name) => ({ result: name, top, format: format ?? 'table' }))];
+}
+
+/** An earlier result that lies in an input folder is not what the user named, and may be replaced. */
+export function refuseOverwriting(inputs: LocalFile[], outputs: Output[]): void {
+  const written = outputs.flatMap(({ file }) => (file === undefined ? [] : [resolve(file)]));
+  if (written.length === 0) return;
+  const lost = inputs.find(({ from, found }) => !found && typeof from === 'string' && written.includes(resolve(from)));
+  if (lost) throw new UsageError(`The result would replace the input ${lost.name}. Name another file.`);
 }
 
 function checkWritable(file: string): void {

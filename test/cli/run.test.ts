@@ -238,6 +238,13 @@ describe('the commands', () => {
     expect((await sandbox.cli(['run', 'hashtags'])).status).toBe(2);
   });
 
+  test('a result never replaces its own input', async () => {
+    const cwd = folderWith({ 'a.csv': 'oak' });
+    const refused = await sandbox.cli(['run', 'words', 'a.csv', '-o', './a.csv'], { cwd });
+    expect(refused).toMatchObject({ status: 2, stderr: expect.stringContaining('replace the input a.csv') });
+    expect(readFileSync(join(cwd, 'a.csv'), 'utf8')).toBe('oak');
+  });
+
   test('a map that returns in place of emitting is told so', async () => {
     const cwd = folderWith({ 'mute.ts': stepFile('map: (line) => [line, 1]') });
     const { status, stderr } = await sandbox.cli(['run', 'mute.ts'], { cwd, input: 'oak' });
