@@ -48,8 +48,8 @@ export function wordFormat(params: WordParams): Format & { records: 'text' } {
 
 /** Only these change how letters are lower-cased. */
 const CASING_LANGUAGE = /^(tr|az|lt)(?=-|$)/i;
-/** Below U+0300 nothing combines, and no script lacks spaces. Nor does Cyrillic, apart from its own marks. */
-const SIMPLE_LETTERS = /^[0-9A-Za-zÀ-ÖØ-öø-įа-џЀ-Я]+$/;
+/** Common letters that are in NFC whatever their case and neighbours, in scripts that use spaces. İ is not one. */
+const SIMPLE_LETTERS = /^[0-9A-Za-zÀ-ÖØ-öø-įı-žΆΈ-ΊΌΎ-ΡΣ-ώЀ-ҁҊ-ԯ\u05d0-\u05ea\u0621-\u064a가-힣]+$/;
 
 /** The one statement of what a word is. The returned function calls `found` with each word of a text, in order. */
 export function wordRule(params: WordParams): (text: string, found: (word: string) => void) => void {

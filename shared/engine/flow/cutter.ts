@@ -143,7 +143,7 @@ export class Cutter {
 
   private taskSize(stage: number, left: number, sharers: number): number {
     const { source } = this.plan.stages[stage];
-    const { rate, spans } = this.state.stages[stage];
+    const { rate, flushMs, spans } = this.state.stages[stage];
     let smallest = 1;
     if (source.kind === 'sink') {
       const limits = [
@@ -153,6 +153,8 @@ export class Cutter {
       ];
       smallest = Math.min(...limits.filter((limit) => limit !== undefined));
     } else if (spans.length > 0) smallest = lengthOf(spans) / spans.reduce((sum, span) => sum + span.chunks, 0);
+    // A task should work at least as long as it then takes to flush.
+    smallest = Math.max(smallest, (rate ?? 0) * Math.min(flushMs ?? 0, TASK_MS / 4));
     const largest = rate === undefined ? FIRST_TASK_BYTES : rate * TASK_MS * 0.8;
     // Whole waves of equal tasks end together.
     const share = left / sharers / Math.ceil(left / sharers / largest);

@@ -117,7 +117,7 @@ export class Flow implements Work<FlowTask, TaskOutput> {
     files.skipped = [...files.skipped, ...output.skipped].slice(0, MAX_SHOWN);
   }
 
-  private commitRange({ stage, from }: SpecOf<'range'>, { to, runs, tally, busyMs }: RangeOutput): void {
+  private commitRange({ stage, from }: SpecOf<'range'>, { to, runs, tally, busyMs, flushMs }: RangeOutput): void {
     const state = this.state.stages[stage];
     assert(
       !state.covered.some((range) => overlap(range, { from, to })),
@@ -128,7 +128,7 @@ export class Flow implements Work<FlowTask, TaskOutput> {
     state.spans = state.spans.filter((span) => !covers(state.covered, span));
     state.tally = addTallies([state.tally, tally]);
     // A short task's time is mostly overhead, and says little about the stage's speed.
-    if (busyMs >= 200) state.rate = (to - from) / busyMs;
+    if (busyMs >= 200) Object.assign(state, { rate: (to - from) / busyMs, flushMs });
     for (const [sink, sinkRuns] of Object.entries(runs)) {
       const lane = state.lanes[sink] ?? [];
       lane.splice(

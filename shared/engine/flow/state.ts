@@ -35,8 +35,9 @@ export interface StageState {
   /** For each sink that it writes, its runs in the order of their ranges. */
   lanes: Record<string, Segment[]>;
   tally: Tally;
-  /** Positions that the latest task covered in a millisecond. */
+  /** Positions that the latest task covered in a millisecond, and the time it then took to write out its tables. */
   rate?: number;
+  flushMs?: number;
   cursor?: Cursor;
   /** The input's bytes when preparing last ran out of them. */
   starvedAt?: number;

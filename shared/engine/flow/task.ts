@@ -36,8 +36,9 @@ export interface RangeOutput {
   runs: Record<string, Run[]>;
   tally: Tally;
   spills: number;
-  /** The time it worked, not counting waits for input. */
+  /** The time it worked, not counting waits for input, and then the time it took to write out its tables. */
   busyMs: number;
+  flushMs: number;
 }
 
 export type TaskOutput =

@@ -2,6 +2,8 @@ import { utf8Text } from '../rows/string-codec.ts';
 import { mix, SEED } from './key-table.ts';
 
 const FIRST_SLOTS = 1 << 8;
+/** Entries are added this many at a time: few enough that their slots stay in the nearest cache once fetched. */
+const BATCH_ENTRIES = 256;
 const MAX_LOAD = 0.75;
 
 /**
@@ -11,9 +13,9 @@ const MAX_LOAD = 0.75;
 export class TokenTable {
   size = 0;
   private slots: Int32Array;
-  private homes = new Int32Array(0);
+  private readonly homes = new Int32Array(BATCH_ENTRIES);
   /** Keeps the compiler from dropping reads whose only purpose is to fetch memory. */
-  private fetched = 0;
+  protected fetched = 0;
 
   constructor(private readonly width: number) {
     this.slots = new Int32Array(FIRST_SLOTS * width);
@@ -28,17 +30,17 @@ export class TokenTable {
     return (this.size + tokens) * this.width > this.slots.length * MAX_LOAD;
   }
 
-  /** Adds the entries in the first `length` integers. */
-  add(entries: Int32Array, length: number): void {
+  /** Adds the entries in the first `length` integers, of which at most `tokens` are not empty. */
+  add(entries: Int32Array, length: number, tokens = length / this.width): void {
     const { width } = this;
-    while (this.lacksRoomFor(length / width)) {
+    while (this.lacksRoomFor(tokens)) {
       const old = this.slots;
       this.slots = new Int32Array(old.length * 2);
       this.size = 0;
-      for (let from = 0; from < old.length; from += FIRST_SLOTS * width)
-        this.insert(old, from, from + FIRST_SLOTS * width);
+      this.add(old, old.length, 0);
     }
-    this.insert(entries, 0, length);
+    const stride = BATCH_ENTRIES * width;
+    for (let from = 0; from < length; from += stride) this.insert(entries, from, Math.min(from + stride, length));
   }
 
   drain(found: (token: string, count: number) => void): void {
@@ -64,36 +66,51 @@ export class TokenTable {
     }
   }
 
+  /** An entry is four integers or eight. Loops over so few cost more than the work in them, so they are written out. */
   private insert(entries: Int32Array, from: number, to: number): void {
-    const { slots, width } = this;
+    this.findHomes(entries, from, to);
+    const { slots, width, homes } = this;
     const count = width - 1;
     const mask = slots.length - 1;
-    const shift = Math.clz32(mask);
-    if (this.homes.length < (to - from) / width) this.homes = new Int32Array((2 * (to - from)) / width);
-    const { homes } = this;
-    for (let entry = from, n = 0; entry < to; entry += width, n++) {
-      let hash = SEED;
-      for (let i = 0; i < count; i++) hash = mix(hash, entries[entry + i]);
-      homes[n] = (hash >>> shift) & -width;
-    }
-    // Nearly every home is a cache miss. In a loop with no branches, the processor waits for many at once.
-    let fetched = 0;
-    for (let n = (to - from) / width - 1; n >= 0; n--) fetched |= slots[homes[n]];
-    this.fetched ^= fetched & 1;
-
     for (let entry = from, n = 0; entry < to; entry += width, n++) {
       if (entries[entry + count] === 0) continue;
       let slot = homes[n];
       for (; slots[slot + count] !== 0; slot = (slot + width) & mask) {
-        let difference = 0;
-        for (let i = 0; i < count; i++) difference |= slots[slot + i] ^ entries[entry + i];
-        if (difference === 0) break;
+        const front = differ(slots, slot, entries, entry);
+        if (
+          front === 0 &&
+          (width === 4 || (differ(slots, slot + 3, entries, entry + 3) | (slots[slot + 6] ^ entries[entry + 6])) === 0)
+        )
+          break;
       }
       if (slots[slot + count] === 0) {
         for (let i = 0; i < count; i++) slots[slot + i] = entries[entry + i];
         this.size++;
       }
-      slots[slot + count] += entries[entry + count];
+      slots[slot + count] = (slots[slot + count] + entries[entry + count]) | 0;
     }
   }
+
+  private findHomes(entries: Int32Array, from: number, to: number): void {
+    const { slots, width, homes } = this;
+    const shift = Math.clz32(slots.length - 1);
+    const seed = SEED;
+    let count = 0;
+    for (let entry = from; entry < to; entry += width) {
+      let hash = hashOf(seed, entries, entry);
+      if (width === 8) hash = mix(hashOf(hash, entries, entry + 3), entries[entry + 6]);
+      homes[count++] = (hash >>> shift) & -width;
+    }
+    // Nearly every home is a cache miss. In a loop with no branches, the processor waits for many at once.
+    let fetched = 0;
+    for (let n = 0; n < count; n++) fetched |= slots[homes[n]];
+    this.fetched = fetched & 1;
+  }
 }
+
+const hashOf = (seed: number, ints: Int32Array, at: number): number =>
+  mix(mix(mix(seed, ints[at]), ints[at + 1]), ints[at + 2]);
+
+/** Zero if three integers of each are the same. */
+const differ = (a: Int32Array, aAt: number, b: Int32Array, bAt: number): number =>
+  (a[aAt] ^ b[bAt]) | (a[aAt + 1] ^ b[bAt + 1]) | (a[aAt + 2] ^ b[bAt + 2]);

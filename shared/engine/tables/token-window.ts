@@ -37,7 +37,6 @@ export function createTokenWindow(): TokenWindow {
   const SHORT_BYTES = (SHORT_WIDTH - 1) * 4;
   const LONG_BYTES = (LONG_WIDTH - 1) * 4;
   const MAX_TOKENS = WINDOW_BYTES / 2;
-  const CACHE_INTS = 0x20000;
 
   const window = Buffer.alloc(0x8000);
   const view = new DataView(window.buffer);
@@ -50,8 +49,8 @@ export function createTokenWindow(): TokenWindow {
   const longSpans = new Int32Array(0x2000);
   /** Entry `n` pads an integer that holds the last `n - 32` bytes of a token: none below 32, and all of it from 36. */
   const padding = Int32Array.from({ length: 64 }, (_, n) => (n >= 36 ? 0 : -1 << (Math.max(n - 32, 0) * 8)));
-  const shortCache = new Int32Array(CACHE_INTS);
-  const longCache = new Int32Array(CACHE_INTS);
+  const shortCache = new Int32Array(0x20000);
+  const longCache = new Int32Array(0x40000);
   const short: Evicted = { entries: new Int32Array(MAX_TOKENS * SHORT_WIDTH), length: 0 };
   const long: Evicted = { entries: new Int32Array(MAX_TOKENS * LONG_WIDTH), length: 0 };
   /** The caches' slots in use, so that emptying them costs no more than filling them did. */
@@ -110,7 +109,7 @@ export function createTokenWindow(): TokenWindow {
         continue;
       }
       if (shortCache[slot + 3] === 0) usedShort.push(slot);
-      else evictSlot(shortCache, slot, SHORT_WIDTH, short);
+      else evictQuad(shortCache, slot, short);
       shortCache[slot] = a;
       shortCache[slot + 1] = b;
       shortCache[slot + 2] = c;
@@ -139,7 +138,7 @@ export function createTokenWindow(): TokenWindow {
         Math.imul(a ^ (e >>> 3), 0x85ebca6b) +
         Math.imul(b ^ (f >>> 3), 0xc2b2ae35) +
         Math.imul(c ^ (g >>> 3), 0x27d4eb2f);
-      const slot = (Math.imul(mixed ^ (mixed >>> 15) ^ d, 0x9e3779b1) >>> 15) & 0x1fff8;
+      const slot = (Math.imul(mixed ^ (mixed >>> 15) ^ d, 0x9e3779b1) >>> 14) & 0x3fff8;
       const front =
         (longCache[slot] ^ a) | (longCache[slot + 1] ^ b) | (longCache[slot + 2] ^ c) | (longCache[slot + 3] ^ d);
       if ((front | (longCache[slot + 4] ^ e) | (longCache[slot + 5] ^ f) | (longCache[slot + 6] ^ g)) === 0) {
@@ -147,7 +146,10 @@ export function createTokenWindow(): TokenWindow {
         continue;
       }
       if (longCache[slot + 7] === 0) usedLong.push(slot);
-      else evictSlot(longCache, slot, LONG_WIDTH, long);
+      else {
+        evictQuad(longCache, slot, long);
+        evictQuad(longCache, slot + 4, long);
+      }
       longCache[slot] = a;
       longCache[slot + 1] = b;
       longCache[slot + 2] = c;
@@ -159,23 +161,26 @@ export function createTokenWindow(): TokenWindow {
     }
   }
 
-  function evictSlot(cache: Int32Array, slot: number, width: number, evicted: Evicted): void {
+  function evictQuad(cache: Int32Array, at: number, evicted: Evicted): void {
     const { entries, length } = evicted;
-    for (let i = 0; i < width; i++) entries[length + i] = cache[slot + i];
-    evicted.length = length + width;
+    entries[length] = cache[at];
+    entries[length + 1] = cache[at + 1];
+    entries[length + 2] = cache[at + 2];
+    entries[length + 3] = cache[at + 3];
+    evicted.length = length + 4;
   }
 
   function evictSome(cache: Int32Array, used: number[], width: number, evicted: Evicted): void {
     for (const slot of used.splice(-MAX_TOKENS)) {
-      evictSlot(cache, slot, width, evicted);
+      for (let at = slot; at < slot + width; at += 4) evictQuad(cache, at, evicted);
       // No token is all padding, so none can match an emptied slot.
       cache[slot] = -1;
       cache[slot + width - 1] = 0;
     }
   }
 
-  for (let slot = 0; slot < CACHE_INTS; slot += SHORT_WIDTH) shortCache[slot] = -1;
-  for (let slot = 0; slot < CACHE_INTS; slot += LONG_WIDTH) longCache[slot] = -1;
+  for (let slot = 0; slot < shortCache.length; slot += SHORT_WIDTH) shortCache[slot] = -1;
+  for (let slot = 0; slot < longCache.length; slot += LONG_WIDTH) longCache[slot] = -1;
 
   return {
     short,

@@ -26,7 +26,8 @@ export async function runRange(assignment: Assignment, spec: SpecOf<'range'>): P
   await circuit.start();
   const to = await read(circuit, stage.source, sink, spec);
   const busyMs = performance.now() - startedAt;
-  return { kind: 'range', to, ...(await circuit.finish()), busyMs };
+  const written = await circuit.finish();
+  return { kind: 'range', to, ...written, busyMs, flushMs: performance.now() - startedAt - busyMs };
 }
 
 function read(circuit: Circuit, source: Source, sink: Sink | undefined, spec: SpecOf<'range'>): Promise<number> {
