@@ -65,7 +65,8 @@ function assign({ job, task, state, folder }: Order): Assignment {
     newFolder: () => `${folder}/${folders++}`,
     batch: (number) => bridge.call('batch', number),
     spansPast: (stage, position) => bridge.call('spansPast', stage, position),
-    shouldStop: () => vitals.askedToStop || performance.now() > deadline,
+    // One that is past halfway gets as long again, since another task for the rest would flush its tables too.
+    shouldStop: (covered = 0) => vitals.askedToStop || performance.now() > deadline + (covered >= 0.5 ? TASK_MS : 0),
     userStack,
   };
 }

@@ -2,15 +2,19 @@
 // several times quicker than a loop over single bytes or a call into native code.
 
 /** Spare bytes at the end of a buffer, so that a few words can be read or written from any of its positions. */
-const SLACK_BYTES = 16;
+export const SLACK_BYTES = 16;
 /** From this length, native code copies faster. */
 const LONG_BYTES = 128;
-/** By how many bytes are wanted, the mask that keeps them in a big-endian word. */
-const FIRST_BYTES = Int32Array.of(0, -1 << 24, -1 << 16, -1 << 8, -1);
+
+/** Keeps the first `count` bytes of a big-endian word. It has no branch, as lengths are too random to be predicted. */
+function firstBytes(count: number): number {
+  const partial = ~(-1 >>> (count << 3));
+  return (partial | ((3 - count) >> 31)) & ~(count >> 31);
+}
 
 /** The four bytes at `at` as a big-endian word, with zeros from `end` on. */
 export const wordAt = (view: DataView, at: number, end: number): number =>
-  view.getInt32(at) & FIRST_BYTES[Math.max(0, Math.min(end - at, 4))];
+  view.getInt32(at) & firstBytes((end - at) | 0);
 
 /** Both views must be a `ByteWriter`'s. */
 export function compareBytes(
@@ -23,7 +27,7 @@ export function compareBytes(
 ): number {
   const length = Math.min(aEnd - aStart, bEnd - bStart);
   for (let i = 0; i < length; i += 4) {
-    const mask = FIRST_BYTES[Math.min(length - i, 4)];
+    const mask = firstBytes(length - i);
     const one = a.getInt32(aStart + i) & mask;
     const other = b.getInt32(bStart + i) & mask;
     if (one !== other) return one >>> 0 < other >>> 0 ? -1 : 1;
@@ -62,12 +66,18 @@ export class ByteWriter {
     bytes[this.length++] = rest;
   }
 
-  /** `from` is another writer's view. */
+  /** `from` covers a whole buffer, with `SLACK_BYTES` past `end`, as another writer's view does. */
   append(from: DataView, start: number, end: number): void {
     const count = end - start;
     const bytes = this.reserve(count);
     const { view, length } = this;
-    if (count >= LONG_BYTES) bytes.set(new Uint8Array(from.buffer, start, count), length);
+    if (count <= SLACK_BYTES) {
+      // Copying a few bytes too many costs less than a loop whose end cannot be predicted.
+      view.setInt32(length, from.getInt32(start, true), true);
+      view.setInt32(length + 4, from.getInt32(start + 4, true), true);
+      view.setInt32(length + 8, from.getInt32(start + 8, true), true);
+      view.setInt32(length + 12, from.getInt32(start + 12, true), true);
+    } else if (count >= LONG_BYTES) bytes.set(new Uint8Array(from.buffer, start, count), length);
     else for (let i = 0; i < count; i += 4) view.setInt32(length + i, from.getInt32(start + i, true), true);
     this.length = length + count;
   }

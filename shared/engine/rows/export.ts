@@ -64,24 +64,32 @@ interface Frame {
   between: Buffer;
   after: Buffer;
   plain: Uint8Array;
+  plainFirst: Uint8Array;
 }
 
-function frameOf(before: string, between: string, after: string, special: string): Frame {
+function frameOf(before: string, between: string, after: string, special: string, specialFirst = ''): Frame {
   // 0xed leads the stored form of half a surrogate pair.
-  const isPlain = (byte: number): boolean =>
-    byte >= 0x20 && byte !== 0xed && !special.includes(String.fromCharCode(byte));
-  const plain = Uint8Array.from({ length: 256 }, (_, byte) => Number(isPlain(byte)));
-  return { before: Buffer.from(before), between: Buffer.from(between), after: Buffer.from(after), plain };
+  const allBut = (characters: string): Uint8Array =>
+    Uint8Array.from({ length: 256 }, (_, byte) =>
+      Number(byte >= 0x20 && byte !== 0xed && !characters.includes(String.fromCharCode(byte))),
+    );
+  const [plain, plainFirst] = [allBut(special), allBut(special + specialFirst)];
+  return { before: Buffer.from(before), between: Buffer.from(between), after: Buffer.from(after), plain, plainFirst };
 }
 
 const ZERO = 0x30;
 const JSON_FRAME: Frame = frameOf('{"key":"', '","value":', '}\n', '"\\');
-const CSV_FRAME: Frame = frameOf('', ',', '\n', '",;=+-@');
+const CSV_FRAME: Frame = frameOf('', ',', '\n', '",;', '=+-@');
 
 /** Writes the commonest row, a plain string and a count, from its stored bytes. Returns false for any other row. */
-function writeCount(out: ByteWriter, cursor: BlockCursor, { before, between, after, plain }: Frame): boolean {
+function writeCount(
+  out: ByteWriter,
+  cursor: BlockCursor,
+  { before, between, after, plain, plainFirst }: Frame,
+): boolean {
   const { bytes, keyStart, valueStart } = cursor;
-  if (bytes[keyStart] !== KeyTag.string || bytes[valueStart] > ValueTag.whole) return false;
+  if (bytes[keyStart] !== KeyTag.string || bytes[valueStart] > ValueTag.whole || plainFirst[bytes[keyStart + 1]] === 0)
+    return false;
   const to = out.reserve(valueStart - keyStart + 48);
   let at = out.length;
   for (let i = 0; i < before.length; i++) to[at++] = before[i];

@@ -1,4 +1,4 @@
-import { ByteWriter, compareBytes, wordAt } from '../rows/bytes.ts';
+import { ByteWriter, compareBytes, SLACK_BYTES, wordAt } from '../rows/bytes.ts';
 import { utf8Text } from '../rows/string-codec.ts';
 
 const FIRST_CAPACITY = 256;
@@ -36,7 +36,10 @@ export class KeyTable {
    * Short keys lately seen, in front of `slots`, where a large table's hot keys are too far apart to stay near the
    * processor. An entry is the key's three words, then its id above four bits that hold its length plus one.
    */
-  private recent = new Int32Array(FIRST_CAPACITY * 16);
+  private recent = new Int32Array(FIRST_CAPACITY * 32);
+
+  /** The buffer that `add` was last given, and the last place in it from which it can be read a word at a time. */
+  private source = { bytes: this.keys.bytes, view: this.keys.view, offset: 0, lastEnd: 0 };
 
   /** What the keys and their slots take, by the room they have used. */
   get bytesHeld(): number {
@@ -45,10 +48,18 @@ export class KeyTable {
 
   /** Returns the key's id. The key is new if that equals the `size` before the call. */
   add(bytes: Buffer, start: number, end: number): number {
+    if (bytes !== this.source.bytes) {
+      this.source = {
+        bytes,
+        view: new DataView(bytes.buffer),
+        offset: bytes.byteOffset,
+        lastEnd: bytes.buffer.byteLength - bytes.byteOffset - SLACK_BYTES,
+      };
+    }
+    const { view, offset, lastEnd } = this.source;
     const keys = this.begin();
-    const to = keys.reserve(end - start);
-    for (let from = start, at = keys.length; from < end; from++, at++) to[at] = bytes[from];
-    keys.length += end - start;
+    if (end <= lastEnd) keys.append(view, offset + start, offset + end);
+    else keys.length += bytes.copy(keys.reserve(end - start), keys.length, start, end);
     return this.end();
   }
 

@@ -21,8 +21,8 @@ export interface Assignment {
   batch(number: number): Batch;
   /** Waits a little for the stage's spans to reach past `position`. Returns none if they do not. */
   spansPast(stage: number, position: number): Span[];
-  /** Whether to hand in at the next place possible. */
-  shouldStop(): boolean;
+  /** Whether to hand in at the next place possible. `covered` is the share of its range that the task has done. */
+  shouldStop(covered?: number): boolean;
   /** The frames of an error's stack that are in the user's own files. */
   userStack(error: unknown): string | undefined;
 }

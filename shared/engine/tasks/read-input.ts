@@ -32,7 +32,7 @@ export async function readInput(circuit: Circuit, topic: string, port: Port, spe
     for (const ref of readSpan(assignment.io, span.index)) {
       if (start >= spec.to) break;
       if (start >= spec.from) {
-        if (start > spec.from && assignment.shouldStop()) return start;
+        if (start > spec.from && assignment.shouldStop((start - spec.from) / (spec.to - spec.from))) return start;
         await mapChunk(loader.load(ref));
       }
       start += ref.size;

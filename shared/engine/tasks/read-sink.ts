@@ -46,7 +46,7 @@ export async function readSink(circuit: Circuit, sink: Sink, { from, to }: SpecO
   };
   const mayStop = !(sink.kind === 'gather' && sink.whole);
   for (const [index, { position }] of owned.entries()) {
-    if (index > 0 && mayStop && shouldStop()) return position;
+    if (index > 0 && mayStop && shouldStop((position - from) / (to - from))) return position;
     const bound = starts[index + 1]?.bound() ?? new Bound(PAST_ALL_KEYS);
     while (sendUntil(bound, index + 1)) await circuit.scene.settle();
   }
