@@ -2,6 +2,7 @@
 #
 # Each command makes Node the root process, so that it hears SIGTERM, and gives its heap half the instance's memory.
 # MALLOC_ARENA_MAX stops malloc from sizing its arenas by the host's CPUs, which keeps freed memory resident.
+# The two thresholds make it give a task's memory back at once, or the next task would be blamed for it.
 applications:
   - name: web
     path: dist/apps/web
@@ -28,6 +29,8 @@ applications:
     services: [smelt-db]
     env:
       MALLOC_ARENA_MAX: "2"
+      MALLOC_MMAP_THRESHOLD_: "1048576"
+      MALLOC_TRIM_THRESHOLD_: "4194304"
 
   - name: reducer
     path: dist/apps/reducer
@@ -40,6 +43,8 @@ applications:
     services: [smelt-db]
     env:
       MALLOC_ARENA_MAX: "2"
+      MALLOC_MMAP_THRESHOLD_: "1048576"
+      MALLOC_TRIM_THRESHOLD_: "4194304"
 
   - name: notifier
     path: dist/apps/notifier

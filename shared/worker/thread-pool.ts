@@ -4,6 +4,7 @@ import { ComputeThread, MEMORY_REMEDY } from './compute-thread.ts';
 
 /** A step can fill tens of megabytes between two looks, so the watch acts this far short of the limit. */
 const MEMORY_MARGIN_BYTES = 20 << 20;
+const MOST_IDLE_SHARE = 0.6;
 const WATCH_MS = { user: 4, builtIn: 50 };
 const SPARE_THREAD_MS = 10_000;
 
@@ -67,6 +68,10 @@ export class ThreadPool {
       thread.stop(kind, `ran out of the worker's ${formatSize(memoryLimitBytes)} of memory. ${MEMORY_REMEDY}`);
     this.freeing = Promise.all(ended.map((thread) => thread.exited)).then(() => {
       this.freeing = undefined;
+      if (this.busy.size > 0 || process.memoryUsage.rss() < memoryLimitBytes * MOST_IDLE_SHARE) return;
+      // The allocator has kept the memory, and every later task would fail for it.
+      this.app.log.warn('Memory stayed high after a task was ended. Stopping, to be started afresh.');
+      process.kill(process.pid, 'SIGTERM');
     });
   }
 }

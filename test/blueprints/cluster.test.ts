@@ -58,6 +58,11 @@ describe('a faulty blueprint fails only its own job', () => {
       'map() { for (const all = []; ; ) all.push(Buffer.alloc(1 << 20, 1)); },',
       /step job .*memory/,
     ],
+    [
+      'a hog of small buffers, whose memory the allocator keeps',
+      'map() { for (const all = []; ; ) all.push(Buffer.alloc(20_000, 1)); },',
+      /step job .*memory/,
+    ],
     ['process.exit', 'map() { process.exit(0); },', /step job .*process\.exit/],
     ['a report too large for a record', 'map(line, emit, { count }) { count(line.padEnd(3 << 20), 1); },', /8 MB/],
     ['a promise that never settles', "timeout: '300ms', map: () => new Promise(() => {}),", /step job .*300ms/],

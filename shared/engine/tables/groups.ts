@@ -62,11 +62,6 @@ class Values implements Iterable<Value> {
     this.#groups = groups;
   }
 
-  /** Without this, `return values.length` would give `undefined`, and drop every key without a word. */
-  get length(): never {
-    throw new TypeError('The values of a key are not an array. Loop over them, or make one: [...values].');
-  }
-
   [Symbol.iterator](): Iterator<Value> {
     if (this.#begun) {
       throw new TypeError('The values of a key can be gone through only once. Keep them first: [...values].');
@@ -77,4 +72,13 @@ class Values implements Iterable<Value> {
       next: () => (groups.hasValue() ? { done: false, value: groups.nextValue() } : { done: true, value: undefined }),
     };
   }
+}
+
+// Without these, `return values.length` would give `undefined`, and drop every key without a word.
+for (const name of ['length', '0', 'reduce', 'map', 'filter', 'forEach', 'join', 'slice', 'sort']) {
+  Object.defineProperty(Values.prototype, name, {
+    get(): never {
+      throw new TypeError('The values of a key are not an array. Loop over them, or make one: [...values].');
+    },
+  });
 }
