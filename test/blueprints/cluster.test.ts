@@ -58,11 +58,6 @@ describe('a faulty blueprint fails only its own job', () => {
       'map() { for (const all = []; ; ) all.push(Buffer.alloc(1 << 20, 1)); },',
       /step job .*memory/,
     ],
-    [
-      'a hog of small buffers, whose memory the allocator keeps',
-      'map() { for (const all = []; ; ) all.push(Buffer.alloc(20_000, 1)); },',
-      /step job .*memory/,
-    ],
     ['process.exit', 'map() { process.exit(0); },', /step job .*process\.exit/],
     ['a report too large for a record', 'map(line, emit, { count }) { count(line.padEnd(3 << 20), 1); },', /8 MB/],
     ['a promise that never settles', "timeout: '300ms', map: () => new Promise(() => {}),", /step job .*300ms/],
@@ -81,6 +76,12 @@ describe('a faulty blueprint fails only its own job', () => {
     expect(bystander.rows).toEqual(TAG_ROWS);
     expect(await pids()).toEqual(before);
   });
+});
+
+test.each([4 << 20, 20_000])('the job after a hog of %d-byte buffers is not blamed for its memory', async (bytes) => {
+  const hog = await runJob(`map() { for (const all = []; ; ) all.push(Buffer.alloc(${bytes}, 1)); },`);
+  expect(hog.stderr).toMatch(/step job .*memory/);
+  expect((await runJob(TAGS)).rows).toEqual(TAG_ROWS);
 });
 
 test("a throw shows the message, the author's line, the step and the record", async () => {

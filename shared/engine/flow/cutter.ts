@@ -21,6 +21,8 @@ const GROWTH_BYTES = 128 << 20;
  * until the stage proves slower than that, its tasks are as many as the square root of the flushes that it is worth.
  */
 const FLUSH_BYTES = 96 << 20;
+/** A task that follows an upload starts before those after it can, so it takes this much more than its share. */
+const HEAD_START = 1.15;
 /** A task that reads a sink fetches a block of every run before it starts, so it is not worth less than this. */
 const SMALLEST_SHARE = { bytes: 4 << 20, ms: 200 };
 
@@ -121,7 +123,8 @@ export class Cutter {
     let room = parallelism - live.length;
     for (const gap of open) {
       // Equal parts leave no sliver, which would be light enough to start out of turn and make way for the next sliver.
-      const part = Math.ceil(lengthOf([gap]) / Math.ceil(lengthOf([gap]) / size));
+      const parts = Math.ceil(lengthOf([gap]) / size);
+      const part = Math.ceil((lengthOf([gap]) / parts) * (parts > 1 && gap.from + size > end ? HEAD_START : 1));
       for (let from = gap.from; from < Math.min(gap.to, end) && room > 0; from += part, room--) {
         const range: Range = { from, to: Math.min(from + part, gap.to) };
         const id = `range/${source.kind === 'sink' ? this.state.rounds : 0}/${stage}/${from}`;
