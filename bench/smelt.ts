@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createReadStream, createWriteStream } from 'node:fs';
+import { createReadStream, createWriteStream, statSync } from 'node:fs';
 import { type IncomingMessage, request } from 'node:http';
 import { basename, dirname, extname, join } from 'node:path';
 import type { Readable } from 'node:stream';
@@ -80,7 +80,9 @@ export class Smelt {
 
   /** Resolves when the job has ended. */
   submit(recipe: Recipe, input: string): Promise<JobView> {
-    return this.json('POST', `/jobs?${queryOf(recipe)}&name=${basename(input)}&wait=true`, fileBody(input));
+    const path = `/jobs?${queryOf(recipe)}&name=${basename(input)}&wait=true`;
+    // As curl and browsers do, it says how long the body is.
+    return this.json('POST', path, fileBody(input), { 'content-length': statSync(input).size });
   }
 
   /** Deletes every job, so that the next run finds nothing of the last. */

@@ -48,6 +48,28 @@ describe('a lone server', () => {
     expect(await blobs.list('a')).toEqual([]);
   });
 
+  test('acknowledges no write before its journal has it', async () => {
+    const { records } = await open();
+    await records.put(things, 'n', 0);
+    const pause = (mode) => server.command({ configureFailPoint: 'pauseJournalFlusherBeforeFlush', mode });
+    const { count } = await pause('alwaysOn');
+    onTestFinished(() => pause('off'));
+    await server.command({
+      waitForFailPoint: 'pauseJournalFlusherBeforeFlush',
+      timesEntered: count + 1,
+      maxTimeMS: 60_000,
+    });
+    let acknowledged = false;
+    const written = records.put(things, 'n', 1).then(() => {
+      acknowledged = true;
+    });
+    await expect.poll(async () => (await records.get(things, 'n')).value).toBe(1);
+    await server.command({ ping: 1 });
+    expect(acknowledged).toBe(false);
+    await pause('off');
+    await written;
+  });
+
   test('that is killed has kept all it acknowledged, and tails carry on, even one begun meanwhile', async () => {
     const uri = withNewDatabase(server.uri);
     const [store, starting] = [await testStore({ uri }), await openStore({ uri }, PATIENT)];

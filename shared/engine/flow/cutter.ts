@@ -15,7 +15,7 @@ const LIGHT_BYTES = 1 << 20;
 /** Before a stage's speed is known. */
 const FIRST_TASK_BYTES = 512 << 20;
 /** How far past what has arrived a task reaches when the input's length is unknown. */
-const GROWTH_BYTES = 128 << 20;
+const GROWTH_BYTES = 256 << 20;
 /**
  * A scanner gets through this much text in the time that it takes to flush its tables, which each task must do. So
  * until the stage proves slower than that, its tasks are as many as the square root of the flushes that it is worth.

@@ -21,6 +21,11 @@ const CLIENT_OPTIONS: MongoClientOptions = {
   retryWrites: false,
 };
 
+/** Set on the database, these override the URI. With less than a majority, a crash can lose an acknowledged write. */
+const REPLICATED = { readPreference: 'primary', writeConcern: { w: 'majority' } } as const;
+/** A lone server acknowledges a majority write before its journal has it, even with `journal`. It waits only for this. */
+const LONE = { ...REPLICATED, writeConcern: { w: 1, journal: true } } as const;
+
 /** Also bounds memory: each connection holds at most one blob in transit. */
 const POOL_SIZE = 8;
 
@@ -47,7 +52,8 @@ export function databaseName({ uri, database }: MongoBinding): string {
 /** The clients, and the one place where failures are retried and explained. */
 export class Connection {
   readonly usage: Usage = { operations: 0, bytesRead: 0, bytesWritten: 0 };
-  readonly db: Db;
+  /** Not to be used before `connect` has resolved. */
+  db: Db;
   /** On a client of its own, because each waiting tail holds a connection. */
   readonly tailDb: Db;
   readonly #closing = new AbortController();
@@ -60,16 +66,19 @@ export class Connection {
     private readonly keepTrying: StoreOptions['keepTrying'],
   ) {
     const name = databaseName(binding);
-    // Set here, they override the URI. With less than a majority, a crash can lose an acknowledged write.
-    const safe = { readPreference: 'primary', writeConcern: { w: 'majority' } } as const;
-    this.db = clientFor(binding, { maxPoolSize: POOL_SIZE }).db(name, safe);
-    this.tailDb = clientFor(binding).db(name, { ...safe, readConcern: new ReadConcern('majority') });
+    this.db = clientFor(binding, { maxPoolSize: POOL_SIZE }).db(name, REPLICATED);
+    this.tailDb = clientFor(binding).db(name, { ...REPLICATED, readConcern: new ReadConcern('majority') });
     setMaxListeners(0, this.closed, this.tailDb.client);
   }
 
   /** Not left to each client's first use: a client that fails to connect then never tries again. */
-  async connect(): Promise<void> {
-    await this.run(() => Promise.all([this.db.client.connect(), this.tailDb.client.connect()]));
+  async connect(): Promise<{ replicated: boolean }> {
+    const { client, databaseName } = this.db;
+    await this.run(() => Promise.all([client.connect(), this.tailDb.client.connect()]));
+    const hello = await this.run(() => this.db.command({ hello: 1 }));
+    const replicated = hello.setName !== undefined || hello.msg === 'isdbgrid';
+    if (!replicated) this.db = client.db(databaseName, LONE);
+    return { replicated };
   }
 
   /**

@@ -8,14 +8,12 @@ import { MongoRecords } from './records.ts';
 export async function openMongo(binding: MongoBinding, { queueBytes, keepTrying }: StoreOptions): Promise<Store> {
   const connection = new Connection(binding, keepTrying);
   try {
-    await connection.connect();
-    const hello = await connection.run(() => connection.db.command({ hello: 1 }));
+    const { replicated } = await connection.connect();
     const queues = new MongoQueues(connection, queueBytes);
     const blobs = new MongoBlobs(connection);
     // A server without capped collections is refused now, not in the middle of a job.
     await Promise.all([queues.cap({ name: 'probe' }), blobs.create()]);
     // Just after an election, a majority read can miss an acknowledged write. A lone server has no such moment.
-    const replicated = hello.setName !== undefined || hello.msg === 'isdbgrid';
     const records = new MongoRecords(connection, replicated ? 'linearizable' : 'majority');
     return { kind: 'mongodb', usage: connection.usage, queues, records, blobs, close: () => connection.close() };
   } catch (error) {
