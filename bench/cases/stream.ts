@@ -1,10 +1,10 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { BatchReceipt } from '../../shared/jobs/answers.ts';
 import { formatSize } from '../../shared/platform/units.ts';
 import { aim, type Case, type Finding } from '../case.ts';
 import { prose } from '../inputs/text.ts';
-import { formatCount, formatRatio, formatTime, median, memoryBytes, repeat, sum, timed } from '../measure.ts';
+import { formatCount, formatRatio, formatTime, median, memoryBytes, repeat, sum, timed, until } from '../measure.ts';
 import { expectedWords } from '../peers/duckdb.ts';
 import { assertSameRows, multiplied, readSmeltRows } from '../rows.ts';
 
@@ -59,6 +59,8 @@ export const stream: Case = {
     const legs = await repeat(LEGS, async () => {
       await repeat(perLeg - WATCHED_A_LEG, append).then(caughtUp);
       const latencies = await repeat(WATCHED_A_LEG, watched);
+      // The sweeper comes about once a second. What it has yet to take is lag, not growth.
+      await until('the folded batches to be swept', () => !existsSync(join(smelt.sandbox.data, 'store/blobs/inputs')));
       const memory = sum((await smelt.pids()).map(({ pid }) => memoryBytes(pid, 'VmRSS')));
       return { latencies, ms: median(latencies), memory, stored: storedBytes(smelt.sandbox.data) };
     });

@@ -179,8 +179,10 @@ export class Cutter {
   private task(spec: TaskSpec, id: string, label: string, size: number): FlowTask {
     const stage = spec.kind === 'fused' ? 0 : spec.stage;
     const roles = spec.kind === 'merge' ? ANY_WORKER : spec.kind === 'range' ? this.rolesOf(stage) : MAPPERS;
-    const ticks = spec.kind === 'range' && this.plan.stages[stage].source.kind === 'ticks';
-    const wanted = size > LIGHT_BYTES || ticks ? HEAVY_WEIGHT : LIGHT_WEIGHT;
+    // Light tasks share a worker, so only brief ones may be light, or a slow job would leave no room for a small one.
+    const { source } = this.plan.stages[stage];
+    const slow = spec.kind === 'range' && (source.kind === 'ticks' || this.state.stages[stage].rate !== undefined);
+    const wanted = size > LIGHT_BYTES || slow ? HEAVY_WEIGHT : LIGHT_WEIGHT;
     // A task shrinks to fit small workers, but not below what any task needs.
     const largest = this.capacities(roles).reduce((most, capacity) => Math.max(most, capacity), 0) || wanted;
     const weight = Math.max(LIGHT_WEIGHT, this.state.roomy ? largest : Math.min(wanted, largest));
