@@ -1,9 +1,14 @@
 import { KeyTable } from './key-table.ts';
-import { TokenTable } from './token-table.ts';
+import { type Found, handOn, TokenTable } from './token-table.ts';
 import { createTokenWindow, LONG_WIDTH, SHORT_WIDTH, type TokenWindow, WINDOW_BYTES } from './token-window.ts';
 
 /** Counts are 32-bit, and a token takes two bytes with its separator. */
 const MAX_BYTES_COUNTED = 2 ** 31;
+
+/** With fewer tokens than this for each distinct one, the tables only slow them on their way. */
+const TOKENS_WORTH_A_TABLE = 1.2;
+/** The tables are then passed by for this many times as many tokens, before they are tried again. */
+const BYPASS_FACTOR = 16;
 
 let sharedWindow: TokenWindow | undefined;
 /** The counter whose tokens are in the window's caches. */
@@ -17,12 +22,14 @@ export class TokenCounter {
   private readonly longest = new KeyTable();
   private readonly longestCounts: number[] = [];
   private bytesCounted = 0;
+  /** Tokens since the tables were last drained. While it is negative, they are passed by. */
+  private tabled = 0;
 
   /** `separators` are ASCII characters. A token may be `found` several times, and its counts then add up. */
   constructor(
     private readonly separators: string,
     private readonly memoryBytes: number,
-    private readonly found: (token: string, count: number) => void,
+    private readonly found: Found,
   ) {
     sharedWindow ??= createTokenWindow();
     this.window = sharedWindow;
@@ -36,17 +43,24 @@ export class TokenCounter {
       if (windowUser !== this) this.takeWindow();
       let to = Math.min(from + WINDOW_BYTES, bytes.length);
       while (to > from && to < bytes.length && window.isTokenByte(bytes[to - 1])) to--;
-      if (to > from) tokens += window.count(bytes, from, to, this.countLongest);
+      let counted = 1;
+      if (to > from) counted = window.count(bytes, from, to, this.countLongest);
       else {
         while (to < bytes.length && window.isTokenByte(bytes[to])) to++;
         this.countLongest(bytes, from, to);
-        tokens++;
       }
-      this.takeEvicted();
+      if (this.tabled < 0) this.passEvicted();
+      else this.takeEvicted();
+      tokens += counted;
+      this.tabled += counted;
       this.bytesCounted += to - from;
       from = to;
       if (this.bytesCounted > MAX_BYTES_COUNTED) this.flush();
-      else if (this.isFull()) this.drain();
+      else if (this.isFull()) {
+        const distinct = this.short.size + this.long.size + this.longest.size;
+        this.tabled = this.tabled < distinct * TOKENS_WORTH_A_TABLE ? -distinct * BYPASS_FACTOR : 0;
+        this.drain();
+      }
     }
     return tokens;
   }
@@ -79,6 +93,16 @@ export class TokenCounter {
     this.long.add(long.entries, long.length);
     short.length = 0;
     long.length = 0;
+  }
+
+  private passEvicted(): void {
+    const { short, long } = this.window;
+    // Copies, since what is found may go on to another counter, which would use the window.
+    const [shorts, longs] = [short, long].map(({ entries, length }) => entries.slice(0, length));
+    short.length = 0;
+    long.length = 0;
+    handOn(shorts, Buffer.from(shorts.buffer), 0, shorts.length, SHORT_WIDTH, this.found);
+    handOn(longs, Buffer.from(longs.buffer), 0, longs.length, LONG_WIDTH, this.found);
   }
 
   /** Whether the tables would pass their memory with what the window may yet evict. A table grows by doubling. */

@@ -1,6 +1,8 @@
 import { utf8Text } from '../rows/string-codec.ts';
 import { mix, SEED } from './key-table.ts';
 
+export type Found = (token: string, count: number) => void;
+
 const FIRST_SLOTS = 1 << 8;
 /** Entries are added this many at a time: few enough that their slots stay in the nearest cache once fetched. */
 const BATCH_ENTRIES = 256;
@@ -43,27 +45,16 @@ export class TokenTable {
     for (let from = 0; from < length; from += stride) this.insert(entries, from, Math.min(from + stride, length));
   }
 
-  drain(found: (token: string, count: number) => void): void {
+  drain(found: Found): void {
     if (this.size === 0) return;
     const { slots, width } = this;
     const bytes = Buffer.from(slots.buffer);
     const stride = FIRST_SLOTS * width;
-    for (let from = 0; from < slots.length; from += stride) this.handOn(bytes, from, from + stride, found);
+    for (let from = 0; from < slots.length; from += stride) handOn(slots, bytes, from, from + stride, width, found);
     // A table that one large file has grown must not slow the draining of many small ones.
     if (this.size * width * 32 < slots.length) this.slots = new Int32Array(FIRST_SLOTS * width);
     else slots.fill(0);
     this.size = 0;
-  }
-
-  private handOn(bytes: Buffer, from: number, to: number, found: (token: string, count: number) => void): void {
-    const { slots, width } = this;
-    for (let slot = from; slot < to; slot += width) {
-      const count = slots[slot + width - 1];
-      if (count === 0) continue;
-      let end = (slot + width - 1) * 4;
-      while (bytes[end - 1] === 0xff) end--;
-      found(utf8Text(bytes, slot * 4, end), count);
-    }
   }
 
   /** An entry is four integers or eight. Loops over so few cost more than the work in them, so they are written out. */
@@ -105,6 +96,17 @@ export class TokenTable {
     let fetched = 0;
     for (let n = 0; n < count; n++) fetched |= slots[homes[n]];
     this.fetched = fetched & 1;
+  }
+}
+
+/** Passes on the entries in a range of integers. `bytes` is the same memory. */
+export function handOn(ints: Int32Array, bytes: Buffer, from: number, to: number, width: number, found: Found): void {
+  for (let entry = from; entry < to; entry += width) {
+    const count = ints[entry + width - 1];
+    if (count === 0) continue;
+    let end = (entry + width - 1) * 4;
+    while (bytes[end - 1] === 0xff) end--;
+    found(utf8Text(bytes, entry * 4, end), count);
   }
 }
 
