@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Failure } from '../shared/engine/failure.ts';
-import { LIGHT_WEIGHT } from '../shared/engine/flow/cutter.ts';
 import { Flow } from '../shared/engine/flow/flow.ts';
 import type { FlowState, InputState } from '../shared/engine/flow/state.ts';
 import type { FlowTask, TaskOutput } from '../shared/engine/flow/task.ts';
+import { LIGHT_WEIGHT } from '../shared/engine/flow/weights.ts';
 import type { Job } from '../shared/jobs/job.ts';
 import type { Outlook, Work } from '../shared/scheduling/work.ts';
 

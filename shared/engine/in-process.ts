@@ -3,12 +3,12 @@ import { type Descriptor, hasSource, type ParamValues } from '../blueprints/desc
 import { seededRandom } from '../platform/random.ts';
 import { readSettings } from '../platform/settings.ts';
 import { JobFailed } from './failure.ts';
-import { HEAVY_WEIGHT } from './flow/cutter.ts';
 import { Flow } from './flow/flow.ts';
 import { type Progress, progressOf } from './flow/progress.ts';
 import type { JobSpec } from './flow/rounds.ts';
 import { folderOf, keptFolders } from './flow/state.ts';
 import type { FlowTask } from './flow/task.ts';
+import { HEAVY_WEIGHT } from './flow/weights.ts';
 import type { Batch, InputFile, InputLimits } from './input/batch.ts';
 import { MemoryIo, readWhole, writeWhole } from './io.ts';
 import type { Row } from './rows/data.ts';

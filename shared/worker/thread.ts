@@ -1,7 +1,8 @@
 // The compute thread. It runs one task at a time, and may be ended at any moment.
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { loadSteps, userStack } from '../blueprints/load.ts';
-import { LIGHT_WEIGHT, TASK_MS } from '../engine/flow/cutter.ts';
+import { TASK_MS } from '../engine/flow/shares.ts';
+import { LIGHT_WEIGHT } from '../engine/flow/weights.ts';
 import { readWhole } from '../engine/io.ts';
 import { type Assignment, BLOCK_BYTES } from '../engine/tasks/assignment.ts';
 import { excerpt, failureOf } from '../engine/tasks/blame.ts';

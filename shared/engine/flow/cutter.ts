@@ -1,34 +1,11 @@
-import type { Outlook, Role } from '../../scheduling/work.ts';
 import { cheapestMerge, FAN_IN, type Lane, smallMerge } from './merges.ts';
 import type { Plan } from './plan.ts';
-import { gaps, lengthOf, type Range } from './ranges.ts';
+import { gaps } from './ranges.ts';
 import type { JobSpec, Rounds } from './rounds.ts';
+import { sharesOf } from './shares.ts';
 import { bytesOf, type FlowState, runsOf, type Segment } from './state.ts';
 import type { FlowTask, SpecOf, TaskSpec } from './task.ts';
-
-export const HEAVY_WEIGHT = 96 << 20;
-export const LIGHT_WEIGHT = 24 << 20;
-/** A range task hands in after about this long, which bounds what a crash loses and keeps progress moving. */
-export const TASK_MS = 3000;
-
-const LIGHT_BYTES = 1 << 20;
-/** Before a stage's speed is known. */
-const FIRST_TASK_BYTES = 512 << 20;
-/** How far past what has arrived a task reaches when the input's length is unknown. */
-const GROWTH_BYTES = 256 << 20;
-/**
- * A scanner gets through this much text in the time that it takes to flush its tables, which each task must do. So
- * until the stage proves slower than that, its tasks are as many as the square root of the flushes that it is worth.
- */
-const FLUSH_BYTES = 96 << 20;
-/** A task that follows an upload starts before those after it can, so it takes this much more than its share. */
-const HEAD_START = 1.15;
-/** A task that reads a sink fetches a block of every run before it starts, so it is not worth less than this. */
-const SMALLEST_SHARE = { bytes: 4 << 20, ms: 200 };
-
-const MAPPERS: readonly Role[] = ['mapper'];
-/** Mappers have nothing else to do once a job is mapped, and sharing a large reduce with them shortens it. */
-const ANY_WORKER: readonly Role[] = ['reducer', 'mapper'];
+import type { Weights } from './weights.ts';
 
 /** Decides which tasks a round needs next, given those that are live. Changes nothing. */
 export class Cutter {
@@ -38,7 +15,7 @@ export class Cutter {
     private readonly state: FlowState,
     private readonly rounds: Rounds,
     private readonly live: readonly TaskSpec[],
-    private readonly outlook: Outlook,
+    private readonly weights: Weights,
   ) {}
 
   *tasks(): Generator<FlowTask> {
@@ -110,91 +87,40 @@ export class Cutter {
     return cheapestMerge(lane, width);
   }
 
-  /** Shares what is left of a stage evenly among the workers that have none of it. */
   private *ranges(stage: number): Generator<FlowTask> {
     const { label, source, parallelism } = this.plan.stages[stage];
     const live = this.liveOf('range', stage);
     const end = this.rounds.endOf(stage);
-    const expected = this.rounds.expectedEnd(stage) ?? end + GROWTH_BYTES;
-    const open = gaps([...this.state.stages[stage].covered, ...live], expected);
-    const slots = Math.min(parallelism, this.slots(this.rolesOf(stage)));
-    const sharers = Math.max(1, Math.min(slots, this.mostSharers(stage)) - live.length);
-    const size = this.rounds.isWhole(stage) ? end : this.taskSize(stage, lengthOf(open), sharers);
+    const readsSink = source.kind === 'sink';
+    const shares = this.rounds.isWhole(stage)
+      ? gaps([...this.state.stages[stage].covered, ...live], end)
+      : sharesOf({
+          stage: this.state.stages[stage],
+          readsSink,
+          end,
+          expectedEnd: this.rounds.expectedEnd(stage),
+          live,
+          slots: Math.min(parallelism, this.weights.slotsFor(stage)),
+          chunkSize: this.job.chunkSize,
+        });
     let room = parallelism - live.length;
-    for (const gap of open) {
-      // Equal parts leave no sliver, which would be light enough to start out of turn and make way for the next sliver.
-      const parts = Math.ceil(lengthOf([gap]) / size);
-      const part = Math.ceil((lengthOf([gap]) / parts) * (parts > 1 && gap.from + size > end ? HEAD_START : 1));
-      for (let from = gap.from; from < Math.min(gap.to, end) && room > 0; from += part, room--) {
-        const range: Range = { from, to: Math.min(from + part, gap.to) };
-        const id = `range/${source.kind === 'sink' ? this.state.rounds : 0}/${stage}/${from}`;
-        yield this.task({ kind: 'range', stage, ...range }, id, label, range.to - from);
-      }
+    for (const { from, to } of shares) {
+      if (room-- <= 0) return;
+      const id = `range/${readsSink ? this.state.rounds : 0}/${stage}/${from}`;
+      yield this.task({ kind: 'range', stage, from, to }, id, label, to - from);
     }
-  }
-
-  private mostSharers(stage: number): number {
-    const expected = this.rounds.expectedEnd(stage);
-    if (expected === undefined) return 1;
-    const { spans, rate } = this.state.stages[stage];
-    const scansText =
-      this.job.chunkSize === undefined && spans.some((span) => lengthOf([span]) > span.chunks * LIGHT_BYTES);
-    return scansText && rate === undefined
-      ? Math.max(2, Math.floor(Math.sqrt(expected / FLUSH_BYTES)))
-      : Number.POSITIVE_INFINITY;
-  }
-
-  private taskSize(stage: number, left: number, sharers: number): number {
-    const { source } = this.plan.stages[stage];
-    const { rate, flushMs, spans } = this.state.stages[stage];
-    let smallest = 1;
-    if (source.kind === 'sink') {
-      const limits = [
-        SMALLEST_SHARE.bytes,
-        rate && rate * SMALLEST_SHARE.ms,
-        this.job.chunkSize && this.job.chunkSize * 64,
-      ];
-      smallest = Math.min(...limits.filter((limit) => limit !== undefined));
-    } else if (spans.length > 0) smallest = lengthOf(spans) / spans.reduce((sum, span) => sum + span.chunks, 0);
-    // A task should work at least as long as it then takes to flush.
-    smallest = Math.max(smallest, (rate ?? 0) * Math.min(flushMs ?? 0, TASK_MS / 4));
-    const largest = rate === undefined ? FIRST_TASK_BYTES : rate * TASK_MS * 0.8;
-    // Whole waves of equal tasks end together.
-    const share = left / sharers / Math.ceil(left / sharers / largest);
-    return Math.ceil(Math.max(smallest, share || 1));
-  }
-
-  private rolesOf(stage: number): readonly Role[] {
-    return this.plan.stages[stage].source.kind === 'sink' ? ANY_WORKER : MAPPERS;
-  }
-
-  private capacities(roles: readonly Role[]): number[] {
-    return roles.flatMap((role) => this.outlook.capacities[role]);
-  }
-
-  private slots(roles: readonly Role[]): number {
-    return this.capacities(roles).reduce((sum, capacity) => sum + Math.max(1, Math.floor(capacity / HEAVY_WEIGHT)), 0);
   }
 
   private task(spec: TaskSpec, id: string, label: string, size: number): FlowTask {
     const stage = spec.kind === 'fused' ? 0 : spec.stage;
-    const roles = spec.kind === 'merge' ? ANY_WORKER : spec.kind === 'range' ? this.rolesOf(stage) : MAPPERS;
-    // Light tasks share a worker, so only brief ones may be light, or a slow job would leave no room for a small one.
-    const { source } = this.plan.stages[stage];
-    const slow = spec.kind === 'range' && (source.kind === 'ticks' || this.state.stages[stage].rate !== undefined);
-    const wanted = size > LIGHT_BYTES || slow ? HEAVY_WEIGHT : LIGHT_WEIGHT;
-    // A task shrinks to fit small workers, but not below what any task needs.
-    const largest = this.capacities(roles).reduce((most, capacity) => Math.max(most, capacity), 0) || wanted;
-    const weight = Math.max(LIGHT_WEIGHT, this.state.roomy ? largest : Math.min(wanted, largest));
-    const divisible = spec.kind === 'range' && !this.rounds.isWhole(stage);
     return {
       id,
       label,
       stage: `${spec.kind}/${stage}`,
       size,
-      roles,
-      weight,
-      divisible,
+      roles: this.weights.rolesOf(spec),
+      weight: this.weights.weightOf(spec, size),
+      divisible: spec.kind === 'range' && !this.rounds.isWhole(stage),
       step: this.plan.stages[stage].step,
       spec,
     };

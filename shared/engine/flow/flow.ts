@@ -8,6 +8,7 @@ import { type JobSpec, Rounds } from './rounds.ts';
 import { emptyState, type FlowState, type InputState, type Segment } from './state.ts';
 import { addTallies, countOf, MAX_SHOWN, tooManyBad } from './tally.ts';
 import type { FlowTask, PrepareOutput, RangeOutput, SpecOf, TaskOutput, TaskSpec } from './task.ts';
+import { Weights } from './weights.ts';
 
 /**
  * One job's way from input to results: which tasks it needs, and what their outputs add up to. Pure, and the same in
@@ -54,7 +55,8 @@ export class Flow implements Work<FlowTask, TaskOutput> {
   ready(outlook: Outlook): Iterable<FlowTask> {
     this.now = outlook.now;
     if (!this.state.round && !this.done) this.rounds.begin(this.now);
-    return new Cutter(this.job, this.plan, this.state, this.rounds, [...this.live.values()], outlook).tasks();
+    const weights = new Weights(this.plan, this.state, outlook);
+    return new Cutter(this.job, this.plan, this.state, this.rounds, [...this.live.values()], weights).tasks();
   }
 
   waiting(outlook: Outlook): { count: number; weight: number } {

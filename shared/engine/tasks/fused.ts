@@ -1,7 +1,7 @@
-import { HEAVY_WEIGHT } from '../flow/cutter.ts';
 import { Flow } from '../flow/flow.ts';
 import { folderOf, keptFolders } from '../flow/state.ts';
 import type { TaskOutput } from '../flow/task.ts';
+import { HEAVY_WEIGHT } from '../flow/weights.ts';
 import type { BlobIo } from '../io.ts';
 import type { Assignment } from './assignment.ts';
 import { runStageTask } from './run-stage-task.ts';

@@ -1,0 +1,68 @@
+import { gaps, lengthOf, type Range } from './ranges.ts';
+import type { StageState } from './state.ts';
+import { LIGHT_BYTES } from './weights.ts';
+
+/** A range task hands in after about this long, which bounds what a crash loses and keeps progress moving. */
+export const TASK_MS = 3000;
+
+/** Before a stage's speed is known. */
+const FIRST_TASK_BYTES = 512 << 20;
+/** How far past what has arrived a task reaches when the input's length is unknown. */
+const GROWTH_BYTES = 256 << 20;
+/**
+ * A scanner gets through this much text in the time that it takes to flush its tables, which each task must do. So
+ * until the stage proves slower than that, its tasks are as many as the square root of the flushes that it is worth.
+ */
+const FLUSH_BYTES = 96 << 20;
+/** A task that follows an upload starts before those after it can, so it takes this much more than its share. */
+const HEAD_START = 1.15;
+/** A task that reads a sink fetches a block of every run before it starts, so it is not worth less than this. */
+const SMALLEST_SINK_SHARE = { bytes: 4 << 20, ms: 200, chunks: 64 };
+
+/** A stage whose positions are to be shared out. */
+export interface Sharing {
+  stage: StageState;
+  readsSink: boolean;
+  /** The positions that there are, and where they are expected to end if that can be told. */
+  end: number;
+  expectedEnd: number | undefined;
+  live: readonly Range[];
+  /** How many tasks can run it at once. */
+  slots: number;
+  /** The user's `--chunk-size`. */
+  chunkSize: number | undefined;
+}
+
+/** Shares what is left of a stage evenly among the workers that have none of it. A range may reach past `end`. */
+export function* sharesOf(sharing: Sharing): Generator<Range> {
+  const { stage, end, expectedEnd, live, slots } = sharing;
+  const open = gaps([...stage.covered, ...live], expectedEnd ?? end + GROWTH_BYTES);
+  const even = lengthOf(open) / Math.max(1, Math.min(slots, mostSharers(sharing)) - live.length);
+  const largest = stage.rate === undefined ? FIRST_TASK_BYTES : stage.rate * TASK_MS * 0.8;
+  // Whole waves of equal tasks end together.
+  const size = Math.ceil(Math.max(1, smallestShare(sharing), even / Math.ceil(even / largest) || 0));
+  for (const gap of open) {
+    // Equal parts leave no sliver, which would be light enough to start out of turn and make way for the next sliver.
+    const parts = Math.ceil(lengthOf([gap]) / size);
+    const part = Math.ceil((lengthOf([gap]) / parts) * (parts > 1 && gap.from + size > end ? HEAD_START : 1));
+    for (let from = gap.from; from < Math.min(gap.to, end); from += part)
+      yield { from, to: Math.min(from + part, gap.to) };
+  }
+}
+
+function mostSharers({ stage: { spans, rate }, expectedEnd, chunkSize }: Sharing): number {
+  if (expectedEnd === undefined) return 1;
+  // Only text for a scanner is cut into chunks this large unasked.
+  const scansText = chunkSize === undefined && spans.some((span) => lengthOf([span]) > span.chunks * LIGHT_BYTES);
+  if (!scansText || rate !== undefined) return Number.POSITIVE_INFINITY;
+  return Math.max(2, Math.floor(Math.sqrt(expectedEnd / FLUSH_BYTES)));
+}
+
+function smallestShare({ stage: { spans, rate, flushMs = 0 }, readsSink, chunkSize }: Sharing): number {
+  const { bytes, ms, chunks } = SMALLEST_SINK_SHARE;
+  const sinkLimits = [bytes, rate && rate * ms, chunkSize && chunkSize * chunks].filter((limit) => limit !== undefined);
+  const oneChunk = lengthOf(spans) / spans.reduce((sum, span) => sum + span.chunks, 0) || 0;
+  // A task should work at least as long as it then takes to flush.
+  const worthAFlush = (rate ?? 0) * Math.min(flushMs, TASK_MS / 4);
+  return Math.max(readsSink ? Math.min(...sinkLimits) : oneChunk, worthAFlush);
+}
