@@ -84,6 +84,19 @@ test.each([4 << 20, 20_000])('the job after a hog of %d-byte buffers is not blam
   expect((await runJob(TAGS)).rows).toEqual(TAG_ROWS);
 });
 
+test('a scanner whose flush outlasts the timeout is not taken to hang while it emits', async () => {
+  const { rows } = await runJob(`timeout: '2s', combine: sum, scan: (emit) => ({
+    scan: () => 0,
+    flush() {
+      for (let row = 0; row < 80; row++) {
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 50);
+        emit('rows', 1);
+      }
+    },
+  }),`);
+  expect(rows).toEqual([{ key: 'rows', value: 80 }]);
+});
+
 test("a throw shows the message, the author's line, the step and the record", async () => {
   const { stderr } = await runJob(
     "map(line: string) {\n  if (line.startsWith('two')) throw new Error('I cannot count so high');\n},",

@@ -53,17 +53,24 @@ export class StepRunner implements Emitter {
 
   /** The first outlet is where `emit` goes. A step that only reduces in this task has none. */
   connect(outlets: ReadonlyMap<string, Outlet>): void {
-    const holding =
-      (outlet: Outlet): Outlet =>
-      (key, value) => {
-        if (this.held) this.held.push(outlet.bind(undefined, copyOfKey(key), copyOf(value)));
-        else outlet(key, value);
+    this.emit = emitOf(new Map([...outlets].map(([name, outlet]) => [name, this.before(outlet)])), this);
+  }
+
+  /** What must happen to an emit on its way to an outlet. */
+  private before(outlet: Outlet): Outlet {
+    const { job, vitals } = this.scene.assignment;
+    if (this.step.scan) {
+      // One call of a scanner may flush all that it has gathered from many chunks, so each row is a sign of life.
+      return (key, value) => {
+        vitals.beat();
+        outlet(key, value);
       };
-    const { skipBad } = this.scene.assignment.job;
-    this.emit = emitOf(
-      skipBad === 0 ? outlets : new Map([...outlets].map(([name, outlet]) => [name, holding(outlet)])),
-      this,
-    );
+    }
+    if (job.skipBad === 0) return outlet;
+    return (key, value) => {
+      if (this.held) this.held.push(outlet.bind(undefined, copyOfKey(key), copyOf(value)));
+      else outlet(key, value);
+    };
   }
 
   async start(maps: boolean): Promise<void> {
