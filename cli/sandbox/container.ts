@@ -10,6 +10,7 @@ import type { Janitor } from './janitor.ts';
 
 const START_PROBE_MS = 50;
 const MEMORY_PROBE_MS = 500;
+const EXIT_NOTICE_MS = 250;
 const GRACE_MS = 10_000;
 
 /** One start of an app's command, held to the manifest's health check and memory limit. */
@@ -89,6 +90,8 @@ export class Container {
     await this.started;
     do await sleep(health.intervalMs, undefined, { signal: this.#alive.signal });
     while (await isHealthy(health, this.port));
+    // A probe also fails on a process that has just died of something else, and that cause is the one to report.
+    await sleep(EXIT_NOTICE_MS, undefined, { signal: this.#alive.signal });
     this.#kill('failed its health check');
   }
 
