@@ -13,6 +13,8 @@ const RESIDENT_BYTES = 16 << 20;
 /** What the kernel maps around one page fault. */
 const FAULT_BYTES = 64 << 10;
 
+const MDB_BAD_TXN = -30782;
+
 const openTree = (path: string): Tree =>
   open({ path, keyEncoding: 'binary', encoding: 'string', noSync: true, mapSize: MAP_BYTES, maxReaders: 1024 });
 
@@ -46,12 +48,15 @@ export class Database {
   }
 
   /** `change` runs under the lock that all processes share, so whatever can be prepared should be, beforehand. */
-  write<Result>(change: (tree: Tree) => Result): Result {
+  write<Result>(change: (tree: Tree) => Result, mayRepeat = true): Result {
     const tree = this.#use();
     try {
       return tree.transactionSync(() => change(tree));
     } catch (error) {
-      throw writeFailure(this.folder, error);
+      if (!mayRepeat || (error as { code?: unknown }).code !== MDB_BAD_TXN) throw writeFailure(this.folder, error);
+      // Rarely, when other writers have been killed, LMDB gives up a transaction. It has then written nothing.
+      this.#reopen();
+      return this.write(change, false);
     }
   }
 
@@ -70,11 +75,13 @@ export class Database {
     this.#touchedBytes += FAULT_BYTES;
     if (this.#touchedBytes < RESIDENT_BYTES) return this.#tree;
     this.#touchedBytes = 0;
-    if (statSync(this.#path).size > RESIDENT_BYTES) {
-      // With no asynchronous writes under way, this has closed by the time it returns.
-      void this.#tree.close();
-      this.#tree = openTree(this.#path);
-    }
+    if (statSync(this.#path).size > RESIDENT_BYTES) this.#reopen();
     return this.#tree;
+  }
+
+  #reopen(): void {
+    // With no asynchronous writes under way, this has closed by the time it returns.
+    void this.#tree.close();
+    this.#tree = openTree(this.#path);
   }
 }
