@@ -7,7 +7,7 @@ export default mapReduce({
   example: 'smelt run examples/join.ts customers=examples/data/customers.csv orders=examples/data/orders.csv',
   inlets: ['customers', 'orders'],
   input: 'csv',
-  columns: { key: ['customer'] },
+  columns: { key: ['customer'], fields: ['name', 'item'] },
 
   map(row, emit: Emit<string, Side>, { inlet }) {
     if (inlet === 'customers') emit(row.id, { name: row.name });

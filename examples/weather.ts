@@ -4,7 +4,7 @@ export default mapReduce({
   description: 'The lowest, mean and highest temperature at each weather station.',
   example: 'smelt run examples/weather.ts examples/data/weather.csv',
   input: { records: 'csv', columns: ['station', 'celsius'] },
-  columns: { key: ['station'] },
+  columns: { key: ['station'], fields: ['min', 'mean', 'max'] },
 
   map({ station, celsius }, emit: Emit<string, number>, { count }) {
     if (celsius.trim() === '') return count('missing readings');

@@ -39,7 +39,9 @@ const OPTIONS = {
     order: ['a function, or "highest-first"', (value) => isFunction(value) || value === 'highest-first'],
     columns: [
       "headings like { key: ['word'], value: 'count' }",
-      (value) => isFunction(value) || (isObject(value) && isTextList(value.key ?? []) && isText(value.value ?? '')),
+      (value) =>
+        isFunction(value) ||
+        (isObject(value) && isTextList(value.key ?? []) && isText(value.value ?? '') && isTextList(value.fields ?? [])),
     ],
     input: ['a format, its name, or a function', (value) => isText(value) || isObject(value) || isFunction(value)],
     inlets: PORTS,

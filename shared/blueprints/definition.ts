@@ -89,7 +89,7 @@ export interface MapReduceDefinition<
   sortValues?(value: V): Key;
   /** Result rows go by this key, then by their own. `highest-first` is by a value that is a number. */
   order?: ((key: K, value: RowValue<Reduced>) => Key) | 'highest-first';
-  /** Headings for the key's parts and for the value, in tables and CSV. */
+  /** Headings for the key's parts, and for the value or its fields, in tables and CSV. */
   columns?: ColumnNames | ((params: ValuesOf<P>) => ColumnNames);
 }
 

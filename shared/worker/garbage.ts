@@ -26,7 +26,7 @@ export function collectGarbage(): void {
   specimens.add([
     new TokenCounter(' ', 1, nothing),
     new CombiningTable(scratch, 1, { combiner, leaders: new Leaders(), mostlyDistinct: false }),
-    new AppendingBuffer(scratch, new ShapeFinder(undefined)),
+    new AppendingBuffer(scratch, new ShapeFinder()),
     new Groups(new Merger(scratch.io, []), new Vitals()),
   ]);
   setFlagsFromString('--expose-gc');

@@ -237,3 +237,14 @@ test.each(['anagrams', 'join', 'languages', 'tf-idf', 'visits', 'weather'])(
     expect(parseRows(stdout).length).toBeGreaterThan(1);
   },
 );
+
+test.each([
+  ['words', '', 'word,count'],
+  ['words --follow', '', 'word,count'],
+  ['grep -p text=elm --chunk-size 1', 'oak\nfir\n', 'file,line,text'],
+  ['group -p by=city,day -p sum=n', 'city,day,n\n', 'city,day,count,sum(n)'],
+  ['group -p sum=n', 'city,n\n', 'count,sum(n)'],
+])('an empty result of %s has its own headings', async (command, input, headings) => {
+  const { stdout } = await sandbox.cli(['run', ...command.split(' '), '--format', 'csv'], { input });
+  expect(stdout).toBe(`${headings}\n`);
+});

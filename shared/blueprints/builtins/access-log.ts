@@ -74,5 +74,5 @@ export default mapReduce({
     bytes: earlier.bytes + later.bytes,
   }),
   order: ([section], { requests }) => [SECTIONS.indexOf(section), section === 'path' ? -requests : 0],
-  columns: { key: ['by', 'name'] },
+  columns: { key: ['by', 'name'], fields: ['requests', 'bytes'] },
 });

@@ -67,5 +67,8 @@ export default mapReduce({
     }
     return row;
   },
-  columns: ({ by }) => ({ key: columnList(by) }),
+  columns(values) {
+    const { by, figures } = planOf(values);
+    return { key: by, fields: ['count', ...figures.map(({ heading }) => heading)] };
+  },
 });

@@ -79,6 +79,7 @@ export class Flow implements Work<FlowTask, TaskOutput> {
 
   commit({ id, spec }: FlowTask, output: TaskOutput): void {
     assert(this.live.delete(id), `Task ${id} is not live.`);
+    this.state.columns ??= output.columns;
     if (spec.kind === 'prepare' && output.kind === 'prepare') this.commitPrepare(spec, output);
     else if (spec.kind === 'range' && output.kind === 'range') this.commitRange(spec, output);
     else if (spec.kind === 'merge' && output.kind === 'merge') {
@@ -146,7 +147,8 @@ export class Flow implements Work<FlowTask, TaskOutput> {
   private advance(): void {
     for (;;) {
       if (!this.state.round && !this.done) this.rounds.begin(this.now);
-      if (!this.state.round || this.live.size > 0 || this.failure) return;
+      // A fused round waits for its task even with no input, to learn the headings.
+      if (!this.state.round || this.state.round.fused || this.live.size > 0 || this.failure) return;
       if (!this.plan.stages.every((_, stage) => this.rounds.isDone(stage))) return;
       this.rounds.publish();
     }

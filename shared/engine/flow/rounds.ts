@@ -109,7 +109,7 @@ export class Rounds {
   publish(): void {
     const { state } = this;
     const results = [...this.plan.sinks].flatMap(([name, sink]) =>
-      sink.kind === 'result' ? [[sink.topic, tableOf(runsOf(state, name))] as const] : [],
+      sink.kind === 'result' ? [[sink.topic, tableOf(runsOf(state, name), state.columns?.[sink.topic])] as const] : [],
     );
     state.results = Object.fromEntries(results);
     state.through = state.round?.through ?? state.through;

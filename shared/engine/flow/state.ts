@@ -1,6 +1,7 @@
 import type { Extent } from '../../store/extent.ts';
 import type { Cursor } from '../input/prepare.ts';
 import type { Run } from '../rows/run.ts';
+import type { ColumnNames } from '../rows/shape.ts';
 import type { Table } from '../rows/table.ts';
 import type { Plan } from './plan.ts';
 import type { Range } from './ranges.ts';
@@ -73,6 +74,8 @@ export interface FlowState {
   through: number;
   throughBytes: number;
   results: Record<string, Table>;
+  /** Each result's headings. Only a blueprint's code knows them, so the job's first task tells them. */
+  columns?: Record<string, ColumnNames>;
   stages: StageState[];
   files: FileTally;
   /** A task ran out of memory, so each now gets a worker to itself. */

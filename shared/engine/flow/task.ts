@@ -41,5 +41,5 @@ export interface RangeOutput {
   flushMs: number;
 }
 
-export type TaskOutput =
-  PrepareOutput | RangeOutput | { kind: 'merge'; run: Run } | { kind: 'fused'; state: FlowState };
+export type TaskOutput = Pick<FlowState, 'columns'> &
+  (PrepareOutput | RangeOutput | { kind: 'merge'; run: Run } | { kind: 'fused'; state: FlowState });

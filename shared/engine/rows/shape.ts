@@ -6,6 +6,8 @@ import { readValue, ValueTag } from './value-codec.ts';
 export interface ColumnNames {
   key?: readonly string[];
   value?: string;
+  /** The names in values that are objects. These have a column even if no row has them. */
+  fields?: readonly string[];
 }
 
 /** What the rows of a result look like, so that a table's columns are known before its first row is read. */
@@ -18,7 +20,6 @@ export interface Shape {
   plain: boolean;
   /** The sum of the values, if all are whole numbers. */
   total?: number;
-  names?: ColumnNames;
 }
 
 /** Objects with more names than this are data keyed by name, not records, and get one column. */
@@ -30,8 +31,6 @@ export class ShapeFinder {
   private plain = false;
   private total = 0;
   private readonly reader = new ByteReader();
-
-  constructor(private readonly names: ColumnNames | undefined) {}
 
   see(bytes: Buffer, keyStart: number, valueStart: number): void {
     if (bytes[keyStart] === KeyTag.tuple) {
@@ -49,9 +48,9 @@ export class ShapeFinder {
   }
 
   shape(): Shape {
-    const { keyColumns, plain, names, total } = this;
+    const { keyColumns, plain, total } = this;
     const fields = [...this.fields].slice(0, MAX_FIELDS + 1);
-    return { keyColumns, fields, plain, names, total: Number.isSafeInteger(total) ? total : undefined };
+    return { keyColumns, fields, plain, total: Number.isSafeInteger(total) ? total : undefined };
   }
 }
 
@@ -63,6 +62,5 @@ export function joinShapes(shapes: readonly Shape[]): Shape {
     fields: [...new Set(shapes.flatMap((shape) => shape.fields))].slice(0, MAX_FIELDS + 1),
     plain: shapes.some((shape) => shape.plain),
     total: Number.isSafeInteger(total) ? total : undefined,
-    names: shapes[0]?.names,
   };
 }

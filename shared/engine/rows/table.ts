@@ -3,7 +3,7 @@ import type { Blobs } from '../../store/store.ts';
 import type { Row } from './data.ts';
 import { readKey } from './key-codec.ts';
 import { BlockCursor, blocksOf, indexOf, type Run } from './run.ts';
-import { joinShapes, MAX_FIELDS } from './shape.ts';
+import { type ColumnNames, joinShapes, MAX_FIELDS } from './shape.ts';
 import { type Layout, toText } from './text.ts';
 import { readValue } from './value-codec.ts';
 
@@ -18,14 +18,14 @@ export interface Table extends Layout {
   columns: string[];
 }
 
-export function tableOf(runs: readonly Run[]): Table {
+export function tableOf(runs: readonly Run[], names: ColumnNames = {}): Table {
   const shape = joinShapes(runs.flatMap((run) => run.shape ?? []));
-  const keyColumns = runs.length === 0 ? 1 : shape.keyColumns;
-  const fields = shape.fields.length > MAX_FIELDS ? [] : shape.fields;
+  const keyColumns = runs.length === 0 ? (names.key?.length ?? 1) : shape.keyColumns;
+  const fields = shape.fields.length > MAX_FIELDS ? [] : [...new Set([...(names.fields ?? []), ...shape.fields])];
   const valueColumn = shape.plain || fields.length === 0;
   const keyNames = Array.from(
     { length: keyColumns },
-    (_, index) => shape.names?.key?.[index] ?? (keyColumns === 1 ? 'key' : `key${index + 1}`),
+    (_, index) => names.key?.[index] ?? (keyColumns === 1 ? 'key' : `key${index + 1}`),
   );
   return {
     runs: runs.map(({ shape: _, ...run }) => run),
@@ -35,7 +35,7 @@ export function tableOf(runs: readonly Run[]): Table {
     keyColumns,
     valueColumn,
     fields,
-    columns: [...keyNames, ...(valueColumn ? [shape.names?.value ?? 'value'] : []), ...fields],
+    columns: [...keyNames, ...(valueColumn ? [names.value ?? 'value'] : []), ...fields],
   };
 }
 

@@ -84,9 +84,7 @@ function sender(circuit: Circuit, sink: Sink, merger: Merger): () => void {
       runner.accept(record, inlet);
     };
   }
-  const { job, steps } = circuit.assignment;
-  const [{ step }] = job.descriptor.topics[sink.topic].producers;
-  const rows = circuit.sinks.resultRows({ kind: 'result', topic: sink.topic, sorted: false }, steps[step]);
+  const rows = circuit.sinks.resultRows({ kind: 'result', topic: sink.topic, sorted: false });
   return () => {
     const { bytes, view, valueStart, end } = merger.top;
     rows.add(bytes, view, valueStart, keyEnd(bytes, valueStart), end);

@@ -67,7 +67,7 @@ export class Sinks {
 
   /** For `result`, the key and the value. For `order`, the order's key, and both of those as the value. */
   result(sink: Sink, step: Step): Outlet {
-    const rows = sink.kind === 'result' ? this.resultRows(sink, step) : this.rows(sink);
+    const rows = sink.kind === 'result' ? this.resultRows(sink) : this.rows(sink);
     return (key = null, value) => {
       const out = rows.begin();
       writeKey(out, sink.kind === 'order' ? orderOf(step, key, value) : key);
@@ -78,8 +78,8 @@ export class Sinks {
     };
   }
 
-  resultRows(sink: Sink, step: Step): AppendingBuffer {
-    return this.open(sink, () => new AppendingBuffer(this.scratch, new ShapeFinder(step.columns)));
+  resultRows(sink: Sink): AppendingBuffer {
+    return this.open(sink, () => new AppendingBuffer(this.scratch, new ShapeFinder()));
   }
 
   finish(): Record<string, Run[]> {
