@@ -12,6 +12,7 @@ import type { Report } from '../jobs/ledger.ts';
 import type { LogLine } from '../jobs/log.ts';
 import { Bridge } from './bridge.ts';
 import { collectGarbage } from './garbage.ts';
+import { LooseEnds } from './loose-ends.ts';
 import type { FromThread, Order, ThreadData } from './protocol.ts';
 
 const MAX_LOG_LINES = 1000;
@@ -27,7 +28,7 @@ const send = (message: FromThread): void => main.postMessage(message);
 
 let current: Order | undefined;
 let logLines = 0;
-let loaded: { job: string; steps: Assignment['steps'] } | undefined;
+let loaded: { job: string; steps: Assignment['steps']; looseEnds?: LooseEnds } | undefined;
 
 const stepInHand = (): string =>
   Object.keys(current?.job.descriptor.steps ?? {})[vitals.step] ?? current?.task.step ?? '';
@@ -48,9 +49,10 @@ function log(level: LogLine['level'], written: string | Uint8Array): boolean {
 function assign({ job, task, state, folder }: Order): Assignment {
   if (loaded?.job !== job.id) {
     const code = job.bundle && readWhole(bridge, job.bundle).toString();
-    loaded = { job: job.id, steps: loadSteps(job.descriptor, job.params, code) };
+    const looseEnds = job.bundle && new LooseEnds(vitals, (text) => log('error', text));
+    loaded = { job: job.id, steps: loadSteps(job.descriptor, job.params, code), looseEnds };
   }
-  const { steps } = loaded;
+  const { steps, looseEnds } = loaded;
   const timeoutsMs = Object.keys(job.descriptor.steps).map((step) => steps[step].timeoutMs);
   if (timeoutsMs.some(Boolean)) send({ type: 'loaded', timeoutsMs });
   const deadline = performance.now() + TASK_MS;
@@ -68,6 +70,7 @@ function assign({ job, task, state, folder }: Order): Assignment {
     spansPast: (stage, position) => bridge.call('spansPast', stage, position),
     // One that is past halfway gets as long again, since another task for the rest would flush its tables too.
     shouldStop: (covered = 0) => vitals.askedToStop || performance.now() > deadline + (covered >= 0.5 ? TASK_MS : 0),
+    looseEnds,
     userStack,
   };
 }

@@ -61,6 +61,12 @@ describe('a faulty blueprint fails only its own job', () => {
     ['process.exit', 'map() { process.exit(0); },', /step job .*process\.exit/],
     ['a report too large for a record', 'map(line, emit, { count }) { count(line.padEnd(3 << 20), 1); },', /8 MB/],
     ['a promise that never settles', "timeout: '300ms', map: () => new Promise(() => {}),", /step job .*300ms/],
+    ['an emit from a timer', 'map(line, emit) { setTimeout(() => emit(line), 50); },', /await all that it starts/],
+    [
+      'a late emit whose error is caught',
+      "map(line, emit) { import('node:fs/promises').then((fs) => fs.stat('.')).then(() => emit(line)).catch(() => {}); },",
+      /await all that it starts/,
+    ],
     ['a syntax error', 'map(line) { if line },', /^job\.ts:3: Syntax error/],
     [
       'a value that cannot be stored',
@@ -247,4 +253,13 @@ test.each([
 ])('an empty result of %s has its own headings', async (command, input, headings) => {
   const { stdout } = await sandbox.cli(['run', ...command.split(' '), '--format', 'csv'], { input });
   expect(stdout).toBe(`${headings}\n`);
+});
+
+test.each([
+  ['', false],
+  ['setup: () => void setInterval(() => {}, 60_000),', true],
+])('the log tells of a timer that never ends: %j', async (setup, told) => {
+  const { id, state } = await runDetached(setup + TAGS);
+  expect([state, await rowsOf(id)]).toEqual(['done', TAG_ROWS]);
+  expect((await sandbox.cli(['logs', id])).stdout.includes('outlived its task')).toBe(told);
 });

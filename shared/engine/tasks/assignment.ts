@@ -23,6 +23,8 @@ export interface Assignment {
   spansPast(stage: number, position: number): Span[];
   /** Whether to hand in at the next place possible. `covered` is the share of its range that the task has done. */
   shouldStop(covered?: number): boolean;
+  /** Waits for what the steps have started and not awaited, where a thread of their own lets that be seen. */
+  looseEnds?: { settle(): Promise<void> };
   /** The frames of an error's stack that are in the user's own files. */
   userStack(error: unknown): string | undefined;
 }

@@ -81,6 +81,7 @@ export class Circuit {
     this.scene.text = undefined;
     this.scene.moveTo('', 0);
     for (const runner of this.runners.values()) await runner.finish();
+    await this.assignment.looseEnds?.settle();
     const runs = this.sinks.finish();
     for (const [sink, written] of Object.entries(runs)) this.scene.count('written', sink).value = bytesOf(written);
     return { runs, tally: this.scene.tally(this.sinks.leaders.rows), spills: this.scratch.spills };
