@@ -85,7 +85,7 @@ export class Sweeper {
       if (await store.records.get(jobs, id)) {
         this.visit(id);
         await trimLog(store, id);
-      } else if (now - value.createdAt > CREATION_MS) await store.records.remove(unfinished, id);
+      } else if (now - value.markedAt > CREATION_MS) await store.records.remove(unfinished, id);
     }
   }
 

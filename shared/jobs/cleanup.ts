@@ -18,7 +18,7 @@ import { logs } from './log.ts';
 import { pins } from './pins.ts';
 import { stopJob } from './stop.ts';
 
-/** Web makes a job's record well within this time of storing anything for it. */
+/** Web makes a job's record well within this time of storing anything for it, or of marking it as unfinished. */
 export const CREATION_MS = 60 * 60_000;
 const PAGE = 200;
 
@@ -73,7 +73,7 @@ async function failIfAbandoned(store: Store, job: string, now: number): Promise<
 }
 
 async function sweepInput(store: Store, owner: string, now: number, keepMs: number): Promise<void> {
-  const { records, blobs } = store;
+  const { records } = store;
   const first = (await records.get(entries, entryId(owner, 1)))?.value;
   // A job that has failed may still be taking its input, so as to run again on it.
   if (first?.arriving && first.arriving.expiresAt >= now) return;
@@ -81,12 +81,14 @@ async function sweepInput(store: Store, owner: string, now: number, keepMs: numb
   const waitMs = first?.holders && !first.arriving ? keepMs : 0;
   if (now - timeOfId(owner) < waitMs) return;
   const isOver = async (job: string): Promise<boolean> => {
-    if (!(await records.get(jobs, job))) return now - timeOfId(job) > CREATION_MS;
+    if (!(await records.get(jobs, job))) {
+      return now - ((await records.get(unfinished, job))?.value.markedAt ?? timeOfId(job)) > CREATION_MS;
+    }
     const endedAt = (await records.get(ledgers, job))?.value.endedAt;
     return endedAt !== undefined && now - endedAt >= waitMs;
   };
   if (!first?.holders) {
-    if (await isOver(owner)) await blobs.remove(inputFolder(owner));
+    if (await isOver(owner)) await dropInput(store, owner);
   } else if (first.holders.length === 0) {
     await releaseInput(store, owner, owner);
   } else {
@@ -103,7 +105,11 @@ export async function releaseInput(store: Store, owner: string, job: string): Pr
     if (!isStoreFull(error)) throw error;
     return removeInputOfDeleted(store, owner);
   });
-  if (entry?.holders?.length !== 0) return;
+  if (entry?.holders?.length === 0) await dropInput(store, owner);
+}
+
+/** The log stays for as long as its job does, to say what the input was. */
+async function dropInput(store: Store, owner: string): Promise<void> {
   if (await store.records.get(jobs, owner)) await store.blobs.remove(inputFolder(owner));
   else await removeInput(store, owner);
 }

@@ -39,5 +39,5 @@ export const jobs: Collection<Job> = { name: 'jobs' };
 /** The job that each idempotency key made, and a digest of what was asked for. */
 export const requests: Collection<{ job: string; asked: string }> = { name: 'requests' };
 
-/** One empty record for each job that the leader has yet to end. Web creates it before the job's own record. */
-export const unfinished: Collection<{ createdAt: number }> = { name: 'unfinished' };
+/** Marks each job that the leader has yet to end. Web writes it before the job's own record. */
+export const unfinished: Collection<{ markedAt: number }> = { name: 'unfinished' };

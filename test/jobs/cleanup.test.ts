@@ -1,11 +1,12 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Flow } from '../../shared/engine/flow/flow.ts';
-import { dropFoldedBatches, removeJob, sweepInputs } from '../../shared/jobs/cleanup.ts';
+import { CREATION_MS, dropFoldedBatches, removeJob, sweepInputs } from '../../shared/jobs/cleanup.ts';
 import { entries, readInputState, receipts } from '../../shared/jobs/input-log.ts';
 import { jobs, unfinished } from '../../shared/jobs/job.ts';
 import { ledgers } from '../../shared/jobs/ledger.ts';
 import { pin, readPins } from '../../shared/jobs/pins.ts';
 import type { Store } from '../../shared/store/store.ts';
+import { intercepted } from '../reducer/support.ts';
 import { describeStores } from '../support/stores.ts';
 import { descriptorWith, emptyStore, putAsset, storedBatch, testWeb } from '../support/web.ts';
 
@@ -98,6 +99,38 @@ describeStores('clean-up', (kind) => {
     await removeJob(store, id);
     expect([await store.blobs.list('inputs'), await store.records.list(receipts)]).toEqual([[], []]);
     expect((await readInputState(store, id)).batches).toBe(0);
+  });
+
+  test("a stream's first body is spared however long it takes", async () => {
+    const { begin, store } = await testWeb(await emptyStore(kind));
+    vi.useFakeTimers({ toFake: ['Date', 'setInterval', 'clearInterval'] });
+    onTestFinished(() => vi.useRealTimers());
+    const { request, answer } = begin('POST', `${WORDS}&open=true`);
+    request.write(Buffer.alloc(1 << 20, 'oak\n'));
+    await expect.poll(() => store.blobs.list('inputs')).toHaveLength(1);
+    vi.setSystemTime(day(1));
+    vi.advanceTimersByTime(CREATION_MS / 10);
+    await expect.poll(() => store.records.list(unfinished)).toHaveLength(1);
+    await sweepInputs(store, Date.now(), DAY_MS);
+    request.end('elm\n');
+    expect((await storedBatch(store, (await answer).body.id)).bytes).toHaveLength((1 << 20) + 4);
+  });
+
+  test.each(['input', 'close'])("a stream's %s that races its deletion leaves nothing", async (action) => {
+    const store = await emptyStore(kind);
+    const { id } = (await (await testWeb(store)).api.post(`${WORDS}&open=true`).send('oak')).body;
+    const { api } = await testWeb(
+      intercepted(store, (call, proceed) => (call === 'swap entries' ? removeJob(store, id).then(proceed) : proceed())),
+    );
+    await api.post(`/api/jobs/${id}/${action}`).send('elm').expect(404);
+    expect([await store.blobs.list('inputs'), await store.records.list(entries)]).toEqual([[], []]);
+  });
+
+  test('the log of a job that is gone is swept with its bytes', async () => {
+    const { api, store } = await testWeb(await emptyStore(kind));
+    await store.records.remove(jobs, (await api.post(`${WORDS}&open=true`).send('oak')).body.id);
+    await sweepInputs(store, day(1), DAY_MS);
+    expect([await store.blobs.list('inputs'), await store.records.list(entries)]).toEqual([[], []]);
   });
 
   test('an asset stays while a job or a published blueprint needs it', async () => {

@@ -25,10 +25,13 @@ export async function tellLeader({ store, log }: App, job: string): Promise<void
     .catch((error: Error) => log.warn({ job }, `The leader was not told of a change. ${error.message}`));
 }
 
+export const markUnfinished = ({ records }: Store, job: string): Promise<unknown> =>
+  records.put(unfinished, job, { markedAt: Date.now() });
+
 /** Makes the job exist. `input` is the writing of its first entries, which must be there before the job is. */
 export async function saveJob(app: App, job: Job, input: Promise<unknown>): Promise<void> {
   const { records } = app.store;
-  await Promise.all([input, records.put(unfinished, job.id, { createdAt: job.createdAt })]);
+  await Promise.all([input, markUnfinished(app.store, job.id)]);
   await records.put(jobs, job.id, job);
   await tellLeader(app, job.id);
   app.log.info({ job: job.id, blueprint: job.descriptor.name }, 'Made a job');

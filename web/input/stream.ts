@@ -1,6 +1,7 @@
 // The input of a stream: each batch is accepted by creating the next entry of the log, which never changes.
 import { crc32 } from 'node:zlib';
 import type { BatchReceipt } from '../../shared/jobs/answers.ts';
+import { CREATION_MS, removeJob } from '../../shared/jobs/cleanup.ts';
 import {
   type Content,
   type Entry,
@@ -11,12 +12,12 @@ import {
   readLastEntry,
   receipts,
 } from '../../shared/jobs/input-log.ts';
-import type { Job } from '../../shared/jobs/job.ts';
+import { type Job, jobs } from '../../shared/jobs/job.ts';
 import { settingVariable } from '../../shared/platform/settings.ts';
 import { formatSize } from '../../shared/platform/units.ts';
 import type { Store } from '../../shared/store/store.ts';
 import type { Web } from '../api/context.ts';
-import { readLedger, saveJob, stoppedProblem, tellLeader } from '../api/job-records.ts';
+import { markUnfinished, noSuchJob, readLedger, saveJob, stoppedProblem, tellLeader } from '../api/job-records.ts';
 import { digest } from '../api/make-once.ts';
 import { Problem } from '../api/problem.ts';
 import { BatchWriter } from './batch-writer.ts';
@@ -99,9 +100,20 @@ async function storeBody(batch: BatchWriter): Promise<{ content: Content; checks
 /** Makes a stream, with the body as its first batch if it holds anything. */
 export async function startStream(web: Web, job: Job, body: Body, open: boolean): Promise<void> {
   const { store } = web;
-  const { content } = await storeBody(new BatchWriter(web, job.id, body));
+  const batch = new BatchWriter(web, job.id, body);
+  // The job does not exist until its body is stored, and the sweeper must not take a slow one for abandoned.
+  const marking = setInterval(() => markUnfinished(store, job.id).catch(() => {}), CREATION_MS / 10);
+  const { content } = await storeBody(batch).finally(() => clearInterval(marking));
   if (content.files.count > 0) await addEntry(store, job.id, undefined, { content });
   await saveJob(web, job, open ? Promise.resolve() : closeLog(store, job.id));
+}
+
+/** Follows a write to the log. A deletion removes the job before the log, so it sees the write or is seen here. */
+async function announce(web: Web, job: string): Promise<void> {
+  const [stored] = await Promise.all([web.store.records.get(jobs, job), tellLeader(web, job)]);
+  if (stored) return;
+  await removeJob(web.store, job);
+  throw noSuchJob(job);
 }
 
 /** Holds a producer back while too much of its input waits to be folded in. */
@@ -147,7 +159,7 @@ export async function append(web: Web, job: Job, { body, idempotencyKey, signal 
     return undefined;
   });
   if (number) {
-    await tellLeader(web, job.id);
+    await announce(web, job.id);
     return { job: job.id, batch: number, repeated: false };
   }
 
@@ -158,7 +170,7 @@ export async function append(web: Web, job: Job, { body, idempotencyKey, signal 
     throw new Problem(422, 'key-reused', message, { job: job.id });
   }
   // The request that made the batch may have died before it told the leader.
-  await tellLeader(web, job.id);
+  await announce(web, job.id);
   return { job: job.id, batch: position.earlier.batch, repeated: true };
 }
 
@@ -178,5 +190,5 @@ export async function close(web: Web, job: Job): Promise<void> {
     throw new Problem(409, 'upload-incomplete', message, { job: job.id });
   }
   await closeLog(web.store, job.id);
-  await tellLeader(web, job.id);
+  await announce(web, job.id);
 }
