@@ -104,6 +104,15 @@ describe('TokenCounter', () => {
     expect([...tally(found)].sort()).toEqual([...tally(tokens.map((token) => [token, 1]))].sort());
   });
 
+  test.each([1, 2, 11, 12, 13, 28, 29])('counts whole windows of distinct tokens of %d bytes', (length) => {
+    const tokens = Array.from({ length: 40_000 }, (_, n) => n.toString(36).padStart(length, '0').slice(-length));
+    const found = [];
+    const counter = new TokenCounter(' ', 1 << 26, (...pair) => found.push(pair));
+    expect(counter.add(Buffer.from(tokens.join(' ')))).toBe(tokens.length);
+    counter.flush();
+    expect([...tally(found)].sort()).toEqual([...tally(tokens.map((token) => [token, 1]))].sort());
+  });
+
   test('keeps two counters apart when they take turns', () => {
     const found = [[], []];
     const counters = [' ', ','].map(

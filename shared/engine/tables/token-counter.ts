@@ -11,7 +11,7 @@ const TOKENS_WORTH_A_TABLE = 1.2;
 const BYPASS_FACTOR = 16;
 
 let sharedWindow: TokenWindow | undefined;
-/** The counter whose tokens are in the window's caches. */
+/** The counter whose tokens are in the window's cache. */
 let windowUser: TokenCounter | undefined;
 
 /** Counts the runs of bytes between separators in UTF-8 text, and hands them on whenever its memory is full. */
@@ -44,13 +44,14 @@ export class TokenCounter {
       let to = Math.min(from + WINDOW_BYTES, bytes.length);
       while (to > from && to < bytes.length && window.isTokenByte(bytes[to - 1])) to--;
       let counted = 1;
-      if (to > from) counted = window.count(bytes, from, to, this.countLongest);
-      else {
+      if (to > from) {
+        counted = window.count(bytes, from, to, this.countLongest);
+        if (this.tabled < 0) this.handOnPassed();
+        else this.takePassed();
+      } else {
         while (to < bytes.length && window.isTokenByte(bytes[to])) to++;
         this.countLongest(bytes, from, to);
       }
-      if (this.tabled < 0) this.passEvicted();
-      else this.takeEvicted();
       tokens += counted;
       this.tabled += counted;
       this.bytesCounted += to - from;
@@ -83,29 +84,25 @@ export class TokenCounter {
   }
 
   private leaveWindow(): void {
-    for (let more = true; more; this.takeEvicted()) more = this.window.evict();
+    for (let more = true; more; this.takePassed()) more = this.window.evict();
     windowUser = undefined;
   }
 
-  private takeEvicted(): void {
+  private takePassed(): void {
     const { short, long } = this.window;
     this.short.add(short.entries, short.length);
     this.long.add(long.entries, long.length);
-    short.length = 0;
-    long.length = 0;
   }
 
-  private passEvicted(): void {
+  private handOnPassed(): void {
     const { short, long } = this.window;
     // Copies, since what is found may go on to another counter, which would use the window.
     const [shorts, longs] = [short, long].map(({ entries, length }) => entries.slice(0, length));
-    short.length = 0;
-    long.length = 0;
     handOn(shorts, Buffer.from(shorts.buffer), 0, shorts.length, SHORT_WIDTH, this.found);
     handOn(longs, Buffer.from(longs.buffer), 0, longs.length, LONG_WIDTH, this.found);
   }
 
-  /** Whether the tables would pass their memory with what the window may yet evict. A table grows by doubling. */
+  /** Whether the tables would pass their memory with what the window may yet pass. A table grows by doubling. */
   private isFull(): boolean {
     const { short, long, longest } = this;
     const growth = (table: TokenTable): number => (table.lacksRoomFor(WINDOW_BYTES / 2) ? table.bytesHeld : 0);

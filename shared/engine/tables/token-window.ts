@@ -1,17 +1,17 @@
 // The hottest loops in Smelt. Text goes through a small window in two passes, and no string is made.
 //
-// The first pass finds where tokens start and end, 32 bytes at a time, with no branch on any one byte. The second
-// loads each token as a few integers and counts it in a cache that is small enough to stay near the processor: nine
-// tokens in ten are found there. A token that is not takes the place of the one that was there, which is *evicted*.
-// Entries are laid out as in a `TokenTable`, which is where evicted ones go.
+// The first pass finds where tokens start and end, eight bytes at a time, with no branch on any one byte. The second
+// loads each token as a few integers. A short one is counted in a cache that is small enough to stay near the
+// processor: nine in ten are found there. What the cache does not keep, and every long token, is *passed* on as an
+// entry for a `TokenTable`.
 
 export const WINDOW_BYTES = 1 << 14;
 /** Integers in an entry: for tokens of up to 12 bytes, and of up to 28. */
 export const SHORT_WIDTH = 4;
 export const LONG_WIDTH = 8;
 
-/** Entries that have left a cache. */
-export interface Evicted {
+/** Entries on their way to a table: the first `length` integers. */
+export interface Passed {
   readonly entries: Int32Array;
   length: number;
 }
@@ -22,165 +22,149 @@ export interface TokenWindow {
   isTokenByte(byte: number): boolean;
   /** Counts the tokens in at most a window of bytes, and returns how many there are. Very long ones go to `tooLong`. */
   count(bytes: Buffer, from: number, to: number, tooLong: (bytes: Buffer, start: number, end: number) => void): number;
-  /** Evicts up to a window's worth of what the caches hold. Returns whether any is left. */
+  /** Passes up to a window's worth of what the cache holds. Returns whether any is left. */
   evict(): boolean;
-  /** To be emptied after each `count` or `evict`. */
-  readonly short: Evicted;
-  readonly long: Evicted;
+  /** Valid until the next `count` or `evict`. */
+  readonly short: Passed;
+  readonly long: Passed;
 }
 
 /**
- * A thread needs just one. The arrays are constants of a closure that is made once, so the compiler knows their
- * addresses and lengths. An index is masked to its array's length, which lets it drop the bounds check too.
+ * A thread needs just one. All its arrays are regions of one buffer, and their places are constants of a closure that
+ * is made once. The compiler then keeps one address in a register, which nearly halves the instructions for a token.
  */
 export function createTokenWindow(): TokenWindow {
   const SHORT_BYTES = (SHORT_WIDTH - 1) * 4;
   const LONG_BYTES = (LONG_WIDTH - 1) * 4;
   const MAX_TOKENS = WINDOW_BYTES / 2;
+  const CACHE_BITS = 15;
 
-  const window = Buffer.alloc(0x8000);
-  const view = new DataView(window.buffer);
-  const quads = new Int32Array(window.buffer);
-  /** For each pair of bytes, two bits that say which are token bytes. The first byte's is the higher. */
-  const pairBits = new Uint8Array(0x10000);
-  /** The start of the first token, its end, the start of the second, and so on. `spans` reads them in pairs. */
-  const edges = new Uint16Array(0x8000);
-  const spans = new Int32Array(edges.buffer);
-  const longSpans = new Int32Array(0x2000);
-  /** Entry `n` pads an integer that holds the last `n - 32` bytes of a token: none below 32, and all of it from 36. */
-  const padding = Int32Array.from({ length: 64 }, (_, n) => (n >= 36 ? 0 : -1 << (Math.max(n - 32, 0) * 8)));
-  const shortCache = new Int32Array(0x20000);
-  const longCache = new Int32Array(0x40000);
-  const short: Evicted = { entries: new Int32Array(MAX_TOKENS * SHORT_WIDTH), length: 0 };
-  const long: Evicted = { entries: new Int32Array(MAX_TOKENS * LONG_WIDTH), length: 0 };
-  /** The caches' slots in use, so that emptying them costs no more than filling them did. */
-  const usedShort: number[] = [];
-  const usedLong: number[] = [];
+  /** For each pair of bytes, a byte whose two bits say which are token bytes. The first byte's is the higher. */
+  const PAIR_BITS = 0;
+  const TEXT = 0x10000;
+  /** A *span* is where a token starts and ends in the text, as two 16-bit *edges*. */
+  const SPANS = 0x15000;
+  const LONG_SPANS = 0x1e000;
+  /** For each length, 32 bytes to lay over a token: zeros for its own bytes, and 0xff past its end. */
+  const PADDING = 0x20000;
+  /** For each set of edges among eight bytes, 32 bytes: their places in 16 bits each, then how many bytes those take. */
+  const EDGE_LISTS = 0x21000;
+  const PASSED_LONG = 0x23000;
+  const PASSED_SHORT = 0x30000;
+  const CACHE = 0x50000;
+
+  const memory = Buffer.alloc(CACHE + (16 << CACHE_BITS));
+  const view = new DataView(memory.buffer);
+  const get = (at: number): number => view.getInt32(at | 0, true);
+  const set = (at: number, value: number): void => view.setInt32(at | 0, value | 0, true);
+
+  const short: Passed = { entries: new Int32Array(memory.buffer, PASSED_SHORT, MAX_TOKENS * SHORT_WIDTH), length: 0 };
+  const long: Passed = {
+    entries: new Int32Array(memory.buffer, PASSED_LONG, (PASSED_SHORT - PASSED_LONG) / 4),
+    length: 0,
+  };
+  /** The cache's slots in use, so that emptying it costs no more than filling it did. */
+  const used: number[] = [];
   let separating = '';
 
-  const bitsOfQuad = (index: number): number => {
-    const quad = quads[index & 0x1fff];
-    return (pairBits[quad & 0xffff] << 2) | pairBits[quad >>> 16];
-  };
+  const bitsOfQuad = (quad: number): number => (view.getUint8(quad & 0xffff) << 2) | view.getUint8(quad >>> 16);
 
-  function findTokens(length: number): number {
-    let count = 0;
+  /** Returns where the spans end. It always writes six edges, and the next ones overwrite those that were too many. */
+  function findSpans(textEnd: number): number {
+    let out = SPANS;
     let previous = 0;
-    for (let base = 0; base <= length; base = (base + 32) | 0) {
-      const quad = base >> 2;
-      const high =
-        (bitsOfQuad(quad) << 12) | (bitsOfQuad(quad + 1) << 8) | (bitsOfQuad(quad + 2) << 4) | bitsOfQuad(quad + 3);
-      const low =
-        (bitsOfQuad(quad + 4) << 12) | (bitsOfQuad(quad + 5) << 8) | (bitsOfQuad(quad + 6) << 4) | bitsOfQuad(quad + 7);
-      const mask = (high << 16) | low;
-      let changes = mask ^ ((mask >>> 1) | (previous << 31));
-      previous = mask & 1;
-      while (changes !== 0) {
-        const bit = Math.clz32(changes);
-        edges[count & 0x7fff] = base | bit;
-        count = (count + 1) | 0;
-        changes &= 0x7fffffff >> bit;
-      }
+    let place = 0;
+    for (let at = TEXT; at <= textEnd; at = (at + 8) | 0) {
+      const bits = (bitsOfQuad(get(at)) << 4) | bitsOfQuad(get(at + 4));
+      const list = EDGE_LISTS + ((bits ^ ((bits >>> 1) | (previous << 7))) << 5);
+      const listBytes = get(list + 16);
+      set(out, get(list) + place);
+      set(out + 4, get(list + 4) + place);
+      set(out + 8, get(list + 8) + place);
+      if (listBytes > 12) set(out + 12, get(list + 12) + place);
+      out = (out + listBytes) | 0;
+      place = (place + 0x80008) | 0;
+      previous = bits & 1;
     }
-    return count >> 1;
+    return out;
   }
 
-  /** The integer at `offset` in a token of at most 31 bytes. */
-  const intAt = (start: number, length: number, offset: number): number =>
-    view.getInt32(start + offset, true) | padding[(length & 31) + 32 - offset];
-
-  /** Returns how many tokens were too long for it. It leaves those in `longSpans`. */
-  function countShort(tokens: number): number {
-    let longTokens = 0;
-    for (let token = 0; token < tokens; token = (token + 1) | 0) {
-      const span = spans[token & 0x3fff];
-      const start = span & 0x3fff;
-      const length = (span >>> 16) - start;
+  /** Returns where the spans of the tokens that were too long for it end. */
+  function countShort(spansEnd: number): number {
+    let longEnd = LONG_SPANS;
+    let out = PASSED_SHORT;
+    for (let at = SPANS; at < spansEnd; at = (at + 4) | 0) {
+      const span = get(at);
+      const length = (span >>> 16) - (span & 0xffff);
       if (length > SHORT_BYTES) {
-        longSpans[longTokens++ & 0x1fff] = span;
+        set(longEnd, span);
+        longEnd = (longEnd + 4) | 0;
         continue;
       }
-      const a = intAt(start, length, 0);
-      const b = intAt(start, length, 4);
-      const c = intAt(start, length, 8);
-      const slot = (Math.imul(a ^ Math.imul(b ^ (c >>> 3), 0x85ebca6b), 0x9e3779b1) >>> 15) & 0x1fffc;
-      if (((shortCache[slot] ^ a) | (shortCache[slot + 1] ^ b) | (shortCache[slot + 2] ^ c)) === 0) {
-        shortCache[slot + 3] = (shortCache[slot + 3] + 1) | 0;
+      const start = TEXT + (span & 0xffff);
+      const padding = PADDING + (length << 5);
+      const a = get(start) | get(padding);
+      const b = get(start + 4) | get(padding + 4);
+      const c = get(start + 8) | get(padding + 8);
+      const hash = Math.imul(a ^ Math.imul(b ^ (c >>> 3), 0x85ebca6b), 0x9e3779b1);
+      const slot = CACHE + ((hash >>> (32 - CACHE_BITS)) << 4);
+      const count = get(slot + 12);
+      if (((get(slot) ^ a) | (get(slot + 4) ^ b) | (get(slot + 8) ^ c)) === 0) {
+        set(slot + 12, count + 1);
         continue;
       }
-      if (shortCache[slot + 3] === 0) usedShort.push(slot);
-      else evictQuad(shortCache, slot, short);
-      shortCache[slot] = a;
-      shortCache[slot + 1] = b;
-      shortCache[slot + 2] = c;
-      shortCache[slot + 3] = 1;
+      if (count === 0) used.push(slot);
+      else out = putShort(out, get(slot), get(slot + 4), get(slot + 8), count);
+      putShort(slot, a, b, c, 1);
     }
-    return longTokens;
+    short.length = (out - PASSED_SHORT) >> 2;
+    return longEnd;
   }
 
-  function countLong(tokens: number, tooLong: (bytes: Buffer, start: number, end: number) => void): void {
-    for (let token = 0; token < tokens; token = (token + 1) | 0) {
-      const span = longSpans[token & 0x1fff];
-      const start = span & 0x3fff;
-      const length = (span >>> 16) - start;
+  function putShort(at: number, a: number, b: number, c: number, count: number): number {
+    set(at, a);
+    set(at + 4, b);
+    set(at + 8, c);
+    set(at + 12, count);
+    return (at + 16) | 0;
+  }
+
+  function passLong(spansEnd: number, tooLong: (bytes: Buffer, start: number, end: number) => void): void {
+    let out = PASSED_LONG;
+    for (let at = LONG_SPANS; at < spansEnd; at = (at + 4) | 0) {
+      const span = get(at);
+      const length = (span >>> 16) - (span & 0xffff);
+      const start = TEXT + (span & 0xffff);
       if (length > LONG_BYTES) {
-        tooLong(window, start, start + length);
+        tooLong(memory, start, start + length);
         continue;
       }
-      const a = view.getInt32(start, true);
-      const b = view.getInt32(start + 4, true);
-      const c = view.getInt32(start + 8, true);
-      const d = intAt(start, length, 12);
-      const e = intAt(start, length, 16);
-      const f = intAt(start, length, 20);
-      const g = intAt(start, length, 24);
-      const mixed =
-        Math.imul(a ^ (e >>> 3), 0x85ebca6b) +
-        Math.imul(b ^ (f >>> 3), 0xc2b2ae35) +
-        Math.imul(c ^ (g >>> 3), 0x27d4eb2f);
-      const slot = (Math.imul(mixed ^ (mixed >>> 15) ^ d, 0x9e3779b1) >>> 14) & 0x3fff8;
-      const front =
-        (longCache[slot] ^ a) | (longCache[slot + 1] ^ b) | (longCache[slot + 2] ^ c) | (longCache[slot + 3] ^ d);
-      if ((front | (longCache[slot + 4] ^ e) | (longCache[slot + 5] ^ f) | (longCache[slot + 6] ^ g)) === 0) {
-        longCache[slot + 7] = (longCache[slot + 7] + 1) | 0;
-        continue;
-      }
-      if (longCache[slot + 7] === 0) usedLong.push(slot);
-      else {
-        evictQuad(longCache, slot, long);
-        evictQuad(longCache, slot + 4, long);
-      }
-      longCache[slot] = a;
-      longCache[slot + 1] = b;
-      longCache[slot + 2] = c;
-      longCache[slot + 3] = d;
-      longCache[slot + 4] = e;
-      longCache[slot + 5] = f;
-      longCache[slot + 6] = g;
-      longCache[slot + 7] = 1;
+      const padding = PADDING + (length << 5);
+      set(out, get(start));
+      set(out + 4, get(start + 4));
+      set(out + 8, get(start + 8));
+      set(out + 12, get(start + 12) | get(padding + 12));
+      set(out + 16, get(start + 16) | get(padding + 16));
+      set(out + 20, get(start + 20) | get(padding + 20));
+      set(out + 24, get(start + 24) | get(padding + 24));
+      set(out + 28, 1);
+      out = (out + 32) | 0;
     }
+    long.length = (out - PASSED_LONG) >> 2;
   }
 
-  function evictQuad(cache: Int32Array, at: number, evicted: Evicted): void {
-    const { entries, length } = evicted;
-    entries[length] = cache[at];
-    entries[length + 1] = cache[at + 1];
-    entries[length + 2] = cache[at + 2];
-    entries[length + 3] = cache[at + 3];
-    evicted.length = length + 4;
-  }
+  /** No token is all padding, so none can match an empty slot. */
+  const empty = (slot: number): number => putShort(slot, -1, -1, -1, 0);
 
-  function evictSome(cache: Int32Array, used: number[], width: number, evicted: Evicted): void {
-    for (const slot of used.splice(-MAX_TOKENS)) {
-      for (let at = slot; at < slot + width; at += 4) evictQuad(cache, at, evicted);
-      // No token is all padding, so none can match an emptied slot.
-      cache[slot] = -1;
-      cache[slot + width - 1] = 0;
-    }
+  for (let slot = CACHE; slot < memory.length; ) slot = empty(slot);
+  for (let length = 0; length <= LONG_BYTES; length++) {
+    memory.fill(0xff, PADDING + length * 32 + length, PADDING + length * 32 + 32);
   }
-
-  for (let slot = 0; slot < shortCache.length; slot += SHORT_WIDTH) shortCache[slot] = -1;
-  for (let slot = 0; slot < longCache.length; slot += LONG_WIDTH) longCache[slot] = -1;
+  for (let edges = 0; edges < 256; edges++) {
+    const places = [0, 1, 2, 3, 4, 5, 6, 7].filter((place) => edges & (0x80 >> place));
+    new Uint16Array(memory.buffer, EDGE_LISTS + edges * 32).set(places);
+    set(EDGE_LISTS + edges * 32 + 16, places.length * 2);
+  }
 
   return {
     short,
@@ -191,20 +175,25 @@ export function createTokenWindow(): TokenWindow {
       const bits = new Uint8Array(256).fill(1);
       for (const character of separators) bits[character.charCodeAt(0)] = 0;
       const rows = [bits.map((bit) => bit << 1), bits.map((bit) => (bit << 1) | 1)];
-      for (let second = 0; second < 256; second++) pairBits.set(rows[bits[second]], second << 8);
+      for (let second = 0; second < 256; second++) memory.set(rows[bits[second]], PAIR_BITS + (second << 8));
     },
-    isTokenByte: (byte) => pairBits[byte] >= 2,
+    isTokenByte: (byte) => memory[PAIR_BITS + byte] >= 2,
     count(bytes, from, to, tooLong) {
-      bytes.copy(window, 0, from, to);
-      window.fill(separating.charCodeAt(0), to - from, to - from + 32);
-      const tokens = findTokens(to - from);
-      countLong(countShort(tokens), tooLong);
-      return tokens;
+      const textEnd = TEXT + bytes.copy(memory, TEXT, from, to);
+      memory.fill(separating.charCodeAt(0), textEnd, textEnd + 8);
+      const spansEnd = findSpans(textEnd);
+      passLong(countShort(spansEnd), tooLong);
+      return (spansEnd - SPANS) >> 2;
     },
     evict() {
-      evictSome(shortCache, usedShort, SHORT_WIDTH, short);
-      evictSome(longCache, usedLong, LONG_WIDTH, long);
-      return usedShort.length + usedLong.length > 0;
+      let out = PASSED_SHORT;
+      for (const slot of used.splice(-MAX_TOKENS)) {
+        out = putShort(out, get(slot), get(slot + 4), get(slot + 8), get(slot + 12));
+        empty(slot);
+      }
+      short.length = (out - PASSED_SHORT) >> 2;
+      long.length = 0;
+      return used.length > 0;
     },
   };
 }
