@@ -34,6 +34,8 @@ export class ApiError extends CommandError {
   }
 }
 
+export const LOCAL_HOST = /^(localhost|127\.0\.0\.1|\[::1\])(:|\/|$)/;
+
 /** No answer, a router with no instance, or a store that is down. */
 const PASSING_TROUBLE = [0, 408, 423, 502, 503, 504];
 const TOO_FAR_BEHIND = 429;
@@ -51,6 +53,12 @@ export class Api {
   constructor(endpoint: Endpoint) {
     this.#endpoint = endpoint;
     this.#known = endpoint.known;
+  }
+
+  /** Whether web's address is on this machine, so that it may well see the same files. */
+  async isLocal(): Promise<boolean> {
+    this.#url ??= this.#endpoint.locate();
+    return LOCAL_HOST.test(new URL(await this.#url).host);
   }
 
   /** One try. Rejects with `ApiError` unless the answer is a success. */

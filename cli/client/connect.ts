@@ -4,7 +4,7 @@ import { hint } from '../hints.ts';
 import { dataOption, targetOption } from '../options.ts';
 import { LOOPBACK } from '../sandbox/ports.ts';
 import { dataFolder, findSandbox, type SandboxInfo } from '../sandbox/state.ts';
-import { Api } from './api.ts';
+import { Api, LOCAL_HOST } from './api.ts';
 
 export interface Where {
   target?: string;
@@ -53,7 +53,7 @@ export async function tryConnect(where: Where, suits?: (sandbox: SandboxInfo) =>
 
 function connectTarget(target: string): Api {
   // cf prints routes with no scheme.
-  const scheme = /^(localhost|127\.0\.0\.1|\[::1\])(:|\/|$)/.test(target) ? 'http' : 'https';
+  const scheme = LOCAL_HOST.test(target) ? 'http' : 'https';
   const written = target.includes('://') ? target : `${scheme}://${target}`;
   if (!/^https?:/i.test(written) || !URL.canParse(written)) {
     throw new UsageError('The target must be the address of the web app, such as https://smelt.example.com.');

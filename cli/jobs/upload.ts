@@ -1,4 +1,5 @@
-import { closeSync, openSync, readSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { addAbortSignal } from 'node:stream';
 import type { JobView } from '../../shared/jobs/view.ts';
 import { type Api, ApiError, type Call, jsonBody } from '../client/api.ts';
@@ -7,6 +8,8 @@ import { type LocalFile, readAsStream } from './inputs.ts';
 
 /** The bytes of one request. They stay in one reused buffer until web has them, so even a pipe can be resumed. */
 const PIECE_BYTES = 16 << 20;
+/** From this size on, a file is worth a request of its own that asks a sandbox to read it from the disk. */
+const OWN_REQUEST_BYTES = 4 << 20;
 const TUS = { 'tus-resumable': '1.0.0' };
 const OFFSET_MOVED = 409;
 
@@ -18,14 +21,27 @@ export function createUpload(api: Api, files: LocalFile[], query: Call['query'])
 
 /** Sends the files end to end by the tus protocol, through whichever web instance answers. */
 export async function upload(api: Api, job: string, files: LocalFile[], signal: AbortSignal): Promise<void> {
+  const path = `/uploads/${job}`;
   const deferred = files.some(({ size }) => size === undefined);
   const piece = Buffer.allocUnsafeSlow(PIECE_BYTES);
   let offset = 0;
   let filled = 0;
   const flush = async (length?: number): Promise<void> => {
-    await sendPiece(api, `/uploads/${job}`, { bytes: piece.subarray(0, filled), offset, length }, signal);
-    offset += filled;
+    const part = (skip: number): Call => ({ body: piece.subarray(skip, filled) });
+    offset = await patch(api, path, { offset, size: filled, length, part }, signal);
     filled = 0;
+  };
+
+  /** Returns how much of the file web has read for itself, which spares both ends a copy through a socket. */
+  const offerFile = async (file: string, inode: string, size: number): Promise<number> => {
+    if (filled > 0) await flush();
+    const start = offset;
+    for (let before = -1; offset > before && offset < start + size; ) {
+      before = offset;
+      const part = (skip: number): Call => ({ query: { file, inode, from: offset - start + skip, to: size } });
+      offset = await patch(api, path, { offset, size: start + size - offset, part }, signal);
+    }
+    return offset - start;
   };
 
   const sendPipe = async (file: LocalFile): Promise<void> => {
@@ -38,7 +54,11 @@ export async function upload(api: Api, job: string, files: LocalFile[], signal: 
   // A file that is still growing, such as a log, is sent as it was when it was listed.
   const sendFile = async ({ name, from }: LocalFile, size: number): Promise<void> => {
     const descriptor = typeof from === 'number' ? from : openSync(from, 'r');
-    for (let position = 0; position < size; ) {
+    let position = 0;
+    if (typeof from === 'string' && size >= OWN_REQUEST_BYTES && (await api.isLocal())) {
+      position = await offerFile(resolve(from), `${fstatSync(descriptor, { bigint: true }).ino}`, size);
+    }
+    while (position < size) {
       if (filled === PIECE_BYTES) await flush();
       const read = readSync(descriptor, piece, filled, Math.min(PIECE_BYTES - filled, size - position), position);
       if (read === 0)
@@ -58,18 +78,21 @@ export async function upload(api: Api, job: string, files: LocalFile[], signal: 
 }
 
 interface Piece {
-  bytes: Buffer;
   offset: number;
+  size: number;
   /** Of the whole upload, when this piece ends one whose length was deferred. */
   length?: number;
+  /** What a request holds to give the piece without its first bytes. */
+  part(skip: number): Call;
 }
 
-function sendPiece(api: Api, path: string, { bytes, offset, length }: Piece, signal: AbortSignal): Promise<void> {
+/** Returns the offset at which the upload then stands. */
+function patch(api: Api, path: string, { offset, size, length, part }: Piece, signal: AbortSignal): Promise<number> {
   return api.persist(async (again) => {
     const stored = again ? (await api.send('HEAD', path, { headers: TUS, signal })).resume().headers : {};
     const from = Number(stored['upload-offset'] ?? offset);
     const declares = length !== undefined && stored['upload-length'] === undefined;
-    if (from === offset + bytes.length && !declares) return;
+    if (from === offset + size && !declares) return from;
     const headers = {
       ...TUS,
       'content-type': 'application/offset+octet-stream',
@@ -77,7 +100,8 @@ function sendPiece(api: Api, path: string, { bytes, offset, length }: Piece, sig
       ...(declares && { 'upload-length': length }),
     };
     try {
-      (await api.send('PATCH', path, { headers, body: bytes.subarray(from - offset), signal })).resume();
+      const answer = await api.send('PATCH', path, { ...part(from - offset), headers, signal });
+      return Number(answer.resume().headers['upload-offset']);
     } catch (error) {
       // The instance that lost the earlier try may have stored more of it since this one asked.
       throw again && error instanceof ApiError && error.status === OFFSET_MOVED

@@ -58,6 +58,11 @@ describeStores('a real book', (kind) => {
     expect(await rows(['run', 'words', ...CHAPTERS, '--chunk-size', '16K'])).toEqual(countWords(CHAPTERS));
   });
 
+  test('gives the same when large files, which web reads for itself, lie among small ones', async () => {
+    const cwd = folderWith({ 'large.txt': Buffer.concat(Array(4).fill(readFileSync(BOOK))) });
+    expect(await rows(['run', 'words', BOOK, 'large.txt', 'large.txt', BOOK], { cwd })).toEqual(countWords([BOOK], 10));
+  });
+
   test('gives the same from standard input, in one upload or as a stream', async () => {
     const input = readFileSync(BOOK);
     expect(await rows(['run', 'words'], { input })).toEqual(countWords([BOOK]));

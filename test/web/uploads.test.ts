@@ -1,9 +1,12 @@
 import { randomBytes } from 'node:crypto';
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { Upload } from 'tus-js-client';
 import { expect, test } from 'vitest';
 import { readInputState } from '../../shared/jobs/input-log.ts';
 import { stopJob } from '../../shared/jobs/stop.ts';
+import { folderWith } from '../support/files.ts';
 import { describeStores } from '../support/stores.ts';
 import { BEARER, emptyStore, storedBatch, type TestWeb, testWeb } from '../support/web.ts';
 
@@ -43,6 +46,35 @@ describeStores('resumable uploads', (kind) => {
       { name: 'a', offset: 0 },
       { name: 'b', offset: 5, found: true },
     ]);
+  });
+
+  test('only a sandbox reads a file for itself, and only the file that was meant', async () => {
+    const store = await emptyStore(kind);
+    const [deployed, local] = [
+      await testWeb(store, { SMELT_SANDBOX: '0' }),
+      await testWeb(store, { SMELT_SANDBOX: '1' }),
+    ];
+    const bytes = randomBytes(3 * MB);
+    const folder = folderWith({ a: bytes });
+    const file = join(folder, 'a');
+    const { id, path } = await start(local, [{ name: 'a', size: bytes.length + 1 }]);
+    const offer = async ({ api }: TestWeb, offset: number, query = {}) => {
+      const range = { file, inode: `${statSync(file, { bigint: true }).ino}`, from: offset, to: bytes.length + 1 };
+      const answer = await api
+        .patch(path)
+        .query({ ...range, ...query })
+        .set(at(offset))
+        .expect(204);
+      return Number(answer.get('Upload-Offset'));
+    };
+    expect(await offer(deployed, 0)).toBe(0);
+    expect(await offer(local, 0, { inode: '1' })).toBe(0);
+    expect(await offer(local, 0, { file: join(folder, 'missing') })).toBe(0);
+    expect(await offer(local, 0, { file: folder, inode: `${statSync(folder, { bigint: true }).ino}` })).toBe(0);
+    expect(await offer(local, 0, { to: MB + 5 })).toBe(MB + 5);
+    expect(await offer(local, MB + 5)).toBe(bytes.length);
+    const batch = await storedBatch(store, id);
+    expect([batch.accepted, batch.bytes.equals(bytes)]).toEqual([false, true]);
   });
 
   test('a broken request keeps what it sent, and another instance takes the rest', async () => {

@@ -1,6 +1,8 @@
 import type { ExtentWriter } from './extent-writer.ts';
 
-const EVERY_BYTES = 16 * 2 ** 20;
+/** Each announcement costs a task, so they come less often once the mappers have plenty to do. */
+const FIRST_STEP_BYTES = 16 * 2 ** 20;
+const LARGEST_STEP_BYTES = 64 * 2 ** 20;
 const EVERY_MS = 200;
 
 /** Calls `announce` as stored bytes pile up, beside the upload and one call at a time, so that mapping can overlap it. */
@@ -21,7 +23,8 @@ export class Announcer {
   /** Call with each chunk. Throws what an announcement threw. */
   check(): void {
     this.rethrow();
-    if (this.writer.stored.size - this.#announcedBytes >= EVERY_BYTES) this.#start();
+    const step = Math.min(Math.max(FIRST_STEP_BYTES, this.#announcedBytes), LARGEST_STEP_BYTES);
+    if (this.writer.stored.size - this.#announcedBytes >= step) this.#start();
   }
 
   /** Resolves once no announcement is under way, and none will start. */

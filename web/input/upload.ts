@@ -107,7 +107,7 @@ export interface Resumption {
   /** The entry as it stands. */
   from: Stored<Entry & { content: Content }>;
   length?: number;
-  bytes: AsyncIterable<Buffer>;
+  bytes: AsyncIterable<Buffer> | Iterable<Buffer>;
   mostBytes?: number;
 }
 

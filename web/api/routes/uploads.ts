@@ -6,11 +6,12 @@ import { type Content, type Entry, entries, entryId, readBatch } from '../../../
 import type { Job } from '../../../shared/jobs/job.ts';
 import type { Stored } from '../../../shared/store/store.ts';
 import { chooseInput, declaredBytes, passingBytesOf } from '../../input/body.ts';
+import { localBytes } from '../../input/local-file.ts';
 import { checkWanted, overtaken, resume, startResumable } from '../../input/upload.ts';
 import { makeOnce, ONCE_HEADERS } from '../make-once.ts';
 import { JOB_FAMILIES, JOB_OPTIONS, planJob } from '../new-job.ts';
 import { Problem } from '../problem.ts';
-import { type Call, fileName, type Route, readJson, route, text } from '../route.ts';
+import { type Call, fileName, option, type Route, readJson, route, text, wholeNumber } from '../route.ts';
 import { awaitJob } from './common.ts';
 
 const TUS = { 'Tus-Resumable': '1.0.0' };
@@ -115,6 +116,12 @@ const add = route({
   method: 'patch',
   path: '/uploads/:id',
   summary: 'Adds bytes to an upload. With the last of them the input is complete.',
+  query: {
+    file: option(fileName, 'In place of a body, a sandbox reads what it can of this file on its own machine.'),
+    inode: option(text, "The file's inode number."),
+    from: option(wholeNumber(0), 'The first byte to read from the file.'),
+    to: option(wholeNumber(0), 'The byte to stop at.'),
+  },
   headers: { ...TUS, 'Upload-Offset': 'Where the body starts.', 'Upload-Length': 'Settles a deferred length.' },
   body: [PATCH_TYPE],
   answers: { 204: '`Upload-Offset` is how much is stored.' },
@@ -136,7 +143,11 @@ const add = route({
         throw new Problem(400, 'bad-header', `Upload-Length must be at least ${start}, the size of the earlier files.`);
       }
     }
-    const body = { bytes: passingBytesOf(request), mostBytes: declaredBytes(request) };
+    const { file: path, inode = '', from = 0, to = 0 } = call.query;
+    const body =
+      path !== undefined && web.instance.sandbox
+        ? { bytes: localBytes({ path, inode, from, to }, call.signal), mostBytes: to - from }
+        : { bytes: passingBytesOf(request), mostBytes: declaredBytes(request) };
     const offset = await resume(web, { job, from: upload.from, length, ...body });
     response.status(204).set({ 'Upload-Offset': offset }).end();
   },
