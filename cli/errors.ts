@@ -15,6 +15,11 @@ const CAUSES: Record<string, string> = {
   EISDIR: 'it is a folder. Name a file',
 };
 
+/** For a place that the user named. */
+export function unwritable(path: string, error: unknown): CommandError {
+  return new CommandError(`Cannot write ${path} (${(error as NodeJS.ErrnoException).code}). Name another place.`);
+}
+
 /** For a file that the user named. */
 export function unreadable(path: string, error: unknown): UsageError {
   const { code = '', message } = error as NodeJS.ErrnoException;

@@ -39,7 +39,7 @@ export async function unlessInterrupted<Result>(undo: Undo, work: () => Promise<
   try {
     return await work();
   } finally {
-    undos.pop();
+    undos.splice(undos.lastIndexOf(undo), 1);
     if (undos.length === 0 && !interrupted) for (const signal of SIGNALS) process.off(signal, onSignal);
   }
 }

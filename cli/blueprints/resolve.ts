@@ -8,6 +8,7 @@ import { BlueprintError } from '../../shared/blueprints/problems.ts';
 import { closest } from '../../shared/blueprints/suggest.ts';
 import { CommandError, UsageError, unreadable } from '../errors.ts';
 import { filesAt } from '../jobs/inputs.ts';
+import type { BlueprintOptions } from '../jobs/options.ts';
 import { readBuilt } from './built-file.ts';
 import { readBlueprintSafely } from './inspector.ts';
 
@@ -19,22 +20,15 @@ export interface Resolved {
   sideFiles: Map<string, string>;
 }
 
-export interface ResolveOptions {
-  /** A local YAML file of parameters, parallelism and mounts. */
-  overrides?: string;
-  /** Files to send under their own names, and folders to send as `folder/path`, which also fills a mount of that name. */
-  sideFiles?: readonly string[];
-}
-
 /** The BLUEPRINT argument is a bare name that is no built-in and no file. A deployment may have it as a published one. */
 export class UnknownBlueprint extends UsageError {}
 
 /** Turns a BLUEPRINT argument into what a job needs, verified. Its errors are `CommandError`s, ready to print. */
-export async function resolveBlueprint(argument: string, options: ResolveOptions = {}): Promise<Resolved> {
+export async function resolveBlueprint(argument: string, options: BlueprintOptions = {}): Promise<Resolved> {
   try {
     const builtin = builtinDescriptor(argument);
     const blueprint: Omit<Resolved, 'sideFiles'> = builtin ? { descriptor: builtin } : await readFile(argument);
-    const sideFiles = new Map((options.sideFiles ?? []).flatMap((path) => sideFilesAt(basename(resolve(path)), path)));
+    const sideFiles = new Map((options.sideFile ?? []).flatMap((path) => sideFilesAt(basename(resolve(path)), path)));
     if (options.overrides === undefined) return { ...blueprint, sideFiles };
 
     if (!isFile(options.overrides)) throw noFile(options.overrides);

@@ -5,7 +5,7 @@ import { NO_CODE, SCRIPT_FILE, YAML_FILE } from '../../shared/blueprints/files/r
 import { formatSize } from '../../shared/platform/units.ts';
 import { BUILT_SUFFIX, formatBuilt, hashOf } from '../blueprints/built-file.ts';
 import { resolveBlueprint } from '../blueprints/resolve.ts';
-import { CommandError, UsageError } from '../errors.ts';
+import { UsageError, unwritable } from '../errors.ts';
 import { examples, hint } from '../hints.ts';
 import { note, print } from '../terminal.ts';
 
@@ -29,7 +29,7 @@ async function build(argument: string, { out }: { out?: string }): Promise<void>
     await mkdir(dirname(file), { recursive: true });
     await writeFile(file, text);
   } catch (error) {
-    throw new CommandError(`Cannot write ${file} (${(error as NodeJS.ErrnoException).code}). Name another with --out.`);
+    throw unwritable(file, error);
   }
   print(file);
   const facts = `${formatSize(Buffer.byteLength(text))}, code ${hashOf(code).slice(0, 12)}`;

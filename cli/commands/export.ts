@@ -3,7 +3,7 @@ import { cp, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { APP_NAMES } from '../../shared/platform/instance.ts';
-import { UsageError } from '../errors.ts';
+import { UsageError, unwritable } from '../errors.ts';
 import { examples, quote } from '../hints.ts';
 import { packagePath } from '../package.ts';
 import { print } from '../terminal.ts';
@@ -23,11 +23,13 @@ async function exportApps(folder: string): Promise<void> {
   }
   const manifest = join(folder, 'manifest.yml');
   const kept = existsSync(manifest);
-  for (const app of APP_NAMES) {
-    await rm(join(folder, APPS, app), { recursive: true, force: true });
+  try {
+    for (const app of APP_NAMES) await rm(join(folder, APPS, app), { recursive: true, force: true });
+    await cp(packagePath(APPS), join(folder, APPS), { recursive: true });
+    if (!kept) await cp(packagePath('manifest.yml'), manifest);
+  } catch (error) {
+    throw unwritable(folder, error);
   }
-  await cp(packagePath(APPS), join(folder, APPS), { recursive: true });
-  if (!kept) await cp(packagePath('manifest.yml'), manifest);
   print(`Wrote the four apps to ${join(folder, APPS)}, and ${kept ? 'kept' : 'wrote'} ${manifest}.`);
   print(`With a MongoDB service named smelt-db in place, run: cf push -f ${quote(manifest)}`);
 }

@@ -4,7 +4,7 @@ import { basename, join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { NAME, NAME_RULE } from '../../shared/blueprints/verify.ts';
 import { scaffold } from '../blueprints/scaffold.ts';
-import { CommandError, UsageError } from '../errors.ts';
+import { CommandError, UsageError, unwritable } from '../errors.ts';
 import { examples, hint, quote } from '../hints.ts';
 import { packagePath } from '../package.ts';
 import { print } from '../terminal.ts';
@@ -31,9 +31,7 @@ async function create(folder: string): Promise<void> {
     await symlink(smeltFolder, join(folder, link), 'junction');
     for (const [file, text] of Object.entries(files)) await writeFile(join(folder, file), text);
   } catch (error) {
-    throw new CommandError(
-      `Cannot write to ${folder} (${(error as NodeJS.ErrnoException).code}). Choose another place.`,
-    );
+    throw unwritable(folder, error);
   }
   const blueprint = join(folder, `${name}.ts`);
   print(`Wrote ${blueprint}, with a test and some input.\n`);

@@ -30,7 +30,7 @@ async function publish(argument: string, options: PublishOptions): Promise<void>
     await api.json('DELETE', pathOf(argument));
     return print(`Withdrew ${argument}.`);
   }
-  const blueprint = await resolveBlueprint(argument, { overrides: options.overrides, sideFiles: options.sideFile });
+  const blueprint = await resolveBlueprint(argument, options);
   const name = options.name ?? blueprint.descriptor.name;
   await api.json('PUT', pathOf(name), jsonBody(await ship(api, blueprint)));
   print(`Published ${name}. It is on the start page, and runs with: ${hintAt(options, 'run', name, 'FILE')}`);

@@ -20,7 +20,7 @@ import {
   withBlueprintOptions,
   withJobOptions,
 } from '../jobs/options.ts';
-import { type OutputOptions, planOutputs, refuseOverwriting, withOutputOptions } from '../jobs/outputs.ts';
+import { type OutputOptions, planOutputs, withOutputOptions, withoutOutputs } from '../jobs/outputs.ts';
 import { referTo } from '../jobs/ship.ts';
 import { runsUntilClosed, type Started, startStream, startUpload } from '../jobs/start.ts';
 import { note } from '../terminal.ts';
@@ -69,8 +69,7 @@ async function run(name: string, args: string[], options: RunOptions): Promise<v
     throw new UsageError((error as Error).message);
   }
   const outputs = planOutputs(blueprint.descriptor, options);
-  const files = await chooseFiles(blueprint, args, options);
-  refuseOverwriting(files, outputs);
+  const files = withoutOutputs(await chooseFiles(blueprint, args, options), outputs);
   const endless = files.length === 0 && !from && runsUntilClosed(blueprint.descriptor, params);
   if (endless && !options.follow && !detach) {
     throw new UsageError(`${name} runs until it is closed. Watch it with --follow, or end it with -p ticks=N.`);
@@ -92,7 +91,7 @@ async function run(name: string, args: string[], options: RunOptions): Promise<v
 
 async function findBlueprint(name: string, cluster: Api | undefined, options: BlueprintOptions): Promise<Resolved> {
   try {
-    return await resolveBlueprint(name, { overrides: options.overrides, sideFiles: options.sideFile });
+    return await resolveBlueprint(name, options);
   } catch (error) {
     if (!(cluster && error instanceof UnknownBlueprint)) throw error;
     const { blueprints } = await cluster.json<{ blueprints: BlueprintListing[] }>('GET', '/blueprints');

@@ -24,10 +24,7 @@ async function verify(argument: string, options: BlueprintOptions): Promise<void
     print(`Cloud Foundry would accept ${argument}, with the apps ${apps.map(({ name }) => name).join(', ')}.`);
     return;
   }
-  const { descriptor } = await resolveBlueprint(argument, {
-    overrides: options.overrides,
-    sideFiles: options.sideFile,
-  });
+  const { descriptor } = await resolveBlueprint(argument, options);
   const parts = [descriptor.description, drawGraph(descriptor), settingsOf(descriptor), `${argument} has no problems.`];
   print(parts.filter(Boolean).join('\n\n'));
 }

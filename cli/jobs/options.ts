@@ -13,9 +13,11 @@ export interface JobOptions {
   detach?: boolean;
 }
 
-/** What `run` and `publish` share. */
+/** What `run`, `verify` and `publish` share. */
 export interface BlueprintOptions {
+  /** A local YAML file of parameters, parallelism and mounts. */
   overrides?: string;
+  /** Files to send under their own names, and folders to send as `folder/path`, which also fills a mount of that name. */
   sideFile?: string[];
 }
 

@@ -1,10 +1,11 @@
-import { accessSync, constants, existsSync, mkdirSync, statSync } from 'node:fs';
+import { accessSync, constants, existsSync, mkdirSync, type Stats, statSync } from 'node:fs';
 import { dirname, extname, join, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { type Descriptor, resultsOf } from '../../shared/blueprints/descriptor.ts';
 import { suggest } from '../../shared/blueprints/suggest.ts';
 import { UsageError } from '../errors.ts';
 import { repeated, wholeNumber } from '../options.ts';
+import { note } from '../terminal.ts';
 import type { LocalFile } from './inputs.ts';
 
 const FORMATS = ['table', 'csv', 'jsonl'] as const;
@@ -71,12 +72,18 @@ export function planOutputs(descriptor: Descriptor, options: OutputOptions): Out
   return [...[...files].map(toFile), ...printed.map((name) => ({ result: name, top, format: format ?? 'table' }))];
 }
 
-/** An earlier result that lies in an input folder is not what the user named, and may be replaced. */
-export function refuseOverwriting(inputs: LocalFile[], outputs: Output[]): void {
-  const written = outputs.flatMap(({ file }) => (file === undefined ? [] : [resolve(file)]));
-  if (written.length === 0) return;
-  const lost = inputs.find(({ from, found }) => !found && typeof from === 'string' && written.includes(resolve(from)));
-  if (lost) throw new UsageError(`The result would replace the input ${lost.name}. Name another file.`);
+/** An earlier result that lies in an input folder is not input. A result may not replace a file that the user named. */
+export function withoutOutputs(inputs: LocalFile[], outputs: Output[]): LocalFile[] {
+  const replaced = outputs.flatMap(({ file }) => (file && statSync(file, { throwIfNoEntry: false })) || []);
+  // By inode, so that a link to a file counts as that file.
+  const isSame = (a: Stats, b: Stats): boolean => a.isFile() && a.ino === b.ino && a.dev === b.dev;
+  return inputs.filter(({ name, from, size = 0, found }) => {
+    if (typeof from !== 'string' || !replaced.some((old) => old.size === size && isSame(old, statSync(from))))
+      return true;
+    if (!found) throw new UsageError(`The result would replace the input ${name}. Name another file.`);
+    note(`${name} is where the result goes, so it is not read as input.`);
+    return false;
+  });
 }
 
 function checkWritable(file: string): void {

@@ -6,6 +6,7 @@ import type { RowPage } from '../../shared/jobs/answers.ts';
 import { type Api, brokenOff, jobPath } from '../client/api.ts';
 import { columns } from '../columns.ts';
 import { CommandError } from '../errors.ts';
+import { unlessInterrupted } from '../interrupt.ts';
 import { counted, grouped, note, print, safeText } from '../terminal.ts';
 import type { Output } from './outputs.ts';
 
@@ -64,12 +65,15 @@ export function download(api: Api, job: string, output: Output, write: (bytes: B
 export async function saveRows(api: Api, job: string, output: Output, file: string): Promise<void> {
   const existing = lstatSync(file, { throwIfNoEntry: false });
   const draft = existing && !existing.isFile() ? file : `${file}.${process.pid}.part`;
+  const discard = async (): Promise<unknown> => draft !== file && rm(draft, { force: true });
   try {
-    const handle = await open(draft, 'w', existing?.mode);
-    await download(api, job, output, (bytes) => handle.appendFile(bytes)).finally(() => handle.close());
-    if (draft !== file) await rename(draft, file);
+    await unlessInterrupted(discard, async () => {
+      const handle = await open(draft, 'w', existing?.mode);
+      await download(api, job, output, (bytes) => handle.appendFile(bytes)).finally(() => handle.close());
+      if (draft !== file) await rename(draft, file);
+    });
   } catch (error) {
-    if (draft !== file) await rm(draft, { force: true });
+    await discard();
     if (error instanceof CommandError) throw error;
     throw new CommandError(`Cannot write ${file}: ${(error as Error).message}. Make room, or name another file.`);
   }

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
+import { createServer as createHttpServer } from 'node:http';
 import { connect, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
@@ -247,7 +248,43 @@ describe('the commands', () => {
     const cwd = folderWith({ 'a.csv': 'oak' });
     const refused = await sandbox.cli(['run', 'words', 'a.csv', '-o', './a.csv'], { cwd });
     expect(refused).toMatchObject({ status: 2, stderr: expect.stringContaining('replace the input a.csv') });
+    symlinkSync('a.csv', join(cwd, 'link.csv'));
+    expect((await sandbox.cli(['run', 'words', 'a.csv', '-o', 'link.csv'], { cwd })).status).toBe(2);
     expect(readFileSync(join(cwd, 'a.csv'), 'utf8')).toBe('oak');
+  });
+
+  test('an earlier result in an input folder is not counted', async () => {
+    const cwd = folderWith({ 'a.txt': 'oak', 'out.csv': 'word,count\noak,1\n' });
+    const { stderr } = await sandbox.cli(['run', 'words', '.', '-o', 'out.csv'], { cwd });
+    expect(stderr).toContain('out.csv is where the result goes');
+    expect(readFileSync(join(cwd, 'out.csv'), 'utf8')).toBe('word,count\noak,1\n');
+  });
+
+  test('a download that is interrupted leaves no part of a file', async () => {
+    const job = await (
+      await sandbox.api('/api/jobs?blueprint=words&wait=true', { method: 'POST', body: 'oak' })
+    ).text();
+    const stalling = createHttpServer(({ url }, response) =>
+      url.includes('/result') ? response.write('{') : response.end(job),
+    );
+    onTestFinished(() => stalling.close().closeAllConnections());
+    const target = `127.0.0.1:${await listen(stalling, 0)}`;
+    const cwd = folderWith({});
+    const { child, ended } = sandbox.start(['result', 'ID', '-o', 'out.jsonl', '--target', target], {
+      cwd,
+      env: { SMELT_TOKEN: 'any' },
+    });
+    await expect.poll(() => readdirSync(cwd)).toHaveLength(1);
+    child.kill('SIGINT');
+    expect([(await ended).status, readdirSync(cwd)]).toEqual([130, []]);
+  });
+
+  test.each([['export'], ['new'], ['build', 'words', '-o']])('%s says so if it cannot write', async (...command) => {
+    const { status, stderr } = await sandbox.cli([...command, 'file/out'], { cwd: folderWith({ file: '' }) });
+    expect([status, stderr]).toEqual([
+      1,
+      expect.stringMatching(/^Cannot write file\/out \(E\w+\)\. Name another place\.\n$/),
+    ]);
   });
 
   test('a map that returns in place of emitting is told so', async () => {
