@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { availableParallelism, totalmem } from 'node:os';
+import { APP_NAMES } from '../shared/platform/instance.ts';
 import { formatSize } from '../shared/platform/units.ts';
 import { type Finding, MB } from './case.ts';
 
 const LIMIT_BYTES = 256 * MB;
-const APPS = ['web', 'mapper', 'reducer', 'notifier'];
 
 /** The instances of one case's sandbox. One that crashed took its peak with it, so a crash is a miss. */
 export interface Footprint {
@@ -33,7 +33,9 @@ function hardware(): string {
 }
 
 function footprintRow({ name, peaks, crashes }: Footprint): string[] {
-  const largest = APPS.map((app) => Math.max(0, ...peaks.filter((peak) => peak.app === app).map(({ bytes }) => bytes)));
+  const largest = APP_NAMES.map((app) =>
+    Math.max(0, ...peaks.filter((peak) => peak.app === app).map(({ bytes }) => bytes)),
+  );
   const outcome = largest.every((bytes) => bytes > 0 && bytes < LIMIT_BYTES) ? 'met' : 'missed';
   return [name, ...largest.map(formatSize), crashes > 0 ? `missed: ${crashes} crashed` : outcome];
 }
@@ -57,6 +59,6 @@ export function formatReport({ command, rounds, versions, findings, footprints }
     table(['Work', 'Smelt', 'Against', 'Target', 'Outcome'], findings.map(findingRow)),
     `Targets: ${(['met', 'missed', 'not run', 'failed'] as const).map(count).join(', ')}.`,
     "The peak resident memory of each app's largest instance:",
-    table(['Case', ...APPS, `Under ${formatSize(LIMIT_BYTES)}`], footprints.map(footprintRow)),
+    table(['Case', ...APP_NAMES, `Under ${formatSize(LIMIT_BYTES)}`], footprints.map(footprintRow)),
   ].join('\n\n');
 }

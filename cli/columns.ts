@@ -1,10 +1,11 @@
+import { eastAsianWidth } from 'get-east-asian-width';
 import { safeLine } from './terminal.ts';
 
-const WIDE = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}\uff01-\uff60]/gu;
 const ZERO_WIDTH = /[\p{Mn}\p{Me}\p{Cf}]/gu;
 const NUMBER = /^(-?[\d,]+(\.\d+)?(%| [KMGT]?B)?)?$/;
 
-const widthOf = (text: string): number => [...text.replace(ZERO_WIDTH, '').replace(WIDE, '  ')].length;
+const widthOf = (text: string): number =>
+  [...text.replace(ZERO_WIDTH, '')].reduce((sum, character) => sum + eastAsianWidth(character.codePointAt(0) ?? 0), 0);
 
 /** Lines up rows under the first, which is the heading. A column of numbers goes to the right. */
 export function columns(rows: (string | number)[][], indent = ''): string {

@@ -3,7 +3,7 @@ import { delimiter, join } from 'node:path';
 import { packagePath } from './package.ts';
 
 /** Quotes a word for a POSIX shell, where it needs that. */
-export function quote(word: string): string {
+export function shellWord(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
@@ -15,14 +15,14 @@ function findInvocation(): string {
   const onPath = folders.map((folder) => join(folder, 'smelt')).find(existsSync);
   if (onPath && realpathSync(onPath) === script) return 'smelt';
   if (process.env.npm_command === 'exec') return script.includes('/_npx/') ? 'npx smelt-mapreduce' : 'npx smelt';
-  return `node ${quote(script)}`;
+  return `node ${shellWord(script)}`;
 }
 
 const invocation = findInvocation();
 
 /** A `smelt` command line that works as pasted. */
 export function hint(...words: string[]): string {
-  return [invocation, ...words.map(quote)].join(' ');
+  return [invocation, ...words.map(shellWord)].join(' ');
 }
 
 /** The end of a command's help: each line is what follows `smelt`. */

@@ -3,7 +3,6 @@ import { type Db, MongoClient } from 'mongodb';
 import { MongoServer, withNewDatabase } from '../../test/support/mongod.ts';
 import { serverCommand } from '../../test/support/mongod-install.ts';
 import { type Case, MB } from '../case.ts';
-import { ENGLISH, GROUP, type Job, KEYS, PIECES } from '../jobs.ts';
 import { median } from '../measure.ts';
 import {
   type Aggregation,
@@ -14,8 +13,9 @@ import {
   MONGO_WORDS,
 } from '../peers/mongodb.ts';
 import { compare, type Runner } from '../race.ts';
+import { ENGLISH, GROUP, KEYS, PIECES, type Workload } from '../workloads.ts';
 
-const CONTESTS: [job: Job, size: number, aggregation: Aggregation, target?: number][] = [
+const CONTESTS: [workload: Workload, size: number, aggregation: Aggregation, target?: number][] = [
   [ENGLISH, 40 * MB, MONGO_WORDS, 5],
   [PIECES, 10 * MB, MONGO_PIECES],
   [GROUP, 10 * MB, MONGO_GROUP],
@@ -68,19 +68,19 @@ export const mongodb: Case = {
     const { version } = await database.command({ buildInfo: 1 });
     const smelt = await bench.sandbox(withNewDatabase(server.uri));
 
-    for (const [job, size, aggregation, target] of CONTESTS) {
-      const work = `On ${emulated ? 'emulated ' : ''}MongoDB ${version}: ${job.work}`;
+    for (const [workload, size, aggregation, target] of CONTESTS) {
+      const work = `On ${emulated ? 'emulated ' : ''}MongoDB ${version}: ${workload.work}`;
       const scaled = bench.scaled(emulated ? size * EMULATED_SHARE : size);
-      const input = job.input(scaled);
+      const input = workload.input(scaled);
       const runs: Traffic[] = [];
       const peer = aggregationRunner(database.collection('input'), aggregation);
       yield* compare(bench, {
-        ...job,
+        ...workload,
         work,
         input,
-        warmUp: { input: job.input(Math.ceil(scaled / 20)), times: 1 },
+        warmUp: { input: workload.input(Math.ceil(scaled / 20)), times: 1 },
         rounds: bench.rounds,
-        ours: [metered(smelt.byCli(job.recipe), database, runs)],
+        ours: [metered(smelt.byCli(workload.recipe), database, runs)],
         theirs: [peer],
         targets: target ? { [peer.name]: target } : {},
       });

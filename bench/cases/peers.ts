@@ -1,32 +1,32 @@
 import { type Bench, type Case, MB } from '../case.ts';
-import { ENGLISH, GROUP, type Job, KEYS, NON_LATIN, PIECES, PROSE, SMALL_BYTES } from '../jobs.ts';
 import { duckDbGroup, duckDbKeys, duckDbWords } from '../peers/duckdb.ts';
 import { SPARK_ONE_STEP, SPARK_TWO_STEPS, sparkGroup, sparkPieces } from '../peers/spark.ts';
 import { compare, type Runner } from '../race.ts';
 import { coldRun } from '../smelt.ts';
+import { ENGLISH, GROUP, KEYS, NON_LATIN, PIECES, PROSE, SMALL_BYTES, type Workload } from '../workloads.ts';
 
 const WARM_UP_SHARE = 0.05;
 const SMALL_RUNS_A_ROUND = 7;
 
 interface Contest {
   name: string;
-  job: Job;
+  workload: Workload;
   size: number;
   theirs(bench: Bench): Runner[];
   targets: Record<string, number>;
 }
 
-function large({ name, job, size, theirs, targets }: Contest): Case {
+function large({ name, workload, size, theirs, targets }: Contest): Case {
   return {
     name,
-    about: `${job.work}, against ${Object.keys(targets).join(' and ')}`,
+    about: `${workload.work}, against ${Object.keys(targets).join(' and ')}`,
     async *run(bench) {
-      const input = job.input(bench.scaled(size));
-      const warmUp = { input: job.input(bench.scaled(size * WARM_UP_SHARE)), times: 1 };
+      const input = workload.input(bench.scaled(size));
+      const warmUp = { input: workload.input(bench.scaled(size * WARM_UP_SHARE)), times: 1 };
       const smelt = await bench.sandbox();
       // One request can name a blueprint, but cannot carry one.
-      const ours = [smelt.byCli(job.recipe), ...(job === PIECES ? [] : [smelt.byHttp(job.recipe)])];
-      yield* compare(bench, { ...job, input, warmUp, rounds: bench.rounds, ours, theirs: theirs(bench), targets });
+      const ours = [smelt.byCli(workload.recipe), ...(workload === PIECES ? [] : [smelt.byHttp(workload.recipe)])];
+      yield* compare(bench, { ...workload, input, warmUp, rounds: bench.rounds, ours, theirs: theirs(bench), targets });
     },
   };
 }
@@ -47,7 +47,7 @@ const small: Case = {
       warmUp: { input, times: bench.scaled(20, 2) },
       rounds: bench.rounds * SMALL_RUNS_A_ROUND,
       ours: [(await bench.sandbox()).byHttp(PROSE.recipe)],
-      theirs: [SPARK_ONE_STEP, SPARK_TWO_STEPS].map((job) => bench.spark.runner(...job)),
+      theirs: [SPARK_ONE_STEP, SPARK_TWO_STEPS].map((form) => bench.spark.runner(...form)),
       targets: { 'warm Spark': 10 },
     });
   },
@@ -68,24 +68,24 @@ const cold: Case = {
 };
 
 export const peerCases: Case[] = [
-  large({ name: 'english', job: ENGLISH, size: 512 * MB, ...WORD_CONTEST }),
-  large({ name: 'non-latin', job: NON_LATIN, size: 512 * MB, ...WORD_CONTEST }),
-  large({ name: 'prose', job: PROSE, size: 512 * MB, theirs: duckDbWords, targets: { DuckDB: 2 } }),
+  large({ name: 'english', workload: ENGLISH, size: 512 * MB, ...WORD_CONTEST }),
+  large({ name: 'non-latin', workload: NON_LATIN, size: 512 * MB, ...WORD_CONTEST }),
+  large({ name: 'prose', workload: PROSE, size: 512 * MB, theirs: duckDbWords, targets: { DuckDB: 2 } }),
   small,
   cold,
   large({
     name: 'own',
-    job: PIECES,
+    workload: PIECES,
     size: 111 * MB,
     theirs: (bench) => [sparkPieces(bench)],
     targets: { 'warm Spark': 3 },
   }),
   large({
     name: 'group',
-    job: GROUP,
+    workload: GROUP,
     size: 400 * MB,
     theirs: (bench) => [sparkGroup(bench), ...duckDbGroup(bench)],
     targets: { 'warm Spark': 3 },
   }),
-  large({ name: 'keys', job: KEYS, size: 20_000_000, theirs: duckDbKeys, targets: { DuckDB: 1 } }),
+  large({ name: 'keys', workload: KEYS, size: 20_000_000, theirs: duckDbKeys, targets: { DuckDB: 1 } }),
 ];

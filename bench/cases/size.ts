@@ -4,11 +4,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { formatSize } from '../../shared/platform/units.ts';
 import { aim, type Bench, type Case, type Finding, MB } from '../case.ts';
 import { english, prose } from '../inputs/text.ts';
-import { SMALL_BYTES } from '../jobs.ts';
 import { formatTime, median, timed } from '../measure.ts';
 import { expectedWords } from '../peers/duckdb.ts';
 import { assertSameRows, multiplied, readSmeltRows } from '../rows.ts';
 import { runArgs, type Smelt, succeeded, WORDS } from '../smelt.ts';
+import { SMALL_BYTES } from '../workloads.ts';
 
 const PIECE_BYTES = 64 * MB;
 const PROBE_PAUSE_MS = 500;

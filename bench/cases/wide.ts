@@ -6,11 +6,11 @@ import { aim, type Case, type Finding, MB } from '../case.ts';
 import type { Input } from '../inputs/cache.ts';
 import { accessLog, distinctKeys, weatherCsv, weatherJsonl } from '../inputs/records.ts';
 import { english, gzippedEnglish, prose } from '../inputs/text.ts';
-import { GROUP } from '../jobs.ts';
 import { formatCount, formatRatio, formatTime, median, repeat, timed } from '../measure.ts';
 import { type Runner, race } from '../race.ts';
 import { readSmeltRows } from '../rows.ts';
 import { ownBlueprint, type Recipe, type Smelt, WORDS } from '../smelt.ts';
+import { GROUP } from '../workloads.ts';
 
 const GROWTH = 10;
 const PATIENCE_MS = 300_000;

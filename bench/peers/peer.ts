@@ -51,9 +51,9 @@ export class Peer {
   }
 
   /** The same, from a new process each time. Its shutdown is not timed. */
-  coldRunner(...job: Parameters<Peer['runner']>): Runner {
+  coldRunner(...form: Parameters<Peer['runner']>): Runner {
     const cold = new Peer(`cold ${this.name.replace('warm ', '')}`, this.install);
-    return { ...cold.runner(...job), absence: () => this.absence(), after: () => cold.stop() };
+    return { ...cold.runner(...form), absence: () => this.absence(), after: () => cold.stop() };
   }
 
   async stop(): Promise<void> {

@@ -24,9 +24,9 @@ export function installSpark(): Launch {
   };
 }
 
-type Job = Parameters<Peer['runner']>;
+type Form = Parameters<Peer['runner']>;
 
-const query = (form: string | undefined, sql: string, schema?: string): Job => [
+const query = (form: string | undefined, sql: string, schema?: string): Form => [
   form,
   (input, output) => ({ sql, schema, input, output }),
 ];

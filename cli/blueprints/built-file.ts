@@ -9,9 +9,9 @@ const FORMAT = 1;
 /** Anything larger is input given in the wrong place, and is not read. */
 const MOST_BYTES = 128 << 20;
 
-/** The SHA-256 of a bundle, in hexadecimal. */
-export function hashOf(code: string): string {
-  return createHash('sha256').update(code).digest('hex');
+/** The SHA-256 of a bundle or a side file, in hexadecimal. */
+export function hashOf(content: Uint8Array | string): string {
+  return createHash('sha256').update(content).digest('hex');
 }
 
 /** What `smelt build` writes. The same sources always give the same bytes. */

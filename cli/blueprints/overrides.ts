@@ -4,8 +4,8 @@ import { STEP_SETTINGS, withSettings } from '../../shared/blueprints/describe.ts
 import type { Descriptor } from '../../shared/blueprints/descriptor.ts';
 import { readUtf8 } from '../../shared/blueprints/files/utf8.ts';
 import { parseYaml } from '../../shared/blueprints/files/yaml.ts';
+import { checkOptions, isObject, isTextMap, MAP, own } from '../../shared/blueprints/options.ts';
 import { assertNoProblems, quote } from '../../shared/blueprints/problems.ts';
-import { checkOptions, isObject, isTextMap, MAP, own } from '../../shared/blueprints/shape.ts';
 import { suggest } from '../../shared/blueprints/suggest.ts';
 
 export interface Overridden {

@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { APP_NAMES } from '../../shared/platform/instance.ts';
 import { UsageError, unwritable } from '../errors.ts';
-import { examples, quote } from '../hints.ts';
+import { examples, shellWord } from '../hints.ts';
 import { packagePath } from '../package.ts';
 import { print } from '../terminal.ts';
 
@@ -31,5 +31,5 @@ async function exportApps(folder: string): Promise<void> {
     throw unwritable(folder, error);
   }
   print(`Wrote the four apps to ${join(folder, APPS)}, and ${kept ? 'kept' : 'wrote'} ${manifest}.`);
-  print(`With a MongoDB service named smelt-db in place, run: cf push -f ${quote(manifest)}`);
+  print(`With a MongoDB service named smelt-db in place, run: cf push -f ${shellWord(manifest)}`);
 }

@@ -5,7 +5,7 @@ import type { Command } from 'commander';
 import { NAME, NAME_RULE } from '../../shared/blueprints/verify.ts';
 import { scaffold } from '../blueprints/scaffold.ts';
 import { CommandError, UsageError, unwritable } from '../errors.ts';
-import { examples, hint, quote } from '../hints.ts';
+import { examples, hint, shellWord } from '../hints.ts';
 import { packagePath } from '../package.ts';
 import { print } from '../terminal.ts';
 
@@ -35,6 +35,6 @@ async function create(folder: string): Promise<void> {
   }
   const blueprint = join(folder, `${name}.ts`);
   print(`Wrote ${blueprint}, with a test and some input.\n`);
-  print(`Test it:  npm test --prefix ${quote(folder)}`);
+  print(`Test it:  npm test --prefix ${shellWord(folder)}`);
   print(`Run it:   ${hint('run', blueprint, join(folder, 'sample.txt'))}`);
 }

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { hintAt } from '../client/connect.ts';
 import { CommandError, UsageError } from '../errors.ts';
-import { examples, quote } from '../hints.ts';
+import { examples, shellWord } from '../hints.ts';
 import { dataOption, targetOption, wholeNumber } from '../options.ts';
 import { askSandbox, dataFolder, readState } from '../sandbox/state.ts';
 import { counted, print } from '../terminal.ts';
@@ -20,7 +20,8 @@ export function define(command: Command): void {
 
 async function scale(app: string, options: { instances: number; data?: string; target?: string }): Promise<void> {
   const { instances, data, target } = options;
-  if (target) throw new UsageError(`Cloud Foundry scales a deployment. Run: cf scale ${quote(app)} -i ${instances}`);
+  if (target)
+    throw new UsageError(`Cloud Foundry scales a deployment. Run: cf scale ${shellWord(app)} -i ${instances}`);
   const state = readState(dataFolder(data));
   if (!(state && (await askSandbox(state, { app, instances })))) {
     throw new CommandError(`No sandbox is up. Start one: ${hintAt({ data }, 'up')}`);

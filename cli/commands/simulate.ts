@@ -8,7 +8,7 @@ import { columns } from '../columns.ts';
 import { CommandError, unreadable } from '../errors.ts';
 import { examples } from '../hints.ts';
 import { wholeNumber } from '../options.ts';
-import { print } from '../terminal.ts';
+import { grouped, print, printJson } from '../terminal.ts';
 
 const WORKERS_SHOWN = 20;
 
@@ -31,7 +31,8 @@ export function define(command: Command): void {
 async function run(file: string, { json, seed }: { json?: boolean; seed?: number }): Promise<void> {
   const scenario = await load(file);
   const simulation = simulate({ ...scenario, seed: seed ?? scenario.seed });
-  print(json ? JSON.stringify(simulation, undefined, 2) : describe(simulation));
+  if (json) printJson(simulation);
+  else print(describe(simulation));
 }
 
 async function load(file: string): Promise<Scenario> {
@@ -45,25 +46,24 @@ async function load(file: string): Promise<Scenario> {
 
 function describe(simulation: Simulation): string {
   const { firstPlan, finishSeconds, utilisation, attempts, twins, events, eventsPerSecond, seed } = simulation;
-  const count = (value: number): string => value.toLocaleString('en');
   const time = (seconds: number | null): string => (seconds === null ? 'never' : formatDuration(seconds * 1000));
   const { placed, waiting } = firstPlan;
   const each = `${placed.slice(0, WORKERS_SHOWN).join(', ')}${placed.length > WORKERS_SHOWN ? ', …' : ''}`;
   const summary = [
     [
       'First plan',
-      `${count(placed.reduce((sum, tasks) => sum + tasks, 0))} placed (${each}), ${count(waiting)} waiting`,
+      `${grouped(placed.reduce((sum, tasks) => sum + tasks, 0))} placed (${each}), ${grouped(waiting)} waiting`,
     ],
     ['Time to finish', time(finishSeconds)],
     ['Utilisation', `${(100 * utilisation).toFixed(1)}%`],
-    ['Attempts', `${count(attempts)}, of which ${count(twins)} speculative`],
-    ['Reactor', `${count(events)} events, at ${count(eventsPerSecond)} a second`],
+    ['Attempts', `${grouped(attempts)}, of which ${grouped(twins)} speculative`],
+    ['Reactor', `${grouped(events)} events, at ${grouped(eventsPerSecond)} a second`],
     ['Seed', seed],
   ];
   const jobs = simulation.jobs.map(({ name, state, tasks, seconds, committedOnce, waitingFor, failure }) => [
     name,
     state === 'running' ? 'waiting' : state,
-    count(tasks),
+    grouped(tasks),
     time(seconds),
     failure ?? waitingFor ?? (committedOnce ? 'every task committed exactly once' : 'not every task committed once'),
   ]);

@@ -1,13 +1,13 @@
-import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import type { ShippedBlueprint } from '../../shared/jobs/assets.ts';
+import { hashOf } from '../blueprints/built-file.ts';
 import type { Resolved } from '../blueprints/resolve.ts';
 import { type Api, ApiError } from '../client/api.ts';
 import { unreadable } from '../errors.ts';
 
 /** Stores bytes under their hash, unless they are there already. Returns the hash. */
 async function putAsset(api: Api, body: Uint8Array | string): Promise<string> {
-  const hash = createHash('sha256').update(body).digest('hex');
+  const hash = hashOf(body);
   await api.json('HEAD', `/assets/${hash}`).catch((error) => {
     if (!(error instanceof ApiError && error.status === 404)) throw error;
     return api.json('PUT', `/assets/${hash}`, { body });

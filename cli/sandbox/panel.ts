@@ -2,7 +2,7 @@ import { relative } from 'node:path';
 import { queues } from '../../shared/messages/queues.ts';
 import { settingVariable } from '../../shared/platform/settings.ts';
 import { columns } from '../columns.ts';
-import { hint, quote } from '../hints.ts';
+import { hint, shellWord } from '../hints.ts';
 import type { AppSpec } from '../manifest/manifest.ts';
 import { appSettings, settingKey } from './configure.ts';
 import type { SandboxInfo } from './state.ts';
@@ -45,7 +45,7 @@ ${columns([['Setting', 'In force'], ...settingRows(apps)], '  ')}
 
 Open  ${url}/?token=${encodeURIComponent(token)}
 Or    echo 'a bb ccc ccc' | ${hint('run', 'words', ...dataOption)}
-Or    curl -H "Authorization: Bearer ${tokenSource}" --data-binary 'a bb ccc ccc' ${quote(`${url}/api/jobs?blueprint=words&wait=true`)}
+Or    curl -H "Authorization: Bearer ${tokenSource}" --data-binary 'a bb ccc ccc' ${shellWord(`${url}/api/jobs?blueprint=words&wait=true`)}
 
 Press ${process.stdin.isTTY ? 'Enter or ' : ''}Ctrl-C to stop.`;
 }

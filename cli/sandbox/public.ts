@@ -3,7 +3,7 @@ import { chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'n
 import { join } from 'node:path';
 import { scrub } from '../../shared/platform/secrets.ts';
 import { CommandError } from '../errors.ts';
-import { quote } from '../hints.ts';
+import { shellWord } from '../hints.ts';
 import type { AppSpec } from '../manifest/manifest.ts';
 import { note } from '../terminal.ts';
 import { configure } from './configure.ts';
@@ -81,7 +81,7 @@ function prepareFolder(folder: string): Pick<Panel, 'token' | 'tokenSource'> {
     const token = (existsSync(file) && readFileSync(file, 'utf8').trim()) || randomBytes(24).toString('hex');
     writeFileSync(file, token, { mode: 0o600 });
     chmodSync(file, 0o600);
-    return { token, tokenSource: `$(cat ${quote(file)})` };
+    return { token, tokenSource: `$(cat ${shellWord(file)})` };
   } catch (error) {
     throw new CommandError(
       `Cannot use the data folder ${folder}: ${(error as Error).message}. Name another with --data.`,

@@ -1,8 +1,8 @@
 import type { Definition } from './definition.ts';
 import type { Param } from './descriptor.ts';
+import { AMOUNT, checkOptions, type Expected, isObject, isText, isTextList, isTextMap, MAP, TEXT } from './options.ts';
 import { checkParam, checkValue, parseParam } from './params.ts';
 import { assertNoProblems } from './problems.ts';
-import { AMOUNT, checkOptions, type Expected, isObject, isText, isTextList, isTextMap, MAP, TEXT } from './shape.ts';
 
 const isFunction = (value: unknown): boolean => typeof value === 'function';
 

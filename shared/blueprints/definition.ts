@@ -34,7 +34,7 @@ export type RecordOf<F extends FormatName> = F extends 'csv'
       ? unknown
       : string;
 
-export type Input<F extends FormatName> = F | (Format & { records: F });
+type Input<F extends FormatName> = F | (Format & { records: F });
 
 /** Port names, or each name with its record type. Ports on one topic must agree on the type, unless it is `any`. */
 export type Ports<Name extends string> = readonly Name[] | Readonly<Record<Name, string>>;

@@ -1,9 +1,9 @@
 import { builtinDescriptor, builtins } from './builtins/index.ts';
 import type { Descriptor, Grouping, Param, Port, StepDescriptor, Topic } from './descriptor.ts';
+import { checkOptions, type Expected, isObject, isText, isTextList, MAP, own, TEXT } from './options.ts';
 import { checkValue, withDefault } from './params.ts';
 import type { Blueprint, PipelineDefinition, StepUse, TopicDefinition } from './pipeline.ts';
 import { type Path, type Problem, quote } from './problems.ts';
-import { checkOptions, type Expected, isObject, isText, isTextList, MAP, own, TEXT } from './shape.ts';
 import { describeAlone, describeStep } from './step.ts';
 import { suggest } from './suggest.ts';
 import { verify } from './verify.ts';

@@ -5,13 +5,11 @@ import { builtins } from './builtins/index.ts';
 import type { StepBlueprint } from './definition.ts';
 import type { Descriptor, ParamValues } from './descriptor.ts';
 import * as api from './index.ts';
+import { own } from './options.ts';
 import type { Blueprint } from './pipeline.ts';
 import { quote, refuse } from './problems.ts';
-import { own } from './shape.ts';
 import { rememberBundle } from './stack.ts';
 import { runnableStep } from './step.ts';
-
-export { userStack } from './stack.ts';
 
 export const PACKAGE = 'smelt-mapreduce';
 

@@ -1,8 +1,8 @@
 import { runInNewContext } from 'node:vm';
 import { DURATION_HINT, parseDuration, parseSize, SIZE_HINT } from '../platform/units.ts';
 import { type Descriptor, PARAM_TYPES, type Param, type ParamValue, type ParamValues } from './descriptor.ts';
+import { AMOUNT, BOOLEAN, checkOptions, type Expected, isText, isTextList, own, TEXT } from './options.ts';
 import { ParamError, type Path, type Problem, quote } from './problems.ts';
-import { AMOUNT, BOOLEAN, checkOptions, type Expected, isText, isTextList, own, TEXT } from './shape.ts';
 import { closest, suggest } from './suggest.ts';
 
 /**

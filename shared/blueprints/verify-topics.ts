@@ -1,6 +1,6 @@
 import type { Descriptor, Port, Topic } from './descriptor.ts';
+import { own } from './options.ts';
 import { type Path, type Problem, quote } from './problems.ts';
-import { own } from './shape.ts';
 import { suggest } from './suggest.ts';
 
 const SIDES = {

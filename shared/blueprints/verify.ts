@@ -1,8 +1,8 @@
 import { builtins } from './builtins/index.ts';
 import type { Descriptor, StepDescriptor } from './descriptor.ts';
+import { own } from './options.ts';
 import { checkParam } from './params.ts';
 import { type Path, type Problem, quote } from './problems.ts';
-import { own } from './shape.ts';
 import { SOURCE_PARAMS } from './step.ts';
 import { suggest } from './suggest.ts';
 import { checkTopics } from './verify-topics.ts';

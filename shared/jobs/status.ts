@@ -33,7 +33,7 @@ export interface HeldTask {
 }
 
 /** `waiting` is that of the jobs whose next task this worker could run. */
-export interface WorkerStatus extends WorkerHistory, Load {
+interface WorkerStatus extends WorkerHistory, Load {
   blueprintCapacities: Record<string, number>;
   tasks: HeldTask[];
   /** Left out once a departed worker's record is swept. */
@@ -42,7 +42,7 @@ export interface WorkerStatus extends WorkerHistory, Load {
 }
 
 /** `capacity` is what the online workers offer its blueprint. */
-export interface JobStatus extends Load {
+interface JobStatus extends Load {
   id: string;
   blueprint: string;
   balancer: Balancer;

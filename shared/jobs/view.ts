@@ -31,7 +31,7 @@ export interface JobSummary {
   failure?: Failure;
 }
 
-export interface ResultSummary {
+interface ResultSummary {
   rows: number;
   columns: string[];
   /** The sum of the values, when all are numbers. */
@@ -40,7 +40,7 @@ export interface ResultSummary {
   ordered: boolean;
 }
 
-export interface LiveAttempt {
+interface LiveAttempt {
   id: string;
   worker: string;
   workerName?: string;

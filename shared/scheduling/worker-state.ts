@@ -3,7 +3,7 @@ import type { Role } from './work.ts';
 /** Only an `online` worker gets new tasks. A `joining` or `delayed` one keeps those it has. */
 export type WorkerState = 'joining' | 'online' | 'delayed' | 'gone' | 'quit';
 
-export interface StateChange {
+interface StateChange {
   state: WorkerState;
   /** Milliseconds since 1970. */
   at: number;

@@ -1,6 +1,7 @@
 // The compute thread. It runs one task at a time, and may be ended at any moment.
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
-import { loadSteps, userStack } from '../blueprints/load.ts';
+import { loadSteps } from '../blueprints/load.ts';
+import { userStack } from '../blueprints/stack.ts';
 import { TASK_MS } from '../engine/flow/shares.ts';
 import { LIGHT_WEIGHT } from '../engine/flow/weights.ts';
 import { readWhole } from '../engine/io.ts';

@@ -1,7 +1,7 @@
 import { type Descriptor, hasSource, inputsOf } from '../../shared/blueprints/descriptor.ts';
+import { own } from '../../shared/blueprints/options.ts';
 import { parseParam, resolveParams } from '../../shared/blueprints/params.ts';
 import { assertNoProblems } from '../../shared/blueprints/problems.ts';
-import { own } from '../../shared/blueprints/shape.ts';
 import { checkMounts } from '../../shared/blueprints/verify.ts';
 import { shippedFor } from '../../shared/jobs/assets.ts';
 import { releaseInput } from '../../shared/jobs/cleanup.ts';

@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import smelt from '../../package.json' with { type: 'json' };
 import type { Route } from './route.ts';
 
-export interface Parameter {
+interface Parameter {
   name: string;
   in: 'path' | 'query' | 'header';
   required?: boolean;
@@ -10,7 +10,7 @@ export interface Parameter {
   schema: object;
 }
 
-export interface Operation {
+interface Operation {
   summary: string;
   parameters: Parameter[];
   requestBody?: { content: Record<string, { schema: object }> };

@@ -2,8 +2,8 @@ import type { MemoryFile } from '../../engine/in-process.ts';
 import type { Value } from '../../engine/rows/data.ts';
 import { toJson } from '../../engine/rows/text.ts';
 import { type Descriptor, inputsOf } from '../descriptor.ts';
+import { isText } from '../options.ts';
 import { quote, refuse } from '../problems.ts';
-import { isText } from '../shape.ts';
 import { suggest } from '../suggest.ts';
 
 export class TestFile {

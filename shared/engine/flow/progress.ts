@@ -8,7 +8,7 @@ import { addTallies, countName, countOf, type Tally } from './tally.ts';
 
 export type { InputState } from './state.ts';
 
-export interface StageProgress {
+interface StageProgress {
   /** The same as the label of its tasks. */
   label: string;
   state: 'waiting' | 'running' | 'done';
@@ -16,7 +16,7 @@ export interface StageProgress {
   fraction?: number;
 }
 
-export interface StepProgress {
+interface StepProgress {
   recordsIn: number;
   recordsOut: number;
   counters: Record<string, number>;

@@ -46,7 +46,7 @@ export interface StageState {
   spans: Span[];
 }
 
-export interface FileTally {
+interface FileTally {
   files: number;
   skippedCount: number;
   skipped: { file: string; reason: string }[];
@@ -56,7 +56,7 @@ export interface FileTally {
  * A job goes in rounds, each of which takes the batches and ticks that have come and ends by publishing every result.
  * A stage that reads input or ticks adds to its lanes in each round. A stage that reads a sink starts afresh.
  */
-export interface Round {
+interface Round {
   /** The last batch that it takes. */
   through: number;
   /** The bytes up to that batch, once it is accepted. */

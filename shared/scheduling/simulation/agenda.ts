@@ -1,26 +1,19 @@
+import TinyQueue from 'tinyqueue';
+
 interface Entry {
   atMs: number;
   order: number;
   action: () => void;
 }
 
-const precedes = (a: Entry, b: Entry): boolean => a.atMs < b.atMs || (a.atMs === b.atMs && a.order < b.order);
-
-/** Virtual time: a binary heap of what is to happen. Things due at one moment happen in the order they were added. */
+/** Virtual time, and what is to happen. Things due at one moment happen in the order they were added. */
 export class Agenda {
   nowMs = 0;
-  readonly #heap: Entry[] = [];
+  readonly #entries = new TinyQueue<Entry>([], (a, b) => a.atMs - b.atMs || a.order - b.order);
   #added = 0;
 
   at(atMs: number, action: () => void): void {
-    if (!Number.isFinite(atMs)) return;
-    const heap = this.#heap;
-    const entry = { atMs: Math.max(atMs, this.nowMs), order: this.#added++, action };
-    let index = heap.length;
-    for (; index > 0 && precedes(entry, heap[(index - 1) >> 1]); index = (index - 1) >> 1) {
-      heap[index] = heap[(index - 1) >> 1];
-    }
-    heap[index] = entry;
+    if (Number.isFinite(atMs)) this.#entries.push({ atMs: Math.max(atMs, this.nowMs), order: this.#added++, action });
   }
 
   after(ms: number, action: () => void): void {
@@ -29,20 +22,10 @@ export class Agenda {
 
   /** Moves on to the next thing and does it. Returns false if there is none. */
   step(): boolean {
-    const heap = this.#heap;
-    const [first] = heap;
-    const last = heap.pop();
-    if (!last) return false;
-    let index = 0;
-    for (let child = 1; child < heap.length; child = 2 * index + 1) {
-      if (child + 1 < heap.length && precedes(heap[child + 1], heap[child])) child++;
-      if (!precedes(heap[child], last)) break;
-      heap[index] = heap[child];
-      index = child;
-    }
-    if (heap.length > 0) heap[index] = last;
-    this.nowMs = first.atMs;
-    first.action();
+    const next = this.#entries.pop();
+    if (!next) return false;
+    this.nowMs = next.atMs;
+    next.action();
     return true;
   }
 }

@@ -1,4 +1,5 @@
 import { parseYaml } from '../../blueprints/files/yaml.ts';
+import { isObject } from '../../blueprints/options.ts';
 import { assertNoProblems, type Path, type Problem, quote } from '../../blueprints/problems.ts';
 import { suggest } from '../../blueprints/suggest.ts';
 import { BALANCERS } from '../../jobs/job.ts';
@@ -82,13 +83,10 @@ const listOf = <Value>(kind: Kind<Value>): Kind<Value[]> => ({
     Array.isArray(value) ? value.map((item, index) => readValue(kind, item, [...path, index], problems)) : undefined,
 });
 
-const isMapping = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
 const byName = <Value>(kind: Kind<Value>): Kind<Record<string, Value>> => ({
   expected: 'a mapping of names to values',
   read: (value, path, problems) =>
-    isMapping(value)
+    isObject(value)
       ? Object.fromEntries(
           Object.entries(value).map(([name, each]) => [name, readValue(kind, each, [...path, name], problems)]),
         )
@@ -98,7 +96,7 @@ const byName = <Value>(kind: Kind<Value>): Kind<Record<string, Value>> => ({
 const mapping = <Table extends Keys>(example: string, table: Table): Kind<Values<Table>> => ({
   expected: `a mapping such as ${example}`,
   read(value, path, problems) {
-    if (!isMapping(value)) return undefined;
+    if (!isObject(value)) return undefined;
     for (const name of Object.keys(value).filter((key) => !Object.hasOwn(table, key))) {
       problems.push({
         path: [...path, name],

@@ -5,7 +5,7 @@ import { coversExactlyOnce, type DrawnJob, type Piece } from './work.ts';
 import { SimulatedWorker } from './worker.ts';
 import { type SimulatedLedger, World } from './world.ts';
 
-export interface JobResult {
+interface JobResult {
   name: string;
   /** `running` if it never ended, and `waitingFor` then says why. */
   state: Schedule['state'];

@@ -12,7 +12,7 @@ export interface Box {
   height: number;
 }
 
-export interface PlacedWord extends Box {
+interface PlacedWord extends Box {
   text: string;
   /** The text, or the start of a long one. */
   label: string;

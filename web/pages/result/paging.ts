@@ -18,7 +18,7 @@ export interface Order {
   descending: boolean;
 }
 
-export interface Heading {
+interface Heading {
   label: string;
   href?: string;
   direction?: 'ascending' | 'descending';

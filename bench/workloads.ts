@@ -4,7 +4,7 @@ import type { Race } from './race.ts';
 import { ownBlueprint, type Recipe, WORDS } from './smelt.ts';
 
 /** A piece of work that several cases time. */
-export interface Job extends Pick<Race, 'format' | 'canonical'> {
+export interface Workload extends Pick<Race, 'format' | 'canonical'> {
   work: string;
   recipe: Recipe;
   /** Takes bytes; for distinct keys, their number. */
@@ -13,12 +13,12 @@ export interface Job extends Pick<Race, 'format' | 'canonical'> {
 
 export const SMALL_BYTES = 10 << 10;
 
-export const ENGLISH: Job = { work: '`words`, English', recipe: WORDS, input: english, format: 'csv' };
-export const PROSE: Job = { ...ENGLISH, work: '`words`, prose', input: prose };
-export const NON_LATIN: Job = { ...ENGLISH, work: '`words`, real Russian and seeded Greek', input: nonLatin };
-export const KEYS: Job = { ...ENGLISH, work: '`words`, distinct keys in order', input: distinctKeys };
+export const ENGLISH: Workload = { work: '`words`, English', recipe: WORDS, input: english, format: 'csv' };
+export const PROSE: Workload = { ...ENGLISH, work: '`words`, prose', input: prose };
+export const NON_LATIN: Workload = { ...ENGLISH, work: '`words`, real Russian and seeded Greek', input: nonLatin };
+export const KEYS: Workload = { ...ENGLISH, work: '`words`, distinct keys in order', input: distinctKeys };
 
-export const PIECES: Job = {
+export const PIECES: Workload = {
   work: "A user's `map` and `combine`",
   recipe: { blueprint: ownBlueprint('pieces.ts') },
   input: english,
@@ -26,7 +26,7 @@ export const PIECES: Job = {
   canonical: (row) => JSON.stringify(JSON.parse(row)),
 };
 
-export const GROUP: Job = {
+export const GROUP: Workload = {
   work: '`group`, CSV',
   recipe: {
     blueprint: 'group',
