@@ -2,7 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { readInputState } from '../../shared/jobs/input-log.ts';
 import { jobs } from '../../shared/jobs/job.ts';
+import { readExtent } from '../../shared/store/extent.ts';
 import { StoreError } from '../../shared/store/store.ts';
+import { ExtentWriter } from '../../web/input/extent-writer.ts';
 import { testStore } from '../support/stores.ts';
 import { descriptorWith, ship, storedBatch, type TestWeb, testWeb } from '../support/web.ts';
 
@@ -155,6 +157,20 @@ describe('one-request uploads', () => {
     const answers = await Promise.all(texts.map((text) => api.post(WORDS).send(text).expect(201)));
     for (const [n, { body }] of answers.entries())
       expect((await storedBatch(store, body.id)).texts[0][1]).toBe(texts[n]);
+  });
+
+  test('uploads that stall give up their buffers, and lose nothing', async () => {
+    const store = await testStore();
+    const writers = Array.from({ length: 64 }, (_, n) => new ExtentWriter(store.blobs, `stalled/${n}`));
+    for (const writer of writers) await writer.write(Buffer.from(writer.name));
+    const { api } = await testWeb(store);
+    await api.post(WORDS).send('a'.repeat(MB)).expect(201);
+    for (const [n, writer] of writers.entries()) {
+      const rest = 'b'.repeat(n % 2 ? MB : 0);
+      await writer.write(Buffer.from(rest));
+      expect(String(await readExtent(store.blobs, await writer.end())) === writer.name + rest).toBe(true);
+      expect(await store.blobs.list(writer.name)).toHaveLength(rest ? 2 : 1);
+    }
   });
 
   test.each([

@@ -6,12 +6,18 @@ const SPARE_BUFFERS = 8;
 const WRITES_AT_ONCE = 3;
 /** A body known to be this small has a buffer of its own, so it never waits behind large ones. */
 const SMALL_BYTES = 64 * 1024;
+/** How long an upload may keep a part-filled buffer that others are waiting for. */
+const HOLD_MS = 1000;
 
 /** Bounds the memory of all uploads together: one that finds no buffer waits its turn, and so does its sender. */
 class BufferPool {
   readonly #spare: Buffer[] = [];
   readonly #waiting: ((buffer: Buffer) => void)[] = [];
   #lent = 0;
+
+  get isShort(): boolean {
+    return this.#waiting.length > 0;
+  }
 
   async take(): Promise<Buffer> {
     if (this.#lent === MOST_BUFFERS) return new Promise((resolve) => this.#waiting.push(resolve));
@@ -40,6 +46,9 @@ export class ExtentWriter {
   #storedBytes = 0;
   #buffer?: Buffer;
   #filled = 0;
+  #holding?: NodeJS.Timeout;
+  /** The folder of the blob that keeps the filled part of a buffer that was given up. */
+  #parked?: Promise<string>;
   #blobCount = 0;
   /** Each resolves once its blob and all before it are stored. */
   readonly #writes: Promise<void>[] = [];
@@ -58,7 +67,7 @@ export class ExtentWriter {
 
   async write(chunk: Buffer): Promise<void> {
     for (let at = 0; at < chunk.length; ) {
-      this.#buffer ??= this.mostBytes <= SMALL_BYTES ? Buffer.allocUnsafe(this.mostBytes) : await pool.take();
+      this.#buffer ??= this.mostBytes <= SMALL_BYTES ? Buffer.allocUnsafe(this.mostBytes) : await this.#borrow();
       const copied = chunk.copy(this.#buffer, this.#filled, at);
       if (copied === 0) throw new RangeError(`More than the announced ${this.mostBytes} bytes were written.`);
       at += copied;
@@ -71,6 +80,7 @@ export class ExtentWriter {
   }
 
   async end(): Promise<Extent> {
+    if (this.#parked) await this.#borrow();
     this.#flush();
     await this.#writes.at(-1);
     return this.stored;
@@ -78,20 +88,44 @@ export class ExtentWriter {
 
   /** Resolves once nothing more will be written. */
   async abort(): Promise<void> {
+    clearInterval(this.#holding);
     if (this.#buffer) pool.give(this.#buffer);
     this.#buffer = undefined;
-    await Promise.allSettled(this.#writes);
+    await Promise.allSettled([...this.#writes, this.#parked]);
+  }
+
+  async #borrow(): Promise<Buffer> {
+    const parked = await this.#parked;
+    this.#parked = undefined;
+    const buffer = await pool.take();
+    this.#buffer = buffer;
+    if (parked) await this.blobs.read(blobName(parked, 0), buffer).then(() => this.blobs.remove(parked));
+    this.#holding = setInterval(() => pool.isShort && this.#park(buffer), HOLD_MS);
+    return buffer;
+  }
+
+  /** Only an extent's last blob may be short, so a slow sender's bytes wait in one of their own. */
+  #park(buffer: Buffer): void {
+    const folder = `${this.name}/parked-${this.received}`;
+    this.#parked = this.#store(blobName(folder, 0), buffer).then(() => folder);
+    // A failure is thrown by the next `write` or `end`.
+    this.#parked.catch(() => {});
+  }
+
+  /** Writes the filled part of the buffer, and gives it up. */
+  #store(blob: string, buffer: Buffer): Promise<void> {
+    clearInterval(this.#holding);
+    this.#buffer = undefined;
+    return this.blobs.write(blob, buffer.subarray(0, this.#filled)).finally(() => pool.give(buffer));
   }
 
   #flush(): void {
-    const buffer = this.#buffer;
-    if (!buffer) return;
-    const bytes = buffer.subarray(0, this.#filled);
-    this.#buffer = undefined;
+    if (!this.#buffer) return;
+    const length = this.#filled;
+    const write = this.#store(blobName(this.name, this.#blobCount++), this.#buffer);
     this.#filled = 0;
-    const write = this.blobs.write(blobName(this.name, this.#blobCount++), bytes).finally(() => pool.give(buffer));
     const inOrder = Promise.all([this.#writes.at(-1), write]).then(() => {
-      this.#storedBytes += bytes.length;
+      this.#storedBytes += length;
     });
     // A failure is thrown by the next `write` or `end` that waits on it.
     inOrder.catch(() => {});
