@@ -103,7 +103,10 @@ export interface Records {
 
 export const MAX_BLOB_BYTES = 1 << 20;
 
-/** Immutable, checksummed bytes. A name is segments of `[\w-]+` joined by `/`, and is never reused. */
+/**
+ * Immutable, checksummed bytes. A name is segments of `[\w-]+` joined by `/`, and is never reused.
+ * A blob is sure to outlast a power cut once the process that wrote it has gone on to write a record that names it.
+ */
 export interface Blobs {
   /** `bytes` may be shared memory, and the caller may reuse it once the promise settles. */
   write(name: string, bytes: Uint8Array): Promise<void>;

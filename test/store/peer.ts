@@ -2,15 +2,22 @@
 import { openStore } from '../../shared/store/open.ts';
 
 const [binding, queueBytes, role, name, count] = process.argv.slice(2);
-const store = await openStore(JSON.parse(binding), { queueBytes: Number(queueBytes) });
-const { records, queues, blobs } = store;
+const open = () => openStore(JSON.parse(binding), { queueBytes: Number(queueBytes) });
+let store = await open();
 const counters = { name: 'counters' };
 
 const roles = {
-  publish: (n) => queues.publish({ name: 'news' }, [name, n]),
+  publish: (n) => store.queues.publish({ name: 'news' }, [name, n]),
+
+  async reopen(n) {
+    await store.close();
+    store = await open();
+    if (n === 0) console.log('reopened');
+  },
 
   /** Adds 1 to a shared counter, which also names a blob that was written first. Prints each acknowledged total. */
   async count(n) {
+    const { records, queues, blobs } = store;
     const blob = `counted/${name}/${n}`;
     await blobs.write(blob, Buffer.alloc(20_000, blob));
     for (;;) {

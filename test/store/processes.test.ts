@@ -11,17 +11,23 @@ const counters = { name: 'counters' };
 const PEER = ['--import', 'tsx', fileURLToPath(new URL('peer.ts', import.meta.url))];
 const peerArguments = (binding, queueBytes, ...rest) => [...PEER, JSON.stringify(binding), queueBytes, ...rest];
 
+/** `ended` gives the totals that the peer printed. It and `atWork` reject, with its stderr, if it fails. */
 function startPeer(binding, role, name, count) {
-  const child = spawn(process.execPath, peerArguments(binding, 1 << 20, role, name, count), {
-    stdio: ['ignore', 'pipe', 'inherit'],
+  const child = spawn(process.execPath, peerArguments(binding, 1 << 20, role, name, count));
+  const kill = () => void child.kill('SIGKILL');
+  onTestFinished(kill);
+  const printed = { stdout: '', stderr: '' };
+  for (const stream of ['stdout', 'stderr']) {
+    child[stream].on('data', (text) => {
+      printed[stream] += text;
+    });
+  }
+  const ended = once(child, 'close').then(([status, signal]) => {
+    if (status !== 0 && signal !== 'SIGKILL')
+      throw new Error(`${name} ended with ${status ?? signal}: ${printed.stderr}`);
+    return printed.stdout.match(/\d+/g)?.map(Number) ?? [];
   });
-  onTestFinished(() => void child.kill('SIGKILL'));
-  let output = '';
-  child.stdout.on('data', (text) => {
-    output += text;
-  });
-  const ended = once(child, 'close').then(([status]) => ({ status, totals: output.match(/\d+/g)?.map(Number) ?? [] }));
-  return { child, ended };
+  return { kill, ended, atWork: () => Promise.race([once(child.stdout, 'data'), ended]) };
 }
 
 /** Blocks this process while the peer runs, so that nothing here can read in between. */
@@ -35,7 +41,7 @@ describeStores('several processes', (kind) => {
     const binding = await newBinding(kind);
     const each = kind === 'embedded' ? 300 : 15;
     const ended = await Promise.all(['a', 'b', 'c'].map((name) => startPeer(binding, 'count', name, each).ended));
-    expect(ended.flatMap(({ totals }) => totals).sort((a, b) => a - b)).toEqual(upTo(3 * each).map((n) => n + 1));
+    expect(ended.flat().sort((a, b) => a - b)).toEqual(upTo(3 * each).map((n) => n + 1));
   });
 
   test('every listener gets every message of every writer, in one order', async () => {
@@ -77,11 +83,11 @@ describe('the embedded store', () => {
     const acknowledged = [];
     for (const round of upTo(6)) {
       const killAtWork = async (name, n) => {
-        const { child, ended } = startPeer(binding, 'count', `${name}${round}`, Infinity);
-        await once(child.stdout, 'data');
+        const { atWork, kill, ended } = startPeer(binding, 'count', `${name}${round}`, Infinity);
+        await atWork();
         await sleep(round + 7 * n);
-        child.kill('SIGKILL');
-        acknowledged.push(...(await ended).totals);
+        kill();
+        acknowledged.push(...(await ended));
       };
       await Promise.all(['a', 'b', 'c'].map(killAtWork));
     }
@@ -96,6 +102,29 @@ describe('the embedded store', () => {
       }
     }
     expect(await records.swap(counters, 'total', version, 0)).toBeDefined();
+  });
+
+  test('loses no write while another process opens it', async () => {
+    const binding = await newBinding('embedded');
+    const store = await testStore(binding);
+    const { heard } = await listen(store);
+    const opener = startPeer(binding, 'reopen', 'opener', Infinity);
+    await opener.atWork();
+    let version: string | undefined;
+    for (const n of upTo(1500)) {
+      version = await store.records.swap(counters, 'total', version, n);
+      expect(version).toBeDefined();
+      await store.queues.publish(news, n);
+    }
+    await expect.poll(() => heard).toEqual(upTo(1500));
+    opener.kill();
+    await opener.ended;
+  });
+
+  test('opens while its last user closes it', async () => {
+    const binding = await newBinding('embedded');
+    await Promise.all(['a', 'b'].map((name) => startPeer(binding, 'reopen', name, 150).ended));
+    await (await testStore(binding)).records.put(counters, 'total', 1);
   });
 
   test('is private to its owner', async () => {

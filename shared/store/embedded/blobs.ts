@@ -6,13 +6,14 @@ import { crc32 } from 'node:zlib';
 import { checkBlobName, damagedBlob, missingBlob, sealBlob } from '../checks.ts';
 import type { Blobs, Usage } from '../store.ts';
 import { diskFull, errorCode, isNearlyFull, writeFailure } from './disk.ts';
+import type { Flusher } from './flusher.ts';
 
 /** The length, then the CRC-32, each in 32 bits. */
 const HEADER_BYTES = 8;
 const SUFFIX = '.blob';
 
 /**
- * One file for each blob, renamed into place once it is whole.
+ * One file for each blob, renamed into place once it is whole, and flushed in the background.
  *
  * Reads and writes are synchronous, which costs less CPU than the thread pool and takes well under a millisecond.
  * Each first lets the event loop turn, so that a long run of them cannot hold up heartbeats or requests.
@@ -22,6 +23,7 @@ export class EmbeddedBlobs implements Blobs {
 
   constructor(
     private readonly root: string,
+    private readonly flusher: Flusher,
     private readonly usage: Usage,
   ) {}
 
@@ -48,6 +50,7 @@ export class EmbeddedBlobs implements Blobs {
     }
     this.usage.operations++;
     this.usage.bytesWritten += bytes.length;
+    await this.flusher.add(path + SUFFIX, this.root);
   }
 
   async read(name: string, into: Uint8Array): Promise<number> {
@@ -89,6 +92,7 @@ export class EmbeddedBlobs implements Blobs {
     try {
       for (let parent = dirname(path); parent !== this.root; parent = dirname(parent)) await rmdir(parent);
     } catch {}
+    this.flusher.addEntry(path, this.root);
   }
 
   #pathOf(name: string): string {

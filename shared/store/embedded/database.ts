@@ -1,10 +1,20 @@
-import { statSync } from 'node:fs';
-import { join } from 'node:path';
+import { rmSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { open, type RootDatabase } from 'lmdb';
 import type { Usage } from '../store.ts';
 import { writeFailure } from './disk.ts';
+import { Lock } from './lock.ts';
 
 export type Tree = RootDatabase<string, Buffer>;
+
+/**
+ * A commit to `records` is on the disk before anyone sees it. One to `transient` is never flushed, so a power cut can
+ * damage that file, and it starts empty whenever no process has it open.
+ */
+type Name = 'records' | 'transient';
+
+type Change<Result> = (tree: Tree) => Result;
 
 /** Address space only. It is generous, so that no process has to follow another's resizing. */
 const MAP_BYTES = 2 ** 36;
@@ -13,27 +23,32 @@ const RESIDENT_BYTES = 16 << 20;
 /** What the kernel maps around one page fault. */
 const FAULT_BYTES = 64 << 10;
 
-const MDB_BAD_TXN = -30782;
-
-const openTree = (path: string): Tree =>
-  open({ path, keyEncoding: 'binary', encoding: 'string', noSync: true, mapSize: MAP_BYTES, maxReaders: 1024 });
-
 /**
  * One LMDB tree, shared by every process. Calls are synchronous: each takes less time than a hand-over to a thread.
  *
- * A commit reaches the operating system and is not flushed, so it outlasts any process but not a power cut.
+ * LMDB's own lock is not enough. Opening a file sets the shared number of the newest transaction to what the opener
+ * read a moment before (`mdb_env_open2`), which undoes a commit that came in between. So opening, closing and writing
+ * all hold a second lock.
  */
 export class Database {
-  readonly #path: string;
   #tree: Tree;
   #touchedBytes = 0;
+  #group: { changes: Change<unknown>[]; results: Promise<unknown[]> } | undefined;
 
-  constructor(
-    private readonly folder: string,
+  static async open(folder: string, name: Name, usage: Usage): Promise<Database> {
+    const path = join(folder, `${name}.mdb`);
+    const lock = await Lock.open(join(folder, 'locks', `${name}.mdb`));
+    if (name === 'transient') lock.once(() => rmSync(path, { force: true }));
+    return new Database(path, name === 'records', lock, usage);
+  }
+
+  private constructor(
+    private readonly path: string,
+    private readonly durable: boolean,
+    readonly lock: Lock,
     private readonly usage: Usage,
   ) {
-    this.#path = join(folder, 'records.mdb');
-    this.#tree = openTree(this.#path);
+    this.#tree = lock.hold(() => this.#openTree());
   }
 
   /** `look` sees every commit so far, and must finish with any range that it opens. */
@@ -47,17 +62,24 @@ export class Database {
     }
   }
 
-  /** `change` runs under the lock that all processes share, so whatever can be prepared should be, beforehand. */
-  write<Result>(change: (tree: Tree) => Result, mayRepeat = true): Result {
-    const tree = this.#use();
-    try {
-      return tree.transactionSync(() => change(tree));
-    } catch (error) {
-      if (!mayRepeat || (error as { code?: unknown }).code !== MDB_BAD_TXN) throw writeFailure(this.folder, error);
-      // Rarely, when other writers have been killed, LMDB gives up a transaction. It has then written nothing.
-      this.#reopen();
-      return this.write(change, false);
+  /**
+   * `change` runs under the lock that all processes share, so whatever can be prepared should be, beforehand.
+   *
+   * A durable commit blocks this thread until the disk has it. So all the changes of one turn of the event loop share
+   * a commit, and timers get their turn before the next.
+   */
+  async write<Result>(change: Change<Result>): Promise<Result> {
+    if (!this.durable) return this.#commit([change])[0];
+    if (!this.#group) {
+      const changes: Change<unknown>[] = [];
+      const results = nextTurn().then(() => {
+        this.#group = undefined;
+        return this.#commit(changes);
+      });
+      this.#group = { changes, results };
     }
+    const index = this.#group.changes.push(change) - 1;
+    return (await this.#group.results)[index] as Result;
   }
 
   count(direction: 'bytesRead' | 'bytesWritten', text: string): void {
@@ -65,23 +87,48 @@ export class Database {
     this.#touchedBytes += text.length;
   }
 
-  close(): Promise<void> {
-    return this.#tree.close();
+  async close(): Promise<void> {
+    await Promise.allSettled([this.#group?.results]);
+    this.lock.hold(() => this.#closeTree());
+    await this.lock.close();
+  }
+
+  #commit<Result>(changes: Change<Result>[]): Result[] {
+    const tree = this.#use(changes.length);
+    try {
+      return this.lock.hold(() => tree.transactionSync(() => changes.map((change) => change(tree))));
+    } catch (error) {
+      throw writeFailure(dirname(this.path), error);
+    }
   }
 
   /** A page that has been touched stays resident while it is mapped, so a large file is mapped afresh now and then. */
-  #use(): Tree {
-    this.usage.operations++;
-    this.#touchedBytes += FAULT_BYTES;
+  #use(operations = 1): Tree {
+    this.usage.operations += operations;
+    this.#touchedBytes += operations * FAULT_BYTES;
     if (this.#touchedBytes < RESIDENT_BYTES) return this.#tree;
     this.#touchedBytes = 0;
-    if (statSync(this.#path).size > RESIDENT_BYTES) this.#reopen();
+    if (statSync(this.path).size <= RESIDENT_BYTES) return this.#tree;
+    this.lock.hold(() => {
+      this.#closeTree();
+      this.#tree = this.#openTree();
+    });
     return this.#tree;
   }
 
-  #reopen(): void {
+  #openTree(): Tree {
+    const flushing = { noSync: !this.durable, overlappingSync: false };
+    return open(this.path, {
+      keyEncoding: 'binary',
+      encoding: 'string',
+      mapSize: MAP_BYTES,
+      maxReaders: 1024,
+      ...flushing,
+    });
+  }
+
+  #closeTree(): void {
     // With no asynchronous writes under way, this has closed by the time it returns.
     void this.#tree.close();
-    this.#tree = openTree(this.#path);
   }
 }

@@ -40,7 +40,7 @@ export class EmbeddedQueues implements Queues {
   async publish<Message>(queue: Queue<Message>, message: Message): Promise<void> {
     const json = JSON.stringify(message);
     this.database.count('bytesWritten', json);
-    this.database.write((tree) => {
+    await this.database.write((tree) => {
       const offset = endOf(tree, queue);
       tree.putSync(keyOf(queue, offset), json);
       if (offset < this.queueBytes || (offset % TRIM_STEP_BYTES) + json.length < TRIM_STEP_BYTES) return;

@@ -2,6 +2,12 @@ import { randomUUID } from 'node:crypto';
 import { MAX_ID_BYTES, recordJson } from '../checks.ts';
 import type { Collection, IdRange, Records, Stored, Version } from '../store.ts';
 import type { Database, Tree } from './database.ts';
+import type { Flusher } from './flusher.ts';
+
+/** The collections that matter only to running apps. They are not flushed, and are dropped once all apps have stopped. */
+const TRANSIENT = new Set(['heartbeats', 'reports', 'pins']);
+/** Those that must not wait for a slow disk to take other blobs, and name none of their own. */
+const URGENT = new Set(['heartbeats', 'leases', 'pins']);
 
 const VERSION_LENGTH = 36;
 /** Never part of UTF-8, so it sorts after every id with a given prefix. */
@@ -15,11 +21,15 @@ const versionAt = (tree: Tree, key: Buffer): Version | undefined => tree.get(key
 
 /** An entry is the record's version, followed by its JSON. */
 export class EmbeddedRecords implements Records {
-  constructor(private readonly database: Database) {}
+  constructor(
+    private readonly durable: Database,
+    private readonly transient: Database,
+    private readonly flusher: Flusher,
+  ) {}
 
   async get<Value>(collection: Collection<Value>, id: string): Promise<Stored<Value> | undefined> {
-    const entry = this.database.read((tree) => tree.get(keyOf(collection, id)));
-    return entry === undefined ? undefined : this.#decode(id, entry);
+    const entry = this.#databaseOf(collection).read((tree) => tree.get(keyOf(collection, id)));
+    return entry === undefined ? undefined : this.#decode(collection, id, entry);
   }
 
   async list<Value>(collection: Collection<Value>, range: IdRange = {}): Promise<Stored<Value>[]> {
@@ -31,8 +41,10 @@ export class EmbeddedRecords implements Records {
     const resumes = past !== undefined && past.compare(from) !== (reverse ? 1 : -1);
     const bounds = { start: resumes ? past : from, exclusiveStart: resumes, end, inclusiveEnd: true, reverse, limit };
     const idStart = keyOf(collection, '').length;
-    return this.database.read((tree) =>
-      Array.from(tree.getRange(bounds), ({ key, value }) => this.#decode<Value>(key.toString('utf8', idStart), value)),
+    return this.#databaseOf(collection).read((tree) =>
+      Array.from(tree.getRange(bounds), ({ key, value }) =>
+        this.#decode<Value>(collection, key.toString('utf8', idStart), value),
+      ),
     );
   }
 
@@ -46,12 +58,13 @@ export class EmbeddedRecords implements Records {
   }
 
   async put<Value>(collection: Collection<Value>, id: string, value: Value): Promise<void> {
-    this.#writeIf(collection, id, value, () => true);
+    await this.#writeIf(collection, id, value, () => true);
   }
 
   async remove(collection: Collection<unknown>, id: string, expected?: Version): Promise<boolean> {
     const key = keyOf(collection, id);
-    return this.database.write(
+    return this.#write(
+      collection,
       (tree) => (expected === undefined || versionAt(tree, key) === expected) && tree.removeSync(key),
     );
   }
@@ -61,20 +74,31 @@ export class EmbeddedRecords implements Records {
     id: string,
     value: unknown,
     allowed: (tree: Tree, key: Buffer) => boolean,
-  ): Version | undefined {
+  ): Promise<Version | undefined> {
     const version = randomUUID();
     const entry = version + recordJson(id, value);
     const key = keyOf(collection, id);
-    this.database.count('bytesWritten', entry);
-    return this.database.write((tree) => {
+    this.#databaseOf(collection).count('bytesWritten', entry);
+    return this.#write(collection, (tree) => {
       if (!allowed(tree, key)) return undefined;
       tree.putSync(key, entry);
       return version;
     });
   }
 
-  #decode<Value>(id: string, entry: string): Stored<Value> {
-    this.database.count('bytesRead', entry);
+  /** A record may name any blob that this process has written, so those reach the disk first. */
+  async #write<Result>(collection: Collection<unknown>, change: (tree: Tree) => Result): Promise<Result> {
+    if (URGENT.has(collection.name)) this.flusher.check();
+    else await this.flusher.flush();
+    return this.#databaseOf(collection).write(change);
+  }
+
+  #databaseOf({ name }: Collection<unknown>): Database {
+    return TRANSIENT.has(name) ? this.transient : this.durable;
+  }
+
+  #decode<Value>(collection: Collection<Value>, id: string, entry: string): Stored<Value> {
+    this.#databaseOf(collection).count('bytesRead', entry);
     return { id, version: entry.slice(0, VERSION_LENGTH), value: JSON.parse(entry.slice(VERSION_LENGTH)) };
   }
 }

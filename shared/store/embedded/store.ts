@@ -1,36 +1,45 @@
 import { setMaxListeners } from 'node:events';
 import { chmodSync, mkdirSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { type Store, StoreError, type StoreOptions } from '../store.ts';
 import { EmbeddedBlobs } from './blobs.ts';
 import { Database } from './database.ts';
+import { Flusher } from './flusher.ts';
 import { EmbeddedQueues } from './queues.ts';
 import { EmbeddedRecords } from './records.ts';
 
 /** A store in one folder, which any number of processes on this machine may share. */
-export function openEmbedded(folder: string, { queueBytes }: StoreOptions): Store {
-  const usage = { operations: 0, bytesRead: 0, bytesWritten: 0 };
-  const [blobFolder, bellFolder] = [resolve(folder, 'blobs'), resolve(folder, 'bells')];
-  let database: Database;
-  try {
-    for (const path of [blobFolder, bellFolder]) mkdirSync(path, { recursive: true, mode: 0o700 });
-    chmodSync(folder, 0o700);
-    database = new Database(folder, usage);
-  } catch (cause) {
-    const message = `Cannot open the store in ${folder}: ${(cause as Error).message}. Choose another folder with --data.`;
+export function openEmbedded(folder: string, options: StoreOptions): Promise<Store> {
+  return openIn(resolve(folder), options).catch((cause: Error) => {
+    const message = `Cannot open the store in ${folder}: ${cause.message}. Choose another folder with --data.`;
     throw new StoreError('unsuitable', message, { cause });
-  }
+  });
+}
+
+async function openIn(folder: string, { queueBytes }: StoreOptions): Promise<Store> {
+  const usage = { operations: 0, bytesRead: 0, bytesWritten: 0 };
+  const [blobFolder, bellFolder] = [join(folder, 'blobs'), join(folder, 'bells')];
+  const firstMade = mkdirSync(blobFolder, { recursive: true, mode: 0o700 });
+  mkdirSync(bellFolder, { recursive: true });
+  chmodSync(folder, 0o700);
+  const durable = await Database.open(folder, 'records', usage);
+  const transient = await Database.open(folder, 'transient', usage);
+  const flusher = new Flusher();
+  // The files that were just opened may be new, and so may the folders that lead to them.
+  for (const { lock } of [durable, transient]) await flusher.add(lock.path, dirname(firstMade ?? blobFolder));
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
   return {
     kind: 'embedded',
     usage,
-    records: new EmbeddedRecords(database),
-    queues: new EmbeddedQueues(database, bellFolder, queueBytes, closing.signal),
-    blobs: new EmbeddedBlobs(blobFolder, usage),
+    records: new EmbeddedRecords(durable, transient, flusher),
+    queues: new EmbeddedQueues(transient, bellFolder, queueBytes, closing.signal),
+    blobs: new EmbeddedBlobs(blobFolder, flusher, usage),
     async close() {
+      if (closing.signal.aborted) return;
       closing.abort();
-      await database.close();
+      await Promise.allSettled([flusher.flush()]);
+      await Promise.all([durable.close(), transient.close()]);
     },
   };
 }

@@ -1,0 +1,58 @@
+import { closeSync, fsync, openSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { promisify } from 'node:util';
+import { StoreError } from '../store.ts';
+import { errorCode } from './disk.ts';
+
+/** Bounds how far writers run ahead of the disk, and so how long a record can wait for the blobs of other jobs. */
+const MOST_PENDING = 16;
+
+/** Brings this process's files to the disk on the thread pool, while their writers go on. */
+export class Flusher {
+  readonly #pending = new Set<Promise<void>>();
+  /** Flushed only when someone waits, since one flush serves all the files in a folder. */
+  readonly #changedFolders = new Set<string>();
+  #failure: StoreError | undefined;
+
+  /** Starts on a file that has been written. Resolves once there is room for another. */
+  async add(path: string, root: string): Promise<void> {
+    this.#start(path);
+    this.addEntry(path, root);
+    await [...this.#pending].at(-1 - MOST_PENDING);
+  }
+
+  /** Notes that `path` was made or removed. All folders up to `root` count: another process may have just made one. */
+  addEntry(path: string, root: string): void {
+    for (let entry = path; entry !== root; entry = dirname(entry)) this.#changedFolders.add(dirname(entry));
+  }
+
+  /** Resolves once all that was added before this call is on the disk. */
+  async flush(): Promise<void> {
+    for (const folder of this.#changedFolders) this.#start(folder);
+    this.#changedFolders.clear();
+    await Promise.all(this.#pending);
+    this.check();
+  }
+
+  /** A failure is for good: the system may have dropped the bytes, and there is no telling which record names them. */
+  check(): void {
+    if (this.#failure) throw this.#failure;
+  }
+
+  #start(path: string): void {
+    const flush = flushPath(path)
+      .catch((cause: Error) => {
+        // What has been removed meanwhile needs no flush.
+        if (errorCode(cause) === 'ENOENT') return;
+        const message = `Cannot flush ${path}: ${cause.message}. Check the disk, then restart Smelt.`;
+        this.#failure ??= new StoreError('unavailable', message, { cause });
+      })
+      .finally(() => this.#pending.delete(flush));
+    this.#pending.add(flush);
+  }
+}
+
+async function flushPath(path: string): Promise<void> {
+  const file = openSync(path, 'r');
+  await promisify(fsync)(file).finally(() => closeSync(file));
+}
