@@ -59,6 +59,7 @@ function isFile(path: string): boolean {
 }
 
 function noFile(path: string): UsageError {
+  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return unreadable(path, { code: 'EISDIR' });
   return new UsageError(`There is no file ${path}. ${nearbyFile('.', path) ?? 'Check the path.'}`);
 }
 

@@ -2,6 +2,7 @@ import { createReadStream, existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
+import { closest } from '../../shared/blueprints/suggest.ts';
 import { hasEnded, type JobView } from '../../shared/jobs/view.ts';
 import { APP_NAMES } from '../../shared/platform/instance.ts';
 import { jobPath } from '../client/api.ts';
@@ -32,6 +33,8 @@ export function define(command: Command): void {
 }
 
 async function jobLogs(id: string, { follow, step, ...where }: LogsOptions): Promise<void> {
+  const app = closest(id, APP_NAMES);
+  if (app) throw new UsageError(`There is no app named ${id}. Did you mean "${app}"?`);
   const api = await connect(where);
   let after: string | undefined;
   for (;;) {

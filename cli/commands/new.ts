@@ -17,7 +17,7 @@ export function define(command: Command): void {
 }
 
 async function create(folder: string): Promise<void> {
-  const name = basename(resolve(folder));
+  const name = folder && basename(resolve(folder));
   if (!NAME.test(name)) throw new UsageError(`"${name}" cannot name a blueprint. ${NAME_RULE}`);
   const smeltFolder = resolve(packagePath(''));
   const files = scaffold(name, smeltFolder);

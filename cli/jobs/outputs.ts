@@ -87,6 +87,7 @@ export function withoutOutputs(inputs: LocalFile[], outputs: Output[]): LocalFil
 }
 
 function checkWritable(file: string): void {
+  if (file === '') throw new UsageError('The name of the output file is empty. Give one, such as result.csv.');
   try {
     mkdirSync(dirname(file), { recursive: true });
     if (existsSync(file) && statSync(file).isDirectory()) throw new Error('it is a folder');

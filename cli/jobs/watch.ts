@@ -24,7 +24,10 @@ export async function watch(api: Api, id: string, signal?: AbortSignal): Promise
 
 /** Throws unless the job has a result. `rerun` is the command that runs it again, where its input is kept. */
 export function assertSucceeded({ id, state, failure, inputKept }: JobView, rerun?: string): void {
-  if (state === 'cancelled') throw new CommandError(`Job ${id} was cancelled.`);
+  if (state === 'cancelled') {
+    const remedy = rerun && inputKept ? `To run it again: ${rerun}` : 'Start a new one.';
+    throw new CommandError(`Job ${id} was cancelled. ${remedy}`);
+  }
   if (!failure) return;
   const advice = rerun && inputKept && failure.adjustable ? `\n${rerunAdvice(rerun)}` : '';
   throw new CommandError(describeFailure(id, failure) + advice);

@@ -204,7 +204,9 @@ describe('the commands', () => {
   test('Ctrl-C cancels the job, and so does smelt cancel', async () => {
     for (const by of ['signal', 'command']) {
       const running = sandbox.start(['run', 'words'], { input: null });
-      await expect.poll(newestJob).toMatchObject({ state: 'open' });
+      // More than a pipe holds, so the command is sending, and listens for signals.
+      await new Promise((resolve) => running.child.stdin.write(Buffer.alloc(4 << 20, 'oak\n'), resolve));
+      expect(await newestJob()).toMatchObject({ state: 'open' });
       if (by === 'signal') running.child.kill('SIGINT');
       else expect(await output(['cancel', (await newestJob()).id])).toContain('is cancelled');
       expect((await running.ended).status).toBe(by === 'signal' ? 130 : 1);
@@ -324,6 +326,10 @@ describe('the commands', () => {
     ['run words --chunk-size 0', '64K'],
     ['run words --balancer best', 'fair-weight'],
     ['run words -o .', 'it is a folder'],
+    ['run words -o ', 'is empty'],
+    ['new ', 'cannot name a blueprint'],
+    ['verify docs/', 'it is a folder'],
+    ['logs maper', 'Did you mean "mapper"?'],
     ['logs web --target example.invalid', 'cf logs web'],
     ['scale web -i 2 --target example.invalid', 'cf scale web -i 2'],
     ['rn', 'Did you mean run?'],

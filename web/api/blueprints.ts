@@ -102,7 +102,7 @@ export async function findAssets(store: Store, shipped: ShippedBlueprint): Promi
 
 export async function publish(store: Store, name: string, shipped: ShippedBlueprint): Promise<BlueprintListing> {
   if (!NAME.test(name) || HASH.test(name) || builtinDescriptor(name)) {
-    const rule = 'Choose one that no built-in has: a letter, then up to 63 letters, digits, "-" and "_".';
+    const rule = 'Choose a name that no built-in has: a letter, then up to 63 letters, digits, "-" and "_".';
     throw new Problem(400, 'bad-name', `A blueprint cannot be published as ${quote(name)}. ${rule}`);
   }
   if (JSON.stringify(shipped).length > MAX_SHIPPED_BYTES) throw tooLarge("A blueprint's JSON", MAX_SHIPPED_BYTES);
