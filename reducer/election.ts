@@ -17,6 +17,7 @@ export interface Term {
 export type Lead = (app: App, term: Term) => Promise<void>;
 
 const LAPSES_AFTER_RENEWALS = 3.5;
+const LOOKS_A_BEAT = 2;
 
 /** Resolves after the first look at the lease, so a lone reducer leads by then. Stopping releases the lease. */
 export async function joinElection(app: App, lead: Lead): Promise<Stop> {
@@ -24,7 +25,7 @@ export async function joinElection(app: App, lead: Lead): Promise<Stop> {
   const stopped = new AbortController();
   await candidate.step();
   const running = (async () => {
-    while (await pause(candidate.stepMs, stopped.signal)) await candidate.step();
+    while (await pause(candidate.waitMs, stopped.signal)) await candidate.step();
   })();
   return async () => {
     stopped.abort();
@@ -42,7 +43,8 @@ export async function joinElection(app: App, lead: Lead): Promise<Stop> {
 class Candidate {
   readonly #name: string;
   #held: { lease: Stored<Lease>; term: AbortController } | undefined;
-  #watched: { version: string; stillMs: number } | undefined;
+  #watched: { version: string; stillMs: number; seenAtMs: number } | undefined;
+  #steppedAtMs = 0;
   #firstLook = true;
 
   constructor(
@@ -52,11 +54,14 @@ class Candidate {
     this.#name = `${app.name}/${app.instance.index}`;
   }
 
-  get stepMs(): number {
-    return this.app.settings.heartbeat / (this.#held ? 1 : 2);
+  /** Counted from the start of the last step, so that a slow store does not stretch the pace. */
+  get waitMs(): number {
+    const stepMs = this.app.settings.heartbeat / (this.#held ? 1 : LOOKS_A_BEAT);
+    return Math.max(this.#steppedAtMs + stepMs - performance.now(), 0);
   }
 
   async step(): Promise<void> {
+    this.#steppedAtMs = performance.now();
     try {
       if (this.#held && !this.#held.term.signal.aborted && (await this.#renew(this.#held.lease))) return;
       await this.#look();
@@ -100,10 +105,12 @@ class Candidate {
     else if (inherited || this.#hasLapsed(lease)) await this.#take(lease, lease.value.holder);
   }
 
-  /** Counts looks, not the time between them, so that a pause of this process is not held against the holder. */
+  /** A look counts for at most one beat: a longer gap is this process's own pause or outage, not the holder's. */
   #hasLapsed({ version, value }: Stored<Lease>): boolean {
-    const stillMs = this.#watched?.version === version ? this.#watched.stillMs + this.stepMs : 0;
-    this.#watched = { version, stillMs };
+    const seenAtMs = performance.now();
+    const last = this.#watched?.version === version ? this.#watched : undefined;
+    const stillMs = last ? last.stillMs + Math.min(seenAtMs - last.seenAtMs, this.app.settings.heartbeat) : 0;
+    this.#watched = { version, stillMs, seenAtMs };
     return stillMs >= LAPSES_AFTER_RENEWALS * value.renewMs;
   }
 

@@ -36,7 +36,11 @@ export class Membership {
       const member: Member = { ...history, silentMs: 0 };
       this.#members.set(member.id, member);
       if (hasLeft(member.state)) continue;
-      if (member.name === lapsedLeader) member.suspicion = 'it stopped renewing the lease';
+      if (member.name === lapsedLeader) {
+        member.suspicion = 'it stopped renewing the lease';
+        // Its lease has been silent for longer than this, so one missed beat is enough.
+        member.silentMs = rollCallMs;
+      }
       this.#change(member, 'joining', 'a new leader waits for its next heartbeat', clock);
     }
   }

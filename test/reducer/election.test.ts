@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { joinElection, type Term } from '../../reducer/election.ts';
 import { CLUSTER, leases } from '../../shared/jobs/leader.ts';
@@ -55,6 +56,20 @@ describeStores('the election', (kind) => {
     });
     const { terms } = await candidate(store, 0, '20ms');
     await expect.poll(() => terms).toMatchObject([{ epoch: 2, lapsedLeader: 'reducer/9' }]);
+  });
+
+  test("a candidate's own pause is not held against the holder", async () => {
+    const store = await testStore(kind);
+    await store.records.put(leases, CLUSTER, { epoch: 1, holder: 'reducer/9', renewMs: 20, since: 0, renewedAt: 0 });
+    let looks = 0;
+    const pausing = intercepted(store, async (call, proceed) => {
+      if (call === 'get leases' && ++looks > 1) await sleep(100);
+      return proceed();
+    });
+    const { terms } = await candidate(pausing, 0, '20ms');
+    await expect.poll(() => terms).toHaveLength(1);
+    // The first sight, then 3.5 beats at one beat a look.
+    expect(looks).toBe(5);
   });
 
   test('a leader that was frozen wakes to find its term over', async () => {

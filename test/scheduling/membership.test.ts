@@ -91,7 +91,7 @@ test('a new leader keeps the attempts it finds, and trusts only workers that it 
   cluster.silenced.add('b');
   cluster.open('job', all, { past: old.schedule('job') });
   expect(cluster.placed('job')).toEqual(['t0@a', 't1@b']);
-  cluster.pass(2000);
+  cluster.pass(1000);
   expect(cluster.attempts('job').map(({ id, worker }) => `${id}@${worker}`)).toEqual(['1-1@a', '2-1@a']);
   expect(story(cluster, 'b').at(-1)).toMatch(/^gone: .* it stopped renewing the lease/);
 });
