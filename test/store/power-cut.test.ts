@@ -1,5 +1,6 @@
 // No power is cut here. The tests hold flushes back, and see what the store lets happen before each has ended.
 import { fstatSync, fsync, statSync, writeFileSync } from 'node:fs';
+import { uptime } from 'node:os';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -13,6 +14,11 @@ import { listen, news, upTo } from './listen.ts';
 vi.mock('node:fs', async (original) => {
   const fs = await original();
   return { ...fs, fsync: vi.fn(fs.fsync) };
+});
+
+vi.mock('node:os', async (original) => {
+  const os = await original();
+  return { ...os, uptime: vi.fn(os.uptime) };
 });
 
 const bytes = Buffer.alloc(10);
@@ -96,7 +102,7 @@ test('once a flush has failed, the process writes no record', async () => {
   }
 });
 
-test('what is never flushed lasts while the store is in use, and is not trusted afterwards', async () => {
+test('what is never flushed lasts until the machine restarts, and is not trusted afterwards', async () => {
   const binding = await newBinding('embedded');
   const collections = [ledgers, leases, heartbeats, reports, pins];
   const contentOf = ({ records, queues }) =>
@@ -104,10 +110,18 @@ test('what is never flushed lasts while the store is in use, and is not trusted 
   const first = await testStore(binding);
   await first.queues.publish(news, 1);
   for (const collection of collections) await first.records.put(collection, 'a', 1);
-  const second = await testStore(binding);
   await first.close();
+  const second = await testStore(binding);
   expect(await contentOf(second)).toEqual([1, 1, 1, 1, 1, 1]);
-  await second.close();
+
+  // While the store is in use, this can only mean that the clock was set.
+  vi.mocked(uptime).mockReturnValue(1);
+  onTestFinished(() => void vi.mocked(uptime).mockReset());
+  const third = await testStore(binding);
+  await third.queues.publish(news, 2);
+  expect(await contentOf(second)).toEqual([2, 1, 1, 1, 1, 1]);
+
+  await Promise.all([second.close(), third.close()]);
   writeFileSync(join(binding.embedded, 'transient.mdb'), Buffer.alloc(20_000, 'torn'));
   expect(await contentOf(await testStore(binding))).toEqual([0, 1, 1, 0, 0, 0]);
 });

@@ -1,16 +1,17 @@
-import { rmSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { open, type RootDatabase } from 'lmdb';
 import type { Usage } from '../store.ts';
+import { discardAfterRestart } from './boot.ts';
 import { writeFailure } from './disk.ts';
 import { Lock } from './lock.ts';
 
 export type Tree = RootDatabase<string, Buffer>;
 
 /**
- * A commit to `records` is on the disk before anyone sees it. One to `transient` is never flushed, so a power cut can
- * damage that file, and it starts empty whenever no process has it open.
+ * A commit to `records` is on the disk before anyone sees it. One to `transient` is never flushed: it outlasts any
+ * process, but the file starts empty once the machine has restarted.
  */
 type Name = 'records' | 'transient';
 
@@ -38,7 +39,7 @@ export class Database {
   static async open(folder: string, name: Name, usage: Usage): Promise<Database> {
     const path = join(folder, `${name}.mdb`);
     const lock = await Lock.open(join(folder, 'locks', `${name}.mdb`));
-    if (name === 'transient') lock.once(() => rmSync(path, { force: true }));
+    if (name === 'transient') lock.once(() => discardAfterRestart(path));
     return new Database(path, name === 'records', lock, usage);
   }
 

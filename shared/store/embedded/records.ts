@@ -4,7 +4,7 @@ import type { Collection, IdRange, Records, Stored, Version } from '../store.ts'
 import type { Database, Tree } from './database.ts';
 import type { Flusher } from './flusher.ts';
 
-/** The collections that matter only to running apps. They are not flushed, and are dropped once all apps have stopped. */
+/** The collections that matter only to running apps. They are not flushed, and a restart of the machine drops them. */
 const TRANSIENT = new Set(['heartbeats', 'reports', 'pins']);
 /** Those that must not wait for a slow disk to take other blobs, and name none of their own. */
 const URGENT = new Set(['heartbeats', 'leases', 'pins']);
