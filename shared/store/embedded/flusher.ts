@@ -7,6 +7,8 @@ import { errorCode } from './disk.ts';
 /** Bounds how far writers run ahead of the disk, and so how long a record can wait for the blobs of other jobs. */
 const MOST_PENDING = 16;
 
+const flushFile = promisify(fsync);
+
 /** Brings this process's files to the disk on the thread pool, while their writers go on. */
 export class Flusher {
   readonly #pending = new Set<Promise<void>>();
@@ -54,5 +56,5 @@ export class Flusher {
 
 async function flushPath(path: string): Promise<void> {
   const file = openSync(path, 'r');
-  await promisify(fsync)(file).finally(() => closeSync(file));
+  await flushFile(file).finally(() => closeSync(file));
 }
