@@ -2,6 +2,7 @@
 // The public API: what `import … from 'smelt-mapreduce'` gives a blueprint's author.
 export { BadRecord, type Place } from '../engine/failure.ts';
 export { findColumn } from '../engine/input/columns.ts';
+export { BATCH_ROWS, CsvBatches } from '../engine/input/csv-batches.ts';
 export { CsvRows } from '../engine/input/csv-rows.ts';
 export type { Chunk, CsvLayout, Format, NumberStyle } from '../engine/input/format.ts';
 export { jsonField, mayRespellNumbers, parseJsonAsWritten } from '../engine/input/json.ts';

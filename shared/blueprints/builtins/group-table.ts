@@ -36,9 +36,12 @@ export class GroupTable {
     this.cells = new Float64Array(this.stride * 256);
   }
 
-  /** Counts a row under the key with these bytes, and returns the place to `add` its numbers. */
-  count(bytes: Buffer, start: number, end: number): number {
+  flushIfFull(): void {
     if (this.isFull) this.flush();
+  }
+
+  /** Counts a row under the key with these bytes, and returns the place to `add` its numbers before the next flush. */
+  count(bytes: Buffer, start: number, end: number): number {
     const known = this.keys.size;
     const id = this.keys.add(bytes, start, end);
     const row = id * this.stride;

@@ -6,6 +6,7 @@ import { countLineEnds, lineStart, SPACE, TAB } from './lines.ts';
 import { isNumber } from './number.ts';
 
 const LOWER_CASE_BIT = 0x20;
+const BOM_FIRST_BYTE = 0xef;
 
 /** The data rows of a chunk of CSV. It passes over blank rows and repeats of the header, and checks the rest. */
 export class CsvRows extends CsvSplitter {
@@ -32,17 +33,29 @@ export class CsvRows extends CsvSplitter {
   /** False at the end. Throws `BadRecord` for one bad row, and may then be called again. */
   next(): boolean {
     while (this.split()) {
-      const { bytes, starts, count } = this;
-      if ((starts[0] === this.ends[0] || bytes[starts[0]] <= SPACE) && isBlankRow(this)) continue;
+      const { bytes, starts, ends, count } = this;
+      if (mayBeBlank(bytes, starts[0], ends[0]) && isBlankRow(this)) continue;
       if (count !== this.columns.length || this.unclosed) this.checkShape();
-      if (count > 1 && this.looksLikeName(0) && this.looksLikeName(1) && this.isHeader()) continue;
+      if (count > 1 && this.mayBeHeader(starts, ends, 0) && this.isHeader()) continue;
       if (!(this.skipsTotals && isTotals(this))) return true;
     }
     return false;
   }
 
-  private looksLikeName(index: 0 | 1): boolean {
-    return outlineOf(this.bytes, this.starts[index], this.ends[index]) === this.outlines[index];
+  /** A quick test that a row with every column, whose fields are at `first` on, has no need of `next`. */
+  isSurelyData(starts: Int32Array, ends: Int32Array, first: number): boolean {
+    const { bytes } = this;
+    const start = starts[first];
+    if (mayBeBlank(bytes, start, ends[first]) || bytes[start] === BOM_FIRST_BYTE) return false;
+    return this.outlines.length < 2 || !this.mayBeHeader(starts, ends, first);
+  }
+
+  private mayBeHeader(starts: Int32Array, ends: Int32Array, first: number): boolean {
+    const { bytes, outlines } = this;
+    return (
+      outlineOf(bytes, starts[first], ends[first]) === outlines[0] &&
+      outlineOf(bytes, starts[first + 1], ends[first + 1]) === outlines[1]
+    );
   }
 
   private isHeader(): boolean {
@@ -73,6 +86,8 @@ function outlineOf(bytes: Buffer, start: number, end: number): number {
   const last = bytes[end - 1];
   return (first | last) >= 0x80 ? start - end : ((first | LOWER_CASE_BIT) << 8) | last | LOWER_CASE_BIT;
 }
+
+const mayBeBlank = (bytes: Buffer, start: number, end: number): boolean => start === end || bytes[start] <= SPACE;
 
 function isBlankRow({ bytes, starts, ends, count }: CsvSplitter): boolean {
   for (let index = 0; index < count; index++) {

@@ -19,6 +19,7 @@ export class CsvSplitter {
   rowStart = 0;
   rowEnd = 0;
   line = 0;
+  nextLine: number;
   unclosed = false;
   /** Some quote was still open at the end of the bytes, so more bytes might close it. */
   ranOut = false;
@@ -27,7 +28,6 @@ export class CsvSplitter {
 
   private readonly delimiter: number;
   private readonly quote: number;
-  private nextLine: number;
 
   constructor(
     readonly bytes: Buffer,
@@ -102,7 +102,17 @@ export class CsvSplitter {
 
   /** The row as written, for messages. */
   text(): string {
-    return this.bytes.toString('utf8', this.rowStart, this.rowEnd).replace(/\r?\n$|\r$/, '');
+    return this.textBetween(this.rowStart, this.rowEnd);
+  }
+
+  textBetween(rowStart: number, rowEnd: number): string {
+    return this.bytes.toString('utf8', rowStart, rowEnd).replace(/\r?\n$|\r$/, '');
+  }
+
+  /** The next row is then split from here. */
+  skipTo(rowEnd: number, nextLine: number): void {
+    this.rowEnd = rowEnd;
+    this.nextLine = nextLine;
   }
 
   /** Takes the field whose quote is at `open`, and says where it stops; or -1 if it is not a quoted field after all. */
