@@ -21,8 +21,9 @@ const readClock = (): Clock => ({ wallMs: Date.now(), steadyMs: performance.now(
 
 /** Leads until the term is over. */
 export async function lead(app: App, term: Term): Promise<void> {
-  const roster = await app.store.records.get(rosters, CLUSTER);
-  await new Leader(app, term, roster?.value.workers ?? []).start();
+  const { records } = app.store;
+  const [roster, beats] = await Promise.all([records.get(rosters, CLUSTER), records.list(heartbeats)]);
+  await new Leader(app, term, roster?.value.workers ?? []).start(beats);
 }
 
 /** The shell around the reactor: turns messages and records into its events, and its effects into writes. */
@@ -62,11 +63,11 @@ class Leader {
     });
   }
 
-  async start(): Promise<void> {
+  async start(beats: Stored<Heartbeat>[]): Promise<void> {
     const { signal } = this.term;
     signal.addEventListener('abort', () => clearTimeout(this.#alarm?.timer));
     // The workers must be known before any job is, or the attempts in its ledger would count as lost.
-    await this.#rollCall();
+    await this.#rollCall(beats);
     const onMessage = (event: Event): unknown => this.#handle(event).catch(this.#onError);
     await this.app.store.queues.tail(events, { onMessage, onGap: () => this.#reconcile() }, signal);
     void this.#keepTime();
@@ -74,10 +75,17 @@ class Leader {
   }
 
   async #keepTime(): Promise<void> {
+    const { store, settings } = this.app;
+    let nextAtMs: number;
     do {
-      await this.#rollCall().catch(this.#onError);
+      // Counted from the start of a roll call, so that a slow store does not stretch the time to notice a death.
+      nextAtMs = performance.now() + settings.heartbeat;
       if (performance.now() >= this.#reconcileAtMs) this.#reconcile();
-    } while (await pause(this.app.settings.heartbeat, this.term.signal));
+      await store.records
+        .list(heartbeats)
+        .then((beats) => this.#rollCall(beats))
+        .catch(this.#onError);
+    } while (await pause(Math.max(nextAtMs - performance.now(), 0), this.term.signal));
   }
 
   async #handle(event: Event): Promise<void> {
@@ -94,8 +102,7 @@ class Leader {
     }
   }
 
-  async #rollCall(): Promise<void> {
-    const stored = await this.app.store.records.list(heartbeats);
+  async #rollCall(stored: Stored<Heartbeat>[]): Promise<void> {
     await this.#collectFarewells(stored);
     this.#react([{ type: 'roll-call', beats: new Map(stored.map(({ id, value }) => [id, value])) }]);
   }

@@ -114,7 +114,8 @@ export class LedgerKeeper {
     const { store } = this.app;
     const pending = (): Promise<Stored<Report>[]> => store.records.list(reports, { prefix: reportId(job.id, '') });
     // The input is read after the ledger, so that it cannot be older than what the ledger has seen of it.
-    this.#open(job, await readInputState(store, job.id), ledger, await pending());
+    const [input, reported] = await Promise.all([readInputState(store, job.id), pending()]);
+    this.#open(job, input, ledger, reported);
     // A report that came meanwhile found no claim.
     this.takeReports(await pending());
   }
