@@ -42,9 +42,9 @@ export function checkBlobSize(slice: BlobSlice, size: number): void {
   }
 }
 
-/** Reads an extent that is small enough to hold whole. */
-export async function readExtent(blobs: Blobs, extent: Extent): Promise<Buffer> {
-  const bytes = Buffer.allocUnsafe(extent.size);
+/** Reads an extent that is small enough to hold whole, to the start of `into`. */
+export async function readExtent(blobs: Blobs, extent: Extent, into: Buffer = Buffer.allocUnsafe(extent.size)): Promise<Buffer> {
+  const bytes = into.subarray(0, extent.size);
   let at = 0;
   for (const slice of blobSlices([extent], 0, extent.size)) {
     checkBlobSize(slice, await blobs.read(slice.blob, bytes.subarray(at)));

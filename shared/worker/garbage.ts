@@ -7,6 +7,7 @@ import { CombiningTable } from '../engine/tables/combining-table.ts';
 import { Groups } from '../engine/tables/groups.ts';
 import { Leaders } from '../engine/tables/leaders.ts';
 import { Merger } from '../engine/tables/merger.ts';
+import { OrderingBuffer } from '../engine/tables/ordering-buffer.ts';
 import { Scratch } from '../engine/tables/scratch.ts';
 import { TokenCounter } from '../engine/tables/token-counter.ts';
 import { Vitals } from '../engine/tasks/vitals.ts';
@@ -27,6 +28,7 @@ export function collectGarbage(): void {
     new TokenCounter(' ', 1, nothing),
     new CombiningTable(scratch, 1, { combiner, leaders: new Leaders(), mostlyDistinct: false }),
     new AppendingBuffer(scratch, new ShapeFinder()),
+    new OrderingBuffer(scratch, 1),
     new Groups(new Merger(scratch.io, []), new Vitals()),
   ]);
   setFlagsFromString('--expose-gc');

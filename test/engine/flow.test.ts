@@ -35,6 +35,7 @@ const byKey = (records, value) =>
 const unkeyed = (values) => values.map((value) => ({ key: null, value }));
 const pairs = (line, emit) => emit(parse(line).key, parse(line).n);
 const records = mapReduce({ map: (line, emit) => emit(parse(line)) });
+const rankOf = (n) => [1, 1, 1, 1, -1, -1, 0, 0.5, -99, 99][n % 10];
 const total = (numbers) => numbers.reduce((a, b) => a + b, 0);
 
 describe('one step', () => {
@@ -69,6 +70,57 @@ describe('one step', () => {
     holds(mapReduce({ map: pairs, combine: Math.max, order: (_, n) => n % 2 }), (all) => ({
       rows: byKey(all, (ns) => Math.max(...ns)).sort((a, b) => (a.value % 2) - (b.value % 2)),
     })));
+
+  test('orders rows that mostly tie, and keeps each tie in the order it came', () =>
+    holds(
+      mapReduce({
+        map: pairs,
+        *reduce(_, values) {
+          yield* values;
+        },
+        order: (_, n) => rankOf(n),
+      }),
+      (all) => ({
+        rows: byKey(all, (ns) => ns)
+          .flatMap(({ key, value }) => value.map((n) => ({ key, value: n })))
+          .sort((a, b) => rankOf(a.value) - rankOf(b.value)),
+      }),
+    ));
+
+  test('combines many rows of many keys in input order', async () => {
+    const keyOf = (i) => `${'long '.repeat(i % 4)}${(i * i) % 1009}`;
+    const all = Array.from({ length: 20_000 }, (_, i) => ({ key: keyOf(i), n: i }));
+    const last = mapReduce({
+      map: (line, emit) => emit(keyOf(Number(line)), Number(line) % 700 === 0 ? line : Number(line)),
+      combine: (_, later) => later,
+    });
+    const expected = new Map(all.map(({ key, n }) => [key, n % 700 === 0 ? String(n) : n]));
+    const { rows } = await run(
+      last,
+      all.map(({ n }) => String(n)),
+    );
+    expect(rows).toEqual([...expected.keys()].sort().map((key) => ({ key, value: expected.get(key) })));
+  });
+
+  test('fails if combine throws, even though map catches the error', async () => {
+    const deaf = mapReduce({
+      map(line, emit) {
+        try {
+          emit('key', Number(line));
+        } catch {}
+      },
+      combine(earlier, later) {
+        if (later === 2000) throw new Error('too late');
+        return earlier + later;
+      },
+    });
+    await expect(
+      run(
+        deaf,
+        Array.from({ length: 3000 }, (_, i) => String(i)),
+      ),
+    ).rejects.toThrow('too late');
+  });
 
   test('keeps input order, lines and counters in a map-only step', () =>
     holds(

@@ -81,7 +81,7 @@ export class Cutter {
     const filled = this.rounds.isFilled(sink);
     const lasts = !this.rounds.isLast && this.plan.stages[stage].source.kind !== 'sink';
     const small = lasts || (sorted && !filled) ? smallMerge(lane) : undefined;
-    const excess = runsOf(this.state, sink).length - FAN_IN - busy.size;
+    const excess = runsOf(this.state, sink).filter((run) => !run.tie).length - FAN_IN - busy.size;
     if (small || excess <= 0 || !(sorted || lasts)) return small;
     const width = filled && !lasts ? Math.min(FAN_IN, excess + 1, lane.segments.length) : FAN_IN / 2;
     return cheapestMerge(lane, width);

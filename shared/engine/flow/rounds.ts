@@ -2,7 +2,7 @@ import type { Job } from '../../jobs/job.ts';
 import { tableOf } from '../rows/table.ts';
 import type { Plan } from './plan.ts';
 import { lengthOf } from './ranges.ts';
-import { bytesOf, emptyStage, type FlowState, runsOf } from './state.ts';
+import { bytesOf, emptyStage, type FlowState, positionsOf, runsOf } from './state.ts';
 
 /** What the engine reads of a job. */
 export type JobSpec = Pick<
@@ -38,13 +38,13 @@ export class Rounds {
     return this.plan.stages.every(({ writes }, stage) => !writes.includes(sink) || this.isDone(stage));
   }
 
-  /** A stage that reads a sink has a position for each of its bytes. A merge changes them, so it must come first. */
+  /** A stage that reads a sink has the positions of its runs. A merge changes them, so it must come first. */
   endOf(stage: number): number {
     const { source } = this.plan.stages[stage];
     const { end, covered } = this.state.stages[stage];
     if (source.kind !== 'sink' || covered.length > 0) return end;
     // The one task of a `global` step runs even with no records, so that it can say so.
-    return Math.max(bytesOf(runsOf(this.state, source.sink)), this.isWhole(stage) ? 1 : 0);
+    return Math.max(positionsOf(runsOf(this.state, source.sink)), this.isWhole(stage) ? 1 : 0);
   }
 
   isWhole(stage: number): boolean {

@@ -100,6 +100,10 @@ export const runsOf = (state: FlowState, sink: string): Run[] =>
 
 export const bytesOf = (runs: readonly Run[]): number => runs.reduce((sum, run) => sum + run.bytes, 0);
 
+/** A position for each byte, but just one for a tied run, which is not read. */
+export const positionsOf = (runs: readonly Run[]): number =>
+  runs.reduce((sum, run) => sum + (run.tie ? 1 : run.bytes), 0);
+
 /** `jobs/JOB/ATTEMPT/X`, the unit in which blobs are swept. */
 export const folderOf = (name: string): string => name.split('/', 4).join('/');
 

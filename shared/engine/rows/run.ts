@@ -2,6 +2,8 @@ import type { Extent } from '../../store/extent.ts';
 import { MAX_BLOB_BYTES } from '../../store/store.ts';
 import { type BlobIo, readWhole, writeWhole } from '../io.ts';
 import { ByteReader, ByteWriter } from './bytes.ts';
+import type { Value } from './data.ts';
+import { valueAt } from './value-codec.ts';
 import { keyEnd } from './key-codec.ts';
 import type { Shape } from './shape.ts';
 
@@ -16,6 +18,8 @@ export interface Run {
   indexBytes?: number;
   /** For a run of a result. */
   shape?: Shape;
+  /** For a tied run: the order key that all its rows have, in hex. */
+  tie?: string;
 }
 
 export interface Block extends Extent {
@@ -130,7 +134,7 @@ export class BlockCursor {
     return this.reader.seek(this.bytes, this.keyStart);
   }
 
-  atValue(): ByteReader {
-    return this.reader.seek(this.bytes, this.valueStart);
+  value(): Value {
+    return valueAt(this.bytes, this.valueStart);
   }
 }

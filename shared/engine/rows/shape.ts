@@ -1,6 +1,5 @@
-import { ByteReader } from './bytes.ts';
 import { KeyTag, keyEnd } from './key-codec.ts';
-import { readValue, ValueTag } from './value-codec.ts';
+import { valueAt, ValueTag } from './value-codec.ts';
 
 /** What a step calls the columns of its result. */
 export interface ColumnNames {
@@ -30,7 +29,6 @@ export class ShapeFinder {
   private readonly fields = new Set<string>();
   private plain = false;
   private total = 0;
-  private readonly reader = new ByteReader();
 
   see(bytes: Buffer, keyStart: number, valueStart: number): void {
     if (bytes[keyStart] === KeyTag.tuple) {
@@ -40,16 +38,21 @@ export class ShapeFinder {
     } else if (this.keyColumns === 0 && bytes[keyStart] !== KeyTag.null) this.keyColumns = 1;
 
     const tag = bytes[valueStart];
-    this.total += tag <= ValueTag.negative ? (readValue(this.reader.seek(bytes, valueStart)) as number) : Number.NaN;
+    this.total += tag <= ValueTag.negative ? (valueAt(bytes, valueStart) as number) : Number.NaN;
     if (tag !== ValueTag.object) this.plain = true;
     else if (this.fields.size <= MAX_FIELDS) {
-      for (const name of Object.keys(readValue(this.reader.seek(bytes, valueStart)) as object)) this.fields.add(name);
+      for (const name of Object.keys(valueAt(bytes, valueStart) as object)) this.fields.add(name);
     }
   }
 
-  shape(): Shape {
+  /** The shape of the rows seen since it was last taken. */
+  take(): Shape {
     const { keyColumns, plain, total } = this;
     const fields = [...this.fields].slice(0, MAX_FIELDS + 1);
+    this.keyColumns = 0;
+    this.fields.clear();
+    this.plain = false;
+    this.total = 0;
     return { keyColumns, fields, plain, total: Number.isSafeInteger(total) ? total : undefined };
   }
 }

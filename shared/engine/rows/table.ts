@@ -1,11 +1,11 @@
 import { readExtent } from '../../store/extent.ts';
 import type { Blobs } from '../../store/store.ts';
+import { ByteWriter } from './bytes.ts';
 import type { Row } from './data.ts';
 import { readKey } from './key-codec.ts';
 import { BlockCursor, blocksOf, indexOf, type Run } from './run.ts';
 import { type ColumnNames, joinShapes, MAX_FIELDS } from './shape.ts';
 import { type Layout, toText } from './text.ts';
-import { readValue } from './value-codec.ts';
 
 /** A result: runs laid end to end. */
 export interface Table extends Layout {
@@ -45,14 +45,15 @@ export interface RowRange {
   reverse?: boolean;
 }
 
-/** The blocks from the one that holds row `from`, each with the number of its first row. */
+/** The blocks from the one that holds row `from`, each with the number of its first row. Each overwrites the last. */
 export async function* tableBlocks(
   blobs: Blobs,
   table: Table,
   { reverse = false, from = reverse ? table.rows - 1 : 0 }: RowRange = {},
-): AsyncGenerator<{ bytes: Buffer; row: number }> {
+): AsyncGenerator<{ bytes: Buffer; view: DataView; row: number }> {
   const wanted = (first: number, end: number): boolean => (reverse ? first <= from : end > from);
   const inOrder = <T>(items: T[]): T[] => (reverse ? items.reverse() : items);
+  const room = new ByteWriter();
   let rows = 0;
   const runs = table.runs.map((run) => {
     rows += run.rows;
@@ -63,13 +64,16 @@ export async function* tableBlocks(
     const index = indexOf(run);
     const blocks = blocksOf(run, index && (await readExtent(blobs, index)));
     const needed = blocks.filter((block, at) => wanted(base + block.row, base + (blocks[at + 1]?.row ?? run.rows)));
-    for (const block of inOrder(needed)) yield { bytes: await readExtent(blobs, block), row: base + block.row };
+    for (const block of inOrder(needed)) {
+ const bytes = await readExtent(blobs, block, room.reserve(block.size));
+ yield { bytes, view: room.view, row: base + block.row };
+}
   }
 }
 
 export const rowAt = (cursor: BlockCursor): Row => ({
   key: readKey(cursor.atKey()),
-  value: readValue(cursor.atValue()),
+  value: cursor.value(),
 });
 
 export function rowsOf(block: Buffer): Row[] {

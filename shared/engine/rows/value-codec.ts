@@ -108,6 +108,14 @@ export function readValue(reader: ByteReader): Value {
   return tag < ValueTag.whole ? tag : readTagged(reader, tag);
 }
 
+const taggedReader = new ByteReader();
+
+/** The value that starts at `at`. */
+export function valueAt(bytes: Buffer, at: number): Value {
+  const tag = bytes[at];
+  return tag < ValueTag.whole ? tag : readTagged(taggedReader.seek(bytes, at + 1), tag);
+}
+
 function readTagged(reader: ByteReader, tag: number): Value {
   switch (tag) {
     case ValueTag.whole:

@@ -1,18 +1,22 @@
 import { ByteWriter } from '../rows/bytes.ts';
+import type { Key } from '../rows/data.ts';
+import { type StoredKey, writeKey } from '../rows/key-codec.ts';
 import type { Run, RunWriter } from '../rows/run.ts';
 import type { ShapeFinder } from '../rows/shape.ts';
+import { writeValue } from '../rows/value-codec.ts';
 import type { RowBuffer, Scratch } from './scratch.ts';
 
 /** Keeps rows in the order they came. */
 export class AppendingBuffer implements RowBuffer {
   private readonly row = new ByteWriter();
-  private readonly run: RunWriter;
+  private writer: RunWriter;
+  private readonly runs: Run[] = [];
 
   constructor(
-    scratch: Scratch,
+    private readonly scratch: Scratch,
     private readonly shape?: ShapeFinder,
   ) {
-    this.run = scratch.newRun();
+    this.writer = scratch.newRun();
   }
 
   begin(): ByteWriter {
@@ -24,14 +28,29 @@ export class AppendingBuffer implements RowBuffer {
     this.add(this.row.bytes, this.row.view, 0, valueStart, this.row.length);
   }
 
+  write(key: Key | StoredKey, value: unknown): void {
+    const out = this.begin();
+    writeKey(out, key);
+    const valueStart = out.length;
+    writeValue(out, value);
+    this.end(valueStart);
+  }
+
   /** Adds a row that is already in its stored form. `bytes` and `view` are the same memory. */
   add(bytes: Buffer, view: DataView, start: number, valueStart: number, end: number): void {
     this.shape?.see(bytes, start, valueStart);
-    this.run.add(view, start, valueStart, end);
+    this.writer.add(view, start, valueStart, end);
+  }
+
+  /** Adds the rows of a stored run, without copying them. */
+  adopt(run: Run): void {
+    this.finish().push(run);
+    this.writer = this.scratch.newRun();
   }
 
   finish(): Run[] {
-    const run = this.run.finish();
-    return run ? [{ ...run, shape: this.shape?.shape() }] : [];
+    const run = this.writer.finish();
+    if (run) this.runs.push({ ...run, shape: this.shape?.take() });
+    return this.runs;
   }
 }

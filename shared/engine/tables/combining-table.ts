@@ -1,11 +1,11 @@
-import { ByteReader, ByteWriter } from '../rows/bytes.ts';
+import { ByteWriter } from '../rows/bytes.ts';
 import type { Key } from '../rows/data.ts';
 import { type StoredKey, writeKey } from '../rows/key-codec.ts';
 import type { Run } from '../rows/run.ts';
-import { detached, readValue, writeValue } from '../rows/value-codec.ts';
+import { detached, valueAt, writeValue } from '../rows/value-codec.ts';
 import type { Combiner } from '../step.ts';
 import { HeapGauge } from './heap-gauge.ts';
-import { KeyTable } from './key-table.ts';
+import { KeyBatch, KeyTable } from './key-table.ts';
 import type { Collector, Scratch } from './scratch.ts';
 import { type Combining, SortingBuffer } from './sorting-buffer.ts';
 
@@ -15,6 +15,8 @@ const OBJECT_BYTES = 128;
 const TABLE_SHARE = 0.6;
 /** With fewer rows than this for each key, looking keys up costs more than sorting the repeats does. */
 const ROWS_WORTH_A_LOOKUP = 1.5;
+/** The first rows are combined as they come, so that a `combine` that is plainly wrong is blamed on the right record. */
+const EAGER_ROWS = 1024;
 
 /**
  * Combines the values of each key. A hash table of partial results stands in front of a sorting buffer, which combines
@@ -27,13 +29,15 @@ export class CombiningTable implements Collector {
   private readonly keys = new KeyTable();
   private readonly partials: unknown[] = [];
   private rows = 0;
+  /** Rows that have yet to be looked up: their keys, and their partial results. */
+  private readonly batch = new KeyBatch();
+  private readonly waiting: unknown[] = [];
   private readonly heap = new HeapGauge();
   private readonly writer = new ByteWriter();
-  private readonly reader = new ByteReader();
 
   /** `mostlyDistinct` is a first guess, as for a scanner that has already added up its rows. */
   constructor(
-    scratch: Scratch,
+    private readonly scratch: Scratch,
     private readonly memoryBytes: number,
     options: Combining & { mostlyDistinct: boolean },
   ) {
@@ -45,10 +49,11 @@ export class CombiningTable implements Collector {
   add(key: Key | StoredKey, value: unknown): void {
     if (this.bypassed) this.pass(key, this.combiner.start(value));
     // A partial result may keep parts of the value, which the emitter may change or emit under another key.
-    else this.fold(key, this.combiner.start(typeof value === 'object' ? detached(value) : value));
+    else this.enqueue(key, this.combiner.start(typeof value === 'object' ? detached(value) : value));
   }
 
   finish(): Run[] {
+    this.foldBatch();
     this.empty();
     return this.buffer.finish();
   }
@@ -66,23 +71,46 @@ export class CombiningTable implements Collector {
     }
   }
 
-  private fold(key: Key | StoredKey, later: unknown): void {
-    const { keys, partials } = this;
-    writeKey(keys.begin(), key);
+  private enqueue(key: Key | StoredKey, partial: unknown): void {
+    const { batch } = this;
+    writeKey(batch.begin(), key);
+    this.waiting[batch.size] = partial;
+    batch.end();
+    // Only numbers wait, since any other value may be large, or keep something large alive.
+    if (typeof partial !== 'number' || batch.isFull || this.rows < EAGER_ROWS) this.foldBatch();
+  }
+
+  private foldBatch(): void {
+    const { keys, batch } = this;
     const known = keys.size;
-    const id = keys.end();
-    const partial = id < known ? this.combiner.merge(partials[id], later) : later;
-    this.rows++;
-    if (typeof partial === 'number') {
-      partials[id] = partial;
-      if (id < known) return;
-    } else if (partial === undefined) throw new TypeError('combine gave undefined. It must return the combined value.');
-    else if (partial === later) partials[id] = this.copy(partial);
-    else {
-      partials[id] = partial;
-      this.heap.note(typeof later === 'string' ? later.length + OBJECT_BYTES : OBJECT_BYTES);
-    }
+    keys.addAll(batch);
+    const { size } = batch;
+    batch.size = 0;
+    this.rows += size;
+    this.scratch.vital(() => this.fold(size, known));
     if (this.bytesHeld >= this.memoryBytes * TABLE_SHARE) this.empty();
+  }
+
+  /** `firstNewId` goes to the first of the rows' keys that the table did not have. */
+  private fold(rows: number, firstNewId: number): void {
+    const { partials, waiting, combiner } = this;
+    const { ids } = this.batch;
+    let newId = firstNewId;
+    for (let row = 0; row < rows; row++) {
+      const id = ids[row];
+      const later = waiting[row];
+      let partial = later;
+      if (id === newId) newId++;
+      else partial = combiner.merge(partials[id], later);
+      partials[id] = typeof partial === 'number' ? partial : this.kept(partial, later);
+    }
+  }
+
+  private kept(partial: unknown, later: unknown): unknown {
+    if (partial === undefined) throw new TypeError('combine gave undefined. It must return the combined value.');
+    if (partial === later) return this.copy(partial);
+    this.heap.note(typeof later === 'string' ? later.length + OBJECT_BYTES : OBJECT_BYTES);
+    return partial;
   }
 
   /** The heap needs about as much again to collect garbage in. */
@@ -95,7 +123,7 @@ export class CombiningTable implements Collector {
     this.writer.length = 0;
     writeValue(this.writer, value);
     this.heap.note(this.writer.length + OBJECT_BYTES);
-    return readValue(this.reader.seek(this.writer.bytes, 0));
+    return valueAt(this.writer.bytes, 0);
   }
 
   /** Moves the table's rows to the buffer. */

@@ -1,7 +1,6 @@
 import { compareBytes } from '../rows/bytes.ts';
 import type { Value } from '../rows/data.ts';
 import { keyEnd, StoredKey } from '../rows/key-codec.ts';
-import { readValue } from '../rows/value-codec.ts';
 import type { Combiner } from '../step.ts';
 import type { Vitals } from '../tasks/vitals.ts';
 import type { Merger } from './merger.ts';
@@ -9,6 +8,8 @@ import type { Merger } from './merger.ts';
 /** Reads merged rows a key at a time. A secondary key, which follows the key, is passed over. */
 export class Groups {
   readonly key = new StoredKey();
+  /** Whether the merger's current row is the key's. */
+  hasValue = false;
 
   constructor(
     private readonly merger: Merger,
@@ -21,17 +22,11 @@ export class Groups {
     const { bytes, view, keyStart, valueStart } = this.merger.top;
     this.key.length = 0;
     this.key.append(view, keyStart, this.hasSecondaryKeys ? keyEnd(bytes, keyStart) : valueStart);
-  }
-
-  hasValue(): boolean {
-    const { done, view, keyStart, valueStart } = this.merger.top;
-    const { key } = this;
-    const end = Math.min(keyStart + key.length, valueStart);
-    return !done && compareBytes(view, keyStart, end, key.view, 0, key.length) === 0;
+    this.hasValue = true;
   }
 
   nextValue(): Value {
-    const value = readValue(this.merger.top.atValue());
+    const value = this.merger.top.value();
     this.skipValue();
     return value;
   }
@@ -39,6 +34,14 @@ export class Groups {
   skipValue(): void {
     this.vitals.beat();
     this.merger.advance();
+    this.hasValue = this.merger.repeats || (this.hasSecondaryKeys && this.startsWithKey());
+  }
+
+  private startsWithKey(): boolean {
+    const { done, view, keyStart, valueStart } = this.merger.top;
+    const { key } = this;
+    const end = Math.min(keyStart + key.length, valueStart);
+    return !done && compareBytes(view, keyStart, end, key.view, 0, key.length) === 0;
   }
 
   /** The key's values, which are read as they are asked for, and so only once. */
@@ -49,7 +52,7 @@ export class Groups {
   /** Merges all of the key's values, which are partial results. */
   combine(combiner: Combiner): unknown {
     let partial: unknown = this.nextValue();
-    while (this.hasValue()) partial = combiner.merge(partial, this.nextValue());
+    while (this.hasValue) partial = combiner.merge(partial, this.nextValue());
     return partial;
   }
 }
@@ -69,7 +72,7 @@ class Values implements Iterable<Value> {
     this.#begun = true;
     const groups = this.#groups;
     return {
-      next: () => (groups.hasValue() ? { done: false, value: groups.nextValue() } : { done: true, value: undefined }),
+      next: () => (groups.hasValue ? { done: false, value: groups.nextValue() } : { done: true, value: undefined }),
     };
   }
 }

@@ -23,6 +23,37 @@ function hashOf(view: DataView, start: number, end: number): number {
   return spread(hash);
 }
 
+const entryOf = (a: number, b: number, c: number): number =>
+  Math.imul(a ^ Math.imul(b ^ (c >>> 3), 0x85ebca6b), 0x9e3779b1) >>> 15;
+
+const BATCH_KEYS = 512;
+const BATCH_BYTES = 1 << 14;
+
+/** Keys to be looked up together. To add one: `begin`, write it, and `end`. */
+export class KeyBatch {
+  size = 0;
+  /** Key `n` is `starts[n]` to `starts[n + 1]` of `keys`, and is given `ids[n]`. */
+  readonly keys = new ByteWriter();
+  readonly starts = new Int32Array(BATCH_KEYS + 1);
+  readonly ids = new Int32Array(BATCH_KEYS);
+  /** The table's own notes: the keys that it must search for, and the hash of each of those. */
+  readonly missed = new Int32Array(BATCH_KEYS);
+  readonly hashes = new Int32Array(BATCH_KEYS);
+
+  get isFull(): boolean {
+    return this.size === BATCH_KEYS || this.keys.length > BATCH_BYTES;
+  }
+
+  begin(): ByteWriter {
+    this.keys.length = this.starts[this.size];
+    return this.keys;
+  }
+
+  end(): void {
+    this.starts[++this.size] = this.keys.length;
+  }
+}
+
 /** Gives each distinct run of bytes an id, counting from 0, and makes no string to do it. */
 export class KeyTable {
   size = 0;
@@ -41,6 +72,9 @@ export class KeyTable {
   /** The buffer that `add` was last given, and the last place in it from which it can be read a word at a time. */
   private source = { bytes: this.keys.bytes, view: this.keys.view, offset: 0, lastEnd: 0 };
 
+  /** Keeps the compiler from dropping reads whose only purpose is to fetch memory. */
+  protected fetched = 0;
+
   /** What the keys and their slots take, by the room they have used. */
   get bytesHeld(): number {
     return this.starts[this.size] + this.size * 28;
@@ -57,57 +91,100 @@ export class KeyTable {
       };
     }
     const { view, offset, lastEnd } = this.source;
-    const keys = this.begin();
-    if (end <= lastEnd) keys.append(view, offset + start, offset + end);
-    else keys.length += bytes.copy(keys.reserve(end - start), keys.length, start, end);
-    return this.end();
+    if (end <= lastEnd) return this.idOf(view, offset + start, offset + end);
+    const copy = new ByteWriter(end - start);
+    return this.idOf(copy.view, 0, bytes.copy(copy.bytes, 0, start, end));
   }
 
-  /** In place of `add`, to spare a copy: write a key to this, and then call `end`. */
-  begin(): ByteWriter {
-    this.keys.length = this.starts[this.size];
-    return this.keys;
+  /** Gives each of a batch's keys its id, as `add` would in turn, but waits for memory only once for them all. */
+  addAll(batch: KeyBatch): void {
+    const misses = this.recallAll(batch);
+    this.fetchSlots(batch, misses);
+    this.fetchKeys(batch, misses);
+    const { starts, ids, missed, hashes } = batch;
+    const { view } = batch.keys;
+    for (let miss = 0; miss < misses; miss++) {
+      const key = missed[miss];
+      ids[key] = this.find(hashes[miss], view, starts[key], starts[key + 1]);
+    }
   }
 
-  end(): number {
+  private idOf(view: DataView, start: number, end: number): number {
+    const id = this.recall(view, start, end);
+    return id >= 0 ? id : this.find(hashOf(view, start, end), view, start, end);
+  }
+
+  /** The id of a key in `recent`, or else -1. It has no branch, as hits are too random to be predicted. */
+  private recall(view: DataView, start: number, end: number): number {
     const { recent } = this;
-    const { view, length: end } = this.keys;
-    const start = this.starts[this.size];
-    const length = end - start;
-    if (length > RECENT_KEY_BYTES) return this.find(hashOf(view, start, end), start, end);
-
     const a = wordAt(view, start, end);
     const b = wordAt(view, start + 4, end);
     const c = wordAt(view, start + 8, end);
-    const hash = spread(mix(mix(mix(SEED ^ length, a), b), c));
-    const entry = (hash >>> 14) & (recent.length - 4);
+    const entry = entryOf(a, b, c) & (recent.length - 4);
     const known = recent[entry + 3];
-    if (
-      ((recent[entry] ^ a) | (recent[entry + 1] ^ b) | (recent[entry + 2] ^ c) | ((known & 15) ^ (length + 1))) ===
-      0
-    ) {
-      return known >>> 4;
-    }
-    const id = this.find(hash, start, end);
+    const differing =
+      (recent[entry] ^ a) | (recent[entry + 1] ^ b) | (recent[entry + 2] ^ c) | ((known & 15) ^ (end - start + 1));
+    return (known >>> 4) | ((differing | (0 - differing)) >> 31);
+  }
+
+  private remember(view: DataView, start: number, end: number, id: number): void {
+    const { recent } = this;
+    const a = wordAt(view, start, end);
+    const b = wordAt(view, start + 4, end);
+    const c = wordAt(view, start + 8, end);
+    const entry = entryOf(a, b, c) & (recent.length - 4);
     recent[entry] = a;
     recent[entry + 1] = b;
     recent[entry + 2] = c;
-    recent[entry + 3] = (id << 4) | (length + 1);
-    return id;
+    recent[entry + 3] = (id << 4) | (end - start + 1);
   }
 
-  private find(hash: number, start: number, end: number): number {
+  /** Returns how many keys were not in `recent`, and lists them in `missed`. */
+  private recallAll({ keys: { view }, starts, ids, missed, size }: KeyBatch): number {
+    let misses = 0;
+    for (let key = 0; key < size; key++) {
+      const id = this.recall(view, starts[key], starts[key + 1]);
+      ids[key] = id;
+      missed[misses] = key;
+      misses += id >>> 31;
+    }
+    return misses;
+  }
+
+  // Nearly every read in these two is a cache miss. In a loop with no branches, the processor waits for many at once.
+
+  private fetchSlots({ keys: { view }, starts, missed, hashes }: KeyBatch, misses: number): void {
+    for (let miss = 0; miss < misses; miss++)
+      hashes[miss] = hashOf(view, starts[missed[miss]], starts[missed[miss] + 1]);
+    const { slots } = this;
+    let fetched = 0;
+    for (let miss = 0; miss < misses; miss++) fetched |= slots[hashes[miss] & (slots.length - 2)];
+    this.fetched = fetched & 1;
+  }
+
+  private fetchKeys({ hashes }: KeyBatch, misses: number): void {
     const { slots, starts } = this;
-    const { view } = this.keys;
+    const { bytes } = this.keys;
+    let fetched = 0;
+    for (let miss = 0; miss < misses; miss++) fetched |= bytes[starts[slots[(hashes[miss] & (slots.length - 2)) + 1]]];
+    this.fetched = fetched & 1;
+  }
+
+  private find(hash: number, view: DataView, start: number, end: number): number {
+    const { slots, starts, keys } = this;
     const mask = slots.length - 2;
     let slot = hash & mask;
     for (; slots[slot + 1] !== 0; slot = (slot + 2) & mask) {
       const id = slots[slot + 1] - 1;
-      if (slots[slot] === hash && compareBytes(view, starts[id], starts[id + 1], view, start, end) === 0) return id;
+      if (slots[slot] !== hash || compareBytes(keys.view, starts[id], starts[id + 1], view, start, end) !== 0) continue;
+      // Only a key that has come again is remembered, so that those which never do push out no other.
+      if (end - start <= RECENT_KEY_BYTES) this.remember(view, start, end, id);
+      return id;
     }
+    keys.append(view, start, end);
     slots[slot] = hash;
     slots[slot + 1] = ++this.size;
-    starts[this.size] = end;
+    starts[this.size] = keys.length;
     if (this.size === starts.length - 1) this.grow();
     return this.size - 1;
   }
@@ -122,6 +199,7 @@ export class KeyTable {
     if (this.size === 0) return;
     this.slots.fill(0);
     this.recent.fill(0);
+    this.keys.length = 0;
     this.size = 0;
   }
 

@@ -1,7 +1,7 @@
 import { ByteReader } from '../rows/bytes.ts';
 import type { Key, Row } from '../rows/data.ts';
 import { readKey } from '../rows/key-codec.ts';
-import { readValue } from '../rows/value-codec.ts';
+import { valueAt } from '../rows/value-codec.ts';
 
 export const LEADING_ROWS = 30;
 /** The preview travels in reports and ledgers, so it leaves out longer keys. */
@@ -14,8 +14,12 @@ export class Leaders {
   private readonly reader = new ByteReader();
 
   see(bytes: Buffer, keyStart: number, valueStart: number): void {
-    const value = readValue(this.reader.seek(bytes, valueStart));
-    if (typeof value !== 'number' || value <= this.floor || valueStart - keyStart > LONGEST_KEY_BYTES) return;
+    const value = valueAt(bytes, valueStart);
+    if (typeof value === 'number' && value > this.floor && valueStart - keyStart <= LONGEST_KEY_BYTES)
+      this.admit(bytes, keyStart, value);
+  }
+
+  private admit(bytes: Buffer, keyStart: number, value: number): void {
     const { rows } = this;
     const key = readKey(this.reader.seek(bytes, keyStart));
     rows.splice(rows.findLastIndex((row) => row.value >= value) + 1, 0, { key, value });

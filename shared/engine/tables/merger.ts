@@ -1,92 +1,126 @@
 import type { BlobIo } from '../io.ts';
-import { compareBytes, wordAt } from '../rows/bytes.ts';
+import { ByteWriter, wordAt } from '../rows/bytes.ts';
 import type { Block } from '../rows/run.ts';
 import { Bound, RunCursor } from './run-cursor.ts';
 
-const HEAD_BYTES = 8;
-/** Flips the top bit, so that words compare as signed integers. */
-const SIGN = -0x80000000;
-/** No key starts with 0xff. */
-const PAST_ALL_KEYS = 0x7fffffff;
+// Keys that meet in a merge are neighbours, and mostly start alike. So they are compared by *offset-value codes*
+// (Conner, 1977). A key is read in columns of three bytes, and its code against a key that is not after it says in
+// which column they first differ, and what it holds there. Of two codes against one key, the lower belongs to the lower
+// key, and the higher is also the code of its key against that lower one. Only equal codes need a look at the keys.
+
+const COLUMN_BYTES = 3;
+/** The code of a key against itself. */
+const SAME = 0;
+const PAST_ALL_KEYS = Number.POSITIVE_INFINITY;
+
+const columnAt = (view: DataView, at: number, end: number): number => wordAt(view, at, end) >>> 8;
+
+/** The later the column, the lower the code. It is exact in a double for keys of up to 512 MB. */
+const codeOf = (offset: number, column: number): number => (2 ** 29 - 1 - offset) * 2 ** 24 + column;
+const offsetOf = (code: number): number => (2 ** 29 - 1 - Math.floor(code / 2 ** 24)) | 0;
 
 /** A stable merge of sorted runs: among equal keys, the earlier run's rows come first. */
 export class Merger {
   /** Stands on the current row, or is `done`. */
   top: RunCursor;
+  /** Whether the current row has the key of the row before. */
+  repeats = false;
   private readonly cursors: RunCursor[];
-  /** A tournament: entry `n` is the cursor that lost at node `n`, whose children are `2n` and `2n + 1`. */
+  /**
+   * A tournament: entry `n` is the cursor that lost at node `n`, whose children are `2n` and `2n + 1`, and its code
+   * against the one that won there. Entry 0 is the overall winner.
+   */
   private readonly losers: Int32Array;
-  /** The first two words of each cursor's key, which settle most matches. */
-  private readonly firstWords: Int32Array;
-  private readonly secondWords: Int32Array;
-  private winner: number;
+  private readonly codes: Float64Array;
+  /** The last key of a block, while the next block takes its place. */
+  private readonly lastKey = new ByteWriter();
 
   /** Each run is given by its blocks. */
   constructor(io: BlobIo, runs: readonly (readonly Block[])[], from = new Bound('')) {
-    this.cursors = (runs.length > 0 ? runs : [[]]).map((blocks, run) => {
-      const cursor = new RunCursor(io, blocks, run);
-      cursor.seek(from);
-      return cursor;
-    });
+    const cursors = runs.flatMap((blocks, run) => (blocks.length > 0 ? new RunCursor(io, blocks, run) : []));
+    this.cursors = cursors.length > 0 ? cursors : [new RunCursor(io, [])];
+    for (const cursor of this.cursors) cursor.seek(from);
     this.losers = new Int32Array(this.cursors.length);
-    this.firstWords = new Int32Array(this.cursors.length);
-    this.secondWords = new Int32Array(this.cursors.length);
-    for (let index = 0; index < this.cursors.length; index++) this.readHead(index);
-    this.winner = this.play(1);
-    this.top = this.cursors[this.winner];
+    this.codes = new Float64Array(this.cursors.length);
+    this.losers[0] = this.play(1);
+    this.top = this.cursors[this.losers[0]];
   }
 
   advance(): void {
-    const { losers } = this;
-    let { winner } = this;
-    this.top.advance();
-    if (losers.length === 1 || !this.readHead(winner)) return;
+    const { losers, codes } = this;
+    let winner = losers[0];
+    let code = this.nextCode(this.top);
     for (let node = (winner + losers.length) >> 1; node > 0; node >>= 1) {
       const rival = losers[node];
-      if (this.beats(rival, winner)) {
-        losers[node] = winner;
-        winner = rival;
+      const rivalCode = codes[node];
+      if (rivalCode === code) {
+        winner = this.breakTie(node, winner, rival, code);
+        continue;
       }
+      // No branch, as who wins is too random to be predicted.
+      const swap = (winner ^ rival) & (0 - Number(rivalCode < code));
+      losers[node] = rival ^ swap;
+      winner ^= swap;
+      codes[node] = Math.max(code, rivalCode);
+      code = Math.min(code, rivalCode);
     }
-    this.winner = winner;
+    losers[0] = winner;
     this.top = this.cursors[winner];
+    this.repeats = code === SAME;
   }
 
-  /** Returns false if the cursor's key is surely the one that it had, in which case it wins again. */
-  private readHead(index: number): boolean {
-    const { done, view, keyStart, valueStart } = this.cursors[index];
-    const first = done ? PAST_ALL_KEYS : wordAt(view, keyStart, valueStart) ^ SIGN;
-    const second = done ? 0 : wordAt(view, keyStart + 4, valueStart) ^ SIGN;
-    const changed = first !== this.firstWords[index] || second !== this.secondWords[index];
-    this.firstWords[index] = first;
-    this.secondWords[index] = second;
-    return changed || valueStart - keyStart > HEAD_BYTES;
+  /** Moves a cursor on, and returns the code of its key against the one that it had. */
+  private nextCode(cursor: RunCursor): number {
+    const { view, keyStart, valueStart } = cursor;
+    if (cursor.next()) return codeAgainst(cursor, view, keyStart, valueStart);
+    const { lastKey } = this;
+    lastKey.length = 0;
+    lastKey.append(view, keyStart, valueStart);
+    return cursor.advance() ? codeAgainst(cursor, lastKey.view, 0, lastKey.length) : PAST_ALL_KEYS;
   }
 
+  /** Plays the first matches below a node, and returns their winner. */
   private play(node: number): number {
     if (node >= this.losers.length) return node - this.losers.length;
     const left = this.play(node * 2);
     const right = this.play(node * 2 + 1);
-    const leftWins = this.beats(left, right);
-    this.losers[node] = leftWins ? right : left;
-    return leftWins ? left : right;
+    if (!this.cursors[left].done && !this.cursors[right].done) return this.compare(node, left, right, 0);
+    return this.cursors[left].done
+      ? this.settle(node, right, left, PAST_ALL_KEYS)
+      : this.settle(node, left, right, PAST_ALL_KEYS);
   }
 
-  private beats(one: number, other: number): boolean {
-    const { firstWords, secondWords } = this;
-    if (firstWords[one] !== firstWords[other]) return firstWords[one] < firstWords[other];
-    if (secondWords[one] !== secondWords[other]) return secondWords[one] < secondWords[other];
+  private breakTie(node: number, one: number, other: number, code: number): number {
+    return code === SAME || code === PAST_ALL_KEYS
+      ? this.settle(node, Math.min(one, other), Math.max(one, other), code)
+      : this.compare(node, one, other, offsetOf(code) + COLUMN_BYTES);
+  }
+
+  /** Plays a match between keys that are alike before `from`. Returns the winner. */
+  private compare(node: number, one: number, other: number, from: number): number {
     const a = this.cursors[one];
     const b = this.cursors[other];
-    if (a.done) return one < other;
-    const order = compareBytes(
-      a.view,
-      a.keyStart + HEAD_BYTES,
-      a.valueStart,
-      b.view,
-      b.keyStart + HEAD_BYTES,
-      b.valueStart,
-    );
-    return order === 0 ? one < other : order < 0;
+    // No key is the start of another, so if one ends with no difference, they are equal.
+    for (let offset = from; a.keyStart + offset < a.valueStart; offset += COLUMN_BYTES) {
+      const first = columnAt(a.view, a.keyStart + offset, a.valueStart);
+      const second = columnAt(b.view, b.keyStart + offset, b.valueStart);
+      if (first < second) return this.settle(node, one, other, codeOf(offset, second));
+      if (first > second) return this.settle(node, other, one, codeOf(offset, first));
+    }
+    return this.settle(node, Math.min(one, other), Math.max(one, other), SAME);
   }
+
+  private settle(node: number, winner: number, loser: number, loserCode: number): number {
+    this.losers[node] = loser;
+    this.codes[node] = loserCode;
+    return winner;
+  }
+}
+
+function codeAgainst({ view, keyStart, valueStart }: RunCursor, base: DataView, start: number, end: number): number {
+  for (let offset = 0; keyStart + offset < valueStart; offset += COLUMN_BYTES) {
+    const column = columnAt(view, keyStart + offset, valueStart);
+    if (column !== columnAt(base, start + offset, end)) return codeOf(offset, column);
+  }
+  return SAME;
 }

@@ -6,16 +6,32 @@ import { type Run, RunWriter } from '../rows/run.ts';
 export class Scratch {
   /** How often a table was written out because it was full. */
   spills = 0;
+  private failure: { error: unknown } | undefined;
 
   constructor(
     readonly io: BlobIo,
     /** Returns a folder that has never been used. */
     readonly newFolder: () => string,
-    private readonly blockBytes: number,
+    readonly blockBytes: number,
   ) {}
 
   newRun(): RunWriter {
     return new RunWriter(this.io, this.newFolder(), this.blockBytes);
+  }
+
+  /** Does work that loses rows if it throws. It runs within `emit`, where a step could catch the error and go on. */
+  vital<Result>(work: () => Result): Result {
+    try {
+      return work();
+    } catch (error) {
+      this.failure ??= { error };
+      throw error;
+    }
+  }
+
+  /** Throws what any `vital` work threw. */
+  check(): void {
+    if (this.failure) throw this.failure.error;
   }
 }
 

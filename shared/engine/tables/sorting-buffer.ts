@@ -1,6 +1,6 @@
-import { ByteReader, ByteWriter, compareBytes } from '../rows/bytes.ts';
+import { ByteWriter } from '../rows/bytes.ts';
 import type { Run, RunWriter } from '../rows/run.ts';
-import { readValue, writeValue } from '../rows/value-codec.ts';
+import { valueAt, writeValue } from '../rows/value-codec.ts';
 import type { Combiner } from '../step.ts';
 import { widened } from './key-table.ts';
 import type { Leaders } from './leaders.ts';
@@ -10,9 +10,6 @@ import { KeySorter, keyEndAt, SORT_BYTES_PER_KEY } from './sort.ts';
 /** Before each row's key: where its value ends, and then where its key ends. */
 const HEADER_BYTES = 8;
 const rowEndAt = (view: DataView, keyStart: number): number => view.getInt32(keyStart - HEADER_BYTES, true);
-
-/** Rows are fetched this many at a time, ahead of being written. */
-const FETCHED_ROWS = 64;
 
 export interface Combining {
   combiner: Combiner;
@@ -31,9 +28,6 @@ export class SortingBuffer implements RowBuffer {
   private sorter = new KeySorter();
   private readonly runs: Run[] = [];
   private readonly combined = new ByteWriter();
-  private readonly reader = new ByteReader();
-  /** Keeps the compiler from dropping reads whose only purpose is to fetch memory. */
-  protected fetched = 0;
 
   constructor(
     private readonly scratch: Scratch,
@@ -77,54 +71,40 @@ export class SortingBuffer implements RowBuffer {
   }
 
   private spill(): void {
-    const writer = this.scratch.newRun();
-    this.sorter.sort(this.rows.view, this.keys, this.count);
-    for (let row = 0; row < this.count; ) row = this.writeSome(writer, row, Math.min(row + FETCHED_ROWS, this.count));
-    const run = writer.finish() as Run;
-    this.runs.push(run);
-    this.rowsPerKey = this.count / run.rows;
+    const { count } = this;
     this.count = 0;
     this.used = 0;
+    const writer = this.scratch.newRun();
+    const run = this.scratch.vital(() => {
+      this.sorter.sort(this.rows.view, this.keys, count, (from, to) => this.writeRows(writer, from, to));
+      return writer.finish() as Run;
+    });
+    this.runs.push(run);
+    this.rowsPerKey = count / run.rows;
   }
 
-  /** Writes the keys that start in a range of rows. Returns the first row that it left. */
-  private writeSome(writer: RunWriter, from: number, to: number): number {
+  private writeRows(writer: RunWriter, from: number, to: number): void {
     const { keys, combining } = this;
     const { bytes, view } = this.rows;
-    // Nearly every row is a cache miss. In a loop with no branches, the processor waits for many at once.
-    let fetched = 0;
-    for (let row = from; row < to; row++) fetched |= bytes[keys[row] - HEADER_BYTES] | bytes[keys[row] + 4];
-    this.fetched = fetched;
-
-    let row = from;
-    while (row < to) {
-      const start = keys[row];
-      if (combining && this.repeats(row)) row = this.writeCombined(writer, row, combining);
+    for (let row = from; row < to; ) {
+      const start = Math.abs(keys[row]);
+      if (combining && row + 1 < to && keys[row + 1] < 0) row = this.writeCombined(writer, row, to, combining);
       else {
-        writer.add(view, start, keyEndAt(view, start), rowEndAt(view, start));
-        combining?.leaders?.see(bytes, start, keyEndAt(view, start));
+        const valueStart = keyEndAt(view, start);
+        writer.add(view, start, valueStart, rowEndAt(view, start));
+        combining?.leaders?.see(bytes, start, valueStart);
         row++;
       }
     }
-    return row;
   }
 
-  /** Whether the next row has the same key. */
-  private repeats(row: number): boolean {
-    if (row + 1 === this.count) return false;
-    const { view } = this.rows;
-    const start = this.keys[row];
-    const next = this.keys[row + 1];
-    return compareBytes(view, start, keyEndAt(view, start), view, next, keyEndAt(view, next)) === 0;
-  }
-
-  private writeCombined(writer: RunWriter, first: number, { combiner, leaders }: Combining): number {
-    const { keys, combined, reader } = this;
+  /** Writes one row for a key that repeats. Returns the first row of the next key. */
+  private writeCombined(writer: RunWriter, first: number, to: number, { combiner, leaders }: Combining): number {
+    const { keys, combined } = this;
     const { bytes, view } = this.rows;
-    let row = first;
-    let partial: unknown = readValue(reader.seek(bytes, keyEndAt(view, keys[row])));
-    while (this.repeats(row++))
-      partial = combiner.merge(partial, readValue(reader.seek(bytes, keyEndAt(view, keys[row]))));
+    let partial: unknown = valueAt(bytes, keyEndAt(view, keys[first]));
+    let row = first + 1;
+    for (; row < to && keys[row] < 0; row++) partial = combiner.merge(partial, valueAt(bytes, keyEndAt(view, -keys[row])));
     combined.length = 0;
     combined.append(view, keys[first], keyEndAt(view, keys[first]));
     const valueStart = combined.length;

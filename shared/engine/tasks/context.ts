@@ -3,7 +3,6 @@ import { sinkName, topicsInto } from '../flow/plan.ts';
 import { runsOf } from '../flow/state.ts';
 import { readWhole } from '../io.ts';
 import { readBlocks } from '../rows/run.ts';
-import { readValue } from '../rows/value-codec.ts';
 import type { Context } from '../step.ts';
 import { RunCursor } from '../tables/run-cursor.ts';
 import type { Count, TaskScene } from './scene.ts';
@@ -67,7 +66,7 @@ export class StepContext implements Context {
       if (topic === undefined) throw new Error(`The inlet ${inlet} is not fed by a topic that is grouped "all".`);
       const blocks = runsOf(state, sinkName('broadcast', topic)).flatMap((run) => readBlocks(io, run));
       const records: unknown[] = [];
-      for (const cursor = new RunCursor(io, blocks); cursor.advance(); ) records.push(readValue(cursor.atValue()));
+      for (const cursor = new RunCursor(io, blocks); cursor.advance(); ) records.push(cursor.value());
       return records;
     }) as T[];
 }

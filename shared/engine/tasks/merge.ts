@@ -1,12 +1,13 @@
 import { planOf } from '../flow/plan.ts';
 import type { SpecOf, TaskOutput } from '../flow/task.ts';
-import { type Run, RunWriter, readBlocks } from '../rows/run.ts';
+import { type Run, readBlocks } from '../rows/run.ts';
 import { joinShapes } from '../rows/shape.ts';
 import { writeValue } from '../rows/value-codec.ts';
 import { combinerOf } from '../step.ts';
 import { Groups } from '../tables/groups.ts';
 import { Merger } from '../tables/merger.ts';
-
+import { untied } from '../tables/ordering-buffer.ts';
+import { Scratch } from '../tables/scratch.ts';
 import type { Assignment } from './assignment.ts';
 
 /** Joins neighbouring runs into one, combining equal keys if their step can. */
@@ -16,9 +17,10 @@ export function runMerge(assignment: Assignment, spec: SpecOf<'merge'>): TaskOut
   const runs = state.stages[spec.stage].lanes[spec.sink]
     .map(({ run }) => run)
     .filter(({ name }) => spec.runs.includes(name));
-  const blocks = runs.map((run) => readBlocks(io, run));
+  const scratch = new Scratch(io, newFolder, blockBytes);
+  const blocks = runs.map((run) => readBlocks(io, run.tie ? untied(scratch, run, run.tie) : run));
   const merger = new Merger(io, sink?.sorted ? blocks : [blocks.flat()]);
-  const writer = new RunWriter(io, newFolder(), blockBytes);
+  const writer = scratch.newRun();
   const combiner = sink?.kind === 'shuffle' ? combinerOf(steps[sink.step]) : undefined;
   const groups = new Groups(merger, vitals);
   while (!merger.top.done) {
@@ -35,7 +37,7 @@ export function runMerge(assignment: Assignment, spec: SpecOf<'merge'>): TaskOut
       merger.advance();
     }
   }
-  const shapes = runs.flatMap((run) => run.shape ?? []);
+  const shapes = sink?.kind === 'result' ? runs.flatMap((run) => run.shape ?? []) : [];
   return {
     kind: 'merge',
     run: { ...(writer.finish() as Run), shape: shapes.length > 0 ? joinShapes(shapes) : undefined },

@@ -1,18 +1,19 @@
 import { nameOf, type Sink } from '../flow/plan.ts';
-import { runsOf } from '../flow/state.ts';
+import { positionsOf, runsOf } from '../flow/state.ts';
 import type { SpecOf } from '../flow/task.ts';
 import { keyEnd } from '../rows/key-codec.ts';
-import { type Block, hasWholeKey, readBlocks } from '../rows/run.ts';
-import { readValue } from '../rows/value-codec.ts';
+import { type Block, hasWholeKey, type Run, readBlocks } from '../rows/run.ts';
+import type { AppendingBuffer } from '../tables/appending-buffer.ts';
 import { Merger } from '../tables/merger.ts';
 import { Bound } from '../tables/run-cursor.ts';
 import type { Circuit } from './circuit.ts';
 import { keyReducer } from './reduce.ts';
 import type { Gathered } from './sinks.ts';
 
-/** The place of a block among a sink's positions, and among its merged rows. */
+/** The place of a block, or of a whole tied run, among a sink's positions and among its merged rows. */
 interface Start {
   block: Block;
+  tied?: Run;
   position: number;
   bound(): Bound;
 }
@@ -26,13 +27,14 @@ interface Start {
  */
 export async function readSink(circuit: Circuit, sink: Sink, { from, to }: SpecOf<'range'>): Promise<number> {
   const { io, state, shouldStop } = circuit.assignment;
-  const runs = runsOf(state, nameOf(sink)).map((run) => readBlocks(io, run));
-  const starts = startsOf(sink, runs).filter(({ position }) => position >= from);
+  const runs = runsOf(state, nameOf(sink));
+  const blocks = runs.map((run) => (run.tie ? [] : readBlocks(io, run)));
+  const starts = startsOf(sink, runs, blocks).filter(({ position }) => position >= from);
   const owned = starts.filter(({ position }) => position < to);
   if (owned.length === 0) return to;
 
   const merger = sink.sorted
-    ? new Merger(io, runs, owned[0].bound())
+    ? new Merger(io, blocks, owned[0].bound())
     : new Merger(io, [owned.map(({ block }) => block)]);
   const sendNext = sender(circuit, sink, merger);
   const { pending } = circuit.scene;
@@ -45,24 +47,31 @@ export async function readSink(circuit: Circuit, sink: Sink, { from, to }: SpecO
     return false;
   };
   const mayStop = !(sink.kind === 'gather' && sink.whole);
-  for (const [index, { position }] of owned.entries()) {
+  for (const [index, { position, tied }] of owned.entries()) {
     if (index > 0 && mayStop && shouldStop((position - from) / (to - from))) return position;
+    if (tied && sink.kind === 'order') resultOf(circuit, sink.topic).adopt({ ...tied, tie: undefined });
     const bound = starts[index + 1]?.bound() ?? new Bound(PAST_ALL_KEYS);
     while (sendUntil(bound, index + 1)) await circuit.scene.settle();
   }
   return to;
 }
 
+const resultOf = ({ sinks }: Circuit, topic: string): AppendingBuffer =>
+  sinks.resultRows({ kind: 'result', topic, sorted: false });
+
 const PAST_ALL_KEYS = 'ff';
 
 /** A key's rows stay in one task, except on their way to a result, where millions may tie in the order. */
-function startsOf(sink: Sink, runs: readonly Block[][]): Start[] {
-  const starts = runs.flatMap((blocks, run) =>
-    blocks.map((block, index) => ({
-      block,
-      bound: () =>
-        sink.kind === 'order' && hasWholeKey(block) ? new Bound(block.key, run, index) : new Bound(block.key),
-    })),
+function startsOf(sink: Sink, runs: readonly Run[], blocks: readonly Block[][]): Start[] {
+  const starts = runs.flatMap((run, number) =>
+    (run.tie ? [{ name: run.name, size: positionsOf([run]), row: 0, key: run.tie }] : blocks[number]).map(
+      (block, index) => ({
+        block,
+        tied: run.tie ? run : undefined,
+        bound: () =>
+          sink.kind === 'order' && hasWholeKey(block) ? new Bound(block.key, number, index) : new Bound(block.key),
+      }),
+    ),
   );
   if (sink.sorted) starts.sort(({ block: a }, { block: b }) => (a.key < b.key ? -1 : Number(a.key > b.key)));
   let end = 0;
@@ -78,13 +87,13 @@ function sender(circuit: Circuit, sink: Sink, merger: Merger): () => void {
   if (sink.kind === 'gather') {
     const runner = circuit.runner(sink.step);
     return () => {
-      const [inlet, file, line, record] = readValue(merger.top.atValue()) as Gathered;
+      const [inlet, file, line, record] = merger.top.value() as Gathered;
       merger.advance();
       circuit.scene.moveTo(file, line);
       runner.accept(record, inlet);
     };
   }
-  const rows = circuit.sinks.resultRows({ kind: 'result', topic: sink.topic, sorted: false });
+  const rows = resultOf(circuit, sink.topic);
   return () => {
     const { bytes, view, valueStart, end } = merger.top;
     rows.add(bytes, view, valueStart, keyEnd(bytes, valueStart), end);

@@ -19,7 +19,7 @@ export function keyReducer(circuit: Circuit, name: string, merger: Merger): () =
     throw scene.fail(error, name, { key: groups.key.decode() });
   };
   const finish = (value: unknown): void => {
-    while (groups.hasValue()) groups.skipValue();
+    while (groups.hasValue) groups.skipValue();
     if (value !== undefined) outlet(groups.key, value);
   };
   return () => {

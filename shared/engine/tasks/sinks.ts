@@ -9,6 +9,7 @@ import { combinerOf, type Step } from '../step.ts';
 import { AppendingBuffer } from '../tables/appending-buffer.ts';
 import { CombiningTable } from '../tables/combining-table.ts';
 import { Leaders } from '../tables/leaders.ts';
+import { OrderingBuffer } from '../tables/ordering-buffer.ts';
 import type { Collector, RowBuffer, Scratch } from '../tables/scratch.ts';
 import { SortingBuffer } from '../tables/sorting-buffer.ts';
 import { type Outlet, plainKey, recordOf } from './outlet.ts';
@@ -65,17 +66,14 @@ export class Sinks {
     };
   }
 
-  /** For `result`, the key and the value. For `order`, the order's key, and both of those as the value. */
+  /** The key and the value, for a `result` sink or an `order` sink. */
   result(sink: Sink, step: Step): Outlet {
-    const rows = sink.kind === 'result' ? this.resultRows(sink) : this.rows(sink);
-    return (key = null, value) => {
-      const out = rows.begin();
-      writeKey(out, sink.kind === 'order' ? orderOf(step, key, value) : key);
-      const valueStart = out.length;
-      if (sink.kind === 'order') writeKey(out, key);
-      writeValue(out, value);
-      rows.end(valueStart);
-    };
+    if (sink.kind === 'order') {
+      const rows = this.open(sink, () => new OrderingBuffer(this.scratch, this.memoryBytes));
+      return (key = null, value) => rows.add(orderOf(step, key, value), key, value);
+    }
+    const rows = this.resultRows(sink);
+    return (key = null, value) => rows.write(key, value);
   }
 
   resultRows(sink: Sink): AppendingBuffer {
@@ -83,6 +81,7 @@ export class Sinks {
   }
 
   finish(): Record<string, Run[]> {
+    this.scratch.check();
     return Object.fromEntries([...this.collectors].map(([name, collector]) => [name, collector.finish()]));
   }
 
