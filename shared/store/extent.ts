@@ -43,7 +43,11 @@ export function checkBlobSize(slice: BlobSlice, size: number): void {
 }
 
 /** Reads an extent that is small enough to hold whole, to the start of `into`. */
-export async function readExtent(blobs: Blobs, extent: Extent, into: Buffer = Buffer.allocUnsafe(extent.size)): Promise<Buffer> {
+export async function readExtent(
+  blobs: Blobs,
+  extent: Extent,
+  into: Buffer = Buffer.allocUnsafe(extent.size),
+): Promise<Buffer> {
   const bytes = into.subarray(0, extent.size);
   let at = 0;
   for (const slice of blobSlices([extent], 0, extent.size)) {

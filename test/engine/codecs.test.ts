@@ -1,9 +1,14 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { MemoryIo } from '../../shared/engine/io.ts';
 import { ByteReader, ByteWriter } from '../../shared/engine/rows/bytes.ts';
 import { Decimal } from '../../shared/engine/rows/data.ts';
 import { keyEnd, readKey, writeKey } from '../../shared/engine/rows/key-codec.ts';
+import { readBlocks } from '../../shared/engine/rows/run.ts';
 import { readValue, writeValue } from '../../shared/engine/rows/value-codec.ts';
+import { AppendingBuffer } from '../../shared/engine/tables/appending-buffer.ts';
+import { Merger } from '../../shared/engine/tables/merger.ts';
+import { Scratch } from '../../shared/engine/tables/scratch.ts';
 import { KeySorter } from '../../shared/engine/tables/sort.ts';
 
 const runs = { seed: 1, numRuns: 2000 };
@@ -76,14 +81,49 @@ describe('keys', () => {
     expect(() => stored(writeKey, key)).toThrow('A key must be');
   });
 
-  test('are sorted stably', () => {
+  test('are merged stably, and their repeats known', () => {
+    const lists = fc
+      .array(keys, { minLength: 1, maxLength: 40, size: 'max' })
+      .chain((pool) => fc.array(fc.array(fc.constantFrom(...pool), { maxLength: 30 }), { maxLength: 9 }));
+    fc.assert(
+      fc.property(lists, fc.nat(9), fc.constantFrom(1, 60, 1000), (given, prefix, blockBytes) => {
+        const io = new MemoryIo();
+        const rows = given.map((list, run) =>
+          list.sort(compare).map((key) => ({ key: ['p'.repeat(prefix), key], value: run })),
+        );
+        const blocks = rows.map((list, run) => {
+          const buffer = new AppendingBuffer(new Scratch(io, () => `run${run}`, blockBytes));
+          for (const { key, value } of list) buffer.write(key, value);
+          return buffer.finish().flatMap((written) => readBlocks(io, written));
+        });
+        const merged = [];
+        for (const merger = new Merger(io, blocks); !merger.top.done; merger.advance())
+          merged.push([
+            merger.top.bytes.toString('hex', merger.top.keyStart, merger.top.valueStart),
+            merger.top.value(),
+            merger.repeats,
+          ]);
+        const expected = rows.flat().sort((a, b) => compare(a.key, b.key));
+        expect(merged).toEqual(
+          expected.map(({ key, value }, i) => [
+            stored(writeKey, key).toString('hex'),
+            value,
+            i > 0 && compare(key, expected[i - 1].key) === 0,
+          ]),
+        );
+      }),
+      runs,
+    );
+  });
+
+  test('are sorted stably, and their repeats marked', () => {
     const sorter = new KeySorter();
     const many = fc
       .array(keys, { minLength: 1, maxLength: 200, size: 'max' })
       .chain((pool) => fc.array(fc.constantFrom(...pool), { maxLength: 600, size: 'max' }));
     fc.assert(
-      fc.property(many, fc.constantFrom(0, 9), (given, prefix) => {
-        const all = given.map((key) => ['p'.repeat(prefix), key]);
+      fc.property(many, fc.constantFrom(-1, 0, 9), (given, prefix) => {
+        const all = given.map((key) => (prefix < 0 ? key : ['p'.repeat(prefix), key]));
         const out = new ByteWriter();
         const starts = all.map((key) => {
           out.reserve(4);
@@ -94,9 +134,16 @@ describe('keys', () => {
           return start;
         });
         const sorted = Int32Array.from(starts);
-        sorter.sort(out.view, sorted, all.length);
-        const order = sorted.map((start) => starts.indexOf(start));
-        expect([...order]).toEqual([...all.keys()].sort((a, b) => compare(all[a], all[b])));
+        const taken = [];
+        sorter.sort(out.view, sorted, all.length, (from, to) => {
+          expect(sorted[from]).toBeGreaterThan(0);
+          taken.push(...sorted.subarray(from, to));
+        });
+        const order = taken.map((start) => starts.indexOf(Math.abs(start)));
+        expect(taken.map((start) => start < 0)).toEqual(
+          order.map((at, i) => i > 0 && compare(all[at], all[order[i - 1]]) === 0),
+        );
+        expect(order).toEqual([...all.keys()].sort((a, b) => compare(all[a], all[b])));
       }),
       { seed: 1, numRuns: 100 },
     );

@@ -3,9 +3,9 @@ import { MAX_BLOB_BYTES } from '../../store/store.ts';
 import { type BlobIo, readWhole, writeWhole } from '../io.ts';
 import { ByteReader, ByteWriter } from './bytes.ts';
 import type { Value } from './data.ts';
-import { valueAt } from './value-codec.ts';
 import { keyEnd } from './key-codec.ts';
 import type { Shape } from './shape.ts';
+import { valueAt } from './value-codec.ts';
 
 /**
  * Rows in order, kept as blocks in the folder `name`. A row is the lengths of its key and of its value, as varints,

@@ -1,5 +1,5 @@
 import { KeyTag, keyEnd } from './key-codec.ts';
-import { valueAt, ValueTag } from './value-codec.ts';
+import { ValueTag, valueAt } from './value-codec.ts';
 
 /** What a step calls the columns of its result. */
 export interface ColumnNames {

@@ -65,9 +65,9 @@ export async function* tableBlocks(
     const blocks = blocksOf(run, index && (await readExtent(blobs, index)));
     const needed = blocks.filter((block, at) => wanted(base + block.row, base + (blocks[at + 1]?.row ?? run.rows)));
     for (const block of inOrder(needed)) {
- const bytes = await readExtent(blobs, block, room.reserve(block.size));
- yield { bytes, view: room.view, row: base + block.row };
-}
+      const bytes = await readExtent(blobs, block, room.reserve(block.size));
+      yield { bytes, view: room.view, row: base + block.row };
+    }
   }
 }
 

@@ -51,7 +51,7 @@ export class KeySorter {
   private fetchKeys(view: DataView, from: number, to: number): void {
     const { keys } = this.sorter;
     let fetched = 0;
-    for (let i = from; i < to; i++) fetched |= view.getInt8(keys[i] - 8) | view.getInt8(keys[i] + 8);
+    for (let i = from; i < to; i++) fetched |= view.getInt8(keys[i] - 4) | view.getInt8(keys[i] + 8);
     this.fetched = fetched;
   }
 

@@ -104,7 +104,8 @@ export class SortingBuffer implements RowBuffer {
     const { bytes, view } = this.rows;
     let partial: unknown = valueAt(bytes, keyEndAt(view, keys[first]));
     let row = first + 1;
-    for (; row < to && keys[row] < 0; row++) partial = combiner.merge(partial, valueAt(bytes, keyEndAt(view, -keys[row])));
+    for (; row < to && keys[row] < 0; row++)
+      partial = combiner.merge(partial, valueAt(bytes, keyEndAt(view, -keys[row])));
     combined.length = 0;
     combined.append(view, keys[first], keyEndAt(view, keys[first]));
     const valueStart = combined.length;
