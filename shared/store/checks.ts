@@ -1,5 +1,5 @@
 // The port's limits and errors, so that both adapters refuse the same things in the same words.
-import { crc32 } from 'node:zlib';
+import { createCipheriv } from 'node:crypto';
 import { MAX_BLOB_BYTES, RecordTooLarge, StoreError } from './store.ts';
 
 export const MAX_ID_BYTES = 500;
@@ -18,11 +18,21 @@ export function checkBlobName(name: string): void {
   if (!/^[\w-]+(\/[\w-]+)*$/.test(name)) throw new RangeError(`${JSON.stringify(name)} is not a valid blob name.`);
 }
 
+const ZERO_KEY = Buffer.alloc(16);
+const ZERO_NONCE = Buffer.alloc(12);
+
+/** 32 bits of GMAC, with no secret. Processors have instructions for it, and on Arm it takes half the time of CRC-32. */
+export function checksumOf(bytes: Uint8Array): number {
+  const gmac = createCipheriv('aes-128-gcm', ZERO_KEY, ZERO_NONCE).setAAD(bytes);
+  gmac.final();
+  return gmac.getAuthTag().readUInt32LE();
+}
+
 /** Checks a blob that is about to be written, and returns its checksum. */
 export function sealBlob(name: string, bytes: Uint8Array): number {
   checkBlobName(name);
   if (bytes.length > MAX_BLOB_BYTES) throw new RangeError(`Blob ${name} has more than ${MAX_BLOB_BYTES} bytes.`);
-  return crc32(bytes);
+  return checksumOf(bytes);
 }
 
 export const missingBlob = (name: string): StoreError =>

@@ -2,13 +2,12 @@ import { closeSync, mkdirSync, openSync, readvSync, renameSync, rmSync, writevSy
 import { readdir, rm, rmdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { crc32 } from 'node:zlib';
-import { checkBlobName, damagedBlob, missingBlob, sealBlob } from '../checks.ts';
+import { checkBlobName, checksumOf, damagedBlob, missingBlob, sealBlob } from '../checks.ts';
 import type { Blobs, Usage } from '../store.ts';
 import { diskFull, errorCode, isNearlyFull, writeFailure } from './disk.ts';
 import type { Flusher } from './flusher.ts';
 
-/** The length, then the CRC-32, each in 32 bits. */
+/** The length, then the checksum, each in 32 bits. */
 const HEADER_BYTES = 8;
 const SUFFIX = '.blob';
 
@@ -63,7 +62,10 @@ export class EmbeddedBlobs implements Blobs {
     }
     try {
       const length = readvSync(file, [this.#header, into]) - HEADER_BYTES;
-      if (length !== this.#header.readUInt32LE(0) || crc32(into.subarray(0, length)) !== this.#header.readUInt32LE(4)) {
+      if (
+        length !== this.#header.readUInt32LE(0) ||
+        checksumOf(into.subarray(0, length)) !== this.#header.readUInt32LE(4)
+      ) {
         throw damagedBlob(name);
       }
       this.usage.operations++;

@@ -1,12 +1,11 @@
-import { crc32 } from 'node:zlib';
 import { type Collection, MongoServerError } from 'mongodb';
-import { checkBlobName, damagedBlob, missingBlob, sealBlob } from '../checks.ts';
+import { checkBlobName, checksumOf, damagedBlob, missingBlob, sealBlob } from '../checks.ts';
 import type { Blobs } from '../store.ts';
 import type { Connection } from './connection.ts';
 
 interface BlobDocument {
   _id: string;
-  crc: number;
+  checksum: number;
   bytes: Uint8Array;
 }
 
@@ -40,7 +39,7 @@ export class MongoBlobs implements Blobs {
   }
 
   async write(name: string, bytes: Uint8Array): Promise<void> {
-    const document = { crc: sealBlob(name, bytes), bytes };
+    const document = { checksum: sealBlob(name, bytes), bytes };
     await this.connection.run(() => this.#documents.replaceOne({ _id: name }, document, { upsert: true }));
     this.connection.usage.bytesWritten += bytes.length;
   }
@@ -49,8 +48,8 @@ export class MongoBlobs implements Blobs {
     checkBlobName(name);
     const found = await this.connection.run(() => this.#documents.findOne({ _id: name }));
     if (!found) throw missingBlob(name);
-    const { bytes, crc } = found;
-    if (bytes.length > into.length || crc32(bytes) !== crc) throw damagedBlob(name);
+    const { bytes, checksum } = found;
+    if (bytes.length > into.length || checksumOf(bytes) !== checksum) throw damagedBlob(name);
     into.set(bytes);
     this.connection.usage.bytesRead += bytes.length;
     return bytes.length;
