@@ -15,7 +15,7 @@ const GROWTH_BYTES = 256 << 20;
  */
 const FLUSH_BYTES = 96 << 20;
 /** A task that follows an upload starts before those after it can, so it takes this much more than its share. */
-const HEAD_START = 1.15;
+const HEAD_START = 1.22;
 /** A task that reads a sink fetches a block of every run before it starts, so it is not worth less than this. */
 const SMALLEST_SINK_SHARE = { bytes: 4 << 20, ms: 200, chunks: 64 };
 
