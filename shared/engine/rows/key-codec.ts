@@ -10,20 +10,19 @@ export const KeyTag = { end: 0, null: 1, negative: 2, positive: 3, string: 4, tu
 const double = new DataView(new ArrayBuffer(8));
 
 /** A key that is already in its stored form, which spares a row that only passes through from being decoded. */
-export class StoredKey extends ByteWriter {
-  private readonly reader = new ByteReader();
+export type StoredKey = ByteWriter;
 
-  decode(): Key {
-    return readKey(this.reader.seek(this.bytes, 0));
-  }
-}
+const keyReader = new ByteReader();
+
+export const plainKey = (key: Key | StoredKey): Key =>
+  key instanceof ByteWriter ? readKey(keyReader.seek(key.bytes, 0)) : key;
 
 export function writeKey(out: ByteWriter, key: Key | StoredKey): void {
   if (typeof key === 'string') {
     out.byte(KeyTag.string);
     writeString(out, key);
   } else if (typeof key === 'number' && Number.isFinite(key)) writeNumber(out, key);
-  else if (key instanceof StoredKey) out.append(key.view, 0, key.length);
+  else if (key instanceof ByteWriter) out.append(key.view, 0, key.length);
   else if (key === null) out.byte(KeyTag.null);
   else if (Array.isArray(key)) {
     out.byte(KeyTag.tuple);

@@ -30,6 +30,7 @@ export interface Block extends Extent {
 }
 
 const INDEXED_KEY_BYTES = 128;
+const SHORT_ROW_BYTES = 0x80;
 
 export const hasWholeKey = (block: Block): boolean => block.key.length < INDEXED_KEY_BYTES * 2;
 
@@ -48,8 +49,11 @@ export function readBlocks(io: BlobIo, run: Run): Block[] {
 }
 
 export class RunWriter {
-  private readonly block = new ByteWriter(4096);
+  readonly block = new ByteWriter(4096);
   private readonly index: Omit<Block, 'name'>[] = [];
+  /** Where the block's next row goes. */
+  private used = 0;
+  private readonly longRow = new ByteWriter();
   private rows = 0;
   private bytes = 0;
   private blobs = 0;
@@ -64,28 +68,61 @@ export class RunWriter {
   /** The key is `start` to `middle` of a `ByteWriter`'s view, and the value `middle` to `end`. */
   add(view: DataView, start: number, middle: number, end: number): void {
     const { block } = this;
-    if (end - start < 0x80) {
-      const bytes = block.reserve(2);
-      bytes[block.length++] = middle - start;
-      bytes[block.length++] = end - middle;
-    } else {
-      block.varint(middle - start);
-      block.varint(end - middle);
+    if (end - start < SHORT_ROW_BYTES) {
+      this.begin().append(view, start, end);
+      this.end(this.keyStart + middle - start);
+      return;
     }
+    block.length = this.used;
+    block.varint(middle - start);
+    block.varint(end - middle);
     block.append(view, start, end);
-    this.rows++;
-    if (block.length >= this.blockBytes) this.endBlock();
+    this.endRow();
+  }
+
+  /** In place of `add`, to spare a copy: write a row to this, from `keyStart`, and then call `end`. */
+  begin(): ByteWriter {
+    this.block.length = this.keyStart;
+    return this.block;
+  }
+
+  /** Past two lengths of a byte each, which most rows have. */
+  get keyStart(): number {
+    return this.used + 2;
+  }
+
+  end(valueStart: number): void {
+    const { block, used, keyStart } = this;
+    if (block.length - keyStart >= SHORT_ROW_BYTES) this.moveLongRow(valueStart);
+    else {
+      block.view.setUint16(used, ((valueStart - keyStart) << 8) | (block.length - valueStart));
+      this.endRow();
+    }
   }
 
   /** Returns nothing if no row was added. */
   finish(): Run | undefined {
-    if (this.block.length > 0) this.endBlock();
+    this.block.length = this.used;
+    if (this.used > 0) this.endBlock();
     if (this.rows === 0) return undefined;
     const run: Run = { name: this.name, rows: this.rows, bytes: this.bytes };
     if (this.index.length > 1) {
       run.indexBytes = writeWhole(this.io, `${this.name}/index`, Buffer.from(JSON.stringify(this.index))).size;
     }
     return run;
+  }
+
+  private moveLongRow(valueStart: number): void {
+    const { block, longRow, keyStart } = this;
+    longRow.length = 0;
+    longRow.append(block.view, keyStart, block.length);
+    this.add(longRow.view, 0, valueStart - keyStart, longRow.length);
+  }
+
+  private endRow(): void {
+    this.rows++;
+    this.used = this.block.length;
+    if (this.used >= this.blockBytes) this.endBlock();
   }
 
   private endBlock(): void {
@@ -99,7 +136,7 @@ export class RunWriter {
     this.blobs += Math.ceil(bytes.length / MAX_BLOB_BYTES);
     this.bytes += bytes.length;
     this.firstRow = this.rows;
-    this.block.length = 0;
+    this.used = 0;
   }
 }
 

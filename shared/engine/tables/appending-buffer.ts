@@ -1,4 +1,4 @@
-import { ByteWriter } from '../rows/bytes.ts';
+import type { ByteWriter } from '../rows/bytes.ts';
 import type { Key } from '../rows/data.ts';
 import { type StoredKey, writeKey } from '../rows/key-codec.ts';
 import type { Run, RunWriter } from '../rows/run.ts';
@@ -8,7 +8,6 @@ import type { RowBuffer, Scratch } from './scratch.ts';
 
 /** Keeps rows in the order they came. */
 export class AppendingBuffer implements RowBuffer {
-  private readonly row = new ByteWriter();
   private writer: RunWriter;
   private readonly runs: Run[] = [];
 
@@ -20,12 +19,13 @@ export class AppendingBuffer implements RowBuffer {
   }
 
   begin(): ByteWriter {
-    this.row.length = 0;
-    return this.row;
+    return this.writer.begin();
   }
 
   end(valueStart: number): void {
-    this.add(this.row.bytes, this.row.view, 0, valueStart, this.row.length);
+    const { writer } = this;
+    this.shape?.see(writer.block.bytes, writer.keyStart, valueStart);
+    writer.end(valueStart);
   }
 
   write(key: Key | StoredKey, value: unknown): void {

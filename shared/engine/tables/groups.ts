@@ -1,13 +1,13 @@
-import { compareBytes } from '../rows/bytes.ts';
+import { ByteWriter, compareBytes } from '../rows/bytes.ts';
 import type { Value } from '../rows/data.ts';
-import { keyEnd, StoredKey } from '../rows/key-codec.ts';
+import { keyEnd, type StoredKey } from '../rows/key-codec.ts';
 import type { Combiner } from '../step.ts';
 import type { Vitals } from '../tasks/vitals.ts';
 import type { Merger } from './merger.ts';
 
 /** Reads merged rows a key at a time. A secondary key, which follows the key, is passed over. */
 export class Groups {
-  readonly key = new StoredKey();
+  readonly key: StoredKey = new ByteWriter();
   /** Whether the merger's current row is the key's. */
   hasValue = false;
 

@@ -23,8 +23,11 @@ const offsetOf = (code: number): number => (2 ** 29 - 1 - Math.floor(code / 2 **
 export class Merger {
   /** Stands on the current row, or is `done`. */
   top: RunCursor;
-  /** Whether the current row has the key of the row before. */
-  repeats = false;
+  /** Of the current row's key, against the one before. */
+  private code = PAST_ALL_KEYS;
+  /** While rows have codes below this, they are before `bound`, as the last that was compared with it was. */
+  private codeBeforeBound = SAME;
+  private bound: Bound | undefined;
   private readonly cursors: RunCursor[];
   /**
    * A tournament: entry `n` is the cursor that lost at node `n`, whose children are `2n` and `2n + 1`, and its code
@@ -44,6 +47,23 @@ export class Merger {
     this.codes = new Float64Array(this.cursors.length);
     this.losers[0] = this.play(1);
     this.top = this.cursors[this.losers[0]];
+  }
+
+  /** Whether the current row has the key of the row before. */
+  get repeats(): boolean {
+    return this.code === SAME;
+  }
+
+  /** Whether there is a current row before the bound. It must be asked at least once for each key. */
+  isBefore(bound: Bound): boolean {
+    if (this.code < this.codeBeforeBound && bound === this.bound) return true;
+    const { top } = this;
+    if (top.done || !top.isBefore(bound)) return false;
+    // Later keys differ from the bound as this one does, until one changes in that column or an earlier one.
+    const code = codeAgainst(top, bound.key.view, 0, bound.key.length);
+    this.codeBeforeBound = code === SAME ? SAME : codeOf(offsetOf(code), 0);
+    this.bound = bound;
+    return true;
   }
 
   advance(): void {
@@ -66,7 +86,7 @@ export class Merger {
     }
     losers[0] = winner;
     this.top = this.cursors[winner];
-    this.repeats = code === SAME;
+    this.code = code;
   }
 
   /** Moves a cursor on, and returns the code of its key against the one that it had. */

@@ -1,5 +1,6 @@
+import { ByteWriter } from '../rows/bytes.ts';
 import type { Key } from '../rows/data.ts';
-import { StoredKey, writeKey } from '../rows/key-codec.ts';
+import { type StoredKey, writeKey } from '../rows/key-codec.ts';
 import { type Run, readBlocks } from '../rows/run.ts';
 import { ShapeFinder } from '../rows/shape.ts';
 import { writeValue } from '../rows/value-codec.ts';
@@ -65,7 +66,7 @@ export class OrderingBuffer implements Collector {
 }
 
 function hexOf(order: number): string {
-  const key = new StoredKey();
+  const key = new ByteWriter();
   writeKey(key, order);
   return key.written().toString('hex');
 }
@@ -73,7 +74,7 @@ function hexOf(order: number): string {
 /** Writes a tied run out as a sorted one, which can be merged. */
 export function untied(scratch: Scratch, run: Run, tie: string): Run {
   const writer = scratch.newRun();
-  const row = new StoredKey(tie.length);
+  const row = new ByteWriter(tie.length);
   const valueStart = row.bytes.write(tie, 'hex');
   for (const cursor = new RunCursor(scratch.io, readBlocks(scratch.io, run)); cursor.advance(); ) {
     row.length = valueStart;

@@ -1,11 +1,9 @@
 import type { Key } from '../rows/data.ts';
-import { StoredKey } from '../rows/key-codec.ts';
+import { plainKey, type StoredKey } from '../rows/key-codec.ts';
 import { copyOf } from '../rows/value-codec.ts';
 
 /** Takes what a step emits. `key` is `undefined` for `emit(value)`. */
 export type Outlet = (key: Key | StoredKey | undefined, value: unknown) => void;
-
-export const plainKey = (key: Key | StoredKey): Key => (key instanceof StoredKey ? key.decode() : key);
 
 /** What the next step receives. */
 export const recordOf = (key: Key | StoredKey | undefined, value: unknown): unknown =>

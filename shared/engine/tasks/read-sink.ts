@@ -40,7 +40,7 @@ export async function readSink(circuit: Circuit, sink: Sink, { from, to }: SpecO
   const { pending } = circuit.scene;
   /** Returns true when it stops for an async step. */
   const sendUntil = (bound: Bound, block: number): boolean => {
-    while (!merger.top.done && (sink.sorted ? merger.top.isBefore(bound) : merger.top.block < block)) {
+    while (sink.sorted ? merger.isBefore(bound) : !merger.top.done && merger.top.block < block) {
       sendNext();
       if (pending.length > 0) return true;
     }

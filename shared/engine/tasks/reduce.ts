@@ -1,5 +1,6 @@
 import { types } from 'node:util';
 import { firstOutlet } from '../flow/plan.ts';
+import { plainKey } from '../rows/key-codec.ts';
 import { combinerOf } from '../step.ts';
 import { Groups } from '../tables/groups.ts';
 import type { Merger } from '../tables/merger.ts';
@@ -16,7 +17,7 @@ export function keyReducer(circuit: Circuit, name: string, merger: Merger): () =
   const yieldsRows = types.isGeneratorFunction(step.reduce);
   const groups = new Groups(merger, assignment.vitals, step.sortValues !== undefined);
   const fail = (error: unknown): never => {
-    throw scene.fail(error, name, { key: groups.key.decode() });
+    throw scene.fail(error, name, { key: plainKey(groups.key) });
   };
   const finish = (value: unknown): void => {
     while (groups.hasValue) groups.skipValue();
@@ -28,7 +29,7 @@ export function keyReducer(circuit: Circuit, name: string, merger: Merger): () =
     try {
       const combined = combiner?.finish(groups.combine(combiner));
       if (!step.reduce) return outlet(groups.key, combined);
-      const value = step.reduce(groups.key.decode(), combiner ? [combined] : groups.values(), context);
+      const value = step.reduce(plainKey(groups.key), combiner ? [combined] : groups.values(), context);
       if (yieldsRows) {
         for (const yielded of value as Iterable<unknown>) outlet(groups.key, yielded);
         finish(undefined);

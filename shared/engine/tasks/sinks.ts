@@ -1,7 +1,7 @@
 import type { Grouping, Port } from '../../blueprints/descriptor.ts';
 import { nameOf, type Sink } from '../flow/plan.ts';
 import type { Key } from '../rows/data.ts';
-import { type StoredKey, writeKey } from '../rows/key-codec.ts';
+import { plainKey, type StoredKey, writeKey } from '../rows/key-codec.ts';
 import type { Run } from '../rows/run.ts';
 import { ShapeFinder } from '../rows/shape.ts';
 import { writeValue } from '../rows/value-codec.ts';
@@ -12,7 +12,7 @@ import { Leaders } from '../tables/leaders.ts';
 import { OrderingBuffer } from '../tables/ordering-buffer.ts';
 import type { Collector, RowBuffer, Scratch } from '../tables/scratch.ts';
 import { SortingBuffer } from '../tables/sorting-buffer.ts';
-import { type Outlet, plainKey, recordOf } from './outlet.ts';
+import { type Outlet, recordOf } from './outlet.ts';
 import type { TaskScene } from './scene.ts';
 
 /** The value of a row in a `gather` sink. */
