@@ -51,6 +51,15 @@ const CASING_LANGUAGE = /^(tr|az|lt)(?=-|$)/i;
 /** Common letters that are in NFC whatever their case and neighbours, in scripts that use spaces. İ is not one. */
 const SIMPLE_LETTERS = /^[0-9A-Za-zÀ-ÖØ-öø-įı-žΆΈ-ΊΌΎ-ΡΣ-ώЀ-ҁҊ-ԯ\u05d0-\u05ea\u0621-\u064a가-힣]+$/;
 
+/** Whether the text is some of a to z and 0 to 9. A loop tells that in half the time of a pattern. */
+function isLowerAscii(text: string): boolean {
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if ((code < 0x61 || code > 0x7a) && (code < 0x30 || code > 0x39)) return false;
+  }
+  return text.length > 0;
+}
+
 /** The one statement of what a word is. The returned function calls `found` with each word of a text, in order. */
 export function wordRule(params: WordParams): (text: string, found: (word: string) => void) => void {
   const { split, 'min-length': minLength } = params;
@@ -72,7 +81,8 @@ export function wordRule(params: WordParams): (text: string, found: (word: strin
   };
 
   return (text, found) => {
-    // Most tokens are one word that needs nothing but lower-casing.
+    if (isLowerAscii(text)) return offer(text, found);
+    // Most other tokens are one word that needs nothing but lower-casing.
     if (SIMPLE_LETTERS.test(text)) return offer(keepsCase ? text : lower(text), found);
     if (split !== 'words') return offerMatches(text, found);
     const joined = text.replaceAll('\u00ad', '');
