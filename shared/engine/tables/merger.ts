@@ -54,6 +54,13 @@ export class Merger {
     return this.code === SAME;
   }
 
+  /** Whether no other run stands on the current row's key. Any that did would have lost to it on its way up. */
+  isUnrivalled(): boolean {
+    const { losers, codes } = this;
+    for (let node = (losers[0] + losers.length) >> 1; node > 0; node >>= 1) if (codes[node] === SAME) return false;
+    return true;
+  }
+
   /** Whether there is a current row before the bound. It must be asked at least once for each key. */
   isBefore(bound: Bound): boolean {
     if (this.code < this.codeBeforeBound && bound === this.bound) return true;

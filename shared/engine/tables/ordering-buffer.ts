@@ -47,6 +47,19 @@ export class OrderingBuffer implements Collector {
     this.sorted.end(valueStart);
   }
 
+  addStored(order: number, { bytes, view, keyStart, valueStart, end }: RunCursor): void {
+    const tie = this.tieAt(order);
+    if (tie) {
+      tie.add(bytes, view, keyStart, valueStart, end);
+      return;
+    }
+    const out = this.sorted.begin();
+    writeKey(out, order);
+    const rowStart = out.length;
+    out.append(view, keyStart, end);
+    this.sorted.end(rowStart);
+  }
+
   /** A tie's first rows were sorted, so its own run comes after. */
   finish(): Run[] {
     const tied = this.ties.flatMap((rows, index) =>

@@ -4,7 +4,7 @@ import { bytesOf } from '../flow/state.ts';
 import type { RangeOutput } from '../flow/task.ts';
 import { Scratch } from '../tables/scratch.ts';
 import type { Assignment } from './assignment.ts';
-import { fanOut, type Outlet, recordOf } from './outlet.ts';
+import { fanOut, type Outlet, recordOf, type StoredOutlet } from './outlet.ts';
 import { TaskScene } from './scene.ts';
 import { Sinks } from './sinks.ts';
 import { StepRunner } from './step-runner.ts';
@@ -61,6 +61,23 @@ export class Circuit {
     return (key, value) => {
       for (let i = 0; i < counts.length; i++) counts[i].value++;
       deliver(key, value);
+    };
+  }
+
+  /** A shorter way than `outlet`, if the records go to one result and nowhere else. */
+  storedOutlet(port: Port): StoredOutlet | undefined {
+    const { job, steps } = this.assignment;
+    const topics = topicsFrom(job.descriptor, port);
+    if (topics.length !== 1 || topics[0][1].consumers.length > 0) return undefined;
+    const [[topic]] = topics;
+    const deliver = this.sinks.storedResult(sinkOfResult(job.descriptor, topic), steps[port.step]);
+    if (!deliver) return undefined;
+    const [out, records] = [this.scene.count('out', port.step), this.scene.count('topic', topic)];
+    return (row) => {
+      if (!deliver(row)) return false;
+      out.value++;
+      records.value++;
+      return true;
     };
   }
 

@@ -1,9 +1,13 @@
 import type { Key } from '../rows/data.ts';
 import { plainKey, type StoredKey } from '../rows/key-codec.ts';
 import { copyOf } from '../rows/value-codec.ts';
+import type { RunCursor } from '../tables/run-cursor.ts';
 
 /** Takes what a step emits. `key` is `undefined` for `emit(value)`. */
 export type Outlet = (key: Key | StoredKey | undefined, value: unknown) => void;
+
+/** Takes the row that a cursor stands on, without decoding it. Returns false if it needs it decoded after all. */
+export type StoredOutlet = (row: RunCursor) => boolean;
 
 /** What the next step receives. */
 export const recordOf = (key: Key | StoredKey | undefined, value: unknown): unknown =>

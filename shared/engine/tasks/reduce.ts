@@ -9,6 +9,21 @@ import { isPromise } from './step-runner.ts';
 
 /** Returns a function that reduces the merger's next key and sends its row on. An async `reduce` is left pending. */
 export function keyReducer(circuit: Circuit, name: string, merger: Merger): () => void {
+  const { job, steps, vitals } = circuit.assignment;
+  const reduce = decodingReducer(circuit, name, merger);
+  const onlyMerges = typeof steps[name].combine === 'function' && !steps[name].reduce;
+  const pass = onlyMerges ? circuit.storedOutlet(firstOutlet(job.descriptor, name)) : undefined;
+  if (!pass) return reduce;
+  // Each run is combined already, so a key that is in only one has its final row.
+  return () => {
+    if (merger.isUnrivalled() && pass(merger.top)) {
+      vitals.beat();
+      merger.advance();
+    } else reduce();
+  };
+}
+
+function decodingReducer(circuit: Circuit, name: string, merger: Merger): () => void {
   const { scene, assignment } = circuit;
   const runner = circuit.runner(name);
   const { step, context } = runner;

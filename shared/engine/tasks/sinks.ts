@@ -12,7 +12,7 @@ import { Leaders } from '../tables/leaders.ts';
 import { OrderingBuffer } from '../tables/ordering-buffer.ts';
 import type { Collector, RowBuffer, Scratch } from '../tables/scratch.ts';
 import { SortingBuffer } from '../tables/sorting-buffer.ts';
-import { type Outlet, recordOf } from './outlet.ts';
+import { type Outlet, recordOf, type StoredOutlet } from './outlet.ts';
 import type { TaskScene } from './scene.ts';
 
 /** The value of a row in a `gather` sink. */
@@ -69,11 +69,29 @@ export class Sinks {
   /** The key and the value, for a `result` sink or an `order` sink. */
   result(sink: Sink, step: Step): Outlet {
     if (sink.kind === 'order') {
-      const rows = this.open(sink, () => new OrderingBuffer(this.scratch, this.memoryBytes));
+      const rows = this.orderedRows(sink);
       return (key = null, value) => rows.add(orderOf(step, key, value), key, value);
     }
     const rows = this.resultRows(sink);
     return (key = null, value) => rows.write(key, value);
+  }
+
+  /** The same as `result`, for a step whose order needs no decoded key. */
+  storedResult(sink: Sink, { order }: Step): StoredOutlet | undefined {
+    if (sink.kind === 'result') {
+      const rows = this.resultRows(sink);
+      return ({ bytes, view, keyStart, valueStart, end }) => {
+        rows.add(bytes, view, keyStart, valueStart, end);
+        return true;
+      };
+    }
+    if (order !== 'highest-first') return undefined;
+    const rows = this.orderedRows(sink);
+    return (row) => {
+      const value = row.value();
+      if (typeof value === 'number') rows.addStored(-value, row);
+      return typeof value === 'number';
+    };
   }
 
   resultRows(sink: Sink): AppendingBuffer {
@@ -83,6 +101,10 @@ export class Sinks {
   finish(): Record<string, Run[]> {
     this.scratch.check();
     return Object.fromEntries([...this.collectors].map(([name, collector]) => [name, collector.finish()]));
+  }
+
+  private orderedRows(sink: Sink): OrderingBuffer {
+    return this.open(sink, () => new OrderingBuffer(this.scratch, this.memoryBytes));
   }
 
   private rows(sink: Sink): RowBuffer {
