@@ -95,7 +95,7 @@ describe('TokenCounter', () => {
     return counts;
   };
 
-  test.each([100, 1 << 26])('counts tokens of every length in %d bytes of memory', (memoryBytes) => {
+  test.each([100, 1 << 21, 1 << 26])('counts tokens of every length in %d bytes of memory', (memoryBytes) => {
     const tokens = [...tokensOf(1, 60_000), 'y'.repeat(40_000), '\0', '\0\0\0\0'.repeat(3), 'a\0', 'a'];
     const found = [];
     const counter = new TokenCounter(' ', memoryBytes, (...pair) => found.push(pair));

@@ -1,6 +1,7 @@
 import { KeyTable } from './key-table.ts';
-import { type Found, handOn, TokenTable } from './token-table.ts';
-import { createTokenWindow, LONG_WIDTH, SHORT_WIDTH, type TokenWindow, WINDOW_BYTES } from './token-window.ts';
+import { type Found, handOn, LONG_WIDTH, SHORT_WIDTH } from './token-table.ts';
+import { TokenTables } from './token-tables.ts';
+import { createTokenWindow, type TokenWindow, WINDOW_BYTES } from './token-window.ts';
 
 /** Counts are 32-bit, and a token takes two bytes with its separator. */
 const MAX_BYTES_COUNTED = 2 ** 31;
@@ -17,8 +18,8 @@ let windowUser: TokenCounter | undefined;
 /** Counts the runs of bytes between separators in UTF-8 text, and hands them on whenever its memory is full. */
 export class TokenCounter {
   private readonly window: TokenWindow;
-  private readonly short = new TokenTable(SHORT_WIDTH);
-  private readonly long = new TokenTable(LONG_WIDTH);
+  private readonly short: TokenTables;
+  private readonly long: TokenTables;
   private readonly longest = new KeyTable();
   private readonly longestCounts: number[] = [];
   private bytesCounted = 0;
@@ -33,6 +34,8 @@ export class TokenCounter {
   ) {
     sharedWindow ??= createTokenWindow();
     this.window = sharedWindow;
+    this.short = new TokenTables(SHORT_WIDTH, memoryBytes);
+    this.long = new TokenTables(LONG_WIDTH, memoryBytes);
   }
 
   /** Returns how many tokens there were. No token goes on from one call to the next. */
@@ -58,9 +61,8 @@ export class TokenCounter {
       from = to;
       if (this.bytesCounted > MAX_BYTES_COUNTED) this.flush();
       else if (this.isFull()) {
-        const distinct = this.short.size + this.long.size + this.longest.size;
+        const distinct = this.drain();
         this.tabled = this.tabled < distinct * TOKENS_WORTH_A_TABLE ? -distinct * BYPASS_FACTOR : 0;
-        this.drain();
       }
     }
     return tokens;
@@ -89,32 +91,37 @@ export class TokenCounter {
   }
 
   private takePassed(): void {
-    const { short, long } = this.window;
-    this.short.add(short.entries, short.length);
-    this.long.add(long.entries, long.length);
+    this.short.add(this.window.short);
+    this.long.add(this.window.long);
   }
 
   private handOnPassed(): void {
-    const { short, long } = this.window;
     // Copies, since what is found may go on to another counter, which would use the window.
-    const [shorts, longs] = [short, long].map(({ entries, length }) => entries.slice(0, length));
-    handOn(shorts, Buffer.from(shorts.buffer), 0, shorts.length, SHORT_WIDTH, this.found);
-    handOn(longs, Buffer.from(longs.buffer), 0, longs.length, LONG_WIDTH, this.found);
+    const [shorts, longs] = [this.window.short, this.window.long].map(({ view, from, to }) => ({
+      view: new DataView(view.buffer.slice(from, to)),
+      from: 0,
+      to: to - from,
+    }));
+    handOn(shorts, SHORT_WIDTH, this.found);
+    handOn(longs, LONG_WIDTH, this.found);
   }
 
-  /** Whether the tables would pass their memory with what the window may yet pass. A table grows by doubling. */
+  /** Whether the tables would pass their memory by growing again, which they do by doubling. */
   private isFull(): boolean {
-    const { short, long, longest } = this;
-    const growth = (table: TokenTable): number => (table.lacksRoomFor(WINDOW_BYTES / 2) ? table.bytesHeld : 0);
-    const more = growth(short) + growth(long) + longest.bytesHeld;
-    return more > Math.max(this.memoryBytes - short.bytesHeld - long.bytesHeld, this.memoryBytes / 8);
+    const { short, long, longest, memoryBytes } = this;
+    const room = memoryBytes - short.bytesHeld - long.bytesHeld - longest.bytesHeld;
+    const growth = short.growthBytes + long.growthBytes;
+    // Draining leaves the others their room, so the longest tokens always have a share of their own.
+    return (growth > 0 && growth > room) || (room < 0 && longest.bytesHeld > memoryBytes / 8);
   }
 
-  private drain(): void {
-    this.short.drain(this.found);
-    this.long.drain(this.found);
-    for (let id = 0; id < this.longest.size; id++) this.found(this.longest.text(id), this.longestCounts[id]);
-    this.longest.clear();
+  /** Returns how many tokens the tables held. */
+  private drain(): number {
+    const { longest, found } = this;
+    const distinct = this.short.drain(found) + this.long.drain(found) + longest.size;
+    for (let id = 0; id < longest.size; id++) found(longest.text(id), this.longestCounts[id]);
+    longest.clear();
     this.longestCounts.length = 0;
+    return distinct;
   }
 }

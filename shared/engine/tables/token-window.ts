@@ -3,18 +3,10 @@
 // The first pass finds where tokens start and end, eight bytes at a time, with no branch on any one byte. The second
 // loads each token as a few integers. A short one is counted in a cache that is small enough to stay near the
 // processor: nine in ten are found there. What the cache does not keep, and every long token, is *passed* on as an
-// entry for a `TokenTable`.
+// entry for the `TokenTables`.
+import { type Entries, LONG_WIDTH, SHORT_WIDTH } from './token-table.ts';
 
 export const WINDOW_BYTES = 1 << 14;
-/** Integers in an entry: for tokens of up to 12 bytes, and of up to 28. */
-export const SHORT_WIDTH = 4;
-export const LONG_WIDTH = 8;
-
-/** Entries on their way to a table: the first `length` integers. */
-export interface Passed {
-  readonly entries: Int32Array;
-  length: number;
-}
 
 export interface TokenWindow {
   /** Sets the ASCII characters that end a token. */
@@ -25,8 +17,8 @@ export interface TokenWindow {
   /** Passes up to a window's worth of what the cache holds. Returns whether any is left. */
   evict(): boolean;
   /** Valid until the next `count` or `evict`. */
-  readonly short: Passed;
-  readonly long: Passed;
+  readonly short: Entries;
+  readonly long: Entries;
 }
 
 /**
@@ -34,8 +26,8 @@ export interface TokenWindow {
  * is made once. The compiler then keeps one address in a register, which nearly halves the instructions for a token.
  */
 export function createTokenWindow(): TokenWindow {
-  const SHORT_BYTES = (SHORT_WIDTH - 1) * 4;
-  const LONG_BYTES = (LONG_WIDTH - 1) * 4;
+  const SHORT_BYTES = SHORT_WIDTH - 4;
+  const LONG_BYTES = LONG_WIDTH - 4;
   const MAX_TOKENS = WINDOW_BYTES / 2;
   const CACHE_BITS = 15;
 
@@ -58,11 +50,8 @@ export function createTokenWindow(): TokenWindow {
   const get = (at: number): number => view.getInt32(at | 0, true);
   const set = (at: number, value: number): void => view.setInt32(at | 0, value | 0, true);
 
-  const short: Passed = { entries: new Int32Array(memory.buffer, PASSED_SHORT, MAX_TOKENS * SHORT_WIDTH), length: 0 };
-  const long: Passed = {
-    entries: new Int32Array(memory.buffer, PASSED_LONG, (PASSED_SHORT - PASSED_LONG) / 4),
-    length: 0,
-  };
+  const short: Entries = { view, from: PASSED_SHORT, to: PASSED_SHORT };
+  const long: Entries = { view, from: PASSED_LONG, to: PASSED_LONG };
   /** The cache's slots in use, so that emptying it costs no more than filling it did. */
   const used: number[] = [];
   let separating = '';
@@ -117,7 +106,7 @@ export function createTokenWindow(): TokenWindow {
       else out = putShort(out, get(slot), get(slot + 4), get(slot + 8), count);
       putShort(slot, a, b, c, 1);
     }
-    short.length = (out - PASSED_SHORT) >> 2;
+    short.to = out;
     return longEnd;
   }
 
@@ -150,7 +139,7 @@ export function createTokenWindow(): TokenWindow {
       set(out + 28, 1);
       out = (out + 32) | 0;
     }
-    long.length = (out - PASSED_LONG) >> 2;
+    long.to = out;
   }
 
   /** No token is all padding, so none can match an empty slot. */
@@ -191,8 +180,8 @@ export function createTokenWindow(): TokenWindow {
         out = putShort(out, get(slot), get(slot + 4), get(slot + 8), get(slot + 12));
         empty(slot);
       }
-      short.length = (out - PASSED_SHORT) >> 2;
-      long.length = 0;
+      short.to = out;
+      long.to = PASSED_LONG;
       return used.length > 0;
     },
   };
