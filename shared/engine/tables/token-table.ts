@@ -1,3 +1,4 @@
+import { wordAt } from '../rows/bytes.ts';
 import { utf8Text } from '../rows/string-codec.ts';
 import { mix, SEED } from './key-table.ts';
 
@@ -126,14 +127,26 @@ export class TokenTable {
 /** Calls `found` for each entry that is not empty. */
 export function handOn({ view, from, to }: Entries, width: number, found: Found): void {
   const bytes = Buffer.from(view.buffer);
+  const stride = BATCH_ENTRIES * width;
+  for (let at = from; at < to; at += stride)
+    handOnSome({ view, from: at, to: Math.min(at + stride, to) }, bytes, width, found);
+}
+
+function handOnSome({ view, from, to }: Entries, bytes: Buffer, width: number, found: Found): void {
+  // Cutting a short string out of a long one takes a third of the time of making it from bytes.
+  const text = width === SHORT_WIDTH ? bytes.toString('latin1', from, to) : '';
   for (let at = from; at < to; at += width) {
     const count = view.getInt32(at + width - 4, true);
     if (count === 0) continue;
     let end = at + width - 4;
     while (bytes[end - 1] === 0xff) end--;
-    found(utf8Text(bytes, at, end), count);
+    found(text !== '' && isAscii(view, at, end) ? text.slice(at - from, end - from) : utf8Text(bytes, at, end), count);
   }
 }
+
+/** For a token of up to twelve bytes. */
+const isAscii = (view: DataView, start: number, end: number): boolean =>
+  ((wordAt(view, start, end) | wordAt(view, start + 4, end) | wordAt(view, start + 8, end)) & 0x80808080) === 0;
 
 // An entry is four integers or eight. Loops over so few cost more than the work in them, so they are written out.
 
