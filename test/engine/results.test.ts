@@ -74,6 +74,14 @@ describe('JSON Lines', () => {
       { seed: 1 },
     ));
 
+  test('holds counts of every size beside long, empty and escaped keys, up to any top', async () => {
+    const keys = ['', 'a', 'long'.repeat(50), 'say "hi"', 'é'];
+    const rows = [0, 9, 10, 127, 128, 2 ** 53 - 1, -1, 0.5].flatMap((count) => keys.map((key) => [key, count]));
+    const lines = rows.map(([key, value]) => `${JSON.stringify({ key, value })}\n`);
+    for (const top of [1, 3, 4, 5, 33, 40, 99])
+      expect(await exported(rows, { format: 'jsonl', top })).toBe(lines.slice(0, top).join(''));
+  });
+
   test('loses no digit', async () => {
     expect(
       await exported([[[2n ** 64n, new Decimal('0.10000000000000000001'), Uint8Array.of(1)]]], { format: 'jsonl' }),
