@@ -46,14 +46,6 @@ const program = new Command('smelt')
   .exitOverride()
   .addHelpText('after', examples('run words book.txt', 'up', 'run --help'));
 
-for (const [name, summary, load] of COMMANDS) {
-  const command = program.command(name).description(summary);
-  command.showHelpAfterError(`For its usage, run: ${hint(name, '--help')}`);
-  // Loading only what the command line names keeps every command's start quick.
-  if (process.argv.includes(name)) (await load()).define(command);
-}
-program.showHelpAfterError(`For the commands, run: ${hint('--help')}`);
-
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   // A reader such as `head` has seen all that it wants.
   if (error.code !== 'EPIPE') note(`Cannot write the output: ${error.message}. Make room, or send it elsewhere.`);
@@ -61,9 +53,19 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 });
 process.stderr.on('error', () => {});
 
-try {
+async function main(): Promise<void> {
+  for (const [name, summary, load] of COMMANDS) {
+    const command = program.command(name).description(summary);
+    command.showHelpAfterError(`For its usage, run: ${hint(name, '--help')}`);
+    // Loading only what the command line names keeps every command's start quick.
+    if (process.argv.includes(name)) (await load()).define(command);
+  }
+  program.showHelpAfterError(`For the commands, run: ${hint('--help')}`);
+
   await program.parseAsync();
-} catch (error) {
+}
+
+main().catch((error) => {
   if (isInterrupted()) {
     // The interruption caused this, and is about to exit.
   } else if (error instanceof CommanderError) {
@@ -74,4 +76,4 @@ try {
   } else {
     throw error;
   }
-}
+});

@@ -3,7 +3,8 @@
 import { execFileSync } from 'node:child_process';
 import { cp, readdir, rm, writeFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
-import { build, type Plugin } from 'esbuild';
+import { type BuildOptions, build, type Plugin } from 'esbuild';
+import * as stopword from 'stopword';
 import smelt from '../package.json' with { type: 'json' };
 
 /**
@@ -22,21 +23,67 @@ const nativePackages: Plugin = {
   },
 };
 
+/** Every process loads the built-ins, and few jobs use stop words. So each list stays one string until it is read. */
+const lazyStopWords: Plugin = {
+  name: 'lazy-stop-words',
+  setup(bundler): void {
+    const getters = Object.entries(stopword).flatMap(([code, words]) =>
+      Array.isArray(words) ? `get ${code}() { return JSON.parse(${JSON.stringify(JSON.stringify(words))}); }` : [],
+    );
+    bundler.onResolve({ filter: /^stopword$/ }, ({ path }) => ({ path, namespace: 'lazy' }));
+    bundler.onLoad({ filter: /./, namespace: 'lazy' }, () => ({ contents: `module.exports = { ${getters} };` }));
+  },
+};
+
+const FOR_NODE: BuildOptions = {
+  bundle: true,
+  platform: 'node',
+  target: 'node20.19',
+  mainFields: ['module', 'main'],
+  logLevel: 'warning',
+};
+
 /** Code behind an `import()` gets a chunk of its own, so that a process parses only what it uses. */
 async function bundle(outdir: string, entryPoints: Record<string, string>): Promise<void> {
   await build({
+    ...FOR_NODE,
     entryPoints,
     outdir,
-    bundle: true,
     splitting: true,
     format: 'esm',
-    platform: 'node',
-    target: 'node20.19',
-    mainFields: ['module', 'main'],
     banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
-    plugins: [nativePackages],
-    logLevel: 'warning',
+    plugins: [nativePackages, lazyStopWords],
   });
+}
+
+/** Large packages that few commands use. Each gets a file of its own. */
+const SELDOM_USED = ['mongodb', 'yaml', 'tinyglobby'];
+
+/**
+ * The command's start is part of every job's time, so it is one CommonJS file: Node takes far longer over the same code
+ * as dozens of ES modules. Code behind an `import()` still runs only when it is asked for.
+ */
+async function buildCommand(): Promise<void> {
+  const common: BuildOptions = {
+    ...FOR_NODE,
+    outdir: 'dist/cli',
+    format: 'cjs',
+    minifyWhitespace: true,
+    define: { 'import.meta.url': 'importMetaUrl' },
+    banner: { js: "'use strict';const importMetaUrl = require('node:url').pathToFileURL(__filename).href;" },
+    lineLimit: 200,
+  };
+  const ownFiles = Object.fromEntries(SELDOM_USED.map((name) => [name, `./${name}.js`]));
+  await build({ ...common, entryPoints: Object.fromEntries(SELDOM_USED.map((name) => [name, name])) });
+  await build({
+    ...common,
+    entryPoints: { smelt: 'cli/smelt.ts', 'inspect-thread': 'cli/blueprints/inspect-thread.ts' },
+    alias: ownFiles,
+    external: ['lmdb', 'esbuild', ...Object.values(ownFiles)],
+    supported: { 'dynamic-import': false },
+    plugins: [lazyStopWords],
+  });
+  await writeFile('dist/cli/package.json', '{ "type": "commonjs" }\n');
 }
 
 async function buildApp(name: string, moreEntryPoints?: Record<string, string>): Promise<void> {
@@ -87,7 +134,7 @@ await Promise.all([
   buildApp('mapper', thread),
   buildApp('reducer', thread),
   buildApp('notifier'),
-  bundle('dist/cli', { smelt: 'cli/smelt.ts', 'inspect-thread': 'cli/blueprints/inspect-thread.ts' }),
+  buildCommand(),
   bundle('dist/lib', { index: 'shared/blueprints/index.ts', testing: 'shared/blueprints/testing.ts' }),
 ]);
 if (withTypes) buildTypes();
