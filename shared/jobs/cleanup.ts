@@ -45,13 +45,21 @@ export async function removeJob(store: Store, job: string): Promise<void> {
   const { records, blobs } = store;
   const request = (await records.get(jobs, job))?.value.request;
   await records.remove(jobs, job);
-  if (request) await records.remove(requests, request);
+  if (request) await releaseClaim(store, request, job);
   const first = (await records.get(entries, entryId(job, 1)))?.value;
   if (first?.owner) await releaseInput(store, first.owner, job);
   await (first?.holders ? releaseInput(store, job, job) : removeInput(store, job));
   for (const collection of [logs, reports, pins]) await removeAll(store, collection, job);
   await blobs.remove(jobFolder(job));
   await records.remove(ledgers, job);
+}
+
+/** Frees an idempotency key, unless another job has taken it. */
+export async function releaseClaim({ records }: Store, key: string, job: string): Promise<void> {
+  for (;;) {
+    const claim = await records.get(requests, key);
+    if (claim?.value.job !== job || (await records.remove(requests, key, claim.version))) return;
+  }
 }
 
 /** For a slow timer: fails abandoned uploads, and drops the inputs and assets that no job has needed for `keepMs`. */

@@ -36,8 +36,15 @@ export interface Job {
 
 export const jobs: Collection<Job> = { name: 'jobs' };
 
-/** The job that each idempotency key made, and a digest of what was asked for. */
-export const requests: Collection<{ job: string; asked: string }> = { name: 'requests' };
+/** A request's hold on its idempotency key. It is renewed while the request makes its job. */
+export interface Claim {
+  job: string;
+  /** A digest of what was asked for. */
+  asked: string;
+  renewedAt: number;
+}
+
+export const requests: Collection<Claim> = { name: 'requests' };
 
 /** Marks each job that the leader has yet to end. Web writes it before the job's own record. */
 export const unfinished: Collection<{ markedAt: number }> = { name: 'unfinished' };

@@ -1,5 +1,6 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { removeJob } from '../../shared/jobs/cleanup.ts';
 import { newJobId } from '../../shared/jobs/id.ts';
 import { readInputState } from '../../shared/jobs/input-log.ts';
@@ -59,11 +60,47 @@ describeStores('streams', (kind) => {
     await removeJob(store, id);
     expect(await store.records.list(requests)).toHaveLength(2);
 
-    const claim = (at: number) => store.records.put(requests, digest('died'), { job: newJobId(at), asked: '' });
+    const claim = (at: number) =>
+      store.records.put(requests, digest('died'), { job: newJobId(0), asked: '', renewedAt: at });
     await claim(Date.now() + 60_000);
     await make(stream, 'died').expect(423);
     await claim(0);
     await make(stream, 'died').expect(201);
+  });
+
+  test('a key stays taken for as long as its first body arrives', async () => {
+    const { api, begin, store } = await testWeb(await emptyStore(kind));
+    const path = '/api/jobs?blueprint=words&open=true';
+    const repeat = () => api.post(path).set('Idempotency-Key', 'slow').send('oak elm');
+    const claim = async () => (await store.records.list(requests))[0]?.version;
+    const first = begin('POST', path, { 'Idempotency-Key': 'slow', 'Content-Length': 7 });
+    first.request.write('oak');
+    await expect.poll(claim).toBeDefined();
+
+    vi.setSystemTime(Date.now() + 60_000);
+    onTestFinished(() => void vi.useRealTimers());
+    await expect.poll(claim, { timeout: 10_000 }).not.toBe(await claim());
+    await repeat().expect(423);
+    first.request.end(' elm');
+    const { id } = (await first.answer).body;
+    expect((await repeat().expect(201)).body.id).toBe(id);
+    expect((await api.get('/api/jobs')).body.jobs).toHaveLength(1);
+  });
+
+  test('a request that stood still until a repeat took its key leaves no job', async () => {
+    const { api, begin, store } = await testWeb(await emptyStore(kind));
+    const path = '/api/jobs?blueprint=words&open=true';
+    vi.useFakeTimers({ toFake: ['Date', 'setInterval', 'clearInterval'] });
+    onTestFinished(() => void vi.useRealTimers());
+    const first = begin('POST', path, { 'Idempotency-Key': 'frozen', 'Content-Length': 7 });
+    first.request.write('oak');
+    while ((await store.records.list(requests)).length === 0) await nextTurn();
+
+    vi.setSystemTime(Date.now() + 60_000);
+    const { id } = (await api.post(path).set('Idempotency-Key', 'frozen').send('oak elm').expect(201)).body;
+    first.request.end(' elm');
+    expect((await first.answer).status).toBe(423);
+    expect((await api.get('/api/jobs')).body.jobs).toMatchObject([{ id }]);
   });
 
   test('racing repeats through two instances count once, and a racing close loses no acknowledged batch', async () => {

@@ -1,13 +1,19 @@
 import { createHash } from 'node:crypto';
-import { timeOfId } from '../../shared/jobs/id.ts';
-import { type Job, jobs, requests } from '../../shared/jobs/job.ts';
+import { releaseClaim, removeJob } from '../../shared/jobs/cleanup.ts';
+import { type Claim, type Job, jobs, requests } from '../../shared/jobs/job.ts';
+import { update } from '../../shared/store/update.ts';
+import { tellLeader } from './job-records.ts';
 import { Problem } from './problem.ts';
 import type { Call } from './route.ts';
 
 export const ONCE_HEADERS = { 'Idempotency-Key': 'A repeat with the same key gives the job that the first made.' };
 
-/** A key that has had no job for this long was claimed by a web instance that died. */
+/** A claim that has no job, and was not renewed for this long, is that of a web instance that died. */
 const CLAIM_MS = 5000;
+const RENEW_MS = 1000;
+
+const keyBusy = (): Problem =>
+  new Problem(423, 'key-busy', 'A request with this Idempotency-Key is under way. Try again soon.');
 
 export const digest = (text: string): string => createHash('sha256').update(text).digest('base64url');
 
@@ -18,27 +24,34 @@ export async function makeOnce({ web, request }: Call, job: Job, save: (job: Job
   if (!header) return save(job).then(() => job);
 
   const key = digest(header);
-  const claim = { job: job.id, asked: digest(`${request.originalUrl} ${request.get('Content-Length')}`) };
-  let version = await records.swap(requests, key, undefined, claim);
-  if (!version) {
+  const asked = digest(`${request.originalUrl} ${request.get('Content-Length')}`);
+  const startedAt = Date.now();
+  const claim = (): Claim => ({ job: job.id, asked, renewedAt: Date.now() });
+  if (!(await records.swap(requests, key, undefined, claim()))) {
     const held = await records.get(requests, key);
     const earlier = held && (await records.get(jobs, held.value.job))?.value;
-    if (earlier && held.value.asked === claim.asked) return earlier;
+    if (earlier && held.value.asked === asked) return earlier;
     if (earlier) {
       const message = `This Idempotency-Key made job ${earlier.id}, from another request. Give each job its own key.`;
       throw new Problem(422, 'key-reused', message, { job: earlier.id });
     }
-    const lapsed = !held || Date.now() - timeOfId(held.value.job) > CLAIM_MS;
-    version = lapsed ? await records.swap(requests, key, held?.version, claim) : undefined;
+    const live = held && Date.now() - held.value.renewedAt <= CLAIM_MS;
+    if (live || !(await records.swap(requests, key, held?.version, claim()))) throw keyBusy();
   }
-  if (!version) throw new Problem(423, 'key-busy', 'A request with this Idempotency-Key is under way. Try again soon.');
 
+  const renew = (): Promise<Claim | undefined> =>
+    update(records, requests, key, (held) => (held.job === job.id ? claim() : undefined));
+  const renewing = setInterval(() => renew().catch(() => 'The next renewal makes up for it.'), RENEW_MS);
   try {
-    await save({ ...job, request: key });
-    return job;
+    await save({ ...job, request: key }).finally(() => clearInterval(renewing));
   } catch (error) {
     // After any other trouble the job may exist, and a repeat must find it.
-    if (error instanceof Problem) await records.remove(requests, key, version);
+    if (error instanceof Problem) await releaseClaim(web.store, key, job.id);
     throw error;
   }
+  // If this instance stood still meanwhile, a repeat may have taken the key, or be about to. One more swap settles it.
+  if (Date.now() - startedAt < RENEW_MS || (await renew())) return job;
+  await removeJob(web.store, job.id);
+  await tellLeader(web, job.id);
+  throw keyBusy();
 }
