@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import type { Server } from 'node:http';
+import { IncomingMessage, type Server, type ServerOptions, ServerResponse } from 'node:http';
 import express, { type Express, type RequestHandler, type Router } from 'express';
 import helmet from 'helmet';
 import { readNotifierRoute, readSigningKey } from '../shared/jobs/tickets.ts';
@@ -63,12 +63,22 @@ function createApp(web: Web, root: string, busy: Set<Promise<void>>): Express {
   return app.use(answerProblems(web.log));
 }
 
+/** Express changes the prototype of each request and response, which slows all use of them, unless they have it already. */
+function classesFor(app: Express): ServerOptions {
+  class Request extends IncomingMessage {}
+  class Response extends ServerResponse {}
+  app.request = Object.setPrototypeOf(Request.prototype, app.request);
+  app.response = Object.setPrototypeOf(Response.prototype, app.response);
+  return { IncomingMessage: Request, ServerResponse: Response as typeof ServerResponse };
+}
+
 /** `root` holds the pages' `views/` and `public/`. */
 export async function startWeb(app: App, root: string): Promise<{ server: Server; stop: Stop }> {
   const [watcher, signingKey] = await Promise.all([Watcher.start(app.store), readSigningKey(app.store)]);
   const web: Web = { ...app, watcher, signingKey, traffic: new Map() };
   const busy = new Set<Promise<void>>();
-  const server = createRoutedServer(createApp(web, root, busy));
+  const listener = createApp(web, root, busy);
+  const server = createRoutedServer(listener, classesFor(listener));
   await listen(server, app.instance);
   if (!app.settings.token)
     app.log.warn('Smelt is locked, because SMELT_TOKEN is not set. The start page shows the remedy.');

@@ -55,7 +55,8 @@ export class Router {
     outgoing.on('close', () => sent && incoming.unpipe(outgoing).resume());
     outgoing.on('response', (answer) => {
       response.writeHead(answer.statusCode ?? 502, answer.rawHeaders);
-      pipeline(answer, response, () => {});
+      // Not `pipeline`, which makes and aborts a signal each time, at more cost than the rest of a short answer.
+      answer.on('error', () => response.destroy()).pipe(response);
     });
     outgoing.on('error', () => {
       if (response.headersSent || response.destroyed) return;

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer, type RequestListener, type Server } from 'node:http';
+import { createServer, type RequestListener, type Server, type ServerOptions } from 'node:http';
 import { type Instance, SetupError } from './instance.ts';
 
 /** Cloud Foundry's router reuses an idle connection for 90 s, and gets a 502 if we close it first. */
@@ -10,9 +10,9 @@ const SILENCE_MS = 900_000;
 const MAX_HEADER_BYTES = 256 * 1024;
 
 /** A server for behind the router. A request may take any time, so long as it does not fall silent. */
-export function createRoutedServer(listener: RequestListener): Server {
+export function createRoutedServer(listener: RequestListener, more?: ServerOptions): Server {
   const options = { requestTimeout: 0, keepAliveTimeout: KEEP_ALIVE_MS, maxHeaderSize: MAX_HEADER_BYTES };
-  const server = createServer({ ...options, headersTimeout: KEEP_ALIVE_MS + 5000 }, listener);
+  const server = createServer({ ...options, ...more, headersTimeout: KEEP_ALIVE_MS + 5000 }, listener);
   return server.on('request', (request, response) =>
     // A request that has arrived whole and waits for its job is silent too, but has not stalled.
     response.setTimeout(SILENCE_MS, () => {

@@ -105,9 +105,9 @@ export class EmbeddedBlobs implements Blobs {
 
 /** Makes the folders on the way, again and again if another process prunes them while they are still empty. */
 function create(path: string): number {
-  for (let folderMissing = false; ; folderMissing = true) {
+  for (;;) {
     try {
-      if (folderMissing) mkdirSync(dirname(path), { recursive: true });
+      mkdirSync(dirname(path), { recursive: true });
       return openSync(path, 'w');
     } catch (error) {
       if (errorCode(error) !== 'ENOENT') throw error;

@@ -1,4 +1,4 @@
-import { pipeline } from 'node:stream/promises';
+import { once } from 'node:events';
 import type { Value } from '../../../shared/engine/rows/data.ts';
 import { exportRows } from '../../../shared/engine/rows/export.ts';
 import { toJson } from '../../../shared/engine/rows/text.ts';
@@ -31,10 +31,10 @@ const everyRow = route({
         response.attachment(`${job.descriptor.name}-${job.id}${name === 'result' ? '' : `-${name}`}.${format}`);
       response.set({ 'Content-Type': MEDIA_TYPES[format], 'Smelt-Through': through, 'Smelt-Rows': table.rows });
       // Left open on a failure, which then becomes a problem if nothing was sent, and else a broken connection.
-      const rows = exportRows(store.blobs, table, { format, top, bom: download });
-      await pipeline(rows, response, { end: false, signal }).catch((error) => {
-        if (!signal.aborted) throw error;
-      });
+      for await (const block of exportRows(store.blobs, table, { format, top, bom: download })) {
+        if (!response.write(block)) await once(response, 'drain', { signal }).catch(() => 'The client has gone.');
+        if (signal.aborted) return;
+      }
       response.end();
     });
   },
