@@ -2,11 +2,12 @@ import { randomUUID } from 'node:crypto';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname } from 'node:path';
+import type { EmbeddedBinding } from '../../shared/store/store.ts';
 import type { AppSpec } from '../manifest/manifest.ts';
 import { LOOPBACK } from './ports.ts';
 
 /** What the service `smelt-db` gives the apps. */
-export type Credentials = { uri: string } | { embedded: string };
+export type Credentials = { uri: string } | EmbeddedBinding;
 
 export interface Placement {
   index: number;

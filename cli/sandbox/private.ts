@@ -50,7 +50,7 @@ export async function withPrivateSandbox(
     const credentials = await chooseStore(folder, mongodb, apps[0]);
     const own = new Sandbox({
       apps,
-      credentials,
+      credentials: 'embedded' in credentials ? { ...credentials, temporary: true } : credentials,
       logFolder: logFolder(folder),
       janitor,
       urisOf: () => [],

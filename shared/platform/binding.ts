@@ -22,8 +22,8 @@ const DATABASE_KEY = /^(database|default_database|dbname|db)$/;
 export function findBinding(env: Environment): Binding {
   const services = boundServices(env);
   const named = services.filter((service) => [service.name, service.instance_name].includes(SERVICE_NAME));
-  const embedded = named[0]?.credentials?.embedded;
-  if (inSandbox(env) && typeof embedded === 'string') return { embedded };
+  const { embedded, temporary } = named[0]?.credentials ?? {};
+  if (inSandbox(env) && typeof embedded === 'string') return { embedded, temporary: temporary === true };
 
   const found = (named.length > 0 ? named : services).flatMap(({ name, credentials }) => {
     const binding = mongoBinding([...leaves('', credentials)]);

@@ -11,7 +11,7 @@ export const formats: Collection<{ version: number }> = { name: 'format' };
 export async function openStore(binding: Binding, options: StoreOptions): Promise<Store> {
   const store =
     'embedded' in binding
-      ? await (await import('./embedded/store.ts')).openEmbedded(binding.embedded, options)
+      ? await (await import('./embedded/store.ts')).openEmbedded(binding, options)
       : await (await import('./mongodb/store.ts')).openMongo(binding, options);
   try {
     await checkFormat(store);

@@ -21,8 +21,15 @@ export interface MongoBinding {
   ca?: string;
 }
 
-/** Where the store is: a MongoDB server, or the embedded store's folder. */
-export type Binding = MongoBinding | { embedded: string };
+export interface EmbeddedBinding {
+  /** The store's folder. */
+  embedded: string;
+  /** It is deleted when its apps end, so nothing in it is flushed. */
+  temporary?: boolean;
+}
+
+/** Where the store is. */
+export type Binding = MongoBinding | EmbeddedBinding;
 
 export interface StoreOptions {
   queueBytes: number;

@@ -76,7 +76,7 @@ describe('choosing a service', () => {
 
   test('the embedded store is for the sandbox alone', () => {
     const env = bound({ name: 'smelt-db', credentials: { embedded: '/data' } });
-    expect(findBinding({ ...env, SMELT_SANDBOX: '1' })).toEqual({ embedded: '/data' });
+    expect(findBinding({ ...env, SMELT_SANDBOX: '1' })).toEqual({ embedded: '/data', temporary: false });
     expect(() => findBinding(env)).toThrow('has no MongoDB URI');
   });
 

@@ -83,6 +83,14 @@ test('a writer of blobs runs ahead of the disk, but only so far', async () => {
   await writing;
 });
 
+test('a temporary store flushes no blob and no folder', async () => {
+  vi.mocked(fsync).mockClear();
+  const { blobs, records } = await testStore({ ...(await newBinding('embedded')), temporary: true });
+  await blobs.write('a/0', bytes);
+  await records.put(ledgers, 'a', 'a/0');
+  expect(fsync).not.toHaveBeenCalled();
+});
+
 test('timers run between commits', async () => {
   const { records } = await testStore();
   let rang = false;

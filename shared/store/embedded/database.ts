@@ -9,10 +9,7 @@ import { Lock } from './lock.ts';
 
 export type Tree = RootDatabase<string, Buffer>;
 
-/**
- * A commit to `records` is on the disk before anyone sees it. One to `transient` is never flushed: it outlasts any
- * process, but the file starts empty once the machine has restarted.
- */
+/** `transient` outlasts any process, but starts empty once the machine has restarted. */
 type Name = 'records' | 'transient';
 
 type Change<Result> = (tree: Tree) => Result;
@@ -36,15 +33,17 @@ export class Database {
   #touchedBytes = 0;
   #group: { changes: Change<unknown>[]; results: Promise<unknown[]> } | undefined;
 
-  static async open(folder: string, name: Name, usage: Usage): Promise<Database> {
+  /** A `durable` commit is on the disk before anyone sees it. Any other is never flushed. */
+  static async open(folder: string, name: Name, durable: boolean, usage: Usage): Promise<Database> {
     const path = join(folder, `${name}.mdb`);
     const lock = await Lock.open(join(folder, 'locks', `${name}.mdb`));
     if (name === 'transient') lock.once(() => discardAfterRestart(path));
-    return new Database(path, name === 'records', lock, usage);
+    return new Database(path, name, durable, lock, usage);
   }
 
   private constructor(
     private readonly path: string,
+    private readonly name: Name,
     private readonly durable: boolean,
     readonly lock: Lock,
     private readonly usage: Usage,
@@ -66,11 +65,11 @@ export class Database {
   /**
    * `change` runs under the lock that all processes share, so whatever can be prepared should be, beforehand.
    *
-   * A durable commit blocks this thread until the disk has it. So all the changes of one turn of the event loop share
-   * a commit, and timers get their turn before the next.
+   * A durable commit blocks this thread until the disk has it. So all the changes to `records` in one turn of the event
+   * loop share a commit, and timers get their turn before the next.
    */
   async write<Result>(change: Change<Result>): Promise<Result> {
-    if (!this.durable) return this.#commit([change])[0];
+    if (this.name === 'transient') return this.#commit([change])[0];
     if (!this.#group) {
       const changes: Change<unknown>[] = [];
       const results = nextTurn().then(() => {

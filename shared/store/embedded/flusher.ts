@@ -16,6 +16,9 @@ export class Flusher {
   readonly #changedFolders = new Set<string>();
   #failure: StoreError | undefined;
 
+  /** Unless the files are `lasting`, it does nothing. */
+  constructor(private readonly lasting: boolean) {}
+
   /** Starts on a file that has been written. Resolves once there is room for another. */
   async add(path: string, root: string): Promise<void> {
     this.#start(path);
@@ -42,6 +45,7 @@ export class Flusher {
   }
 
   #start(path: string): void {
+    if (!this.lasting) return;
     const flush = flushPath(path)
       .catch((cause: Error) => {
         // What has been removed meanwhile needs no flush.
