@@ -5,7 +5,9 @@ import { ComputeThread, MEMORY_REMEDY } from './compute-thread.ts';
 /** A step can fill tens of megabytes between two looks, so the watch acts this far short of the limit. */
 const MEMORY_MARGIN_BYTES = 20 << 20;
 const MOST_IDLE_SHARE = 0.6;
-const WATCH_MS = { user: 4, builtIn: 50 };
+const WATCH_MS = 50;
+/** How fast a user's step is taken to fill memory. Looks cost CPU, so they come only as often as that calls for. */
+const FILL_BYTES_PER_MS = 5 << 20;
 const SPARE_THREAD_MS = 10_000;
 
 /** A worker's compute threads: one is kept warm, and those at work are held to their time and memory limits. */
@@ -33,7 +35,7 @@ export class ThreadPool {
     this.keepIdle(1);
     this.busy.add(thread);
     clearTimeout(this.watching);
-    this.watch(bundle !== undefined);
+    this.watch(bundle !== undefined, process.memoryUsage.rss());
     return thread;
   }
 
@@ -47,19 +49,23 @@ export class ThreadPool {
     for (const thread of this.idle.splice(count)) thread.end();
   }
 
-  private watch(userCode: boolean): void {
-    const everyMs = userCode || [...this.busy].some((thread) => thread.bundle) ? WATCH_MS.user : WATCH_MS.builtIn;
+  private watch(userCode: boolean, residentBytes: number): void {
+    // Half the room, so that a step that fills it is seen on its way.
+    const roomBytes = Math.max((this.app.instance.memoryLimitBytes - residentBytes) / 2, MEMORY_MARGIN_BYTES);
+    const mayFill = userCode || [...this.busy].some((thread) => thread.bundle);
+    const afterMs = mayFill ? Math.min(Math.floor(roomBytes / FILL_BYTES_PER_MS), WATCH_MS) : WATCH_MS;
     this.watching = setTimeout(() => {
-      for (const thread of this.busy) thread.checkPulse(everyMs, this.app.settings.taskTimeout);
-      this.checkMemory();
-      if (this.busy.size > 0) this.watch(false);
-    }, everyMs);
+      for (const thread of this.busy) thread.checkPulse(afterMs, this.app.settings.taskTimeout);
+      const resident = process.memoryUsage.rss();
+      this.checkMemory(resident);
+      if (this.busy.size > 0) this.watch(false, resident);
+    }, afterMs);
   }
 
   /** A thread's heap limit does not cover its buffers, and the platform kills the whole instance at its limit. */
-  private checkMemory(): void {
+  private checkMemory(residentBytes: number): void {
     const { memoryLimitBytes } = this.app.instance;
-    if (this.freeing || process.memoryUsage.rss() < memoryLimitBytes - MEMORY_MARGIN_BYTES) return;
+    if (this.freeing || residentBytes < memoryLimitBytes - MEMORY_MARGIN_BYTES) return;
     const ended = [...this.idle, ...this.busy];
     // With other threads about, there is no telling whose memory it is. The tasks then run again, each alone.
     const kind = ended.length > 1 ? 'crowded' : 'memory';

@@ -22,6 +22,7 @@ interface Start {
  * Sends on the rows of a sink that fall in the task's range. Returns the position that it reached.
  *
  * A sink's positions are the bytes of its blocks laid end to end, for a sorted sink in the order of their first keys.
+ * A tied run stands among them as one block of one byte.
  * A range owns the blocks that start in it, or for a sorted sink the rows from its first block's key to the next
  * range's. Every task works that out alike from the runs' indexes, so ranges share out the rows evenly.
  */
