@@ -2,6 +2,7 @@
 #
 # Each command makes Node the root process, so that it hears SIGTERM, and gives its heap half the instance's memory.
 # --always-sparkplug skips the interpreter, which a small job would never get out of.
+# --no-memory-reducer keeps compiled code through a quiet spell, after which the next jobs would take twice as long.
 # MALLOC_ARENA_MAX stops malloc from sizing its arenas by the host's CPUs, which keeps freed memory resident.
 # The two thresholds make it give a task's memory back at once, or the next task would be blamed for it.
 applications:
@@ -10,7 +11,7 @@ applications:
     instances: 2
     memory: 256M
     buildpacks: [nodejs_buildpack]
-    command: exec node --max-old-space-size=$(expr ${MEMORY_LIMIT%[mM]} / 2) --max-semi-space-size=4 --always-sparkplug main.js
+    command: exec node --max-old-space-size=$(expr ${MEMORY_LIMIT%[mM]} / 2) --max-semi-space-size=4 --always-sparkplug --no-memory-reducer main.js
     random-route: true
     health-check-type: http
     health-check-http-endpoint: /healthz
@@ -24,7 +25,7 @@ applications:
     instances: 4
     memory: 256M
     buildpacks: [nodejs_buildpack]
-    command: exec node --max-old-space-size=$(expr ${MEMORY_LIMIT%[mM]} / 2) --max-semi-space-size=4 --always-sparkplug main.js
+    command: exec node --max-old-space-size=$(expr ${MEMORY_LIMIT%[mM]} / 2) --max-semi-space-size=4 --always-sparkplug --no-memory-reducer main.js
     no-route: true
     health-check-type: process
     services: [smelt-db]
@@ -38,7 +39,7 @@ applications:
     instances: 1
     memory: 256M
     buildpacks: [nodejs_buildpack]
-    command: exec node --max-old-space-size=$(expr ${MEMORY_LIMIT%[mM]} / 2) --max-semi-space-size=4 --always-sparkplug main.js
+    command: exec node --max-old-space-size=$(expr ${MEMORY_LIMIT%[mM]} / 2) --max-semi-space-size=4 --always-sparkplug --no-memory-reducer main.js
     no-route: true
     health-check-type: process
     services: [smelt-db]
@@ -52,7 +53,7 @@ applications:
     instances: 1
     memory: 256M
     buildpacks: [nodejs_buildpack]
-    command: exec node --max-old-space-size=$(expr ${MEMORY_LIMIT%[mM]} / 2) --max-semi-space-size=4 --always-sparkplug main.js
+    command: exec node --max-old-space-size=$(expr ${MEMORY_LIMIT%[mM]} / 2) --max-semi-space-size=4 --always-sparkplug --no-memory-reducer main.js
     random-route: true
     health-check-type: http
     health-check-http-endpoint: /healthz
