@@ -13,8 +13,8 @@ export class JobWork implements Work<FlowTask, TaskOutput> {
   readonly #flow: Flow;
   #fault: Failure | undefined;
 
-  constructor(job: Job, state: FlowState | undefined) {
-    this.#flow = new Flow(job, state);
+  constructor(job: Job, state: FlowState | undefined, cores: number | undefined) {
+    this.#flow = new Flow(job, state, cores);
   }
 
   get state(): FlowState {

@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import type { FlowTask, TaskOutput } from '../shared/engine/flow/task.ts';
 import { readInputState } from '../shared/jobs/input-log.ts';
 import { type Job, jobs } from '../shared/jobs/job.ts';
@@ -123,7 +124,8 @@ export class LedgerKeeper {
   /** The reactor answers with a write, which stamps this epoch on the ledger before any worker hears a thing. */
   #open(job: Job, input: Ledger['flow']['input'], ledger: Stored<Ledger> | undefined, pending: Stored<Report>[]): void {
     const { id, descriptor, balancer, stream, stop } = job;
-    const work = new JobWork(job, ledger?.value.flow);
+    const cores = this.app.instance.sandbox ? availableParallelism() : undefined;
+    const work = new JobWork(job, ledger?.value.flow, cores);
     work.feed(input);
     const { rounds } = work.state;
     this.#claims.set(id, {

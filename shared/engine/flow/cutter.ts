@@ -101,6 +101,7 @@ export class Cutter {
           expectedEnd: this.rounds.expectedEnd(stage),
           live,
           slots: Math.min(parallelism, this.weights.slotsFor(stage)),
+          cores: this.weights.cores,
           chunkSize: this.job.chunkSize,
         });
     let room = parallelism - live.length;

@@ -22,9 +22,11 @@ export class Flow implements Work<FlowTask, TaskOutput> {
   /** The latest time it was told. */
   private now = 0;
 
+  /** `cores` is for workers that all share one machine's. */
   constructor(
     private readonly job: JobSpec,
     state?: FlowState,
+    private readonly cores?: number,
   ) {
     this.plan = planOf(job.descriptor);
     this.state = state ?? emptyState(this.plan);
@@ -55,7 +57,7 @@ export class Flow implements Work<FlowTask, TaskOutput> {
   ready(outlook: Outlook): Iterable<FlowTask> {
     this.now = outlook.now;
     if (!this.state.round && !this.done) this.rounds.begin(this.now);
-    const weights = new Weights(this.plan, this.state, outlook);
+    const weights = new Weights(this.plan, this.state, outlook, this.cores);
     return new Cutter(this.job, this.plan, this.state, this.rounds, [...this.live.values()], weights).tasks();
   }
 

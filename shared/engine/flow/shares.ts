@@ -14,8 +14,10 @@ const GROWTH_BYTES = 256 << 20;
  * until the stage proves slower than that, its tasks are as many as the square root of the flushes that it is worth.
  */
 const FLUSH_BYTES = 96 << 20;
+/** A stage this large is taken to be busy rather than waiting, until it has shown its speed. */
+const BUSY_BYTES = { input: 32 << 20, sink: 4 << 20 };
 /** A task that follows an upload starts before those after it can, so it takes this much more than its share. */
-const HEAD_START = 1.22;
+const HEAD_START = { text: 1.22, records: 1.04 };
 /** A task that reads a sink fetches a block of every run before it starts, so it is not worth less than this. */
 const SMALLEST_SINK_SHARE = { bytes: 4 << 20, ms: 200, chunks: 64 };
 
@@ -29,6 +31,8 @@ export interface Sharing {
   live: readonly Range[];
   /** How many tasks can run it at once. */
   slots: number;
+  /** If all the workers share one machine, its cores. */
+  cores: number | undefined;
   /** The user's `--chunk-size`. */
   chunkSize: number | undefined;
 }
@@ -41,21 +45,28 @@ export function* sharesOf(sharing: Sharing): Generator<Range> {
   const largest = stage.rate === undefined ? FIRST_TASK_BYTES : stage.rate * TASK_MS * 0.8;
   // Whole waves of equal tasks end together.
   const size = Math.ceil(Math.max(1, smallestShare(sharing), even / Math.ceil(even / largest) || 0));
+  const headStart = scansText(sharing) ? HEAD_START.text : HEAD_START.records;
   for (const gap of open) {
     // Equal parts leave no sliver, which would be light enough to start out of turn and make way for the next sliver.
     const parts = Math.ceil(lengthOf([gap]) / size);
-    const part = Math.ceil((lengthOf([gap]) / parts) * (parts > 1 && gap.from + size > end ? HEAD_START : 1));
+    const part = Math.ceil((lengthOf([gap]) / parts) * (parts > 1 && gap.from + size > end ? headStart : 1));
     for (let from = gap.from; from < Math.min(gap.to, end); from += part)
       yield { from, to: Math.min(from + part, gap.to) };
   }
 }
 
-function mostSharers({ stage: { spans, rate }, expectedEnd, chunkSize }: Sharing): number {
+/** Only text for a scanner is cut into chunks this large unasked. */
+const scansText = ({ stage, chunkSize }: Sharing): boolean =>
+  chunkSize === undefined && stage.spans.some((span) => lengthOf([span]) > span.chunks * LIGHT_BYTES);
+
+/** Each task fills and flushes tables of its own, so more than can make progress at once are a loss. */
+function mostSharers(sharing: Sharing): number {
+  const { stage, readsSink, expectedEnd, cores, chunkSize } = sharing;
+  const any = Number.POSITIVE_INFINITY;
   if (expectedEnd === undefined) return 1;
-  // Only text for a scanner is cut into chunks this large unasked.
-  const scansText = chunkSize === undefined && spans.some((span) => lengthOf([span]) > span.chunks * LIGHT_BYTES);
-  if (!scansText || rate !== undefined) return Number.POSITIVE_INFINITY;
-  return Math.max(2, Math.floor(Math.sqrt(expectedEnd / FLUSH_BYTES)));
+  if (stage.rate !== undefined || chunkSize !== undefined) return any;
+  if (scansText(sharing)) return cores ?? Math.max(2, Math.floor(Math.sqrt(expectedEnd / FLUSH_BYTES)));
+  return expectedEnd >= (readsSink ? BUSY_BYTES.sink : BUSY_BYTES.input) ? (cores ?? any) : any;
 }
 
 function smallestShare({ stage: { spans, rate, flushMs = 0 }, readsSink, chunkSize }: Sharing): number {

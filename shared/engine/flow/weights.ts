@@ -18,6 +18,7 @@ export class Weights {
     private readonly plan: Plan,
     private readonly state: FlowState,
     private readonly outlook: Outlook,
+    readonly cores: number | undefined,
   ) {}
 
   rolesOf(spec: TaskSpec): readonly Role[] {
