@@ -1,4 +1,6 @@
 import { rmSync, statSync } from 'node:fs';
+import { cpus } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { formatSize } from '../shared/platform/units.ts';
 import { aim, type Bench, type Finding } from './case.ts';
 import { formatRatio, formatTime, median, repeat, timed } from './measure.ts';
@@ -33,6 +35,20 @@ export type Standing = { label: string; ms: number } | { label: string; absence:
 
 const labelOf = ({ name, form }: Runner): string => (form ? `${name} (${form})` : name);
 
+const QUIET_MS = 50;
+const MOST_QUIET_TRIES = 40;
+
+const busyMs = (): number => cpus().reduce((total, { times }) => total + times.user + times.sys, 0);
+
+/** A contender may work on after its run, as Java's compiler does, and the next must not be timed against that. */
+async function untilQuiet(): Promise<void> {
+  for (let tries = 0; tries < MOST_QUIET_TRIES; tries++) {
+    const before = busyMs();
+    await sleep(QUIET_MS);
+    if (busyMs() - before <= QUIET_MS / 5) return;
+  }
+}
+
 /** Median times by name, from interleaved runs. Every timed run's rows must equal the first's. */
 export async function race(bench: Bench, plan: Race): Promise<Map<string, Standing>> {
   const standings = new Map<string, Standing>();
@@ -47,6 +63,7 @@ export async function race(bench: Bench, plan: Race): Promise<Map<string, Standi
   const lap = async (runner: Runner, input: string): Promise<number> => {
     rmSync(output, { recursive: true, force: true });
     await runner.before?.(input);
+    await untilQuiet();
     const ms = await timed(() => runner.run(input, output));
     await runner.after?.();
     return ms;
