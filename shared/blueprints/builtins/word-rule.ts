@@ -35,10 +35,14 @@ const PATTERNS: Record<WordParams['split'], RegExp> = {
   simple: /[^\p{White_Space}.,*]+/gu,
 };
 
+const separatorsOf: Partial<Record<WordParams['split'], string>> = {};
+
 /** The ASCII characters that are in no word: those that the rule finds two letters apart around. */
 export function wordSeparators({ split }: WordParams): string {
-  const ascii = Array.from({ length: 128 }, (_, code) => String.fromCharCode(code));
-  return ascii.filter((character) => `a${character}a`.match(PATTERNS[split])?.length === 2).join('');
+  separatorsOf[split] ??= Array.from({ length: 128 }, (_, code) => String.fromCharCode(code))
+    .filter((character) => `a${character}a`.match(PATTERNS[split])?.length === 2)
+    .join('');
+  return separatorsOf[split];
 }
 
 export function wordFormat(params: WordParams): Format & { records: 'text' } {
