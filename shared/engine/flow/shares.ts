@@ -17,7 +17,7 @@ const FLUSH_BYTES = 96 << 20;
 /** A stage this large is taken to be busy rather than waiting, until it has shown its speed. */
 const BUSY_BYTES = { input: 32 << 20, sink: 4 << 20 };
 /** A task that follows an upload starts before those after it can, so it takes this much more than its share. */
-const HEAD_START = { text: 1.22, records: 1.04 };
+const HEAD_START = { longText: 1.22, other: 1.04 };
 /** A task that reads a sink fetches a block of every run before it starts, so it is not worth less than this. */
 const SMALLEST_SINK_SHARE = { bytes: 4 << 20, ms: 200, chunks: 64 };
 
@@ -45,7 +45,8 @@ export function* sharesOf(sharing: Sharing): Generator<Range> {
   const largest = stage.rate === undefined ? FIRST_TASK_BYTES : stage.rate * TASK_MS * 0.8;
   // Whole waves of equal tasks end together.
   const size = Math.ceil(Math.max(1, smallestShare(sharing), even / Math.ceil(even / largest) || 0));
-  const headStart = scansText(sharing) ? HEAD_START.text : HEAD_START.records;
+  const isLongText = scansText(sharing) && lengthOf(open) > FLUSH_BYTES;
+  const headStart = isLongText ? HEAD_START.longText : HEAD_START.other;
   for (const gap of open) {
     // Equal parts leave no sliver, which would be light enough to start out of turn and make way for the next sliver.
     const parts = Math.ceil(lengthOf([gap]) / size);

@@ -9,14 +9,13 @@ import { SpanWriter, type StoredText } from './span.ts';
 import { BlockingExtentWriter } from './stored.ts';
 
 const CHUNK_BYTES = 1 << 16;
-/** Cutting a chunk of text reads one blob, so chunks are large; but a short file needs enough to be shared evenly. */
-const textChunkBytes = (fileBytes: number): number => (fileBytes > 1 << 26 ? 1 << 23 : 1 << 21);
+const TEXT_CHUNK_BYTES = 1 << 23;
 /** Smaller, since text that is being unpacked is held until its chunk is cut. */
 const STREAMED_TEXT_CHUNK_BYTES = 1 << 20;
 
 export interface ChunkSettings {
   format: Format;
-  /** The user's `--chunk-size`; else 64 KB, or up to 8 MB for `text`. */
+  /** The user's `--chunk-size`; else 64 KB, or 8 MB for `text`. */
   chunkSize?: number;
   limits: InputLimits;
   /** Everything written goes under this folder. */
@@ -62,7 +61,7 @@ export class Chunker {
     const { file, content, skipBytes, carried } = text;
     const { format, limits, chunkSize } = this.settings;
     const inPlace = content instanceof StoredContent;
-    const textBytes = inPlace ? textChunkBytes(content.size) : STREAMED_TEXT_CHUNK_BYTES;
+    const textBytes = inPlace ? TEXT_CHUNK_BYTES : STREAMED_TEXT_CHUNK_BYTES;
     const chunkBytes = chunkSize ?? (format.records === 'text' ? textBytes : CHUNK_BYTES);
     const cutter = new FileCutter(content, file, format, limits, chunkBytes);
     let cut = from ?? (await cutter.begin(skipBytes, this.columns, carried));
