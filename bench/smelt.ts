@@ -79,10 +79,14 @@ export class Smelt {
   }
 
   /** Resolves when the job has ended. */
-  submit(recipe: Recipe, input: string): Promise<JobView> {
-    const path = `/jobs?${queryOf(recipe)}&name=${basename(input)}&wait=true`;
+  async submit(recipe: Recipe, input: string): Promise<JobView> {
+    return (await json(await this.post(recipe, input, 'wait=true'))) as JobView;
+  }
+
+  private post(recipe: Recipe, input: string, option: string): Promise<IncomingMessage> {
+    const path = `/jobs?${queryOf(recipe)}&name=${basename(input)}&${option}`;
     // As curl and browsers do, it says how long the body is.
-    return this.json('POST', path, fileBody(input), { 'content-length': statSync(input).size });
+    return this.send('POST', path, fileBody(input), { 'content-length': statSync(input).size });
   }
 
   /** Deletes every job, so that the next run finds nothing of the last. */
@@ -113,5 +117,11 @@ export class Smelt {
 
   byHttp(recipe: Recipe): Runner {
     return this.runner('HTTP', async (input, output) => this.download((await this.submit(recipe, input)).id, output));
+  }
+
+  byOneRequest(recipe: Recipe): Runner {
+    return this.runner('one request', async (input, output) =>
+      pipeline(await this.post(recipe, input, `format=${extname(output).slice(1)}`), createWriteStream(output)),
+    );
   }
 }

@@ -41,12 +41,13 @@ const small: Case = {
   about: '`words` on 10 KB, from request to result, against warm Spark',
   async *run(bench) {
     const input = PROSE.input(SMALL_BYTES);
+    const smelt = await bench.sandbox();
     yield* compare(bench, {
       ...PROSE,
       input,
       warmUp: { input, times: bench.scaled(20, 2) },
       rounds: bench.rounds * SMALL_RUNS_A_ROUND,
-      ours: [(await bench.sandbox()).byHttp(PROSE.recipe)],
+      ours: [smelt.byOneRequest(PROSE.recipe), smelt.byHttp(PROSE.recipe)],
       theirs: [SPARK_ONE_STEP, SPARK_TWO_STEPS].map((form) => bench.spark.runner(...form)),
       targets: { 'warm Spark': 10 },
     });

@@ -50,6 +50,20 @@ describeStores('the API of a running sandbox', (kind) => {
     expect(await csvOf(form.body.id)).toBe('word,count\nelm,1\noak,1\n');
   });
 
+  test('with a format, the request that makes a job answers with its rows or its failure', async () => {
+    const answer = await api
+      .post(`${WORDS}&format=csv&top=2`)
+      .send('a bb ccc ccc')
+      .expect(200, 'word,count\nccc,2\na,1\n');
+    expect((await api.get(answer.headers.location)).body.state).toBe('done');
+    const { body } = await api.post('/api/jobs?blueprint=group&p.sum=v&format=csv').send('k,v\na,1\nb,x\n').expect(409);
+    expect(body.detail).toContain('"x" in the column "v" is not a number');
+    await api.post(`${WORDS}&format=csv&open=true`).expect(400);
+    await api.post(`${WORDS}&top=2`).send('a').expect(400);
+    await api.post(`${WORDS}&format=csv&result=other`).send('a').expect(404);
+    expect((await newest()).id).toBe(body.job);
+  });
+
   test('rows are paged, reversed, searched and hidden', async () => {
     const words = Array.from({ length: 30_000 }, (_, n) => `w${String(n).padStart(5, '0')}`);
     const { id } = await run(`The the the whale whale ${words.join(' ')}`);

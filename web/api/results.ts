@@ -21,7 +21,7 @@ export interface Result {
   through: number;
 }
 
-function chooseResult({ descriptor }: Job, asked: string | undefined): string {
+export function chooseResult({ descriptor }: Job, asked: string | undefined): string {
   const names = resultsOf(descriptor);
   if (asked === undefined ? names.length === 1 : names.includes(asked)) return asked ?? names[0];
   const cause = asked === undefined ? 'several results, so name one' : `no result ${quote(asked)}`;

@@ -18,8 +18,8 @@ export interface Patience {
   timeoutMs?: number;
 }
 
-/** The job's view, once it has ended. */
-export async function awaitJob({ web, signal }: Call, job: Job, { through, timeoutMs }: Patience): Promise<JobView> {
+/** Resolves once the job has ended. */
+export async function waitFor({ web, signal }: Call, job: Job, { through, timeoutMs }: Patience = {}): Promise<void> {
   const { store, watcher } = web;
   const isReached = (ledger: Ledger): boolean =>
     hasEnded(ledger.state) || (through !== undefined && ledger.flow.through >= through);
@@ -29,7 +29,12 @@ export async function awaitJob({ web, signal }: Call, job: Job, { through, timeo
     return ledger !== undefined && isReached(ledger);
   };
   if (timeoutMs !== 0) await watcher.until(job.id, isOver, { signal, timeoutMs });
-  return viewOf(store, await readJobRecords(store, job));
+}
+
+/** The job's view, once it has ended. */
+export async function awaitJob(call: Call, job: Job, patience: Patience): Promise<JobView> {
+  await waitFor(call, job, patience);
+  return viewOf(call.web.store, await readJobRecords(call.web.store, job));
 }
 
 export async function sendNewJob(call: Call, job: Job, wait = false): Promise<void> {

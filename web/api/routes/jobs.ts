@@ -13,9 +13,10 @@ import { findJob, readLedger, tellLeader } from '../job-records.ts';
 import { makeOnce, ONCE_HEADERS } from '../make-once.ts';
 import { JOB_FAMILIES, JOB_OPTIONS, planJob, saveRerun } from '../new-job.ts';
 import { Problem } from '../problem.ts';
-import { withCompleteResult } from '../results.ts';
+import { chooseResult, withCompleteResult } from '../results.ts';
 import { type Call, flag, oneOf, option, type Route, route, text, typed, wholeNumber } from '../route.ts';
-import { awaitJob, RAW_OPTIONS, sendNewJob, WAIT } from './common.ts';
+import { awaitJob, RAW_OPTIONS, sendNewJob, WAIT, waitFor } from './common.ts';
+import { ROW_OPTIONS, sendRows } from './results.ts';
 
 /** How long a request to stop a job waits for the leader to do so. */
 const STOP_WAIT_MS = 3000;
@@ -28,26 +29,34 @@ const create = route({
     ...JOB_OPTIONS,
     ...WAIT,
     ...RAW_OPTIONS,
+    ...ROW_OPTIONS,
+    format: option(oneOf(['jsonl', 'csv']), 'Waits for the job to end, and answers with its rows in this format.'),
     open: option(flag, 'Leaves the input open. A body, if there is one, is the first batch.'),
     from: option(text, "ID or ID/RESULT: takes another job's result as the input, as JSON Lines."),
   },
   families: JOB_FAMILIES,
   headers: ONCE_HEADERS,
   body: BODY_TYPES,
-  answers: { 200: 'The job, which has ended.', 201: 'The job.' },
+  answers: { 200: 'The job, which has ended; or with `format`, its rows.', 201: 'The job.' },
   async handle(call) {
     const { web, request, query } = call;
-    const { open = false, wait, from } = query;
-    if (open && wait) {
-      const message =
-        'An open job does not end until it is closed. Leave out wait=true here, and give it to the close.';
-      throw new Problem(400, 'bad-option', message);
+    const { open = false, wait, from, format } = query;
+    if (open && (wait || format)) {
+      const remedy = wait
+        ? 'Leave out wait=true here, and give it to the close'
+        : 'Leave out format, and ask for its result';
+      throw new Problem(400, 'bad-option', `An open job does not end until it is closed. ${remedy}.`);
     }
+    const stray = format ? undefined : Object.keys(ROW_OPTIONS).find((name) => name in query);
+    if (stray)
+      throw new Problem(400, 'bad-option', `${stray} is for an answer of rows. Add format=jsonl or format=csv.`);
     if (from !== undefined && declaredBytes(request) !== 0) {
       const message = 'The request has both a body and from=. Give only one of them as the input.';
       throw new Problem(400, 'bad-option', message);
     }
-    const job = await makeOnce(call, await planJob(call, open), async (job) => {
+    const planned = await planJob(call, open);
+    if (format) chooseResult(planned, query.result);
+    const job = await makeOnce(call, planned, async (job) => {
       const take = (body: Body): Promise<void> =>
         job.stream ? startStream(web, job, body, open) : uploadWhole(web, job, body);
       if (from === undefined) return take(readBody(request, job.descriptor, query));
@@ -57,7 +66,10 @@ const create = route({
         return take({ parts: rawParts(rows, job.descriptor, { name: `${id}-${name}.jsonl`, ...query }) });
       });
     });
-    await sendNewJob(call, job, wait);
+    if (!format) return sendNewJob(call, job, wait);
+    call.response.location(`/api/jobs/${job.id}`);
+    await waitFor(call, job);
+    await sendRows(call, job);
   },
 });
 

@@ -2,42 +2,48 @@ import { once } from 'node:events';
 import type { Value } from '../../../shared/engine/rows/data.ts';
 import { exportRows } from '../../../shared/engine/rows/export.ts';
 import { toJson } from '../../../shared/engine/rows/text.ts';
+import type { Job } from '../../../shared/jobs/job.ts';
 import { findJob } from '../job-records.ts';
 import { hiddenKeys, readRowPage, withCompleteResult } from '../results.ts';
-import { flag, oneOf, option, type Route, route, text, typed, wholeNumber } from '../route.ts';
+import { type Call, flag, oneOf, option, type Parsed, type Route, route, text, typed, wholeNumber } from '../route.ts';
 
 const RESULT = { result: option(text, "The result's name. Needed when the blueprint has several.") };
 const MEDIA_TYPES = { jsonl: 'application/x-ndjson; charset=utf-8', csv: 'text/csv; charset=utf-8' };
+
+export const ROW_OPTIONS = {
+  format: option(oneOf(['jsonl', 'csv']), 'JSON Lines by default.'),
+  top: option(wholeNumber(0), 'The most rows to give.'),
+  ...RESULT,
+  download: option(flag, 'Names the file, and gives a CSV the byte-order mark that Excel needs.'),
+};
+
+export async function sendRows(call: Call<Parsed<typeof ROW_OPTIONS>>, job: Job): Promise<void> {
+  const { query, response, signal } = call;
+  const { store } = call.web;
+  const { format = 'jsonl', top, download } = query;
+  await withCompleteResult(store, job, query.result, async ({ name, table, through }) => {
+    // Names of blueprints and results hold only letters, digits, `-` and `_`.
+    if (download)
+      response.attachment(`${job.descriptor.name}-${job.id}${name === 'result' ? '' : `-${name}`}.${format}`);
+    response.set({ 'Content-Type': MEDIA_TYPES[format], 'Smelt-Through': through, 'Smelt-Rows': table.rows });
+    // Left open on a failure, which then becomes a problem if nothing was sent, and else a broken connection.
+    for await (const block of exportRows(store.blobs, table, { format, top, bom: download })) {
+      if (!response.write(block)) await once(response, 'drain', { signal }).catch(() => 'The client has gone.');
+      if (signal.aborted) return;
+    }
+    response.end();
+  });
+}
 
 const everyRow = route({
   method: 'get',
   path: '/jobs/:id/result',
   summary: 'Streams every row of a result.',
-  query: {
-    format: option(oneOf(['jsonl', 'csv']), 'JSON Lines by default.'),
-    top: option(wholeNumber(0), 'The most rows to give.'),
-    ...RESULT,
-    download: option(flag, 'Names the file, and gives a CSV the byte-order mark that Excel needs.'),
-  },
+  query: ROW_OPTIONS,
   answers: {
     200: 'The rows. `Smelt-Through` is the batches that they cover, and `Smelt-Rows` the size of the result.',
   },
-  async handle({ web: { store }, request, query, response, signal }) {
-    const { format = 'jsonl', top, download } = query;
-    const job = await findJob(store, request.params.id);
-    await withCompleteResult(store, job, query.result, async ({ name, table, through }) => {
-      // Names of blueprints and results hold only letters, digits, `-` and `_`.
-      if (download)
-        response.attachment(`${job.descriptor.name}-${job.id}${name === 'result' ? '' : `-${name}`}.${format}`);
-      response.set({ 'Content-Type': MEDIA_TYPES[format], 'Smelt-Through': through, 'Smelt-Rows': table.rows });
-      // Left open on a failure, which then becomes a problem if nothing was sent, and else a broken connection.
-      for await (const block of exportRows(store.blobs, table, { format, top, bom: download })) {
-        if (!response.write(block)) await once(response, 'drain', { signal }).catch(() => 'The client has gone.');
-        if (signal.aborted) return;
-      }
-      response.end();
-    });
-  },
+  handle: async (call) => sendRows(call, await findJob(call.web.store, call.request.params.id)),
 });
 
 const pageOfRows = route({
