@@ -5,6 +5,9 @@ import type { Chunk, CsvLayout } from './format.ts';
 /** The most rows in a batch. */
 export const BATCH_ROWS = 256;
 
+/** Others may have rules of their own: spaces, for one, run together. */
+const USUAL_DELIMITERS = ',;|\t';
+
 let sharedWindow: CsvWindow | undefined;
 /** The reader whose bytes are in the window. */
 let windowUser: CsvBatches | undefined;
@@ -87,8 +90,7 @@ export class CsvBatches {
 
   private splitPlainRows(): number {
     const { rows, window, bytes, csv, width } = this;
-    // Spaces run together, so as delimiters they are no marks.
-    if (csv.totals === 'skip' || csv.delimiter === ' ') return 0;
+    if (csv.totals === 'skip' || !USUAL_DELIMITERS.includes(csv.delimiter)) return 0;
     const from = rows.rowEnd;
     if (windowUser !== this || (this.windowEnd < bytes.length && this.windowEnd - from < WINDOW_BYTES / 16)) {
       window.load(bytes, from, csv.delimiter.charCodeAt(0), csv.quotes ?? true);

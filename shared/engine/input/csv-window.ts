@@ -59,7 +59,7 @@ export function createCsvWindow(): CsvWindow {
   /** The first mark from this place on. It is never far from where the last walk stopped. */
   function markFrom(place: number): number {
     let at = loaded.nextMark;
-    while (at > MARKS && (get(at - 4) >> 8 >= place || get(at - 4) === 0)) at -= 4;
+    while (at > MARKS && get(at - 4) >> 8 >= place) at -= 4;
     while (get(at) !== 0 && get(at) >> 8 < place) at += 4;
     return at;
   }

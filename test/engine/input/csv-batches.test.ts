@@ -31,7 +31,7 @@ const table = fc.integer({ min: 1, max: 3 }).chain((width) => {
     columns: fc.constant(['a', 'b', 'c'].slice(0, width)),
     rows: fc.array(fc.tuple(row, ending), { maxLength: 40, size: 'max' }),
     times: fc.constantFrom(1, 1, 1, 60),
-    delimiter: fc.constantFrom(',', ',', '\t', ' '),
+    delimiter: fc.constantFrom(',', ',', '\t', ' ', '\0'),
     quotes: fc.constantFrom(undefined, false),
     totals: fc.constantFrom(undefined, undefined, undefined, 'skip'),
   });
