@@ -18,6 +18,8 @@ const FLUSH_BYTES = 96 << 20;
 const BUSY_BYTES = { input: 32 << 20, sink: 4 << 20 };
 /** A task that follows an upload starts before those after it can, so it takes this much more than its share. */
 const HEAD_START = { longText: 1.22, other: 1.04 };
+/** A shorter one arrives in too little time to matter. */
+const LONG_TEXT_BYTES = 256 << 20;
 /** A task that reads a sink fetches a block of every run before it starts, so it is not worth less than this. */
 const SMALLEST_SINK_SHARE = { bytes: 4 << 20, ms: 200, chunks: 64 };
 
@@ -45,7 +47,7 @@ export function* sharesOf(sharing: Sharing): Generator<Range> {
   const largest = stage.rate === undefined ? FIRST_TASK_BYTES : stage.rate * TASK_MS * 0.8;
   // Whole waves of equal tasks end together.
   const size = Math.ceil(Math.max(1, smallestShare(sharing), even / Math.ceil(even / largest) || 0));
-  const isLongText = scansText(sharing) && lengthOf(open) > FLUSH_BYTES;
+  const isLongText = scansText(sharing) && lengthOf(open) > LONG_TEXT_BYTES;
   const headStart = isLongText ? HEAD_START.longText : HEAD_START.other;
   for (const gap of open) {
     // Equal parts leave no sliver, which would be light enough to start out of turn and make way for the next sliver.
