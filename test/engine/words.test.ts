@@ -113,6 +113,18 @@ describe('TokenCounter', () => {
     expect([...tally(found)].sort()).toEqual([...tally(tokens.map((token) => [token, 1]))].sort());
   });
 
+  test('loses nothing when what it hands on goes straight to another counter', () => {
+    const tokens = Array.from({ length: 60_000 }, (_, n) => `t${Math.floor(n / 3)}`);
+    const found = [];
+    const second = new TokenCounter(',', 1 << 26, (...pair) => found.push(pair));
+    const first = new TokenCounter(' ', 100, (token, count) => second.add(Buffer.from(`${token},`.repeat(count))));
+    first.add(Buffer.from([...tokens, ...tokens.reverse()].join(' ')));
+    first.flush();
+    second.flush();
+    expect(new Set(tally(found).values())).toEqual(new Set([6]));
+    expect(tally(found).size).toBe(20_000);
+  });
+
   test('keeps two counters apart when they take turns', () => {
     const found = [[], []];
     const counters = [' ', ','].map(

@@ -69,7 +69,6 @@ export class TokenCounter {
   }
 
   flush(): void {
-    if (windowUser === this) this.leaveWindow();
     this.drain();
     this.bytesCounted = 0;
   }
@@ -117,6 +116,8 @@ export class TokenCounter {
 
   /** Returns how many tokens the tables held. */
   private drain(): number {
+    // First, or another counter that is given what is found would send the window's tokens to half-drained tables.
+    if (windowUser === this) this.leaveWindow();
     const { longest, found } = this;
     const distinct = this.short.drain(found) + this.long.drain(found) + longest.size;
     for (let id = 0; id < longest.size; id++) found(longest.text(id), this.longestCounts[id]);
