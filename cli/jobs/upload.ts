@@ -2,6 +2,7 @@ import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { addAbortSignal } from 'node:stream';
 import type { JobView } from '../../shared/jobs/view.ts';
+import { fileStamp } from '../../shared/platform/file-stamp.ts';
 import { type Api, ApiError, type Call, jsonBody } from '../client/api.ts';
 import { CommandError, unreadable } from '../errors.ts';
 import { type LocalFile, readAsStream } from './inputs.ts';
@@ -33,12 +34,12 @@ export async function upload(api: Api, job: string, files: LocalFile[], signal: 
   };
 
   /** Returns how much of the file web has read for itself, which spares both ends a copy through a socket. */
-  const offerFile = async (file: string, inode: string, size: number): Promise<number> => {
+  const offerFile = async (file: string, stamp: string, size: number): Promise<number> => {
     if (filled > 0) await flush();
     const start = offset;
     for (let before = -1; offset > before && offset < start + size; ) {
       before = offset;
-      const part = (skip: number): Call => ({ query: { file, inode, from: offset - start + skip, to: size } });
+      const part = (skip: number): Call => ({ query: { file, stamp, from: offset - start + skip, to: size } });
       offset = await patch(api, path, { offset, size: start + size - offset, part }, signal);
     }
     return offset - start;
@@ -56,7 +57,7 @@ export async function upload(api: Api, job: string, files: LocalFile[], signal: 
     const descriptor = typeof from === 'number' ? from : openSync(from, 'r');
     let position = 0;
     if (typeof from === 'string' && size >= OWN_REQUEST_BYTES && (await api.isLocal())) {
-      position = await offerFile(resolve(from), `${fstatSync(descriptor, { bigint: true }).ino}`, size);
+      position = await offerFile(resolve(from), fileStamp(fstatSync(descriptor, { bigint: true })), size);
     }
     while (position < size) {
       if (filled === PIECE_BYTES) await flush();

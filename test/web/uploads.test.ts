@@ -6,6 +6,7 @@ import { Upload } from 'tus-js-client';
 import { expect, test } from 'vitest';
 import { readInputState } from '../../shared/jobs/input-log.ts';
 import { stopJob } from '../../shared/jobs/stop.ts';
+import { fileStamp } from '../../shared/platform/file-stamp.ts';
 import { folderWith } from '../support/files.ts';
 import { describeStores } from '../support/stores.ts';
 import { BEARER, emptyStore, storedBatch, type TestWeb, testWeb } from '../support/web.ts';
@@ -18,6 +19,8 @@ async function start({ api }: TestWeb, files: object[]) {
   const { body, headers } = await api.post('/api/uploads?blueprint=words').send({ files }).expect(201);
   return { id: body.id, path: headers.location, state: body.state };
 }
+
+const stampOf = (path: string) => fileStamp(statSync(path, { bigint: true }));
 
 const offsetOf = async ({ api }: TestWeb, path: string) => Number((await api.head(path).set(TUS)).get('Upload-Offset'));
 
@@ -59,7 +62,7 @@ describeStores('resumable uploads', (kind) => {
     const file = join(folder, 'a');
     const { id, path } = await start(local, [{ name: 'a', size: bytes.length + 1 }]);
     const offer = async ({ api }: TestWeb, offset: number, query = {}) => {
-      const range = { file, inode: `${statSync(file, { bigint: true }).ino}`, from: offset, to: bytes.length + 1 };
+      const range = { file, stamp: stampOf(file), from: offset, to: bytes.length + 1 };
       const answer = await api
         .patch(path)
         .query({ ...range, ...query })
@@ -68,9 +71,9 @@ describeStores('resumable uploads', (kind) => {
       return Number(answer.get('Upload-Offset'));
     };
     expect(await offer(deployed, 0)).toBe(0);
-    expect(await offer(local, 0, { inode: '1' })).toBe(0);
+    expect(await offer(local, 0, { stamp: `${statSync(file).ino}-1` })).toBe(0);
     expect(await offer(local, 0, { file: join(folder, 'missing') })).toBe(0);
-    expect(await offer(local, 0, { file: folder, inode: `${statSync(folder, { bigint: true }).ino}` })).toBe(0);
+    expect(await offer(local, 0, { file: folder, stamp: stampOf(folder) })).toBe(0);
     expect(await offer(local, 0, { to: MB + 5 })).toBe(MB + 5);
     expect(await offer(local, MB + 5)).toBe(bytes.length);
     const batch = await storedBatch(store, id);

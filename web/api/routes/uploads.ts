@@ -118,7 +118,7 @@ const add = route({
   summary: 'Adds bytes to an upload. With the last of them the input is complete.',
   query: {
     file: option(fileName, 'In place of a body, a sandbox reads what it can of this file on its own machine.'),
-    inode: option(text, "The file's inode number."),
+    stamp: option(text, "The file's inode number and its ctime in nanoseconds, joined by a hyphen."),
     from: option(wholeNumber(0), 'The first byte to read from the file.'),
     to: option(wholeNumber(0), 'The byte to stop at.'),
   },
@@ -143,10 +143,10 @@ const add = route({
         throw new Problem(400, 'bad-header', `Upload-Length must be at least ${start}, the size of the earlier files.`);
       }
     }
-    const { file: path, inode = '', from = 0, to = 0 } = call.query;
+    const { file: path, stamp = '', from = 0, to = 0 } = call.query;
     const body =
       path !== undefined && web.instance.sandbox
-        ? { bytes: localBytes({ path, inode, from, to }, call.signal), mostBytes: to - from }
+        ? { bytes: localBytes({ path, stamp, from, to }, call.signal), mostBytes: to - from }
         : { bytes: passingBytesOf(request), mostBytes: declaredBytes(request) };
     const offset = await resume(web, { job, from: upload.from, length, ...body });
     response.status(204).set({ 'Upload-Offset': offset }).end();
