@@ -8,6 +8,9 @@ export class UsageError extends CommandError {
   override readonly exitCode = 2;
 }
 
+/** A job failed because a file that it read in place has changed. */
+export class InputChanged extends CommandError {}
+
 const CAUSES: Record<string, string> = {
   ENOENT: 'there is no such file or folder. Check the path',
   ENOTDIR: 'part of its path is a file, not a folder. Check the path',

@@ -60,7 +60,7 @@ const uploaded =
     const files = [{ name: 'input.txt', from: join(data, `${subject.blueprint}.txt`), size: bytes.length }];
     writeFileSync(files[0].from, bytes);
     const { id } = await createUpload(api, files, jobOptions(subject, dice));
-    await upload(api, id, files, AbortSignal.timeout(STUCK_MS));
+    await upload(api, id, { files, inPlace: false }, AbortSignal.timeout(STUCK_MS));
     rmSync(files[0].from);
     await checkEnd(api, id, subject, [lines]);
   };

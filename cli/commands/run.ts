@@ -8,7 +8,7 @@ import { scrub } from '../../shared/platform/secrets.ts';
 import { type Resolved, resolveBlueprint, UnknownBlueprint } from '../blueprints/resolve.ts';
 import { type Api, jobPath } from '../client/api.ts';
 import { hintAt, tryConnect, type Where, withWhere } from '../client/connect.ts';
-import { UsageError } from '../errors.ts';
+import { InputChanged, UsageError } from '../errors.ts';
 import { examples } from '../hints.ts';
 import { unlessInterrupted } from '../interrupt.ts';
 import { attend } from '../jobs/attend.ts';
@@ -26,6 +26,7 @@ import { runsUntilClosed, type Started, startStream, startUpload } from '../jobs
 import { note } from '../terminal.ts';
 
 interface RunOptions extends Where, JobOptions, BlueprintOptions, OutputOptions {
+  copy?: boolean;
   follow?: boolean;
   from?: string;
   mongodb?: string;
@@ -36,6 +37,7 @@ export function define(command: Command): void {
     .argument('<blueprint>', 'a built-in or published name, a .ts, .js or .yml file, or what smelt build wrote')
     .argument('[input...]', "files, folders or globs; - or none for standard input; NAME=PATH for a pipeline's inputs");
   withOutputOptions(withBlueprintOptions(withJobOptions(command)))
+    .option('--copy', 'have a sandbox keep its own copy of large files, rather than read them in place')
     .addOption(new Option('--follow', 'send lines as they come, and show the result live').conflicts('detach'))
     .addOption(new Option('--from <id[/result]>', "take another job's result as the input").conflicts('follow'))
     .addOption(new Option('--mongodb <uri>', 'run on this MongoDB database').conflicts('target'));
@@ -69,20 +71,29 @@ async function run(name: string, args: string[], options: RunOptions): Promise<v
     throw new UsageError((error as Error).message);
   }
   const outputs = planOutputs(blueprint.descriptor, options);
-  const files = withoutOutputs(await chooseFiles(blueprint, args, options), outputs);
+  const listInput = async (): Promise<LocalFile[]> =>
+    withoutOutputs(await chooseFiles(blueprint, args, options), outputs);
+  const files = await listInput();
   const endless = files.length === 0 && !from && runsUntilClosed(blueprint.descriptor, params);
   if (endless && !options.follow && !detach) {
     throw new UsageError(`${name} runs until it is closed. Watch it with --follow, or end it with -p ticks=N.`);
   }
 
-  const runOn = async (api: Api): Promise<void> => {
-    const { job, send } = await start(api, blueprint, files, { ...options, endless });
+  const runOn = async (api: Api, input = files, copy = options.copy || detach): Promise<void> => {
+    const { job, send } = await start(api, blueprint, input, { ...options, endless, copy });
     const hint = cluster && ((...words: string[]): string => hintAt(options, ...words));
     const attended = (): Promise<void> =>
       attend(api, job.id, { outputs, send, detach, follow: options.follow && job.stream, hint });
     // A private sandbox's folder goes with it, but a database stays.
     const remove = (): Promise<unknown> => api.json('DELETE', jobPath(job.id));
-    await (cluster || !mongodb ? attended() : unlessInterrupted(remove, () => attended().finally(remove)));
+    try {
+      await (cluster || !mongodb ? attended() : unlessInterrupted(remove, () => attended().finally(remove)));
+    } catch (error) {
+      if (!(error instanceof InputChanged)) throw error;
+      note('A file changed while it was being read. Starting again, on a copy.');
+      await remove();
+      await runOn(api, await listInput(), true);
+    }
   };
   if (cluster) return runOn(cluster);
   const { withPrivateSandbox } = await import('../sandbox/private.ts');
@@ -132,7 +143,7 @@ async function start(
   const piped = files.some(({ size }) => size === undefined);
   const streams = hasSource(blueprint.descriptor) ? options.follow || files.length > 0 : options.follow && piped;
   if (streams) return startStream(api, files, query);
-  if (files.length > 0) return startUpload(api, files, query);
+  if (files.length > 0) return startUpload(api, files, query, options.copy);
   const input = options.endless ? { open: true } : { from: options.from };
   return { job: await api.create<JobView>('/jobs', { query: { ...query, ...input } }) };
 }

@@ -12,12 +12,14 @@ export interface Started {
   send?: Attendance['send'];
 }
 
-/** A job whose input is one resumable upload. */
-export async function startUpload(api: Api, listed: LocalFile[], query: Call['query']): Promise<Started> {
+/** A job whose input is one resumable upload. With `copy`, no file is read in place. */
+export async function startUpload(api: Api, listed: LocalFile[], query: Call['query'], copy = false): Promise<Started> {
   const files: LocalFile[] = [];
   for (const file of listed) files.push(file.size === undefined && file !== listed.at(-1) ? await spool(file) : file);
   const job = await createUpload(api, files, query);
-  return { job, send: (signal) => upload(api, job.id, files, signal) };
+  // If a file changes the command starts again, and a pipe could not be read twice.
+  const inPlace = !copy && listed.every(({ size }) => size !== undefined);
+  return { job, send: (signal) => upload(api, job.id, { files, inPlace }, signal) };
 }
 
 /** A job whose input stays open until the files end, or until Ctrl-C. */

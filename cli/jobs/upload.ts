@@ -1,16 +1,15 @@
-import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { closeSync, fstatSync, openSync, readSync, realpathSync } from 'node:fs';
 import { addAbortSignal } from 'node:stream';
 import type { JobView } from '../../shared/jobs/view.ts';
-import { fileStamp } from '../../shared/platform/file-stamp.ts';
+import { fileStamp } from '../../shared/store/local-file.ts';
 import { type Api, ApiError, type Call, jsonBody } from '../client/api.ts';
 import { CommandError, unreadable } from '../errors.ts';
 import { type LocalFile, readAsStream } from './inputs.ts';
 
 /** The bytes of one request. They stay in one reused buffer until web has them, so even a pipe can be resumed. */
 const PIECE_BYTES = 16 << 20;
-/** From this size on, a file is worth a request of its own that asks a sandbox to read it from the disk. */
-const OWN_REQUEST_BYTES = 4 << 20;
+/** A smaller file takes little time to send, and little room to keep. */
+const IN_PLACE_BYTES = 4 << 20;
 const TUS = { 'tus-resumable': '1.0.0' };
 const OFFSET_MOVED = 409;
 
@@ -20,8 +19,16 @@ export function createUpload(api: Api, files: LocalFile[], query: Call['query'])
   return api.create('/uploads', { query, ...jsonBody({ files: table }) });
 }
 
-/** Sends the files end to end by the tus protocol, through whichever web instance answers. */
-export async function upload(api: Api, job: string, files: LocalFile[], signal: AbortSignal): Promise<void> {
+/**
+ * Sends the files end to end by the tus protocol, through whichever web instance answers. With `inPlace`, a sandbox
+ * on this machine is first asked to read each large one where it lies.
+ */
+export async function upload(
+  api: Api,
+  job: string,
+  { files, inPlace }: { files: LocalFile[]; inPlace: boolean },
+  signal: AbortSignal,
+): Promise<void> {
   const path = `/uploads/${job}`;
   const deferred = files.some(({ size }) => size === undefined);
   const piece = Buffer.allocUnsafeSlow(PIECE_BYTES);
@@ -33,15 +40,11 @@ export async function upload(api: Api, job: string, files: LocalFile[], signal: 
     filled = 0;
   };
 
-  /** Returns how much of the file web has read for itself, which spares both ends a copy through a socket. */
+  /** Returns how much of the file web has taken: all or nothing. */
   const offerFile = async (file: string, stamp: string, size: number): Promise<number> => {
     if (filled > 0) await flush();
     const start = offset;
-    for (let before = -1; offset > before && offset < start + size; ) {
-      before = offset;
-      const part = (skip: number): Call => ({ query: { file, stamp, from: offset - start + skip, to: size } });
-      offset = await patch(api, path, { offset, size: start + size - offset, part }, signal);
-    }
+    offset = await patch(api, path, { offset, size, part: () => ({ query: { file, stamp, size } }) }, signal);
     return offset - start;
   };
 
@@ -56,8 +59,8 @@ export async function upload(api: Api, job: string, files: LocalFile[], signal: 
   const sendFile = async ({ name, from }: LocalFile, size: number): Promise<void> => {
     const descriptor = typeof from === 'number' ? from : openSync(from, 'r');
     let position = 0;
-    if (typeof from === 'string' && size >= OWN_REQUEST_BYTES && (await api.isLocal())) {
-      position = await offerFile(resolve(from), fileStamp(fstatSync(descriptor, { bigint: true })), size);
+    if (inPlace && typeof from === 'string' && size >= IN_PLACE_BYTES && (await api.isLocal())) {
+      position = await offerFile(realpathSync(from), fileStamp(fstatSync(descriptor, { bigint: true })), size);
     }
     while (position < size) {
       if (filled === PIECE_BYTES) await flush();

@@ -1,7 +1,7 @@
 import type { Failure } from '../../shared/engine/failure.ts';
 import { hasEnded, type JobView } from '../../shared/jobs/view.ts';
 import { type Api, jobPath } from '../client/api.ts';
-import { CommandError } from '../errors.ts';
+import { CommandError, InputChanged } from '../errors.ts';
 import { counted, note, safeLine } from '../terminal.ts';
 import { describeProgress, ProgressLine, totalRows } from './progress.ts';
 
@@ -29,6 +29,7 @@ export function assertSucceeded({ id, state, failure, inputKept }: JobView, reru
     throw new CommandError(`Job ${id} was cancelled. ${remedy}`);
   }
   if (!failure) return;
+  if (failure.kind === 'changed') throw new InputChanged(describeFailure(id, failure));
   const advice = rerun && inputKept && failure.adjustable ? `\n${rerunAdvice(rerun)}` : '';
   throw new CommandError(describeFailure(id, failure) + advice);
 }

@@ -11,9 +11,9 @@ export interface Failure {
   /**
    * `input` can never succeed. `code` is a throw or an exit in a blueprint, `hang` and `memory` are its limits.
    * `crowded` ran out of memory beside other tasks, so it may be blameless. `lost` is a worker that went away.
-   * `store` is an outage, and `full` a store with no room.
+   * `store` is an outage, and `full` a store with no room. `changed` is a file that was being read in place.
    */
-  kind: 'input' | 'code' | 'hang' | 'memory' | 'crowded' | 'lost' | 'store' | 'full';
+  kind: 'input' | 'code' | 'hang' | 'memory' | 'crowded' | 'lost' | 'store' | 'full' | 'changed';
   /** Stands alone: the cause, with its place as `file:line`, then the remedy. */
   message: string;
   step?: string;

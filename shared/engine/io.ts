@@ -1,4 +1,5 @@
 import { blobName, blobSlices, checkBlobSize, type Extent } from '../store/extent.ts';
+import { readInPlace } from '../store/local-file.ts';
 import { MAX_BLOB_BYTES, StoreError } from '../store/store.ts';
 
 /** How the engine reaches blobs. Calls block, because `emit` and the values of `reduce` are synchronous. */
@@ -19,11 +20,16 @@ export function readRange(
 ): Buffer {
   let at = 0;
   for (const slice of blobSlices(extents, from, to)) {
-    const bytes = io.read(slice.blob);
-    checkBlobSize(slice, bytes.length);
-    // `set` and `copy` are several times slower than this when they read shared memory.
-    into.fill(bytes.subarray(slice.start, slice.end), at, at + slice.end - slice.start);
-    at += slice.end - slice.start;
+    const end = at + slice.end - slice.start;
+    if (slice.inPlace) {
+      readInPlace(slice.inPlace.file, slice.inPlace.position, into.subarray(at, end));
+    } else {
+      const bytes = io.read(slice.blob);
+      checkBlobSize(slice, bytes.length);
+      // `set` and `copy` are several times slower than this when they read shared memory.
+      into.fill(bytes.subarray(slice.start, slice.end), at, end);
+    }
+    at = end;
   }
   return into.subarray(0, at);
 }

@@ -17,6 +17,7 @@ export function verdict(task: Task, failure: Failure, strikes: Strikes, maxAttem
   const { code = 0, hang = 0, memory = 0, lost = 0, full = 0 } = strikes;
   switch (failure.kind) {
     case 'input':
+    case 'changed':
       return failure;
     case 'full':
       return full >= MAX_FULL ? failure : undefined;

@@ -1,3 +1,4 @@
+import type { StampedFile } from './local-file.ts';
 import { type Blobs, MAX_BLOB_BYTES, StoreError } from './store.ts';
 
 /** Bytes of any length, kept as the blobs `name/0`, `name/1` and so on. All but the last are full. */
@@ -6,6 +7,8 @@ export interface Extent {
   size: number;
   /** The number of its first blob, if not 0: extents can share a name. */
   firstBlob?: number;
+  /** Only in a job's input: there are no blobs, and the bytes are the start of this file. */
+  file?: StampedFile;
 }
 
 /** The part of one blob that a read needs. */
@@ -14,6 +17,8 @@ export interface BlobSlice {
   blobSize: number;
   start: number;
   end: number;
+  /** Where the slice starts, if its extent is a file. */
+  inPlace?: { file: StampedFile; position: number };
 }
 
 export const blobName = (extentName: string, index: number): string => `${extentName}/${index}`;
@@ -21,14 +26,15 @@ export const blobName = (extentName: string, index: number): string => `${extent
 /** Where bytes `from` to `to` of the extents, laid end to end, are kept. */
 export function* blobSlices(extents: readonly Extent[], from: number, to: number): Generator<BlobSlice> {
   let base = 0;
-  for (const { name, size, firstBlob = 0 } of extents) {
+  for (const { name, size, firstBlob = 0, file } of extents) {
     const last = Math.min(to - base, size);
     for (let at = Math.max(from - base, 0); at < last; ) {
       const index = Math.floor(at / MAX_BLOB_BYTES);
       const blobStart = index * MAX_BLOB_BYTES;
       const blobSize = Math.min(MAX_BLOB_BYTES, size - blobStart);
       const end = Math.min(blobSize, last - blobStart);
-      yield { blob: blobName(name, firstBlob + index), blobSize, start: at - blobStart, end };
+      const inPlace = file && { file, position: at };
+      yield { blob: blobName(name, firstBlob + index), blobSize, start: at - blobStart, end, inPlace };
       at = blobStart + end;
     }
     base += size;

@@ -131,7 +131,7 @@ export class RecordTooLarge extends RangeError {}
 /** The message says what is wrong and what to do, and never holds a password. */
 export class StoreError extends Error {
   constructor(
-    readonly reason: 'unavailable' | 'full' | 'missing' | 'damaged' | 'unsuitable',
+    readonly reason: 'unavailable' | 'full' | 'missing' | 'damaged' | 'changed' | 'unsuitable',
     message: string,
     options?: ErrorOptions,
   ) {

@@ -1,5 +1,6 @@
 import { MessageChannel, Worker } from 'node:worker_threads';
 import { atPlace, type Failure } from '../engine/failure.ts';
+import { storeFailure } from '../engine/tasks/blame.ts';
 import { Vitals } from '../engine/tasks/vitals.ts';
 import type { Report } from '../jobs/ledger.ts';
 import type { LogLine } from '../jobs/log.ts';
@@ -130,10 +131,7 @@ export class ComputeThread {
 
   private async report(report: Report): Promise<void> {
     const reply = await this.attempt(() => this.lastWrite);
-    if ('error' in reply)
-      this.finish({
-        failure: { kind: reply.error.reason === 'full' ? 'full' : 'store', message: reply.error.message },
-      });
+    if ('error' in reply) this.finish({ failure: storeFailure(reply.error) });
     // A step that failed may have left calls running.
     else if (report.failure && this.bundle) this.end(report);
     else this.finish(report);

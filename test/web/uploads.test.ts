@@ -4,10 +4,10 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { Upload } from 'tus-js-client';
 import { expect, test } from 'vitest';
-import { readInputState } from '../../shared/jobs/input-log.ts';
+import { MemoryIo, readRange } from '../../shared/engine/io.ts';
+import { readBatch, readInputState } from '../../shared/jobs/input-log.ts';
 import { stopJob } from '../../shared/jobs/stop.ts';
-import { fileStamp } from '../../shared/platform/file-stamp.ts';
-import { folderWith } from '../support/files.ts';
+import { folderWith, settled, stampOf } from '../support/files.ts';
 import { describeStores } from '../support/stores.ts';
 import { BEARER, emptyStore, storedBatch, type TestWeb, testWeb } from '../support/web.ts';
 
@@ -19,8 +19,6 @@ async function start({ api }: TestWeb, files: object[]) {
   const { body, headers } = await api.post('/api/uploads?blueprint=words').send({ files }).expect(201);
   return { id: body.id, path: headers.location, state: body.state };
 }
-
-const stampOf = (path: string) => fileStamp(statSync(path, { bigint: true }));
 
 const offsetOf = async ({ api }: TestWeb, path: string) => Number((await api.head(path).set(TUS)).get('Upload-Offset'));
 
@@ -51,33 +49,33 @@ describeStores('resumable uploads', (kind) => {
     ]);
   });
 
-  test('only a sandbox reads a file for itself, and only the file that was meant', async () => {
+  test('only a sandbox on its own store takes a file in place, and only the file that was meant', async () => {
     const store = await emptyStore(kind);
     const [deployed, local] = [
       await testWeb(store, { SMELT_SANDBOX: '0' }),
       await testWeb(store, { SMELT_SANDBOX: '1' }),
     ];
     const bytes = randomBytes(3 * MB);
+    const size = bytes.length;
     const folder = folderWith({ a: bytes });
-    const file = join(folder, 'a');
-    const { id, path } = await start(local, [{ name: 'a', size: bytes.length + 1 }]);
-    const offer = async ({ api }: TestWeb, offset: number, query = {}) => {
-      const range = { file, stamp: stampOf(file), from: offset, to: bytes.length + 1 };
-      const answer = await api
+    const file = await settled(join(folder, 'a'));
+    const { id, path } = await start(local, [{ name: 'a', size: size + 1 }]);
+    const offer = ({ api }: TestWeb, query = {}) =>
+      api
         .patch(path)
-        .query({ ...range, ...query })
-        .set(at(offset))
-        .expect(204);
-      return Number(answer.get('Upload-Offset'));
-    };
-    expect(await offer(deployed, 0)).toBe(0);
-    expect(await offer(local, 0, { stamp: `${statSync(file).ino}-1` })).toBe(0);
-    expect(await offer(local, 0, { file: join(folder, 'missing') })).toBe(0);
-    expect(await offer(local, 0, { file: folder, stamp: stampOf(folder) })).toBe(0);
-    expect(await offer(local, 0, { to: MB + 5 })).toBe(MB + 5);
-    expect(await offer(local, MB + 5)).toBe(bytes.length);
-    const batch = await storedBatch(store, id);
-    expect([batch.accepted, batch.bytes.equals(bytes)]).toEqual([false, true]);
+        .query({ file, stamp: stampOf(file), size, ...query })
+        .set(at(0));
+    const taken = async (web: TestWeb, query = {}) =>
+      Number((await offer(web, query).expect(204)).get('Upload-Offset'));
+    expect(await taken(deployed)).toBe(0);
+    expect(await taken(local, { stamp: `${statSync(file).ino}-1` })).toBe(0);
+    expect(await taken(local, { file: join(folder, 'missing') })).toBe(0);
+    expect(await taken(local, { file: folder, stamp: stampOf(folder), size: 1 })).toBe(0);
+    expect(await taken(local, { size: size + 1 })).toBe(0);
+    await offer(local, { size: size + 2 }).expect(413);
+    expect(await taken(local)).toBe(kind === 'embedded' ? size : 0);
+    const batch = await readBatch(store, id, 1);
+    expect(readRange(new MemoryIo(), batch.extents, 0, batch.size).equals(bytes)).toBe(kind === 'embedded');
   });
 
   test('a broken request keeps what it sent, and another instance takes the rest', async () => {

@@ -19,7 +19,7 @@ export class Problem extends Error {
 
 /** How long a refused client may go on sending. Closing at once could reset the connection before it reads why. */
 const LINGER_MS = 5000;
-const STORE_STATUS = { unavailable: 503, unsuitable: 503, full: 507, missing: 500, damaged: 500 };
+const STORE_STATUS = { unavailable: 503, unsuitable: 503, full: 507, missing: 500, damaged: 500, changed: 409 };
 
 export function problemOf(error: unknown): Problem | undefined {
   if (error instanceof Problem) return error;

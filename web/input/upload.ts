@@ -5,6 +5,8 @@ import { type Arrival, type Content, type Entry, entries, entryId, inputFolder }
 import type { Job } from '../../shared/jobs/job.ts';
 import { stopJob } from '../../shared/jobs/stop.ts';
 import type { App } from '../../shared/platform/app.ts';
+import type { Extent } from '../../shared/store/extent.ts';
+import { canReadInPlace, type StampedFile } from '../../shared/store/local-file.ts';
 import { isStoreFull, type Stored, StoreError, type Version } from '../../shared/store/store.ts';
 import { findJob, readLedger, saveJob, stoppedProblem, tellLeader } from '../api/job-records.ts';
 import { Problem } from '../api/problem.ts';
@@ -107,36 +109,57 @@ export interface Resumption {
   /** The entry as it stands. */
   from: Stored<Entry & { content: Content }>;
   length?: number;
-  bytes: AsyncIterable<Buffer> | Iterable<Buffer>;
+}
+
+function checkAddition(app: App, { job, from, length }: Resumption, addedBytes: number): void {
+  const size = from.value.content.size + addedBytes;
+  checkUploadSize(app, length ?? size);
+  if (length === undefined || size <= length) return;
+  const message = `The upload was declared as ${length} bytes, and more were sent. If a file has grown, start again.`;
+  throw new Problem(413, 'upload-too-long', message, { job });
+}
+
+function entryWith(app: App, { job, from, length }: Resumption, added: Extent): Entry {
+  const earlier = from.value.content;
+  const extents = added.size > 0 ? [...earlier.extents, added] : earlier.extents;
+  return resumableEntry(app, job, { ...earlier, extents, size: earlier.size + added.size }, length);
+}
+
+const freshExtentName = (job: string): string => `${inputFolder(job)}/${freshName()}`;
+
+/** Adds the start of a file without copying it, if every worker is sure to see it too. Returns the new offset. */
+export async function addInPlace(app: App, resumption: Resumption, file: StampedFile, size: number): Promise<number> {
+  const { job, from } = resumption;
+  const offset = from.value.content.size;
+  checkAddition(app, resumption, size);
+  if (!app.instance.sandbox || app.store.kind !== 'embedded' || !canReadInPlace(file, size)) return offset;
+  await advance(app, job, from.version, entryWith(app, resumption, { name: freshExtentName(job), size, file }));
+  return offset + size;
+}
+
+interface Addition extends Resumption {
+  bytes: AsyncIterable<Buffer>;
   mostBytes?: number;
 }
 
 /** Adds one request's bytes, and returns the new offset. Of two requests that race, the first to announce wins. */
-export function resume(app: App, resumption: Resumption): Promise<number> {
-  return addBytes(app, resumption).catch(async (error) => {
-    if (isStoreFull(error)) await failUpload(app, resumption.job, error);
+export function resume(app: App, addition: Addition): Promise<number> {
+  return addBytes(app, addition).catch(async (error) => {
+    if (isStoreFull(error)) await failUpload(app, addition.job, error);
     throw error;
   });
 }
 
-async function addBytes(app: App, { job, from, length, bytes, mostBytes }: Resumption): Promise<number> {
-  const earlier = from.value.content;
-  const checkSize = (added: number): void => {
-    checkUploadSize(app, length ?? earlier.size + added);
-    if (length === undefined || earlier.size + added <= length) return;
-    const message = `The upload was declared as ${length} bytes, and more were sent. If a file has grown, start again.`;
-    throw new Problem(413, 'upload-too-long', message, { job });
-  };
-  checkSize(mostBytes ?? 0);
+async function addBytes(app: App, addition: Addition): Promise<number> {
+  const { job, from, bytes, mostBytes } = addition;
+  checkAddition(app, addition, mostBytes ?? 0);
 
-  const writer = new ExtentWriter(app.store.blobs, `${inputFolder(job)}/${freshName()}`, mostBytes);
+  const writer = new ExtentWriter(app.store.blobs, freshExtentName(job), mostBytes);
   let { version } = from;
   let accepted = !from.value.arriving;
   const save = async (): Promise<void> => {
     if (accepted) return;
-    const added = writer.stored;
-    const extents = added.size > 0 ? [...earlier.extents, added] : earlier.extents;
-    const entry = resumableEntry(app, job, { ...earlier, extents, size: earlier.size + added.size }, length);
+    const entry = entryWith(app, addition, writer.stored);
     version = await advance(app, job, version, entry);
     accepted = !entry.arriving;
   };
@@ -145,7 +168,7 @@ async function addBytes(app: App, { job, from, length, bytes, mostBytes }: Resum
   try {
     try {
       for await (const chunk of bytes) {
-        checkSize(writer.received + chunk.length);
+        checkAddition(app, addition, writer.received + chunk.length);
         announcer.check();
         await writer.write(chunk);
       }
@@ -161,5 +184,5 @@ async function addBytes(app: App, { job, from, length, bytes, mostBytes }: Resum
   announcer.rethrow();
   await save();
   if (broken) throw broken;
-  return earlier.size + writer.received;
+  return from.value.content.size + writer.received;
 }

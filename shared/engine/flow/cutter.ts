@@ -99,6 +99,7 @@ export class Cutter {
           readsSink,
           end,
           expectedEnd: this.rounds.expectedEnd(stage),
+          arriving: this.state.input.arriving !== undefined,
           live,
           slots: Math.min(parallelism, this.weights.slotsFor(stage)),
           cores: this.weights.cores,

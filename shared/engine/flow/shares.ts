@@ -30,6 +30,8 @@ export interface Sharing {
   /** The positions that there are, and where they are expected to end if that can be told. */
   end: number;
   expectedEnd: number | undefined;
+  /** Whether the job's input is still on its way. */
+  arriving: boolean;
   live: readonly Range[];
   /** How many tasks can run it at once. */
   slots: number;
@@ -52,7 +54,9 @@ export function* sharesOf(sharing: Sharing): Generator<Range> {
   for (const gap of open) {
     // Equal parts leave no sliver, which would be light enough to start out of turn and make way for the next sliver.
     const parts = Math.ceil(lengthOf([gap]) / size);
-    const part = Math.ceil((lengthOf([gap]) / parts) * (parts > 1 && gap.from + size > end ? headStart : 1));
+    const part = Math.ceil(
+      (lengthOf([gap]) / parts) * (parts > 1 && sharing.arriving && gap.from + size > end ? headStart : 1),
+    );
     for (let from = gap.from; from < Math.min(gap.to, end); from += part)
       yield { from, to: Math.min(from + part, gap.to) };
   }

@@ -13,10 +13,15 @@ export interface Scene {
   stack?: string;
 }
 
+export const storeFailure = ({ reason, message }: Pick<StoreError, 'reason' | 'message'>): Failure => ({
+  kind: reason === 'full' || reason === 'changed' ? reason : 'store',
+  message,
+});
+
 /** Puts whatever a task threw into words. */
 export function failureOf(error: unknown, { step, place, stack }: Scene): Failure {
   if (error instanceof JobFailed) return error.failure;
-  if (error instanceof StoreError) return { kind: error.reason === 'full' ? 'full' : 'store', message: error.message };
+  if (error instanceof StoreError) return storeFailure(error);
   const message = excerpt(messageOf(error), 2000);
   if (error instanceof InputError) {
     return { kind: 'input', message, step, place: error.place, adjustable: error instanceof Misread };

@@ -6,8 +6,7 @@ import { type Content, type Entry, entries, entryId, readBatch } from '../../../
 import type { Job } from '../../../shared/jobs/job.ts';
 import type { Stored } from '../../../shared/store/store.ts';
 import { chooseInput, declaredBytes, passingBytesOf } from '../../input/body.ts';
-import { localBytes } from '../../input/local-file.ts';
-import { checkWanted, overtaken, resume, startResumable } from '../../input/upload.ts';
+import { addInPlace, checkWanted, overtaken, resume, startResumable } from '../../input/upload.ts';
 import { makeOnce, ONCE_HEADERS } from '../make-once.ts';
 import { JOB_FAMILIES, JOB_OPTIONS, planJob } from '../new-job.ts';
 import { Problem } from '../problem.ts';
@@ -117,10 +116,9 @@ const add = route({
   path: '/uploads/:id',
   summary: 'Adds bytes to an upload. With the last of them the input is complete.',
   query: {
-    file: option(fileName, 'In place of a body, a sandbox reads what it can of this file on its own machine.'),
+    file: option(fileName, 'In place of a body: a file on its own machine, for a sandbox to read where it lies.'),
     stamp: option(text, "The file's inode number and its ctime in nanoseconds, joined by a hyphen."),
-    from: option(wholeNumber(0), 'The first byte to read from the file.'),
-    to: option(wholeNumber(0), 'The byte to stop at.'),
+    size: option(wholeNumber(1), 'How many bytes to take from the start of the file.'),
   },
   headers: { ...TUS, 'Upload-Offset': 'Where the body starts.', 'Upload-Length': 'Settles a deferred length.' },
   body: [PATCH_TYPE],
@@ -143,12 +141,11 @@ const add = route({
         throw new Problem(400, 'bad-header', `Upload-Length must be at least ${start}, the size of the earlier files.`);
       }
     }
-    const { file: path, stamp = '', from = 0, to = 0 } = call.query;
-    const body =
-      path !== undefined && web.instance.sandbox
-        ? { bytes: localBytes({ path, stamp, from, to }, call.signal), mostBytes: to - from }
-        : { bytes: passingBytesOf(request), mostBytes: declaredBytes(request) };
-    const offset = await resume(web, { job, from: upload.from, length, ...body });
+    const { file: path, stamp, size } = call.query;
+    const resumption = { job, from: upload.from, length };
+    const offset = await (path && stamp && size
+      ? addInPlace(web, resumption, { path, stamp }, size)
+      : resume(web, { ...resumption, bytes: passingBytesOf(request), mostBytes: declaredBytes(request) }));
     response.status(204).set({ 'Upload-Offset': offset }).end();
   },
 });

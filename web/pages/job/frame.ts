@@ -74,7 +74,13 @@ function explain(failure: Failure): object {
   const [cause, ...rest] = failure.message.split('\n');
   const remedy = rest.filter((line) => line.trim() !== failure.place?.text?.trim());
   const step = cause.includes(`step ${failure.step} `) ? undefined : failure.step;
-  return { ...failure, cause, remedy, step, worthRerun: failure.kind !== 'input' || failure.adjustable };
+  return {
+    ...failure,
+    cause,
+    remedy,
+    step,
+    worthRerun: !['input', 'changed'].includes(failure.kind) || failure.adjustable,
+  };
 }
 
 /** The model of the `job` template, which frames every page about a job. */

@@ -1,0 +1,77 @@
+import { appendFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { folderWith, settled, stepFile } from '../support/files.ts';
+import { startSandbox, type TestSandbox } from '../support/sandbox.ts';
+
+const LINES = 600_000;
+const TEXT = 'oak elm oak\n'.repeat(LINES);
+const COUNTS = [
+  { key: 'oak', value: 2 * LINES },
+  { key: 'elm', value: LINES },
+];
+
+let sandbox: TestSandbox;
+beforeAll(async () => {
+  sandbox = await startSandbox();
+});
+afterAll(() => sandbox?.stop());
+
+const largeFile = (text = TEXT) => settled(join(folderWith({ 'large.txt': text }), 'large.txt'));
+const jobs = async () => JSON.parse((await sandbox.cli(['jobs', '--json'])).stdout);
+const jsonRows = (stdout: string) =>
+  stdout
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+
+async function rows(...args: string[]) {
+  const { status, stdout, stderr } = await sandbox.cli([...args, '--format', 'jsonl']);
+  expect(status, stderr).toBe(0);
+  return jsonRows(stdout);
+}
+
+test('a job runs again on a large file for as long as the file is as it was', async () => {
+  const file = await largeFile();
+  expect(await rows('run', 'words', file)).toEqual(COUNTS);
+  const [{ id }] = await jobs();
+  expect(await rows('rerun', id, '-p', 'stop-words=elm')).toEqual(COUNTS.slice(0, 1));
+  appendFileSync(file, 'ash\n');
+  const changed = await sandbox.cli(['rerun', id]);
+  expect(changed).toMatchObject({ status: 1, stdout: '', stderr: expect.stringMatching(/large.txt .* has changed/) });
+  rmSync(file);
+  expect((await sandbox.cli(['rerun', id])).stderr).toContain('ENOENT');
+  expect(await rows('result', id)).toEqual(COUNTS);
+});
+
+test.each(['--copy', '--detach'])('with %s, the job needs the file no longer', async (option) => {
+  const file = await largeFile();
+  expect((await sandbox.cli(['run', 'words', file, option])).status).toBe(0);
+  rmSync(file);
+  expect(await rows('rerun', (await jobs())[0].id)).toEqual(COUNTS);
+});
+
+test('large and small files keep their order and their line numbers', async () => {
+  const folder = folderWith({ a: 'ash 1', b: `${TEXT}ash 2`, c: 'ash 3\n', d: `\ufeffash 4\n${TEXT}` });
+  await settled(join(folder, 'd'));
+  const { stdout } = await sandbox.cli(['run', 'grep', '.', '-p', 'pattern=ash', '--format', 'csv'], { cwd: folder });
+  expect(stdout.trim().split(/\r?\n/).slice(1)).toEqual([
+    'a,1,ash 1',
+    `b,${LINES + 1},ash 2`,
+    'c,1,ash 3',
+    'd,1,ash 4',
+  ]);
+});
+
+test('a file that changes in mid-job is counted once, as it then is', async () => {
+  const file = await largeFile(`new\n${TEXT}`);
+  const rewrite = `writeFileSync(${JSON.stringify(file)}, 'ash\\n'.repeat(3 * ${LINES}))`;
+  const blueprint = `import { writeFileSync } from 'node:fs';
+    ${stepFile(`map(line, emit) { if (line === 'new') ${rewrite}; emit(line, 1); }, combine: sum`)}`;
+  const before = (await jobs()).length;
+  const path = join(folderWith({ 'rewrite.ts': blueprint }), 'rewrite.ts');
+  const { status, stdout, stderr } = await sandbox.cli(['run', path, file, '--format', 'jsonl']);
+  expect(stderr).toContain('Starting again, on a copy');
+  expect([status, jsonRows(stdout)]).toEqual([0, [{ key: 'ash', value: 3 * LINES }]]);
+  expect(await jobs()).toHaveLength(before + 1);
+});
