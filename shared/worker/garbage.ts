@@ -10,6 +10,7 @@ import { Merger } from '../engine/tables/merger.ts';
 import { OrderingBuffer } from '../engine/tables/ordering-buffer.ts';
 import { Scratch } from '../engine/tables/scratch.ts';
 import { TokenCounter } from '../engine/tables/token-counter.ts';
+import { SHORT_WIDTH, TokenTable } from '../engine/tables/token-table.ts';
 import { Vitals } from '../engine/tasks/vitals.ts';
 
 /**
@@ -26,6 +27,7 @@ export function collectGarbage(): void {
   specimens.clear();
   specimens.add([
     new TokenCounter(' ', 1, nothing),
+    new TokenTable(SHORT_WIDTH),
     new CombiningTable(scratch, 1, { combiner, leaders: new Leaders(), mostlyDistinct: false }),
     new AppendingBuffer(scratch, new ShapeFinder()),
     new OrderingBuffer(scratch, 1),

@@ -1,30 +1,29 @@
+import { ByteWriter } from '../rows/bytes.ts';
 import { KeyTable } from './key-table.ts';
-import { type Found, handOn, LONG_WIDTH, SHORT_WIDTH } from './token-table.ts';
-import { TokenTables } from './token-tables.ts';
-import { createTokenWindow, type TokenWindow, WINDOW_BYTES } from './token-window.ts';
+import { type Found, handOn, LONG_WIDTH, SHORT_WIDTH, TokenTable, WIDTHS } from './token-table.ts';
+import { createTokenWindow, type TakeQueue, type TokenWindow, type TooLong, WINDOW_BYTES } from './token-window.ts';
 
 /** Counts are 32-bit, and a token takes two bytes with its separator. */
 const MAX_BYTES_COUNTED = 2 ** 31;
-
-/** With fewer tokens than this for each distinct one, the tables only slow them on their way. */
-const TOKENS_WORTH_A_TABLE = 1.2;
-/** The tables are then passed by for this many times as many tokens, before they are tried again. */
-const BYPASS_FACTOR = 16;
+/** Of a counter's memory. The rest stands for the window's queues. */
+const TABLES_SHARE = 3 / 4;
+const LONGEST_SHARE = 1 / 8;
 
 let sharedWindow: TokenWindow | undefined;
-/** The counter whose tokens are in the window's cache. */
+/** The counter whose tokens are in the window. */
 let windowUser: TokenCounter | undefined;
 
 /** Counts the runs of bytes between separators in UTF-8 text, and hands them on whenever its memory is full. */
 export class TokenCounter {
   private readonly window: TokenWindow;
-  private readonly short: TokenTables;
-  private readonly long: TokenTables;
+  /** One for each of the window's queues, since a lookup in one large table would wait for main memory. */
+  private readonly tables = new Map<number, TokenTable>();
+  private tableBytes = 0;
+  /** Entries that no table took, by width. They wait until the window is still, as `found` may feed another counter. */
+  private readonly refused = { [SHORT_WIDTH]: new ByteWriter(), [LONG_WIDTH]: new ByteWriter() };
   private readonly longest = new KeyTable();
   private readonly longestCounts: number[] = [];
   private bytesCounted = 0;
-  /** Tokens since the tables were last drained. While it is negative, they are passed by. */
-  private tabled = 0;
 
   /** `separators` are ASCII characters. A token may be `found` several times, and its counts then add up. */
   constructor(
@@ -34,8 +33,6 @@ export class TokenCounter {
   ) {
     sharedWindow ??= createTokenWindow();
     this.window = sharedWindow;
-    this.short = new TokenTables(SHORT_WIDTH, memoryBytes);
-    this.long = new TokenTables(LONG_WIDTH, memoryBytes);
   }
 
   /** Returns how many tokens there were. No token goes on from one call to the next. */
@@ -46,83 +43,83 @@ export class TokenCounter {
       if (windowUser !== this) this.takeWindow();
       let to = Math.min(from + WINDOW_BYTES, bytes.length);
       while (to > from && to < bytes.length && window.isTokenByte(bytes[to - 1])) to--;
-      let counted = 1;
       if (to > from) {
-        counted = window.count(bytes, from, to, this.countLongest);
-        if (this.tabled < 0) this.handOnPassed();
-        else this.takePassed();
+        tokens += window.count(bytes, from, to, this.takeQueue, this.countLongest);
       } else {
         while (to < bytes.length && window.isTokenByte(bytes[to])) to++;
         this.countLongest(bytes, from, to);
+        tokens++;
       }
-      tokens += counted;
-      this.tabled += counted;
       this.bytesCounted += to - from;
       from = to;
+      if (this.refused[SHORT_WIDTH].length + this.refused[LONG_WIDTH].length > 0) this.makeRoom();
+      if (this.longest.bytesHeld > this.memoryBytes * LONGEST_SHARE) this.handOnLongest();
       if (this.bytesCounted > MAX_BYTES_COUNTED) this.flush();
-      else if (this.isFull()) {
-        const distinct = this.drain();
-        this.tabled = this.tabled < distinct * TOKENS_WORTH_A_TABLE ? -distinct * BYPASS_FACTOR : 0;
-      }
     }
     return tokens;
   }
 
   flush(): void {
-    this.drain();
+    // A short text ends here with no table yet, and needs none.
+    if (windowUser === this) this.leaveWindow(this.offer);
+    for (const table of this.tables.values()) table.drain(this.found);
+    this.tables.clear();
+    this.tableBytes = 0;
     this.bytesCounted = 0;
+    this.makeRoom();
+    this.handOnLongest();
   }
 
-  private readonly countLongest = (bytes: Buffer, start: number, end: number): void => {
+  private readonly takeQueue: TakeQueue = (queue, entries, width) => {
+    if (!this.tables.has(queue)) this.tables.set(queue, new TokenTable(width));
+    this.offer(queue, entries, width);
+  };
+
+  private readonly offer: TakeQueue = (queue, entries, width) => {
+    const table = this.tables.get(queue);
+    let taken = 0;
+    if (table) {
+      const before = table.bytesHeld;
+      taken = table.add(entries, this.memoryBytes * TABLES_SHARE - this.tableBytes);
+      this.tableBytes += table.bytesHeld - before;
+    }
+    const refused = this.refused[width];
+    refused.length += entries.copy(refused.reserve(entries.length - taken), refused.length, taken);
+  };
+
+  private makeRoom(): void {
+    for (const table of this.tables.values()) if (table.isFull) table.drain(this.found);
+    for (const width of WIDTHS) {
+      const refused = this.refused[width];
+      for (let at = 0; at < refused.length; ) {
+        const entries = refused.bytes.subarray(at, refused.length);
+        at = refused.length;
+        handOn(entries, width, this.found);
+      }
+      refused.length = 0;
+    }
+  }
+
+  private readonly countLongest: TooLong = (bytes, start, end) => {
     const id = this.longest.add(bytes, start, end);
     this.longestCounts[id] = (this.longestCounts[id] ?? 0) + 1;
   };
 
   private takeWindow(): void {
-    windowUser?.leaveWindow();
+    windowUser?.leaveWindow(windowUser.takeQueue);
     this.window.separateAt(this.separators);
     windowUser = this;
   }
 
-  private leaveWindow(): void {
-    for (let more = true; more; this.takePassed()) more = this.window.evict();
+  private leaveWindow(take: TakeQueue): void {
+    this.window.empty(take);
     windowUser = undefined;
   }
 
-  private takePassed(): void {
-    this.short.add(this.window.short);
-    this.long.add(this.window.long);
-  }
-
-  private handOnPassed(): void {
-    // Copies, since what is found may go on to another counter, which would use the window.
-    const [shorts, longs] = [this.window.short, this.window.long].map(({ view, from, to }) => ({
-      view: new DataView(view.buffer.slice(from, to)),
-      from: 0,
-      to: to - from,
-    }));
-    handOn(shorts, SHORT_WIDTH, this.found);
-    handOn(longs, LONG_WIDTH, this.found);
-  }
-
-  /** Whether the tables would pass their memory by growing again, which they do by doubling. */
-  private isFull(): boolean {
-    const { short, long, longest, memoryBytes } = this;
-    const room = memoryBytes - short.bytesHeld - long.bytesHeld - longest.bytesHeld;
-    const growth = short.growthBytes + long.growthBytes;
-    // Draining leaves the others their room, so the longest tokens always have a share of their own.
-    return (growth > 0 && growth > room) || (room < 0 && longest.bytesHeld > memoryBytes / 8);
-  }
-
-  /** Returns how many tokens the tables held. */
-  private drain(): number {
-    // First, or another counter that is given what is found would send the window's tokens to half-drained tables.
-    if (windowUser === this) this.leaveWindow();
+  private handOnLongest(): void {
     const { longest, found } = this;
-    const distinct = this.short.drain(found) + this.long.drain(found) + longest.size;
     for (let id = 0; id < longest.size; id++) found(longest.text(id), this.longestCounts[id]);
     longest.clear();
     this.longestCounts.length = 0;
-    return distinct;
   }
 }

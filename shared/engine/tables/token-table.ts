@@ -10,52 +10,63 @@ export type Found = (token: string, count: number) => void;
  */
 export const SHORT_WIDTH = 16;
 export const LONG_WIDTH = 32;
-
-/** The entries from byte `from` to byte `to`. Each starts at a multiple of its width, so `|` adds a place in it. */
-export interface Entries {
-  readonly view: DataView;
-  readonly from: number;
-  to: number;
-}
-
-/** The top bits of a hash are left for `TokenTables` to choose a table by. */
-export const PART_BITS = 5;
-
-export const BATCH_ENTRIES = 128;
+export const WIDTHS = [SHORT_WIDTH, LONG_WIDTH] as const;
+export type Width = (typeof WIDTHS)[number];
 
 const FIRST_BYTES = 1 << 13;
 const MAX_LOAD = 0.625;
+const BATCH_BYTES = 1 << 12;
+/** With fewer entries than this for each distinct token, a table only slows them on their way. */
+const ENTRIES_WORTH_A_TABLE = 1.2;
+/** It then refuses this many times as many entries, before it tries again. */
+const BYPASS_FACTOR = 16;
+
+const viewOf = (bytes: Buffer): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 
 /** Counts of tokens, held as entries with open addressing, so that a lookup touches one cache line. */
 export class TokenTable {
-  size = 0;
-  private slots = new DataView(new ArrayBuffer(FIRST_BYTES));
   bytesHeld = FIRST_BYTES;
+  /** It then takes nothing until it is drained. */
+  isFull = false;
+  private size = 0;
+  private slots = new DataView(new ArrayBuffer(FIRST_BYTES));
+  /** Entries offered since it was last drained. While this is negative, they are refused. */
+  private offered = 0;
   /** Keeps the compiler from dropping reads whose only purpose is to fetch memory. */
   protected fetched = 0;
 
   constructor(private readonly width: number) {}
 
-  get entries(): Entries {
-    return { view: this.slots, from: 0, to: this.bytesHeld };
-  }
-
-  /** Whether adding this many bytes of entries could make it grow. */
-  lacksRoomFor(bytes: number): boolean {
-    return this.size * this.width + bytes > this.bytesHeld * MAX_LOAD;
-  }
-
-  add({ view, from, to }: Entries): void {
-    const stride = BATCH_ENTRIES * this.width;
-    for (let at = from; at < to; at += stride) {
-      const end = Math.min(at + stride, to);
-      while (this.lacksRoomFor(end - at)) this.grow();
-      this.insert(view, at, end);
+  /** Takes what it can of the entries, growing by at most `spareBytes`. Returns how many of their bytes it took. */
+  add(entries: Buffer, spareBytes: number): number {
+    this.offered += entries.length / this.width;
+    if (this.isFull || this.offered < 0) return 0;
+    const mostBytes = this.bytesHeld + spareBytes;
+    const view = viewOf(entries);
+    if (entries.length * 16 > this.bytesHeld) this.fetch();
+    for (let at = 0; at < entries.length; at += BATCH_BYTES) {
+      if (this.size * this.width + BATCH_BYTES > this.bytesHeld * MAX_LOAD) {
+        this.isFull = this.bytesHeld * 2 > mostBytes;
+        if (this.isFull) return at;
+        this.grow();
+      }
+      this.insert(view, at, Math.min(at + BATCH_BYTES, entries.length));
     }
+    return entries.length;
+  }
+
+  /** Hands on every token and forgets it. */
+  drain(found: Found): void {
+    const entries = Buffer.from(this.slots.buffer);
+    handOn(entries, this.width, found);
+    entries.fill(0);
+    this.offered = this.offered < this.size * ENTRIES_WORTH_A_TABLE ? -this.size * BYPASS_FACTOR : 0;
+    this.size = 0;
+    this.isFull = false;
   }
 
   /** Brings the table near the processor. Reading it all in order costs less than missing a few of its lines. */
-  fetch(): void {
+  private fetch(): void {
     const { slots, bytesHeld } = this;
     let fetched = 0;
     for (let at = 0; at < bytesHeld; at += 256) {
@@ -64,56 +75,56 @@ export class TokenTable {
     this.fetched = fetched;
   }
 
-  drain(found: Found): void {
-    if (this.size === 0) return;
-    handOn(this.entries, this.width, found);
-    // A table that one large file has grown must not slow the draining of many small ones.
-    if (this.bytesHeld > FIRST_BYTES && this.size * this.width * 32 < this.bytesHeld) this.renew(FIRST_BYTES);
-    else new Uint8Array(this.slots.buffer).fill(0);
-    this.size = 0;
-  }
-
   private grow(): void {
-    const { entries } = this;
-    this.renew(this.bytesHeld * 2);
-    this.add(entries);
-  }
-
-  private renew(bytes: number): void {
-    this.slots = new DataView(new ArrayBuffer(bytes));
-    this.bytesHeld = bytes;
+    const { slots, bytesHeld } = this;
+    this.bytesHeld *= 2;
+    this.slots = new DataView(new ArrayBuffer(this.bytesHeld));
     this.size = 0;
+    for (let at = 0; at < bytesHeld; at += BATCH_BYTES) this.insert(slots, at, at + BATCH_BYTES);
   }
 
-  /** Takes at most a batch. The table must have room for them all. */
+  // An entry is four integers or eight. Loops over so few cost more than the work in them, so they are written out.
   private insert(entries: DataView, from: number, to: number): void {
     const { slots, width } = this;
-    const hashes = hashAll(entries, from, to, width);
+    const seed = SEED;
+    const isLong = width > 16;
     const count = width - 4;
     const mask = this.bytesHeld - width;
     const shift = Math.clz32(mask);
-    const partBits = PART_BITS;
     let added = 0;
-    for (let at = from, n = 0; at < to; at = (at + width) | 0, n++) {
-      const more = entries.getInt32((at + count) | 0, true);
+    for (let at = from; at < to; at = (at + width) | 0) {
+      const more = entries.getInt32(at | count, true);
       if (more === 0) continue;
-      for (let slot = ((hashes[n] << partBits) >>> shift) & mask; ; slot = (slot + width) & mask) {
+      const a = entries.getInt32(at, true);
+      const b = entries.getInt32(at | 4, true);
+      const c = entries.getInt32(at | 8, true);
+      let [d, e, f, g] = [0, 0, 0, 0];
+      let hash = mix(mix(mix(seed, a), b), c);
+      if (isLong) {
+        d = entries.getInt32(at | 12, true);
+        e = entries.getInt32(at | 16, true);
+        f = entries.getInt32(at | 20, true);
+        g = entries.getInt32(at | 24, true);
+        hash = mix(hash, mix(mix(mix(mix(seed, d), e), f), g));
+      }
+      for (let slot = (hash >>> shift) & mask; ; slot = (slot + width) & mask) {
         const known = slots.getInt32(slot | count, true);
         if (known === 0) {
-          copyEntry(entries, at, slots, slot, width);
+          for (let word = 0; word < width; word += 4)
+            slots.setInt32(slot | word, entries.getInt32(at | word, true), true);
           added++;
           break;
         }
         let differing =
-          (slots.getInt32(slot, true) ^ entries.getInt32(at, true)) |
-          (slots.getInt32(slot | 4, true) ^ entries.getInt32(at | 4, true)) |
-          (slots.getInt32(slot | 8, true) ^ entries.getInt32(at | 8, true));
-        if (width > 16) {
+          (slots.getInt32(slot, true) ^ a) |
+          (slots.getInt32(slot | 4, true) ^ b) |
+          (slots.getInt32(slot | 8, true) ^ c);
+        if (isLong) {
           differing |=
-            (slots.getInt32(slot | 12, true) ^ entries.getInt32(at | 12, true)) |
-            (slots.getInt32(slot | 16, true) ^ entries.getInt32(at | 16, true)) |
-            (slots.getInt32(slot | 20, true) ^ entries.getInt32(at | 20, true)) |
-            (slots.getInt32(slot | 24, true) ^ entries.getInt32(at | 24, true));
+            (slots.getInt32(slot | 12, true) ^ d) |
+            (slots.getInt32(slot | 16, true) ^ e) |
+            (slots.getInt32(slot | 20, true) ^ f) |
+            (slots.getInt32(slot | 24, true) ^ g);
         }
         if (differing !== 0) continue;
         slots.setInt32(slot | count, (known + more) | 0, true);
@@ -125,14 +136,14 @@ export class TokenTable {
 }
 
 /** Calls `found` for each entry that is not empty. */
-export function handOn({ view, from, to }: Entries, width: number, found: Found): void {
-  const bytes = Buffer.from(view.buffer);
-  const stride = BATCH_ENTRIES * width;
-  for (let at = from; at < to; at += stride)
-    handOnSome({ view, from: at, to: Math.min(at + stride, to) }, bytes, width, found);
+export function handOn(entries: Buffer, width: number, found: Found): void {
+  const view = viewOf(entries);
+  for (let at = 0; at < entries.length; at += BATCH_BYTES) {
+    handOnSome(entries, view, at, Math.min(at + BATCH_BYTES, entries.length), width, found);
+  }
 }
 
-function handOnSome({ view, from, to }: Entries, bytes: Buffer, width: number, found: Found): void {
+function handOnSome(bytes: Buffer, view: DataView, from: number, to: number, width: number, found: Found): void {
   // Cutting a short string out of a long one takes a third of the time of making it from bytes.
   const text = width === SHORT_WIDTH ? bytes.toString('latin1', from, to) : '';
   for (let at = from; at < to; at += width) {
@@ -147,33 +158,3 @@ function handOnSome({ view, from, to }: Entries, bytes: Buffer, width: number, f
 /** For a token of up to twelve bytes. */
 const isAscii = (view: DataView, start: number, end: number): boolean =>
   ((wordAt(view, start, end) | wordAt(view, start + 4, end) | wordAt(view, start + 8, end)) & 0x80808080) === 0;
-
-// An entry is four integers or eight. Loops over so few cost more than the work in them, so they are written out.
-
-const batchHashes = new Int32Array(BATCH_ENTRIES);
-
-/** The hashes of at most a batch of entries. They are valid until the next call. */
-export function hashAll(view: DataView, from: number, to: number, width: number): Int32Array {
-  const [hashes, seed] = [batchHashes, SEED];
-  for (let at = from, n = 0; at < to; at = (at + width) | 0, n++) {
-    let hash = mix(mix(mix(seed, view.getInt32(at, true)), view.getInt32(at | 4, true)), view.getInt32(at | 8, true));
-    if (width > 16) {
-      hash = mix(mix(hash, view.getInt32(at | 12, true)), view.getInt32(at | 16, true));
-      hash = mix(mix(hash, view.getInt32(at | 20, true)), view.getInt32(at | 24, true));
-    }
-    hashes[n] = hash;
-  }
-  return hashes;
-}
-
-export function copyEntry(from: DataView, at: number, to: DataView, toAt: number, width: number): void {
-  to.setInt32(toAt, from.getInt32(at, true), true);
-  to.setInt32(toAt | 4, from.getInt32(at | 4, true), true);
-  to.setInt32(toAt | 8, from.getInt32(at | 8, true), true);
-  to.setInt32(toAt | 12, from.getInt32(at | 12, true), true);
-  if (width === 16) return;
-  to.setInt32(toAt | 16, from.getInt32(at | 16, true), true);
-  to.setInt32(toAt | 20, from.getInt32(at | 20, true), true);
-  to.setInt32(toAt | 24, from.getInt32(at | 24, true), true);
-  to.setInt32(toAt | 28, from.getInt32(at | 28, true), true);
-}

@@ -1,163 +1,215 @@
 // The hottest loops in Smelt. Text goes through a small window in two passes, and no string is made.
 //
-// The first pass finds where tokens start and end, eight bytes at a time, with no branch on any one byte. The second
-// loads each token as a few integers. A short one is counted in a cache that is small enough to stay near the
-// processor: nine in ten are found there. What the cache does not keep, and every long token, is *passed* on as an
-// entry for the `TokenTables`.
-import { type Entries, LONG_WIDTH, SHORT_WIDTH } from './token-table.ts';
+// The first pass gives each byte one bit, set if it is in a token, with no branch on any one byte. The second finds the
+// tokens in those bits, and loads each as a few integers. A short one is counted in a cache that is small enough to
+// stay near the processor: nine in ten are found there. What the cache does not keep, and every long token, goes as an
+// entry to one of many *queues*, chosen by its hash. Each queue feeds a `TokenTable` of its own.
+import { LONG_WIDTH, SHORT_WIDTH, type Width } from './token-table.ts';
 
 export const WINDOW_BYTES = 1 << 14;
+
+export type TooLong = (bytes: Buffer, start: number, end: number) => void;
+/** Is given the entries of one queue, which are valid only during the call. */
+export type TakeQueue = (queue: number, entries: Buffer, width: Width) => void;
 
 export interface TokenWindow {
   /** Sets the ASCII characters that end a token. */
   separateAt(separators: string): void;
   isTokenByte(byte: number): boolean;
-  /** Counts the tokens in at most a window of bytes, and returns how many there are. Very long ones go to `tooLong`. */
-  count(bytes: Buffer, from: number, to: number, tooLong: (bytes: Buffer, start: number, end: number) => void): number;
-  /** Passes up to a window's worth of what the cache holds. Returns whether any is left. */
-  evict(): boolean;
-  /** Valid until the next `count` or `evict`. */
-  readonly short: Entries;
-  readonly long: Entries;
+  /** Counts the tokens in at most a window of bytes, and returns how many there are. It empties the full queues. */
+  count(bytes: Buffer, from: number, to: number, take: TakeQueue, tooLong: TooLong): number;
+  /** Empties the cache and every queue. */
+  empty(take: TakeQueue): void;
 }
 
 /**
  * A thread needs just one. All its arrays are regions of one buffer, and their places are constants of a closure that
  * is made once. The compiler then keeps one address in a register, which nearly halves the instructions for a token.
+ * It also leaves out its checks for overflow where a mask has shown a number to be small.
  */
 export function createTokenWindow(): TokenWindow {
   const SHORT_BYTES = SHORT_WIDTH - 4;
   const LONG_BYTES = LONG_WIDTH - 4;
-  const MAX_TOKENS = WINDOW_BYTES / 2;
   const CACHE_BITS = 15;
+  /** There are as many queues for long tokens, after those for short ones. */
+  const QUEUE_BITS = 5;
+  const SHORT_QUEUES = 1 << QUEUE_BITS;
+  const FULL_QUEUE_BYTES = 1 << 16;
+  /** Past full, a queue has room for all of one window. An odd line more keeps them apart in the processor's cache. */
+  const QUEUE_BYTES = FULL_QUEUE_BYTES + (WINDOW_BYTES / 2) * SHORT_WIDTH + 64;
 
   /** For each pair of bytes, a byte whose two bits say which are token bytes. The first byte's is the higher. */
   const PAIR_BITS = 0;
   const TEXT = 0x10000;
-  /** A *span* is where a token starts and ends in the text, as two 16-bit *edges*. */
-  const SPANS = 0x15000;
-  const LONG_SPANS = 0x1e000;
+  /** The text's bits, the first byte's being the highest. */
+  const BITS = 0x14100;
   /** For each length, 32 bytes to lay over a token: zeros for its own bytes, and 0xff past its end. */
-  const PADDING = 0x20000;
-  /** For each set of edges among eight bytes, 32 bytes: their places in 16 bits each, then how many bytes those take. */
-  const EDGE_LISTS = 0x21000;
-  const PASSED_LONG = 0x23000;
-  const PASSED_SHORT = 0x30000;
-  const CACHE = 0x50000;
+  const PADDING = 0x15000;
+  /** Where each queue's entries end. */
+  const QUEUE_ENDS = 0x15400;
+  /** The start and the length of each long token, in 16 bits each. */
+  const LONG_TOKENS = 0x16000;
+  /** For each slot of the cache that a token took over: the entry that it held, then its place. */
+  const EVICTED = 0x18000;
+  const EVICTED_WIDTH = SHORT_WIDTH + 4;
+  const CACHE = EVICTED + (WINDOW_BYTES / 2) * EVICTED_WIDTH;
+  const QUEUES = CACHE + (SHORT_WIDTH << CACHE_BITS);
 
-  const memory = Buffer.alloc(CACHE + (16 << CACHE_BITS));
+  const memory = Buffer.alloc(QUEUES + 2 * SHORT_QUEUES * QUEUE_BYTES);
   const view = new DataView(memory.buffer);
-  const get = (at: number): number => view.getInt32(at | 0, true);
-  const set = (at: number, value: number): void => view.setInt32(at | 0, value | 0, true);
+  const get = (at: number): number => view.getInt32(at, true);
+  const set = (at: number, value: number): void => view.setInt32(at, value, true);
 
-  const short: Entries = { view, from: PASSED_SHORT, to: PASSED_SHORT };
-  const long: Entries = { view, from: PASSED_LONG, to: PASSED_LONG };
   /** The cache's slots in use, so that emptying it costs no more than filling it did. */
   const used: number[] = [];
+  /** How much of the two lists `countShort` has filled. */
+  const listed = { longBytes: 0, evictedBytes: 0 };
   let separating = '';
 
-  const bitsOfQuad = (quad: number): number => (view.getUint8(quad & 0xffff) << 2) | view.getUint8(quad >>> 16);
+  const bitsOf = (quad: number): number => (view.getUint8(quad & 0xffff) << 2) | view.getUint8(quad >>> 16);
 
-  /** Returns where the spans end. It always writes six edges, and the next ones overwrite those that were too many. */
-  function findSpans(textEnd: number): number {
-    let out = SPANS;
-    let previous = 0;
-    let place = 0;
-    for (let at = TEXT; at <= textEnd; at = (at + 8) | 0) {
-      const bits = (bitsOfQuad(get(at)) << 4) | bitsOfQuad(get(at + 4));
-      const list = EDGE_LISTS + ((bits ^ ((bits >>> 1) | (previous << 7))) << 5);
-      const listBytes = get(list + 16);
-      set(out, get(list) + place);
-      set(out + 4, get(list + 4) + place);
-      set(out + 8, get(list + 8) + place);
-      if (listBytes > 12) set(out + 12, get(list + 12) + place);
-      out = (out + listBytes) | 0;
-      place = (place + 0x80008) | 0;
-      previous = bits & 1;
+  function markTokenBytes(length: number): void {
+    for (let next = 0; next < length; next = (next + 16) | 0) {
+      const at = TEXT + (next & 0xffff);
+      const high = (bitsOf(get(at)) << 12) | (bitsOf(get(at + 4)) << 8);
+      view.setUint16(BITS + ((next & 0xffff) >> 3), high | (bitsOf(get(at + 8)) << 4) | bitsOf(get(at + 12)));
     }
-    return out;
   }
 
-  /** Returns where the spans of the tokens that were too long for it end. */
-  function countShort(spansEnd: number): number {
-    let longEnd = LONG_SPANS;
-    let out = PASSED_SHORT;
-    for (let at = SPANS; at < spansEnd; at = (at + 4) | 0) {
-      const span = get(at);
-      const length = (span >>> 16) - (span & 0xffff);
-      if (length > SHORT_BYTES) {
-        set(longEnd, span);
-        longEnd = (longEnd + 4) | 0;
-        continue;
+  /** Counts the short tokens, lists the long ones, and returns how many there are of both. Any call would slow it. */
+  function countShort(length: number): number {
+    let tokens = 0;
+    let before = 0;
+    let longBytes = 0;
+    let evictedBytes = 0;
+    for (let next = 0; next < length; next = (next + 32) | 0) {
+      const base = next & 0xffff;
+      const bits = view.getInt32(BITS + (base >> 3));
+      const after = view.getInt32(BITS + 4 + (base >> 3)) >>> 1;
+      let starts = bits & ~((bits >>> 1) | (before << 31));
+      before = bits;
+      for (; starts !== 0; tokens = (tokens + 1) | 0) {
+        const place = Math.clz32(starts);
+        starts ^= 0x80000000 >>> place;
+        const size = Math.clz32(~((bits << place) | (after >>> (place ^ 31))));
+        if (size > SHORT_BYTES) {
+          set(LONG_TOKENS + longBytes, (base + place) | (size << 16));
+          longBytes = (longBytes + 4) & 0xffff;
+          continue;
+        }
+        const start = TEXT + base + place;
+        const padding = PADDING + (size << 5);
+        const a = get(start) | get(padding);
+        const b = get(start + 4) | get(padding + 4);
+        const c = get(start + 8) | get(padding + 8);
+        const hash = Math.imul(a ^ Math.imul(b ^ (c >>> 3), 0x85ebca6b), 0x9e3779b1);
+        const slot = CACHE + ((hash >>> (32 - CACHE_BITS)) << 4);
+        const count = get(slot + 12);
+        const oldA = get(slot);
+        const oldB = get(slot + 4);
+        const oldC = get(slot + 8);
+        if (((oldA ^ a) | (oldB ^ b) | (oldC ^ c)) === 0) {
+          set(slot + 12, (count + 1) | 0);
+          continue;
+        }
+        const evicted = EVICTED + evictedBytes;
+        evictedBytes = (evictedBytes + EVICTED_WIDTH) & 0xfffff;
+        set(evicted, oldA);
+        set(evicted + 4, oldB);
+        set(evicted + 8, oldC);
+        set(evicted + 12, count);
+        set(evicted + 16, slot);
+        set(slot, a);
+        set(slot + 4, b);
+        set(slot + 8, c);
+        set(slot + 12, 1);
       }
-      const start = TEXT + (span & 0xffff);
-      const padding = PADDING + (length << 5);
-      const a = get(start) | get(padding);
-      const b = get(start + 4) | get(padding + 4);
-      const c = get(start + 8) | get(padding + 8);
-      const hash = Math.imul(a ^ Math.imul(b ^ (c >>> 3), 0x85ebca6b), 0x9e3779b1);
-      const slot = CACHE + ((hash >>> (32 - CACHE_BITS)) << 4);
-      const count = get(slot + 12);
-      if (((get(slot) ^ a) | (get(slot + 4) ^ b) | (get(slot + 8) ^ c)) === 0) {
-        set(slot + 12, count + 1);
-        continue;
-      }
-      if (count === 0) used.push(slot);
-      else out = putShort(out, get(slot), get(slot + 4), get(slot + 8), count);
-      putShort(slot, a, b, c, 1);
     }
-    short.to = out;
-    return longEnd;
+    listed.longBytes = longBytes;
+    listed.evictedBytes = evictedBytes;
+    return tokens;
   }
 
-  function putShort(at: number, a: number, b: number, c: number, count: number): number {
+  function putShort(at: number, a: number, b: number, c: number, count: number): void {
     set(at, a);
     set(at + 4, b);
     set(at + 8, c);
     set(at + 12, count);
-    return (at + 16) | 0;
   }
 
-  function passLong(spansEnd: number, tooLong: (bytes: Buffer, start: number, end: number) => void): void {
-    let out = PASSED_LONG;
-    for (let at = LONG_SPANS; at < spansEnd; at = (at + 4) | 0) {
-      const span = get(at);
-      const length = (span >>> 16) - (span & 0xffff);
-      const start = TEXT + (span & 0xffff);
-      if (length > LONG_BYTES) {
-        tooLong(memory, start, start + length);
+  /** Returns the place for one more entry. */
+  function enqueue(queue: number, width: number): number {
+    const at = get(QUEUE_ENDS + (queue << 2)) & 0xfffffff;
+    set(QUEUE_ENDS + (queue << 2), at + width);
+    return at;
+  }
+
+  /** A slot's place is its token's hash, so it gives the queue too. */
+  function enqueueShort(entry: number, slot: number): void {
+    const queue = (slot >>> 4) & (SHORT_QUEUES - 1);
+    putShort(enqueue(queue, SHORT_WIDTH), get(entry), get(entry + 4), get(entry + 8), get(entry + 12));
+  }
+
+  function enqueueEvicted(bytes: number): void {
+    for (let next = 0; next < bytes; next = (next + EVICTED_WIDTH) | 0) {
+      const evicted = EVICTED + (next & 0xfffff);
+      if (get(evicted + 12) === 0) used.push(get(evicted + 16));
+      else enqueueShort(evicted, get(evicted + 16));
+    }
+  }
+
+  function enqueueLong(bytes: number, tooLong: TooLong): void {
+    for (let at = LONG_TOKENS; at < LONG_TOKENS + bytes; at = (at + 4) | 0) {
+      const token = get(at);
+      const start = TEXT + (token & 0xffff);
+      const size = token >>> 16;
+      if (size > LONG_BYTES) {
+        tooLong(memory, start, tokenEnd(start + size));
         continue;
       }
-      const padding = PADDING + (length << 5);
-      set(out, get(start));
-      set(out + 4, get(start + 4));
-      set(out + 8, get(start + 8));
-      set(out + 12, get(start + 12) | get(padding + 12));
-      set(out + 16, get(start + 16) | get(padding + 16));
-      set(out + 20, get(start + 20) | get(padding + 20));
-      set(out + 24, get(start + 24) | get(padding + 24));
-      set(out + 28, 1);
-      out = (out + 32) | 0;
+      const padding = PADDING + (size << 5);
+      const a = get(start);
+      const b = get(start + 4);
+      const c = get(start + 8);
+      const d = get(start + 12) | get(padding + 12);
+      const e = get(start + 16) | get(padding + 16);
+      const f = get(start + 20) | get(padding + 20);
+      const g = get(start + 24) | get(padding + 24);
+      const hash = Math.imul(Math.imul(a ^ c ^ e ^ g, 0x85ebca6b) ^ b ^ d ^ f, 0x9e3779b1);
+      const entry = enqueue(SHORT_QUEUES + (hash >>> (32 - QUEUE_BITS)), LONG_WIDTH);
+      putShort(entry, a, b, c, d);
+      putShort(entry + 16, e, f, g, 1);
     }
-    long.to = out;
+  }
+
+  const isTokenByte = (byte: number): boolean => memory[PAIR_BITS + byte] >= 2;
+
+  function tokenEnd(from: number): number {
+    let end = from;
+    while (isTokenByte(memory[end])) end++;
+    return end;
+  }
+
+  const queueStart = (queue: number): number => QUEUES + queue * QUEUE_BYTES;
+
+  function emptyQueues(leastBytes: number, take: TakeQueue): void {
+    for (let queue = 0; queue < 2 * SHORT_QUEUES; queue++) {
+      const start = queueStart(queue);
+      const end = get(QUEUE_ENDS + (queue << 2));
+      if (end - start < leastBytes) continue;
+      set(QUEUE_ENDS + (queue << 2), start);
+      take(queue, memory.subarray(start, end), queue < SHORT_QUEUES ? SHORT_WIDTH : LONG_WIDTH);
+    }
   }
 
   /** No token is all padding, so none can match an empty slot. */
-  const empty = (slot: number): number => putShort(slot, -1, -1, -1, 0);
+  const clearSlot = (slot: number): void => putShort(slot, -1, -1, -1, 0);
 
-  for (let slot = CACHE; slot < memory.length; ) slot = empty(slot);
-  for (let length = 0; length <= LONG_BYTES; length++) {
-    memory.fill(0xff, PADDING + length * 32 + length, PADDING + length * 32 + 32);
-  }
-  for (let edges = 0; edges < 256; edges++) {
-    const places = [0, 1, 2, 3, 4, 5, 6, 7].filter((place) => edges & (0x80 >> place));
-    new Uint16Array(memory.buffer, EDGE_LISTS + edges * 32).set(places);
-    set(EDGE_LISTS + edges * 32 + 16, places.length * 2);
-  }
+  for (let slot = CACHE; slot < QUEUES; slot += SHORT_WIDTH) clearSlot(slot);
+  for (let queue = 0; queue < 2 * SHORT_QUEUES; queue++) set(QUEUE_ENDS + (queue << 2), queueStart(queue));
+  for (let size = 0; size <= LONG_BYTES; size++) memory.fill(0xff, PADDING + size * 33, PADDING + size * 32 + 32);
 
   return {
-    short,
-    long,
     separateAt(separators) {
       if (separators === separating) return;
       separating = separators;
@@ -166,23 +218,24 @@ export function createTokenWindow(): TokenWindow {
       const rows = [bits.map((bit) => bit << 1), bits.map((bit) => (bit << 1) | 1)];
       for (let second = 0; second < 256; second++) memory.set(rows[bits[second]], PAIR_BITS + (second << 8));
     },
-    isTokenByte: (byte) => memory[PAIR_BITS + byte] >= 2,
-    count(bytes, from, to, tooLong) {
-      const textEnd = TEXT + bytes.copy(memory, TEXT, from, to);
-      memory.fill(separating.charCodeAt(0), textEnd, textEnd + 8);
-      const spansEnd = findSpans(textEnd);
-      passLong(countShort(spansEnd), tooLong);
-      return (spansEnd - SPANS) >> 2;
+    isTokenByte,
+    count(bytes, from, to, take, tooLong) {
+      const length = bytes.copy(memory, TEXT, from, to);
+      memory.fill(separating.charCodeAt(0), TEXT + length, TEXT + length + 64);
+      markTokenBytes(length + 32);
+      const tokens = countShort(length);
+      enqueueEvicted(listed.evictedBytes);
+      enqueueLong(listed.longBytes, tooLong);
+      emptyQueues(FULL_QUEUE_BYTES, take);
+      return tokens;
     },
-    evict() {
-      let out = PASSED_SHORT;
-      for (const slot of used.splice(-MAX_TOKENS)) {
-        out = putShort(out, get(slot), get(slot + 4), get(slot + 8), get(slot + 12));
-        empty(slot);
+    empty(take) {
+      // A queue has room for all the slots that feed it.
+      for (const slot of used.splice(0)) {
+        enqueueShort(slot, slot);
+        clearSlot(slot);
       }
-      short.to = out;
-      long.to = PASSED_LONG;
-      return used.length > 0;
+      emptyQueues(1, take);
     },
   };
 }
