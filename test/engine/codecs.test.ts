@@ -2,7 +2,6 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { MemoryIo } from '../../shared/engine/io.ts';
 import { ByteReader, ByteWriter } from '../../shared/engine/rows/bytes.ts';
-import { Decimal } from '../../shared/engine/rows/data.ts';
 import { keyEnd, readKey, writeKey } from '../../shared/engine/rows/key-codec.ts';
 import { readBlocks } from '../../shared/engine/rows/run.ts';
 import { readValue, writeValue } from '../../shared/engine/rows/value-codec.ts';
@@ -10,34 +9,9 @@ import { AppendingBuffer } from '../../shared/engine/tables/appending-buffer.ts'
 import { Merger } from '../../shared/engine/tables/merger.ts';
 import { Scratch } from '../../shared/engine/tables/scratch.ts';
 import { KeySorter } from '../../shared/engine/tables/sort.ts';
+import { keys, values } from './data.ts';
 
 const runs = { seed: 1, numRuns: 2000 };
-const units = fc.constantFrom('\0', '\x01', '\x02', 'a', 'b', 'é', '\ufeff', '\ud7ff', '\ud83d', '\ude00', '\uffff');
-const strings = fc.oneof(
-  fc.string({ unit: units, maxLength: 40, size: 'max' }),
-  fc.string({ unit: 'binary' }),
-  fc.string({ unit: units, maxLength: 2 }),
-);
-const numbers = fc
-  .oneof(fc.integer({ min: -200, max: 200 }), fc.maxSafeInteger(), fc.double({ noNaN: true, noDefaultInfinity: true }))
-  .map((n) => n + 0);
-const keys = fc.letrec((tie) => ({
-  key: fc.oneof({ maxDepth: 2 }, strings, numbers, fc.constant(null), fc.array(tie('key'), { maxLength: 3 })),
-})).key;
-const values = fc.letrec((tie) => ({
-  value: fc.oneof(
-    { maxDepth: 3 },
-    strings,
-    numbers,
-    fc.constantFrom(null, true, false, new Decimal('-0.10000000000000000001')),
-    fc.bigInt(),
-    fc.uint8Array(),
-    fc.array(tie('value'), { maxLength: 3 }),
-    fc
-      .array(fc.tuple(fc.oneof(strings, fc.constant('__proto__')), tie('value')), { maxLength: 3 })
-      .map(Object.fromEntries),
-  ),
-})).value;
 
 function stored(write, thing) {
   const out = new ByteWriter(1);

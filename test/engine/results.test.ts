@@ -6,6 +6,8 @@ import { describeAlone } from '../../shared/blueprints/step.ts';
 import { runInProcess } from '../../shared/engine/in-process.ts';
 import { exportRows } from '../../shared/engine/rows/export.ts';
 import { findRows, readRows } from '../../shared/engine/rows/table.ts';
+import { cells, toJson } from '../../shared/engine/rows/text.ts';
+import { keys, strings, values } from './data.ts';
 
 /** A result that holds these rows in this order. A seed spreads it over many runs and blocks. */
 async function resultOf(rows, { seed, columns } = {}) {
@@ -86,6 +88,37 @@ describe('JSON Lines', () => {
     expect(
       await exported([[[2n ** 64n, new Decimal('0.10000000000000000001'), Uint8Array.of(1)]]], { format: 'jsonl' }),
     ).toBe('{"key":null,"value":[18446744073709551616,0.10000000000000000001,{"base64":"AQ=="}]}\n');
+  });
+});
+
+describe('rows of any kind', () => {
+  const records = fc.dictionary(fc.constantFrom('a', 'b', 'é', '=', '__proto__'), values);
+  const counts = fc.tuple(strings, fc.nat(12));
+  const rows = fc.array(fc.oneof(counts, fc.tuple(keys, fc.oneof(values, records))), { minLength: 1 });
+  const anyRows = fc.oneof(rows, fc.array(counts, { minLength: 1 }));
+
+  function csvCell(text) {
+    const safe = /^[=+\-@\t\r]/.test(text) && !/^[-+](\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(text) ? `'${text}` : text;
+    return /[",;\t\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
+  }
+
+  test('are exported with the texts that they have once decoded', () =>
+    fc.assert(
+      fc.asyncProperty(anyRows, async (given) => {
+        const [blobs, table] = await resultOf(given);
+        const decoded = (await all(readRows(blobs, table))).flat();
+        const text = async (format) => Buffer.concat(await all(exportRows(blobs, table, { format })));
+        const lines = [table.columns, ...decoded.map((row) => cells(row, table))];
+        expect(await text('jsonl')).toEqual(Buffer.from(decoded.map((row) => `${toJson(row)}\n`).join('')));
+        expect(await text('csv')).toEqual(
+          Buffer.from(lines.map((texts) => `${texts.map(csvCell).join() || '""'}\n`).join('')),
+        );
+      }),
+      { seed: 1, numRuns: 500 },
+    ));
+
+  test('have a lone empty cell quoted', async () => {
+    expect(await exported([[''], [null], ['a']], { format: 'csv' })).toBe('value\n""\n""\na\n');
   });
 });
 

@@ -82,6 +82,14 @@ export class ByteWriter {
     this.length = length + count;
   }
 
+  /** Quicker than `utf8` for a few characters. */
+  ascii(text: string): void {
+    const bytes = this.reserve(text.length);
+    const { length } = this;
+    for (let i = 0; i < text.length; i++) bytes[length + i] = text.charCodeAt(i);
+    this.length = length + text.length;
+  }
+
   utf8(text: string): void {
     this.length += this.reserve(text.length * 3).write(text, this.length);
   }
@@ -98,6 +106,37 @@ export class ByteWriter {
     this.bytes.copy(larger, 0, 0, this.length);
     this.bytes = larger;
     this.view = new DataView(larger.buffer);
+  }
+}
+
+/** Up to sixteen ASCII characters, held as words. */
+export class Literal {
+  private readonly length: number;
+  private readonly first: number;
+  private readonly second: number;
+  private readonly third: number;
+  private readonly fourth: number;
+
+  constructor(text: string) {
+    const bytes = Buffer.from(text.padEnd(SLACK_BYTES));
+    this.length = text.length;
+    [this.first, this.second, this.third, this.fourth] = [0, 4, 8, 12].map((at) => bytes.readInt32LE(at));
+  }
+
+  /** `to` must be a `ByteWriter`'s view. Returns where the characters end. */
+  put(to: DataView, at: number): number {
+    to.setInt32(at, this.first, true);
+    if (this.length > 4) {
+      to.setInt32(at + 4, this.second, true);
+      to.setInt32(at + 8, this.third, true);
+      to.setInt32(at + 12, this.fourth, true);
+    }
+    return at + this.length;
+  }
+
+  writeTo(out: ByteWriter): void {
+    out.reserve(this.length);
+    out.length = this.put(out.view, out.length);
   }
 }
 

@@ -1,65 +1,25 @@
-import { type ByteWriter, wordAt } from './bytes.ts';
+import { type ByteWriter, Literal } from './bytes.ts';
 import { KeyTag } from './key-codec.ts';
 import type { BlockCursor } from './run.ts';
-import { ValueTag, valueAt } from './value-codec.ts';
+import type { StringCopier } from './string-copier.ts';
 
-const ZERO = 0x30;
 /** No line is more than this many times as long as its row, which has at least five bytes. */
 const MOST_GROWTH = 5;
 
-/** Up to twelve bytes, as three big-endian words. */
-interface Text {
-  length: number;
-  first: number;
-  second: number;
-  third: number;
-}
-
-function textOf(text: string): Text {
-  const bytes = Buffer.from(text.padEnd(12));
-  return {
-    length: text.length,
-    first: bytes.readInt32BE(0),
-    second: bytes.readInt32BE(4),
-    third: bytes.readInt32BE(8),
-  };
-}
-
-function put(to: DataView, at: number, text: Text): number {
-  if (text.length > 0) to.setInt32(at, text.first);
-  if (text.length > 4) {
-    to.setInt32(at + 4, text.second);
-    to.setInt32(at + 8, text.third);
-  }
-  return at + text.length;
-}
-
-function putDigits(to: DataView, at: number, digits: string): number {
-  for (let i = 0; i < digits.length; i++) to.setUint8(at + i, digits.charCodeAt(i));
-  return at + digits.length;
-}
-
-/** No stored string holds a zero, which pads a word. 0xed leads the stored form of half a surrogate pair. */
-const flagsOf = (characters: string): Uint8Array =>
-  Uint8Array.from({ length: 256 }, (_, byte) =>
-    Number((byte > 0 && byte < 0x20) || byte === 0xed || characters.includes(String.fromCharCode(byte))),
-  );
-
-/** Writes the commonest rows, a plain string and a count, from their stored bytes. */
+/** Writes the rows that come by the million, a plain string and a count of one digit, in a third of the usual time. */
 export class CountLines {
-  private readonly before: Text;
-  private readonly between: Text;
-  private readonly after: Text;
-  private readonly special: Uint8Array;
-  private readonly specialFirst: Uint8Array;
+  private readonly before: Literal;
+  /** For each count, the rest of the line after the key. */
+  private readonly ends: Literal[];
 
-  /** Takes the text around a key and its count, and what a key can hold, or start with, only if it is escaped. */
-  constructor(before: string, between: string, after: string, special: string, specialFirst = '') {
-    this.before = textOf(before);
-    this.between = textOf(between);
-    this.after = textOf(after);
-    this.special = flagsOf(special);
-    this.specialFirst = flagsOf(specialFirst);
+  /** Takes the text around a key and its count, and flags for the bytes that a plain key cannot start with. */
+  constructor(
+    private readonly strings: StringCopier,
+    [before, between, after]: [string, string, string],
+    private readonly barredFirst = new Uint8Array(256),
+  ) {
+    this.before = new Literal(before);
+    this.ends = Array.from({ length: 10 }, (_, count) => new Literal(between + count + after));
   }
 
   /**
@@ -67,35 +27,28 @@ export class CountLines {
    * `from` is the cursor's memory, as a `ByteWriter`'s view. Returns how many it wrote.
    */
   write(out: ByteWriter, cursor: BlockCursor, from: DataView, most: number): number {
-    const { before, between, after, special, specialFirst } = this;
-    const { bytes } = cursor;
-    out.reserve((bytes.length - cursor.end) * MOST_GROWTH);
+    const { strings, before, ends, barredFirst } = this;
+    const { length } = cursor.bytes;
+    out.reserve((length - cursor.end) * MOST_GROWTH);
     const to = out.view;
+    let row = cursor.end;
+    let written = out.length;
     let rows = 0;
-    let written = cursor.end;
-    for (; rows < most && cursor.next(); rows++) {
-      const { keyStart, valueStart } = cursor;
-      const head = from.getUint16(keyStart);
-      if (head >>> 8 !== KeyTag.string) break;
-      const start = keyStart + 1;
-      const length = valueStart - 1 - start;
-      let at = put(to, out.length, before);
-      let escapes = specialFirst[head & 0xff];
-      for (let i = 0; i < length; i += 4) {
-        const word = wordAt(from, start + i, start + length);
-        to.setInt32(at + i, word);
-        escapes |=
-          special[word >>> 24] | special[(word >>> 16) & 0xff] | special[(word >>> 8) & 0xff] | special[word & 0xff];
-      }
-      const tag = bytes[valueStart];
-      if (escapes !== 0 || tag > ValueTag.whole) break;
-      at = put(to, at + length, between);
-      if (tag < 10) to.setUint8(at++, ZERO + tag);
-      else at = putDigits(to, at, String(valueAt(bytes, valueStart)));
-      out.length = put(to, at, after);
-      written = cursor.end;
+    for (; rows < most && row < length; rows++) {
+      // The lengths of the key and of the value, the key's tag, and its first byte.
+      const head = from.getInt32(row);
+      if ((head & 0x80ffff00) !== ((1 << 16) | (KeyTag.string << 8)) || barredFirst[head & 0xff] === 1) break;
+      const valueStart = row + 2 + (head >> 24);
+      const count = from.getUint8(valueStart);
+      if (count >= ends.length) break;
+      const shift = before.put(to, written) - (row + 3);
+      const stop = strings.copyPlain(from, row + 3, to, shift);
+      if (stop !== valueStart - 1) break;
+      written = ends[count].put(to, stop + shift);
+      row = valueStart + 1;
     }
-    cursor.end = written;
+    cursor.end = row;
+    out.length = written;
     return rows;
   }
 }

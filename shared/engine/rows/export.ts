@@ -1,10 +1,10 @@
 import type { Blobs } from '../../store/store.ts';
 import { ByteWriter } from './bytes.ts';
-import { CountLines } from './count-lines.ts';
-import type { Row } from './data.ts';
+import type { CountLines } from './count-lines.ts';
+import { CsvLines, csvCounts } from './csv-lines.ts';
+import { jsonCounts, writeJsonLine } from './json-lines.ts';
 import { BlockCursor } from './run.ts';
-import { rowAt, type Table, tableBlocks } from './table.ts';
-import { cells, toJson } from './text.ts';
+import { type Table, tableBlocks } from './table.ts';
 
 export interface ExportOptions {
   format: 'jsonl' | 'csv';
@@ -13,21 +13,21 @@ export interface ExportOptions {
   bom?: boolean;
 }
 
-const JSON_COUNTS = new CountLines('{"key":"', '","value":', '}\n', '"\\');
-const CSV_COUNTS = new CountLines('', ',', '\n', '",;', '=+-@');
-
 /** Every row of a result as text, a block at a time. */
 export async function* exportRows(blobs: Blobs, table: Table, options: ExportOptions): AsyncGenerator<Buffer> {
-  const csv = options.format === 'csv';
-  if (csv) yield Buffer.from((options.bom ? '\ufeff' : '') + csvLine(table.columns));
-  const counts = csv ? (table.columns.length === 2 && table.keyColumns === 1 ? CSV_COUNTS : undefined) : JSON_COUNTS;
-  const line = csv ? (row: Row): string => csvLine(cells(row, table)) : jsonLine;
+  const out = new ByteWriter();
+  const csv = options.format === 'csv' ? new CsvLines(out, table) : undefined;
+  if (csv) {
+    if (options.bom) out.utf8('\ufeff');
+    csv.writeHeadings(table.columns);
+    yield Buffer.from(out.written());
+  }
+  const counts = csv ? (table.keyColumns === 1 && table.fields.length === 0 ? csvCounts : undefined) : jsonCounts;
   let left = options.top ?? table.rows;
   if (left === 0) return;
-  const out = new ByteWriter();
   for await (const { bytes, view } of tableBlocks(blobs, table)) {
     out.length = 0;
-    left -= writeRows(out, new BlockCursor(bytes), view, left, counts, line);
+    left -= writeRows(out, new BlockCursor(bytes), view, left, counts, csv);
     yield Buffer.from(out.written());
     if (left === 0) return;
   }
@@ -40,25 +40,12 @@ function writeRows(
   view: DataView,
   most: number,
   counts: CountLines | undefined,
-  line: (row: Row) => string,
+  csv: CsvLines | undefined,
 ): number {
   for (let rows = 0; ; rows++) {
     rows += counts?.write(out, cursor, view, most - rows) ?? 0;
     if (rows === most || !cursor.next()) return rows;
-    out.utf8(line(rowAt(cursor)));
+    if (csv) csv.writeRow(cursor, view);
+    else writeJsonLine(out, cursor, view);
   }
 }
-
-const jsonLine = ({ key, value }: Row): string => `{"key":${toJson(key)},"value":${toJson(value)}}\n`;
-
-const FORMULA = /^[=+\-@\t\r]/;
-const NUMBER = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
-
-function csvCell(text: string): string {
-  const safe = FORMULA.test(text) && !NUMBER.test(text) ? `'${text}` : text;
-  // Semicolons and tabs are quoted too: a spreadsheet that splits at them would start a cell, and so a formula, there.
-  return /[",;\t\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
-}
-
-/** A lone empty cell is quoted, or its row would read as a blank line. */
-const csvLine = (texts: readonly string[]): string => `${texts.map(csvCell).join(',') || '""'}\n`;

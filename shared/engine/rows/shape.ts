@@ -1,5 +1,7 @@
+import { ByteReader } from './bytes.ts';
 import { KeyTag, keyEnd } from './key-codec.ts';
-import { ValueTag, valueAt } from './value-codec.ts';
+import { readName } from './string-codec.ts';
+import { atEnd, skipValue, ValueTag, valueAt } from './value-codec.ts';
 
 /** What a step calls the columns of its result. */
 export interface ColumnNames {
@@ -29,6 +31,7 @@ export class ShapeFinder {
   private readonly fields = new Set<string>();
   private plain = false;
   private total = 0;
+  private readonly reader = new ByteReader();
 
   see(bytes: Buffer, keyStart: number, valueStart: number): void {
     if (bytes[keyStart] === KeyTag.tuple) {
@@ -40,9 +43,11 @@ export class ShapeFinder {
     const tag = bytes[valueStart];
     this.total += tag <= ValueTag.negative ? (valueAt(bytes, valueStart) as number) : Number.NaN;
     if (tag !== ValueTag.object) this.plain = true;
-    else if (this.fields.size <= MAX_FIELDS) {
-      for (const name of Object.keys(valueAt(bytes, valueStart) as object)) this.fields.add(name);
-    }
+    else if (this.fields.size <= MAX_FIELDS) this.seeFields(this.reader.seek(bytes, valueStart + 1));
+  }
+
+  private seeFields(reader: ByteReader): void {
+    for (; !atEnd(reader); skipValue(reader)) this.fields.add(readName(reader));
   }
 
   /** The shape of the rows seen since it was last taken. */

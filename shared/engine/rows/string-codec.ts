@@ -45,27 +45,47 @@ export function writeString(out: ByteWriter, text: string): void {
 }
 
 /** Whether the stored bytes at `at` are something other than UTF-8. */
-const isSpecial = (bytes: Buffer, at: number): boolean =>
+export const isSpecial = (bytes: Buffer, at: number): boolean =>
   bytes[at] === ESCAPE || (bytes[at] === 0xed && bytes[at + 1] >= 0xa0);
+
+/** Reads one character that `isSpecial`. */
+export function readSpecial(reader: ByteReader): string {
+  if (reader.byte() === ESCAPE) return String.fromCharCode(reader.byte() - 1);
+  return String.fromCharCode(0xd000 | ((reader.byte() & 0x3f) << 6) | (reader.byte() & 0x3f));
+}
 
 export function readString(reader: ByteReader): string {
   const { bytes } = reader;
-  let text = '';
-  let start = reader.at;
-  let at = start;
-  while (bytes[at] > 0) {
-    if (!isSpecial(bytes, at)) {
-      at++;
-      continue;
-    }
-    const escaped = bytes[at] === ESCAPE;
-    const code = escaped ? bytes[at + 1] - 1 : 0xd000 | ((bytes[at + 1] & 0x3f) << 6) | (bytes[at + 2] & 0x3f);
-    text += utf8Text(bytes, start, at) + String.fromCharCode(code);
-    at += escaped ? 2 : 3;
-    start = at;
+  for (let text = ''; ; text += readSpecial(reader)) {
+    let { at } = reader;
+    while (bytes[at] > 0 && !isSpecial(bytes, at)) at++;
+    text += utf8Text(bytes, reader.at, at);
+    reader.at = at;
+    if (bytes[at] > 0) continue;
+    reader.at++;
+    return text;
   }
-  reader.at = at + 1;
-  return text + utf8Text(bytes, start, at);
+}
+
+/** Short ASCII names lately read, by a hash of their bytes. */
+const knownNames = new Array<string>(256).fill('');
+
+/** `readString` for the name of a field. Names repeat, and a property is set far sooner by a string that V8 has seen. */
+export function readName(reader: ByteReader): string {
+  const { bytes, at } = reader;
+  let end = at;
+  let slot = 0;
+  for (; bytes[end] > 0; end++) slot = (slot * 31 + bytes[end]) & 0xff;
+  const known = knownNames[slot];
+  let same = 0;
+  while (same < known.length && known.charCodeAt(same) === bytes[at + same]) same++;
+  if (same === known.length && at + same === end) {
+    reader.at = end + 1;
+    return known;
+  }
+  const name = readString(reader);
+  if (name.length === end - at && name.length <= SHORT_LENGTH) knownNames[slot] = name;
+  return name;
 }
 
 /** One array for each short length, to spread into `fromCharCode`. */

@@ -1,6 +1,6 @@
 import { ByteReader, ByteWriter } from './bytes.ts';
 import { Decimal, describe, type Value } from './data.ts';
-import { readString, writeString } from './string-codec.ts';
+import { readName, readString, writeString } from './string-codec.ts';
 
 /** A first byte below `whole` is the value itself. */
 export const ValueTag = {
@@ -61,9 +61,10 @@ function writeObject(out: ByteWriter, value: object, depth: number): void {
   } else if (isPlain(value)) {
     out.byte(ValueTag.object);
     for (const name of Object.keys(value)) {
-      if (value[name] === undefined) continue;
-      writeValue(out, value[name], depth + 1);
+      const field = value[name];
+      if (field === undefined) continue;
       writeString(out, name);
+      writeValue(out, field, depth + 1);
     }
     out.byte(ValueTag.end);
   } else if (value instanceof Decimal) writeText(out, ValueTag.decimal, value.text);
@@ -153,7 +154,14 @@ function readTagged(reader: ByteReader, tag: number): Value {
   }
 }
 
-function atEnd(reader: ByteReader): boolean {
+/** Moves the reader past a value. */
+export function skipValue(reader: ByteReader): void {
+  if (reader.bytes[reader.at] === ValueTag.string) while (reader.byte() > 0);
+  else readValue(reader);
+}
+
+/** Moves the reader past the end of an array or object, if it is there. No name starts with that byte. */
+export function atEnd(reader: ByteReader): boolean {
   if (reader.bytes[reader.at] !== ValueTag.end) return false;
   reader.at++;
   return true;
@@ -162,8 +170,8 @@ function atEnd(reader: ByteReader): boolean {
 function readFields(reader: ByteReader): Value {
   const fields: Record<string, Value> = {};
   while (!atEnd(reader)) {
+    const name = readName(reader);
     const value = readValue(reader);
-    const name = readString(reader);
     // Assigning to this one name would set the prototype.
     if (name !== '__proto__') fields[name] = value;
     else Object.defineProperty(fields, name, { value, enumerable: true, writable: true, configurable: true });

@@ -1,0 +1,81 @@
+import { type ByteReader, type ByteWriter, Literal } from './bytes.ts';
+import { CountLines } from './count-lines.ts';
+import type { Value } from './data.ts';
+import { KeyTag, readKey } from './key-codec.ts';
+import type { BlockCursor } from './run.ts';
+import { StringCopier } from './string-copier.ts';
+import { toJson } from './text.ts';
+import { atEnd, readValue, ValueTag } from './value-codec.ts';
+
+// These write what `toJson` would, from the stored bytes: decoding a row first takes four times as long.
+// Each moves the reader past what it writes. `view` is the reader's memory, as a `ByteWriter`'s.
+
+const [QUOTE, COMMA, COLON, ZERO] = Buffer.from('",:0');
+const strings = new StringCopier('"\\', (character) => JSON.stringify(character).slice(1, -1));
+const [OPEN, BETWEEN, CLOSE] = ['{"key":', ',"value":', '}\n'].map((text) => new Literal(text));
+
+export const jsonCounts = new CountLines(strings, ['{"key":"', '","value":', '}\n']);
+
+export function writeJsonLine(out: ByteWriter, cursor: BlockCursor, view: DataView): void {
+  const reader = cursor.atKey();
+  OPEN.writeTo(out);
+  writeJsonKey(out, reader, view);
+  BETWEEN.writeTo(out);
+  writeJsonValue(out, reader, view);
+  CLOSE.writeTo(out);
+}
+
+export function writeJsonKey(out: ByteWriter, reader: ByteReader, view: DataView): void {
+  const tag = reader.bytes[reader.at];
+  if (tag === KeyTag.string) {
+    reader.at++;
+    writeJsonString(out, reader, view);
+  } else if (tag === KeyTag.tuple) {
+    out.ascii('[');
+    for (const first = ++reader.at; reader.bytes[reader.at] !== KeyTag.end; writeJsonKey(out, reader, view))
+      if (reader.at > first) out.byte(COMMA);
+    reader.at++;
+    out.ascii(']');
+  } else writeScalar(out, readKey(reader));
+}
+
+export function writeJsonValue(out: ByteWriter, reader: ByteReader, view: DataView): void {
+  const tag = reader.bytes[reader.at];
+  if (tag === ValueTag.string || tag === ValueTag.array || tag === ValueTag.object) {
+    reader.at++;
+    if (tag === ValueTag.string) writeJsonString(out, reader, view);
+    else writeItems(out, reader, view, tag === ValueTag.object);
+  } else writeScalar(out, readValue(reader));
+}
+
+function writeScalar(out: ByteWriter, value: Value): void {
+  if (typeof value !== 'number') out.ascii(toJson(value));
+  else if ((value & 0x7fffffff) === value) writeDigits(out, value | 0);
+  else out.ascii(String(value));
+}
+
+function writeDigits(out: ByteWriter, whole: number): void {
+  const bytes = out.reserve(10);
+  for (let power = 10; power <= whole; power *= 10) out.length++;
+  let at = out.length++;
+  let rest = whole;
+  for (; rest >= 10; rest = (rest / 10) | 0) bytes[at--] = ZERO + (rest % 10);
+  bytes[at] = ZERO + rest;
+}
+
+function writeItems(out: ByteWriter, reader: ByteReader, view: DataView, haveNames: boolean): void {
+  out.ascii(haveNames ? '{' : '[');
+  for (const first = reader.at; !atEnd(reader); writeJsonValue(out, reader, view)) {
+    if (reader.at > first) out.byte(COMMA);
+    if (!haveNames) continue;
+    writeJsonString(out, reader, view);
+    out.byte(COLON);
+  }
+  out.ascii(haveNames ? '}' : ']');
+}
+
+function writeJsonString(out: ByteWriter, reader: ByteReader, view: DataView): void {
+  out.byte(QUOTE);
+  strings.copy(out, reader, view);
+  out.byte(QUOTE);
+}

@@ -1,0 +1,31 @@
+// Arbitrary keys and values, rich in what storing or exporting them must treat with care.
+import fc from 'fast-check';
+import { Decimal } from '../../shared/engine/rows/data.ts';
+
+const units = fc.constantFrom('\0', '\x01', '\x02', 'a', 'b', 'é', '\ufeff', '\ud7ff', '\ud83d', '\ude00', '\uffff');
+export const strings = fc.oneof(
+  fc.string({ unit: units, maxLength: 40, size: 'max' }),
+  fc.string({ unit: 'binary' }),
+  fc.string({ unit: fc.constantFrom(...'ab1.-=@",;\\\t\r\n #한') }),
+  fc.string({ unit: units, maxLength: 2 }),
+);
+const numbers = fc
+  .oneof(fc.integer({ min: -200, max: 200 }), fc.maxSafeInteger(), fc.double({ noNaN: true, noDefaultInfinity: true }))
+  .map((n) => n + 0);
+export const keys = fc.letrec((tie) => ({
+  key: fc.oneof({ maxDepth: 2 }, strings, numbers, fc.constant(null), fc.array(tie('key'), { maxLength: 3 })),
+})).key;
+export const values = fc.letrec((tie) => ({
+  value: fc.oneof(
+    { maxDepth: 3 },
+    strings,
+    numbers,
+    fc.constantFrom(null, true, false, new Decimal('-0.10000000000000000001')),
+    fc.bigInt(),
+    fc.uint8Array(),
+    fc.array(tie('value'), { maxLength: 3 }),
+    fc
+      .array(fc.tuple(fc.oneof(strings, fc.constant('__proto__')), tie('value')), { maxLength: 3 })
+      .map(Object.fromEntries),
+  ),
+})).value;
