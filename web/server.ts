@@ -90,10 +90,10 @@ export async function startWeb(app: App, root: string): Promise<{ server: Server
       setTimeout(() => server.closeAllConnections(), DRAIN_MS),
     ];
     await once(server.close(), 'close');
+    // An upload that was cut still records how far it came, and `close` waits for none that a sandbox handed over.
+    await Promise.allSettled(busy);
     for (const timer of timers) clearTimeout(timer);
     watcher.stop();
-    // An upload that was cut still records how far it came.
-    await Promise.allSettled(busy);
   };
   return { server, stop };
 }

@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, openSync } from 'node:fs';
+import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { APP_NAMES } from '../../shared/platform/instance.ts';
 import type { AppSpec } from '../manifest/manifest.ts';
@@ -48,6 +49,16 @@ export class Container {
     return this.#child.pid;
   }
 
+  /** Smelt's own apps use the channel to their sandbox. Any other is treated just as Cloud Foundry treats it. */
+  get hasChannel(): boolean {
+    const { name, command } = this.#app;
+    return APP_NAMES.some((own) => own === name) && command.includes('main.js');
+  }
+
+  adopt(socket: Socket, read: Buffer): void {
+    this.#child.send(read.toString('base64'), socket, () => socket.destroy());
+  }
+
   /** As Cloud Foundry does: SIGTERM to the root process, and SIGKILL to everything once it has had its time. */
   async stop(graceMs = GRACE_MS): Promise<void> {
     this.#child.kill('SIGTERM');
@@ -70,14 +81,12 @@ export class Container {
   }
 
   async #start(): Promise<boolean> {
-    const { name, command, health } = this.#app;
+    const { health } = this.#app;
     const { signal } = this.#alive;
     const late = setTimeout(() => this.#kill(`was not healthy within ${health.startMs / 1000} s`), health.startMs);
     try {
       // Smelt's own apps say when they have joined the cluster, which no health check can see.
-      if (APP_NAMES.some((own) => own === name) && command.includes('main.js')) {
-        await once(this.#child, 'message', { signal });
-      }
+      if (this.hasChannel) await once(this.#child, 'message', { signal });
       while (!(await isHealthy(health, this.port))) await sleep(START_PROBE_MS, undefined, { signal });
       return !signal.aborted;
     } finally {

@@ -51,6 +51,10 @@ export class Instance {
     return { app, index, state: this.#state, pid, port, crashes: this.#crashes, logFile };
   }
 
+  get container(): Container | undefined {
+    return this.#container;
+  }
+
   async stop(graceMs?: number): Promise<void> {
     this.#stopping = true;
     await this.#container?.stop(graceMs);

@@ -36,7 +36,14 @@ export async function runPublicSandbox(options: PublicOptions): Promise<void> {
   const routes = new Map<string, number>();
   const urisOf = (app: string): string[] => (routes.has(app) ? [`${LOOPBACK}:${routes.get(app)}`] : []);
   const routers: Router[] = [];
-  const route = (app: string): Router => routers[routers.push(new Router(() => sandbox.runningPorts(app))) - 1];
+  const route = (app: string): Router => {
+    const router = new Router(
+      () => sandbox.runningPorts(app),
+      (port) => sandbox.adopterAt(app, port),
+    );
+    routers.push(router);
+    return router;
+  };
   const store = mongodb === undefined ? 'embedded' : scrub(mongodb);
   const info = (): SandboxInfo => ({ url: `http://${urisOf('web')[0]}`, store, instances: sandbox.instances });
 

@@ -2,10 +2,18 @@ import { once } from 'node:events';
 import { Agent, createServer, type IncomingMessage, request, type Server, type ServerResponse } from 'node:http';
 import { connect, type Socket } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { LOOPBACK, listen } from './ports.ts';
 
 /** Below the apps' own keep-alive time, so that the router never sends on a connection that they are closing. */
 const IDLE_MS = 60_000;
+/** Relaying a larger body would take a good part of the machine from its job. */
+const RELAYED_BYTES = 4 << 20;
+
+/** An instance that can serve a connection itself. `read` is what has been read from it, and is served first. */
+export interface Adopter {
+  adopt(socket: Socket, read: Buffer): void;
+}
 
 /** One app's route. Like Cloud Foundry's router, it takes the instances in turn and never replays a body. */
 export class Router {
@@ -13,13 +21,15 @@ export class Router {
   readonly #agent = new Agent({ keepAlive: true, timeout: IDLE_MS });
   readonly #sockets = new Set<Socket>();
   readonly #ports: () => number[];
+  readonly #adopterAt?: (port: number) => Adopter | undefined;
   #turn = 0;
 
   /** `ports` gives those of the instances now running. */
-  constructor(ports: () => number[]) {
+  constructor(ports: () => number[], adopterAt?: (port: number) => Adopter | undefined) {
     this.#ports = ports;
+    this.#adopterAt = adopterAt;
     this.#server = createServer({ requestTimeout: 0, keepAliveTimeout: IDLE_MS })
-      .on('request', (incoming, response) => this.#forward(incoming, response, this.#inTurn()))
+      .on('request', (incoming, response) => this.#route(incoming, response))
       .on('upgrade', (incoming, socket, head) => this.#tunnel(incoming, socket, head))
       .on('connection', (socket) => this.#sockets.add(socket.on('close', () => this.#sockets.delete(socket))));
   }
@@ -38,6 +48,15 @@ export class Router {
     const ports = this.#ports();
     const first = this.#turn++ % ports.length;
     return [...ports.slice(first), ...ports.slice(0, first)];
+  }
+
+  #route(incoming: IncomingMessage, response: ServerResponse): void {
+    const ports = this.#inTurn();
+    // A response has no socket while an earlier one is still using it.
+    const isLarge = Number(incoming.headers['content-length']) > RELAYED_BYTES && response.socket;
+    const adopter = isLarge ? this.#adopterAt?.(ports[0]) : undefined;
+    if (adopter) handOver(incoming, adopter);
+    else this.#forward(incoming, response, ports);
   }
 
   #forward(incoming: IncomingMessage, response: ServerResponse, [port, ...others]: number[]): void {
@@ -70,14 +89,26 @@ export class Router {
     for (const port of this.#inTurn()) {
       const upstream = connect({ host: LOOPBACK, port, noDelay: true });
       if (!(await once(upstream, 'connect').catch(() => undefined))) continue;
-      const headers = Object.entries(headersOf(incoming)).map(([name, value]) => `${name}: ${value}\r\n`);
-      upstream.write(`${incoming.method} ${incoming.url} HTTP/1.1\r\n${headers.join('')}\r\n`, 'latin1');
+      upstream.write(headOf(incoming));
       upstream.write(head);
       pipeline(socket, upstream, socket, () => {});
       return;
     }
     socket.end('HTTP/1.1 502 Bad Gateway\r\n\r\n');
   }
+}
+
+async function handOver(incoming: IncomingMessage, adopter: Adopter): Promise<void> {
+  // By then the parser has passed on the start of the body, which came with the head.
+  await nextTurn();
+  const read = Buffer.concat([headOf(incoming), incoming.read() ?? Buffer.alloc(0)]);
+  // Reading resumes the socket on the next tick. It must then stay paused, as it may have to wait its turn to be sent.
+  process.nextTick(() => adopter.adopt(incoming.socket.pause(), read));
+}
+
+function headOf(incoming: IncomingMessage): Buffer {
+  const headers = Object.entries(headersOf(incoming)).map(([name, value]) => `${name}: ${value}\r\n`);
+  return Buffer.from(`${incoming.method} ${incoming.url} HTTP/1.1\r\n${headers.join('')}\r\n`, 'latin1');
 }
 
 function headersOf({

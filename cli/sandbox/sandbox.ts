@@ -40,6 +40,11 @@ export class Sandbox {
     return instances.flatMap(({ info: { state, port } }) => (state === 'running' && port ? [port] : []));
   }
 
+  adopterAt(app: string, port: number): Container | undefined {
+    const containers = this.#instances.get(app)?.map(({ container }) => container);
+    return containers?.find((container) => container?.port === port && container.hasChannel);
+  }
+
   /** Resolves once every instance has joined. */
   async start(): Promise<void> {
     await Promise.all(this.#options.apps.map(({ name, instances }) => this.scale(name, instances)));

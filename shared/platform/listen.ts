@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type RequestListener, type Server, type ServerOptions } from 'node:http';
+import { Socket } from 'node:net';
 import { type Instance, SetupError } from './instance.ts';
 
 /** Cloud Foundry's router reuses an idle connection for 90 s, and gets a 502 if we close it first. */
@@ -21,7 +22,7 @@ export function createRoutedServer(listener: RequestListener, more?: ServerOptio
   );
 }
 
-export async function listen(server: Server, { host, port }: Instance): Promise<void> {
+export async function listen(server: Server, { host, port, sandbox }: Instance): Promise<void> {
   try {
     await once(server.listen(port, host), 'listening');
   } catch (error) {
@@ -29,4 +30,13 @@ export async function listen(server: Server, { host, port }: Instance): Promise<
     const cause = code === 'EADDRINUSE' ? `Port ${port} is in use` : `Port ${port} cannot be opened (${message})`;
     throw new SetupError(`${cause}. Set PORT to a free one.`);
   }
+  if (!sandbox) return;
+  // The sandbox's router hands over the connection of a large upload, with what it has read from it.
+  const adopt = (read: string, socket: unknown): void => {
+    if (!(socket instanceof Socket)) return;
+    socket.unshift(read, 'base64');
+    server.emit('connection', socket);
+  };
+  process.on('message', adopt);
+  server.once('close', () => process.off('message', adopt));
 }

@@ -1,0 +1,43 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { startSandbox, type TestSandbox } from '../support/sandbox.ts';
+
+const LINES = 700_000;
+const bodyOf = (word: string) => Buffer.from(`oak ${word}\n`.repeat(LINES));
+const csvOf = (word: string) => `word,count\n${word},${LINES}\noak,${LINES}\n`;
+const WORDS = '/api/jobs?blueprint=words&format=csv';
+
+let sandbox: TestSandbox;
+beforeAll(async () => {
+  sandbox = await startSandbox();
+});
+afterAll(() => sandbox?.stop());
+
+test('a large upload needs the router only to begin', async () => {
+  const body = bodyOf('elm');
+  const headers = { authorization: `Bearer ${sandbox.token}`, 'content-length': body.length, expect: '100-continue' };
+  const sent = request(sandbox.url + WORDS, { method: 'POST', headers });
+  await once(sent, 'continue');
+  sent.write(body.subarray(0, 1000));
+  await expect.poll(async () => (await (await sandbox.api('/api/jobs')).json()).jobs).toHaveLength(1);
+  sandbox.up.child.kill('SIGSTOP');
+  try {
+    const [answer] = await once(sent.end(body.subarray(1000)), 'response');
+    expect(await text(answer)).toBe(csvOf('elm'));
+  } finally {
+    sandbox.up.child.kill('SIGCONT');
+  }
+});
+
+test('many that begin at once lose no byte', async () => {
+  const words = Array.from({ length: 12 }, (_, n) => `elm${n}`);
+  const count = async (word: string) => (await sandbox.api(WORDS, { method: 'POST', body: bodyOf(word) })).text();
+  expect(await Promise.all(words.map(count))).toEqual(words.map(csvOf));
+});
+
+test('one that is refused is told why', async () => {
+  const answer = await fetch(sandbox.url + WORDS, { method: 'POST', body: bodyOf('elm') });
+  expect([answer.status, (await answer.json()).code]).toEqual([401, 'unauthorized']);
+});
