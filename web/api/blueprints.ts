@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod/mini';
 import { builtinDescriptor, builtinDescriptors } from '../../shared/blueprints/builtins/index.ts';
-import type { Descriptor } from '../../shared/blueprints/descriptor.ts';
 import { quote } from '../../shared/blueprints/problems.ts';
 import { suggest } from '../../shared/blueprints/suggest.ts';
 import { NAME } from '../../shared/blueprints/verify.ts';
@@ -60,9 +59,6 @@ export async function listBlueprints({ records }: Store): Promise<BlueprintListi
   return listings;
 }
 
-/** Describing a built-in checks all of it, so that is done once. */
-const described = new Map<string, Descriptor>();
-
 /** `name` is a built-in's, a published one, or the hash of a shipped blueprint. */
 export async function findBlueprint(store: Store, name: string | undefined): Promise<ShippedBlueprint> {
   if (name && HASH.test(name)) {
@@ -71,8 +67,7 @@ export async function findBlueprint(store: Store, name: string | undefined): Pro
     return checkShipped(parseJson(await readExtent(store.blobs, extent), shippedSchema, 'The blueprint'));
   }
   if (name && NAME.test(name)) {
-    const descriptor = described.get(name) ?? builtinDescriptor(name);
-    if (descriptor) described.set(name, descriptor);
+    const descriptor = builtinDescriptor(name);
     const found = descriptor ? { descriptor, sideFiles: {} } : (await store.records.get(published, name))?.value;
     if (found) return found;
   }

@@ -22,12 +22,17 @@ export const builtins: ReadonlyMap<string, StepBlueprint> = new Map(
   }),
 );
 
+const described = new Map<string, Descriptor>();
+
+/** Describing a built-in checks all of it, so that is done once. Callers share the answer, and must not change it. */
 export function builtinDescriptor(name: string): Descriptor | undefined {
   const blueprint = builtins.get(name);
-  if (!blueprint) return undefined;
-  const descriptor = describeAlone(name, blueprint);
-  descriptor.steps[name].builtin = name;
-  return descriptor;
+  if (blueprint && !described.has(name)) {
+    const descriptor = describeAlone(name, blueprint);
+    descriptor.steps[name].builtin = name;
+    described.set(name, descriptor);
+  }
+  return described.get(name);
 }
 
 export function builtinDescriptors(): Descriptor[] {
