@@ -22,6 +22,9 @@ import { stopJob } from './stop.ts';
 export const CREATION_MS = 60 * 60_000;
 const PAGE = 200;
 
+const exists = async ({ records }: Store, job: string): Promise<boolean> =>
+  (await records.get(jobs, job)) !== undefined;
+
 /** Removes the bytes of a stream's batches up to `through`, which a committed ledger must show as folded in. */
 export async function dropFoldedBatches({ records, blobs }: Store, job: string, through: number): Promise<void> {
   for (let done = (await records.get(dropped, job))?.value.batches ?? 0; done < through; ) {
@@ -88,19 +91,21 @@ async function sweepInput(store: Store, owner: string, now: number, keepMs: numb
   // Neither a stream's batches nor half an upload can be run again, so they are not kept.
   const waitMs = first?.holders && !first.arriving ? keepMs : 0;
   if (now - timeOfId(owner) < waitMs) return;
-  const isOver = async (job: string): Promise<boolean> => {
-    if (!(await records.get(jobs, job))) {
+  const isOver = async (job: string, hasRecord: boolean): Promise<boolean> => {
+    if (!hasRecord) {
       return now - ((await records.get(unfinished, job))?.value.markedAt ?? timeOfId(job)) > CREATION_MS;
     }
     const endedAt = (await records.get(ledgers, job))?.value.endedAt;
     return endedAt !== undefined && now - endedAt >= waitMs;
   };
   if (!first?.holders) {
-    if (await isOver(owner)) await dropInput(store, owner);
+    const hasRecord = await exists(store, owner);
+    if (await isOver(owner, hasRecord)) await dropInput(store, owner, hasRecord);
   } else if (first.holders.length === 0) {
     await releaseInput(store, owner, owner);
   } else {
-    for (const job of first.holders) if (await isOver(job)) await releaseInput(store, owner, job);
+    for (const job of first.holders)
+      if (await isOver(job, await exists(store, job))) await releaseInput(store, owner, job);
   }
 }
 
@@ -113,12 +118,12 @@ export async function releaseInput(store: Store, owner: string, job: string): Pr
     if (!isStoreFull(error)) throw error;
     return removeInputOfDeleted(store, owner);
   });
-  if (entry?.holders?.length === 0) await dropInput(store, owner);
+  if (entry?.holders?.length === 0) await dropInput(store, owner, await exists(store, owner));
 }
 
 /** The log stays for as long as its job does, to say what the input was. */
-async function dropInput(store: Store, owner: string): Promise<void> {
-  if (await store.records.get(jobs, owner)) await store.blobs.remove(inputFolder(owner));
+async function dropInput(store: Store, owner: string, hasRecord: boolean): Promise<void> {
+  if (hasRecord) await store.blobs.remove(inputFolder(owner));
   else await removeInput(store, owner);
 }
 
@@ -126,7 +131,7 @@ async function dropInput(store: Store, owner: string): Promise<void> {
 async function removeInputOfDeleted(store: Store, owner: string): Promise<undefined> {
   const { records } = store;
   const stored = await records.get(entries, entryId(owner, 1));
-  for (const job of [owner, ...(stored?.value.holders ?? [])]) if (await records.get(jobs, job)) return;
+  for (const job of [owner, ...(stored?.value.holders ?? [])]) if (await exists(store, job)) return;
   if (stored && (await records.remove(entries, stored.id, stored.version))) await removeInput(store, owner);
 }
 
