@@ -38,6 +38,20 @@ describeStores('blobs', (kind) => {
     });
   });
 
+  test('many blobs at once, of any size and however well they compress, come back as they were', async () => {
+    const { blobs } = await testStore(kind);
+    const contents = [40, 4000, 9000, MAX_BLOB_BYTES].flatMap((size) => {
+      const noise = randomBytes(size);
+      return [noise, Buffer.alloc(size, 'ab'), Buffer.from(noise).fill(0, size * 0.75)];
+    });
+    await Promise.all(contents.map((bytes, n) => blobs.write(`a/${n}`, Buffer.from(bytes))));
+    const intact = contents.map(async (bytes, n) => {
+      const into = Buffer.alloc(bytes.length);
+      return (await blobs.read(`a/${n}`, into)) === bytes.length && into.equals(bytes);
+    });
+    expect(await Promise.all(intact)).toEqual(contents.map(() => true));
+  });
+
   test('an extent spans blobs, and can be written again', async () => {
     const { blobs } = await testStore(kind);
     const bytes = randomBytes(2 * MAX_BLOB_BYTES + 5);
@@ -51,7 +65,7 @@ describeStores('blobs', (kind) => {
     for (const name of ['short', 'empty', 'altered', 'long']) await blobs.write(name, Buffer.alloc(100, 'a'));
     await tamper(binding, 'short', (bytes) => bytes.subarray(0, -1));
     await tamper(binding, 'empty', (bytes) => bytes.subarray(0, 0));
-    await tamper(binding, 'altered', (bytes) => bytes.fill('b', 50, 51));
+    await tamper(binding, 'altered', (bytes) => bytes.fill('b', bytes.length >> 1, (bytes.length >> 1) + 1));
     await expect(blobs.read('none', Buffer.alloc(200))).rejects.toMatchObject({ reason: 'missing' });
     for (const name of ['short', 'empty', 'altered']) {
       await expect(blobs.read(name, Buffer.alloc(200))).rejects.toMatchObject({ reason: 'damaged' });

@@ -1,4 +1,6 @@
 import { execFileSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { inspect } from 'node:util';
 import { MongoClient, ObjectId } from 'mongodb';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -49,9 +51,39 @@ describe('capped collections', () => {
     await expect.poll(() => heard).toEqual(upTo(20));
   });
 
-  test('blobs are not compressed', async () => {
+  test('the server does not compress blobs again', async () => {
     const { db } = await setUp();
     expect((await db.collection('blobs').options()).storageEngine.wiredTiger.configString).toMatch('compressor=none');
+  });
+});
+
+describe('blobs', () => {
+  test('text travels and is kept compressed, and what does not shrink stays as it is', async () => {
+    const { db, direct } = await setUp();
+    const text = readFileSync('web/assets/samples/moby-dick-3.txt');
+    const noise = randomBytes(5000);
+    await direct.blobs.write('noise', noise);
+    const before = { ...direct.usage };
+    await direct.blobs.write('text', text);
+    const into = Buffer.alloc(text.length);
+    await direct.blobs.read('text', into);
+    expect(into.equals(text)).toBe(true);
+
+    const keptBytes = async (_id) => (await db.collection('blobs').findOne({ _id })).bytes.length();
+    expect(await keptBytes('noise')).toBe(noise.length);
+    const packedBytes = await keptBytes('text');
+    expect(packedBytes).toBeLessThan(text.length * 0.6);
+    expect(direct.usage).toMatchObject({
+      bytesRead: before.bytesRead + packedBytes,
+      bytesWritten: before.bytesWritten + packedBytes,
+    });
+  });
+
+  test.each([0, 99, 2 ** 40, null])('one of 100 bytes whose size says %j is damaged', async (size) => {
+    const { db, direct } = await setUp();
+    await direct.blobs.write('a', Buffer.alloc(100, 'a'));
+    await db.collection('blobs').updateOne({ _id: 'a' }, { $set: { size } });
+    await expect(direct.blobs.read('a', Buffer.alloc(200))).rejects.toMatchObject({ reason: 'damaged' });
   });
 });
 

@@ -1,12 +1,15 @@
 import { type Collection, MongoServerError } from 'mongodb';
+import pLimit from 'p-limit';
+import { free } from '../../platform/free.ts';
 import { checkBlobName, checksumOf, damagedBlob, missingBlob, sealBlob } from '../checks.ts';
 import type { Blobs } from '../store.ts';
-import type { Connection } from './connection.ts';
+import { type Connection, POOL_SIZE } from './connection.ts';
+import { type Packed, pack, unpack } from './packing.ts';
 
-interface BlobDocument {
+interface BlobDocument extends Packed {
   _id: string;
+  /** Of the bytes as they were given. */
   checksum: number;
-  bytes: Uint8Array;
 }
 
 /** Keeps each deletion well inside the socket's time limit. */
@@ -21,13 +24,15 @@ function namesIn(folder: string): { $gt: string; $lt: string } {
 /** One document for each blob, always addressed by `_id`, so that the collection can be sharded on its hash. */
 export class MongoBlobs implements Blobs {
   readonly #documents: Collection<BlobDocument>;
+  /** A blob is packed only when a connection can take it, so waiting writes hold no second copy. */
+  readonly #inTurn = pLimit(POOL_SIZE);
 
   constructor(private readonly connection: Connection) {
     // A name is learnt only after a majority has its blob, so the primary's own copy is safe to read.
     this.#documents = connection.db.collection('blobs', { readConcern: { level: 'local' }, promoteBuffers: true });
   }
 
-  /** Blobs are short-lived, and compressing them halves the server's speed. */
+  /** Blobs come compressed, and a second try at that would only slow the server. */
   async create(): Promise<void> {
     const storageEngine = { wiredTiger: { configString: 'block_compressor=none' } };
     await this.connection.run(() =>
@@ -38,20 +43,22 @@ export class MongoBlobs implements Blobs {
     );
   }
 
-  async write(name: string, bytes: Uint8Array): Promise<void> {
-    const document = { checksum: sealBlob(name, bytes), bytes };
-    await this.connection.run(() => this.#documents.replaceOne({ _id: name }, document, { upsert: true }));
-    this.connection.usage.bytesWritten += bytes.length;
+  write(name: string, bytes: Uint8Array): Promise<void> {
+    return this.#inTurn(async () => {
+      const document = { checksum: sealBlob(name, bytes), ...(await pack(bytes)) };
+      await this.connection.run(() => this.#documents.replaceOne({ _id: name }, document, { upsert: true }));
+      this.connection.usage.bytesWritten += document.bytes.length;
+      if (document.bytes !== bytes) free(document.bytes.buffer);
+    });
   }
 
   async read(name: string, into: Uint8Array): Promise<number> {
     checkBlobName(name);
     const found = await this.connection.run(() => this.#documents.findOne({ _id: name }));
     if (!found) throw missingBlob(name);
-    const { bytes, checksum } = found;
-    if (bytes.length > into.length || checksumOf(bytes) !== checksum) throw damagedBlob(name);
-    into.set(bytes);
-    this.connection.usage.bytesRead += bytes.length;
+    const bytes = await unpack(found, into).catch(() => undefined);
+    if (!bytes || checksumOf(bytes) !== found.checksum) throw damagedBlob(name);
+    this.connection.usage.bytesRead += found.bytes.length;
     return bytes.length;
   }
 

@@ -27,7 +27,7 @@ const REPLICATED = { readPreference: 'primary', writeConcern: { w: 'majority' } 
 const LONE = { ...REPLICATED, writeConcern: { w: 1, journal: true } } as const;
 
 /** Also bounds memory: each connection holds at most one blob in transit. */
-const POOL_SIZE = 8;
+export const POOL_SIZE = 8;
 
 function clientFor({ uri, ca }: MongoBinding, options: MongoClientOptions = {}): MongoClient {
   const tls = ca ? { ca, ...(!/[?&](tls|ssl)=/i.test(uri) && { tls: true }) } : {};

@@ -1,0 +1,40 @@
+import { promisify } from 'node:util';
+import { type BrotliOptions, brotliCompress, brotliDecompress, constants } from 'node:zlib';
+import { free } from '../../platform/free.ts';
+import { MAX_BLOB_BYTES } from '../store.ts';
+
+/** A blob's bytes as they travel and are kept. */
+export interface Packed {
+  bytes: Uint8Array;
+  /** Set if `bytes` are Brotli: their length once unpacked. */
+  size?: number;
+}
+
+/** The quickest quality takes text to two fifths in half the time of deflate, and gives up at once on an archive. */
+const QUICKEST = {
+  chunkSize: MAX_BLOB_BYTES / 2,
+  params: { [constants.BROTLI_PARAM_QUALITY]: 0, [constants.BROTLI_PARAM_LGWIN]: Math.log2(MAX_BLOB_BYTES) },
+};
+
+/** zlib then makes no second copy. The piece is never so small as to come from the pool that buffers share. */
+const inOnePiece = (size: number): BrotliOptions => ({ chunkSize: size + Buffer.poolSize, maxOutputLength: size });
+
+const compress = promisify(brotliCompress);
+const decompress = promisify(brotliDecompress);
+
+/** Works on the thread pool. What does not shrink stays as it is; else the result has memory of its own. */
+export async function pack(bytes: Uint8Array): Promise<Packed> {
+  const packed = await compress(bytes, QUICKEST);
+  if (packed.length < bytes.length) return { bytes: packed, size: bytes.length };
+  free(packed.buffer);
+  return { bytes };
+}
+
+/** Fills the start of `into`, and returns that part. Rejects if the bytes do not fit, and may if they are damaged. */
+export async function unpack({ bytes, size }: Packed, into: Uint8Array): Promise<Uint8Array> {
+  const unpacked = size === undefined ? bytes : await decompress(bytes, inOnePiece(size));
+  const { length } = unpacked;
+  into.set(unpacked);
+  if (unpacked !== bytes) free(unpacked.buffer);
+  return into.subarray(0, length);
+}
