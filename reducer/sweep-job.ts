@@ -20,7 +20,7 @@ const LOG_PAGE = 100;
  */
 export async function sweepJob(store: Store, id: string): Promise<boolean> {
   const { records, blobs } = store;
-  const attempts = await blobs.list(jobFolder(id));
+  const names = await blobs.list(jobFolder(id));
   const ledger = (await records.get(ledgers, id))?.value;
   const job = (await records.get(jobs, id))?.value;
   if (!job) {
@@ -32,20 +32,14 @@ export async function sweepJob(store: Store, id: string): Promise<boolean> {
   const ended = ledger.state !== 'running';
   const live = new Set(ledger.attempts.map((attempt) => attempt.id));
   const kept = ended ? resultFolders(ledger.flow.results) : keptFolders(ledger.flow);
+  const unneeded = names
+    .filter((name) => !live.has(name.split('_')[0]))
+    .map((name) => `${jobFolder(id)}/${name}`)
+    .filter((folder) => !kept.has(folder));
   const isPinned = await readPins(store, id, Date.now());
-  let complete = true;
-  const sweepAttempt = async (attempt: string): Promise<void> => {
-    const root = `${jobFolder(id)}/${attempt}`;
-    const folders = (await blobs.list(root)).map((name) => `${root}/${name}`);
-    const unneeded = folders.filter((folder) => !kept.has(folder));
-    const doomed = unneeded.filter((folder) => !isPinned(folder));
-    complete &&= doomed.length === unneeded.length;
-    for (const folder of doomed.length === folders.length ? [root] : doomed) await blobs.remove(folder);
-  };
-  await inGroups(
-    attempts.filter((attempt) => !live.has(attempt)),
-    sweepAttempt,
-  );
+  const doomed = unneeded.filter((folder) => !isPinned(folder));
+  await inGroups(doomed, (folder) => blobs.remove(folder));
+  const complete = doomed.length === unneeded.length;
   if (job.stream) await dropFoldedBatches(store, id, ledger.flow.through);
   if (!ended) return complete;
 

@@ -65,7 +65,7 @@ export async function runInProcess(request: InProcessJob): Promise<InProcessRun>
     vitals: new Vitals(),
     memoryBytes: choose([32 << 20, 100, 2000]),
     blockBytes: choose([BLOCK_BYTES, 1, 100]),
-    newFolder: () => `jobs/memory/attempt/${folders++}`,
+    newFolder: () => `jobs/memory/attempt_${folders++}`,
     batch: (number) => batches[number - 1],
     spansPast: () => [],
     shouldStop: () => choose([false, false, false, true]),

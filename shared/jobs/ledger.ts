@@ -6,7 +6,7 @@ import type { Role } from '../scheduling/work.ts';
 import type { Collection } from '../store/store.ts';
 
 export interface Attempt {
-  /** Never reused, and a valid blob name segment. */
+  /** Never reused, and a valid blob name segment with no `_`. */
   id: string;
   worker: string;
   /** Such as `mapper/2`, for people. It outlasts the worker's own records. */
@@ -78,5 +78,5 @@ export const OUTGROWN: Failure = {
 
 export const JOBS_FOLDER = 'jobs';
 
-/** An attempt writes only under `jobFolder(job)/ATTEMPT/`, in folders that `keptFolders` may then name. */
+/** An attempt writes only in the folders `jobFolder(job)/ATTEMPT_N`, which `keptFolders` may then name. */
 export const jobFolder = (job: string): string => `${JOBS_FOLDER}/${job}`;

@@ -45,7 +45,7 @@ export async function pin({ records }: Store, job: string): Promise<Hold> {
 }
 
 /**
- * For the sweeper: tells whether a reader holds a folder `jobs/JOB/ATTEMPT/X`.
+ * For the sweeper: tells whether a reader holds a folder `jobs/JOB/ATTEMPT_N`.
  * Call it after the ledger write that let go of the folder, never before.
  */
 export async function readPins({ records }: Store, job: string, now: number): Promise<(folder: string) => boolean> {

@@ -66,7 +66,7 @@ function assign({ job, task, state, folder }: Order): Assignment {
     vitals,
     memoryBytes: task.weight * TABLE_SHARE,
     blockBytes: BLOCK_BYTES,
-    newFolder: () => `${folder}/${folders++}`,
+    newFolder: () => `${folder}_${folders++}`,
     batch: (number) => bridge.call('batch', number),
     spansPast: (stage, position) => bridge.call('spansPast', stage, position),
     // One that is past halfway gets as long again, since another task for the rest would flush its tables too.

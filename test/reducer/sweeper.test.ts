@@ -11,7 +11,7 @@ import { heartbeats } from '../../shared/jobs/worker.ts';
 import { describeStores, testStore } from '../support/stores.ts';
 import { announceMapper, intercepted, reducerApp, submit } from './support.ts';
 
-/** A job whose ledger and blob folders, each named `ATTEMPT/X`, the test sets as it likes. */
+/** A job whose ledger and blob folders, each named `ATTEMPT_N`, the test sets as it likes. */
 async function stagedJob(store) {
   const id = await submit(store);
   const root = `jobs/${id}`;
@@ -27,11 +27,7 @@ async function stagedJob(store) {
       flow.results = { result: { runs: result.map(run) } };
       await store.records.put(ledgers, id, { state, flow, attempts: live.map((attempt) => ({ id: attempt })) });
     },
-    async folders() {
-      const within = async (attempt) =>
-        (await store.blobs.list(`${root}/${attempt}`)).map((name) => `${attempt}/${name}`);
-      return (await Promise.all((await store.blobs.list(root)).map(within))).flat().sort();
-    },
+    folders: async () => (await store.blobs.list(root)).sort(),
   };
 }
 
@@ -39,14 +35,14 @@ describeStores('the sweeper', (kind) => {
   test('keeps what live attempts write and the ledger names, and in the end only results', async () => {
     const store = await testStore(kind);
     const job = await stagedJob(store);
-    await job.write('live/0', 'done/0', 'done/1', 'done/2', 'lost/0');
-    await job.decide({ live: ['live'], lane: ['done/0'], result: ['done/1'] });
+    await job.write('live_0', 'done_0', 'done_1', 'done_2', 'lost_0');
+    await job.decide({ live: ['live'], lane: ['done_0'], result: ['done_1'] });
     await sweepJob(store, job.id);
-    expect(await job.folders()).toEqual(['done/0', 'done/1', 'live/0']);
+    expect(await job.folders()).toEqual(['done_0', 'done_1', 'live_0']);
 
-    await job.decide({ state: 'cancelled', lane: ['done/0'], result: ['done/1'] });
+    await job.decide({ state: 'cancelled', lane: ['done_0'], result: ['done_1'] });
     await sweepJob(store, job.id);
-    expect(await job.folders()).toEqual(['done/1']);
+    expect(await job.folders()).toEqual(['done_1']);
     expect(await store.records.list(unfinished)).toEqual([]);
   });
 });
@@ -57,33 +53,33 @@ test('the sweeper spares an attempt that starts just after it has read the ledge
   await job.decide({});
   const racing = intercepted(store, async (call, proceed) => {
     const result = await proceed();
-    if (call === 'get ledgers') await job.decide({ live: ['new'] }).then(() => job.write('new/0'));
+    if (call === 'get ledgers') await job.decide({ live: ['new'] }).then(() => job.write('new_0'));
     return result;
   });
   await sweepJob(racing, job.id);
-  expect(await job.folders()).toEqual(['new/0']);
+  expect(await job.folders()).toEqual(['new_0']);
 });
 
 test('the sweeper takes nothing from under a reader', async () => {
   const store = await testStore();
   const job = await stagedJob(store);
-  await job.write('old/0', 'new/0');
+  await job.write('old_0', 'new_0');
   const hold = await pin(store, job.id);
-  await job.decide({ result: ['new/0'] });
-  expect([await sweepJob(store, job.id), await job.folders()]).toEqual([false, ['new/0', 'old/0']]);
+  await job.decide({ result: ['new_0'] });
+  expect([await sweepJob(store, job.id), await job.folders()]).toEqual([false, ['new_0', 'old_0']]);
   await hold.release();
-  expect([await sweepJob(store, job.id), await job.folders()]).toEqual([true, ['new/0']]);
+  expect([await sweepJob(store, job.id), await job.folders()]).toEqual([true, ['new_0']]);
 });
 
 test('the sweeper finds, with no event, late writes, half-deleted jobs and departed workers', async () => {
   const store = await testStore();
   const [ended, deleted, bare] = [await stagedJob(store), await stagedJob(store), await stagedJob(store)];
   for (const job of [ended, deleted, bare]) {
-    await job.decide({ state: 'done', result: ['done/0'] });
+    await job.decide({ state: 'done', result: ['done_0'] });
     await store.records.remove(unfinished, job.id);
   }
-  await ended.write('done/0', 'zombie/0');
-  await deleted.write('done/0');
+  await ended.write('done_0', 'zombie_0');
+  await deleted.write('done_0');
   for (const { id } of [deleted, bare]) await store.records.remove(jobs, id);
   const workers = { long: ['gone', 0], lately: ['gone', Date.now() + 600_000], here: ['online', 0] };
   for (const id of Object.keys(workers)) await announceMapper(store, id);
@@ -97,7 +93,7 @@ test('the sweeper finds, with no event, late writes, half-deleted jobs and depar
   onTestFinished(() => Promise.resolve(stop.abort()).then(() => running));
   const ids = async (collection) => (await store.records.list(collection)).map(({ id }) => id);
   await expect.poll(() => ids(ledgers)).toEqual([ended.id]);
-  await expect.poll(() => ended.folders()).toEqual(['done/0']);
+  await expect.poll(() => ended.folders()).toEqual(['done_0']);
   expect([await deleted.folders(), await ids(heartbeats)]).toEqual([[], ['here', 'lately']]);
 });
 
@@ -116,7 +112,7 @@ test('a round costs the same however many old jobs there are', async () => {
     for (let index = 0; index < count; index++) {
       await store.records.put(jobs, `job-${index}`, {});
       await store.records.put(ledgers, `job-${index}`, {});
-      await store.blobs.write(`jobs/job-${index}/1-1/0/0`, Buffer.from('x'));
+      await store.blobs.write(`jobs/job-${index}/1-1_0/0`, Buffer.from('x'));
     }
     const before = store.usage.operations;
     await sweeper.round(Date.now());
@@ -124,4 +120,20 @@ test('a round costs the same however many old jobs there are', async () => {
   };
   const few = await costWith(30);
   expect(await costWith(300)).toBeLessThanOrEqual(few);
+});
+
+test('sweeping a job costs the same however many outputs it keeps', async () => {
+  const store = await testStore();
+  const costWith = async (count) => {
+    const job = await stagedJob(store);
+    const lane = Array.from({ length: count }, (_, index) => `1-${index}_0`);
+    await job.write(...lane);
+    await job.decide({ lane });
+    const before = store.usage.operations;
+    await sweepJob(store, job.id);
+    const cost = store.usage.operations - before;
+    expect(await job.folders()).toHaveLength(count);
+    return cost;
+  };
+  expect(await costWith(50)).toBe(await costWith(2));
 });

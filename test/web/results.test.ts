@@ -17,7 +17,7 @@ import { BEARER, testWeb } from '../support/web.ts';
 /** Publishes a result as a leader does, with a block for each row. */
 async function publish({ records, blobs }: Store, id: string, through: number, rows: object, more = {}) {
   const io = new MemoryIo();
-  const writer = new RunWriter(io, `jobs/${id}/attempt-${through}/run`, 1);
+  const writer = new RunWriter(io, `jobs/${id}/attempt-${through}_0`, 1);
   for (const [key, value] of Object.entries(rows)) {
     const row = new ByteWriter(64);
     writeKey(row, key);
@@ -36,7 +36,7 @@ async function publish({ records, blobs }: Store, id: string, through: number, r
 function beforeBlock({ blobs }: Store, block: number, interfere: () => Promise<unknown>) {
   const read = blobs.read.bind(blobs);
   blobs.read = async (name, into) => {
-    if (name.endsWith(`/run/${block}`)) await interfere();
+    if (name.endsWith(`_0/${block}`)) await interfere();
     return read(name, into);
   };
 }
@@ -58,7 +58,7 @@ describe('results', () => {
     await api.get(path).expect('Smelt-Through', '1').expect(200, 'key,value\nelm,1\noak,18446744073709551617\n');
     await expect.poll(() => store.records.list(pins)).toEqual([]);
     await sweepJob(store, id);
-    expect(await store.blobs.list(`jobs/${id}`)).toEqual(['attempt-2']);
+    expect(await store.blobs.list(`jobs/${id}`)).toEqual(['attempt-2_0']);
   });
 
   test('a read that fails part-way breaks the connection, and one that fails at once is a problem', async () => {

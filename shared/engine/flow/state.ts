@@ -104,8 +104,8 @@ export const bytesOf = (runs: readonly Run[]): number => runs.reduce((sum, run) 
 export const positionsOf = (runs: readonly Run[]): number =>
   runs.reduce((sum, run) => sum + (run.tie ? 1 : run.bytes), 0);
 
-/** `jobs/JOB/ATTEMPT/X`, the unit in which blobs are swept. */
-export const folderOf = (name: string): string => name.split('/', 4).join('/');
+/** `jobs/JOB/ATTEMPT_N`, the unit in which blobs are swept. */
+export const folderOf = (name: string): string => name.split('/', 3).join('/');
 
 export const resultFolders = (results: Record<string, Table>): Set<string> =>
   new Set(Object.values(results).flatMap((table) => table.runs.map((run) => run.name)));
