@@ -15,7 +15,7 @@ import { type LeaderEvent, LedgerKeeper } from './ledger-keeper.ts';
 import { Sweeper } from './sweeper.ts';
 
 const RECONCILE_MS = 5000;
-const ANNOUNCE_MS = 100;
+const ANNOUNCE_MS = 250;
 
 const readClock = (): Clock => ({ wallMs: Date.now(), steadyMs: performance.now() });
 

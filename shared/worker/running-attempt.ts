@@ -1,4 +1,5 @@
 import { EventEmitter, once } from 'node:events';
+import { TASK_MS } from '../engine/flow/shares.ts';
 import type { Span } from '../engine/flow/state.ts';
 import { readBatch } from '../jobs/input-log.ts';
 import type { Job } from '../jobs/job.ts';
@@ -8,7 +9,7 @@ import type { App } from '../platform/app.ts';
 import type { ComputeThread } from './compute-thread.ts';
 
 /** An attempt that has waited this long in all for its input hands in what it has, so that progress shows. */
-const INPUT_PATIENCE_MS = 1000;
+const INPUT_PATIENCE_MS = TASK_MS;
 const LOG_EVERY_MS = 500;
 
 /** One attempt on its thread, and the link between it and its job's ledger. */

@@ -3,13 +3,15 @@ import type { ExtentWriter } from './extent-writer.ts';
 /** Each announcement costs a task, so they come less often once the mappers have plenty to do. */
 const FIRST_STEP_BYTES = 16 * 2 ** 20;
 const LARGEST_STEP_BYTES = 64 * 2 ** 20;
-const EVERY_MS = 200;
+const TICK_MS = 200;
+/** Bytes that come too slowly to make a step soon are announced this often. */
+const TRICKLE_MS = 1000;
 
 /** Calls `announce` as stored bytes pile up, beside the upload and one call at a time, so that mapping can overlap it. */
 export class Announcer {
-  readonly #timer = setInterval(() => this.#onTick(), EVERY_MS);
+  readonly #timer = setInterval(() => this.#onTick(), TICK_MS);
   #announcedBytes = 0;
-  #dueAt = 0;
+  #announcedAt: number;
   #running?: Promise<void>;
   #failure?: { error: unknown };
 
@@ -18,7 +20,9 @@ export class Announcer {
     private readonly writer: ExtentWriter,
     private readonly announce: () => Promise<void>,
     private readonly quietMs?: number,
-  ) {}
+  ) {
+    this.#announcedAt = quietMs === undefined ? performance.now() : Number.NEGATIVE_INFINITY;
+  }
 
   /** Call with each chunk. Throws what an announcement threw. */
   check(): void {
@@ -38,14 +42,15 @@ export class Announcer {
   }
 
   #onTick(): void {
-    const overdue = this.quietMs !== undefined && performance.now() >= this.#dueAt;
-    if (overdue || this.writer.stored.size > this.#announcedBytes) this.#start();
+    const grown = this.writer.stored.size > this.#announcedBytes;
+    const waitMs = grown ? TRICKLE_MS : this.quietMs;
+    if (waitMs !== undefined && performance.now() - this.#announcedAt >= waitMs) this.#start();
   }
 
   #start(): void {
     if (this.#running || this.#failure) return;
     this.#announcedBytes = this.writer.stored.size;
-    this.#dueAt = performance.now() + (this.quietMs ?? 0);
+    this.#announcedAt = performance.now();
     this.#running = this.announce()
       .catch((error) => {
         this.#failure = { error };
