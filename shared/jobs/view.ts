@@ -81,8 +81,11 @@ const LEADER_SILENCE_MS = 15_000;
 const NAMES_SHOWN = 20;
 
 export async function readJobRecords(store: Store, job: Job): Promise<JobRecords> {
-  // The ledger is read first, so that the input is never shown as behind the results.
-  const ledger = (await store.records.get(ledgers, job.id))?.value;
+  return withEntries(store, job, (await store.records.get(ledgers, job.id))?.value);
+}
+
+/** The entries are read after the ledger, so that the input is never shown as behind the results. */
+export async function withEntries(store: Store, job: Job, ledger: Ledger | undefined): Promise<JobRecords> {
   const first = (await store.records.get(entries, entryId(job.id, 1)))?.value;
   return { job, ledger, first, last: job.stream ? (await readLastEntry(store, job.id))?.value : first };
 }

@@ -1,6 +1,6 @@
 import { type Job, jobs } from '../../../shared/jobs/job.ts';
 import type { Ledger } from '../../../shared/jobs/ledger.ts';
-import { hasEnded, type JobView, readJobRecords, viewOf } from '../../../shared/jobs/view.ts';
+import { hasEnded, type JobView, viewOf, withEntries } from '../../../shared/jobs/view.ts';
 import { noSuchJob, readLedger } from '../job-records.ts';
 import { type Call, fileName, flag, option, text } from '../route.ts';
 
@@ -18,23 +18,28 @@ export interface Patience {
   timeoutMs?: number;
 }
 
-/** Resolves once the job has ended. */
-export async function waitFor({ web, signal }: Call, job: Job, { through, timeoutMs }: Patience = {}): Promise<void> {
-  const { store, watcher } = web;
-  const isReached = (ledger: Ledger): boolean =>
-    hasEnded(ledger.state) || (through !== undefined && ledger.flow.through >= through);
+/** Resolves once the job has ended, to the ledger that it last saw. The caller has just found or made the job. */
+export async function waitFor(
+  call: Call,
+  job: Job,
+  { through, timeoutMs }: Patience = {},
+): Promise<Ledger | undefined> {
+  const { store, watcher } = call.web;
+  let ledger: Ledger | undefined;
+  let looks = 0;
   const isOver = async (): Promise<boolean> => {
-    const ledger = await readLedger(store, job.id);
-    if (!ledger && !(await store.records.get(jobs, job.id))) throw noSuchJob(job.id);
-    return ledger !== undefined && isReached(ledger);
+    ledger = await readLedger(store, job.id);
+    if (looks++ > 0 && !ledger && !(await store.records.get(jobs, job.id))) throw noSuchJob(job.id);
+    return !!ledger && (hasEnded(ledger.state) || (through !== undefined && ledger.flow.through >= through));
   };
-  if (timeoutMs !== 0) await watcher.until(job.id, isOver, { signal, timeoutMs });
+  await watcher.until(job.id, isOver, { signal: call.signal, timeoutMs });
+  return ledger;
 }
 
 /** The job's view, once it has ended. */
 export async function awaitJob(call: Call, job: Job, patience: Patience): Promise<JobView> {
-  await waitFor(call, job, patience);
-  return viewOf(call.web.store, await readJobRecords(call.web.store, job));
+  const { store } = call.web;
+  return viewOf(store, await withEntries(store, job, await waitFor(call, job, patience)));
 }
 
 export async function sendNewJob(call: Call, job: Job, wait = false): Promise<void> {
