@@ -1,8 +1,9 @@
 import { statSync } from 'node:fs';
 import { type Db, MongoClient } from 'mongodb';
+import { formatSize } from '../../shared/platform/units.ts';
 import { MongoServer, withNewDatabase } from '../../test/support/mongod.ts';
 import { serverCommand } from '../../test/support/mongod-install.ts';
-import { type Case, MB } from '../case.ts';
+import { type Bench, type Case, type Finding, MB } from '../case.ts';
 import { median } from '../measure.ts';
 import {
   type Aggregation,
@@ -12,7 +13,7 @@ import {
   MONGO_PIECES,
   MONGO_WORDS,
 } from '../peers/mongodb.ts';
-import { compare, type Runner } from '../race.ts';
+import { compare, type Runner, race } from '../race.ts';
 import { ENGLISH, GROUP, KEYS, PIECES, type Workload } from '../workloads.ts';
 
 const CONTESTS: [workload: Workload, size: number, aggregation: Aggregation, target?: number][] = [
@@ -22,6 +23,11 @@ const CONTESTS: [workload: Workload, size: number, aggregation: Aggregation, tar
   [KEYS, 500_000, MONGO_KEYS],
 ];
 const EMULATED_SHARE = 0.1;
+/** For Smelt alone: so large that a job's fixed cost no longer dominates its traffic. */
+const LARGE: [workload: Workload, size: number][] = [
+  [ENGLISH, 64 * MB],
+  [GROUP, 64 * MB],
+];
 
 interface Traffic {
   requests: number;
@@ -50,6 +56,16 @@ function metered(runner: Runner, database: Db, runs: Traffic[]): Runner {
   };
 }
 
+/** From the timed runs, which are the last. */
+function trafficForEachMb({ rounds }: Bench, work: string, input: string, runs: Traffic[]): Finding {
+  const { size } = statSync(input);
+  const each = (field: keyof Traffic): number => median(runs.slice(-rounds).map((run) => run[field])) / size;
+  return {
+    work: `${work}, ${formatSize(size)}, store traffic for each MB`,
+    smelt: `${(each('requests') * MB).toFixed(1)} operations, ${each('bytes').toFixed(2)} MB`,
+  };
+}
+
 export const mongodb: Case = {
   name: 'mongodb',
   about: "Smaller jobs on MongoDB, against its own aggregation pipeline, with the store's traffic",
@@ -67,9 +83,10 @@ export const mongodb: Case = {
     const database = client.db('peer');
     const { version } = await database.command({ buildInfo: 1 });
     const smelt = await bench.sandbox(withNewDatabase(server.uri));
+    const where = `On ${emulated ? 'emulated ' : ''}MongoDB ${version}`;
 
     for (const [workload, size, aggregation, target] of CONTESTS) {
-      const work = `On ${emulated ? 'emulated ' : ''}MongoDB ${version}: ${workload.work}`;
+      const work = `${where}: ${workload.work}`;
       const scaled = bench.scaled(emulated ? size * EMULATED_SHARE : size);
       const input = workload.input(scaled);
       const runs: Traffic[] = [];
@@ -84,12 +101,15 @@ export const mongodb: Case = {
         theirs: [peer],
         targets: target ? { [peer.name]: target } : {},
       });
-      const each = (field: keyof Traffic): number =>
-        median(runs.slice(-bench.rounds).map((run) => run[field])) / statSync(input).size;
-      yield {
-        work: `${work}, store traffic for each MB`,
-        smelt: `${(each('requests') * MB).toFixed(1)} operations, ${each('bytes').toFixed(2)} MB`,
-      };
+      yield trafficForEachMb(bench, work, input, runs);
+    }
+
+    for (const [workload, size] of LARGE) {
+      const input = workload.input(bench.scaled(size));
+      const runs: Traffic[] = [];
+      const runners = [metered(smelt.byCli(workload.recipe), database, runs)];
+      await race(bench, { ...workload, input, rounds: bench.rounds, runners });
+      yield trafficForEachMb(bench, `${where}: ${workload.work}`, input, runs);
     }
   },
 };
