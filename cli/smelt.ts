@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
 import smelt from '../package.json' with { type: 'json' };
 import { CommandError } from './errors.ts';

@@ -1,10 +1,13 @@
 // Builds dist/: a self-contained folder for each app, the `smelt` command and the library. `--no-types` is quicker.
 // npm runs it as `prepare`, except under `npx smelt`, which prepares a checkout anew for every command.
 import { execFileSync } from 'node:child_process';
-import { cp, readdir, rm, writeFile } from 'node:fs/promises';
+import { cp, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
+import { setFlagsFromString } from 'node:v8';
+import { Script } from 'node:vm';
 import { type BuildOptions, build, type Plugin } from 'esbuild';
 import * as stopword from 'stopword';
+import { BYTECODE_FILE } from '../cli/bytecode.ts';
 import smelt from '../package.json' with { type: 'json' };
 
 /**
@@ -59,6 +62,15 @@ async function bundle(outdir: string, entryPoints: Record<string, string>): Prom
 /** Large packages that few commands use. Each gets a file of its own. */
 const SELDOM_USED = ['mongodb', 'yaml', 'tinyglobby'];
 
+/** Of every function in the source. V8 would leave out those that have yet to run. */
+function bytecodeOf(source: string): Buffer {
+  setFlagsFromString('--no-lazy');
+  const script = new Script(source, { filename: 'command.js' });
+  // V8 refuses bytecode that was saved under other flags.
+  setFlagsFromString('--lazy');
+  return script.createCachedData();
+}
+
 /**
  * The command's start is part of every job's time, so it is one CommonJS file: Node takes far longer over the same code
  * as dozens of ES modules. Code behind an `import()` still runs only when it is asked for.
@@ -75,14 +87,21 @@ async function buildCommand(): Promise<void> {
   };
   const ownFiles = Object.fromEntries(SELDOM_USED.map((name) => [name, `./${name}.js`]));
   await build({ ...common, entryPoints: Object.fromEntries(SELDOM_USED.map((name) => [name, name])) });
-  await build({
+  const own: BuildOptions = {
     ...common,
-    entryPoints: { smelt: 'cli/smelt.ts', 'inspect-thread': 'cli/blueprints/inspect-thread.ts' },
     alias: ownFiles,
     external: ['lmdb', 'esbuild', ...Object.values(ownFiles)],
     supported: { 'dynamic-import': false },
     plugins: [lazyStopWords],
+  };
+  await build({
+    ...own,
+    entryPoints: { smelt: 'cli/launch.ts', 'inspect-thread': 'cli/blueprints/inspect-thread.ts' },
   });
+  // One function, for launch.ts to call.
+  const wrapper = { banner: { js: `(function (require, __filename) {${common.banner?.js}` }, footer: { js: '})' } };
+  await build({ ...own, ...wrapper, entryPoints: { command: 'cli/smelt.ts' } });
+  await writeFile(`dist/cli/${BYTECODE_FILE}`, bytecodeOf(await readFile('dist/cli/command.js', 'utf8')));
   await writeFile('dist/cli/package.json', '{ "type": "commonjs" }\n');
 }
 
