@@ -2,11 +2,12 @@
 // The public API: what `import … from 'smelt-mapreduce'` gives a blueprint's author.
 export { BadRecord, type Place } from '../engine/failure.ts';
 export { findColumn } from '../engine/input/columns.ts';
-export { BATCH_ROWS, CsvBatches } from '../engine/input/csv-batches.ts';
+export { BATCH_ROWS, CsvBatches, type Fields } from '../engine/input/csv-batches.ts';
 export { CsvRows } from '../engine/input/csv-rows.ts';
 export type { Chunk, CsvLayout, Format, NumberStyle } from '../engine/input/format.ts';
 export { jsonField, mayRespellNumbers, parseJsonAsWritten } from '../engine/input/json.ts';
-export { type Exact, PlainNumber, readNumber } from '../engine/input/number.ts';
+export { type Exact, readNumber } from '../engine/input/number.ts';
+export { NumberColumn } from '../engine/input/number-column.ts';
 export { type RecordReader, readRecords } from '../engine/input/records.ts';
 export { Decimal, type Key, type Row, type Value } from '../engine/rows/data.ts';
 export { toJson, toLine } from '../engine/rows/text.ts';

@@ -1,24 +1,32 @@
+import { byteWindow, marksFor, WINDOW_BYTES } from './byte-window.ts';
 import { CsvRows } from './csv-rows.ts';
-import { type CsvWindow, createCsvWindow, WINDOW_BYTES } from './csv-window.ts';
+import { type CsvWindow, createCsvWindow } from './csv-window.ts';
 import type { Chunk, CsvLayout } from './format.ts';
 
 /** The most rows in a batch. */
-export const BATCH_ROWS = 256;
+export const BATCH_ROWS = 1024;
+
+/** A table of byte ranges, `size` rows by `width`. Field `f` of row `r` is at `r * width + f` of `starts` and `ends`. */
+export interface Fields {
+  readonly bytes: Buffer;
+  readonly starts: Int32Array;
+  readonly ends: Int32Array;
+  readonly width: number;
+  readonly size: number;
+}
 
 /** Others may have rules of their own: spaces, for one, run together. */
 const USUAL_DELIMITERS = ',;|\t';
 
 let sharedWindow: CsvWindow | undefined;
-/** The reader whose bytes are in the window. */
-let windowUser: CsvBatches | undefined;
 
 /**
- * The rows of `CsvRows`, many at a time, for a scanner that wants short loops. Field `f` of row `r` is at
- * `r * width + f` of `starts` and `ends`. A row that is at all unusual is a batch by itself.
+ * The rows of `CsvRows`, many at a time, for a scanner that wants short loops. A row that is at all unusual is a
+ * batch by itself.
  *
  * A batch is valid until the next batch of any reader, so finish with it before calling `emit`.
  */
-export class CsvBatches {
+export class CsvBatches implements Fields {
   readonly bytes: Buffer;
   readonly width: number;
   starts: Int32Array;
@@ -30,7 +38,9 @@ export class CsvBatches {
   escaped = false;
   private readonly rows: CsvRows;
   private readonly window: CsvWindow;
-  private windowEnd = 0;
+  private readonly marks: Uint8Array;
+  /** Which of the `ByteWindow`'s loads was this reader's last, and the bytes that it took in. */
+  private loaded = { number: -1, from: 0, to: 0 };
   private isPlain = false;
   private firstRowStart = 0;
 
@@ -41,6 +51,7 @@ export class CsvBatches {
     this.rows = new CsvRows(chunk, csv);
     this.bytes = chunk.bytes;
     this.width = csv.columns.length;
+    this.marks = marksFor(`${csv.delimiter}\r\n${csv.quotes === false ? '' : '"'}`, 1);
     sharedWindow ??= createCsvWindow();
     this.window = sharedWindow;
     this.starts = sharedWindow.starts;
@@ -92,15 +103,16 @@ export class CsvBatches {
     const { rows, window, bytes, csv, width } = this;
     if (csv.totals === 'skip' || !USUAL_DELIMITERS.includes(csv.delimiter)) return 0;
     const from = rows.rowEnd;
-    if (windowUser !== this || (this.windowEnd < bytes.length && this.windowEnd - from < WINDOW_BYTES / 16)) {
-      window.load(bytes, from, csv.delimiter.charCodeAt(0), csv.quotes ?? true);
-      this.windowEnd = from + WINDOW_BYTES;
-      windowUser = this;
+    const { load, loads } = byteWindow();
+    const isLoaded = this.loaded.number === loads();
+    if (!isLoaded || (this.loaded.to < bytes.length && this.loaded.to - from < WINDOW_BYTES / 16)) {
+      const to = from + load(bytes, from, bytes.length, this.marks);
+      this.loaded = { number: loads(), from, to };
     }
+    const { from: origin, to } = this.loaded;
     // Batches grow by steps, so that where many end early, little is split in vain.
-    const size = window.split(from, width, Math.min(BATCH_ROWS, this.size * 4 || BATCH_ROWS));
-    let row = 0;
-    while (row < size && rows.isSurelyData(window.starts, window.ends, row * width)) row++;
-    return row;
+    const most = Math.min(BATCH_ROWS, this.size * 4 || BATCH_ROWS);
+    const size = window.split(origin, from - origin, to - origin, csv.delimiter.charCodeAt(0), width, most);
+    return rows.countSurelyData(window.starts, window.ends, size);
   }
 }

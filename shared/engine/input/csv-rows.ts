@@ -42,12 +42,18 @@ export class CsvRows extends CsvSplitter {
     return false;
   }
 
-  /** A quick test that a row with every column, whose fields are at `first` on, has no need of `next`. */
-  isSurelyData(starts: Int32Array, ends: Int32Array, first: number): boolean {
-    const { bytes } = this;
-    const start = starts[first];
-    if (mayBeBlank(bytes, start, ends[first]) || bytes[start] === BOM_FIRST_BYTE) return false;
-    return this.outlines.length < 2 || !this.mayBeHeader(starts, ends, first);
+  /** A quick test of rows with every column: how many of them, from the first on, have no need of `next`. */
+  countSurelyData(starts: Int32Array, ends: Int32Array, rows: number): number {
+    const { bytes, outlines } = this;
+    const width = this.columns.length;
+    const [outline] = outlines;
+    for (let row = 0, first = 0; row < rows; row++, first = (first + width) | 0) {
+      const start = starts[first];
+      const end = ends[first];
+      if (mayBeBlank(bytes, start, end) || bytes[start] === BOM_FIRST_BYTE) return row;
+      if (outlineOf(bytes, start, end) === outline && width > 1 && this.mayBeHeader(starts, ends, first)) return row;
+    }
+    return rows;
   }
 
   private mayBeHeader(starts: Int32Array, ends: Int32Array, first: number): boolean {

@@ -14,7 +14,9 @@ const DIGITS: Record<Mark, RegExp> = {
   point: /^(\d*|[1-9]\d{0,2}(?:[,'’\s]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.(\d*))?(?:e([-+]?\d{1,3}))?$/i,
   comma: /^(\d*|[1-9]\d{0,2}(?:[.'’\s]\d{3})+)(?:,(\d*))?(?:e([-+]?\d{1,3}))?$/i,
 };
-const LONGEST_NUMBER = 400;
+export const LONGEST_NUMBER = 400;
+/** A double holds any integer of this many digits. */
+export const SAFE_DIGITS = 15;
 
 interface Reading {
   negative: boolean;
@@ -76,37 +78,4 @@ export function readNumber(written: string, style: NumberStyle, column: string):
   const signed = reading.negative ? `-${allDigits}` : allDigits;
   const units = allDigits.length <= SAFE_DIGITS ? Number(signed) + 0 : BigInt(signed);
   return { units, scale: Math.max(0, scale) };
-}
-
-const POINT = 0x2e;
-const COMMA = 0x2c;
-const MINUS = 0x2d;
-const ZERO = 0x30;
-/** A double holds any integer of this many digits. */
-const SAFE_DIGITS = 15;
-
-/** Reads the common form of number, like -12.50, straight from bytes. All else is for `readNumber`, which agrees. */
-export class PlainNumber implements Exact {
-  units: number | bigint = 0;
-  scale = 0;
-
-  read(bytes: Buffer, start: number, end: number, { decimal }: NumberStyle): boolean {
-    const mark = decimal === 'comma' ? COMMA : POINT;
-    const negative = bytes[start] === MINUS;
-    const first = negative ? start + 1 : start;
-    let markAt = -1;
-    let units = 0;
-    for (let at = first; at < end; at++) {
-      const digit = bytes[at] - ZERO;
-      if (digit >= 0 && digit <= 9) units = units * 10 + digit;
-      else if (bytes[at] === mark && markAt < 0) markAt = at;
-      else return false;
-    }
-    const digits = end - first - (markAt < 0 ? 0 : 1);
-    this.scale = markAt < 0 ? 0 : end - markAt - 1;
-    if (digits <= 0 || end - start > LONGEST_NUMBER || (this.scale === 3 && decimal === 'unknown')) return false;
-    if (digits <= SAFE_DIGITS) this.units = negative ? 0 - units : units;
-    else this.units = BigInt(bytes.toString('latin1', start, end).replace(/[.,]/, ''));
-    return true;
-  }
 }

@@ -1,7 +1,8 @@
+import { byteWindow, marksFor, WINDOW_BYTES } from '../input/byte-window.ts';
 import { ByteWriter } from '../rows/bytes.ts';
 import { KeyTable } from './key-table.ts';
 import { type Found, handOn, LONG_WIDTH, SHORT_WIDTH, TokenTable, WIDTHS } from './token-table.ts';
-import { createTokenWindow, type TakeQueue, type TokenWindow, type TooLong, WINDOW_BYTES } from './token-window.ts';
+import { createTokenWindow, type TakeQueue, type TokenWindow, type TooLong } from './token-window.ts';
 
 /** Counts are 32-bit, and a token takes two bytes with its separator. */
 const MAX_BYTES_COUNTED = 2 ** 31;
@@ -16,6 +17,8 @@ let windowUser: TokenCounter | undefined;
 /** Counts the runs of bytes between separators in UTF-8 text, and hands them on whenever its memory is full. */
 export class TokenCounter {
   private readonly window: TokenWindow;
+  /** 1 for each byte that a token may hold. */
+  private readonly marks: Uint8Array;
   /** One for each of the window's queues, since a lookup in one large table would wait for main memory. */
   private readonly tables = new Map<number, TokenTable>();
   private tableBytes = 0;
@@ -27,26 +30,27 @@ export class TokenCounter {
 
   /** `separators` are ASCII characters. A token may be `found` several times, and its counts then add up. */
   constructor(
-    private readonly separators: string,
+    separators: string,
     private readonly memoryBytes: number,
     private readonly found: Found,
   ) {
+    this.marks = marksFor(separators, 0);
     sharedWindow ??= createTokenWindow();
     this.window = sharedWindow;
   }
 
   /** Returns how many tokens there were. No token goes on from one call to the next. */
   add(bytes: Buffer): number {
-    const { window } = this;
+    const { window, marks } = this;
     let tokens = 0;
     for (let from = 0; from < bytes.length; ) {
       if (windowUser !== this) this.takeWindow();
       let to = Math.min(from + WINDOW_BYTES, bytes.length);
-      while (to > from && to < bytes.length && window.isTokenByte(bytes[to - 1])) to--;
+      while (to > from && to < bytes.length && marks[bytes[to - 1]]) to--;
       if (to > from) {
-        tokens += window.count(bytes, from, to, this.takeQueue, this.countLongest);
+        tokens += window.count(byteWindow().load(bytes, from, to, marks), this.takeQueue, this.countLongest);
       } else {
-        while (to < bytes.length && window.isTokenByte(bytes[to])) to++;
+        while (to < bytes.length && marks[bytes[to]]) to++;
         this.countLongest(bytes, from, to);
         tokens++;
       }
@@ -107,7 +111,6 @@ export class TokenCounter {
 
   private takeWindow(): void {
     windowUser?.leaveWindow(windowUser.takeQueue);
-    this.window.separateAt(this.separators);
     windowUser = this;
   }
 

@@ -98,7 +98,10 @@ export class TokenTable {
       const a = entries.getInt32(at, true);
       const b = entries.getInt32(at | 4, true);
       const c = entries.getInt32(at | 8, true);
-      let [d, e, f, g] = [0, 0, 0, 0];
+      let d = 0;
+      let e = 0;
+      let f = 0;
+      let g = 0;
       let hash = mix(mix(mix(seed, a), b), c);
       if (isLong) {
         d = entries.getInt32(at | 12, true);

@@ -1,32 +1,22 @@
-// The hottest loops in Smelt. Text goes through a small window in two passes, and no string is made.
-//
-// The first pass gives each byte one bit, set if it is in a token, with no branch on any one byte. The second finds the
-// tokens in those bits, and loads each as a few integers. A short one is counted in a cache that is small enough to
-// stay near the processor: nine in ten are found there. What the cache does not keep, and every long token, goes as an
-// entry to one of many *queues*, chosen by its hash. Each queue feeds a `TokenTable` of its own.
+// The hottest loops in Smelt. They find tokens by the bits of the `ByteWindow`, and load each as a few integers, so no
+// string is made. A short one is counted in a cache that is small enough to stay near the processor: nine in ten are
+// found there. What the cache does not keep, and every long token, goes as an entry to one of many *queues*, chosen by
+// its hash. Each queue feeds a `TokenTable` of its own.
+import { byteWindow, WINDOW_BYTES } from '../input/byte-window.ts';
 import { LONG_WIDTH, SHORT_WIDTH, type Width } from './token-table.ts';
-
-export const WINDOW_BYTES = 1 << 14;
 
 export type TooLong = (bytes: Buffer, start: number, end: number) => void;
 /** Is given the entries of one queue, which are valid only during the call. */
 export type TakeQueue = (queue: number, entries: Buffer, width: Width) => void;
 
 export interface TokenWindow {
-  /** Sets the ASCII characters that end a token. */
-  separateAt(separators: string): void;
-  isTokenByte(byte: number): boolean;
-  /** Counts the tokens in at most a window of bytes, and returns how many there are. It empties the full queues. */
-  count(bytes: Buffer, from: number, to: number, take: TakeQueue, tooLong: TooLong): number;
+  /** Counts the tokens of the bytes just loaded, which are the marked runs, and empties the queues that are full. */
+  count(length: number, take: TakeQueue, tooLong: TooLong): number;
   /** Empties the cache and every queue. */
   empty(take: TakeQueue): void;
 }
 
-/**
- * A thread needs just one. All its arrays are regions of one buffer, and their places are constants of a closure that
- * is made once. The compiler then keeps one address in a register, which nearly halves the instructions for a token.
- * It also leaves out its checks for overflow where a mask has shown a number to be small.
- */
+/** A thread needs just one. */
 export function createTokenWindow(): TokenWindow {
   const SHORT_BYTES = SHORT_WIDTH - 4;
   const LONG_BYTES = LONG_WIDTH - 4;
@@ -38,43 +28,23 @@ export function createTokenWindow(): TokenWindow {
   /** Past full, a queue has room for all of one window. An odd line more keeps them apart in the processor's cache. */
   const QUEUE_BYTES = FULL_QUEUE_BYTES + (WINDOW_BYTES / 2) * SHORT_WIDTH + 64;
 
-  /** For each pair of bytes, a byte whose two bits say which are token bytes. The first byte's is the higher. */
-  const PAIR_BITS = 0;
-  const TEXT = 0x10000;
-  /** The text's bits, the first byte's being the highest. */
-  const BITS = 0x14100;
+  const { memory, get, set, reserve, text: TEXT, bitsAt } = byteWindow();
   /** For each length, 32 bytes to lay over a token: zeros for its own bytes, and 0xff past its end. */
-  const PADDING = 0x15000;
+  const PADDING = reserve(LONG_WIDTH * 32);
   /** Where each queue's entries end. */
-  const QUEUE_ENDS = 0x15400;
+  const QUEUE_ENDS = reserve(2 * SHORT_QUEUES * 4);
   /** The start and the length of each long token, in 16 bits each. */
-  const LONG_TOKENS = 0x16000;
+  const LONG_TOKENS = reserve(WINDOW_BYTES / 2);
   /** For each slot of the cache that a token took over: the entry that it held, then its place. */
-  const EVICTED = 0x18000;
   const EVICTED_WIDTH = SHORT_WIDTH + 4;
-  const CACHE = EVICTED + (WINDOW_BYTES / 2) * EVICTED_WIDTH;
-  const QUEUES = CACHE + (SHORT_WIDTH << CACHE_BITS);
-
-  const memory = Buffer.alloc(QUEUES + 2 * SHORT_QUEUES * QUEUE_BYTES);
-  const view = new DataView(memory.buffer);
-  const get = (at: number): number => view.getInt32(at, true);
-  const set = (at: number, value: number): void => view.setInt32(at, value, true);
+  const EVICTED = reserve((WINDOW_BYTES / 2) * EVICTED_WIDTH);
+  const CACHE = reserve(SHORT_WIDTH << CACHE_BITS);
+  const QUEUES = reserve(2 * SHORT_QUEUES * QUEUE_BYTES);
 
   /** The cache's slots in use, so that emptying it costs no more than filling it did. */
   const used: number[] = [];
   /** How much of the two lists `countShort` has filled. */
   const listed = { longBytes: 0, evictedBytes: 0 };
-  let separating = '';
-
-  const bitsOf = (quad: number): number => (view.getUint8(quad & 0xffff) << 2) | view.getUint8(quad >>> 16);
-
-  function markTokenBytes(length: number): void {
-    for (let next = 0; next < length; next = (next + 16) | 0) {
-      const at = TEXT + (next & 0xffff);
-      const high = (bitsOf(get(at)) << 12) | (bitsOf(get(at + 4)) << 8);
-      view.setUint16(BITS + ((next & 0xffff) >> 3), high | (bitsOf(get(at + 8)) << 4) | bitsOf(get(at + 12)));
-    }
-  }
 
   /** Counts the short tokens, lists the long ones, and returns how many there are of both. Any call would slow it. */
   function countShort(length: number): number {
@@ -84,8 +54,8 @@ export function createTokenWindow(): TokenWindow {
     let evictedBytes = 0;
     for (let next = 0; next < length; next = (next + 32) | 0) {
       const base = next & 0xffff;
-      const bits = view.getInt32(BITS + (base >> 3));
-      const after = view.getInt32(BITS + 4 + (base >> 3)) >>> 1;
+      const bits = bitsAt(base);
+      const after = bitsAt(base + 32) >>> 1;
       let starts = bits & ~((bits >>> 1) | (before << 31));
       before = bits;
       for (; starts !== 0; tokens = (tokens + 1) | 0) {
@@ -164,7 +134,7 @@ export function createTokenWindow(): TokenWindow {
       const start = TEXT + (token & 0xffff);
       const size = token >>> 16;
       if (size > LONG_BYTES) {
-        tooLong(memory, start, tokenEnd(start + size));
+        tooLong(memory, start, TEXT + tokenEnd(token & 0xffff));
         continue;
       }
       const padding = PADDING + (size << 5);
@@ -182,12 +152,11 @@ export function createTokenWindow(): TokenWindow {
     }
   }
 
-  const isTokenByte = (byte: number): boolean => memory[PAIR_BITS + byte] >= 2;
-
   function tokenEnd(from: number): number {
-    let end = from;
-    while (isTokenByte(memory[end])) end++;
-    return end;
+    let base = from & ~31;
+    let gaps = ~bitsAt(base) & (-1 >>> from);
+    for (; gaps === 0; gaps = ~bitsAt(base)) base += 32;
+    return base + Math.clz32(gaps);
   }
 
   const queueStart = (queue: number): number => QUEUES + queue * QUEUE_BYTES;
@@ -210,19 +179,7 @@ export function createTokenWindow(): TokenWindow {
   for (let size = 0; size <= LONG_BYTES; size++) memory.fill(0xff, PADDING + size * 33, PADDING + size * 32 + 32);
 
   return {
-    separateAt(separators) {
-      if (separators === separating) return;
-      separating = separators;
-      const bits = new Uint8Array(256).fill(1);
-      for (const character of separators) bits[character.charCodeAt(0)] = 0;
-      const rows = [bits.map((bit) => bit << 1), bits.map((bit) => (bit << 1) | 1)];
-      for (let second = 0; second < 256; second++) memory.set(rows[bits[second]], PAIR_BITS + (second << 8));
-    },
-    isTokenByte,
-    count(bytes, from, to, take, tooLong) {
-      const length = bytes.copy(memory, TEXT, from, to);
-      memory.fill(separating.charCodeAt(0), TEXT + length, TEXT + length + 64);
-      markTokenBytes(length + 32);
+    count(length, take, tooLong) {
       const tokens = countShort(length);
       enqueueEvicted(listed.evictedBytes);
       enqueueLong(listed.longBytes, tooLong);

@@ -1,8 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { mayRespellNumbers, parseJson, parseJsonAsWritten } from '../../../shared/engine/input/json.ts';
-import { PlainNumber, readNumber } from '../../../shared/engine/input/number.ts';
+import { readNumber } from '../../../shared/engine/input/number.ts';
+import { NumberColumn } from '../../../shared/engine/input/number-column.ts';
 import { toJson } from '../../../shared/engine/rows/text.ts';
 import { everyChunkSize } from '../../support/builtins.ts';
 import { placedRecords, records } from './support.ts';
@@ -243,12 +244,28 @@ describe('numbers', () => {
 
   test('the byte reader agrees with the full one', () => {
     const text = fc.string({ unit: fc.constantFrom(...'0011599.,-'), maxLength: 22 });
+    const outcome = (read) => {
+      try {
+        return read();
+      } catch (error) {
+        return error.message;
+      }
+    };
+    let fromBytes = 0;
     const property = fc.property(text, fc.constantFrom('point', 'comma', 'plain', 'unknown'), (written, decimal) => {
-      const plain = new PlainNumber();
-      fc.pre(plain.read(Buffer.from(written), 0, written.length, { decimal }));
-      expect({ ...plain }).toEqual(readNumber(written, { decimal }, 'v'));
+      const column = new NumberColumn('v');
+      const bytes = Buffer.from(`7${written}7`);
+      const fields = { bytes, starts: Int32Array.of(1), ends: Int32Array.of(bytes.length - 1), width: 1, size: 1 };
+      const textAt = vi.fn(() => written);
+      const found = outcome(() => {
+        column.read(fields, 0, { decimal }, textAt);
+        return Number.isNaN(column.units[0]) ? column.others[0] : { units: column.units[0], scale: column.scales[0] };
+      });
+      expect(found).toEqual(written === '' ? null : outcome(() => readNumber(written, { decimal }, 'v')));
+      if (textAt.mock.calls.length === 0) fromBytes++;
     });
-    fc.assert(property, { seed: 5, numRuns: 1000 });
+    fc.assert(property, { seed: 5, numRuns: 3000 });
+    expect(fromBytes).toBeGreaterThan(500);
   });
 });
 

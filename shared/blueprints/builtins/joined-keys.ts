@@ -1,0 +1,69 @@
+import { BATCH_ROWS, type Fields, type Key, type KeyTable } from '../index.ts';
+
+/** Bytes that UTF-8 never holds: one ends each part of a key but the last, and one is a part that is `null`. */
+const NEXT_PART = 0xff;
+const NULL_PART = 0xfe;
+const NULL_BYTES = Buffer.of(NULL_PART);
+
+/** A batch of keys that are put together from parts, as one field. */
+export class JoinedKeys implements Fields {
+  bytes = Buffer.allocUnsafeSlow(256);
+  readonly starts = new Int32Array(BATCH_ROWS + 1);
+  readonly ends = new Int32Array(BATCH_ROWS);
+  readonly width = 1;
+  size = 0;
+  private length = 0;
+
+  clear(): this {
+    this.size = 0;
+    this.length = 0;
+    return this;
+  }
+
+  addBytes(from: Buffer, start: number, end: number): void {
+    const bytes = this.withRoom(end - start);
+    let { length } = this;
+    for (let at = start; at < end; at++) bytes[length++] = from[at];
+    bytes[length] = NEXT_PART;
+    this.length = length + 1;
+  }
+
+  addText(text: string): void {
+    const bytes = this.withRoom(text.length * 3);
+    // For short ASCII, a loop beats the call into native code.
+    let ascii = 0;
+    for (; ascii < text.length && text.charCodeAt(ascii) < 0x80; ascii++) {
+      bytes[this.length + ascii] = text.charCodeAt(ascii);
+    }
+    this.length += ascii === text.length ? ascii : bytes.write(text, this.length);
+    bytes[this.length++] = NEXT_PART;
+  }
+
+  addNull(): void {
+    this.addBytes(NULL_BYTES, 0, 1);
+  }
+
+  endKey(): this {
+    this.ends[this.size] = Math.max(this.starts[this.size], this.length - 1);
+    this.starts[++this.size] = this.length;
+    return this;
+  }
+
+  private withRoom(count: number): Buffer {
+    if (this.length + count >= this.bytes.length)
+      this.bytes = Buffer.concat([this.bytes], this.bytes.length * 2 + count);
+    return this.bytes;
+  }
+}
+
+/** Accents are composed, so that a name is one key however the system that saved it stores them. */
+export function keyAt({ keys: { bytes }, starts }: KeyTable, id: number, partCount: number): Key {
+  if (partCount === 0) return null;
+  const parts: Key[] = [];
+  const keyEnd = starts[id + 1];
+  for (let start = starts[id], end = start; start <= keyEnd; start = ++end) {
+    while (end < keyEnd && bytes[end] !== NEXT_PART) end++;
+    parts.push(start < end && bytes[start] === NULL_PART ? null : bytes.toString('utf8', start, end).normalize());
+  }
+  return partCount === 1 ? parts[0] : parts;
+}
