@@ -49,9 +49,8 @@ export function writeJsonValue(out: ByteWriter, reader: ByteReader, view: DataVi
 }
 
 function writeScalar(out: ByteWriter, value: Value): void {
-  if (typeof value !== 'number') out.ascii(toJson(value));
-  else if ((value & 0x7fffffff) === value) writeDigits(out, value | 0);
-  else out.ascii(String(value));
+  if (typeof value === 'number' && (value & 0x7fffffff) === value) writeDigits(out, value | 0);
+  else out.ascii(typeof value === 'object' && value !== null ? toJson(value) : String(value));
 }
 
 function writeDigits(out: ByteWriter, whole: number): void {

@@ -5,7 +5,8 @@ import type { Run } from '../rows/run.ts';
 import { detached, valueAt, writeValue } from '../rows/value-codec.ts';
 import type { Combiner } from '../step.ts';
 import { HeapGauge } from './heap-gauge.ts';
-import { KeyBatch, KeyTable } from './key-table.ts';
+import { KeyIds } from './key-ids.ts';
+import { QUEUE_KEYS } from './key-table.ts';
 import type { Collector, Scratch } from './scratch.ts';
 import { type Combining, SortingBuffer } from './sorting-buffer.ts';
 
@@ -15,8 +16,8 @@ const OBJECT_BYTES = 128;
 const TABLE_SHARE = 0.6;
 /** With fewer rows than this for each key, looking keys up costs more than sorting the repeats does. */
 const ROWS_WORTH_A_LOOKUP = 1.5;
-/** The first rows are combined as they come, so that a `combine` that is plainly wrong is blamed on the right record. */
-const EAGER_ROWS = 1024;
+/** A table of more keys than this is far from the processor, so rows wait to be looked up together. */
+const KEYS_WORTH_A_QUEUE = 1 << 16;
 
 /**
  * Combines the values of each key. A hash table of partial results stands in front of a sorting buffer, which combines
@@ -26,12 +27,13 @@ export class CombiningTable implements Collector {
   private readonly combiner: Combiner;
   private readonly buffer: SortingBuffer;
   private bypassed: boolean;
-  private readonly keys = new KeyTable();
+  private readonly keys = new KeyIds();
   private readonly partials: unknown[] = [];
+  /** How many keys have a partial result. */
+  private folded = 0;
   private rows = 0;
-  /** Rows that have yet to be looked up: their keys, and their partial results. */
-  private readonly batch = new KeyBatch();
-  private readonly waiting: unknown[] = [];
+  /** The partial results of the queued keys. */
+  private readonly waiting: number[] = [];
   private readonly heap = new HeapGauge();
   private readonly writer = new ByteWriter();
 
@@ -49,11 +51,10 @@ export class CombiningTable implements Collector {
   add(key: Key | StoredKey, value: unknown): void {
     if (this.bypassed) this.pass(key, this.combiner.start(value));
     // A partial result may keep parts of the value, which the emitter may change or emit under another key.
-    else this.enqueue(key, this.combiner.start(typeof value === 'object' ? detached(value) : value));
+    else this.take(key, this.combiner.start(typeof value === 'object' ? detached(value) : value));
   }
 
   finish(): Run[] {
-    this.foldBatch();
     this.empty();
     return this.buffer.finish();
   }
@@ -71,38 +72,40 @@ export class CombiningTable implements Collector {
     }
   }
 
-  private enqueue(key: Key | StoredKey, partial: unknown): void {
-    const { batch } = this;
-    writeKey(batch.begin(), key);
-    this.waiting[batch.size] = partial;
-    batch.end();
+  private take(key: Key | StoredKey, partial: unknown): void {
+    const { keys } = this;
+    this.rows++;
     // Only numbers wait, since any other value may be large, or keep something large alive.
-    if (typeof partial !== 'number' || batch.isFull || this.rows < EAGER_ROWS) this.foldBatch();
-  }
-
-  private foldBatch(): void {
-    const { keys, batch } = this;
-    const known = keys.size;
-    keys.addAll(batch);
-    const { size } = batch;
-    batch.size = 0;
-    this.rows += size;
-    this.scratch.vital(() => this.fold(size, known));
+    if (typeof partial === 'number' && keys.size > KEYS_WORTH_A_QUEUE && keys.enqueue(key)) {
+      this.waiting[keys.queued - 1] = partial;
+      if (keys.queued < QUEUE_KEYS) return;
+      this.foldQueue();
+    } else {
+      // The queue may hold an earlier row of this key.
+      if (typeof partial !== 'number' && keys.queued > 0) this.foldQueue();
+      if (!this.fold(keys.addKey(key), partial)) return;
+    }
     if (this.bytesHeld >= this.memoryBytes * TABLE_SHARE) this.empty();
   }
 
-  /** `firstNewId` goes to the first of the rows' keys that the table did not have. */
-  private fold(rows: number, firstNewId: number): void {
-    const { partials, waiting, combiner } = this;
-    const { ids } = this.batch;
-    let newId = firstNewId;
-    for (let row = 0; row < rows; row++) {
-      const id = ids[row];
-      const later = waiting[row];
-      let partial = later;
-      if (id === newId) newId++;
-      else partial = combiner.merge(partials[id], later);
+  private foldQueue(): void {
+    const { keys, waiting } = this;
+    const { queued, queuedIds } = keys;
+    keys.addQueued();
+    for (let row = 0; row < queued; row++) this.fold(queuedIds[row], waiting[row]);
+  }
+
+  /** Returns whether the table may now hold more. */
+  private fold(id: number, later: unknown): boolean {
+    const { partials } = this;
+    const isNew = id === this.folded;
+    if (isNew) this.folded++;
+    try {
+      const partial = isNew ? later : this.combiner.merge(partials[id], later);
       partials[id] = typeof partial === 'number' ? partial : this.kept(partial, later);
+      return isNew || typeof partial !== 'number';
+    } catch (error) {
+      throw this.scratch.failed(error);
     }
   }
 
@@ -128,6 +131,7 @@ export class CombiningTable implements Collector {
 
   /** Moves the table's rows to the buffer. */
   private empty(): void {
+    this.foldQueue();
     const { keys, partials, buffer } = this;
     buffer.shrinkTo(this.memoryBytes - Math.min(this.bytesHeld, this.memoryBytes * TABLE_SHARE));
     for (let id = 0; id < keys.size; id++) {
@@ -142,6 +146,7 @@ export class CombiningTable implements Collector {
     // Emptying the array would give its room to the garbage collector, only to ask for it again.
     partials.fill(0);
     keys.clear();
+    this.folded = 0;
     this.rows = 0;
     this.heap.reset();
   }

@@ -24,9 +24,14 @@ export class Scratch {
     try {
       return work();
     } catch (error) {
-      this.failure ??= { error };
-      throw error;
+      throw this.failed(error);
     }
+  }
+
+  /** Notes what vital work threw, and returns it. */
+  failed(error: unknown): unknown {
+    this.failure ??= { error };
+    return error;
   }
 
   /** Throws what any `vital` work threw. */

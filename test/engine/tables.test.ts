@@ -1,0 +1,54 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { MemoryIo, readWhole } from '../../shared/engine/io.ts';
+import { readBlocks } from '../../shared/engine/rows/run.ts';
+import { rowsOf } from '../../shared/engine/rows/table.ts';
+import { asCombiner } from '../../shared/engine/step.ts';
+import { CombiningTable } from '../../shared/engine/tables/combining-table.ts';
+import { KeyIds } from '../../shared/engine/tables/key-ids.ts';
+import { Scratch } from '../../shared/engine/tables/scratch.ts';
+import { seededRandom } from '../../shared/platform/random.ts';
+import { keys } from './data.ts';
+
+test('keys get the same id only if they are equal', () => {
+  const alike = fc.string({ unit: fc.constantFrom('\0', '\x04', 'a', 'ÿ', 'Ā'), maxLength: 14, size: 'max' });
+  const pools = fc.array(fc.oneof(keys, alike), { minLength: 1, maxLength: 900, size: 'max' });
+  fc.assert(
+    fc.property(pools, (pool) => {
+      const table = new KeyIds();
+      const distinct = [...new Set(pool.map((key) => JSON.stringify(key)))];
+      const ids = pool.map((key) => distinct.indexOf(JSON.stringify(key)));
+      expect([...pool, ...pool].map((key) => table.addKey(key))).toEqual([...ids, ...ids]);
+    }),
+    { seed: 1, numRuns: 30 },
+  );
+});
+
+test.each([64 << 20, 12 << 20])('a large table combines in input order, within %i bytes', (memoryBytes) => {
+  const io = new MemoryIo();
+  let folders = 0;
+  const scratch = new Scratch(io, () => `run${folders++}`, 1 << 16);
+  const table = new CombiningTable(scratch, memoryBytes, {
+    combiner: asCombiner((_, later) => later),
+    mostlyDistinct: false,
+  });
+  const random = seededRandom(1);
+  const latest = new Map();
+  for (let row = 0; row < 600_000; row++) {
+    const number = Math.floor(random() * (random() < 0.5 ? 20 : 200_000));
+    const key = number % 7 === 0 ? `ключ ${number}` : `k${number}`;
+    const value = random() < 0.01 ? String(row) : row;
+    table.add(key, value);
+    latest.set(key, value);
+    // A key that is not seen again shows whether its last two rows kept their order.
+    if (row % 1000 === 0) {
+      table.add(`r${row}`, 1);
+      table.add(`r${row}`, 'last');
+      latest.set(`r${row}`, 'last');
+    }
+  }
+  const blocks = table.finish().flatMap((run) => readBlocks(io, run));
+  const found = new Map(blocks.flatMap((block) => rowsOf(readWhole(io, block))).map(({ key, value }) => [key, value]));
+  expect(found.size).toBe(latest.size);
+  expect([...latest].filter(([key, value]) => found.get(key) !== value)).toEqual([]);
+});
