@@ -24,7 +24,7 @@ test('keys get the same id only if they are equal', () => {
   );
 });
 
-test.each([64 << 20, 12 << 20])('a large table combines in input order, within %i bytes', (memoryBytes) => {
+test.each([64 << 20, 36 << 20])('a large table combines in input order, within %i bytes', (memoryBytes) => {
   const io = new MemoryIo();
   let folders = 0;
   const scratch = new Scratch(io, () => `run${folders++}`, 1 << 16);
@@ -34,8 +34,8 @@ test.each([64 << 20, 12 << 20])('a large table combines in input order, within %
   });
   const random = seededRandom(1);
   const latest = new Map();
-  for (let row = 0; row < 600_000; row++) {
-    const number = Math.floor(random() * (random() < 0.5 ? 20 : 200_000));
+  for (let row = 0; row < 800_000; row++) {
+    const number = Math.floor(random() * (random() < 0.4 ? 20 : 800_000));
     const key = number % 7 === 0 ? `ключ ${number}` : `k${number}`;
     const value = random() < 0.01 ? String(row) : row;
     table.add(key, value);

@@ -9,16 +9,23 @@ const SHORT_LENGTH = 32;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the characters that need escaping
 const NOT_PLAIN_UTF8 = /[\0\x01\p{Surrogate}]/u;
 
+/**
+ * V8 has a dozen kinds of string, and a user's code emits many of them. Where more than four meet, it looks up
+ * `text.charCodeAt` and `text.length` afresh each time, which takes longer than the rest of a loop over characters.
+ */
+export const codeAt = (text: string, at: number): number => String.prototype.charCodeAt.call(text, at);
+
 export function writeString(out: ByteWriter, text: string): void {
-  if (text.length > SHORT_LENGTH && !NOT_PLAIN_UTF8.test(text)) {
+  const { length } = text;
+  if (length > SHORT_LENGTH && !NOT_PLAIN_UTF8.test(text)) {
     out.length += out.reserve(Buffer.byteLength(text)).write(text, out.length);
     out.byte(0);
     return;
   }
-  const bytes = out.reserve(text.length * 3 + 1);
+  const bytes = out.reserve(length * 3 + 1);
   let at = out.length;
-  for (let i = 0; i < text.length; i++) {
-    let code = text.charCodeAt(i);
+  for (let i = 0; i < length; i++) {
+    let code = codeAt(text, i);
     if (code < 0x80) {
       if (code <= ESCAPE) {
         bytes[at++] = ESCAPE;
@@ -27,7 +34,7 @@ export function writeString(out: ByteWriter, text: string): void {
       bytes[at++] = code;
       continue;
     }
-    code = text.codePointAt(i) as number;
+    if (code >= 0xd800) code = text.codePointAt(i) as number;
     if (code < 0x800) bytes[at++] = 0xc0 | (code >> 6);
     else {
       if (code < 0x10000) bytes[at++] = 0xe0 | (code >> 12);

@@ -17,7 +17,7 @@ const TABLE_SHARE = 0.6;
 /** With fewer rows than this for each key, looking keys up costs more than sorting the repeats does. */
 const ROWS_WORTH_A_LOOKUP = 1.5;
 /** A table of more keys than this is far from the processor, so rows wait to be looked up together. */
-const KEYS_WORTH_A_QUEUE = 1 << 16;
+const KEYS_WORTH_A_QUEUE = 1 << 17;
 
 /**
  * Combines the values of each key. A hash table of partial results stands in front of a sorting buffer, which combines

@@ -96,12 +96,12 @@ export class KeyTable {
     return this.insert(~found, a, b, c, end - start);
   }
 
-  /** Brings the slots of some short keys near the processor, which waits for many at once in a loop so plain. */
+  /** Brings the slots of some short keys, four numbers each, near the processor, which waits for many at once. */
   protected fetch(words: Int32Array, keys: number): void {
     const { slots } = this;
     const mask = slots.length - 4;
     for (let key = 0; key < keys; key++)
-      homes[key] = homeOf(words[key * 3], words[key * 3 + 1], words[key * 3 + 2], mask);
+      homes[key] = homeOf(words[key << 2], words[(key << 2) | 1], words[(key << 2) | 2], mask);
     let fetched = 0;
     for (let key = 0; key < keys; key++) fetched |= slots[homes[key]];
     this.fetched = fetched;
