@@ -53,15 +53,28 @@ export function wordFormat(params: WordParams): Format & { records: 'text' } {
 /** Only these change how letters are lower-cased. */
 const CASING_LANGUAGE = /^(tr|az|lt)(?=-|$)/i;
 /** Common letters that are in NFC whatever their case and neighbours, in scripts that use spaces. İ is not one. */
-const SIMPLE_LETTERS = /^[0-9A-Za-zÀ-ÖØ-öø-įı-žΆΈ-ΊΌΎ-ΡΣ-ώЀ-ҁҊ-ԯ\u05d0-\u05ea\u0621-\u064a가-힣]+$/;
+const SIMPLE_LETTER = /[0-9A-Za-zÀ-ÖØ-öø-įı-žΆΈ-ΊΌΎ-ΡΣ-ώЀ-ҁҊ-ԯ\u05d0-\u05ea\u0621-\u064a가-힣]/;
 
-/** Whether the text is some of a to z and 0 to 9. A loop tells that in half the time of a pattern. */
-function isLowerAscii(text: string): boolean {
-  for (let at = 0; at < text.length; at++) {
+const SMALL = 1;
+const CAPITAL = 2;
+const OTHER = 4;
+/** The kind of each UTF-16 code unit that has been met. */
+const kinds = new Uint8Array(0x10000);
+
+function learnKind(code: number): number {
+  const character = String.fromCharCode(code);
+  kinds[code] = !SIMPLE_LETTER.test(character) ? OTHER : character === character.toLowerCase() ? SMALL : CAPITAL;
+  return kinds[code];
+}
+
+/** The kinds of character in a text, as bits. A loop finds them in a fraction of the time of a pattern. */
+function kindsIn(text: string): number {
+  let found = 0;
+  for (let at = 0; at < text.length && found < OTHER; at++) {
     const code = text.charCodeAt(at);
-    if ((code < 0x61 || code > 0x7a) && (code < 0x30 || code > 0x39)) return false;
+    found |= kinds[code] || learnKind(code);
   }
-  return text.length > 0;
+  return found;
 }
 
 /** The one statement of what a word is. The returned function calls `found` with each word of a text, in order. */
@@ -85,9 +98,9 @@ export function wordRule(params: WordParams): (text: string, found: (word: strin
   };
 
   return (text, found) => {
-    if (isLowerAscii(text)) return offer(text, found);
-    // Most other tokens are one word that needs nothing but lower-casing.
-    if (SIMPLE_LETTERS.test(text)) return offer(keepsCase ? text : lower(text), found);
+    const held = kindsIn(text);
+    // Most tokens are one word that needs nothing, or nothing but lower-casing.
+    if (held > 0 && held < OTHER) return offer(held === SMALL || keepsCase ? text : lower(text), found);
     if (split !== 'words') return offerMatches(text, found);
     const joined = text.replaceAll('\u00ad', '');
     if (!UNSPACED_RUN.test(joined)) return offerMatches(joined, found);

@@ -31,13 +31,13 @@ function createByteWindow(): ByteWindow {
   /** For each pair of bytes, a byte with their two bits. */
   const PAIR_BITS = 0;
   const TEXT = 0x10000;
-  const BITS = 0x14100;
+  const BITS = 0x15000;
 
   const memory = Buffer.alloc(MEMORY_BYTES);
   const view = new DataView(memory.buffer);
   const get = (at: number): number => view.getInt32(at, true);
   const bitsOf = (quad: number): number => (view.getUint8(quad & 0xffff) << 2) | view.getUint8(quad >>> 16);
-  let reserved = 0x15000;
+  let reserved = 0x16000;
   let loads = 0;
   let marking: Uint8Array | undefined;
 
@@ -62,7 +62,8 @@ function createByteWindow(): ByteWindow {
     set: (at, value) => view.setInt32(at, value, true),
     reserve(bytes) {
       const place = reserved;
-      reserved += Math.ceil(bytes / 64) * 64;
+      // A round place takes fewer instructions to add.
+      reserved += Math.ceil(bytes / 0x1000) * 0x1000;
       return place;
     },
     text: TEXT,
