@@ -8,6 +8,9 @@ const params = {
   ...wordParams,
 } as const satisfies Params;
 
+/** `null` for one that is left out, and so ends a phrase. */
+type Word = string | null;
+
 const FIRST_LOOKBACK_BYTES = 256;
 const [TAB, LF, CR, SPACE] = Buffer.from('\t\n\r ');
 
@@ -16,8 +19,8 @@ const [TAB, LF, CR, SPACE] = Buffer.from('\t\n\r ');
  * up to it. Text may then be cut anywhere between words, and a paragraph may be of any length.
  */
 class PhraseScanner implements Scanner {
-  /** A token's words, with `null` for one that is left out, and so ends a phrase. */
-  private readonly walker: TokenWalker<(string | null)[]>;
+  /** A token's words. Most have one, which is then not in an array, to spare two trips to memory. */
+  private readonly walker: TokenWalker<Word | Word[]>;
   private readonly breaks: Set<string>;
   private readonly n: number;
   /** The latest words, fewer than `n`, that the next one would follow. */
@@ -35,8 +38,10 @@ class PhraseScanner implements Scanner {
     const wordsOf = wordLister(everyWord(values));
     const keptWordsOf = wordLister(values);
     this.walker = new TokenWalker(values, memoryBytes, (token) => {
+      const words = wordsOf(token);
+      if (words.length === 1) return keptWordsOf(token)[0] ?? null;
       const kept = new Set(keptWordsOf(token));
-      return wordsOf(token).map((word) => (kept.has(word) ? word : null));
+      return words.map((word) => (kept.has(word) ? word : null));
     });
     this.breaks = new Set(wordFormat(values).breakAfter);
     this.n = values.n;
@@ -75,19 +80,21 @@ class PhraseScanner implements Scanner {
   private read(bytes: Buffer, emits: boolean): number {
     const { n, emit, recent } = this;
     let words = 0;
+    const take = (word: Word): void => {
+      words++;
+      if (word === null) recent.length = 0;
+      else if (recent.length < n - 1) recent.push(word);
+      else {
+        const phrase = this.advance(word);
+        if (emits) emit(phrase, 1);
+      }
+    };
     const end = this.walker.walk(bytes, bytes.length, (meaning, gapStart, gapEnd) => {
       this.cross(bytes, gapStart, gapEnd);
       this.lineEnds = 0;
       this.afterCr = false;
-      for (const word of meaning) {
-        words++;
-        if (word === null) recent.length = 0;
-        else if (recent.length < n - 1) recent.push(word);
-        else {
-          const phrase = this.advance(word);
-          if (emits) emit(phrase, 1);
-        }
-      }
+      if (Array.isArray(meaning)) for (const word of meaning) take(word);
+      else take(meaning);
     });
     this.cross(bytes, end, bytes.length);
     return words;

@@ -1,7 +1,7 @@
 import { KeyTable } from '../index.ts';
 import { type WordParams, wordSeparators } from './word-rule.ts';
 
-const TOKEN_BYTES = 128;
+const MEANING_BYTES = 64;
 
 /**
  * Walks the tokens of a text in order. What a token `means` is worked out once for each distinct one, since that takes
@@ -39,7 +39,7 @@ export class TokenWalker<Meaning> {
     if (id < meanings.length) return meanings[id];
     const meaning = this.means(tokens.text(id));
     meanings.push(meaning);
-    if (tokens.bytesHeld * 3 + tokens.size * TOKEN_BYTES > this.memoryBytes) {
+    if (tokens.bytesHeld + tokens.keys.length * 2 + tokens.size * MEANING_BYTES > this.memoryBytes) {
       tokens.clear();
       meanings.length = 0;
     }
