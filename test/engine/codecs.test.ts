@@ -8,7 +8,7 @@ import { readValue, writeValue } from '../../shared/engine/rows/value-codec.ts';
 import { AppendingBuffer } from '../../shared/engine/tables/appending-buffer.ts';
 import { Merger } from '../../shared/engine/tables/merger.ts';
 import { Scratch } from '../../shared/engine/tables/scratch.ts';
-import { KeySorter } from '../../shared/engine/tables/sort.ts';
+import { HEADER_BYTES, KeySorter } from '../../shared/engine/tables/sort.ts';
 import { keys, values } from './data.ts';
 
 const runs = { seed: 1, numRuns: 2000 };
@@ -100,8 +100,8 @@ describe('keys', () => {
         const all = given.map((key) => (prefix < 0 ? key : ['p'.repeat(prefix), key]));
         const out = new ByteWriter();
         const starts = all.map((key) => {
-          out.reserve(4);
-          out.length += 4;
+          out.reserve(HEADER_BYTES);
+          out.length += HEADER_BYTES;
           const start = out.length;
           writeKey(out, key);
           out.view.setInt32(start - 4, out.length, true);

@@ -82,12 +82,25 @@ export function rowsOf(block: Buffer): Row[] {
   return rows;
 }
 
-/** The rows of a result, a block at a time. */
+/** A page of a result needs few of a block's rows, so they are decoded this many at a time. */
+const DECODED_ROWS = 256;
+
+/** The rows of a result, some at a time. */
 export async function* readRows(blobs: Blobs, table: Table, range: RowRange = {}): AsyncGenerator<Row[]> {
   for await (const { bytes, row } of tableBlocks(blobs, table, range)) {
-    const rows = rowsOf(bytes);
-    if (range.reverse) yield rows.slice(0, (range.from ?? table.rows) - row + 1).reverse();
-    else yield rows.slice(Math.max(0, (range.from ?? 0) - row));
+    const cursor = new BlockCursor(bytes);
+    const starts: number[] = [];
+    for (let start = 0; cursor.next(); start = cursor.end) starts.push(start);
+    const wanted = range.reverse
+      ? starts.slice(0, (range.from ?? table.rows) - row + 1).reverse()
+      : starts.slice(Math.max(0, (range.from ?? 0) - row));
+    for (let first = 0; first < wanted.length; first += DECODED_ROWS) {
+      yield wanted.slice(first, first + DECODED_ROWS).map((start) => {
+        cursor.end = start;
+        cursor.next();
+        return rowAt(cursor);
+      });
+    }
   }
 }
 

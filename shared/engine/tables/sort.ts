@@ -6,7 +6,9 @@ export const SORT_BYTES_PER_KEY = 16;
 /** Few enough that their rows stay near the processor until they are written out. */
 const STRETCH_KEYS = 256;
 
-/** Where a key ends. The four bytes before it must say so. */
+/** Before each key: where its row ends, and then where the key ends. */
+export const HEADER_BYTES = 8;
+export const rowEndAt = (view: DataView, start: number): number => view.getInt32(start - HEADER_BYTES, true);
 export const keyEndAt = (view: DataView, start: number): number => view.getInt32(start - 4, true);
 
 /**
@@ -47,11 +49,14 @@ export class KeySorter {
     return end;
   }
 
-  /** Nearly every key is a cache miss. In a loop with no branches, the processor waits for many at once. */
+  /**
+   * Nearly every key is a cache miss. In a loop with no branches, the processor waits for many at once. It fetches all
+   * that copying a short row will read, from its header on.
+   */
   private fetchKeys(view: DataView, from: number, to: number): void {
     const { keys } = this.sorter;
     let fetched = 0;
-    for (let i = from; i < to; i++) fetched |= view.getInt8(keys[i] - 4) | view.getInt8(keys[i] + 8);
+    for (let i = from; i < to; i++) fetched |= view.getInt8(keys[i] - HEADER_BYTES) | view.getInt8(keys[i] + 15);
     this.fetched = fetched;
   }
 

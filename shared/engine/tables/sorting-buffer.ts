@@ -5,11 +5,7 @@ import type { Combiner } from '../step.ts';
 import { widened } from './key-table.ts';
 import type { Leaders } from './leaders.ts';
 import type { RowBuffer, Scratch } from './scratch.ts';
-import { KeySorter, keyEndAt, SORT_BYTES_PER_KEY } from './sort.ts';
-
-/** Before each row's key: where its value ends, and then where its key ends. */
-const HEADER_BYTES = 8;
-const rowEndAt = (view: DataView, keyStart: number): number => view.getInt32(keyStart - HEADER_BYTES, true);
+import { HEADER_BYTES, KeySorter, keyEndAt, rowEndAt, SORT_BYTES_PER_KEY } from './sort.ts';
 
 export interface Combining {
   combiner: Combiner;

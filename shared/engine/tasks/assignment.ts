@@ -1,8 +1,10 @@
+import { FAN_IN } from '../flow/merges.ts';
 import type { JobSpec } from '../flow/rounds.ts';
 import type { FlowState, Span } from '../flow/state.ts';
 import type { Batch } from '../input/batch.ts';
 import type { BlobIo } from '../io.ts';
 import type { Step } from '../step.ts';
+import { Scratch } from '../tables/scratch.ts';
 import type { Vitals } from './vitals.ts';
 
 /** All that a task has to work with. */
@@ -29,4 +31,10 @@ export interface Assignment {
   userStack(error: unknown): string | undefined;
 }
 
-export const BLOCK_BYTES = 256 * 1024;
+export const BLOCK_BYTES = 512 * 1024;
+
+/** Large blocks save store operations. But a merge holds one of each run, so a task with little memory writes them smaller. */
+export function scratchFor({ io, newFolder, blockBytes, memoryBytes }: Assignment): Scratch {
+  const affordable = Math.max(blockBytes / 2, memoryBytes / 2 / FAN_IN);
+  return new Scratch(io, newFolder, Math.ceil(Math.min(blockBytes, affordable)));
+}

@@ -2,8 +2,8 @@ import type { Port } from '../../blueprints/descriptor.ts';
 import { type Stage, sinkBefore, sinkOfResult, topicsFrom } from '../flow/plan.ts';
 import { bytesOf } from '../flow/state.ts';
 import type { RangeOutput } from '../flow/task.ts';
-import { Scratch } from '../tables/scratch.ts';
-import type { Assignment } from './assignment.ts';
+import type { Scratch } from '../tables/scratch.ts';
+import { type Assignment, scratchFor } from './assignment.ts';
 import { fanOut, type Outlet, recordOf, type StoredOutlet } from './outlet.ts';
 import { TaskScene } from './scene.ts';
 import { Sinks } from './sinks.ts';
@@ -24,11 +24,11 @@ export class Circuit {
     position: number,
     reducing?: string,
   ) {
-    const { steps, io, newFolder, blockBytes } = assignment;
+    const { steps } = assignment;
     const tables = stage.writes.length + stage.steps.filter((step) => steps[step].scan).length;
     const memoryBytes = assignment.memoryBytes / Math.max(1, tables);
     this.scene = new TaskScene(assignment, position);
-    this.scratch = new Scratch(io, newFolder, blockBytes);
+    this.scratch = scratchFor(assignment);
     this.sinks = new Sinks(this.scene, this.scratch, memoryBytes);
     for (const step of reducing ? [reducing, ...stage.steps] : stage.steps) {
       this.runners.set(step, new StepRunner(this.scene, step, memoryBytes));

@@ -7,17 +7,16 @@ import { combinerOf } from '../step.ts';
 import { Groups } from '../tables/groups.ts';
 import { Merger } from '../tables/merger.ts';
 import { untied } from '../tables/ordering-buffer.ts';
-import { Scratch } from '../tables/scratch.ts';
-import type { Assignment } from './assignment.ts';
+import { type Assignment, scratchFor } from './assignment.ts';
 
 /** Joins neighbouring runs into one, combining equal keys if their step can. */
 export function runMerge(assignment: Assignment, spec: SpecOf<'merge'>): TaskOutput {
-  const { job, steps, state, io, vitals, newFolder, blockBytes } = assignment;
+  const { job, steps, state, io, vitals } = assignment;
   const sink = planOf(job.descriptor).sinks.get(spec.sink);
   const runs = state.stages[spec.stage].lanes[spec.sink]
     .map(({ run }) => run)
     .filter(({ name }) => spec.runs.includes(name));
-  const scratch = new Scratch(io, newFolder, blockBytes);
+  const scratch = scratchFor(assignment);
   const blocks = runs.map((run) => readBlocks(io, run.tie ? untied(scratch, run, run.tie) : run));
   const merger = new Merger(io, sink?.sorted ? blocks : [blocks.flat()]);
   const writer = scratch.newRun();
