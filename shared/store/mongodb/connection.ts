@@ -21,6 +21,12 @@ const CLIENT_OPTIONS: MongoClientOptions = {
   retryWrites: false,
 };
 
+/**
+ * Monitors make most of an idle cluster's requests. This client's can be slow: a new primary still tells it at once,
+ * and while a tail waits on a frozen server, its reader looks at the records on a timer.
+ */
+const TAIL_OPTIONS: MongoClientOptions = { heartbeatFrequencyMS: 10_000 };
+
 /** Set on the database, these override the URI. With less than a majority, a crash can lose an acknowledged write. */
 const REPLICATED = { readPreference: 'primary', writeConcern: { w: 'majority' } } as const;
 /** A lone server acknowledges a majority write before its journal has it, even with `journal`. It waits only for this. */
@@ -67,7 +73,10 @@ export class Connection {
   ) {
     const name = databaseName(binding);
     this.db = clientFor(binding, { maxPoolSize: POOL_SIZE }).db(name, REPLICATED);
-    this.tailDb = clientFor(binding).db(name, { ...REPLICATED, readConcern: new ReadConcern('majority') });
+    this.tailDb = clientFor(binding, TAIL_OPTIONS).db(name, {
+      ...REPLICATED,
+      readConcern: new ReadConcern('majority'),
+    });
     setMaxListeners(0, this.closed, this.tailDb.client);
   }
 
