@@ -5,6 +5,7 @@ import {
   constants,
   createReadStream,
   existsSync,
+  fstatSync,
   openSync,
   readdirSync,
   realpathSync,
@@ -31,7 +32,11 @@ const STANDARD_INPUT = '-';
 const VERSION_CONTROL = ['.git', '.hg', '.svn'];
 
 export function readAsStream({ from }: LocalFile): Readable {
-  if (typeof from === 'number') return process.stdin;
+  if (typeof from === 'number') {
+    return fstatSync(from).isFile()
+      ? createReadStream('', { fd: from, autoClose: false, highWaterMark: 1 << 20 })
+      : process.stdin;
+  }
   if (!statSync(from).isFIFO()) return createReadStream(from);
   // A file stream would block a thread on a quiet pipe, and the process could then not exit.
   return new Socket({ fd: openSync(from, constants.O_RDONLY | constants.O_NONBLOCK), writable: false });
