@@ -1,9 +1,10 @@
+import { firstOpenLine } from './csv-quotes.ts';
 import { CsvSplitter, QUOTE } from './csv-splitter.ts';
 import type { CsvLayout, Format } from './format.ts';
 import { isLineEnd, lineStart, nextLineStart, SPACE, TAB } from './lines.ts';
 
-/** Where every row has quotes, searching for each would cost more than it saves. */
-const SPLIT_PAST_QUOTE_BYTES = 256;
+/** Where many rows span lines, searching for each would cost more than it saves. */
+const SPLIT_AT_ONCE_BYTES = 1 << 13;
 
 /**
  * Finds the first end of a record at or after byte `least` (1 or more) of bytes that start with a record. If more bytes
@@ -31,14 +32,14 @@ function paragraphEnd(bytes: Buffer, least: number): number {
   return at;
 }
 
-/** Only quotes can make a row outlast its line, so the stretches without one are not split. */
+/** Only the lines that may end inside quotes are split. */
 function rowEnd(bytes: Buffer, least: number, last: boolean, delimiter: string): number {
   const lines = bytes.subarray(0, lineEnd(bytes, least));
+  if (!lines.includes(QUOTE)) return lines.length;
   const rows = new CsvSplitter(bytes, delimiter);
   while (rows.rowEnd < least) {
-    const quote = lines.indexOf(QUOTE, rows.rowEnd);
-    rows.rowEnd = quote < 0 ? lines.length : lineStart(bytes, quote);
-    const stop = Math.min(least, quote + SPLIT_PAST_QUOTE_BYTES);
+    rows.rowEnd = firstOpenLine(lines, rows.rowEnd, delimiter.charCodeAt(0));
+    const stop = Math.min(least, rows.rowEnd + SPLIT_AT_ONCE_BYTES);
     while (rows.rowEnd < stop && rows.split());
   }
   return rows.ranOut && !last ? bytes.length : rows.rowEnd;

@@ -3,31 +3,38 @@ export const LF = 0x0a;
 export const CR = 0x0d;
 export const SPACE = 0x20;
 
-const LOW_BITS = 0x7f7f7f7f;
-
 /** Gives 1 in each byte of the result where `word` has the byte that `pattern` repeats. */
 function matches(word: number, pattern: number): number {
   const difference = word ^ pattern;
-  return (~(((difference & LOW_BITS) + LOW_BITS) | 0 | difference) >>> 7) & 0x01010101;
+  return (~(((difference & 0x7f7f7f7f) + 0x7f7f7f7f) | 0 | difference) >>> 7) & 0x01010101;
 }
 
-const lfsAt = (view: DataView, at: number): number => matches(view.getInt32(at, true), 0x0a0a0a0a);
-const loneCrsAt = (view: DataView, at: number): number =>
-  matches(view.getInt32(at, true), 0x0d0d0d0d) & ~lfsAt(view, at + 1);
+const matchesInFour = (a: number, b: number, c: number, d: number, pattern: number): number =>
+  matches(a, pattern) | (matches(b, pattern) << 1) | (matches(c, pattern) << 2) | (matches(d, pattern) << 3);
 
 /** Counts line ends: LF, CRLF and CR. It takes 16 bytes at a time, since every byte of most inputs passes here. */
 export function countLineEnds(bytes: Buffer): number {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   const stop = bytes.length - 16;
+  const hasCr = bytes.includes(CR);
   let count = 0;
   let at = 0;
-  // The multiplication adds up the four bytes of a word in its top byte.
-  for (; at < stop; at += 16) {
-    const lfs = lfsAt(view, at) + lfsAt(view, at + 4) + lfsAt(view, at + 8) + lfsAt(view, at + 12);
-    count += Math.imul(lfs, 0x01010101) >>> 24;
-  }
-  for (let word = bytes.includes(CR) ? 0 : at; word < at; word += 8) {
-    count += Math.imul(loneCrsAt(view, word) + loneCrsAt(view, word + 4), 0x01010101) >>> 24;
+  for (; at < stop; at = (at + 16) | 0) {
+    const a = view.getInt32(at, true);
+    const b = view.getInt32(at | 4, true);
+    const c = view.getInt32(at | 8, true);
+    const d = view.getInt32(at | 12, true);
+    // Each byte of these has a bit for each of the four words.
+    const lfs = matchesInFour(a, b, c, d, 0x0a0a0a0a);
+    let ends = lfs;
+    if (hasCr) {
+      const nextIsLf = view.getUint8((at + 16) | 0) === 0x0a ? 1 << 27 : 0;
+      const beforeLfs = (lfs >>> 8) | ((lfs & 0x0e) << 23) | nextIsLf;
+      ends |= matchesInFour(a, b, c, d, 0x0d0d0d0d) & ~beforeLfs;
+    }
+    const pairs = ends - ((ends >>> 1) & 0x05050505);
+    // The multiplication adds up the four bytes of a word in its top byte.
+    count = (count + (Math.imul((pairs & 0x03030303) + ((pairs >>> 2) & 0x03030303), 0x01010101) >>> 24)) | 0;
   }
   for (; at < bytes.length; at++) {
     if (bytes[at] === LF || (bytes[at] === CR && (at + 1 === bytes.length || bytes[at + 1] !== LF))) count++;

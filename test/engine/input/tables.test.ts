@@ -1,6 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
+import { firstOpenLine } from '../../../shared/engine/input/csv-quotes.ts';
+import { CsvSplitter } from '../../../shared/engine/input/csv-splitter.ts';
 import { mayRespellNumbers, parseJson, parseJsonAsWritten } from '../../../shared/engine/input/json.ts';
 import { readNumber } from '../../../shared/engine/input/number.ts';
 import { NumberColumn } from '../../../shared/engine/input/number-column.ts';
@@ -64,6 +66,22 @@ describe('CSV', () => {
       expect(await read({ chunkSize: size })).toEqual(await read({}));
     });
     return fc.assert(property, { seed: 5, numRuns: 1000 });
+  });
+
+  test('a line that is passed over as closed is a whole row', () => {
+    const unit = fc.constantFrom('x', 'x', ' ', ',', ',', '"', '"', '""', '\n', '\r', '\ufeff');
+    let passed = 0;
+    const property = fc.property(fc.string({ unit, maxLength: 30, size: 'max' }), (text) => {
+      const bytes = Buffer.from(text);
+      const open = firstOpenLine(bytes, 0, ','.charCodeAt(0));
+      const rows = new CsvSplitter(bytes, ',');
+      while (rows.rowEnd < open && rows.split()) {
+        expect([rows.unclosed, rows.ranOut, rows.nextLine - rows.line]).toEqual([false, false, 1]);
+        if (rows.text().includes('"')) passed++;
+      }
+    });
+    fc.assert(property, { seed: 5, numRuns: 5000 });
+    expect(passed).toBeGreaterThan(1000);
   });
 
   test('quotes far apart are followed', async () => {
