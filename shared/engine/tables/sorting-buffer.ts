@@ -7,6 +7,8 @@ import type { Leaders } from './leaders.ts';
 import type { RowBuffer, Scratch } from './scratch.ts';
 import { HEADER_BYTES, KeySorter, keyEndAt, rowEndAt, SORT_BYTES_PER_KEY } from './sort.ts';
 
+const LARGE_BYTES = 1 << 18;
+
 export interface Combining {
   combiner: Combiner;
   leaders?: Leaders;
@@ -48,7 +50,7 @@ export class SortingBuffer implements RowBuffer {
     if (length + this.count * (4 + SORT_BYTES_PER_KEY) >= this.memoryBytes) {
       this.scratch.spills++;
       this.spill();
-    } else if (this.count === this.keys.length) this.keys = widened(this.keys, this.count * 8);
+    } else if (this.count === this.keys.length) this.widen();
   }
 
   finish(): Run[] {
@@ -64,6 +66,12 @@ export class SortingBuffer implements RowBuffer {
     this.rows = new ByteWriter(4096);
     this.keys = new Int32Array(256);
     this.sorter = new KeySorter();
+  }
+
+  private widen(): void {
+    this.keys = widened(this.keys, this.count * 8);
+    // Room that is never written is never resident, but a large buffer that is outgrown stays so until it is collected.
+    if (this.used > LARGE_BYTES) this.rows.reserve(Math.ceil(this.memoryBytes) - this.used);
   }
 
   private spill(): void {
