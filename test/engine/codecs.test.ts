@@ -60,32 +60,37 @@ describe('keys', () => {
       .array(keys, { minLength: 1, maxLength: 40, size: 'max' })
       .chain((pool) => fc.array(fc.array(fc.constantFrom(...pool), { maxLength: 30 }), { maxLength: 9 }));
     fc.assert(
-      fc.property(lists, fc.nat(9), fc.constantFrom(1, 60, 1000), (given, prefix, blockBytes) => {
-        const io = new MemoryIo();
-        const rows = given.map((list, run) =>
-          list.sort(compare).map((key) => ({ key: ['p'.repeat(prefix), key], value: run })),
-        );
-        const blocks = rows.map((list, run) => {
-          const buffer = new AppendingBuffer(new Scratch(io, () => `run${run}`, blockBytes));
-          for (const { key, value } of list) buffer.write(key, value);
-          return buffer.finish().flatMap((written) => readBlocks(io, written));
-        });
-        const merged = [];
-        for (const merger = new Merger(io, blocks); !merger.top.done; merger.advance())
-          merged.push([
-            merger.top.bytes.toString('hex', merger.top.keyStart, merger.top.valueStart),
-            merger.top.value(),
-            merger.repeats,
-          ]);
-        const expected = rows.flat().sort((a, b) => compare(a.key, b.key));
-        expect(merged).toEqual(
-          expected.map(({ key, value }, i) => [
-            stored(writeKey, key).toString('hex'),
-            value,
-            i > 0 && compare(key, expected[i - 1].key) === 0,
-          ]),
-        );
-      }),
+      fc.property(
+        lists,
+        fc.oneof(fc.nat(9), fc.integer({ min: 365, max: 385 })),
+        fc.constantFrom(1, 60, 1000),
+        (given, prefix, blockBytes) => {
+          const io = new MemoryIo();
+          const rows = given.map((list, run) =>
+            list.sort(compare).map((key) => ({ key: ['p'.repeat(prefix), key], value: run })),
+          );
+          const blocks = rows.map((list, run) => {
+            const buffer = new AppendingBuffer(new Scratch(io, () => `run${run}`, blockBytes));
+            for (const { key, value } of list) buffer.write(key, value);
+            return buffer.finish().flatMap((written) => readBlocks(io, written));
+          });
+          const merged = [];
+          for (const merger = new Merger(io, blocks); !merger.top.done; merger.advance())
+            merged.push([
+              merger.top.bytes.toString('hex', merger.top.keyStart, merger.top.valueStart),
+              merger.top.value(),
+              merger.repeats,
+            ]);
+          const expected = rows.flat().sort((a, b) => compare(a.key, b.key));
+          expect(merged).toEqual(
+            expected.map(({ key, value }, i) => [
+              stored(writeKey, key).toString('hex'),
+              value,
+              i > 0 && compare(key, expected[i - 1].key) === 0,
+            ]),
+          );
+        },
+      ),
       runs,
     );
   });

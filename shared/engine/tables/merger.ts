@@ -11,13 +11,17 @@ import { Bound, RunCursor } from './run-cursor.ts';
 const COLUMN_BYTES = 3;
 /** The code of a key against itself. */
 const SAME = 0;
-const PAST_ALL_KEYS = Number.POSITIVE_INFINITY;
+const PAST_ALL_KEYS = 0x7fffffff;
+/** Keys that first differ in this column or a later one all have one code, so that codes fit in 31 bits. */
+const FAR_COLUMN = 126;
+const FAR = 1;
 
 const columnAt = (view: DataView, at: number, end: number): number => wordAt(view, at, end) >>> 8;
 
-/** The later the column, the lower the code. It is exact in a double for keys of up to 512 MB. */
-const codeOf = (offset: number, column: number): number => (2 ** 29 - 1 - offset) * 2 ** 24 + column;
-const offsetOf = (code: number): number => (2 ** 29 - 1 - Math.floor(code / 2 ** 24)) | 0;
+/** The later the column, the lower the code. */
+const codeOf = (column: number, held: number): number =>
+  column < FAR_COLUMN ? ((FAR_COLUMN - column) << 24) | held : FAR;
+const columnOf = (code: number): number => FAR_COLUMN - (code >> 24);
 
 /** A stable merge of sorted runs: among equal keys, the earlier run's rows come first. */
 export class Merger {
@@ -34,7 +38,7 @@ export class Merger {
    * against the one that won there. Entry 0 is the overall winner.
    */
   private readonly losers: Int32Array;
-  private readonly codes: Float64Array;
+  private readonly codes: Int32Array;
   /** The last key of a block, while the next block takes its place. */
   private readonly lastKey = new ByteWriter();
 
@@ -44,7 +48,7 @@ export class Merger {
     this.cursors = cursors.length > 0 ? cursors : [new RunCursor(io, [])];
     for (const cursor of this.cursors) cursor.seek(from);
     this.losers = new Int32Array(this.cursors.length);
-    this.codes = new Float64Array(this.cursors.length);
+    this.codes = new Int32Array(this.cursors.length);
     this.losers[0] = this.play(1);
     this.top = this.cursors[this.losers[0]];
   }
@@ -68,7 +72,7 @@ export class Merger {
     if (top.done || !top.isBefore(bound)) return false;
     // Later keys differ from the bound as this one does, until one changes in that column or an earlier one.
     const code = codeAgainst(top, bound.key.view, 0, bound.key.length);
-    this.codeBeforeBound = code === SAME ? SAME : codeOf(offsetOf(code), 0);
+    this.codeBeforeBound = code === SAME ? SAME : codeOf(columnOf(code), 0);
     this.bound = bound;
     return true;
   }
@@ -85,11 +89,13 @@ export class Merger {
         continue;
       }
       // No branch, as who wins is too random to be predicted.
-      const swap = (winner ^ rival) & (0 - Number(rivalCode < code));
+      const ifRivalWins = (rivalCode - code) >> 31;
+      const swap = (winner ^ rival) & ifRivalWins;
+      const codeSwap = (code ^ rivalCode) & ifRivalWins;
       losers[node] = rival ^ swap;
       winner ^= swap;
-      codes[node] = Math.max(code, rivalCode);
-      code = Math.min(code, rivalCode);
+      codes[node] = rivalCode ^ codeSwap;
+      code ^= codeSwap;
     }
     losers[0] = winner;
     this.top = this.cursors[winner];
@@ -120,19 +126,20 @@ export class Merger {
   private breakTie(node: number, one: number, other: number, code: number): number {
     return code === SAME || code === PAST_ALL_KEYS
       ? this.settle(node, Math.min(one, other), Math.max(one, other), code)
-      : this.compare(node, one, other, offsetOf(code) + COLUMN_BYTES);
+      : this.compare(node, one, other, code === FAR ? FAR_COLUMN : columnOf(code) + 1);
   }
 
-  /** Plays a match between keys that are alike before `from`. Returns the winner. */
+  /** Plays a match between keys that are alike before the column `from`. Returns the winner. */
   private compare(node: number, one: number, other: number, from: number): number {
     const a = this.cursors[one];
     const b = this.cursors[other];
     // No key is the start of another, so if one ends with no difference, they are equal.
-    for (let offset = from; a.keyStart + offset < a.valueStart; offset += COLUMN_BYTES) {
+    for (let column = from, offset = from * COLUMN_BYTES; a.keyStart + offset < a.valueStart; column++) {
       const first = columnAt(a.view, a.keyStart + offset, a.valueStart);
       const second = columnAt(b.view, b.keyStart + offset, b.valueStart);
-      if (first < second) return this.settle(node, one, other, codeOf(offset, second));
-      if (first > second) return this.settle(node, other, one, codeOf(offset, first));
+      if (first < second) return this.settle(node, one, other, codeOf(column, second));
+      if (first > second) return this.settle(node, other, one, codeOf(column, first));
+      offset += COLUMN_BYTES;
     }
     return this.settle(node, Math.min(one, other), Math.max(one, other), SAME);
   }
@@ -145,9 +152,9 @@ export class Merger {
 }
 
 function codeAgainst({ view, keyStart, valueStart }: RunCursor, base: DataView, start: number, end: number): number {
-  for (let offset = 0; keyStart + offset < valueStart; offset += COLUMN_BYTES) {
-    const column = columnAt(view, keyStart + offset, valueStart);
-    if (column !== columnAt(base, start + offset, end)) return codeOf(offset, column);
+  for (let column = 0, offset = 0; keyStart + offset < valueStart; column++, offset += COLUMN_BYTES) {
+    const held = columnAt(view, keyStart + offset, valueStart);
+    if (held !== columnAt(base, start + offset, end)) return codeOf(column, held);
   }
   return SAME;
 }
