@@ -4,7 +4,7 @@ import { Decimal } from '../../shared/engine/rows/data.ts';
 
 const units = fc.constantFrom('\0', '\x01', '\x02', 'a', 'b', 'é', '\ufeff', '\ud7ff', '\ud83d', '\ude00', '\uffff');
 export const strings = fc.oneof(
-  fc.string({ unit: units, maxLength: 40, size: 'max' }),
+  fc.string({ unit: units, maxLength: 80, size: 'max' }),
   fc.string({ unit: 'binary' }),
   fc.string({ unit: fc.constantFrom(...'ab1.-=@",;\\\t\r\n #한') }),
   fc.string({ unit: units, maxLength: 2 }),

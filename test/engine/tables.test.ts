@@ -36,7 +36,7 @@ test.each([64 << 20, 36 << 20])('a large table combines in input order, within %
   const latest = new Map();
   for (let row = 0; row < 800_000; row++) {
     const number = Math.floor(random() * (random() < 0.4 ? 20 : 800_000));
-    const key = number % 7 === 0 ? `ключ ${number}` : `k${number}`;
+    const key = [`ключ ${number}`, number, `k${number}`][number % 3];
     const value = random() < 0.01 ? String(row) : row;
     table.add(key, value);
     latest.set(key, value);

@@ -5,7 +5,8 @@ import type { ByteReader, ByteWriter } from './bytes.ts';
 // that two strings which differ never become one key.
 
 const ESCAPE = 1;
-const SHORT_LENGTH = 32;
+/** Up to this length, a loop is quicker than the calls into native code. */
+const SHORT_LENGTH = 64;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the characters that need escaping
 const NOT_PLAIN_UTF8 = /[\0\x01\p{Surrogate}]/u;
 

@@ -6,7 +6,6 @@ import { detached, valueAt, writeValue } from '../rows/value-codec.ts';
 import type { Combiner } from '../step.ts';
 import { HeapGauge } from './heap-gauge.ts';
 import { KeyIds } from './key-ids.ts';
-import { QUEUE_KEYS } from './key-table.ts';
 import type { Collector, Scratch } from './scratch.ts';
 import { type Combining, SortingBuffer } from './sorting-buffer.ts';
 
@@ -76,13 +75,13 @@ export class CombiningTable implements Collector {
     const { keys } = this;
     this.rows++;
     // Only numbers wait, since any other value may be large, or keep something large alive.
-    if (typeof partial === 'number' && keys.size > KEYS_WORTH_A_QUEUE && keys.enqueue(key)) {
-      this.waiting[keys.queued - 1] = partial;
-      if (keys.queued < QUEUE_KEYS) return;
+    if (typeof partial === 'number' && keys.size > KEYS_WORTH_A_QUEUE) {
+      this.waiting[keys.queued] = partial;
+      keys.enqueue(key);
+      if (!keys.isQueueFull) return;
       this.foldQueue();
     } else {
-      // The queue may hold an earlier row of this key.
-      if (typeof partial !== 'number' && keys.queued > 0) this.foldQueue();
+      if (keys.queued > 0) this.foldQueue();
       if (!this.fold(keys.addKey(key), partial)) return;
     }
     if (this.bytesHeld >= this.memoryBytes * TABLE_SHARE) this.empty();

@@ -2,7 +2,9 @@ import { ByteWriter } from '../rows/bytes.ts';
 import type { Key } from '../rows/data.ts';
 import { type StoredKey, writeKey } from '../rows/key-codec.ts';
 import { codeAt } from '../rows/string-codec.ts';
-import { FREE_TAG, KeyTable, QUEUE_KEYS, SHORT_BYTES } from './key-table.ts';
+import { FREE_TAG, KeyTable, LONG, QUEUE_KEYS, SHORT_BYTES, spellBytes } from './key-table.ts';
+
+const QUEUE_BYTES = 1 << 14;
 
 /**
  * A table of emitted keys, which it holds in their stored form. Most are *simple*: short strings in Latin-1. Those are
@@ -12,39 +14,45 @@ export class KeyIds extends KeyTable {
   queued = 0;
   /** What `addQueued` gave each key. */
   readonly queuedIds = new Int32Array(QUEUE_KEYS);
-  /** Made anew for each queue, since storing a young string in an old array costs a note to the garbage collector. */
-  private queuedKeys = new Array<string>(QUEUE_KEYS);
-  /** Three words and a tag for each queued key, and then for the key in hand. */
-  private readonly words = new Int32Array(QUEUE_KEYS * 4 + 4);
+  /** Three words and a tag for each queued key. */
+  private readonly words = new Int32Array(QUEUE_KEYS * 4);
+  /** The simple keys. Made anew for each queue, as putting a young string in an old array costs a note to the collector. */
+  private texts = new Array<string>(QUEUE_KEYS);
+  /** The other keys: key `n` is `bounds[2n]` to `bounds[2n + 1]` of the first `storedBytes` of `stored`. */
   private readonly stored = new ByteWriter();
+  private readonly bounds = new Int32Array(QUEUE_KEYS * 2);
+  private storedBytes = 0;
 
-  /** Returns the key's id, as `add` does. */
-  addKey(key: Key | StoredKey): number {
-    if (typeof key === 'string' && this.spell(key)) return this.addSpelt(key, this.queued << 2);
-    const { stored } = this;
-    stored.length = 0;
-    writeKey(stored, key);
-    return this.idOf(stored.view, 0, stored.length);
+  get isQueueFull(): boolean {
+    return this.queued === QUEUE_KEYS || this.storedBytes > QUEUE_BYTES;
   }
 
-  /** Takes only a simple key, and returns whether it was one. The queue must not be full. */
-  enqueue(key: Key | StoredKey): boolean {
-    if (typeof key !== 'string' || !this.spell(key)) return false;
-    this.queuedKeys[this.queued++] = key;
-    return true;
+  /** Returns the key's id, as `add` does. The queue must be empty. */
+  addKey(key: Key | StoredKey): number {
+    if (typeof key === 'string' && this.spellText(key)) return this.addSpelt(0, key);
+    this.spellStored(key);
+    return this.addSpelt(0, undefined);
+  }
+
+  enqueue(key: Key | StoredKey): void {
+    if (typeof key === 'string' && this.spellText(key)) this.texts[this.queued] = key;
+    else this.storedBytes = this.spellStored(key);
+    this.queued++;
   }
 
   /** Adds the queued keys in turn, but waits for memory only once for them all. */
   addQueued(): void {
-    const { queued, queuedKeys, queuedIds } = this;
+    const { queued, texts, queuedIds } = this;
     this.fetch(this.words, queued);
-    for (let key = 0; key < queued; key++) queuedIds[key] = this.addSpelt(queuedKeys[key], key << 2);
+    if (this.storedBytes > 0) this.fetchLong(queued);
+    for (let key = 0; key < queued; key++) queuedIds[key] = this.addSpelt(key, texts[key]);
     this.queued = 0;
-    this.queuedKeys = new Array<string>(QUEUE_KEYS);
+    this.storedBytes = 0;
+    this.texts = new Array<string>(QUEUE_KEYS);
   }
 
   /** Writes a key's words after those of the queue, if it is simple. */
-  private spell(key: string): boolean {
+  private spellText(key: string): boolean {
     const { length } = key;
     if (length > SHORT_BYTES) return false;
     let a = 0;
@@ -66,15 +74,30 @@ export class KeyIds extends KeyTable {
     return true;
   }
 
-  private addSpelt(key: string, at: number): number {
-    const { words } = this;
-    const found = this.find(words[at], words[at | 1], words[at | 2], words[at | 3]);
-    return found >= 0 ? found : this.addNew(key, at, ~found);
+  /** The same for any key. Returns where it ends in `stored`. */
+  private spellStored(key: Key | StoredKey): number {
+    const { stored, storedBytes, bounds, queued } = this;
+    stored.length = storedBytes;
+    writeKey(stored, key);
+    spellBytes(this.words, queued << 2, stored.view, storedBytes, stored.length);
+    bounds[queued * 2] = storedBytes;
+    bounds[queued * 2 + 1] = stored.length;
+    return stored.length;
   }
 
-  private addNew(key: string, at: number, slot: number): number {
-    const { words } = this;
-    writeKey(this.keys, key);
+  private addSpelt(key: number, text: string | undefined): number {
+    const { words, bounds } = this;
+    const at = key << 2;
+    if (words[at | 3] === LONG) return this.idOfLong(words[at], this.stored.view, bounds[key * 2], bounds[key * 2 + 1]);
+    const found = this.find(words[at], words[at | 1], words[at | 2], words[at | 3]);
+    return found >= 0 ? found : this.addNew(key, text, ~found);
+  }
+
+  private addNew(key: number, text: string | undefined, slot: number): number {
+    const { words, bounds } = this;
+    if (text === undefined) this.keys.append(this.stored.view, bounds[key * 2], bounds[key * 2 + 1]);
+    else writeKey(this.keys, text);
+    const at = key << 2;
     return this.insert(slot, words[at], words[at | 1], words[at | 2], words[at | 3]);
   }
 }

@@ -17,7 +17,7 @@ export const mix = (hash: number, word: number): number => Math.imul(hash ^ (has
 // Up to twelve bytes are their own words, and their length is the tag. Longer ones have the tag `LONG`, and for words
 // their hash and where they start and end in `keys`.
 export const SHORT_BYTES = 12;
-const LONG = SHORT_BYTES + 1;
+export const LONG = SHORT_BYTES + 1;
 /** Tags from this one up to 31 are left for a subclass to spell short keys its own way. */
 export const FREE_TAG = LONG + 1;
 const TAG_BITS = 5;
@@ -29,6 +29,21 @@ const MAX_LOAD = 0.625;
 /** The slot at which the search for some words starts. */
 const homeOf = (a: number, b: number, c: number, mask: number): number =>
   (mix(mix(mix(SEED, a), b), c) >>> Math.clz32(mask)) & mask;
+
+function hashOf(view: DataView, start: number, end: number): number {
+  let hash = SEED ^ (end - start);
+  for (let at = start; at < end; at += 4) hash = mix(hash, wordAt(view, at, end));
+  return hash;
+}
+
+/** Writes the words and the tag by which some bytes are searched for. A long key's are its hash and two zeros. */
+export function spellBytes(words: Int32Array, at: number, view: DataView, start: number, end: number): void {
+  const isLong = end - start > SHORT_BYTES;
+  words[at] = isLong ? hashOf(view, start, end) : wordAt(view, start, end);
+  words[at | 1] = isLong ? 0 : wordAt(view, start + 4, end);
+  words[at | 2] = isLong ? 0 : wordAt(view, start + 8, end);
+  words[at | 3] = isLong ? LONG : end - start;
+}
 
 /** The most keys that are fetched together. */
 export const QUEUE_KEYS = 128;
@@ -85,8 +100,8 @@ export class KeyTable {
   }
 
   /** `view` has `SLACK_BYTES` past `end`. */
-  protected idOf(view: DataView, start: number, end: number): number {
-    if (end - start > SHORT_BYTES) return this.idOfLong(view, start, end);
+  private idOf(view: DataView, start: number, end: number): number {
+    if (end - start > SHORT_BYTES) return this.idOfLong(hashOf(view, start, end), view, start, end);
     const a = wordAt(view, start, end);
     const b = wordAt(view, start + 4, end);
     const c = wordAt(view, start + 8, end);
@@ -96,7 +111,7 @@ export class KeyTable {
     return this.insert(~found, a, b, c, end - start);
   }
 
-  /** Brings the slots of some short keys, four numbers each, near the processor, which waits for many at once. */
+  /** Brings the slots of some keys, four numbers each, near the processor, which waits for many at once. */
   protected fetch(words: Int32Array, keys: number): void {
     const { slots } = this;
     const mask = slots.length - 4;
@@ -104,6 +119,18 @@ export class KeyTable {
       homes[key] = homeOf(words[key << 2], words[(key << 2) | 1], words[(key << 2) | 2], mask);
     let fetched = 0;
     for (let key = 0; key < keys; key++) fetched |= slots[homes[key]];
+    this.fetched = fetched;
+  }
+
+  /** After `fetch`, the same for the bytes of long keys. It has no branch, which would stop the processor running ahead. */
+  protected fetchLong(keys: number): void {
+    const { slots } = this;
+    const { bytes } = this.keys;
+    let fetched = 0;
+    for (let key = 0; key < keys; key++) {
+      const ifLong = (((slots[homes[key] | 3] & TAG_MASK) ^ LONG) - 1) >> 31;
+      fetched |= bytes[slots[homes[key] | 1] & ifLong];
+    }
     this.fetched = fetched;
   }
 
@@ -131,10 +158,8 @@ export class KeyTable {
     return this.size - 1;
   }
 
-  private idOfLong(view: DataView, start: number, end: number): number {
+  protected idOfLong(hash: number, view: DataView, start: number, end: number): number {
     const { slots, keys } = this;
-    let hash = SEED ^ (end - start);
-    for (let at = start; at < end; at += 4) hash = mix(hash, wordAt(view, at, end));
     const mask = slots.length - 4;
     let slot = homeOf(hash, 0, 0, mask);
     for (; slots[slot | 3] !== 0; slot = (slot + 4) & mask) {
