@@ -24,7 +24,7 @@ export interface Order {
   job: Job;
   task: FlowTask;
   state: FlowState;
-  /** Where the attempt may write. */
+  /** The names of the attempt's folders start with this. */
   folder: string;
 }
 

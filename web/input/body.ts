@@ -1,8 +1,8 @@
 import type { IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
-import { MessageChannel } from 'node:worker_threads';
 import { type Descriptor, inputsOf } from '../../shared/blueprints/descriptor.ts';
 import type { InputFile } from '../../shared/engine/input/batch.ts';
+import { free } from '../../shared/platform/free.ts';
 import { Problem } from '../api/problem.ts';
 
 /** One file of a body. Its bytes must be read to the end before the next part is asked for. */
@@ -45,17 +45,14 @@ export async function* bytesOf(stream: Readable, cause = BROKEN_CONNECTION): Asy
   }
 }
 
-const { port1: bin } = new MessageChannel();
-bin.close();
-
 /**
- * As `bytesOf`, but a chunk is valid only until the next is asked for. Sending its memory to a closed port frees it at
- * once. Left to the garbage collector, the chunks of a large upload cause one full collection after another.
+ * As `bytesOf`, but a chunk is valid only until the next is asked for. Left to the garbage collector, the chunks of a
+ * large upload cause one full collection after another.
  */
 export async function* passingBytesOf(request: IncomingMessage): AsyncGenerator<Buffer> {
   for await (const chunk of bytesOf(request)) {
     yield chunk;
-    if (chunk.length === chunk.buffer.byteLength) bin.postMessage(null, [chunk.buffer as ArrayBuffer]);
+    if (chunk.length === chunk.buffer.byteLength) free(chunk.buffer);
   }
 }
 
