@@ -101,6 +101,8 @@ export class Router {
 async function handOver(incoming: IncomingMessage, adopter: Adopter): Promise<void> {
   // By then the parser has passed on the start of the body, which came with the head.
   await nextTurn();
+  // The client's next request is to come through the router again.
+  incoming.headers.connection = 'close';
   const read = Buffer.concat([headOf(incoming), incoming.read() ?? Buffer.alloc(0)]);
   // Reading resumes the socket on the next tick. It must then stay paused, as it may have to wait its turn to be sent.
   process.nextTick(() => adopter.adopt(incoming.socket.pause(), read));

@@ -25,7 +25,7 @@ test('a large upload needs the router only to begin', async () => {
   sandbox.up.child.kill('SIGSTOP');
   try {
     const [answer] = await once(sent.end(body.subarray(1000)), 'response');
-    expect(await text(answer)).toBe(csvOf('elm'));
+    expect([answer.headers.connection, await text(answer)]).toEqual(['close', csvOf('elm')]);
   } finally {
     sandbox.up.child.kill('SIGCONT');
   }
