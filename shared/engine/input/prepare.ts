@@ -1,4 +1,5 @@
 import type { Extent } from '../../store/extent.ts';
+import { MAX_BLOB_BYTES } from '../../store/store.ts';
 import { InputError } from '../failure.ts';
 import type { Batch, InputFile } from './batch.ts';
 import { type Chunked, Chunker, type ChunkSettings } from './chunker.ts';
@@ -9,7 +10,7 @@ import { type Expansion, Intake } from './intake.ts';
 import { HEAD_BYTES } from './sniff.ts';
 import { BlobWindow } from './stored.ts';
 
-const MOST_SPAN_BYTES = 1 << 26;
+const MOST_READ_BYTES = 1 << 26;
 const MOST_SPAN_CHUNKS = 4096;
 const MOST_CONTINUABLE_FILES = 16;
 
@@ -55,7 +56,7 @@ export interface Prepared {
 const BATCH_START = { offset: 0, file: 0, expandedBytes: 0, archiveEntries: 0 };
 
 /**
- * Turns uploaded files into chunks. It hands in by itself after about 64 MB of text or 4,096 chunks, at the next place
+ * Turns uploaded files into chunks. It hands in by itself after reading 64 MB or cutting 4,096 chunks, at the next place
  * where a cursor can stand: between two files, or between two chunks of a file that needs no unpacking or decoding.
  */
 export function prepare(request: PrepareRequest): Promise<Prepared> {
@@ -99,7 +100,9 @@ class Preparation {
 
   private shouldHandIn(): boolean {
     const { size, chunks } = this.chunker.span;
-    return this.request.shouldStop() || size >= MOST_SPAN_BYTES || chunks >= MOST_SPAN_CHUNKS;
+    // Of a large chunk of text, only the blob at its end is read.
+    const readBytes = Math.min(size, chunks * MAX_BLOB_BYTES);
+    return this.request.shouldStop() || readBytes >= MOST_READ_BYTES || chunks >= MOST_SPAN_CHUNKS;
   }
 
   private async prepareBatch({ extents, files, size, accepted }: Batch): Promise<Chunked['state']> {

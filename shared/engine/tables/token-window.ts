@@ -24,7 +24,7 @@ export function createTokenWindow(): TokenWindow {
   /** There are as many queues for long tokens, after those for short ones. */
   const QUEUE_BITS = 5;
   const SHORT_QUEUES = 1 << QUEUE_BITS;
-  const FULL_QUEUE_BYTES = 1 << 16;
+  const FULL_QUEUE_BYTES = 3 << 15;
   /** Past full, a queue has room for all of one window. An odd line more keeps them apart in the processor's cache. */
   const QUEUE_BYTES = FULL_QUEUE_BYTES + (WINDOW_BYTES / 2) * SHORT_WIDTH + 64;
 
