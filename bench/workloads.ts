@@ -1,4 +1,4 @@
-import { distinctKeys, weatherCsv } from './inputs/records.ts';
+import { distinctKeys, ordersCsv, weatherCsv } from './inputs/records.ts';
 import { english, nonLatin, prose } from './inputs/text.ts';
 import type { Race } from './race.ts';
 import { ownBlueprint, type Recipe, WORDS } from './smelt.ts';
@@ -41,3 +41,12 @@ export const GROUP: Workload = {
     return [station, count, min, max, Math.round(mean * count * 10)].join(',');
   },
 };
+
+export const ordersBy = (column: string): Workload => ({
+  work: `\`group\` by ${column}, quoted CSV`,
+  recipe: { blueprint: 'group', params: { by: column, sum: 'price' } },
+  input: ordersCsv,
+  format: 'csv',
+  // DuckDB writes the zeros at the end of a decimal.
+  canonical: (row) => row.replace(/[\d.]+$/, (sum) => String(Number(sum))),
+});

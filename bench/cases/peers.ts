@@ -1,9 +1,9 @@
 import { type Bench, type Case, MB } from '../case.ts';
-import { duckDbGroup, duckDbKeys, duckDbWords } from '../peers/duckdb.ts';
+import { duckDbGroup, duckDbKeys, duckDbOrders, duckDbWords } from '../peers/duckdb.ts';
 import { SPARK_ONE_STEP, SPARK_TWO_STEPS, sparkGroup, sparkPieces } from '../peers/spark.ts';
 import { compare, type Runner } from '../race.ts';
 import { coldRun } from '../smelt.ts';
-import { ENGLISH, GROUP, KEYS, NON_LATIN, PIECES, PROSE, SMALL_BYTES, type Workload } from '../workloads.ts';
+import { ENGLISH, GROUP, KEYS, NON_LATIN, ordersBy, PIECES, PROSE, SMALL_BYTES, type Workload } from '../workloads.ts';
 
 const WARM_UP_SHARE = 0.05;
 const SMALL_RUNS_A_ROUND = 7;
@@ -19,7 +19,7 @@ interface Contest {
 function large({ name, workload, size, theirs, targets }: Contest): Case {
   return {
     name,
-    about: `${workload.work}, against ${Object.keys(targets).join(' and ')}`,
+    about: `${workload.work}, against ${Object.keys(targets).join(' and ') || 'DuckDB, with no target'}`,
     async *run(bench) {
       const input = workload.input(bench.scaled(size));
       const warmUp = { input: workload.input(bench.scaled(size * WARM_UP_SHARE)), times: 1 };
@@ -88,5 +88,14 @@ export const peerCases: Case[] = [
     theirs: (bench) => [sparkGroup(bench), ...duckDbGroup(bench)],
     targets: { 'warm Spark': 3 },
   }),
+  ...['city', 'customer'].map((column) =>
+    large({
+      name: `orders-${column}`,
+      workload: ordersBy(column),
+      size: 200 * MB,
+      theirs: (bench) => duckDbOrders(bench, column),
+      targets: {},
+    }),
+  ),
   large({ name: 'keys', workload: KEYS, size: 20_000_000, theirs: duckDbKeys, targets: { DuckDB: 1 } }),
 ];

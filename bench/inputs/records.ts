@@ -2,6 +2,8 @@ import { seededRandom } from '../../shared/platform/random.ts';
 import { cachedFile, linesOf, startOf } from './cache.ts';
 
 const STATIONS = 413;
+const CITIES = 400;
+const CUSTOMERS = 1_000_000;
 const PATHS = 50_000;
 const STATUSES = [200, 200, 200, 200, 200, 200, 304, 301, 404, 500];
 
@@ -27,6 +29,22 @@ export const weatherJsonl = startOf('weather.jsonl', () => {
   return linesOf((id) => {
     const [station, temperature] = next();
     return JSON.stringify({ id, station, temperature: Number(temperature), tags: ['hourly'] });
+  });
+});
+
+/** As a shop exports it: eight columns, CRLF, and a note that is often quoted. */
+export const ordersCsv = startOf('orders.csv', () => {
+  const random = seededRandom(5);
+  const below = (limit: number): number => Math.floor(random() * limit);
+  const word = (): string => Array.from({ length: 3 + below(9) }, () => String.fromCharCode(97 + below(26))).join('');
+  const cities = Array.from({ length: CITIES }, () => (random() < 0.3 ? `${word()} ${word()}` : word()));
+  const note = (kind: number): string =>
+    kind < 2 ? `"a ""${word()}"""` : kind < 20 ? `"${word()}, ${word()}"` : kind < 60 ? word() : '';
+  return linesOf((id) => {
+    if (id === 0) return 'id,day,city,customer,product,quantity,price,note\r';
+    const day = new Date(Date.UTC(2024, 0, 1 + below(365))).toISOString().slice(0, 10);
+    const buyer = `${cities[below(CITIES)]},user${below(CUSTOMERS)}@example.com`;
+    return `${id},${day},${buyer},P${below(5000)},${below(20)},${(below(100_000) / 100).toFixed(2)},${note(below(100))}\r`;
   });
 });
 

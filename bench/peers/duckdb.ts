@@ -55,6 +55,19 @@ export const duckDbGroup = ({ duckdb }: Bench): Runner[] =>
     ),
   );
 
+export const duckDbOrders = ({ duckdb }: Bench, column: string): Runner[] => [
+  query(
+    duckdb,
+    undefined,
+    (input) =>
+      `SELECT ${column}, count(*), sum(price)
+       FROM read_csv(${literal(input)}, auto_detect = false, header = true, quote = '"', escape = '"', columns = {
+         id: 'BIGINT', day: 'DATE', city: 'VARCHAR', customer: 'VARCHAR', product: 'VARCHAR', quantity: 'INTEGER',
+         price: 'DECIMAL(9,2)', note: 'VARCHAR'})
+       GROUP BY ${column} ORDER BY ${column}`,
+  ),
+];
+
 export const duckDbKeys = ({ duckdb, scratch }: Bench): Runner[] => [
   query(duckdb, '256 MB limit', (input) => `SELECT line, count(*) FROM ${lines(input)} GROUP BY line ORDER BY line`, {
     memory_limit: '256MiB',
