@@ -76,7 +76,13 @@ export class GroupTable {
       const cell = (Math.imul(ids[row], stride) + first) | 0;
       const places = ((cells[(cell + SCALE) | 0] | 0) - scales[row]) | 0;
       const count = cells[(cell + COUNT) | 0];
-      if (count === 0 || places >>> 0 >= powers.length) return row;
+      if (count === 0 && !Number.isNaN(units[row])) {
+        cells[cell + COUNT] = 1;
+        cells[cell + SCALE] = scales[row];
+        cells[cell + SUM] = cells[cell + MIN] = cells[cell + MAX] = units[row];
+        continue;
+      }
+      if (places >>> 0 >= powers.length) return row;
       const value = units[row] * powers[places];
       const sum = cells[(cell + SUM) | 0] + value;
       if (!(Math.abs(value) <= Number.MAX_SAFE_INTEGER && Math.abs(sum) <= Number.MAX_SAFE_INTEGER)) return row;
