@@ -56,7 +56,7 @@ function writeObject(out: ByteWriter, value: object, depth: number): void {
   if (depth > MAX_DEPTH) refuse(`something that contains itself or is nested over ${MAX_DEPTH} deep`);
   if (Array.isArray(value)) {
     out.byte(ValueTag.array);
-    for (const item of value) writeValue(out, item, depth + 1);
+    for (let at = 0; at < value.length; at++) writeValue(out, value[at], depth + 1);
     out.byte(ValueTag.end);
   } else if (isPlain(value)) {
     out.byte(ValueTag.object);

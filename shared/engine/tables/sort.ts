@@ -11,6 +11,9 @@ export const HEADER_BYTES = 8;
 export const rowEndAt = (view: DataView, start: number): number => view.getInt32(start - HEADER_BYTES, true);
 export const keyEndAt = (view: DataView, start: number): number => view.getInt32(start - 4, true);
 
+/** No key is the start of another, so if one of a tie has no word past `depth`, all are equal. */
+const hasEnded = (view: DataView, start: number, depth: number): boolean => start + depth + 4 >= keyEndAt(view, start);
+
 /**
  * A stable sort of stored keys, by four bytes, a *word*, at a time.
  *
@@ -30,14 +33,36 @@ export class KeySorter {
     if (this.sorter.keys !== keys) this.sorter = new WordSorter(keys);
     this.fetchWords(view, 0, count, 0);
     this.sorter.sort(0, count);
-    for (let from = 0, to = 0; from < count; from = to) {
-      to = this.tieEnd(Math.min(from + STRETCH_KEYS, count) - 1, count);
+    // Ranges that are sorted by their words at a depth, the first on top.
+    const pending = [{ from: 0, end: count, depth: 0 }];
+    for (let range = pending.pop(); range; range = pending.pop()) {
+      const { from, end, depth } = range;
+      if (from === end) continue;
+      const to = this.stretchEnd(from, end);
+      pending.push({ from: to, end, depth });
+      if (to - from > 2 * STRETCH_KEYS && !hasEnded(view, keys[from], depth)) {
+        // Many keys start alike, as addresses and dates do.
+        this.fetchWords(view, from, to, depth + 4);
+        this.sorter.sort(from, to);
+        pending.push({ from, end: to, depth: depth + 4 });
+        continue;
+      }
       this.fetchKeys(view, from, to);
-      // Pairs of from and to: ranges that are sorted by their words at `depth`.
+      // Pairs of from and to: ranges that are sorted by their words at `deeper`.
       let ranges = [from, to];
-      for (let depth = 0; ranges.length > 0; depth += 4) ranges = this.breakTies(view, ranges, depth);
+      for (let deeper = depth; ranges.length > 0; deeper += 4) ranges = this.breakTies(view, ranges, deeper);
       take(from, to);
     }
+  }
+
+  /** A stretch parts no tie. One of over twice the usual length is a single tie. */
+  private stretchEnd(from: number, limit: number): number {
+    const { words } = this.sorter;
+    let last = Math.min(from + STRETCH_KEYS, limit) - 1;
+    const end = this.tieEnd(last, limit);
+    if (end - from <= 2 * STRETCH_KEYS || words[from] === words[last]) return end;
+    while (words[last - 1] === words[last]) last--;
+    return last;
   }
 
   /** Where the words that equal the one at `at` end. */
@@ -75,8 +100,7 @@ export class KeySorter {
       for (let from = ranges[range], to = 0; from < end; from = to) {
         to = this.tieEnd(from, end);
         if (to - from === 1) continue;
-        // No key is the start of another, so if one has ended, all are equal.
-        if (keys[from] + depth + 4 >= keyEndAt(view, keys[from])) {
+        if (hasEnded(view, keys[from], depth)) {
           for (let i = from + 1; i < to; i++) keys[i] = -keys[i];
           continue;
         }
