@@ -46,6 +46,8 @@ const FOR_NODE: BuildOptions = {
   logLevel: 'warning',
 };
 
+const REQUIRE = "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);";
+
 /** Code behind an `import()` gets a chunk of its own, so that a process parses only what it uses. */
 async function bundle(outdir: string, entryPoints: Record<string, string>): Promise<void> {
   await build({
@@ -54,7 +56,7 @@ async function bundle(outdir: string, entryPoints: Record<string, string>): Prom
     outdir,
     splitting: true,
     format: 'esm',
-    banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
+    banner: { js: REQUIRE },
     plugins: [nativePackages, lazyStopWords],
   });
 }
@@ -105,9 +107,22 @@ async function buildCommand(): Promise<void> {
   await writeFile('dist/cli/package.json', '{ "type": "commonjs" }\n');
 }
 
-async function buildApp(name: string, moreEntryPoints?: Record<string, string>): Promise<void> {
+/** One function, not a module: V8 checks a module's every variable at each use, but compiles a function's in as constants. */
+async function buildThread(app: string): Promise<void> {
+  await build({
+    ...FOR_NODE,
+    entryPoints: ['shared/worker/thread.ts'],
+    outdir: `dist/apps/${app}`,
+    format: 'iife',
+    define: { 'import.meta.url': 'importMetaUrl' },
+    banner: { js: `${REQUIRE}const importMetaUrl = import.meta.url;` },
+    plugins: [nativePackages, lazyStopWords],
+  });
+}
+
+async function buildApp(name: string): Promise<void> {
   const folder = `dist/apps/${name}`;
-  await bundle(folder, { main: `${name}/main.ts`, ...moreEntryPoints });
+  await bundle(folder, { main: `${name}/main.ts` });
   const description = {
     name: `smelt-${name}`,
     version: smelt.version,
@@ -146,12 +161,13 @@ const withTypes = !process.argv.includes('--no-types');
 for (const folder of ['apps', 'cli', 'lib', ...(withTypes ? ['types'] : [])]) {
   await rm(`dist/${folder}`, { recursive: true, force: true });
 }
-const thread = { thread: 'shared/worker/thread.ts' };
 await Promise.all([
   buildApp('web'),
   buildPages(),
-  buildApp('mapper', thread),
-  buildApp('reducer', thread),
+  buildApp('mapper'),
+  buildThread('mapper'),
+  buildApp('reducer'),
+  buildThread('reducer'),
   buildApp('notifier'),
   buildCommand(),
   bundle('dist/lib', { index: 'shared/blueprints/index.ts', testing: 'shared/blueprints/testing.ts' }),

@@ -95,37 +95,51 @@ describe('keys', () => {
     );
   });
 
+  function checkSort(sorter, all) {
+    const out = new ByteWriter();
+    const starts = all.map((key) => {
+      out.reserve(HEADER_BYTES);
+      out.length += HEADER_BYTES;
+      const start = out.length;
+      writeKey(out, key);
+      out.view.setInt32(start - 4, out.length, true);
+      return start;
+    });
+    const sorted = Int32Array.from(starts);
+    const taken = [];
+    sorter.sort(out.view, sorted, all.length, (from, to) => {
+      expect(sorted[from]).toBeGreaterThan(0);
+      taken.push(...sorted.subarray(from, to));
+    });
+    const places = new Map(starts.map((start, at) => [start, at]));
+    const order = taken.map((start) => places.get(Math.abs(start)));
+    expect(taken.map((start) => start < 0)).toEqual(
+      order.map((at, i) => i > 0 && compare(all[at], all[order[i - 1]]) === 0),
+    );
+    expect(order).toEqual([...all.keys()].sort((a, b) => compare(all[a], all[b])));
+  }
+
   test('are sorted stably, and their repeats marked', () => {
     const sorter = new KeySorter();
     const many = fc
       .array(keys, { minLength: 1, maxLength: 200, size: 'max' })
       .chain((pool) => fc.array(fc.constantFrom(...pool), { maxLength: 600, size: 'max' }));
-    fc.assert(
-      fc.property(many, fc.constantFrom(-1, 0, 9), (given, prefix) => {
-        const all = given.map((key) => (prefix < 0 ? key : ['p'.repeat(prefix), key]));
-        const out = new ByteWriter();
-        const starts = all.map((key) => {
-          out.reserve(HEADER_BYTES);
-          out.length += HEADER_BYTES;
-          const start = out.length;
-          writeKey(out, key);
-          out.view.setInt32(start - 4, out.length, true);
-          return start;
-        });
-        const sorted = Int32Array.from(starts);
-        const taken = [];
-        sorter.sort(out.view, sorted, all.length, (from, to) => {
-          expect(sorted[from]).toBeGreaterThan(0);
-          taken.push(...sorted.subarray(from, to));
-        });
-        const order = taken.map((start) => starts.indexOf(Math.abs(start)));
-        expect(taken.map((start) => start < 0)).toEqual(
-          order.map((at, i) => i > 0 && compare(all[at], all[order[i - 1]]) === 0),
-        );
-        expect(order).toEqual([...all.keys()].sort((a, b) => compare(all[a], all[b])));
-      }),
-      { seed: 1, numRuns: 100 },
+    const property = fc.property(many, fc.constantFrom(-1, 0, 9), (given, prefix) =>
+      checkSort(
+        sorter,
+        given.map((key) => (prefix < 0 ? key : ['p'.repeat(prefix), key])),
+      ),
     );
+    fc.assert(property, { seed: 1, numRuns: 100 });
+  });
+
+  test('are sorted where thousands start alike, or are equal', () => {
+    const starts = fc.constantFrom('', 'a', 'https://example.com/', 'https://example.org/', 'z');
+    const key = fc.oneof(
+      { weight: 4, arbitrary: fc.tuple(starts, fc.nat(3000)).map((parts) => parts.join('')) },
+      fc.constantFrom('https://example.net', 'yes'),
+    );
+    checkSort(new KeySorter(), fc.sample(key, { seed: 1, numRuns: 10_000 }));
   });
 });
 
