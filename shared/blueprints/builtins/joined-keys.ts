@@ -56,14 +56,19 @@ export class JoinedKeys implements Fields {
   }
 }
 
-/** Accents are composed, so that a name is one key however the system that saved it stores them. */
+/** Accents are composed, so that a name is one key however the system that saved it stores them. ASCII has none. */
+function composed(bytes: Buffer, start: number, end: number): string {
+  const text = bytes.toString('utf8', start, end);
+  return text.length === end - start ? text : text.normalize();
+}
+
 export function keyAt({ keys: { bytes }, starts }: KeyTable, id: number, partCount: number): Key {
   if (partCount === 0) return null;
   const parts: Key[] = [];
   const keyEnd = starts[id + 1];
   for (let start = starts[id], end = start; start <= keyEnd; start = ++end) {
     while (end < keyEnd && bytes[end] !== NEXT_PART) end++;
-    parts.push(start < end && bytes[start] === NULL_PART ? null : bytes.toString('utf8', start, end).normalize());
+    parts.push(start < end && bytes[start] === NULL_PART ? null : composed(bytes, start, end));
   }
   return partCount === 1 ? parts[0] : parts;
 }
