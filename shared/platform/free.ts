@@ -3,7 +3,10 @@ import { MessageChannel } from 'node:worker_threads';
 const { port1: bin } = new MessageChannel();
 bin.close();
 
-/** Frees memory that nobody else uses, at once, by sending it to a closed port. The garbage collector would let it pile up. */
-export function free(memory: ArrayBufferLike): void {
-  bin.postMessage(null, [memory as ArrayBuffer]);
+/**
+ * Frees all the memory behind some bytes at once, by sending it to a closed port. The garbage collector would let it pile
+ * up. Nobody else may use that memory, but few bytes are left alone, as they may be in the pool that buffers share.
+ */
+export function free(bytes: Uint8Array): void {
+  if (bytes.length >= Buffer.poolSize) bin.postMessage(null, [bytes.buffer as ArrayBuffer]);
 }

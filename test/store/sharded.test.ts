@@ -17,5 +17,6 @@ test('a job runs through mongos, with the blob collection sharded', { timeout: 6
   const { cursor } = await router.command({ aggregate: 1, pipeline: [{ $shardedDataDistribution: {} }], cursor: {} });
   const { shards } = cursor.firstBatch.find(({ ns }) => ns === 'smelt.blobs');
   expect(shards.map(({ shardName }) => shardName).sort()).toEqual(['config', 'shard']);
-  expect(shards.reduce((bytes, { ownedSizeBytes }) => bytes + ownedSizeBytes, 0)).toBeGreaterThan(input.length * 0.9);
+  const blobs = shards.reduce((count, { numOwnedDocuments }) => count + numOwnedDocuments, 0);
+  expect(blobs).toBeGreaterThan(input.length / 2 ** 20);
 });

@@ -52,7 +52,7 @@ export async function* bytesOf(stream: Readable, cause = BROKEN_CONNECTION): Asy
 export async function* passingBytesOf(request: IncomingMessage): AsyncGenerator<Buffer> {
   for await (const chunk of bytesOf(request)) {
     yield chunk;
-    if (chunk.length === chunk.buffer.byteLength) free(chunk.buffer);
+    if (chunk.length === chunk.buffer.byteLength) free(chunk);
   }
 }
 

@@ -53,8 +53,8 @@ export const overtaken = (job: string): Problem =>
 async function failUpload({ store }: App, job: string, error: Error): Promise<void> {
   const kind = isStoreFull(error) ? 'full' : error instanceof StoreError ? 'store' : 'input';
   const stop = (): Promise<void> => stopJob(store, job, { kind, message: error.message });
-  const free = (): Promise<void> => store.blobs.remove(inputFolder(job));
-  await (kind === 'full' ? free().finally(stop) : stop()).catch(() => {});
+  const discard = (): Promise<void> => store.blobs.remove(inputFolder(job));
+  await (kind === 'full' ? discard().finally(stop) : stop()).catch(() => {});
 }
 
 /** Makes a job from one request. A body that comes quickly is stored first; for any other the job exists meanwhile. */

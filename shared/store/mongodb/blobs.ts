@@ -48,7 +48,7 @@ export class MongoBlobs implements Blobs {
       const document = { checksum: sealBlob(name, bytes), ...(await pack(bytes)) };
       await this.connection.run(() => this.#documents.replaceOne({ _id: name }, document, { upsert: true }));
       this.connection.usage.bytesWritten += document.bytes.length;
-      if (document.bytes !== bytes) free(document.bytes.buffer);
+      if (document.bytes !== bytes) free(document.bytes);
     });
   }
 

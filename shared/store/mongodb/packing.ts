@@ -16,17 +16,17 @@ const QUICKEST = {
   params: { [constants.BROTLI_PARAM_QUALITY]: 0, [constants.BROTLI_PARAM_LGWIN]: Math.log2(MAX_BLOB_BYTES) },
 };
 
-/** zlib then makes no second copy. The piece is never so small as to come from the pool that buffers share. */
+/** zlib then makes no second copy. */
 const inOnePiece = (size: number): BrotliOptions => ({ chunkSize: size + Buffer.poolSize, maxOutputLength: size });
 
 const compress = promisify(brotliCompress);
 const decompress = promisify(brotliDecompress);
 
-/** Works on the thread pool. What does not shrink stays as it is; else the result has memory of its own. */
+/** Works on the thread pool. What does not shrink stays as it is; else the caller may `free` the result. */
 export async function pack(bytes: Uint8Array): Promise<Packed> {
   const packed = await compress(bytes, QUICKEST);
   if (packed.length < bytes.length) return { bytes: packed, size: bytes.length };
-  free(packed.buffer);
+  free(packed);
   return { bytes };
 }
 
@@ -35,6 +35,6 @@ export async function unpack({ bytes, size }: Packed, into: Uint8Array): Promise
   const unpacked = size === undefined ? bytes : await decompress(bytes, inOnePiece(size));
   const { length } = unpacked;
   into.set(unpacked);
-  if (unpacked !== bytes) free(unpacked.buffer);
+  if (unpacked !== bytes) free(unpacked);
   return into.subarray(0, length);
 }
