@@ -2,6 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, openSync } from 'node:fs';
 import type { Socket } from 'node:net';
+import { addAbortSignal } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { APP_NAMES } from '../../shared/platform/instance.ts';
 import type { AppSpec } from '../manifest/manifest.ts';
@@ -56,7 +57,9 @@ export class Container {
   }
 
   adopt(socket: Socket, read: Buffer): void {
-    this.#child.send(read.toString('base64'), socket, () => socket.destroy());
+    // Node holds on to a socket until the child has it, and would never close one that a dead child did not take.
+    addAbortSignal(this.#alive.signal, socket);
+    this.#child.send(read.toString('base64'), socket, { keepOpen: true }, () => socket.destroy());
   }
 
   /** As Cloud Foundry does: SIGTERM to the root process, and SIGKILL to everything once it has had its time. */

@@ -41,3 +41,14 @@ test('one that is refused is told why', async () => {
   const answer = await fetch(sandbox.url + WORDS, { method: 'POST', body: bodyOf('elm') });
   expect([answer.status, (await answer.json()).code]).toEqual([401, 'unauthorized']);
 });
+
+test('those that a dying instance never took are broken off', async () => {
+  await sandbox.scale('web', 1);
+  await sandbox.kill('web', 0, 'SIGSTOP');
+  const headers = { 'content-length': 10 << 20, expect: '100-continue' };
+  const sent = [1, 2, 3].map(() => request(sandbox.url + WORDS, { method: 'POST', headers }));
+  const broken = sent.map((each) => new Promise((resolve) => each.on('error', resolve)));
+  await Promise.all(sent.map((each) => once(each, 'continue')));
+  await sandbox.kill('web', 0);
+  expect(await Promise.all(broken)).toMatchObject(sent.map(() => ({ code: 'ECONNRESET' })));
+});
