@@ -90,9 +90,10 @@ async function run(name: string, args: string[], options: RunOptions): Promise<v
       await (cluster || !mongodb ? attended() : unlessInterrupted(remove, () => attended().finally(remove)));
     } catch (error) {
       if (!(error instanceof InputChanged)) throw error;
-      note('A file changed while it was being read. Starting again, on a copy.');
       await remove();
-      await runOn(api, await listInput(), true);
+      const relisted = await listInput();
+      note('A file changed while it was being read. Starting again, on a copy.');
+      await runOn(api, relisted, true);
     }
   };
   if (cluster) return runOn(cluster);

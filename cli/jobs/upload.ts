@@ -60,7 +60,9 @@ export async function upload(
     const descriptor = typeof from === 'number' ? from : openSync(from, 'r');
     let position = 0;
     if (inPlace && typeof from === 'string' && size >= IN_PLACE_BYTES && (await api.isLocal())) {
-      position = await offerFile(realpathSync(from), fileStamp(fstatSync(descriptor, { bigint: true })), size);
+      const stats = fstatSync(descriptor, { bigint: true });
+      // A file behind /dev/stdin may have been deleted, as a shell's here-document is.
+      if (stats.nlink > 0n) position = await offerFile(realpathSync(from), fileStamp(stats), size);
     }
     while (position < size) {
       if (filled === PIECE_BYTES) await flush();

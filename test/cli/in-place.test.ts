@@ -1,6 +1,6 @@
-import { appendFileSync, rmSync } from 'node:fs';
+import { appendFileSync, closeSync, openSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { folderWith, settled, stepFile } from '../support/files.ts';
 import { startSandbox, type TestSandbox } from '../support/sandbox.ts';
 
@@ -49,6 +49,14 @@ test.each(['--copy', '--detach'])('with %s, the job needs the file no longer', a
   expect((await sandbox.cli(['run', 'words', file, option])).status).toBe(0);
   rmSync(file);
   expect(await rows('rerun', (await jobs())[0].id)).toEqual(COUNTS);
+});
+
+test.runIf(process.platform === 'linux')('a large file that is open but has no name is sent', async () => {
+  const file = await largeFile();
+  const descriptor = openSync(file, 'r');
+  onTestFinished(() => closeSync(descriptor));
+  rmSync(file);
+  expect(await rows('run', 'words', `/proc/${process.pid}/fd/${descriptor}`)).toEqual(COUNTS);
 });
 
 test('large and small files keep their order and their line numbers', async () => {
