@@ -85,7 +85,7 @@ export function sniff(head: Buffer, file: string, encoding: string): FileKind {
     const remedy = encodingRemedy(file, `utf-16${wide}`).slice(0, -1);
     return { ...unreadable('not UTF-8, and looks like UTF-16 with no byte-order mark', remedy), holdsText: true };
   }
-  return unreadable('a binary file, not text', 'Leave it out or, if it is text after all, name its encoding');
+  return unreadable('a binary file, not text', 'Leave it out or, if it is UTF-16 or UTF-32 text, name its encoding');
 }
 
 /** Text has a stray control character at most. Where it is not UTF-8 either, fewer are enough to tell. */
