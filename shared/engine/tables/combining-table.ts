@@ -1,6 +1,6 @@
 import { ByteWriter } from '../rows/bytes.ts';
 import type { Key } from '../rows/data.ts';
-import { type StoredKey, writeKey } from '../rows/key-codec.ts';
+import { writeKey } from '../rows/key-codec.ts';
 import type { Run } from '../rows/run.ts';
 import { detached, valueAt, writeValue } from '../rows/value-codec.ts';
 import type { Combiner } from '../step.ts';
@@ -47,7 +47,7 @@ export class CombiningTable implements Collector {
     this.bypassed = options.mostlyDistinct;
   }
 
-  add(key: Key | StoredKey, value: unknown): void {
+  add(key: Key, value: unknown): void {
     if (this.bypassed) this.pass(key, this.combiner.start(value));
     // A partial result may keep parts of the value, which the emitter may change or emit under another key.
     else this.take(key, this.combiner.start(typeof value === 'object' ? detached(value) : value));
@@ -58,7 +58,7 @@ export class CombiningTable implements Collector {
     return this.buffer.finish();
   }
 
-  private pass(key: Key | StoredKey, partial: unknown): void {
+  private pass(key: Key, partial: unknown): void {
     const { buffer } = this;
     const out = buffer.begin();
     writeKey(out, key);
@@ -71,7 +71,7 @@ export class CombiningTable implements Collector {
     }
   }
 
-  private take(key: Key | StoredKey, partial: unknown): void {
+  private take(key: Key, partial: unknown): void {
     const { keys } = this;
     this.rows++;
     // Only numbers wait, since any other value may be large, or keep something large alive.

@@ -1,6 +1,6 @@
 import { ByteWriter } from '../rows/bytes.ts';
 import type { Key } from '../rows/data.ts';
-import { type StoredKey, writeKey } from '../rows/key-codec.ts';
+import { writeKey } from '../rows/key-codec.ts';
 import { codeAt } from '../rows/string-codec.ts';
 import { FREE_TAG, KeyTable, LONG, QUEUE_KEYS, SHORT_BYTES, spellBytes } from './key-table.ts';
 
@@ -28,13 +28,13 @@ export class KeyIds extends KeyTable {
   }
 
   /** Returns the key's id, as `add` does. The queue must be empty. */
-  addKey(key: Key | StoredKey): number {
+  addKey(key: Key): number {
     if (typeof key === 'string' && this.spellText(key)) return this.addSpelt(0, key);
     this.spellStored(key);
     return this.addSpelt(0, undefined);
   }
 
-  enqueue(key: Key | StoredKey): void {
+  enqueue(key: Key): void {
     if (typeof key === 'string' && this.spellText(key)) this.texts[this.queued] = key;
     else this.storedBytes = this.spellStored(key);
     this.queued++;
@@ -75,7 +75,7 @@ export class KeyIds extends KeyTable {
   }
 
   /** The same for any key. Returns where it ends in `stored`. */
-  private spellStored(key: Key | StoredKey): number {
+  private spellStored(key: Key): number {
     const { stored, storedBytes, bounds, queued } = this;
     stored.length = storedBytes;
     writeKey(stored, key);

@@ -39,7 +39,7 @@ export class Sinks {
       const leaders = step.order === 'highest-first' && !step.reduce ? this.leaders : undefined;
       const options = { combiner, leaders, mostlyDistinct: step.scan !== undefined };
       const table = this.open(sink, () => new CombiningTable(this.scratch, this.memoryBytes, options));
-      return (key, value) => table.add(key === undefined ? needKey() : key, value);
+      return (key, value) => table.add(key === undefined ? needKey() : plainKey(key), value);
     }
     const rows = this.rows(sink);
     return (key, value) => {
