@@ -17,7 +17,7 @@ const FLUSH_BYTES = 96 << 20;
 /** A stage this large is taken to be busy rather than waiting, until it has shown its speed. */
 const BUSY_BYTES = { input: 32 << 20, sink: 4 << 20 };
 /** A task that follows an upload, or its preparing, starts before those after it can, so it takes this much more than its share. */
-const HEAD_START = { longText: 1.22, other: 1.04 };
+const HEAD_START = { longText: 1.32, other: 1.04 };
 /** A shorter one arrives in too little time to matter. */
 const LONG_TEXT_BYTES = 256 << 20;
 /** A task that reads a sink fetches a block of every run before it starts, so it is not worth less than this. */
