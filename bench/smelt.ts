@@ -1,8 +1,8 @@
 import { once } from 'node:events';
-import { createReadStream, createWriteStream, statSync } from 'node:fs';
+import { closeSync, createWriteStream, openSync, readSync, statSync } from 'node:fs';
 import { type IncomingMessage, request } from 'node:http';
 import { basename, dirname, extname, join } from 'node:path';
-import type { Readable } from 'node:stream';
+import type { Writable } from 'node:stream';
 import { json, text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import type { JobPage } from '../shared/jobs/answers.ts';
@@ -23,7 +23,16 @@ export const WORDS: Recipe = { blueprint: 'words' };
 
 export const ownBlueprint = (name: string): string => join(ROOT, 'bench/blueprints', name);
 
-export const fileBody = (file: string): Readable => createReadStream(file, { highWaterMark: MB });
+/** Through one buffer, as curl does. A file stream's garbage would take a fifth of the CPU that is being measured. */
+async function sendFile(file: string, to: Writable): Promise<void> {
+  const descriptor = openSync(file, 'r');
+  const buffer = Buffer.allocUnsafe(Math.min(MB, statSync(file).size));
+  for (let read = readSync(descriptor, buffer); read > 0; read = readSync(descriptor, buffer)) {
+    await new Promise((written) => to.write(buffer.subarray(0, read), written));
+  }
+  closeSync(descriptor);
+  to.end();
+}
 
 export function succeeded({ status, stdout, stderr }: CliResult): string {
   if (status !== 0) throw new Error(`smelt ended with status ${status}: ${stderr.trim().slice(-1000)}`);
@@ -58,10 +67,10 @@ export class Smelt {
   }
 
   /** Not by `fetch`, whose streams would take much of the CPU that is being measured. */
-  async send(method: string, path: string, body?: string | Readable, headers = {}): Promise<IncomingMessage> {
+  async send(method: string, path: string, body?: string | { file: string }, headers = {}): Promise<IncomingMessage> {
     const { url, token } = this.sandbox;
     const sent = request(`${url}/api${path}`, { method, headers: { ...headers, authorization: `Bearer ${token}` } });
-    if (typeof body === 'object') body.pipe(sent);
+    if (typeof body === 'object') void sendFile(body.file, sent);
     else sent.end(body);
     const [response] = (await once(sent, 'response')) as [IncomingMessage];
     if (Number(response.statusCode) >= 300) throw new Error(`${method} ${path} answered ${await text(response)}`);
@@ -86,7 +95,7 @@ export class Smelt {
   private post(recipe: Recipe, input: string, option: string): Promise<IncomingMessage> {
     const path = `/jobs?${queryOf(recipe)}&name=${basename(input)}&${option}`;
     // As curl and browsers do, it says how long the body is.
-    return this.send('POST', path, fileBody(input), { 'content-length': statSync(input).size });
+    return this.send('POST', path, { file: input }, { 'content-length': statSync(input).size });
   }
 
   /** Deletes every job, so that the next run finds nothing of the last. */

@@ -7,7 +7,7 @@ import { aim, type Case, MB } from '../case.ts';
 import { english } from '../inputs/text.ts';
 import { formatShare, formatTime, repeat, until } from '../measure.ts';
 import { type Runner, race } from '../race.ts';
-import { fileBody, type Smelt } from '../smelt.ts';
+import type { Smelt } from '../smelt.ts';
 
 const SOCKETS = 200;
 const TUS = { 'tus-resumable': '1.0.0', 'upload-offset': 0, 'content-type': 'application/offset+octet-stream' };
@@ -30,7 +30,7 @@ function watchedUpload(smelt: Smelt, count: number): Runner {
   };
   return {
     ...smelt.runner(`${count} sockets`, async (input, output) => {
-      await text(await smelt.send('PATCH', `/uploads/${id}`, fileBody(input), TUS));
+      await text(await smelt.send('PATCH', `/uploads/${id}`, { file: input }, TUS));
       await smelt.json('GET', `/jobs/${id}?wait=true`);
       await smelt.download(id, output);
     }),
