@@ -4,8 +4,8 @@ const { port1: bin } = new MessageChannel();
 bin.close();
 
 /**
- * Frees all the memory behind some bytes at once, by sending it to a closed port. The garbage collector would let it pile
- * up. Nobody else may use that memory, but few bytes are left alone, as they may be in the pool that buffers share.
+ * Frees all the memory behind some bytes at once, by sending it to a closed port. The garbage collector would let it
+ * pile up. Nobody else may use that memory. A small buffer is left alone, as it may be in the pool that buffers share.
  */
 export function free(bytes: Uint8Array): void {
   if (bytes.length >= Buffer.poolSize) bin.postMessage(null, [bytes.buffer as ArrayBuffer]);

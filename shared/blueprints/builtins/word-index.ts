@@ -5,7 +5,7 @@ import { countWords } from './word-scanner.ts';
 
 type Posting = [file: string, count: number];
 
-/** A counter's tables keep their size, and emptying large ones for each of many small files would be slow. */
+/** A counter's table of very long tokens keeps its size, and emptying it for each of many small files would be slow. */
 const MOST_BYTES_FOR_REUSE = 1 << 16;
 
 export default mapReduce({

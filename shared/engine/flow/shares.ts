@@ -16,7 +16,7 @@ const GROWTH_BYTES = 256 << 20;
 const FLUSH_BYTES = 96 << 20;
 /** A stage this large is taken to be busy rather than waiting, until it has shown its speed. */
 const BUSY_BYTES = { input: 32 << 20, sink: 4 << 20 };
-/** A task that follows an upload, or its preparing, starts before those after it can, so it takes this much more than its share. */
+/** A task that follows its input starts before those after it can, so it takes this much more than its share. */
 const HEAD_START = { longText: 1.32, other: 1.04 };
 /** A shorter one arrives in too little time to matter. */
 const LONG_TEXT_BYTES = 256 << 20;
@@ -49,9 +49,7 @@ export function* sharesOf(sharing: Sharing): Generator<Range> {
   const largest = stage.rate === undefined ? FIRST_TASK_BYTES : stage.rate * TASK_MS * 0.8;
   // Whole waves of equal tasks end together.
   const size = Math.ceil(Math.max(1, smallestShare(sharing), even / Math.ceil(even / largest) || 0));
-  const isLongText = scansText(sharing) && lengthOf(open) > LONG_TEXT_BYTES;
-  // Text that has arrived is prepared in no time, as only the ends of its chunks are read.
-  const headStart = scansText(sharing) && !sharing.arriving ? 1 : isLongText ? HEAD_START.longText : HEAD_START.other;
+  const headStart = headStartOf(sharing, lengthOf(open));
   for (const gap of open) {
     // Equal parts leave no sliver, which would be light enough to start out of turn and make way for the next sliver.
     const parts = Math.ceil(lengthOf([gap]) / size);
@@ -59,6 +57,13 @@ export function* sharesOf(sharing: Sharing): Generator<Range> {
     for (let from = gap.from; from < Math.min(gap.to, end); from += part)
       yield { from, to: Math.min(from + part, gap.to) };
   }
+}
+
+function headStartOf(sharing: Sharing, openBytes: number): number {
+  if (!scansText(sharing)) return HEAD_START.other;
+  // Text that has arrived is prepared in no time, as only the ends of its chunks are read.
+  if (!sharing.arriving) return 1;
+  return openBytes > LONG_TEXT_BYTES ? HEAD_START.longText : HEAD_START.other;
 }
 
 /** Only text for a scanner is cut into chunks this large unasked. */
