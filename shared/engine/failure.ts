@@ -1,3 +1,5 @@
+import type { StoreError } from '../store/store.ts';
+
 /** Where a record came from. */
 export interface Place {
   file: string;
@@ -22,6 +24,11 @@ export interface Failure {
   /** Other options could get the same input through, so the rest of an upload is still taken for a rerun. */
   adjustable?: boolean;
 }
+
+export const storeFailure = ({ reason, message }: Pick<StoreError, 'reason' | 'message'>): Failure => ({
+  kind: reason === 'full' || reason === 'changed' ? reason : 'store',
+  message,
+});
 
 /** Input that the job cannot use. The message names the file, the cause and the remedy. */
 export class InputError extends Error {

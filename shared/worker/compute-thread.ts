@@ -1,6 +1,5 @@
 import { MessageChannel, Worker } from 'node:worker_threads';
-import { atPlace, type Failure } from '../engine/failure.ts';
-import { storeFailure } from '../engine/tasks/blame.ts';
+import { atPlace, type Failure, storeFailure } from '../engine/failure.ts';
 import { Vitals } from '../engine/tasks/vitals.ts';
 import type { Report } from '../jobs/ledger.ts';
 import type { LogLine } from '../jobs/log.ts';

@@ -1,4 +1,5 @@
 // The input of a job that is not a stream: one entry, rewritten by compare-and-swap while its batch arrives.
+import { type Failure, storeFailure } from '../../shared/engine/failure.ts';
 import type { InputFile } from '../../shared/engine/input/batch.ts';
 import { freshName } from '../../shared/jobs/id.ts';
 import { type Arrival, type Content, type Entry, entries, entryId, inputFolder } from '../../shared/jobs/input-log.ts';
@@ -51,10 +52,11 @@ export const overtaken = (job: string): Problem =>
 
 /** Fails the job, and frees at once the room that other jobs now lack. If the store refuses, the sweeper does both. */
 async function failUpload({ store }: App, job: string, error: Error): Promise<void> {
-  const kind = isStoreFull(error) ? 'full' : error instanceof StoreError ? 'store' : 'input';
-  const stop = (): Promise<void> => stopJob(store, job, { kind, message: error.message });
+  const failure: Failure =
+    error instanceof StoreError ? storeFailure(error) : { kind: 'input', message: error.message };
+  const stop = (): Promise<void> => stopJob(store, job, failure);
   const discard = (): Promise<void> => store.blobs.remove(inputFolder(job));
-  await (kind === 'full' ? discard().finally(stop) : stop()).catch(() => {});
+  await (failure.kind === 'full' ? discard().finally(stop) : stop()).catch(() => {});
 }
 
 /** Makes a job from one request. A body that comes quickly is stored first; for any other the job exists meanwhile. */

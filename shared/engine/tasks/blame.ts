@@ -1,6 +1,15 @@
 import { messageOf } from '../../platform/errors.ts';
 import { StoreError } from '../../store/store.ts';
-import { atPlace, BadRecord, type Failure, InputError, JobFailed, Misread, type Place } from '../failure.ts';
+import {
+  atPlace,
+  BadRecord,
+  type Failure,
+  InputError,
+  JobFailed,
+  Misread,
+  type Place,
+  storeFailure,
+} from '../failure.ts';
 import { tooManyBad } from '../flow/tally.ts';
 
 /** Keeps a record short enough to show, and to store in the ledger. */
@@ -12,11 +21,6 @@ export interface Scene {
   place?: Place;
   stack?: string;
 }
-
-export const storeFailure = ({ reason, message }: Pick<StoreError, 'reason' | 'message'>): Failure => ({
-  kind: reason === 'full' || reason === 'changed' ? reason : 'store',
-  message,
-});
 
 /** Puts whatever a task threw into words. */
 export function failureOf(error: unknown, { step, place, stack }: Scene): Failure {
