@@ -3,8 +3,9 @@ import { BATCH_ROWS, type Fields, KeyTable } from '../index.ts';
 const RECENT_BITS = 13;
 
 /**
- * The ids of groups' keys, a batch at a time. Most jobs have few keys, and short ones, so those lately seen are kept
- * where one look finds them. Such an entry is 32 bytes: the key as four integers, its length plus one, and its id.
+ * The ids of groups' keys, a batch at a time. Most jobs have few keys, and short ones. While that holds, those lately
+ * seen are kept where one look finds them, in a third of a table's time. Such an entry is 32 bytes: the key as four
+ * integers, its length plus one, and its id.
  */
 export class GroupKeys {
   readonly table = new KeyTable();
@@ -16,17 +17,22 @@ export class GroupKeys {
   private awaiting = -1;
 
   add(fields: Fields, field: number): void {
+    if (this.table.size > 1 << RECENT_BITS) this.table.addAll(fields, field, this.ids);
+    else this.addFew(fields, field);
+  }
+
+  clear(): void {
+    if (this.table.size > 0) new Uint8Array(this.recent.buffer).fill(0);
+    this.table.clear();
+  }
+
+  private addFew(fields: Fields, field: number): void {
     const { bytes, starts, ends, width, size } = fields;
     if (this.view.buffer !== bytes.buffer) this.view = new DataView(bytes.buffer);
     for (let row = this.recall(fields, field, 0); row < size; row = this.recall(fields, field, row + 1)) {
       this.ids[row] = this.table.add(bytes, starts[row * width + field], ends[row * width + field]);
       if (this.awaiting >= 0) this.recent.setInt32(this.awaiting | 20, this.ids[row], true);
     }
-  }
-
-  clear(): void {
-    if (this.table.size > 0) new Uint8Array(this.recent.buffer).fill(0);
-    this.table.clear();
   }
 
   /** Returns the first row whose key is not a recent one. Any call would slow this loop. */

@@ -1,21 +1,15 @@
 import {
-  BadRecord,
+  BATCH_ROWS,
   type Chunk,
   type Context,
   CsvBatches,
   type CsvLayout,
   eachRecord,
   findColumn,
-  jsonField,
-  mayRespellNumbers,
+  JsonFields,
   NumberColumn,
   type NumberStyle,
-  parseJsonAsWritten,
-  type RecordReader,
-  readRecords,
   type Scanner,
-  toJson,
-  type Value,
 } from '../index.ts';
 import type { GroupTable } from './group-table.ts';
 import { JoinedKeys } from './joined-keys.ts';
@@ -23,12 +17,14 @@ import { JoinedKeys } from './joined-keys.ts';
 const JSON_STYLE: NumberStyle = { decimal: 'point' };
 
 /**
- * Puts the rows of CSV or JSON Lines into a table. Ordinary CSV rows go from bytes to sums with no string made, a batch
+ * Puts the rows of CSV or JSON Lines into a table. Ordinary rows go from bytes to sums with no string made, a batch
  * at a time and a column at a time. All of a row's numbers are read before any is added, so a bad row leaves no trace.
  */
 export class GroupScanner implements Scanner {
   private readonly columns: NumberColumn[];
   private readonly joined = new JoinedKeys();
+  /** Its fields are the measured columns, and then those of the key. */
+  private readonly json: JsonFields;
 
   /** `textStyle` is for numbers that JSON holds as strings. */
   constructor(
@@ -39,15 +35,22 @@ export class GroupScanner implements Scanner {
     private readonly context: Pick<Context, 'reject'>,
   ) {
     this.columns = measured.map((name) => new NumberColumn(name));
+    this.json = new JsonFields([...measured, ...by]);
   }
 
   scan(chunk: Chunk): number {
-    const { csv, file } = chunk;
-    if (!csv) return eachRecord(readRecords(chunk, { records: 'jsonl' }), file, this.context, this.addJson);
+    return chunk.csv ? this.scanCsv(chunk, chunk.csv) : this.scanJson(chunk);
+  }
+
+  flush(): void {
+    this.table.flush();
+  }
+
+  private scanCsv(chunk: Chunk, csv: CsvLayout): number {
     const keyFields = this.by.map((name) => placeOf(name, csv));
     const numberFields = this.measured.map((name) => placeOf(name, csv));
     let rows = 0;
-    eachRecord(new CsvBatches(chunk, csv), file, this.context, (batch) => {
+    eachRecord(new CsvBatches(chunk, csv), chunk.file, this.context, (batch) => {
       for (let column = 0; column < numberFields.length; column++) {
         readColumn(batch, numberFields[column], csv.numbers[numberFields[column]], this.columns[column]);
       }
@@ -56,10 +59,6 @@ export class GroupScanner implements Scanner {
       rows += batch.size;
     });
     return rows;
-  }
-
-  flush(): void {
-    this.table.flush();
   }
 
   private joinKeys(batch: CsvBatches, fields: number[]): JoinedKeys {
@@ -75,32 +74,31 @@ export class GroupScanner implements Scanner {
     return joined;
   }
 
-  private readonly addJson = (reader: RecordReader): void => {
-    const { record } = reader;
-    const { joined, measured, columns } = this;
-    if (typeof record !== 'object' || record === null) throw new BadRecord('The line is not a JSON object.');
-    const written = mayRespellNumbers(reader.text()) ? parseJsonAsWritten(reader.text()) : record;
-    for (let column = 0; column < measured.length; column++) {
-      const value = jsonField(record, measured[column]) ?? '';
-      const isNumber = typeof value === 'number';
-      const text = textOf(isNumber ? jsonField(written, measured[column]) : value);
-      joined.clear().addText(text);
-      columns[column].read(joined.endKey(), 0, isNumber ? JSON_STYLE : this.textStyle, () => text);
-    }
+  private scanJson(chunk: Chunk): number {
+    const { joined, columns, table } = this;
     joined.clear();
-    for (const name of this.by) {
-      const value = jsonField(record, name) ?? null;
-      if (value === null) joined.addNull();
-      else joined.addText(textOf(typeof value === 'number' ? jsonField(written, name) : value));
-    }
-    this.table.addRows(joined.endKey(), 0, columns);
-  };
+    const rows = eachRecord(this.json.open(chunk), chunk.file, this.context, (json) => {
+      const { bytes, starts, ends, kinds, width } = json;
+      for (let field = 0; field < columns.length; field++) {
+        columns[field].read(json, field, kinds[field] === 'number' ? JSON_STYLE : this.textStyle, joined.size);
+      }
+      for (let field = columns.length; field < width; field++) {
+        if (kinds[field] === 'null') joined.addNull();
+        else joined.addBytes(bytes, starts[field], ends[field]);
+      }
+      if (joined.endKey().size < BATCH_ROWS) return;
+      table.addRows(joined, 0, columns);
+      joined.clear();
+    });
+    table.addRows(joined, 0, columns);
+    return rows;
+  }
 }
 
 /** A bad number ends the batch before its row, which then starts the next batch and is refused alone. */
 function readColumn(batch: CsvBatches, field: number, style: NumberStyle, column: NumberColumn): void {
   try {
-    column.read(batch, field, style, (at) => batch.field(at));
+    column.read(batch, field, style);
   } catch (error) {
     batch.shorten(Math.max(column.size, 1));
     if (column.size === 0) throw error;
@@ -112,5 +110,3 @@ function placeOf(name: string, { columns }: CsvLayout): number {
   if (place < 0) throw new Error(`There is no column "${name}". The columns are ${columns.join(', ')}.`);
   return place;
 }
-
-const textOf = (value: unknown): string => (typeof value === 'object' ? toJson(value as Value) : String(value));

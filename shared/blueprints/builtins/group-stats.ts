@@ -1,20 +1,18 @@
-import { Decimal, type Exact, max, min } from '../index.ts';
+import { bigPowerOfTen, Decimal, type Exact, max, min, POWERS_OF_TEN } from '../index.ts';
 
 type Units = Exact['units'];
 
-/** What is known of some numbers, with nothing rounded. `sum`, `min` and `max` are in units of 10 ** -`scale`. */
+/**
+ * What is known of some numbers, with nothing rounded. `sum`, `min` and `max` are in units of 10 ** -`scale`. The last two
+ * mean nothing unless one of them was asked for.
+ */
 export type Stats = [count: number, scale: number, sum: Units, min: Units, max: Units];
-
-/** The powers of ten that a double holds exactly. */
-export const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, exponent) => Number(`1e${exponent}`));
-const bigPowersOfTen: bigint[] = [];
 
 function shifted(units: Units, places: number): Units {
   if (places === 0) return units;
   if (typeof units === 'number' && Number.isSafeInteger(units * POWERS_OF_TEN[places]))
     return units * POWERS_OF_TEN[places];
-  bigPowersOfTen[places] ??= 10n ** BigInt(places);
-  return BigInt(units) * bigPowersOfTen[places];
+  return BigInt(units) * bigPowerOfTen(places);
 }
 
 function added(a: Units, b: Units): Units {

@@ -1,37 +1,48 @@
-import type { Exact, Fields, Key, NumberColumn } from '../index.ts';
+import { type Fields, type Key, LIMBS, NO_LIMBS, type NumberColumn, unitsOf } from '../index.ts';
 import { GroupKeys } from './group-keys.ts';
-import { mergeStats, POWERS_OF_TEN, type Stats, statsOf } from './group-stats.ts';
+import { mergeStats, type Stats, statsOf } from './group-stats.ts';
 import { keyAt } from './joined-keys.ts';
 
 /** A group's rows, and then the numbers in each measured column. With no such column it is only the count. */
 export type Totals = number | [count: number, ...columns: (Stats | null)[]];
 
-// A key's row of `cells` is its count, and then these five for each measured column, in the order of `Stats`.
+/** A column of numbers, and whether their least and greatest are wanted. */
+export interface Measured {
+  name: string;
+  withExtremes: boolean;
+}
+
+// A key's row of `cells` is its count, and then these for each measured column, in the order of `Stats`. The sum and
+// the extremes are limbs, as in a `NumberColumn`.
 const COUNT = 0;
 const SCALE = 1;
 const SUM = 2;
-const MIN = 3;
-const MAX = 4;
-const STATS_CELLS = 5;
+const MIN = 5;
+const MAX = 8;
+/** So many limbs of decimal places add up to a safe integer. */
+const MOST_COUNT = 8192;
 const LARGE_STATS_BYTES = 400;
 
-const fitsDoubles = (stats: Stats): stats is Stats & number[] => stats.every((part) => typeof part === 'number');
-
-/** Adds up rows by key, in scaled integers that are kept in one array. Only what outgrows those makes an object. */
+/** Adds up rows by key, in integers that are kept in one array. Only what outgrows those makes an object. */
 export class GroupTable {
   private readonly keys = new GroupKeys();
-  private readonly stride: number;
+  /** Where each measured column starts in a key's row. */
+  private readonly firsts: number[] = [];
+  private readonly stride: number = 1;
   private cells: Float64Array;
   /** By cell: the numbers that its doubles could not take exactly. */
   private readonly large = new Map<number, Stats | null>();
 
   constructor(
     private readonly keyParts: number,
-    private readonly columns: number,
+    private readonly measured: readonly Measured[],
     private readonly memoryBytes: number,
     private readonly emit: (key: Key, totals: Totals) => void,
   ) {
-    this.stride = 1 + columns * STATS_CELLS;
+    for (const { withExtremes } of measured) {
+      this.firsts.push(this.stride);
+      this.stride += (withExtremes ? MAX : SUM) + LIMBS;
+    }
     this.cells = new Float64Array(this.stride * 256);
   }
 
@@ -51,6 +62,23 @@ export class GroupTable {
     if (held > this.memoryBytes) this.flush();
   }
 
+  flush(): void {
+    const { keys, cells, stride, firsts, large } = this;
+    const totals: Totals = [0, ...firsts.map(() => null)];
+    for (let id = 0; id < keys.table.size; id++) {
+      totals[0] = cells[id * stride];
+      for (let column = 0; column < firsts.length; column++) {
+        const cell = id * stride + firsts[column];
+        const stats = this.statsAt(cell, column);
+        totals[column + 1] = large.size === 0 ? stats : mergeStats(stats, large.get(cell) ?? null);
+      }
+      this.emit(keyAt(keys.table, id, this.keyParts), firsts.length === 0 ? totals[0] : totals);
+    }
+    cells.fill(0, 0, keys.table.size * stride);
+    keys.clear();
+    large.clear();
+  }
+
   private countRows(rows: number): void {
     const { cells, stride } = this;
     const { ids } = this.keys;
@@ -58,76 +86,72 @@ export class GroupTable {
   }
 
   private addColumn(column: number, numbers: NumberColumn, rows: number): void {
-    const { units, scales, others } = numbers;
-    const first = 1 + column * STATS_CELLS;
-    for (let row = this.addFitting(first, numbers, 0, rows); row < rows; ) {
-      const number = Number.isNaN(units[row]) ? others[row] : { units: units[row], scale: scales[row] };
-      if (number) this.addUnfitting(this.keys.ids[row] * this.stride + first, number);
-      row = this.addFitting(first, numbers, row + 1, rows);
+    for (
+      let row = this.addFitting(column, numbers, 0, rows);
+      row < rows;
+      row = this.addFitting(column, numbers, row, rows)
+    ) {
+      const cell = this.keys.ids[row] * this.stride + this.firsts[column];
+      if (numbers.scales[row] === NO_LIMBS) {
+        const other = numbers.others[row++];
+        if (other) this.addLarge(cell, statsOf(other));
+      } else {
+        this.addLarge(cell, this.statsAt(cell, column));
+        this.cells.fill(0, cell, cell + SUM + LIMBS);
+      }
     }
   }
 
-  /** Stops at the first number that does not fit its cell as that stands, and returns its row. */
-  private addFitting(first: number, { units, scales }: NumberColumn, from: number, rows: number): number {
+  /** Returns the first row that has no limbs, or whose cell is full. Any call would slow this loop. */
+  private addFitting(column: number, { limbs, scales }: NumberColumn, from: number, rows: number): number {
     const { cells, stride } = this;
     const { ids } = this.keys;
-    const powers = POWERS_OF_TEN;
-    for (let row = from; row < rows; row++) {
-      const cell = (Math.imul(ids[row], stride) + first) | 0;
-      const places = ((cells[(cell + SCALE) | 0] | 0) - scales[row]) | 0;
-      const count = cells[(cell + COUNT) | 0];
-      if (count === 0 && !Number.isNaN(units[row])) {
-        cells[cell + COUNT] = 1;
-        cells[cell + SCALE] = scales[row];
-        cells[cell + SUM] = cells[cell + MIN] = cells[cell + MAX] = units[row];
-        continue;
-      }
-      if (places >>> 0 >= powers.length) return row;
-      const value = units[row] * powers[places];
-      const sum = cells[(cell + SUM) | 0] + value;
-      if (!(Math.abs(value) <= Number.MAX_SAFE_INTEGER && Math.abs(sum) <= Number.MAX_SAFE_INTEGER)) return row;
-      cells[(cell + COUNT) | 0] = count + 1;
-      cells[(cell + SUM) | 0] = sum;
-      if (value < cells[(cell + MIN) | 0]) cells[(cell + MIN) | 0] = value;
-      if (value > cells[(cell + MAX) | 0]) cells[(cell + MAX) | 0] = value;
+    const first = this.firsts[column];
+    const { withExtremes } = this.measured[column];
+    for (let row = from | 0; row < rows; row = (row + 1) | 0) {
+      const cell = (Math.imul(ids[row], stride) + first) & 0xfffffff;
+      const limb = Math.imul(row, LIMBS) & 0xffff;
+      const scale = scales[row];
+      const a = limbs[limb];
+      const b = limbs[limb + 1];
+      const c = limbs[limb + 2];
+      const count = cells[cell + COUNT];
+      const sum = cells[cell + SUM] + a;
+      if (scale === NO_LIMBS || count === MOST_COUNT || Math.abs(sum) > Number.MAX_SAFE_INTEGER) return row;
+      cells[cell + COUNT] = count + 1;
+      if (scale > cells[cell + SCALE]) cells[cell + SCALE] = scale;
+      cells[cell + SUM] = sum;
+      cells[cell + SUM + 1] += b;
+      cells[cell + SUM + 2] += c;
+      if (withExtremes === false || (count > 0 && a > cells[cell + MIN] && a < cells[cell + MAX])) continue;
+      if (count === 0 || compareLimbs(a, b, c, cells, cell + MIN) < 0) setLimbs(a, b, c, cells, cell + MIN);
+      if (count === 0 || compareLimbs(a, b, c, cells, cell + MAX) > 0) setLimbs(a, b, c, cells, cell + MAX);
     }
     return rows;
-  }
-
-  /** The cell keeps all that doubles can hold exactly. */
-  private addUnfitting(cell: number, number: Exact): void {
-    const own = statsOf(number);
-    const earlier = this.statsAt(cell);
-    const merged = fitsDoubles(own) ? (mergeStats(earlier, own) as Stats) : own;
-    if (fitsDoubles(merged)) this.cells.set(merged, cell);
-    else if (fitsDoubles(own)) {
-      this.addLarge(cell, earlier);
-      this.cells.set(own, cell);
-    } else this.addLarge(cell, own);
-  }
-
-  flush(): void {
-    const { keys, cells, stride } = this;
-    for (let id = 0; id < keys.table.size; id++) {
-      const row = id * stride;
-      const totals: Totals = [cells[row]];
-      for (let cell = row + 1; cell < row + stride; cell += STATS_CELLS) {
-        totals.push(mergeStats(this.statsAt(cell), this.large.get(cell) ?? null));
-      }
-      this.emit(keyAt(keys.table, id, this.keyParts), this.columns === 0 ? cells[row] : totals);
-    }
-    cells.fill(0, 0, keys.table.size * stride);
-    keys.clear();
-    this.large.clear();
   }
 
   private addLarge(cell: number, stats: Stats | null): void {
     this.large.set(cell, mergeStats(this.large.get(cell) ?? null, stats));
   }
 
-  private statsAt(cell: number): Stats | null {
+  private statsAt(cell: number, column: number): Stats | null {
     const { cells } = this;
     if (cells[cell + COUNT] === 0) return null;
-    return [cells[cell + COUNT], cells[cell + SCALE], cells[cell + SUM], cells[cell + MIN], cells[cell + MAX]];
+    const scale = cells[cell + SCALE];
+    const stats: Stats = [cells[cell + COUNT], scale, unitsOf(cells, cell + SUM, scale), 0, 0];
+    if (this.measured[column].withExtremes) {
+      stats[3] = unitsOf(cells, cell + MIN, scale);
+      stats[4] = unitsOf(cells, cell + MAX, scale);
+    }
+    return stats;
   }
+}
+
+const compareLimbs = (a: number, b: number, c: number, cells: Float64Array, at: number): number =>
+  a !== cells[at] ? a - cells[at] : b !== cells[at + 1] ? b - cells[at + 1] : c - cells[at + 2];
+
+function setLimbs(a: number, b: number, c: number, cells: Float64Array, at: number): void {
+  cells[at] = a;
+  cells[at + 1] = b;
+  cells[at + 2] = c;
 }

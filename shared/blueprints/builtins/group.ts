@@ -1,7 +1,7 @@
 import { columnList, csvParams, type Emit, type Key, mapReduce, type Params, type ValuesOf } from '../index.ts';
 import { GroupScanner } from './group-scanner.ts';
 import { MEASURES, mergeStats, type Stats } from './group-stats.ts';
-import { GroupTable, type Totals } from './group-table.ts';
+import { GroupTable, type Measured, type Totals } from './group-table.ts';
 
 const params = {
   by: {
@@ -20,17 +20,19 @@ type Measure = keyof typeof MEASURES;
 /** The columns that the parameters name. Each measured one is read once, however many figures it gives. */
 function planOf(values: ValuesOf<typeof params>): {
   by: string[];
-  measured: string[];
+  measured: Measured[];
   figures: { heading: string; measure: Measure; column: number }[];
 } {
   const asked = (Object.keys(MEASURES) as Measure[]).flatMap((measure) =>
     columnList(values[measure]).map((name) => ({ measure, name })),
   );
-  const measured = [...new Set(asked.map(({ name }) => name))];
+  const names = [...new Set(asked.map(({ name }) => name))];
+  const extremes = [...columnList(values.min), ...columnList(values.max)];
+  const measured = names.map((name) => ({ name, withExtremes: extremes.includes(name) }));
   const figures = asked.map(({ measure, name }) => ({
     heading: `${measure}(${name})`,
     measure,
-    column: measured.indexOf(name),
+    column: names.indexOf(name),
   }));
   return { by: columnList(values.by), measured, figures };
 }
@@ -49,13 +51,14 @@ export default mapReduce({
   params,
   input(values) {
     const { by, measured } = planOf(values);
-    return { records: 'table', columns: [...new Set([...by, ...measured])] };
+    return { records: 'table', columns: [...new Set([...by, ...measured.map(({ name }) => name)])] };
   },
   setup: (context) => planOf(context.params),
   scan(emit: Emit<Key, Totals>, context) {
     const { by, measured } = context.state;
-    const table = new GroupTable(by.length, measured.length, context.memoryBytes, emit);
-    return new GroupScanner(by, measured, { decimal: context.params.decimal ?? 'plain' }, table, context);
+    const table = new GroupTable(by.length, measured, context.memoryBytes, emit);
+    const names = measured.map(({ name }) => name);
+    return new GroupScanner(by, names, { decimal: context.params.decimal ?? 'plain' }, table, context);
   },
   combine: mergeTotals,
   reduce(_, [totals], { state }) {

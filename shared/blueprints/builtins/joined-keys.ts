@@ -29,14 +29,8 @@ export class JoinedKeys implements Fields {
   }
 
   addText(text: string): void {
-    const bytes = this.withRoom(text.length * 3);
-    // For short ASCII, a loop beats the call into native code.
-    let ascii = 0;
-    for (; ascii < text.length && text.charCodeAt(ascii) < 0x80; ascii++) {
-      bytes[this.length + ascii] = text.charCodeAt(ascii);
-    }
-    this.length += ascii === text.length ? ascii : bytes.write(text, this.length);
-    bytes[this.length++] = NEXT_PART;
+    const bytes = Buffer.from(text);
+    this.addBytes(bytes, 0, bytes.length);
   }
 
   addNull(): void {

@@ -32,15 +32,6 @@ function withBigints(rounded: unknown, quoted: unknown): unknown {
   return rounded;
 }
 
-/** Parses a line with every number as the string that spells it. */
-export function parseJsonAsWritten(line: string): unknown {
-  return parse(line.replace(STRING_OR_NUMBER, (token) => (token[0] === '"' ? token : `"${token}"`)));
-}
-
-/** Whether a line may hold a number that `String` would not spell as it is written. */
-export const mayRespellNumbers = (line: string): boolean =>
-  /[:,[]\s*(?:-0[\s,}\]]|-?(?:[\d.]{16}|[\d.]+[eE]|\d+\.\d*0(?!\d)|0\.0{6}))/.test(line);
-
 const isContainer = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
 
 /** A field of a record, however its name is cased or spaced. `user.id` reaches into an object. */

@@ -14,9 +14,18 @@ const DIGITS: Record<Mark, RegExp> = {
   point: /^(\d*|[1-9]\d{0,2}(?:[,'’\s]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.(\d*))?(?:e([-+]?\d{1,3}))?$/i,
   comma: /^(\d*|[1-9]\d{0,2}(?:[.'’\s]\d{3})+)(?:,(\d*))?(?:e([-+]?\d{1,3}))?$/i,
 };
-export const LONGEST_NUMBER = 400;
+const LONGEST_NUMBER = 400;
 /** A double holds any integer of this many digits. */
 export const SAFE_DIGITS = 15;
+/** The powers of ten that a double holds exactly. */
+export const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, exponent) => Number(`1e${exponent}`));
+
+const bigPowersOfTen: bigint[] = [];
+
+export function bigPowerOfTen(exponent: number): bigint {
+  bigPowersOfTen[exponent] ??= 10n ** BigInt(exponent);
+  return bigPowersOfTen[exponent];
+}
 
 interface Reading {
   negative: boolean;
@@ -55,6 +64,19 @@ export function styleShown(values: readonly string[]): { decimal?: Mark; currenc
 
 /** Reads a number as people and spreadsheets write it. One that is not a number, or could be two, is a `BadRecord`. */
 export function readNumber(written: string, style: NumberStyle, column: string): Exact {
+  const { negative, digits, scale } = readDigits(written, style, column);
+  const allDigits = digits + '0'.repeat(Math.max(0, -scale));
+  const signed = negative ? `-${allDigits}` : allDigits;
+  const units = allDigits.length <= SAFE_DIGITS ? Number(signed) + 0 : BigInt(signed);
+  return { units, scale: Math.max(0, scale) };
+}
+
+/** The same, but it gives the digits as written, and so a scale that may be negative. */
+export function readDigits(
+  written: string,
+  style: NumberStyle,
+  column: string,
+): { negative: boolean; digits: string; scale: number } {
   const refuse = (cause: string): BadRecord =>
     new BadRecord(`"${written.slice(0, 60)}" in the column "${column}" ${cause}.`);
   const reading = read(written);
@@ -74,8 +96,5 @@ export function readNumber(written: string, style: NumberStyle, column: string):
   }
   const [, whole, fraction = '', exponent = '0'] = digits;
   const scale = fraction.length - Number(exponent);
-  const allDigits = whole.replace(/\D/g, '') + fraction + '0'.repeat(Math.max(0, -scale));
-  const signed = reading.negative ? `-${allDigits}` : allDigits;
-  const units = allDigits.length <= SAFE_DIGITS ? Number(signed) + 0 : BigInt(signed);
-  return { units, scale: Math.max(0, scale) };
+  return { negative: reading.negative, digits: whole.replace(/\D/g, '') + fraction, scale };
 }

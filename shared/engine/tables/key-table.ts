@@ -1,3 +1,4 @@
+import type { Fields } from '../input/csv-batches.ts';
 import { ByteWriter, compareBytes, SLACK_BYTES, wordAt } from '../rows/bytes.ts';
 import { utf8Text } from '../rows/string-codec.ts';
 
@@ -48,6 +49,9 @@ export function spellBytes(words: Int32Array, at: number, view: DataView, start:
 /** The most keys that are fetched together. */
 export const QUEUE_KEYS = 128;
 const homes = new Int32Array(QUEUE_KEYS);
+const fieldWords = new Int32Array(QUEUE_KEYS * 4);
+/** A table of no more keys than this stays near the processor. */
+const NEAR_KEYS = 1 << 14;
 
 /** Gives each distinct run of bytes an id, counting from 0, and makes no string to do it. */
 export class KeyTable {
@@ -72,18 +76,25 @@ export class KeyTable {
 
   /** Returns the key's id. The key is new if that equals the `size` before the call. */
   add(bytes: Buffer, start: number, end: number): number {
-    if (bytes !== this.source.bytes) {
-      this.source = {
-        bytes,
-        view: new DataView(bytes.buffer),
-        offset: bytes.byteOffset,
-        lastEnd: bytes.buffer.byteLength - bytes.byteOffset - SLACK_BYTES,
-      };
-    }
-    const { view, offset, lastEnd } = this.source;
+    const { view, offset, lastEnd } = this.sourceOf(bytes);
     if (end <= lastEnd) return this.idOf(view, offset + start, offset + end);
     const copy = new ByteWriter(end - start);
     return this.idOf(copy.view, 0, bytes.copy(copy.bytes, 0, start, end));
+  }
+
+  /** Adds one field of each row, and writes their ids. In a large table it waits for memory once for many keys. */
+  addAll(fields: Fields, field: number, ids: Int32Array): void {
+    const { bytes, starts, ends, width, size } = fields;
+    const { view, offset, lastEnd } = this.sourceOf(bytes);
+    for (let row = 0, at = field; row < size; row++, at = (at + width) | 0) {
+      if (row % QUEUE_KEYS === 0 && this.size > NEAR_KEYS)
+        this.fetchFields(fields, at, Math.min(size - row, QUEUE_KEYS));
+      const end = ends[at];
+      ids[row] =
+        end <= lastEnd
+          ? this.idOf(view, (offset + starts[at]) | 0, (offset + end) | 0)
+          : this.add(bytes, starts[at], end);
+    }
   }
 
   /** The key as UTF-8. */
@@ -97,6 +108,28 @@ export class KeyTable {
     this.slots.fill(0);
     this.keys.length = 0;
     this.size = 0;
+  }
+
+  private sourceOf(bytes: Buffer): KeyTable['source'] {
+    if (bytes !== this.source.bytes) {
+      this.source = {
+        bytes,
+        view: new DataView(bytes.buffer),
+        offset: bytes.byteOffset,
+        lastEnd: bytes.buffer.byteLength - bytes.byteOffset - SLACK_BYTES,
+      };
+    }
+    return this.source;
+  }
+
+  private fetchFields({ starts, ends, width }: Fields, first: number, most: number): void {
+    const { view, offset, lastEnd } = this.source;
+    let keys = 0;
+    for (let at = first; keys < most && ends[at] <= lastEnd; keys++, at += width) {
+      spellBytes(fieldWords, keys << 2, view, offset + starts[at], offset + ends[at]);
+    }
+    this.fetch(fieldWords, keys);
+    this.fetchLong(keys);
   }
 
   /** `view` has `SLACK_BYTES` past `end`. */

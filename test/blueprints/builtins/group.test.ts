@@ -63,6 +63,19 @@ test('a sum is a Decimal only where a double cannot hold it', async () => {
   ]);
 });
 
+test('long runs of long numbers stay exact, among many keys', async () => {
+  const rows = Array.from({ length: 60_000 }, (_, row) =>
+    row % 3 === 0 ? `key number ${row},1` : `a,${row === 7 ? '-' : ''}999999999.999999999999999999999999`,
+  );
+  const pairs = await pairsOf('group', { in: `k,v\n${rows.join('\n')}` }, { ...SUM, min: 'v' });
+  expect(pairs[0][1]).toEqual({
+    count: 40_000,
+    'sum(v)': new Decimal('39997999999999.999999999999999999960002'),
+    'min(v)': new Decimal('-999999999.999999999999999999999999'),
+  });
+  expect(pairs.slice(1).map(([, value]) => value.count)).toEqual(Array(20_000).fill(1));
+});
+
 test('more keys than memory holds still add up', async () => {
   const content = `k,v\n${Array.from({ length: 900 }, (_, row) => `${row % 300},1.5`).join('\n')}`;
   for (const seed of [undefined, 1, 2]) {

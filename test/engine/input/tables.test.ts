@@ -1,11 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { firstOpenLine } from '../../../shared/engine/input/csv-quotes.ts';
 import { CsvSplitter } from '../../../shared/engine/input/csv-splitter.ts';
-import { mayRespellNumbers, parseJson, parseJsonAsWritten } from '../../../shared/engine/input/json.ts';
+import { parseJson } from '../../../shared/engine/input/json.ts';
 import { readNumber } from '../../../shared/engine/input/number.ts';
-import { NumberColumn } from '../../../shared/engine/input/number-column.ts';
+import { LIMBS, NO_LIMBS, NumberColumn, unitsOf } from '../../../shared/engine/input/number-column.ts';
 import { toJson } from '../../../shared/engine/rows/text.ts';
 import { everyChunkSize } from '../../support/builtins.ts';
 import { placedRecords, records } from './support.ts';
@@ -260,30 +260,43 @@ describe('numbers', () => {
     '2024-05-01',
   ])('%s is not one', (text) => expect(() => read(text, 'plain')).toThrow('is not a number'));
 
-  test('the byte reader agrees with the full one', () => {
-    const text = fc.string({ unit: fc.constantFrom(...'0011599.,-'), maxLength: 22 });
+  test('the byte reader agrees with the full one, whatever it has read before', () => {
     const outcome = (read) => {
       try {
-        return read();
+        const { units, scale } = read() ?? { units: -1, scale: -1 };
+        return [BigInt(units), scale];
       } catch (error) {
         return error.message;
       }
     };
-    let fromBytes = 0;
-    const property = fc.property(text, fc.constantFrom('point', 'comma', 'plain', 'unknown'), (written, decimal) => {
-      const column = new NumberColumn('v');
-      const bytes = Buffer.from(`7${written}7`);
-      const fields = { bytes, starts: Int32Array.of(1), ends: Int32Array.of(bytes.length - 1), width: 1, size: 1 };
-      const textAt = vi.fn(() => written);
-      const found = outcome(() => {
-        column.read(fields, 0, { decimal }, textAt);
-        return Number.isNaN(column.units[0]) ? column.others[0] : { units: column.units[0], scale: column.scales[0] };
-      });
-      expect(found).toEqual(written === '' ? null : outcome(() => readNumber(written, { decimal }, 'v')));
-      if (textAt.mock.calls.length === 0) fromBytes++;
+    const text = fc.oneof(
+      fc.string({ unit: fc.constantFrom(...'0011599.,-'), maxLength: 22 }),
+      fc.string({ unit: fc.constantFrom(...'001159.,eE-( )$€\u00a0'), maxLength: 6 }),
+      fc.stringMatching(/^[-(]?\$?[019]{1,3}([,. ][05]{3}){0,5}([.,][07]{0,27})?(e-?[0-3]?\d)?\)?$/),
+    );
+    const style = fc.record({
+      decimal: fc.constantFrom('point', 'comma', 'plain', 'unknown'),
+      currency: fc.constantFrom('$', undefined),
     });
-    fc.assert(property, { seed: 5, numRuns: 3000 });
-    expect(fromBytes).toBeGreaterThan(500);
+    const column = new NumberColumn('v');
+    let inLimbs = 0;
+    const property = fc.property(fc.array(text, { maxLength: 30, size: 'max' }), style, (texts, style) => {
+      // The twin of each has the same form, or nearly so, and other digits.
+      for (const written of texts.flatMap((each) => [each, each.replace(/\d/g, (digit) => (digit * 3 + 5) % 10)])) {
+        const bytes = Buffer.from(`7${written}7`);
+        const fields = { bytes, starts: Int32Array.of(1), ends: Int32Array.of(bytes.length - 1), width: 1, size: 1 };
+        const found = outcome(() => {
+          column.read(fields, 0, style, 2);
+          const scale = column.scales[2];
+          if (scale === NO_LIMBS) return column.others[2];
+          inLimbs++;
+          return { units: unitsOf(column.limbs, 2 * LIMBS, scale), scale };
+        });
+        expect(found).toEqual(outcome(() => (written.trim() === '' ? null : readNumber(written, style, 'v'))));
+      }
+    });
+    fc.assert(property, { seed: 5, numRuns: 400 });
+    expect(inLimbs).toBeGreaterThan(1500);
   });
 });
 
@@ -302,15 +315,6 @@ describe('JSON Lines', () => {
       },
     );
     fc.assert(property, { seed: 5, numRuns: 300 });
-  });
-
-  test('a number that would be spelled anew is noticed, and can be had as written', () => {
-    const property = fc.property(fc.stringMatching(/^-?(0|[1-9]\d{0,18})(\.0{0,8}\d{1,9})?([eE]-?\d)?$/), (written) => {
-      const line = `{"a": ${written}}`;
-      expect(parseJsonAsWritten(line)).toEqual({ a: written });
-      expect(mayRespellNumbers(line) || String(Number(written)) === written).toBe(true);
-    });
-    fc.assert(property, { seed: 5, numRuns: 2000 });
   });
 
   test('blank lines are passed over, and a bad line is one record', async () => {

@@ -1,0 +1,79 @@
+import fc from 'fast-check';
+import { BadRecord, JsonFields, jsonField, readRecords, toJson } from 'smelt-mapreduce';
+import { expect, test } from 'vitest';
+
+const NAMES = ['a', 'b c', 'u.a', 'u.0', 'u.length', 'é'];
+
+const oneOf = (...texts) => fc.constantFrom(...texts);
+const gap = oneOf('', '', '', ' ', '\t ');
+const name = oneOf('"a"', '"A"', '"\\u0061"', '"b_c"', '"u"', '"u.a"', '"é"', '"\\":"', '"__proto__"', '""');
+const scalar = oneOf(
+  ...['0', '-0', '12', '1.50', '-2E+3', '1e-2', '12345678901234567890', 'true', 'false', 'null'],
+  ...['""', '"x"', '"a long, long text: {0}"', '"한"', '"\\""', '"\\\\"', '"\\u00e9\\n\\/"', '"\\ud83d"'],
+);
+const { object } = fc.letrec((tie) => ({
+  value: fc.oneof({ maxDepth: 2 }, scalar, scalar, tie('object'), tie('array')),
+  array: fc.array(tie('value'), { maxLength: 2 }).map((items) => `[${items}]`),
+  object: fc
+    .array(fc.tuple(gap, name, gap, oneOf(':'), gap, tie('value'), gap), { maxLength: 3 })
+    .map((members) => `{${members.map((parts) => parts.join(''))}}`),
+}));
+const damage = fc.tuple(fc.nat(), fc.nat(1), oneOf('', ...'"\\,:{}] 01-.eux\x01\t\r\ufeff'));
+
+/** Each line comes whole, so that its outline is known, and then damaged in several ways. */
+const lines = fc
+  .tuple(oneOf('', '', '\ufeff'), fc.oneof({ weight: 9, arbitrary: object }, scalar, gap), fc.array(damage))
+  .map(([mark, line, damages]) => [
+    mark + line,
+    ...damages.map(
+      ([at, cut, put]) => line.slice(0, at % (line.length + 1)) + put + line.slice((at % (line.length + 1)) + cut),
+    ),
+  ]);
+
+function readAll(reader, take) {
+  const seen = [];
+  for (;;) {
+    try {
+      if (!reader.next()) return seen;
+      seen.push([reader.line, reader.text(), take()]);
+    } catch (error) {
+      if (!(error instanceof BadRecord)) throw error;
+      seen.push([reader.line, reader.text(), error.message]);
+    }
+  }
+}
+
+function described(value) {
+  if (value === undefined || value === null) return ['null', ''];
+  if (typeof value === 'number' || typeof value === 'bigint') return ['number', Number(value)];
+  return ['text', typeof value === 'string' ? value.toWellFormed() : toJson(value)];
+}
+
+test('the fields, lines and refusals are those of parsing each line', () => {
+  const fields = new JsonFields(NAMES);
+  const fieldAt = (at) => {
+    const text = fields.bytes.toString('utf8', fields.starts[at], fields.ends[at]);
+    return [fields.kinds[at], fields.kinds[at] === 'number' ? Number(text) : text];
+  };
+  const property = fc.property(fc.array(lines), oneOf('\n', '\r\n', '\r'), fc.boolean(), (groups, ending, isEnded) => {
+    const chunk = { bytes: Buffer.from(groups.flat().join(ending) + (isEnded ? ending : '')), file: 'a', line: 3 };
+    const parsed = readRecords(chunk, { records: 'jsonl' });
+    const expected = readAll(parsed, () => {
+      if (typeof parsed.record !== 'object' || parsed.record === null) return 'The line is not a JSON object.';
+      return NAMES.map((wanted) => described(jsonField(parsed.record, wanted)));
+    });
+    expect(readAll(fields.open(chunk), () => NAMES.map((_, at) => fieldAt(at)))).toEqual(expected);
+  });
+  fc.assert(property, { seed: 1, numRuns: 500 });
+});
+
+test('numbers stay as written, among more outlines than it keeps', () => {
+  const written = (row) => `${row}.50E0`;
+  const text = Array.from({ length: 3000 }, (_, row) => `{"${'k'.repeat(row % 2000)}":1,"a":${written(row)}}`).join(
+    '\n',
+  );
+  const fields = new JsonFields(['a']).open({ bytes: Buffer.from(text), file: 'a', line: 0 });
+  const found = readAll(fields, () => fields.bytes.toString('utf8', fields.starts[0], fields.ends[0]));
+  expect(found.map(([, , value]) => value)).toEqual(found.map(([line]) => written(line)));
+  expect(found).toHaveLength(3000);
+});
