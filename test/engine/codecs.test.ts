@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { MemoryIo } from '../../shared/engine/io.ts';
 import { ByteReader, ByteWriter } from '../../shared/engine/rows/bytes.ts';
 import { keyEnd, readKey, writeKey } from '../../shared/engine/rows/key-codec.ts';
+import { writeNumberText } from '../../shared/engine/rows/number-text.ts';
 import { readBlocks } from '../../shared/engine/rows/run.ts';
 import { readValue, writeValue } from '../../shared/engine/rows/value-codec.ts';
 import { AppendingBuffer } from '../../shared/engine/tables/appending-buffer.ts';
@@ -172,4 +173,14 @@ describe('values', () => {
     circular.push(circular);
     expect(() => stored(writeValue, circular)).toThrow('contains itself');
   });
+});
+
+test('a number is written out as String writes it', () => {
+  const decimal = fc.stringMatching(/^-?[019]{1,11}\.[0159]{0,8}$/).map(Number);
+  const property = fc.property(fc.oneof(decimal, fc.integer(), fc.double({ noNaN: true })), (number) => {
+    const out = new ByteWriter(0);
+    writeNumberText(out, number);
+    expect(out.written().toString()).toBe(String(number));
+  });
+  fc.assert(property, { seed: 1, numRuns: 5000 });
 });

@@ -2,6 +2,7 @@ import { type ByteReader, type ByteWriter, Literal } from './bytes.ts';
 import { CountLines } from './count-lines.ts';
 import type { Value } from './data.ts';
 import { KeyTag, readKey } from './key-codec.ts';
+import { writeNumberText } from './number-text.ts';
 import type { BlockCursor } from './run.ts';
 import { StringCopier } from './string-copier.ts';
 import { toJson } from './text.ts';
@@ -10,7 +11,7 @@ import { atEnd, readValue, ValueTag } from './value-codec.ts';
 // These write what `toJson` would, from the stored bytes: decoding a row first takes four times as long.
 // Each moves the reader past what it writes. `view` is the reader's memory, as a `ByteWriter`'s.
 
-const [QUOTE, COMMA, COLON, ZERO] = Buffer.from('",:0');
+const [QUOTE, COMMA, COLON] = Buffer.from('",:');
 const strings = new StringCopier('"\\', (character) => JSON.stringify(character).slice(1, -1));
 const [OPEN, BETWEEN, CLOSE] = ['{"key":', ',"value":', '}\n'].map((text) => new Literal(text));
 
@@ -49,17 +50,8 @@ export function writeJsonValue(out: ByteWriter, reader: ByteReader, view: DataVi
 }
 
 function writeScalar(out: ByteWriter, value: Value): void {
-  if (typeof value === 'number' && (value & 0x7fffffff) === value) writeDigits(out, value | 0);
+  if (typeof value === 'number') writeNumberText(out, value);
   else out.ascii(typeof value === 'object' && value !== null ? toJson(value) : String(value));
-}
-
-function writeDigits(out: ByteWriter, whole: number): void {
-  const bytes = out.reserve(10);
-  for (let power = 10; power <= whole; power *= 10) out.length++;
-  let at = out.length++;
-  let rest = whole;
-  for (; rest >= 10; rest = (rest / 10) | 0) bytes[at--] = ZERO + (rest % 10);
-  bytes[at] = ZERO + rest;
 }
 
 function writeItems(out: ByteWriter, reader: ByteReader, view: DataView, haveNames: boolean): void {

@@ -48,7 +48,9 @@ function writeNumber(out: ByteWriter, value: number): void {
     out.varint(Math.abs(value));
   } else if (Number.isFinite(value)) {
     out.byte(ValueTag.double);
-    out.length = out.reserve(8).writeDoubleLE(value, out.length);
+    out.reserve(8);
+    out.view.setFloat64(out.length, value, true);
+    out.length += 8;
   } else refuse(describe(value));
 }
 
@@ -156,8 +158,10 @@ function readTagged(reader: ByteReader, tag: number): Value {
 
 /** Moves the reader past a value. */
 export function skipValue(reader: ByteReader): void {
-  if (reader.bytes[reader.at] === ValueTag.string) while (reader.byte() > 0);
-  else readValue(reader);
+  const tag = reader.byte();
+  if (tag === ValueTag.string) while (reader.byte() > 0);
+  else if (tag === ValueTag.double) reader.at += 8;
+  else if (tag >= ValueTag.whole) readTagged(reader, tag);
 }
 
 /** Moves the reader past the end of an array or object, if it is there. No name starts with that byte. */
