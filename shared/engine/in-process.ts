@@ -12,7 +12,7 @@ import { HEAVY_WEIGHT } from './flow/weights.ts';
 import type { Batch, InputFile, InputLimits } from './input/batch.ts';
 import { MemoryIo, readWhole, writeWhole } from './io.ts';
 import type { Row } from './rows/data.ts';
-import { readBlocks } from './rows/run.ts';
+import { type Run, readBlocks } from './rows/run.ts';
 import { rowsOf, type Table } from './rows/table.ts';
 import type { Step } from './step.ts';
 import { type Assignment, BLOCK_BYTES } from './tasks/assignment.ts';
@@ -103,8 +103,9 @@ export async function runInProcess(request: InProcessJob): Promise<InProcessRun>
   }
   assert(flow.done, 'The flow has no task to run, and is not done.');
   const tables = flow.state.results;
-  const read = (table: Table): Row[] =>
-    table.runs.flatMap((run) => readBlocks(io, run)).flatMap((block) => rowsOf(readWhole(io, block)));
+  const bytesOf = (run: Run): Buffer[] =>
+    run.inline ? [Buffer.from(run.inline, 'base64')] : readBlocks(io, run).map((block) => readWhole(io, block));
+  const read = (table: Table): Row[] => table.runs.flatMap(bytesOf).flatMap(rowsOf);
   const results = Object.fromEntries(Object.entries(tables).map(([name, table]) => [name, read(table)]));
   return { results, tables, progress: progressOf(job, flow.state), io };
 }

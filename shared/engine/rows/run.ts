@@ -20,6 +20,8 @@ export interface Run {
   shape?: Shape;
   /** For a tied run: the order key that all its rows have, in hex. */
   tie?: string;
+  /** For a small result: its one block, in base64. The run then has no blobs. */
+  inline?: string;
 }
 
 export interface Block extends Extent {

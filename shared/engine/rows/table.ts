@@ -65,7 +65,9 @@ export async function* tableBlocks(
     const blocks = blocksOf(run, index && (await readExtent(blobs, index)));
     const needed = blocks.filter((block, at) => wanted(base + block.row, base + (blocks[at + 1]?.row ?? run.rows)));
     for (const block of inOrder(needed)) {
-      const bytes = await readExtent(blobs, block, room.reserve(block.size));
+      const bytes = room.reserve(block.size).subarray(0, block.size);
+      if (run.inline) bytes.write(run.inline, 'base64');
+      else await readExtent(blobs, block, bytes);
       yield { bytes, view: room.view, row: base + block.row };
     }
   }
