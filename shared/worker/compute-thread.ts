@@ -45,8 +45,12 @@ export class ComputeThread {
   private answering = false;
   private seen = { pulse: 0, quietMs: 0 };
 
-  constructor(private readonly blobs: Blobs) {
+  constructor(
+    private readonly blobs: Blobs,
+    memoryLimitBytes: number,
+  ) {
     const workerData: ThreadData = {
+      memoryLimitBytes,
       vitals: this.vitals.memory,
       slots: this.slots.map((slot) => slot.buffer),
       replied: this.replied.buffer,

@@ -19,8 +19,7 @@ import { Vitals } from '../engine/tasks/vitals.ts';
  */
 const specimens = new Set<unknown>();
 
-/** Frees a task's tables. An idle thread collects nothing by itself, and would crowd the worker's other threads. */
-export function collectGarbage(): void {
+function renewSpecimens(): void {
   const nothing = (): string => '';
   const scratch = new Scratch(new MemoryIo(), nothing, 1);
   const combiner = { start: nothing, merge: nothing, finish: nothing };
@@ -33,6 +32,15 @@ export function collectGarbage(): void {
     new OrderingBuffer(scratch, 1),
     new Groups(new Merger(scratch.io, []), new Vitals()),
   ]);
+}
+
+/** A worker that holds less of its memory has little to free, and would lose the code compiled for a scanner. */
+const LEAST_SHARE = 0.4;
+
+/** Frees a task's tables. An idle thread collects nothing by itself, and would crowd the worker's other threads. */
+export function collectGarbage(memoryLimitBytes: number): void {
+  renewSpecimens();
+  if (process.memoryUsage.rss() < memoryLimitBytes * LEAST_SHARE) return;
   setFlagsFromString('--expose-gc');
   runInNewContext('gc')();
 }

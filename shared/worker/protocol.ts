@@ -10,6 +10,8 @@ import type { StoreError } from '../store/store.ts';
 
 /** What a compute thread is started with. It has no store of its own, and no credentials. */
 export interface ThreadData {
+  /** That of the whole worker. */
+  memoryLimitBytes: number;
   vitals: SharedArrayBuffer;
   /** One blob each. The main thread reads into the first, and writes from the others in turn. */
   slots: SharedArrayBuffer[];

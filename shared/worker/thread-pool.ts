@@ -20,7 +20,7 @@ export class ThreadPool {
   private readonly trimming: NodeJS.Timeout;
 
   constructor(private readonly app: App) {
-    this.idle = [new ComputeThread(app.store.blobs)];
+    this.idle = [this.newThread()];
     this.trimming = setTimeout(() => this.keepIdle(1), SPARE_THREAD_MS).unref();
   }
 
@@ -30,7 +30,7 @@ export class ThreadPool {
     const thread =
       this.idle.find((other) => other.bundle === bundle) ??
       this.idle.find((other) => other.bundle === undefined) ??
-      new ComputeThread(this.app.store.blobs);
+      this.newThread();
     this.idle = this.idle.filter((other) => other !== thread);
     this.keepIdle(1);
     this.busy.add(thread);
@@ -43,6 +43,10 @@ export class ThreadPool {
     this.busy.delete(thread);
     if (thread.alive) this.idle = [...this.idle, thread].sort((a, b) => a.number - b.number);
     this.trimming.refresh();
+  }
+
+  private newThread(): ComputeThread {
+    return new ComputeThread(this.app.store.blobs, this.app.instance.memoryLimitBytes);
   }
 
   private keepIdle(count: number): void {

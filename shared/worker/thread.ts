@@ -96,5 +96,5 @@ main.on('message', async (order: Order) => {
   current = order;
   logLines = 0;
   send({ type: 'report', report: await run(order) });
-  if (order.task.weight > LIGHT_WEIGHT) setImmediate(collectGarbage);
+  if (order.task.weight > LIGHT_WEIGHT) setImmediate(collectGarbage, data.memoryLimitBytes);
 });

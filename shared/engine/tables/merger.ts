@@ -31,7 +31,7 @@ export class Merger {
   private code = PAST_ALL_KEYS;
   /** While rows have codes below this, they are before `bound`, as the last that was compared with it was. */
   private codeBeforeBound = SAME;
-  private bound: Bound | undefined;
+  private bound: Bound;
   private readonly cursors: RunCursor[];
   /**
    * A tournament: entry `n` is the cursor that lost at node `n`, whose children are `2n` and `2n + 1`, and its code
@@ -47,6 +47,7 @@ export class Merger {
     const cursors = runs.flatMap((blocks, run) => (blocks.length > 0 ? new RunCursor(io, blocks, run) : []));
     this.cursors = cursors.length > 0 ? cursors : [new RunCursor(io, [])];
     for (const cursor of this.cursors) cursor.seek(from);
+    this.bound = from;
     this.losers = new Int32Array(this.cursors.length);
     this.codes = new Int32Array(this.cursors.length);
     this.losers[0] = this.play(1);

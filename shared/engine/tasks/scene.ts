@@ -16,7 +16,7 @@ export class TaskScene {
   file = '';
   line = 0;
   /** The record in hand, as written in its file. */
-  text: (() => string) | undefined;
+  text: (() => string) | undefined = undefined;
   /** Calls of async steps that have yet to end, or to start. They run one at a time, so that their order is fixed. */
   readonly pending: (() => unknown)[] = [];
   /** Kept so that a step cannot lose the failure of a later one by catching it. */
