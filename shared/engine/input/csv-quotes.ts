@@ -12,7 +12,6 @@ const BOM_LAST_BYTE = 0xbf;
 /** The start of the first line that may end inside quotes, or else the length. `from` must start a row. */
 export function firstOpenLine(bytes: Buffer, from: number, delimiter: number): number {
   const { load, bitsAt } = byteWindow();
-  const quote = QUOTE;
   const precedesField = marksFor(String.fromCharCode(delimiter, SPACE, BOM_LAST_BYTE), 1);
   let lineStart = from;
   /** Whether a field may be open, and what that was before the last quote. */
@@ -25,9 +24,9 @@ export function firstOpenLine(bytes: Buffer, from: number, delimiter: number): n
         const place = Math.clz32(bits);
         bits ^= 0x80000000 >>> place;
         const at = origin + base + place;
-        if (bytes[at] === quote) {
+        if (bytes[at] === QUOTE) {
           const before: boolean = isOpen;
-          isOpen = at === lineStart || (bytes[at - 1] === quote ? wasOpen : precedesField[bytes[at - 1]] === 1);
+          isOpen = at === lineStart || (bytes[at - 1] === QUOTE ? wasOpen : precedesField[bytes[at - 1]] === 1);
           wasOpen = before;
         } else if (isOpen) return lineStart;
         else lineStart = at + 1;

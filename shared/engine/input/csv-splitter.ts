@@ -1,3 +1,4 @@
+import { utf8Text } from '../rows/string-codec.ts';
 import { CR, countLineEnds, isLineEnd, LF, nextLineStart, SPACE } from './lines.ts';
 
 export const QUOTE = 0x22;
@@ -84,7 +85,7 @@ export class CsvSplitter {
   /** The text of a field; empty if the row stops short of it. */
   field(index: number): string {
     if (index >= this.count) return '';
-    const text = this.bytes.toString('utf8', this.starts[index], this.ends[index]);
+    const text = utf8Text(this.bytes, this.starts[index], this.ends[index]);
     return this.escaped && this.bytes[this.starts[index] - 1] === QUOTE ? text.replaceAll('""', '"') : text;
   }
 

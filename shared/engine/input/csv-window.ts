@@ -22,7 +22,6 @@ export function createCsvWindow(): CsvWindow {
   const STARTS = reserve(WINDOW_BYTES * 4);
   const ENDS = reserve(WINDOW_BYTES * 4);
   const ROW_ENDS = reserve(WINDOW_BYTES * 4);
-  const [quote, lf, cr, space] = [QUOTE, LF, CR, SPACE];
   const byteAt = (at: number): number => view.getUint8(TEXT + at);
   const region = (at: number): Int32Array => new Int32Array(memory.buffer, at, WINDOW_BYTES);
 
@@ -41,17 +40,17 @@ export function createCsvWindow(): CsvWindow {
         if (at < start) continue;
         const byte = byteAt(at);
         let end = at;
-        if (byte === quote || quoted === -1) {
-          if (byte === quote && (quoted === -1 || at === start)) quoted = quoted === -1 ? at : -1;
+        if (byte === QUOTE || quoted === -1) {
+          if (byte === QUOTE && (quoted === -1 || at === start)) quoted = quoted === -1 ? at : -1;
           else if (byte !== delimiter) return rows;
           continue;
         }
         if (quoted >= start) {
           if (quoted !== --end) return rows;
           start++;
-        } else if (byteAt(start) === space || byteAt(end - 1) === space) {
-          while (start < end && byteAt(start) === space) start++;
-          while (start < end && byteAt(end - 1) === space) end--;
+        } else if (byteAt(start) === SPACE || byteAt(end - 1) === SPACE) {
+          while (start < end && byteAt(start) === SPACE) start++;
+          while (start < end && byteAt(end - 1) === SPACE) end--;
         }
         set(STARTS + fieldBytes, (start + origin) | 0);
         set(ENDS + fieldBytes, (end + origin) | 0);
@@ -63,7 +62,7 @@ export function createCsvWindow(): CsvWindow {
           continue;
         }
         // A lone CR is left out, since its LF may lie just past the window.
-        if (byte !== lf && (byte !== cr || start === length || byteAt(start++) !== lf)) return rows;
+        if (byte !== LF && (byte !== CR || start === length || byteAt(start++) !== LF)) return rows;
         set(ROW_ENDS + ((rows & 0xffff) << 2), (start + origin) | 0);
         rows = (rows + 1) | 0;
         if (rows === most) return rows;

@@ -4,6 +4,8 @@ import { findColumn, missingColumn } from './columns.ts';
 import { Lines } from './lines.ts';
 
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+/** V8 searches for these several times as fast as for `\d{16}`, as it can skip ahead. */
+const SIXTEEN_DIGITS = new RegExp('\\d'.repeat(16));
 const AS_LINES = "Write one value on each line, as jq -c '.[]' does for an array, and jq -c . for other JSON.";
 
 function parse(line: string): unknown {
@@ -18,7 +20,7 @@ function parse(line: string): unknown {
 /** Parses a line. An integer that a double cannot hold becomes a bigint. */
 export function parseJson(line: string): unknown {
   const value = parse(line);
-  if (!/\d{16}/.test(line)) return value;
+  if (!SIXTEEN_DIGITS.test(line)) return value;
   // The line is parsed again with those integers in quotes: wherever a number has turned into a string, one stood.
   const isBig = (token: string): boolean => /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
   return withBigints(value, parse(line.replace(STRING_OR_NUMBER, (token) => (isBig(token) ? `"${token}"` : token))));

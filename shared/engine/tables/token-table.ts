@@ -86,7 +86,6 @@ export class TokenTable {
   // An entry is four integers or eight. Loops over so few cost more than the work in them, so they are written out.
   private insert(entries: DataView, from: number, to: number): void {
     const { slots, width } = this;
-    const seed = SEED;
     const isLong = width > 16;
     const count = width - 4;
     const mask = this.bytesHeld - width;
@@ -102,13 +101,13 @@ export class TokenTable {
       let e = 0;
       let f = 0;
       let g = 0;
-      let hash = mix(mix(mix(seed, a), b), c);
+      let hash = mix(mix(mix(SEED, a), b), c);
       if (isLong) {
         d = entries.getInt32(at | 12, true);
         e = entries.getInt32(at | 16, true);
         f = entries.getInt32(at | 20, true);
         g = entries.getInt32(at | 24, true);
-        hash = mix(hash, mix(mix(mix(mix(seed, d), e), f), g));
+        hash = mix(hash, mix(mix(mix(mix(SEED, d), e), f), g));
       }
       for (let slot = (hash >>> shift) & mask; ; slot = (slot + width) & mask) {
         const known = slots.getInt32(slot | count, true);
