@@ -3,8 +3,10 @@ import { MAX_BLOB_BYTES } from '../../store/store.ts';
 import { type BlobIo, readRange } from '../io.ts';
 
 const NOTHING: Buffer = Buffer.alloc(0);
+/** A file that is read in place has no blobs to fetch whole. */
+const IN_PLACE_AHEAD_BYTES = 1 << 18;
 
-/** A window on stored bytes. It always reaches the end of a blob, so reading forwards fetches each blob once. */
+/** A window on stored bytes. It reaches the end of a blob, so reading forwards fetches each blob once. */
 export class BlobWindow {
   private buffer = NOTHING;
   private extents: readonly Extent[] = [];
@@ -23,7 +25,7 @@ export class BlobWindow {
 
   private move(extents: readonly Extent[], from: number, to: number, keptBytes: number): void {
     const [last] = blobSlices(extents, to - 1, to);
-    const end = to + last.blobSize - last.end;
+    const end = to + Math.min(last.blobSize - last.end, last.inPlace ? IN_PLACE_AHEAD_BYTES : MAX_BLOB_BYTES);
     const old = this.buffer;
     if (old.length < end - from) this.buffer = Buffer.allocUnsafe(end - from + Math.min(old.length, MAX_BLOB_BYTES));
     if (keptBytes > 0) old.copy(this.buffer, 0, from - this.from, this.to - this.from);
