@@ -108,7 +108,7 @@ export interface Records {
   remove(collection: Collection<unknown>, id: string, expected?: Version): Promise<boolean>;
 }
 
-export const MAX_BLOB_BYTES = 1 << 20;
+export const MAX_BLOB_BYTES = 2 << 20;
 
 /**
  * Immutable, checksummed bytes. A name is segments of `[\w-]+` joined by `/`, and is never reused.

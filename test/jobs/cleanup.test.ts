@@ -5,7 +5,7 @@ import { entries, readInputState, receipts } from '../../shared/jobs/input-log.t
 import { jobs, unfinished } from '../../shared/jobs/job.ts';
 import { ledgers } from '../../shared/jobs/ledger.ts';
 import { pin, readPins } from '../../shared/jobs/pins.ts';
-import type { Store } from '../../shared/store/store.ts';
+import { MAX_BLOB_BYTES, type Store } from '../../shared/store/store.ts';
 import { intercepted } from '../reducer/support.ts';
 import { describeStores } from '../support/stores.ts';
 import { descriptorWith, emptyStore, putAsset, storedBatch, testWeb } from '../support/web.ts';
@@ -106,14 +106,14 @@ describeStores('clean-up', (kind) => {
     vi.useFakeTimers({ toFake: ['Date', 'setInterval', 'clearInterval'] });
     onTestFinished(() => vi.useRealTimers());
     const { request, answer } = begin('POST', `${WORDS}&open=true`);
-    request.write(Buffer.alloc(1 << 20, 'oak\n'));
+    request.write(Buffer.alloc(MAX_BLOB_BYTES, 'oak\n'));
     await expect.poll(() => store.blobs.list('inputs')).toHaveLength(1);
     vi.setSystemTime(day(1));
     vi.advanceTimersByTime(CREATION_MS / 10);
     await expect.poll(() => store.records.list(unfinished)).toHaveLength(1);
     await sweepInputs(store, Date.now(), DAY_MS);
     request.end('elm\n');
-    expect((await storedBatch(store, (await answer).body.id)).bytes).toHaveLength((1 << 20) + 4);
+    expect((await storedBatch(store, (await answer).body.id)).bytes).toHaveLength(MAX_BLOB_BYTES + 4);
   });
 
   test.each(['input', 'close'])("a stream's %s that races its deletion leaves nothing", async (action) => {

@@ -76,9 +76,9 @@ test('a writer of blobs runs ahead of the disk, but only so far', async () => {
   const writing = (async () => {
     for (const n of upTo(100)) await blobs.write(`a/${n}`, bytes);
   })();
-  await expect.poll(() => flushes.size).toBeGreaterThan(16);
+  await expect.poll(() => flushes.size).toBeGreaterThan(8);
   await severalTurns();
-  expect(flushes.size).toBe(17);
+  expect(flushes.size).toBe(9);
   endAll();
   await writing;
 });

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { MAX_BLOB_BYTES } from '../../shared/store/store.ts';
 import { startShardedCluster } from '../support/mongo-clusters.ts';
 import { startSandbox } from '../support/sandbox.ts';
 
@@ -10,13 +11,13 @@ test('a job runs through mongos, with the blob collection sharded', { timeout: 6
   await router.command({ createIndexes: 'blobs', indexes: [{ key: { _id: 'hashed' }, name: 'hashed' }] }, 'smelt');
   await router.command({ shardCollection: 'smelt.blobs', key: { _id: 'hashed' } });
 
-  const input = 'a bb ccc ccc\n'.repeat(400_000);
+  const input = 'a bb ccc ccc\n'.repeat(800_000);
   const { stdout, stderr } = await sandbox.cli(['run', 'words', '--format', 'csv', '--chunk-size', '512K'], { input });
-  expect(stdout.trim().split(/\r?\n/), stderr).toEqual(['word,count', 'ccc,800000', 'a,400000', 'bb,400000']);
+  expect(stdout.trim().split(/\r?\n/), stderr).toEqual(['word,count', 'ccc,1600000', 'a,800000', 'bb,800000']);
 
   const { cursor } = await router.command({ aggregate: 1, pipeline: [{ $shardedDataDistribution: {} }], cursor: {} });
   const { shards } = cursor.firstBatch.find(({ ns }) => ns === 'smelt.blobs');
   expect(shards.map(({ shardName }) => shardName).sort()).toEqual(['config', 'shard']);
   const blobs = shards.reduce((count, { numOwnedDocuments }) => count + numOwnedDocuments, 0);
-  expect(blobs).toBeGreaterThan(input.length / 2 ** 20);
+  expect(blobs).toBeGreaterThan(input.length / MAX_BLOB_BYTES);
 });

@@ -3,6 +3,7 @@ import { connect } from 'node:net';
 import { io } from 'socket.io-client';
 import supertest from 'supertest';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { MAX_BLOB_BYTES } from '../../shared/store/store.ts';
 import { newMongoUri } from '../support/mongod.ts';
 import { startSandbox, type TestSandbox } from '../support/sandbox.ts';
 import { describeStores } from '../support/stores.ts';
@@ -112,17 +113,17 @@ describeStores('the API of a running sandbox', (kind) => {
 
   test('a job that fails on an encoding still takes all its input, so that it can run again', async () => {
     const { request, answer } = upload();
-    const half = Buffer.from('café au lait\n'.repeat(90_000), 'latin1');
+    const half = Buffer.from('café au lait\n'.repeat(180_000), 'latin1');
     request.write(half);
     await expect
       .poll(newest, { interval: 200 })
       .toMatchObject({ state: 'failed', failure: { message: expect.stringContaining('encoding') } });
     request.write(half);
-    await expect.poll(async () => (await newest()).input.arriving.bytes, { interval: 200 }).toBe(2 * MB);
+    await expect.poll(async () => (await newest()).input.arriving.bytes, { interval: 200 }).toBe(2 * MAX_BLOB_BYTES);
     request.end();
     const { body } = await answer;
     const again = await api.post(`/api/jobs/${body.id}/rerun?p.encoding=windows-1252&wait=true`).expect(200);
-    expect(await csvOf(again.body.id)).toContain('café,180000\n');
+    expect(await csvOf(again.body.id)).toContain('café,360000\n');
   });
 
   test("a stream's result is exact for the batches that it says it covers, and is pushed to a socket", async () => {

@@ -3,7 +3,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { readInputState } from '../../shared/jobs/input-log.ts';
 import { jobs } from '../../shared/jobs/job.ts';
 import { readExtent } from '../../shared/store/extent.ts';
-import { StoreError } from '../../shared/store/store.ts';
+import { MAX_BLOB_BYTES, StoreError } from '../../shared/store/store.ts';
 import { ExtentWriter } from '../../web/input/extent-writer.ts';
 import { testStore } from '../support/stores.ts';
 import { descriptorWith, ship, storedBatch, type TestWeb, testWeb } from '../support/web.ts';
@@ -33,8 +33,8 @@ describe('one-request uploads', () => {
     for (const [type, size] of [
       ['form', 11],
       ['json', 70_000],
-      ['text', MB],
-      ['bin', 2 * MB + 1],
+      ['text', MAX_BLOB_BYTES],
+      ['bin', 2 * MAX_BLOB_BYTES + 1],
     ] as const) {
       const bytes = randomBytes(size);
       const { body } = await api
@@ -74,12 +74,12 @@ describe('one-request uploads', () => {
 
   test('a form of thousands of files keeps its table in blobs, also across announcements', async () => {
     const web = await testWeb(await testStore());
-    const files = Array.from({ length: 3000 }, (_, n) => [`${n}.txt`, `text ${n} `.padEnd(1000)]);
+    const files = Array.from({ length: 3000 }, (_, n) => [`${n}.txt`, `text ${n} `.padEnd(2000)]);
     const form = `${files.map(([name, text]) => part(name, text)).join('')}--cut--\r\n`;
     const { request, answer } = web.begin('POST', WORDS, FORM);
-    request.write(form.slice(0, 2 * MB));
-    const id = await arrivingJob(web, MB);
-    request.end(form.slice(2 * MB));
+    request.write(form.slice(0, 2 * MAX_BLOB_BYTES));
+    const id = await arrivingJob(web, MAX_BLOB_BYTES);
+    request.end(form.slice(2 * MAX_BLOB_BYTES));
     expect((await answer).body.files.count).toBe(3000);
     expect((await storedBatch(web.store, id)).texts).toEqual(files);
   });
@@ -106,10 +106,10 @@ describe('one-request uploads', () => {
       [FORM, part('a.txt', '')],
     ] as const) {
       const web = await testWeb(await testStore());
-      const { request } = web.begin('POST', WORDS, { ...headers, 'Content-Length': 9 * MB });
-      request.write(start + 'a'.repeat(2.5 * MB));
-      const id = await arrivingJob(web, 2 * MB);
-      expect(await storedBatch(web.store, id)).toMatchObject({ size: 2 * MB, accepted: false });
+      const { request } = web.begin('POST', WORDS, { ...headers, 'Content-Length': 9 * MAX_BLOB_BYTES });
+      request.write(start + 'a'.repeat(2.5 * MAX_BLOB_BYTES));
+      const id = await arrivingJob(web, 2 * MAX_BLOB_BYTES);
+      expect(await storedBatch(web.store, id)).toMatchObject({ size: 2 * MAX_BLOB_BYTES, accepted: false });
       expect((await web.api.get(`/api/jobs/${id}`)).body).toMatchObject({ state: 'open', inputKept: false });
       request.destroy();
       const stop = async () => (await web.store.records.get(jobs, id))?.value.stop;
@@ -161,12 +161,12 @@ describe('one-request uploads', () => {
 
   test('uploads that stall give up their buffers, and lose nothing', async () => {
     const store = await testStore();
-    const writers = Array.from({ length: 64 }, (_, n) => new ExtentWriter(store.blobs, `stalled/${n}`));
+    const writers = Array.from({ length: 32 }, (_, n) => new ExtentWriter(store.blobs, `stalled/${n}`));
     for (const writer of writers) await writer.write(Buffer.from(writer.name));
     const { api } = await testWeb(store);
-    await api.post(WORDS).send('a'.repeat(MB)).expect(201);
+    await api.post(WORDS).send('a'.repeat(MAX_BLOB_BYTES)).expect(201);
     for (const [n, writer] of writers.entries()) {
-      const rest = 'b'.repeat(n % 2 ? MB : 0);
+      const rest = 'b'.repeat(n % 2 ? MAX_BLOB_BYTES : 0);
       await writer.write(Buffer.from(rest));
       expect(String(await readExtent(store.blobs, await writer.end())) === writer.name + rest).toBe(true);
       expect(await store.blobs.list(writer.name)).toHaveLength(rest ? 2 : 1);

@@ -7,11 +7,11 @@ import { expect, test } from 'vitest';
 import { MemoryIo, readRange } from '../../shared/engine/io.ts';
 import { readBatch, readInputState } from '../../shared/jobs/input-log.ts';
 import { stopJob } from '../../shared/jobs/stop.ts';
+import { MAX_BLOB_BYTES } from '../../shared/store/store.ts';
 import { folderWith, settled, stampOf } from '../support/files.ts';
 import { describeStores } from '../support/stores.ts';
 import { BEARER, emptyStore, storedBatch, type TestWeb, testWeb } from '../support/web.ts';
 
-const MB = 2 ** 20;
 const TUS = { 'Tus-Resumable': '1.0.0' };
 const at = (offset: number) => ({ ...TUS, 'Content-Type': 'application/offset+octet-stream', 'Upload-Offset': offset });
 
@@ -30,15 +30,15 @@ const sendByClient = (source, uploadUrl: string, options: object) =>
 describeStores('resumable uploads', (kind) => {
   test("tus's own client sends files of known and of deferred length", async () => {
     const web = await testWeb(await emptyStore(kind));
-    const bytes = randomBytes(3 * MB);
+    const bytes = randomBytes(3 * MAX_BLOB_BYTES);
     const known = await start(web, [
       { name: 'a', size: 5 },
       { name: 'b', size: bytes.length - 5, found: true },
     ]);
-    await sendByClient(bytes, web.url + known.path, { chunkSize: MB + 7 });
+    await sendByClient(bytes, web.url + known.path, { chunkSize: MAX_BLOB_BYTES + 7 });
     const deferred = await start(web, [{ name: 'stdin' }]);
     const stdin = Readable.from([bytes], { objectMode: false });
-    await sendByClient(stdin, web.url + deferred.path, { chunkSize: MB + 7, uploadLengthDeferred: true });
+    await sendByClient(stdin, web.url + deferred.path, { chunkSize: MAX_BLOB_BYTES + 7, uploadLengthDeferred: true });
     for (const { id } of [known, deferred]) {
       const batch = await storedBatch(web.store, id);
       expect([batch.accepted, batch.bytes.equals(bytes)]).toEqual([true, true]);
@@ -55,7 +55,7 @@ describeStores('resumable uploads', (kind) => {
       await testWeb(store, { SMELT_SANDBOX: '0' }),
       await testWeb(store, { SMELT_SANDBOX: '1' }),
     ];
-    const bytes = randomBytes(3 * MB);
+    const bytes = randomBytes(3 * MAX_BLOB_BYTES);
     const size = bytes.length;
     const folder = folderWith({ a: bytes });
     const file = await settled(join(folder, 'a'));
@@ -81,13 +81,13 @@ describeStores('resumable uploads', (kind) => {
   test('a broken request keeps what it sent, and another instance takes the rest', async () => {
     const store = await emptyStore(kind);
     const [one, other] = [await testWeb(store), await testWeb(store)];
-    const bytes = randomBytes(3 * MB);
+    const bytes = randomBytes(3 * MAX_BLOB_BYTES);
     const { id, path } = await start(one, [{ name: 'a', size: bytes.length }]);
     const { request } = one.begin('PATCH', path, at(0));
-    request.write(bytes.subarray(0, 1.5 * MB));
-    await expect.poll(() => offsetOf(other, path)).toBe(MB);
+    request.write(bytes.subarray(0, 1.5 * MAX_BLOB_BYTES));
+    await expect.poll(() => offsetOf(other, path)).toBe(MAX_BLOB_BYTES);
     request.destroy();
-    await expect.poll(() => offsetOf(other, path)).toBe(1.5 * MB);
+    await expect.poll(() => offsetOf(other, path)).toBe(1.5 * MAX_BLOB_BYTES);
     await sendByClient(bytes, other.url + path, {});
     expect((await storedBatch(store, id)).bytes.equals(bytes)).toBe(true);
   });
@@ -134,13 +134,13 @@ describeStores('resumable uploads', (kind) => {
 
   test('a job that has failed takes no more bytes, and says why', async () => {
     const web = await testWeb(await emptyStore(kind));
-    const { id, path } = await start(web, [{ name: 'a', size: 99 * MB }]);
+    const { id, path } = await start(web, [{ name: 'a', size: 99 * MAX_BLOB_BYTES }]);
     const { request, answer } = web.begin('PATCH', path, at(0));
-    request.write(Buffer.alloc(MB));
-    await expect.poll(() => offsetOf(web, path)).toBe(MB);
+    request.write(Buffer.alloc(MAX_BLOB_BYTES));
+    await expect.poll(() => offsetOf(web, path)).toBe(MAX_BLOB_BYTES);
     const failure = { kind: 'input', message: 'a is a picture.' } as const;
     await stopJob(web.store, id, failure);
-    const sending = setInterval(() => request.write(Buffer.alloc(MB / 4)), 20);
+    const sending = setInterval(() => request.write(Buffer.alloc(MAX_BLOB_BYTES / 4)), 20);
     expect(await answer.finally(() => clearInterval(sending))).toMatchObject({
       status: 422,
       body: { job: id, failure },

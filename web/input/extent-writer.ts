@@ -1,8 +1,8 @@
 import { blobName, type Extent } from '../../shared/store/extent.ts';
 import { type Blobs, MAX_BLOB_BYTES } from '../../shared/store/store.ts';
 
-const MOST_BUFFERS = 64;
-const SPARE_BUFFERS = 8;
+const MOST_BUFFERS = 32;
+const SPARE_BUFFERS = 4;
 const WRITES_AT_ONCE = 3;
 /** A body known to be this small has a buffer of its own, so it never waits behind large ones. */
 const SMALL_BYTES = 64 * 1024;

@@ -5,7 +5,7 @@ import { StoreError } from '../store.ts';
 import { errorCode } from './disk.ts';
 
 /** Bounds how far writers run ahead of the disk, and so how long a record can wait for the blobs of other jobs. */
-const MOST_PENDING = 16;
+const MOST_PENDING = 8;
 
 const flushFile = promisify(fsync);
 
