@@ -11,6 +11,7 @@ export { bigPowerOfTen, type Exact, POWERS_OF_TEN, readNumber } from '../engine/
 export { LIMBS, NO_LIMBS, NumberColumn, unitsOf } from '../engine/input/number-column.ts';
 export { type RecordReader, readRecords } from '../engine/input/records.ts';
 export { Decimal, type Key, type Row, type Value } from '../engine/rows/data.ts';
+export { utf8Text } from '../engine/rows/string-codec.ts';
 export { toJson, toLine } from '../engine/rows/text.ts';
 export type { Combiner, Context, Emit, Scanner } from '../engine/step.ts';
 export { KeyTable } from '../engine/tables/key-table.ts';

@@ -1,10 +1,8 @@
 import { type Fields, type Key, LIMBS, NO_LIMBS, type NumberColumn, unitsOf } from '../index.ts';
 import { GroupKeys } from './group-keys.ts';
 import { mergeStats, type Stats, statsOf } from './group-stats.ts';
+import { emptyTotals, setStats, type Totals } from './group-totals.ts';
 import { keyAt } from './joined-keys.ts';
-
-/** A group's rows, and then the numbers in each measured column. With no such column it is only the count. */
-export type Totals = number | [count: number, ...columns: (Stats | null)[]];
 
 /** A column of numbers, and whether their least and greatest are wanted. */
 export interface Measured {
@@ -37,7 +35,7 @@ export class GroupTable {
     private readonly keyParts: number,
     private readonly measured: readonly Measured[],
     private readonly memoryBytes: number,
-    private readonly emit: (key: Key, totals: Totals) => void,
+    private readonly emit: (key: Key, totals: Totals | number) => void,
   ) {
     for (const { withExtremes } of measured) {
       this.firsts.push(this.stride);
@@ -64,15 +62,15 @@ export class GroupTable {
 
   flush(): void {
     const { keys, cells, stride, firsts, large } = this;
-    const totals: Totals = [0, ...firsts.map(() => null)];
+    const totals = emptyTotals(firsts.length);
     for (let id = 0; id < keys.table.size; id++) {
       totals[0] = cells[id * stride];
       for (let column = 0; column < firsts.length; column++) {
         const cell = id * stride + firsts[column];
         const stats = this.statsAt(cell, column);
-        totals[column + 1] = large.size === 0 ? stats : mergeStats(stats, large.get(cell) ?? null);
+        setStats(totals, column, large.size === 0 ? stats : mergeStats(stats, large.get(cell) ?? null));
       }
-      this.emit(keyAt(keys.table, id, this.keyParts), firsts.length === 0 ? totals[0] : totals);
+      this.emit(keyAt(keys.table, id, this.keyParts), firsts.length === 0 ? cells[id * stride] : totals);
     }
     cells.fill(0, 0, keys.table.size * stride);
     keys.clear();

@@ -1,7 +1,8 @@
 import { columnList, csvParams, type Emit, type Key, mapReduce, type Params, type ValuesOf } from '../index.ts';
 import { GroupScanner } from './group-scanner.ts';
-import { MEASURES, mergeStats, type Stats } from './group-stats.ts';
-import { GroupTable, type Measured, type Totals } from './group-table.ts';
+import { MEASURES } from './group-stats.ts';
+import { GroupTable, type Measured } from './group-table.ts';
+import { mergeTotals, statsIn, type Totals } from './group-totals.ts';
 
 const params = {
   by: {
@@ -37,13 +38,6 @@ function planOf(values: ValuesOf<typeof params>): {
   return { by: columnList(values.by), measured, figures };
 }
 
-function mergeTotals(earlier: Totals, later: Totals): Totals {
-  if (typeof earlier === 'number' || typeof later === 'number') return Number(earlier) + Number(later);
-  earlier[0] += later[0];
-  for (let at = 1; at < earlier.length; at++) earlier[at] = mergeStats(earlier[at] as Stats, later[at] as Stats);
-  return earlier;
-}
-
 export default mapReduce({
   description:
     'Groups the rows of CSV, TSV or JSON Lines, and gives each group’s count and exact sums, means and extremes.',
@@ -54,7 +48,7 @@ export default mapReduce({
     return { records: 'table', columns: [...new Set([...by, ...measured.map(({ name }) => name)])] };
   },
   setup: (context) => planOf(context.params),
-  scan(emit: Emit<Key, Totals>, context) {
+  scan(emit: Emit<Key, Totals | number>, context) {
     const { by, measured } = context.state;
     const table = new GroupTable(by.length, measured, context.memoryBytes, emit);
     const names = measured.map(({ name }) => name);
@@ -65,7 +59,7 @@ export default mapReduce({
     if (typeof totals === 'number') return { count: totals };
     const row: Record<string, unknown> = { count: totals[0] };
     for (const { heading, measure, column } of state.figures) {
-      const stats = totals[column + 1] as Stats | null;
+      const stats = statsIn(totals, column);
       row[heading] = stats && MEASURES[measure](stats);
     }
     return row;

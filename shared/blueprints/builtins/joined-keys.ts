@@ -1,4 +1,4 @@
-import { BATCH_ROWS, type Fields, type Key, type KeyTable } from '../index.ts';
+import { BATCH_ROWS, type Fields, type Key, type KeyTable, utf8Text } from '../index.ts';
 
 /** Bytes that UTF-8 never holds: one ends each part of a key but the last, and one is a part that is `null`. */
 const NEXT_PART = 0xff;
@@ -51,18 +51,19 @@ export class JoinedKeys implements Fields {
 }
 
 /** Accents are composed, so that a name is one key however the system that saved it stores them. ASCII has none. */
-function composed(bytes: Buffer, start: number, end: number): string {
-  const text = bytes.toString('utf8', start, end);
+function partAt(bytes: Buffer, start: number, end: number): Key {
+  if (start < end && bytes[start] === NULL_PART) return null;
+  const text = utf8Text(bytes, start, end);
   return text.length === end - start ? text : text.normalize();
 }
 
 export function keyAt({ keys: { bytes }, starts }: KeyTable, id: number, partCount: number): Key {
-  if (partCount === 0) return null;
-  const parts: Key[] = [];
   const keyEnd = starts[id + 1];
+  if (partCount < 2) return partCount === 0 ? null : partAt(bytes, starts[id], keyEnd);
+  const parts: Key[] = [];
   for (let start = starts[id], end = start; start <= keyEnd; start = ++end) {
     while (end < keyEnd && bytes[end] !== NEXT_PART) end++;
-    parts.push(start < end && bytes[start] === NULL_PART ? null : composed(bytes, start, end));
+    parts.push(partAt(bytes, start, end));
   }
-  return partCount === 1 ? parts[0] : parts;
+  return parts;
 }
