@@ -1,4 +1,4 @@
-import { distinctKeys, ordersCsv, weatherCsv } from './inputs/records.ts';
+import { distinctKeys, ordersCsv, weatherCsv, weatherJsonl } from './inputs/records.ts';
 import { english, nonLatin, prose } from './inputs/text.ts';
 import type { Race } from './race.ts';
 import { ownBlueprint, type Recipe, WORDS } from './smelt.ts';
@@ -42,11 +42,13 @@ export const GROUP: Workload = {
   },
 };
 
+export const GROUP_JSON: Workload = { ...GROUP, work: '`group`, JSON Lines', input: weatherJsonl };
+
 export const ordersBy = (column: string): Workload => ({
   work: `\`group\` by ${column}, quoted CSV`,
   recipe: { blueprint: 'group', params: { by: column, sum: 'price' } },
   input: ordersCsv,
   format: 'csv',
-  // DuckDB writes the zeros at the end of a decimal.
+  // The peers write the zeros at the end of a decimal.
   canonical: (row) => row.replace(/[\d.]+$/, (sum) => String(Number(sum))),
 });

@@ -1,9 +1,20 @@
 import { type Bench, type Case, MB } from '../case.ts';
-import { duckDbGroup, duckDbKeys, duckDbOrders, duckDbWords } from '../peers/duckdb.ts';
-import { SPARK_ONE_STEP, SPARK_TWO_STEPS, sparkGroup, sparkPieces } from '../peers/spark.ts';
+import { duckDbGroup, duckDbGroupJson, duckDbKeys, duckDbOrders, duckDbWords } from '../peers/duckdb.ts';
+import { SPARK_ONE_STEP, SPARK_TWO_STEPS, sparkGroup, sparkOrders, sparkPieces } from '../peers/spark.ts';
 import { compare, type Runner } from '../race.ts';
 import { coldRun } from '../smelt.ts';
-import { ENGLISH, GROUP, KEYS, NON_LATIN, ordersBy, PIECES, PROSE, SMALL_BYTES, type Workload } from '../workloads.ts';
+import {
+  ENGLISH,
+  GROUP,
+  GROUP_JSON,
+  KEYS,
+  NON_LATIN,
+  ordersBy,
+  PIECES,
+  PROSE,
+  SMALL_BYTES,
+  type Workload,
+} from '../workloads.ts';
 
 const WARM_UP_SHARE = 0.05;
 const SMALL_RUNS_A_ROUND = 7;
@@ -88,13 +99,14 @@ export const peerCases: Case[] = [
     theirs: (bench) => [sparkGroup(bench), ...duckDbGroup(bench)],
     targets: { 'warm Spark': 3 },
   }),
+  large({ name: 'group-json', workload: GROUP_JSON, size: 200 * MB, theirs: duckDbGroupJson, targets: {} }),
   ...['city', 'customer'].map((column) =>
     large({
       name: `orders-${column}`,
       workload: ordersBy(column),
       size: 200 * MB,
-      theirs: (bench) => duckDbOrders(bench, column),
-      targets: {},
+      theirs: (bench) => [sparkOrders(bench, column), ...duckDbOrders(bench, column)],
+      targets: { 'warm Spark': 3 },
     }),
   ),
   large({ name: 'keys', workload: KEYS, size: 20_000_000, theirs: duckDbKeys, targets: { DuckDB: 1 } }),

@@ -43,17 +43,24 @@ export const duckDbWords = ({ duckdb }: Bench): Runner[] => [
   query(duckdb, 'one step', oneStep),
 ];
 
-export const duckDbGroup = ({ duckdb }: Bench): Runner[] =>
+/** `table` gives the call that reads the readings. */
+const groupForms = (duckdb: Peer, table: (file: string, columns: string) => string): Runner[] =>
   ['DOUBLE', 'DECIMAL(4,1)'].map((type) =>
     query(
       duckdb,
       type.toLowerCase(),
       (input) =>
-        `SELECT station, count(*), min(t), max(t), avg(t)
-         FROM read_csv(${literal(input)}, columns = {station: 'VARCHAR', t: '${type}'}, auto_detect = false, header = true)
+        `SELECT station, count(*), min(temperature), max(temperature), avg(temperature)
+         FROM ${table(literal(input), `columns = {station: 'VARCHAR', temperature: '${type}'}`)}
          GROUP BY station ORDER BY station`,
     ),
   );
+
+export const duckDbGroup = ({ duckdb }: Bench): Runner[] =>
+  groupForms(duckdb, (file, columns) => `read_csv(${file}, ${columns}, auto_detect = false, header = true)`);
+
+export const duckDbGroupJson = ({ duckdb }: Bench): Runner[] =>
+  groupForms(duckdb, (file, columns) => `read_json(${file}, ${columns}, format = 'newline_delimited')`);
 
 export const duckDbOrders = ({ duckdb }: Bench, column: string): Runner[] => [
   query(

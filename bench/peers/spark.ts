@@ -60,5 +60,14 @@ export const sparkGroup = ({ spark }: Bench): Runner =>
     ),
   );
 
+export const sparkOrders = ({ spark }: Bench, column: string): Runner =>
+  spark.runner(
+    ...query(
+      undefined,
+      `SELECT /*+ REPARTITION(1) */ ${column}, count(*), sum(price) FROM input GROUP BY ${column} SORT BY ${column}`,
+      'id LONG, day DATE, city STRING, customer STRING, product STRING, quantity INT, price DECIMAL(9,2), note STRING',
+    ),
+  );
+
 export const sparkPieces = ({ spark }: Bench): Runner =>
   spark.runner('PySpark RDD', (input, output) => ({ input, output }));
