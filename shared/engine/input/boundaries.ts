@@ -10,18 +10,24 @@ const SPLIT_AT_ONCE_BYTES = 1 << 13;
  * Finds the first end of a record at or after byte `least` (1 or more) of bytes that start with a record. If more bytes
  * could change the answer it gives their length, as it must when the bytes are the `last` of their file.
  */
-export type Boundary = (bytes: Buffer, least: number, last: boolean) => number;
+export type Boundary = (bytes: Buffer, least: number, last: boolean) => RecordEnd;
+
+export interface RecordEnd {
+  end: number;
+  /** Those before `end`, if they were counted on the way. */
+  lineEnds?: number;
+}
 
 export function boundaryOf(format: Format, csv?: CsvLayout): Boundary {
   if (csv && format.quotes !== false) return (bytes, least, last) => rowEnd(bytes, least, last, csv.delimiter);
   if (format.records === 'text') return breakAfter(format.breakAfter ?? ' \t\n\v\f\r');
-  if (format.records === 'file') return (bytes) => bytes.length;
+  if (format.records === 'file') return (bytes) => ({ end: bytes.length });
   return format.records === 'paragraphs' ? paragraphEnd : lineEnd;
 }
 
-const lineEnd = (bytes: Buffer, least: number): number => nextLineStart(bytes, least - 1);
+const lineEnd = (bytes: Buffer, least: number): RecordEnd => ({ end: nextLineStart(bytes, least - 1) });
 
-function paragraphEnd(bytes: Buffer, least: number): number {
+function paragraphEnd(bytes: Buffer, least: number): RecordEnd {
   let at = lineStart(bytes, least - 1);
   while (at < bytes.length) {
     while (bytes[at] === SPACE || bytes[at] === TAB) at++;
@@ -29,20 +35,23 @@ function paragraphEnd(bytes: Buffer, least: number): number {
     at = nextLineStart(bytes, at);
     if (blank) break;
   }
-  return at;
+  return { end: at };
 }
 
 /** Only the lines that may end inside quotes are split. */
-function rowEnd(bytes: Buffer, least: number, last: boolean, delimiter: string): number {
-  const lines = bytes.subarray(0, lineEnd(bytes, least));
-  if (!lines.includes(QUOTE)) return lines.length;
-  const rows = new CsvSplitter(bytes, delimiter);
+function rowEnd(bytes: Buffer, least: number, last: boolean, delimiter: string): RecordEnd {
+  const lines = bytes.subarray(0, lineEnd(bytes, least).end);
+  if (!lines.includes(QUOTE)) return { end: lines.length };
+  const rows = new CsvSplitter(bytes, delimiter, true, 0);
   while (rows.rowEnd < least) {
-    rows.rowEnd = firstOpenLine(lines, rows.rowEnd, delimiter.charCodeAt(0));
+    const { start, lineEnds } = firstOpenLine(lines, rows.rowEnd, delimiter.charCodeAt(0));
+    rows.skipTo(start, rows.nextLine + lineEnds);
     const stop = Math.min(least, rows.rowEnd + SPLIT_AT_ONCE_BYTES);
     while (rows.rowEnd < stop && rows.split());
   }
-  return rows.ranOut && !last ? bytes.length : rows.rowEnd;
+  const end = rows.ranOut && !last ? bytes.length : rows.rowEnd;
+  // The last row of all may have no line end.
+  return { end, lineEnds: end < bytes.length ? rows.nextLine : undefined };
 }
 
 /** This boundary looks back no further than one character, so its bytes may start anywhere. */
@@ -58,8 +67,8 @@ function breakAfter(characters: string): Boundary {
       const endsHere = byLastByte[bytes[end - 1]]?.some((encoded) =>
         encoded.every((byte, index) => bytes[end - encoded.length + index] === byte),
       );
-      if (endsHere) return end;
+      if (endsHere) return { end };
     }
-    return bytes.length;
+    return { end: bytes.length };
   };
 }

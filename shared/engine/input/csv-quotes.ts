@@ -4,16 +4,20 @@
 // one that opened the field, and stands where a field may start.
 import { byteWindow, marksFor, WINDOW_BYTES } from './byte-window.ts';
 import { QUOTE } from './csv-splitter.ts';
-import { SPACE } from './lines.ts';
+import { CR, LF, SPACE } from './lines.ts';
 
 const MARKS = marksFor('"\r\n', 1);
 const BOM_LAST_BYTE = 0xbf;
 
-/** The start of the first line that may end inside quotes, or else the length. `from` must start a row. */
-export function firstOpenLine(bytes: Buffer, from: number, delimiter: number): number {
+/**
+ * The start of the first line that may end inside quotes, or else the length; and the line ends passed on the way.
+ * `from` must start a row.
+ */
+export function firstOpenLine(bytes: Buffer, from: number, delimiter: number): { start: number; lineEnds: number } {
   const { load, bitsAt } = byteWindow();
   const precedesField = marksFor(String.fromCharCode(delimiter, SPACE, BOM_LAST_BYTE), 1);
   let lineStart = from;
+  let lineEnds = 0;
   /** Whether a field may be open, and what that was before the last quote. */
   let isOpen = false;
   let wasOpen = false;
@@ -28,10 +32,13 @@ export function firstOpenLine(bytes: Buffer, from: number, delimiter: number): n
           const before: boolean = isOpen;
           isOpen = at === lineStart || (bytes[at - 1] === QUOTE ? wasOpen : precedesField[bytes[at - 1]] === 1);
           wasOpen = before;
-        } else if (isOpen) return lineStart;
-        else lineStart = at + 1;
+        } else if (isOpen) return { start: lineStart, lineEnds };
+        else {
+          if (at === from || bytes[at] !== LF || bytes[at - 1] !== CR) lineEnds++;
+          lineStart = at + 1;
+        }
       }
     }
   }
-  return isOpen ? lineStart : bytes.length;
+  return { start: isOpen ? lineStart : bytes.length, lineEnds };
 }

@@ -1,6 +1,6 @@
 import { InputError } from '../failure.ts';
 import type { InputLimits } from './batch.ts';
-import { type Boundary, boundaryOf } from './boundaries.ts';
+import { type Boundary, boundaryOf, type RecordEnd } from './boundaries.ts';
 import type { Content } from './content.ts';
 import { continueCsv, readCsvTop } from './csv-layout.ts';
 import { closingTotalsLine } from './csv-rows.ts';
@@ -73,20 +73,21 @@ export class FileCutter {
   /** The cut after this one; the same position at the end of the file; or undefined if the bytes have not arrived. */
   async next(cut: Cut): Promise<Cut | undefined> {
     const { content, format } = this;
-    const position = await this.findEnd(cut);
-    if (position === undefined) return undefined;
+    const found = await this.findEnd(cut);
+    if (!found) return undefined;
+    const { end: position, lineEnds } = found;
     if (position === cut.position) return cut;
     if (format.records === 'text') return { position, line: 0 };
 
     const bytes = content.read(cut.position, position);
-    const next = { ...cut, position, line: cut.line + countLineEnds(bytes) };
+    const next = { ...cut, position, line: cut.line + (lineEnds ?? countLineEnds(bytes)) };
     if (cut.csv && !format.totals) next.totalsLine = closingTotalsLine(bytes, next.line, cut.csv) ?? cut.totalsLine;
     // The end of a file ends its last line, so a file that continues it starts on the next.
     if (!isLineEnd(bytes[bytes.length - 1])) next.line++;
     return next;
   }
 
-  private async findEnd(cut: Cut): Promise<number | undefined> {
+  private async findEnd(cut: Cut): Promise<RecordEnd | undefined> {
     const { content, chunkBytes } = this;
     const { recordBytes } = this.limits;
     const start = cut.position;
@@ -95,14 +96,15 @@ export class FileCutter {
       const wanted = start + chunkBytes + lookahead;
       const reached = await content.reach(wanted);
       const last = reached < wanted && content.whole;
-      if (reached <= start + chunkBytes) return last ? reached : undefined;
+      if (reached <= start + chunkBytes) return last ? { end: reached } : undefined;
 
       const boundary = boundaryOf(this.format, cut.csv);
       const from = start + unreadBytes;
-      const end = from + boundary(content.read(from, reached), chunkBytes - unreadBytes, last);
+      const found = boundary(content.read(from, reached), chunkBytes - unreadBytes, last);
+      const end = from + found.end;
       const settled = end < reached || last;
       if (end - start > recordBytes && (settled || lookahead > recordBytes)) this.measure(cut, end, boundary, settled);
-      if (settled) return end;
+      if (settled) return { ...found, end };
       if (reached < wanted) return undefined;
     }
   }
@@ -111,7 +113,7 @@ export class FileCutter {
   private measure(cut: Cut, end: number, boundary: Boundary, settled: boolean): void {
     const bytes = this.content.read(cut.position, end);
     for (let at = 0; at < bytes.length; ) {
-      const length = boundary(bytes.subarray(at), 1, settled);
+      const length = boundary(bytes.subarray(at), 1, settled).end;
       if (length > this.limits.recordBytes) {
         const { file, format } = this;
         const line = cut.line ? cut.line + countLineEnds(bytes.subarray(0, at)) : undefined;

@@ -73,9 +73,10 @@ describe('CSV', () => {
     let passed = 0;
     const property = fc.property(fc.string({ unit, maxLength: 30, size: 'max' }), (text) => {
       const bytes = Buffer.from(text);
-      const open = firstOpenLine(bytes, 0, ','.charCodeAt(0));
+      const { start, lineEnds } = firstOpenLine(bytes, 0, ','.charCodeAt(0));
+      expect(lineEnds).toBe(bytes.toString('latin1', 0, start).split(/\r\n|\r|\n/).length - 1);
       const rows = new CsvSplitter(bytes, ',');
-      while (rows.rowEnd < open && rows.split()) {
+      while (rows.rowEnd < start && rows.split()) {
         expect([rows.unclosed, rows.ranOut, rows.nextLine - rows.line]).toEqual([false, false, 1]);
         if (rows.text().includes('"')) passed++;
       }
