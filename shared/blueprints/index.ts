@@ -8,7 +8,7 @@ export type { Chunk, CsvLayout, Format, NumberStyle } from '../engine/input/form
 export { jsonField } from '../engine/input/json.ts';
 export { JsonFields } from '../engine/input/json-fields.ts';
 export { bigPowerOfTen, type Exact, POWERS_OF_TEN, readNumber } from '../engine/input/number.ts';
-export { LIMBS, NO_LIMBS, NumberColumn, unitsOf } from '../engine/input/number-column.ts';
+export { LIMBS, MOST_LIMB_TERMS, NO_LIMBS, NumberColumn, unitsOf } from '../engine/input/number-column.ts';
 export { type RecordReader, readRecords } from '../engine/input/records.ts';
 export { Decimal, type Key, type Row, type Value } from '../engine/rows/data.ts';
 export { utf8Text } from '../engine/rows/string-codec.ts';

@@ -103,9 +103,9 @@ export async function runInProcess(request: InProcessJob): Promise<InProcessRun>
   }
   assert(flow.done, 'The flow has no task to run, and is not done.');
   const tables = flow.state.results;
-  const bytesOf = (run: Run): Buffer[] =>
+  const blocksIn = (run: Run): Buffer[] =>
     run.inline ? [Buffer.from(run.inline, 'base64')] : readBlocks(io, run).map((block) => readWhole(io, block));
-  const read = (table: Table): Row[] => table.runs.flatMap(bytesOf).flatMap(rowsOf);
+  const read = (table: Table): Row[] => table.runs.flatMap(blocksIn).flatMap(rowsOf);
   const results = Object.fromEntries(Object.entries(tables).map(([name, table]) => [name, read(table)]));
   return { results, tables, progress: progressOf(job, flow.state), io };
 }

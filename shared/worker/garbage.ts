@@ -34,7 +34,7 @@ function renewSpecimens(): void {
   ]);
 }
 
-/** A worker that holds less of its memory has little to free, and would lose the code compiled for a scanner. */
+/** A worker that holds less than this share of its memory has little to free, and would lose a scanner's compiled code. */
 const LEAST_SHARE = 0.4;
 
 /** Frees a task's tables. An idle thread collects nothing by itself, and would crowd the worker's other threads. */

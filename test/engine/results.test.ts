@@ -54,6 +54,13 @@ describe('a result', () => {
       { seed: 1, numRuns: 60 },
     ));
 
+  test('needs no blob if it is small', async () => {
+    const noBlobs = { read: () => Promise.reject(new Error('A blob was read.')) };
+    const read = async (rows) => (await all(readRows(noBlobs, (await resultOf(rows))[1]))).flat();
+    expect(await read(rows)).toEqual(rows.map(([key, value]) => ({ key, value })));
+    await expect(read([['long', 'x'.repeat(20_000)]])).rejects.toThrow('A blob was read.');
+  });
+
   test('is cut short by top', async () => {
     expect(await exported(rows, { format: 'csv', top: 2 }, { seed: 2 })).toBe('key,value\nkey 0,0\nkey 1,1\n');
     expect(await exported(rows, { format: 'jsonl', top: 0 })).toBe('');

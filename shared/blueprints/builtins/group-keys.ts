@@ -40,7 +40,6 @@ export class GroupKeys {
     const { ids, recent, view } = this;
     const offset = bytes.byteOffset | 0;
     const lastStart = (view.byteLength - 16) | 0;
-    const shift = 32 - RECENT_BITS;
     this.awaiting = -1;
     for (let row = from | 0, at = (from * width + field) | 0; row < size; row = (row + 1) | 0, at = (at + width) | 0) {
       const start = (starts[at] + offset) | 0;
@@ -55,7 +54,8 @@ export class GroupKeys {
       const b = view.getInt32((start + 4) | 0, true) & ((part & inB) | inC);
       const c = view.getInt32((start + 8) | 0, true) & ((part & inC) | inD);
       const d = view.getInt32((start + 12) | 0, true) & ((part & inD) | ((15 - length) >> 31));
-      const entry = (Math.imul(a ^ Math.imul(b ^ (c >>> 3) ^ (d << 5), 0x85ebca6b), 0x9e3779b1) >>> shift) << 5;
+      const entry =
+        (Math.imul(a ^ Math.imul(b ^ (c >>> 3) ^ (d << 5), 0x85ebca6b), 0x9e3779b1) >>> (32 - RECENT_BITS)) << 5;
       const differing =
         (recent.getInt32(entry, true) ^ a) |
         (recent.getInt32(entry | 4, true) ^ b) |

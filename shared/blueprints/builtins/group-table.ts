@@ -1,4 +1,4 @@
-import { type Fields, type Key, LIMBS, NO_LIMBS, type NumberColumn, unitsOf } from '../index.ts';
+import { type Fields, type Key, LIMBS, MOST_LIMB_TERMS, NO_LIMBS, type NumberColumn, unitsOf } from '../index.ts';
 import { GroupKeys } from './group-keys.ts';
 import { mergeStats, type Stats, statsOf } from './group-stats.ts';
 import { emptyTotals, setStats, type Totals } from './group-totals.ts';
@@ -15,10 +15,8 @@ export interface Measured {
 const COUNT = 0;
 const SCALE = 1;
 const SUM = 2;
-const MIN = 5;
-const MAX = 8;
-/** So many limbs of decimal places add up to a safe integer. */
-const MOST_COUNT = 8192;
+const MIN = SUM + LIMBS;
+const MAX = MIN + LIMBS;
 const LARGE_STATS_BYTES = 400;
 
 /** Adds up rows by key, in integers that are kept in one array. Only what outgrows those makes an object. */
@@ -28,9 +26,10 @@ export class GroupTable {
   private readonly firsts: number[] = [];
   private readonly stride: number = 1;
   private cells: Float64Array;
-  /** By cell: the numbers that its doubles could not take exactly. */
+  /** By cell: the numbers that have no limbs, and what it held each time that it was full. */
   private readonly large = new Map<number, Stats | null>();
 
+  /** `emit` must not keep the totals, as a step's does not. */
   constructor(
     private readonly keyParts: number,
     private readonly measured: readonly Measured[],
@@ -84,19 +83,14 @@ export class GroupTable {
   }
 
   private addColumn(column: number, numbers: NumberColumn, rows: number): void {
-    for (
-      let row = this.addFitting(column, numbers, 0, rows);
-      row < rows;
-      row = this.addFitting(column, numbers, row, rows)
-    ) {
+    let row = this.addFitting(column, numbers, 0, rows);
+    while (row < rows) {
       const cell = this.keys.ids[row] * this.stride + this.firsts[column];
-      if (numbers.scales[row] === NO_LIMBS) {
-        const other = numbers.others[row++];
-        if (other) this.addLarge(cell, statsOf(other));
-      } else {
-        this.addLarge(cell, this.statsAt(cell, column));
-        this.cells.fill(0, cell, cell + SUM + LIMBS);
-      }
+      const hasLimbs = numbers.scales[row] !== NO_LIMBS;
+      const other = numbers.others[row];
+      if (hasLimbs) this.emptyCell(cell, column);
+      else if (other) this.addLarge(cell, statsOf(other));
+      row = this.addFitting(column, numbers, hasLimbs ? row : row + 1, rows);
     }
   }
 
@@ -107,15 +101,16 @@ export class GroupTable {
     const first = this.firsts[column];
     const { withExtremes } = this.measured[column];
     for (let row = from | 0; row < rows; row = (row + 1) | 0) {
-      const cell = (Math.imul(ids[row], stride) + first) & 0xfffffff;
-      const limb = Math.imul(row, LIMBS) & 0xffff;
+      // The masks change no value. They show the compiler that adding to these cannot overflow.
+      const cell = (Math.imul(ids[row], stride) + first) & 0x3fffffff;
+      const limb = Math.imul(row, LIMBS) & 0x3fffffff;
       const scale = scales[row];
       const a = limbs[limb];
       const b = limbs[limb + 1];
       const c = limbs[limb + 2];
       const count = cells[cell + COUNT];
       const sum = cells[cell + SUM] + a;
-      if (scale === NO_LIMBS || count === MOST_COUNT || Math.abs(sum) > Number.MAX_SAFE_INTEGER) return row;
+      if (scale === NO_LIMBS || count === MOST_LIMB_TERMS || Math.abs(sum) > Number.MAX_SAFE_INTEGER) return row;
       cells[cell + COUNT] = count + 1;
       if (scale > cells[cell + SCALE]) cells[cell + SCALE] = scale;
       cells[cell + SUM] = sum;
@@ -126,6 +121,11 @@ export class GroupTable {
       if (count === 0 || compareLimbs(a, b, c, cells, cell + MAX) > 0) setLimbs(a, b, c, cells, cell + MAX);
     }
     return rows;
+  }
+
+  private emptyCell(cell: number, column: number): void {
+    this.addLarge(cell, this.statsAt(cell, column));
+    this.cells.fill(0, cell, cell + SUM + LIMBS);
   }
 
   private addLarge(cell: number, stats: Stats | null): void {

@@ -32,7 +32,7 @@ export class JsonFields implements Fields {
   readonly width: number;
   readonly size = 1;
   line = 0;
-  /** The chunk and a line end, and then the fields of the line in hand that are not spelled out in it. */
+  /** The chunk and a line end, and then those fields of the line in hand that had to be decoded. */
   private readonly source = new ByteWriter();
   private chunkBytes = 0;
   private lineStart = 0;
@@ -99,15 +99,25 @@ export class JsonFields implements Fields {
   }
 
   private parsePlaces(): Place[] {
-    const record = parseJson(this.text());
-    if (typeof record !== 'object' || record === null) throw new BadRecord('The line is not a JSON object.');
-    let holes = 0;
-    const outline = this.outline.text.written().toString();
-    const numbered = JSON.parse(outline.replaceAll(String.fromCharCode(HOLE), () => `"${holes++}"`));
+    const numbered = this.parseOutline();
+    if (typeof numbered !== 'object' || numbered === null) throw new BadRecord('The line is not a JSON object.');
     return this.names.map((name) => {
       const found = jsonField(numbered, name);
-      return typeof found === 'string' ? Number(found) : found === undefined ? 'absent' : 'parsed';
+      return typeof found === 'number' && found < 0 ? ~found : found === undefined ? 'absent' : 'parsed';
     });
+  }
+
+  /** The line with -1, -2 and so on for its values. They are negative so that an array's length is not taken for one. */
+  private parseOutline(): unknown {
+    let holes = 0;
+    const outline = this.outline.text.written().toString();
+    try {
+      return JSON.parse(outline.replaceAll(String.fromCharCode(HOLE), () => String(~holes++)));
+    } catch (error) {
+      // The line itself fails too, with a message about what was written.
+      parseJson(this.text());
+      throw error;
+    }
   }
 
   private take(field: number, place: Place): void {

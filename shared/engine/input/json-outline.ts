@@ -15,6 +15,7 @@ const HEX_DIGITS = marksFor('0123456789abcdefABCDEF', 1);
 const BOM = 0xefbbbf;
 const MALFORMED = 0;
 
+const isSpace = (byte: number): boolean => byte === SPACE || byte === TAB;
 const strings = new StringCopier('"\\', String);
 
 /**
@@ -42,13 +43,16 @@ export class JsonOutline {
         at++;
         continue;
       }
+      if (isSpace(byte)) {
+        at++;
+        continue;
+      }
       const start = at;
       outline[written] = QUOTE;
       const end = byte === QUOTE ? copyString(view, start, text.view, written - start) : otherEnd(view, start);
-      for (at = Math.abs(end) || start; bytes[at] === SPACE || bytes[at] === TAB; ) at++;
-      if (end === MALFORMED) {
-        if (at === start) return at;
-      } else if (byte === QUOTE && bytes[at] === COLON) written += Math.abs(end) - start;
+      if (end === MALFORMED) return start;
+      for (at = Math.abs(end); isSpace(bytes[at]); ) at++;
+      if (byte === QUOTE && bytes[at] === COLON) written += Math.abs(end) - start;
       else {
         outline[written++] = HOLE;
         if (bound === this.bounds.length) this.bounds = widened(this.bounds, bound * 2);

@@ -6,6 +6,8 @@ import { NumberForms } from './number-forms.ts';
 /** A number is three *limbs*, each with its sign: the whole part, and then this many decimal places twice over. */
 const LIMB_PLACES = 12;
 export const LIMBS = 3;
+/** The decimal places of this many numbers still add up to safe integers. */
+export const MOST_LIMB_TERMS = Math.floor(Number.MAX_SAFE_INTEGER / 10 ** LIMB_PLACES);
 /** In place of a scale, for a row that has no limbs. */
 export const NO_LIMBS = -1;
 

@@ -1,7 +1,7 @@
 import { ByteWriter } from '../rows/bytes.ts';
 import { KeyTable } from '../tables/key-table.ts';
 import type { NumberStyle } from './format.ts';
-import { POWERS_OF_TEN, readDigits } from './number.ts';
+import { LONGEST_NUMBER, POWERS_OF_TEN, readDigits } from './number.ts';
 
 /** What to make of a number's digits. An exponent may put the point before the first of them, or past the last. */
 interface Form {
@@ -41,6 +41,8 @@ export class NumberForms {
       forms.length = 0;
       this.style = style;
     }
+    // No character has over four bytes, so this is blank or refused.
+    if (end - start > LONGEST_NUMBER * 4) return this.formOf(bytes.toString('utf8', start, end));
     const id = masks.add(this.takeDigits(bytes, start, end), 0, end - start);
     if (forms[id] === undefined) forms[id] = this.formOf(bytes.toString('utf8', start, end));
     return forms[id];

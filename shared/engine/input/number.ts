@@ -14,7 +14,7 @@ const DIGITS: Record<Mark, RegExp> = {
   point: /^(\d*|[1-9]\d{0,2}(?:[,'’\s]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.(\d*))?(?:e([-+]?\d{1,3}))?$/i,
   comma: /^(\d*|[1-9]\d{0,2}(?:[.'’\s]\d{3})+)(?:,(\d*))?(?:e([-+]?\d{1,3}))?$/i,
 };
-const LONGEST_NUMBER = 400;
+export const LONGEST_NUMBER = 400;
 /** A double holds any integer of this many digits. */
 export const SAFE_DIGITS = 15;
 /** The powers of ten that a double holds exactly. */

@@ -100,7 +100,7 @@ class Preparation {
 
   private shouldHandIn(): boolean {
     const { size, chunks } = this.chunker.span;
-    // Of a large chunk of text, only the blob at its end is read.
+    // Of a large chunk of text, at most the blob at its end is read.
     const readBytes = Math.min(size, chunks * MAX_BLOB_BYTES);
     return this.request.shouldStop() || readBytes >= MOST_READ_BYTES || chunks >= MOST_SPAN_CHUNKS;
   }

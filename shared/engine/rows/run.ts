@@ -20,7 +20,7 @@ export interface Run {
   shape?: Shape;
   /** For a tied run: the order key that all its rows have, in hex. */
   tie?: string;
-  /** For a small result: its one block, in base64. The run then has no blobs. */
+  /** For a small result: its one block, in base64. The run then has no blobs, and no task reads it. */
   inline?: string;
 }
 

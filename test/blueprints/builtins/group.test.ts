@@ -106,6 +106,12 @@ describe('CSV as people save it', () => {
     expect(await sums('k,v\na,1.234\n')).toEqual([['a', 1.234]]);
   });
 
+  test('a cell of any length is blank or refused', async () => {
+    const long = (character) => `k,v\na,1\na,"${character.repeat(5000)}"\n`;
+    expect(await sums(long(' '))).toEqual([['a', 1]]);
+    expect(await refusalOf('group', { in: long('7') }, SUM)).toMatch(/in:3.*is not a number/);
+  });
+
   test('the standard parameters reach the reader', async () => {
     expect(await sums('a;1.5\na;2\n', { header: 'k,v' })).toEqual([['a', 3.5]]);
     expect(
