@@ -17,7 +17,7 @@ const FLUSH_BYTES = 96 << 20;
 /** A stage this large is taken to be busy rather than waiting, until it has shown its speed. */
 const BUSY_BYTES = { input: 32 << 20, sink: 4 << 20 };
 /** A task that follows its input starts before those after it can, so it takes this much more than its share. */
-const HEAD_START = { longText: 1.32, other: 1.04 };
+const HEAD_START = { longText: 1.32, shortText: 1.04, records: 1.2 };
 /** A shorter one arrives in too little time to matter. */
 const LONG_TEXT_BYTES = 256 << 20;
 /** A task that reads a sink fetches a block of every run before it starts, so it is not worth less than this. */
@@ -60,10 +60,10 @@ export function* sharesOf(sharing: Sharing): Generator<Range> {
 }
 
 function headStartOf(sharing: Sharing, openBytes: number): number {
-  if (!scansText(sharing)) return HEAD_START.other;
+  if (!scansText(sharing)) return HEAD_START.records;
   // Text that has arrived is prepared in no time, as only the ends of its chunks are read.
   if (!sharing.arriving) return 1;
-  return openBytes > LONG_TEXT_BYTES ? HEAD_START.longText : HEAD_START.other;
+  return openBytes > LONG_TEXT_BYTES ? HEAD_START.longText : HEAD_START.shortText;
 }
 
 /** Only text for a scanner is cut into chunks this large unasked. */
