@@ -1,12 +1,12 @@
 import type { Server as HttpServer, IncomingMessage, ServerResponse } from 'node:http';
 import { type BroadcastOperator, Server, type Socket } from 'socket.io';
+import type { App, Stop } from '../shared/app/app.ts';
 import { JOB_ID } from '../shared/jobs/id.ts';
 import type { ClientEvents, ServerEvents } from '../shared/jobs/socket.ts';
 import { readStatus } from '../shared/jobs/status.ts';
 import { isValidPass, publishNotifierRoute, readSigningKey, socketPath } from '../shared/jobs/tickets.ts';
 import { readJobView } from '../shared/jobs/view.ts';
 import { progress } from '../shared/messages/queues.ts';
-import type { App, Stop } from '../shared/platform/app.ts';
 import { createRoutedServer, listen } from '../shared/platform/listen.ts';
 import { Feed } from './feed.ts';
 

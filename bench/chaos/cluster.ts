@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Api, jobPath } from '../../cli/client/api.ts';
 import type { Status } from '../../shared/jobs/status.ts';
 import type { JobView } from '../../shared/jobs/view.ts';
-import type { Binding } from '../../shared/store/store.ts';
+import type { Binding } from '../../shared/platform/binding.ts';
 import { startSandbox, type TestSandbox } from '../../test/support/sandbox.ts';
 
 /** The least allowed, so that a reader that falls behind at all is overrun. Every other setting has its default. */

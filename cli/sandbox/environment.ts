@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname } from 'node:path';
-import type { EmbeddedBinding } from '../../shared/store/store.ts';
+import type { EmbeddedBinding } from '../../shared/platform/binding.ts';
 import type { AppSpec } from '../manifest/manifest.ts';
 import { LOOPBACK } from './ports.ts';
 

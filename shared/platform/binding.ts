@@ -1,9 +1,26 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Binding, MongoBinding } from '../store/store.ts';
 import { type Environment, inSandbox, parseVcap, SetupError } from './instance.ts';
 
 export const SERVICE_NAME = 'smelt-db';
+
+export interface MongoBinding {
+  uri: string;
+  /** Used when the URI names none. */
+  database?: string;
+  /** The certificate authority to trust, as PEM. */
+  ca?: string;
+}
+
+export interface EmbeddedBinding {
+  /** The store's folder. */
+  embedded: string;
+  /** It is deleted when its apps end, so nothing in it is flushed. */
+  temporary?: boolean;
+}
+
+/** Where the store is. */
+export type Binding = MongoBinding | EmbeddedBinding;
 
 interface Service {
   name?: string;

@@ -1,6 +1,5 @@
-import { type Binding, type Collection, type Store, StoreError, type StoreOptions } from './store.ts';
-
-export type { Binding };
+import type { Binding } from '../platform/binding.ts';
+import { type Collection, type Store, StoreError, type StoreOptions } from './store.ts';
 
 /** Raise it with any change to records, messages or blobs that an older release would misread. */
 export const FORMAT_VERSION = 1;

@@ -13,24 +13,6 @@ export interface Store {
   close(): Promise<void>;
 }
 
-export interface MongoBinding {
-  uri: string;
-  /** Used when the URI names none. */
-  database?: string;
-  /** The certificate authority to trust, as PEM. */
-  ca?: string;
-}
-
-export interface EmbeddedBinding {
-  /** The store's folder. */
-  embedded: string;
-  /** It is deleted when its apps end, so nothing in it is flushed. */
-  temporary?: boolean;
-}
-
-/** Where the store is. */
-export type Binding = MongoBinding | EmbeddedBinding;
-
 export interface StoreOptions {
   queueBytes: number;
   /** Asked each time that an outage is about to fail a call. With `true`, the call is tried again. */

@@ -1,6 +1,6 @@
+import type { App } from '../app/app.ts';
 import { type Heartbeat, heartbeats } from '../jobs/worker.ts';
 import { events } from '../messages/queues.ts';
-import type { App } from '../platform/app.ts';
 import type { Role } from '../scheduling/work.ts';
 
 /** What Node, the store's driver and the threads themselves take of an instance's memory. */

@@ -1,4 +1,4 @@
-import type { App } from '../platform/app.ts';
+import type { App } from '../app/app.ts';
 import { formatSize } from '../platform/units.ts';
 import { ComputeThread, MEMORY_REMEDY } from './compute-thread.ts';
 

@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { App, Stop } from '../app/app.ts';
 import { type Job, jobs, unfinished } from '../jobs/job.ts';
 import { type Attempt, type Ledger, ledgers, OUTGROWN, type Report, reportId, reports } from '../jobs/ledger.ts';
 import { events, inboxOf } from '../messages/queues.ts';
-import type { App, Stop } from '../platform/app.ts';
 import { coalesced } from '../platform/background.ts';
 import { messageOf } from '../platform/errors.ts';
 import type { Role } from '../scheduling/work.ts';

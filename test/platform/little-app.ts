@@ -1,4 +1,4 @@
-import { runApp } from '../../shared/platform/app.ts';
+import { runApp } from '../../shared/app/app.ts';
 
 const stops = {
   clean: async (log) => log.info('Handed back'),

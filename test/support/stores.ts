@@ -2,8 +2,9 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, onTestFinished } from 'vitest';
+import type { Binding } from '../../shared/platform/binding.ts';
 import { openStore } from '../../shared/store/open.ts';
-import type { Binding, Store } from '../../shared/store/store.ts';
+import type { Store } from '../../shared/store/store.ts';
 
 export type StoreKind = Store['kind'];
 

@@ -1,7 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { chmodSync, mkdirSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { type EmbeddedBinding, type Store, StoreError, type StoreOptions } from '../store.ts';
+import type { EmbeddedBinding } from '../../platform/binding.ts';
+import { type Store, StoreError, type StoreOptions } from '../store.ts';
 import { EmbeddedBlobs } from './blobs.ts';
 import { Database } from './database.ts';
 import { Flusher } from './flusher.ts';

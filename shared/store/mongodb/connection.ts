@@ -1,7 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Db, MongoClient, type MongoClientOptions, MongoServerSelectionError, ReadConcern } from 'mongodb';
-import { type MongoBinding, StoreError, type StoreOptions, type Usage } from '../store.ts';
+import type { MongoBinding } from '../../platform/binding.ts';
+import { StoreError, type StoreOptions, type Usage } from '../store.ts';
 import { explain } from './errors.ts';
 
 /** Long enough for an election with MongoDB's default timeouts. */

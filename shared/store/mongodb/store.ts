@@ -1,4 +1,5 @@
-import type { MongoBinding, Store, StoreOptions } from '../store.ts';
+import type { MongoBinding } from '../../platform/binding.ts';
+import type { Store, StoreOptions } from '../store.ts';
 import { MongoBlobs } from './blobs.ts';
 import { Connection } from './connection.ts';
 import { MongoQueues } from './queues.ts';

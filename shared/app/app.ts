@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { findBinding } from '../platform/binding.ts';
+import { messageOf } from '../platform/errors.ts';
+import { type AppName, type Instance, readInstance, SetupError } from '../platform/instance.ts';
+import { createLog, type Logger } from '../platform/log.ts';
+import { uriSecrets } from '../platform/secrets.ts';
+import { readSettings, type Settings, secretSettings } from '../platform/settings.ts';
 import { openStore } from '../store/open.ts';
 import { type Store, StoreError } from '../store/store.ts';
-import { findBinding } from './binding.ts';
-import { messageOf } from './errors.ts';
-import { type AppName, type Instance, readInstance, SetupError } from './instance.ts';
-import { createLog, type Logger } from './log.ts';
-import { uriSecrets } from './secrets.ts';
-import { readSettings, type Settings, secretSettings } from './settings.ts';
 
 export type { AppName };
 
