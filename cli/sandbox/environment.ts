@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
-import { delimiter, dirname } from 'node:path';
+import { delimiter, dirname, resolve } from 'node:path';
 import type { EmbeddedBinding } from '../../shared/platform/binding.ts';
 import type { AppSpec } from '../manifest/manifest.ts';
 import { LOOPBACK } from './ports.ts';
@@ -47,6 +47,8 @@ export function instanceEnvironment(app: AppSpec, { index, port, uris, credentia
     NODE_PATH: createRequire(import.meta.url)
       .resolve.paths('lmdb')
       ?.join(delimiter),
+    // This stands in for the authorities that a foundation's operator has every container trust.
+    NODE_EXTRA_CA_CERTS: process.env.NODE_EXTRA_CA_CERTS && resolve(process.env.NODE_EXTRA_CA_CERTS),
     ...app.env,
     SMELT_SANDBOX: '1',
     PORT: `${port}`,

@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { inspect } from 'node:util';
@@ -6,6 +5,7 @@ import { MongoClient, ObjectId } from 'mongodb';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../cli/sandbox/ports.ts';
 import { databaseName } from '../../shared/store/mongodb/connection.ts';
+import { selfSigned } from '../support/certificate.ts';
 import { newMongoUri } from '../support/mongod.ts';
 import { startProxy } from '../support/proxy.ts';
 import { testStore } from '../support/stores.ts';
@@ -119,13 +119,52 @@ describe('a write whose reply is lost', () => {
 });
 
 describe('connecting', () => {
+  const uriWith = async (options) => {
+    const uri = await newMongoUri();
+    return `${uri}${uri.includes('?') ? '&' : '?'}${options}`;
+  };
+  const expectLasting = (binding, remedy) =>
+    expect(testStore(binding)).rejects.toMatchObject({ reason: 'unsuitable', message: expect.stringMatching(remedy) });
+
   test("trusts the binding's certificate authority, and needs it", async () => {
-    const request = 'req -x509 -newkey rsa:2048 -nodes -keyout - -subj /CN=test -addext subjectAltName=IP:127.0.0.1';
-    const pem = execFileSync('openssl', request.split(' '), { encoding: 'utf8', stdio: 'pipe' });
-    const { uri } = await startProxy(await newMongoUri(), { tls: { key: pem, cert: pem } });
-    const { records } = await testStore({ uri, ca: pem.slice(pem.indexOf('-----BEGIN CERTIFICATE')) });
+    const { tls, ca } = selfSigned();
+    const { uri } = await startProxy(await newMongoUri(), { tls });
+    const { records } = await testStore({ uri, ca });
     expect(await records.swap(things, 'a', undefined, 1)).toBeDefined();
-    await expect(testStore({ uri: `${uri}&tls=true` })).rejects.toThrow(/self.signed/);
+    await expectLasting({ uri: `${uri}&tls=true` }, /not trusted.*self.signed.*"ca".*NODE_EXTRA_CA_CERTS/);
+  });
+
+  test('refuses a certificate that is for another host', async () => {
+    const { tls, ca } = selfSigned('127.0.0.2');
+    const { uri } = await startProxy(await newMongoUri(), { tls });
+    await expectLasting({ uri, ca }, /not valid.*host name/);
+  });
+
+  test('refuses a server that speaks the protocol of MongoDB 4.2, and names the oldest that will do', async () => {
+    const field = 'maxWireVersion\0';
+    const alter = (reply) => reply.includes(field) && reply.writeInt32LE(8, reply.indexOf(field) + field.length);
+    const { uri } = await startProxy(await newMongoUri(), { alter });
+    await expectLasting({ uri }, /too old.*MongoDB 4\.4 or later/);
+  });
+
+  test.each([
+    'minPoolSize=10',
+    'compressors=snappy',
+    'compressors=zstd,zlib&appName=a',
+    'maxPoolSize=1&timeoutMS=5000',
+  ])('works with %s in the URI', async (options) => {
+    const store = await testStore({ uri: await uriWith(options) });
+    const listeners = [await listen(store), await listen(store)];
+    await store.queues.publish(news, 'hello');
+    await expect.poll(() => listeners.map(({ heard }) => heard)).toEqual([['hello'], ['hello']]);
+  });
+
+  test.each([
+    ['replicaSet=another', /replica set that it names/],
+    ['tls=true&tlsCAFile=missing.pem', /missing\.pem.*Correct or remove/],
+    ['loadBalanced=true', /load balanc.*Correct or remove/],
+  ])('stops at %s in the URI, with the remedy', async (options, remedy) => {
+    await expectLasting({ uri: await uriWith(options) }, remedy);
   });
 
   test.each([

@@ -3,8 +3,8 @@ import { connect, createServer } from 'node:net';
 import { createServer as createTlsServer } from 'node:tls';
 import { onTestFinished } from 'vitest';
 
-/** A faulty network in front of a test's MongoDB server. With `tls`, it is the server's TLS end too. */
-export async function startProxy(uri, { port = 0, tls = undefined } = {}) {
+/** A faulty network in front of a test's MongoDB server. With `tls`, it is the server's TLS end too. `alter` may change each reply in place. */
+export async function startProxy(uri, { port = 0, tls = undefined, alter = (_reply: Buffer) => {} } = {}) {
   const target = new URL(uri);
   const sockets = new Set();
   let doomed: { text: string; meanwhile: () => Promise<void> } | undefined;
@@ -15,6 +15,7 @@ export async function startProxy(uri, { port = 0, tls = undefined } = {}) {
       if (doomed && request.includes(doomed.text)) [meanwhile, doomed] = [doomed.meanwhile, undefined];
       server.write(request);
     });
+    server.on('data', alter);
     server.on('data', (reply) => (meanwhile ? meanwhile().then(() => client.destroy()) : client.write(reply)));
     client.on('error', () => {}).on('close', () => server.destroy());
     server.on('error', () => {}).on('close', () => client.destroy());

@@ -36,10 +36,23 @@ const LONE = { ...REPLICATED, writeConcern: { w: 1, journal: true } } as const;
 /** Also bounds memory: each connection holds at most one blob in transit. */
 export const POOL_SIZE = 8;
 
+/**
+ * Options of a URI that are ignored, because Smelt sizes its own pools, sets its own time limits and compresses its own
+ * blobs. The driver would fail every call over some of their values, such as a compressor that needs a native package.
+ */
+const IGNORED_OPTION = /^(minPoolSize|maxPoolSize|timeoutMS|compressors)=/i;
+
+function withoutIgnoredOptions(uri: string): string {
+  return uri.replace(/\?(.*)$/, (_query, options: string) => {
+    const kept = options.split('&').filter((option) => !IGNORED_OPTION.test(option));
+    return kept.length > 0 ? `?${kept.join('&')}` : '';
+  });
+}
+
 function clientFor({ uri, ca }: MongoBinding, options: MongoClientOptions = {}): MongoClient {
   const tls = ca ? { ca, ...(!/[?&](tls|ssl)=/i.test(uri) && { tls: true }) } : {};
   try {
-    return new MongoClient(uri, { ...CLIENT_OPTIONS, ...tls, ...options });
+    return new MongoClient(withoutIgnoredOptions(uri), { ...CLIENT_OPTIONS, ...tls, ...options });
   } catch {
     // The parser's message is left out, because it may quote a piece of a password that it failed to recognise.
     throw new StoreError(
@@ -85,7 +98,8 @@ export class Connection {
   async connect(): Promise<{ replicated: boolean }> {
     const { client, databaseName } = this.db;
     await this.run(() => Promise.all([client.connect(), this.tailDb.client.connect()]));
-    const hello = await this.run(() => this.db.command({ hello: 1 }));
+    // The command's newer name, `hello`, is unknown to the first releases of MongoDB 4.4.
+    const hello = await this.run(() => this.db.command({ isMaster: 1 }));
     const replicated = hello.setName !== undefined || hello.msg === 'isdbgrid';
     if (!replicated) this.db = client.db(databaseName, LONE);
     return { replicated };

@@ -1,6 +1,19 @@
-import { MongoAPIError, MongoServerError } from 'mongodb';
+import {
+  MongoCompatibilityError,
+  MongoInvalidArgumentError,
+  MongoMissingCredentialsError,
+  MongoMissingDependencyError,
+  MongoParseError,
+  MongoServerError,
+  MongoServerSelectionError,
+  ServerType,
+} from 'mongodb';
+import { certificateFault } from '../../platform/certificates.ts';
 import { scrub, uriSecrets } from '../../platform/secrets.ts';
 import { StoreError } from '../store.ts';
+
+/** The oldest that the driver will talk to. */
+const OLDEST_SERVER = '4.4';
 
 export const CODES = {
   badValue: 2,
@@ -8,11 +21,13 @@ export const CODES = {
   authenticationFailed: 18,
   namespaceExists: 48,
   commandNotFound: 59,
+  invalidNamespace: 73,
   commandNotSupported: 115,
   cappedPositionLost: 136,
   notImplemented: 238,
   /** Amazon DocumentDB's own. */
   featureNotSupported: 303,
+  mechanismUnavailable: 334,
   duplicateKey: 11_000,
   outOfDiskSpace: 14_031,
 };
@@ -47,8 +62,58 @@ export function explain(error: unknown, uri: string): StoreError {
   ) {
     return unsuitableServer(said);
   }
-  if (error instanceof MongoAPIError && /wire version/.test(said)) {
-    return new StoreError('unsuitable', `The MongoDB server is too old (${said}). Upgrade it, or bind another.`);
+  for (const cause of causesOf(error)) {
+    const fault = setupFault(cause, scrub(cause.message, uriSecrets(uri)));
+    if (fault) return new StoreError('unsuitable', fault);
   }
   return new StoreError('unavailable', `MongoDB is not available (${said}). Check that it is running and reachable.`);
+}
+
+/**
+ * When the driver finds no server to use, it reports a timeout, and keeps the reason with each server. Those reasons
+ * count only if no server answers: otherwise one faulty member would make an election look like a lasting error.
+ */
+function causesOf(error: unknown): Error[] {
+  const servers = error instanceof MongoServerSelectionError ? [...(error.reason?.servers.values() ?? [])] : [];
+  const noneAnswers = servers.every(({ type }) => type === ServerType.Unknown);
+  return [error as Error, ...(noneAnswers ? servers.flatMap((server) => server.error ?? []) : [])];
+}
+
+/** The driver's errors for what it cannot do with the options that it was given. */
+const OPTION_ERRORS = [
+  MongoCompatibilityError,
+  MongoInvalidArgumentError,
+  MongoMissingCredentialsError,
+  MongoMissingDependencyError,
+  MongoParseError,
+];
+
+/** The fault and its remedy, if `error` shows that the binding cannot work until somebody changes it or the server. */
+function setupFault(error: Error, said: string): string | undefined {
+  const certificate = certificateFault(error);
+  if (certificate === 'untrusted') {
+    return (
+      `MongoDB's certificate is not trusted (${said}). Add its authority's certificate, as PEM, to the service's ` +
+      'credentials under "ca". For a sandbox, set NODE_EXTRA_CA_CERTS to a file that holds it.'
+    );
+  }
+  if (certificate === 'invalid') {
+    return `MongoDB's certificate is not valid (${said}). Renew it, or use a host name that it is for in the URI.`;
+  }
+  if (error instanceof MongoCompatibilityError && /maximum wire version/.test(said)) {
+    return `The MongoDB server is too old. Smelt needs MongoDB ${OLDEST_SERVER} or later: upgrade it, or bind another.`;
+  }
+  // The driver forgets each server that is not of the kind that the URI names, and never asks it again.
+  if (error instanceof MongoServerSelectionError && error.reason?.servers.size === 0) {
+    return "No server in the MongoDB URI belongs to the replica set that it names. Correct the URI's hosts or replicaSet.";
+  }
+  if (
+    OPTION_ERRORS.some((kind) => error instanceof kind) ||
+    hasCode(error, CODES.invalidNamespace, CODES.mechanismUnavailable) ||
+    // Options such as tlsCAFile name a file.
+    (error as NodeJS.ErrnoException).syscall === 'open'
+  ) {
+    return `Smelt cannot use the MongoDB URI as it is (${said}). Correct or remove that part of the URI.`;
+  }
+  return undefined;
 }
