@@ -35,6 +35,7 @@ export interface InProcessJob {
   limits?: InputLimits;
   /** Varies all that the answer must not depend on: workers, the order of tasks, early hand-ins, spills and blocks. */
   seed?: number;
+  pendingWork?: Assignment['pendingWork'];
   userStack?: Assignment['userStack'];
 }
 
@@ -69,6 +70,7 @@ export async function runInProcess(request: InProcessJob): Promise<InProcessRun>
     batch: (number) => batches[number - 1],
     spansPast: () => [],
     shouldStop: () => choose([false, false, false, true]),
+    pendingWork: request.pendingWork,
     userStack: request.userStack ?? ((error) => (error instanceof Error ? error.stack : undefined)),
   });
 

@@ -1,6 +1,7 @@
 import { MessageChannel, Worker } from 'node:worker_threads';
 import { atPlace, type Failure, storeFailure } from '../engine/failure.ts';
 import { Vitals } from '../engine/tasks/vitals.ts';
+import type { Job } from '../jobs/job.ts';
 import type { Report } from '../jobs/ledger.ts';
 import type { LogLine } from '../jobs/log.ts';
 import { messageOf } from '../platform/errors.ts';
@@ -19,6 +20,9 @@ export const MEMORY_REMEDY =
   "Keep less in memory at once: emit as you go, and go through reduce's values without collecting them. " +
   'Or give the mapper and reducer apps more memory.';
 
+/** A job with code of its own needs threads of its own. Jobs of built-ins share the threads that have no owner. */
+export const ownerOf = (job: Job): string | undefined => (job.bundle ? job.id : undefined);
+
 interface Running {
   order: Order;
   feeder: Feeder;
@@ -30,8 +34,8 @@ interface Running {
 export class ComputeThread {
   private static started = 0;
   readonly number = ComputeThread.started++;
-  /** The user's bundle that it has run, if any. It must then run no other. */
-  bundle: string | undefined;
+  /** The job whose own code it has run, if any. That code may have left state behind, so it must run no other job. */
+  owner: string | undefined;
   alive = true;
   /** Resolves once the thread's memory is free. */
   readonly exited: Promise<unknown>;
@@ -48,9 +52,11 @@ export class ComputeThread {
   constructor(
     private readonly blobs: Blobs,
     memoryLimitBytes: number,
+    taskTimeoutMs: number,
   ) {
     const workerData: ThreadData = {
       memoryLimitBytes,
+      taskTimeoutMs,
       vitals: this.vitals.memory,
       slots: this.slots.map((slot) => slot.buffer),
       replied: this.replied.buffer,
@@ -73,7 +79,7 @@ export class ComputeThread {
 
   /** Never rejects. A report with an output comes only once all that the task wrote is stored. */
   run(order: Order, feeder: Feeder): Promise<Report> {
-    this.bundle ??= order.job.bundle?.name;
+    this.owner ??= ownerOf(order.job);
     this.vitals.reset();
     this.seen = { pulse: 0, quietMs: 0 };
     this.lastWrite = Promise.resolve();
@@ -136,7 +142,7 @@ export class ComputeThread {
     const reply = await this.attempt(() => this.lastWrite);
     if ('error' in reply) this.finish({ failure: storeFailure(reply.error) });
     // A step that failed may have left calls running.
-    else if (report.failure && this.bundle) this.end(report);
+    else if (report.failure && this.owner) this.end(report);
     else this.finish(report);
   }
 

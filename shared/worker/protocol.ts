@@ -12,6 +12,8 @@ import type { StoreError } from '../store/store.ts';
 export interface ThreadData {
   /** That of the whole worker. */
   memoryLimitBytes: number;
+  /** The time limit of a step that has none of its own. */
+  taskTimeoutMs: number;
   vitals: SharedArrayBuffer;
   /** One blob each. The main thread reads into the first, and writes from the others in turn. */
   slots: SharedArrayBuffer[];

@@ -1,6 +1,7 @@
 import type { App } from '../app/app.ts';
+import type { Job } from '../jobs/job.ts';
 import { formatSize } from '../platform/units.ts';
-import { ComputeThread, MEMORY_REMEDY } from './compute-thread.ts';
+import { ComputeThread, MEMORY_REMEDY, ownerOf } from './compute-thread.ts';
 
 /** A step can fill tens of megabytes between two looks, so the watch acts this far short of the limit. */
 const MEMORY_MARGIN_BYTES = 20 << 20;
@@ -24,29 +25,35 @@ export class ThreadPool {
     this.trimming = setTimeout(() => this.keepIdle(1), SPARE_THREAD_MS).unref();
   }
 
-  /** A thread that has run no bundle but this one. The oldest comes first, as its code is the best compiled. */
-  take(bundle: string | undefined): ComputeThread {
+  /** Returns a thread in which no other job's own code has run. */
+  take(job: Job): ComputeThread {
+    const owner = ownerOf(job);
     this.idle = this.idle.filter((thread) => thread.alive);
     const thread =
-      this.idle.find((other) => other.bundle === bundle) ??
-      this.idle.find((other) => other.bundle === undefined) ??
+      this.idle.find((other) => other.owner === owner) ??
+      this.idle.find((other) => other.owner === undefined) ??
       this.newThread();
     this.idle = this.idle.filter((other) => other !== thread);
     this.keepIdle(1);
     this.busy.add(thread);
     clearTimeout(this.watching);
-    this.watch(bundle !== undefined, process.memoryUsage.rss());
+    this.watch(owner !== undefined, process.memoryUsage.rss());
     return thread;
   }
 
   release(thread: ComputeThread): void {
     this.busy.delete(thread);
-    if (thread.alive) this.idle = [...this.idle, thread].sort((a, b) => a.number - b.number);
+    const idle = [thread, ...this.idle].filter((other) => other.alive);
+    // The first are kept longest. Shared threads lead, oldest first, as its code is the best compiled. Of the others, the
+    // one used last leads, as its job is the likeliest to be still running.
+    const shared = idle.filter((other) => !other.owner).sort((a, b) => a.number - b.number);
+    this.idle = [...shared, ...idle.filter((other) => other.owner)];
     this.trimming.refresh();
   }
 
   private newThread(): ComputeThread {
-    return new ComputeThread(this.app.store.blobs, this.app.instance.memoryLimitBytes);
+    const { store, instance, settings } = this.app;
+    return new ComputeThread(store.blobs, instance.memoryLimitBytes, settings.taskTimeout);
   }
 
   private keepIdle(count: number): void {
@@ -56,7 +63,7 @@ export class ThreadPool {
   private watch(userCode: boolean, residentBytes: number): void {
     // Half the room, so that a step that fills it is seen on its way.
     const roomBytes = Math.max((this.app.instance.memoryLimitBytes - residentBytes) / 2, MEMORY_MARGIN_BYTES);
-    const mayFill = userCode || [...this.busy].some((thread) => thread.bundle);
+    const mayFill = userCode || [...this.busy].some((thread) => thread.owner);
     const afterMs = mayFill ? Math.min(Math.floor(roomBytes / FILL_BYTES_PER_MS), WATCH_MS) : WATCH_MS;
     this.watching = setTimeout(() => {
       for (const thread of this.busy) thread.checkPulse(afterMs, this.app.settings.taskTimeout);

@@ -13,7 +13,7 @@ import type { Report } from '../jobs/ledger.ts';
 import type { LogLine } from '../jobs/log.ts';
 import { Bridge } from './bridge.ts';
 import { collectGarbage } from './garbage.ts';
-import { LooseEnds } from './loose-ends.ts';
+import { openResources } from './open-resources.ts';
 import type { FromThread, Order, ThreadData } from './protocol.ts';
 
 const MAX_LOG_LINES = 1000;
@@ -29,7 +29,7 @@ const send = (message: FromThread): void => main.postMessage(message);
 
 let current: Order | undefined;
 let logLines = 0;
-let loaded: { job: string; steps: Assignment['steps']; looseEnds?: LooseEnds } | undefined;
+let loaded: { job: string; steps: Assignment['steps'] } | undefined;
 
 const stepInHand = (): string =>
   Object.keys(current?.job.descriptor.steps ?? {})[vitals.step] ?? current?.task.step ?? '';
@@ -50,10 +50,9 @@ function log(level: LogLine['level'], written: string | Uint8Array): boolean {
 function assign({ job, task, state, folder }: Order): Assignment {
   if (loaded?.job !== job.id) {
     const code = job.bundle && readWhole(bridge, job.bundle).toString();
-    const looseEnds = job.bundle && new LooseEnds(vitals, (text) => log('error', text));
-    loaded = { job: job.id, steps: loadSteps(job.descriptor, job.params, code), looseEnds };
+    loaded = { job: job.id, steps: loadSteps(job.descriptor, job.params, code) };
   }
-  const { steps, looseEnds } = loaded;
+  const { steps } = loaded;
   const timeoutsMs = Object.keys(job.descriptor.steps).map((step) => steps[step].timeoutMs);
   if (timeoutsMs.some(Boolean)) send({ type: 'loaded', timeoutsMs });
   const deadline = performance.now() + TASK_MS;
@@ -71,7 +70,7 @@ function assign({ job, task, state, folder }: Order): Assignment {
     spansPast: (stage, position) => bridge.call('spansPast', stage, position),
     // One that is past halfway gets as long again, since another task for the rest would flush its tables too.
     shouldStop: (covered = 0) => vitals.askedToStop || performance.now() > deadline + (covered >= 0.5 ? TASK_MS : 0),
-    looseEnds,
+    pendingWork: { defaultTimeoutMs: data.taskTimeoutMs, list: () => openResources(main) },
     userStack,
   };
 }

@@ -129,7 +129,7 @@ class Worker {
     const held: Held = { ended: Promise.resolve() };
     desk.attempts.set(attempt.id, held);
     if (this.leaving) return Object.assign(held, { report: {} });
-    const thread = this.pool.take(job.bundle?.name);
+    const thread = this.pool.take(job);
     held.running = new RunningAttempt(this.app, job, attempt, ledger, thread);
     held.ended = held.running.run().then(async (report) => {
       held.running = undefined;

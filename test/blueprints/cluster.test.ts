@@ -1,6 +1,9 @@
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { folderWith, stepFile } from '../support/files.ts';
 import { ROOT, startSandbox, type TestSandbox } from '../support/sandbox.ts';
 
@@ -61,7 +64,17 @@ describe('a faulty blueprint fails only its own job', () => {
     ['process.exit', 'map() { process.exit(0); },', /step job .*process\.exit/],
     ['a report too large for a record', 'map(line, emit, { count }) { count(line.padEnd(3 << 20), 1); },', /8 MB/],
     ['a promise that never settles', "timeout: '300ms', map: () => new Promise(() => {}),", /step job .*300ms/],
-    ['an emit from a timer', 'map(line, emit) { setTimeout(() => emit(line), 50); },', /await all that it starts/],
+    ['an emit from a timer', 'map(line, emit) { setTimeout(() => emit(line), 2500); },', /await all that it starts/],
+    [
+      'an emit after a hash, which Node does not list as a resource',
+      "map(line, emit) { require('node:crypto').pbkdf2(line, 'salt', 2e5, 32, 'sha256', () => emit(line)); },",
+      /await all that it starts/,
+    ],
+    [
+      'a timer that never ends',
+      "timeout: '300ms', setup: () => void setInterval(() => {}, 60_000), map() {},",
+      /step job left a timer open for 300ms/,
+    ],
     [
       'a late emit whose error is caught',
       "map(line, emit) { import('node:fs/promises').then((fs) => fs.stat('.')).then(() => emit(line)).catch(() => {}); },",
@@ -255,11 +268,23 @@ test.each([
   expect(stdout).toBe(`${headings}\n`);
 });
 
-test.each([
-  ['', false],
-  ['setup: () => void setInterval(() => {}, 60_000),', true],
-])('the log tells of a timer that never ends: %j', async (setup, told) => {
-  const { id, state } = await runDetached(setup + TAGS);
-  expect([state, await rowsOf(id)]).toEqual(['done', TAG_ROWS]);
-  expect((await sandbox.cli(['logs', id])).stdout.includes('outlived its task')).toBe(told);
+test('a task waits for pending work that is harmless, and not for an idle connection', async () => {
+  const server = createServer((_, response) => response.end('ok')).listen(0, '127.0.0.1');
+  server.keepAliveTimeout = 600_000;
+  onTestFinished(() => server.close().closeAllConnections());
+  await once(server, 'listening');
+  const { rows } = await runJob(`async setup() {
+    setTimeout(() => {}, 100);
+    await (await fetch('http://127.0.0.1:${(server.address() as AddressInfo).port}')).text();
+  }, ${TAGS}`);
+  expect(rows).toEqual(TAG_ROWS);
+});
+
+test('a job sees no global that an earlier job of its blueprint set', async () => {
+  const step = `params: { find: { type: 'string', description: 'Text.' } },
+    map(line, emit, { params }) { globalThis.pattern ??= new RegExp(params.find); if (pattern.test(line)) emit(line); },`;
+  // There are more jobs than workers, so some worker gets two.
+  for (const line of POSTS.trim().split('\n')) {
+    expect((await runJob(step, ['-p', `find=${line}`])).rows).toEqual([{ key: null, value: line }]);
+  }
 });

@@ -1,5 +1,5 @@
 import type { Progress } from '../../engine/flow/progress.ts';
-import { runInProcess } from '../../engine/in-process.ts';
+import { type InProcessJob, runInProcess } from '../../engine/in-process.ts';
 import type { Row } from '../../engine/rows/data.ts';
 import { type Descriptor, type ParamValue, resultsOf, type Topic } from '../descriptor.ts';
 import { stepsOf } from '../load.ts';
@@ -8,6 +8,7 @@ import { assertNoProblems } from '../problems.ts';
 import { userStack } from '../stack.ts';
 import { checkMounts } from '../verify.ts';
 import { areValues, byTopic, filesOf, type TestInput } from './input.ts';
+import { trackingResources } from './resources.ts';
 import { type Loaded, load, type Subject } from './subject.ts';
 
 export interface TestOptions {
@@ -71,7 +72,7 @@ export async function runLoaded(
   }
 
   const taps = tapsOf(descriptor);
-  const { results, progress } = await runInProcess({
+  const job: InProcessJob = {
     ...options,
     descriptor: { ...descriptor, topics: { ...descriptor.topics, ...taps } },
     params,
@@ -79,7 +80,8 @@ export async function runLoaded(
     batches: inputs.map((batch) => batch.flatMap(([topic, records]) => filesOf(topic, records))),
     sideFiles: Object.fromEntries(sideFiles.map(([name, content]) => [name, Buffer.from(content)])),
     userStack: (error) => userStack(error) ?? (error instanceof Error ? error.stack : undefined),
-  });
+  };
+  const { results, progress } = await trackingResources((pendingWork) => runInProcess({ ...job, pendingWork }));
 
   const rowsOf = (topics: string[]): Record<string, Row[]> =>
     Object.fromEntries(topics.map((name) => [name, results[name]]));

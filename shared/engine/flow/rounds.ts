@@ -116,6 +116,8 @@ export class Rounds {
     state.throughBytes = state.round?.bytes ?? state.input.bytes;
     state.rounds++;
     state.round = undefined;
+    // Undefined would be lost in the JSON of a fused task's output, and leave the leader's copy set.
+    state.roomy = false;
     this.plan.stages.forEach(({ source }, stage) => {
       if (source.kind === 'sink' || this.isLast) state.stages[stage].lanes = {};
     });

@@ -78,7 +78,7 @@ export interface FlowState {
   columns?: Record<string, ColumnNames>;
   stages: StageState[];
   files: FileTally;
-  /** A task ran out of memory, so each now gets a worker to itself. */
+  /** A task ran out of memory, so each gets a worker to itself until the round ends. */
   roomy?: boolean;
 }
 

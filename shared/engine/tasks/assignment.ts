@@ -5,6 +5,7 @@ import type { Batch } from '../input/batch.ts';
 import type { BlobIo } from '../io.ts';
 import type { Step } from '../step.ts';
 import { Scratch } from '../tables/scratch.ts';
+import type { PendingWork } from './pending-work.ts';
 import type { Vitals } from './vitals.ts';
 
 /** All that a task has to work with. */
@@ -25,8 +26,8 @@ export interface Assignment {
   spansPast(stage: number, position: number): Span[];
   /** Whether to hand in at the next place possible. `covered` is the share of its range that the task has done. */
   shouldStop(covered?: number): boolean;
-  /** Waits for what the steps have started and not awaited, where a thread of their own lets that be seen. */
-  looseEnds?: { settle(): Promise<void> };
+  /** What the steps have started and not awaited. A job of built-ins needs none. */
+  pendingWork?: PendingWork;
   /** The frames of an error's stack that are in the user's own files. */
   userStack(error: unknown): string | undefined;
 }

@@ -5,6 +5,7 @@ import type { RangeOutput } from '../flow/task.ts';
 import type { Scratch } from '../tables/scratch.ts';
 import { type Assignment, scratchFor } from './assignment.ts';
 import { fanOut, type Outlet, recordOf, type StoredOutlet } from './outlet.ts';
+import { awaitPendingWork } from './pending-work.ts';
 import { TaskScene } from './scene.ts';
 import { Sinks } from './sinks.ts';
 import { StepRunner } from './step-runner.ts';
@@ -98,7 +99,7 @@ export class Circuit {
     this.scene.text = undefined;
     this.scene.moveTo('', 0);
     for (const runner of this.runners.values()) await runner.finish();
-    await this.assignment.looseEnds?.settle();
+    await awaitPendingWork(this.scene, [...this.runners.keys()]);
     const runs = this.sinks.finish();
     for (const [sink, written] of Object.entries(runs)) this.scene.count('written', sink).value = bytesOf(written);
     return { runs, tally: this.scene.tally(this.sinks.leaders.rows), spills: this.scratch.spills };

@@ -6,7 +6,7 @@ import type { Outlet } from './outlet.ts';
 export interface Emitter {
   /** One of its functions has been called, and has yet to return or to settle its promise. */
   readonly isCalled: boolean;
-  fail(error: Error): Error;
+  failFromCallback(error: Error): void;
 }
 
 const UNAWAITED =
@@ -24,8 +24,8 @@ export function emitOf(outlets: ReadonlyMap<string, Outlet>, emitter: Emitter): 
   };
   const bind = (outlet: Outlet): Emit => {
     const emit = (...emitted: unknown[]): void => {
-      if (!emitter.isCalled) throw emitter.fail(new Error(UNAWAITED));
-      if (emitted.length === 1) outlet(undefined, emitted[0]);
+      if (!emitter.isCalled) emitter.failFromCallback(new Error(UNAWAITED));
+      else if (emitted.length === 1) outlet(undefined, emitted[0]);
       else if (emitted[0] !== undefined) outlet(emitted[0] as Key, emitted[1]);
       else throw new TypeError('emit was given undefined for a key. Use a string, a number or an array of those.');
     };

@@ -21,6 +21,7 @@ export class TaskScene {
   readonly pending: (() => unknown)[] = [];
   /** Kept so that a step cannot lose the failure of a later one by catching it. */
   private failed: JobFailed | undefined;
+  private hasEnded = false;
   private readonly counts = new Map<string, Count>();
   private readonly skipped: SkippedRecord[] = [];
 
@@ -75,6 +76,19 @@ export class TaskScene {
     return this.failed;
   }
 
+  get hasFailed(): boolean {
+    return this.failed !== undefined;
+  }
+
+  /**
+   * Fails the task from a callback that the engine did not call, where a throw would be an uncaught exception. Once the
+   * task has ended, a throw is the only way left to report the error.
+   */
+  failFromCallback(error: Error, step: string): void {
+    const failed = this.fail(error, step);
+    if (this.hasEnded) throw failed;
+  }
+
   async settle(): Promise<void> {
     // An array's iterator also visits the calls that these add.
     for (const call of this.pending) await call();
@@ -83,6 +97,7 @@ export class TaskScene {
 
   tally(leaders: Tally['leaders']): Tally {
     if (this.failed) throw this.failed;
+    this.hasEnded = true;
     return { counts: [...this.counts].map(([name, { value }]) => [name, value]), skipped: this.skipped, leaders };
   }
 }

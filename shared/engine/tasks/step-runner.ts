@@ -123,6 +123,10 @@ export class StepRunner implements Emitter {
     return this.scene.fail(error, this.name, record);
   }
 
+  failFromCallback(error: Error): void {
+    this.scene.failFromCallback(error, this.name);
+  }
+
   private map(record: unknown, inlet: string): PromiseLike<void> | undefined {
     this.enter();
     this.context.inlet = inlet;
