@@ -7,6 +7,11 @@ const textParams = {
     type: 'string',
     description: 'The encoding of files that are not UTF-8, such as windows-1252. FILE:NAME sets it for one file.',
   },
+  'skip-unreadable': {
+    type: 'string',
+    description:
+      'Files in folders and archives to leave out if they cannot be read, such as *.pdf,old.7z. * means any.',
+  },
 } as const satisfies Params;
 
 export const csvParams = {
@@ -47,7 +52,7 @@ export const formatParams = (format: Format): Params =>
 
 /** The format with a job's values for those parameters. */
 export function withFormatParams(format: Format, values: ParamValues[string]): Format {
-  const { encoding } = values as ValuesOf<typeof textParams>;
+  const { encoding, 'skip-unreadable': skipUnreadable } = values as ValuesOf<typeof textParams>;
   const {
     delimiter,
     'header-row': headerRow,
@@ -58,6 +63,7 @@ export function withFormatParams(format: Format, values: ParamValues[string]): F
   }: Partial<ValuesOf<typeof csvParams>> = readsCsv(format) ? values : {};
   const given: Partial<Format> = {
     encoding,
+    skipUnreadable,
     delimiter: delimiter && (DELIMITER_NAMES[delimiter] ?? delimiter),
     headerRow,
     header: header ? columnList(header) : undefined,

@@ -23,6 +23,8 @@ export interface Failure {
   stack?: string;
   /** Other options could get the same input through, so the rest of an upload is still taken for a rerun. */
   adjustable?: boolean;
+  /** Values of parameters, by name, that the message advises for a rerun. */
+  advisedParams?: Record<string, string>;
 }
 
 export const storeFailure = ({ reason, message }: Pick<StoreError, 'reason' | 'message'>): Failure => ({

@@ -6,7 +6,7 @@ export interface InputFile {
   offset: number;
   /** Which of a pipeline's inputs it feeds. Left out when the blueprint has only one. */
   input?: string;
-  /** Found in a folder, not named by the user: clutter and binary files are then skipped, not refused. */
+  /** Found in a folder, not named by the user: clutter and media are then skipped, not refused. */
   found?: boolean;
   /**
    * Carries on from the stream's previous file of this name: lines count on, and a CSV header still holds. `latest`

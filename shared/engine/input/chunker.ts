@@ -18,6 +18,8 @@ export interface ChunkSettings {
   /** The user's `--chunk-size`; else 64 KB, or 8 MB for `text`. */
   chunkSize?: number;
   limits: InputLimits;
+  /** Whether the files are batches of a stream. */
+  stream?: boolean;
   /** Everything written goes under this folder. */
   name: string;
   io: BlobIo;
@@ -59,11 +61,11 @@ export class Chunker {
   /** Cuts a text from `from`, or from its start. It asks `mayPause` after each chunk, if given one. */
   async add(text: Text, from?: Cut, mayPause?: () => boolean): Promise<Chunked> {
     const { file, content, skipBytes, carried } = text;
-    const { format, limits, chunkSize } = this.settings;
+    const { format, limits, chunkSize, stream } = this.settings;
     const inPlace = content instanceof StoredContent;
     const textBytes = inPlace ? TEXT_CHUNK_BYTES : STREAMED_TEXT_CHUNK_BYTES;
     const chunkBytes = chunkSize ?? (format.records === 'text' ? textBytes : CHUNK_BYTES);
-    const cutter = new FileCutter(content, file, format, limits, chunkBytes);
+    const cutter = new FileCutter(content, file, format, limits, chunkBytes, stream);
     let cut = from ?? (await cutter.begin(skipBytes, this.columns, carried));
     if (!cut) return { state: 'starved' };
     if (cut.csv) this.columns = cut.csv.columns;

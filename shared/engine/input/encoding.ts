@@ -1,5 +1,9 @@
+import { isUtf8 } from 'node:buffer';
 import { Misread } from '../failure.ts';
-import { countLineEnds, lineStart, nextLineStart } from './lines.ts';
+import type { Content } from './content.ts';
+import { WrongEncoding } from './faults.ts';
+import { fileMatcher } from './file-patterns.ts';
+import { CR, countLineEnds, LF, lineStart, nextLineStart } from './lines.ts';
 
 /** UTF-32 comes first, since its little-endian mark starts as UTF-16's does. */
 const BYTE_ORDER_MARKS = Object.entries({
@@ -15,10 +19,10 @@ export function markedEncoding(head: string): string | undefined {
   return BYTE_ORDER_MARKS.find(([, mark]) => head.startsWith(mark))?.[0];
 }
 
-/** Reads the `encoding` parameter. A `FILE` is a name or the end of a path, and `*` in it stands for anything. */
+/** Reads the `encoding` parameter. Of its entries for files, the first that matches holds. */
 export function encodingsByFile(parameter = ''): (file: string) => string {
   let general = 'utf-8';
-  const particular: { files: RegExp; encoding: string }[] = [];
+  const particular: { matches(file: string): boolean; encoding: string }[] = [];
   for (const entry of parameter.split(',')) {
     const colon = entry.lastIndexOf(':');
     const encoding = entry
@@ -26,28 +30,19 @@ export function encodingsByFile(parameter = ''): (file: string) => string {
       .trim()
       .replace(/^utf-?8$/i, 'utf-8');
     if (colon < 0) general = encoding || general;
-    else particular.push({ files: filePattern(entry.slice(0, colon).trim()), encoding });
+    else particular.push({ matches: fileMatcher(entry.slice(0, colon)), encoding });
   }
-  return (file) => particular.find(({ files }) => files.test(file.normalize()))?.encoding ?? general;
+  return (file) => particular.find(({ matches }) => matches(file))?.encoding ?? general;
 }
 
-function filePattern(name: string): RegExp {
-  const literal = name.normalize().replace(/[\\^$.+?()[\]{}|]/g, '\\$&');
-  return new RegExp(`(^|/)${literal.replace(/\*+/g, '.*')}$`, 's');
-}
-
-export function encodingRemedy(file: string, example: string): string {
-  const name = file.replaceAll(',', '*');
-  return `Run the job again with the parameter encoding set to the file's encoding, such as encoding=${example}, or encoding=${name}:${example} for this file alone.`;
-}
-
-function invalidText(file: string, line: number, encoding: string, text?: string): Misread {
-  const message = `${file}:${line}: this line is not valid ${encoding}. ${encodingRemedy(file, 'windows-1252')}`;
-  return new Misread(message, { file, line, text });
+function invalidText(file: string, line: number, encoding: string, text?: string): WrongEncoding {
+  // Most text that is not UTF-8 comes from Windows. Nothing is likely for a file that fails in any other encoding.
+  const likely = encoding === 'UTF-8' ? 'windows-1252' : undefined;
+  return new WrongEncoding(`${file}:${line}: this line is not valid ${encoding}.`, { file, line, text }, likely);
 }
 
 /** The error for bytes that are not UTF-8, and that start on `firstLine`. */
-export function notUtf8(bytes: Buffer, file: string, firstLine: number): Misread {
+export function notUtf8(bytes: Buffer, file: string, firstLine: number): WrongEncoding {
   const repaired = Buffer.from(bytes.toString());
   let bad = 0;
   while (bad < bytes.length - 1 && bytes[bad] === repaired[bad]) bad++;
@@ -56,6 +51,31 @@ export function notUtf8(bytes: Buffer, file: string, firstLine: number): Misread
   const start = lineStart(bytes, bad);
   const text = bytes.toString('utf8', Math.max(start, bad - 60), Math.min(nextLineStart(bytes, bad), bad + 60));
   return invalidText(file, firstLine + countLineEnds(bytes.subarray(0, start)), 'UTF-8', text.trim());
+}
+
+/** The bytes without their last character, which the end of a piece of a file may have cut short. */
+export function withoutLastCharacter(bytes: Buffer): Buffer {
+  let end = bytes.length - 1;
+  while (end > 0 && end > bytes.length - 4 && bytes[end] >> 6 === 0b10) end--;
+  return bytes.subarray(0, Math.max(0, end));
+}
+
+const CHECKED_BYTES = 1 << 18;
+
+/** Gives all of a whole file in pieces, each valid until the next, and throws at the first byte that is not UTF-8. */
+export async function* checkUtf8(content: Content, file: string): AsyncGenerator<Buffer> {
+  for (let at = 0, line = 1, endedInCr = false; ; ) {
+    const read = content.read(at, await content.reach(at + CHECKED_BYTES));
+    if (read.length === 0) return;
+    const piece = read.length < CHECKED_BYTES ? read : withoutLastCharacter(read);
+    if (endedInCr && piece[0] === LF) line--;
+    if (!isUtf8(piece)) throw notUtf8(piece, file, line);
+    line += countLineEnds(piece);
+    endedInCr = piece[piece.length - 1] === CR;
+    at += piece.length;
+    yield piece;
+    content.release(at);
+  }
 }
 
 /** Turns text into UTF-8, without its byte-order mark. */

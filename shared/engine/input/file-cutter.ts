@@ -5,7 +5,7 @@ import type { Content } from './content.ts';
 import { continueCsv, readCsvTop } from './csv-layout.ts';
 import { closingTotalsLine } from './csv-rows.ts';
 import type { CsvLayout, Format } from './format.ts';
-import { checkJsonTop, holdsJson } from './json.ts';
+import { checkJsonTop, checkLoneArray, holdsJson } from './json.ts';
 import { pastLimit } from './limits.ts';
 import { countLineEnds, isLineEnd, lineStart } from './lines.ts';
 
@@ -39,6 +39,7 @@ export class FileCutter {
     private readonly format: Format,
     private readonly limits: InputLimits,
     chunkBytes: number,
+    private readonly inStream = false,
   ) {
     // With chunks well under the record limit, only the rare one that passes it needs its records measured.
     this.chunkBytes = Math.max(1, Math.min(chunkBytes, Math.floor(limits.recordBytes / 2)));
@@ -49,7 +50,6 @@ export class FileCutter {
     const { content, file, format } = this;
     const cut: Cut = { position: start, line: format.records === 'text' ? 0 : (carried?.line ?? 1) };
     if (!['csv', 'jsonl', 'table'].includes(format.records)) return cut;
-    if (carried?.isJson) return { ...cut, isJson: true };
 
     const end = await content.reach(start + TOP_BYTES);
     const isAll = end < start + TOP_BYTES;
@@ -57,8 +57,10 @@ export class FileCutter {
     let head = content.read(start, end);
     if (!isAll) head = head.subarray(0, lineStart(head, head.length - 1) || head.length);
 
-    if (format.records === 'jsonl' || (format.records === 'table' && !carried?.csv && holdsJson(head, file))) {
-      checkJsonTop(head, file, format.columns ?? []);
+    const isTableOfJson = format.records === 'table' && !carried?.csv && holdsJson(head, file);
+    if (carried?.isJson || format.records === 'jsonl' || isTableOfJson) {
+      if (!carried?.isJson) checkJsonTop(head, file, format.columns ?? []);
+      checkLoneArray(head, file, isAll, this.inStream);
       return { ...cut, isJson: true };
     }
     const top = carried?.csv ? continueCsv(head, carried.csv) : readCsvTop(head, file, format, earlierColumns);

@@ -9,6 +9,8 @@ export interface Format {
   breakAfter?: string;
   /** For files with no byte-order mark: `NAME` for all, `FILE:NAME` for one, or a list of those. UTF-8 by default. */
   encoding?: string;
+  /** Patterns, with commas between them, of files in folders and archives to skip if they cannot be read. */
+  skipUnreadable?: string;
   /** Columns that every file must have. They show which row is the header, and records spell them this way. */
   columns?: readonly string[];
   /** One ASCII character. This and the rest are for CSV, and are worked out from each file if left out. */

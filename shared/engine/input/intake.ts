@@ -1,10 +1,12 @@
-import { InputError, Misread } from '../failure.ts';
+import { InputError } from '../failure.ts';
 import type { Chunker, ChunkSettings } from './chunker.ts';
 import { type Content, piecesOf, StoredContent, StreamedContent } from './content.ts';
 import { decode, encodingsByFile } from './encoding.ts';
+import { type FileFault, UnreadableFile, WrongEncoding } from './faults.ts';
 import type { Carried } from './file-cutter.ts';
+import { fileMatcher } from './file-patterns.ts';
 import { pastLimit } from './limits.ts';
-import { type FileKind, HEAD_BYTES, isClutter, sniff, type Unreadable, unreadable } from './sniff.ts';
+import { type FileKind, HEAD_BYTES, isClutter, noData, sniff, type Unreadable } from './sniff.ts';
 import { BlobWindow, BlockingExtentWriter } from './stored.ts';
 import type { ArchiveEntry } from './unpack.ts';
 
@@ -20,7 +22,7 @@ export interface Expansion {
 export interface Source {
   file: string;
   content: Content;
-  /** Found in a folder or an archive, so it is skipped if it cannot be read. */
+  /** Found in a folder or an archive, so it is skipped if it holds no data. */
   found: boolean;
   /** How many times it has been unpacked. */
   layers: number;
@@ -33,26 +35,30 @@ export class Intake {
   skippedCount = 0;
   files = 0;
   private readonly encodingOf: (file: string) => string;
+  private readonly skippable: ((file: string) => boolean)[];
   private innerZips = 0;
 
   constructor(
     private readonly settings: ChunkSettings,
-    private readonly chunker: Chunker,
+    private readonly chunker: Pick<Chunker, 'add'>,
     private readonly expansion: Expansion,
+    /** Lets a survey note a faulty file and go on to the next. Without it, the fault is thrown. */
+    private readonly report?: (fault: FileFault) => void,
   ) {
     this.encodingOf = encodingsByFile(settings.format.encoding);
+    this.skippable = settings.format.skipUnreadable?.split(',').map(fileMatcher) ?? [];
   }
 
   /** What a file is, from its first `HEAD_BYTES`, which must have arrived. One that must be refused is refused here. */
   async identify(source: Source): Promise<FileKind> {
     const { file, content, found, layers } = source;
-    if (found && isClutter(file)) return unreadable('a hidden or system file', 'Leave it out');
+    if (found && isClutter(file)) return noData('a hidden or system file');
     if (layers > MOST_LAYERS) {
       throw new InputError(`${file} is packed more than ${MOST_LAYERS} times over. Unpack it first.`, { file });
     }
     const end = await content.reach(HEAD_BYTES);
-    const kind = sniff(content.read(0, end), file, this.encodingOf(file));
-    if (kind.kind === 'unreadable') refuseUnlessFound(source, kind);
+    const kind = await sniff(content.read(0, end), file, this.encodingOf(file));
+    if (kind.kind === 'unreadable') this.refuseUnlessSkippable(source, kind);
     return kind;
   }
 
@@ -92,7 +98,7 @@ export class Intake {
     const zip = new Zip(this.settings.io, content instanceof StoredContent ? content : await this.store(content), file);
     const { entries, expandedBytes, document } = await zip.survey();
     if (document) {
-      refuseUnlessFound(source, document);
+      this.refuseUnlessSkippable(source, document);
       return this.skip(file, document.what);
     }
     this.check(file, 'archiveEntries', entries);
@@ -142,13 +148,19 @@ export class Intake {
     }
   }
 
+  private refuseUnlessSkippable({ file, found }: Source, kind: Unreadable): void {
+    const { what, remedy, holdsNoData, likelyEncoding } = kind;
+    if (found && (holdsNoData || this.skippable.some((matches) => matches(file)))) return;
+    const finding = `${file} is ${what}.`;
+    if (!found && !likelyEncoding) throw new InputError(`${finding} ${remedy}.`, { file });
+    const fault = likelyEncoding
+      ? new WrongEncoding(finding, { file }, likelyEncoding)
+      : new UnreadableFile(finding, `${remedy}.`, { file });
+    if (!this.report) throw fault;
+    this.report(fault);
+  }
+
   private skip(file: string, reason: string): void {
     if (this.skippedCount++ < MOST_SKIPPED_LISTED) this.skipped.push({ file, reason });
   }
-}
-
-function refuseUnlessFound({ file, found }: Source, { what, remedy, holdsText }: Unreadable): void {
-  const message = `${file} is ${what}. ${remedy}.`;
-  if (holdsText) throw new Misread(message, { file });
-  if (!found) throw new InputError(message, { file });
 }

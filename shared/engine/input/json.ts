@@ -45,11 +45,27 @@ export function jsonField(record: unknown, name: string): unknown {
   return inner === undefined ? Object.values(record)[findColumn(Object.keys(record), name)] : inner;
 }
 
+const extensionOf = (file: string): string => /\.(\w+)(?:\.gz)?$/.exec(file.toLowerCase())?.[1] ?? '';
+const namedAsLines = (file: string): boolean => ['jsonl', 'ndjson'].includes(extensionOf(file));
+
 /** Whether a file of either kind of table holds JSON rather than CSV. */
 export function holdsJson(head: Buffer, file: string): boolean {
-  const extension = /\.(\w+)(?:\.gz)?$/.exec(file.toLowerCase())?.[1] ?? '';
-  if (['jsonl', 'ndjson', 'json'].includes(extension)) return true;
-  return /^\s*(\[\s*)?\{\s*["}]/.test(head.toString('latin1', 0, 1024));
+  if (namedAsLines(file) || extensionOf(file) === 'json') return true;
+  // The second form is an array of texts, numbers or arrays. A header such as [id],[name] is neither.
+  return /^\s*((\[\s*)?\{\s*["}]|\[\s*("|\[\s*["\d-]|-?[\d.]+\s*,))/.test(head.toString('latin1', 0, 1024));
+}
+
+/**
+ * Refuses a file whose only line is an array, since its elements are most likely the records. A name such as `.jsonl`
+ * says that the line is one record. So does a stream, whose batch may well be one line, unless the array holds objects.
+ */
+export function checkLoneArray(head: Buffer, file: string, isAll: boolean, inStream: boolean): void {
+  const opening = inStream ? /^\s*\[\s*\{/ : /^\s*\[/;
+  if (namedAsLines(file) || !opening.test(head.toString('latin1', 0, 1024))) return;
+  const text = head.toString('latin1');
+  if (/[\r\n]/.test(isAll ? text.trim() : text.trimStart())) return;
+  const remedy = `${AS_LINES} If the array is meant as one record, give the file a name that ends in .jsonl.`;
+  throw new InputError(`${file}:1: this is one JSON array, not JSON Lines. ${remedy}`, { file, line: 1 });
 }
 
 /** Refuses a file that is one JSON document, or whose first records all lack a needed field. */

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import type { Extent } from '../../store/extent.ts';
 import { MAX_BLOB_BYTES } from '../../store/store.ts';
 import { InputError } from '../failure.ts';
@@ -5,12 +6,15 @@ import type { Batch, InputFile } from './batch.ts';
 import { type Chunked, Chunker, type ChunkSettings } from './chunker.ts';
 import { findColumn } from './columns.ts';
 import { StoredContent } from './content.ts';
+import { notUtf8, withoutLastCharacter } from './encoding.ts';
+import { FileFault } from './faults.ts';
 import type { Carried, Cut } from './file-cutter.ts';
 import { type Expansion, Intake } from './intake.ts';
 import { HEAD_BYTES } from './sniff.ts';
 import { BlobWindow } from './stored.ts';
 
 const MOST_READ_BYTES = 1 << 26;
+const EARLY_CHECK_BYTES = 1 << 18;
 const MOST_SPAN_CHUNKS = 4096;
 const MOST_CONTINUABLE_FILES = 16;
 
@@ -22,6 +26,8 @@ export interface Cursor extends Expansion {
   /** The file that comes next, from 0, and the place in it if it is partly cut. */
   file: number;
   partly?: { skipBytes: number; cut: Cut };
+  /** A faulty file lies ahead. Preparing waits for the rest of the upload, so that the failure can list every such file. */
+  awaitsUpload?: boolean;
   /** The column names of the latest CSV file. */
   columns?: readonly string[];
   /** How the latest files ended, oldest first, in case a stream continues them. */
@@ -59,18 +65,31 @@ const BATCH_START = { offset: 0, file: 0, expandedBytes: 0, archiveEntries: 0 };
  * Turns uploaded files into chunks. It hands in by itself after reading 64 MB or cutting 4,096 chunks, at the next place
  * where a cursor can stand: between two files, or between two chunks of a file that needs no unpacking or decoding.
  */
-export function prepare(request: PrepareRequest): Promise<Prepared> {
-  return new Preparation(request).run();
+export async function prepare(request: PrepareRequest): Promise<Prepared> {
+  const cursor: Cursor = { batch: 1, ...BATCH_START, ends: [], ...request.cursor, awaitsUpload: undefined };
+  const idle = { starved: true, chunks: 0, files: 0, skipped: [], skippedCount: 0 };
+  const waiting: Prepared = { ...idle, cursor: { ...cursor, awaitsUpload: true } };
+  if (request.cursor?.awaitsUpload && !request.batch(request.through).accepted) return waiting;
+  const preparation = new Preparation(request, cursor);
+  try {
+    return await preparation.run();
+  } catch (error) {
+    if (error instanceof FileFault && preparation.expectsMoreFiles) return waiting;
+    throw error;
+  }
 }
 
 class Preparation {
-  private readonly cursor: Cursor;
+  /** Whether the file in hand is followed by others, in a batch that is still arriving. */
+  expectsMoreFiles = false;
   private readonly window: BlobWindow;
   private readonly chunker: Chunker;
   private readonly intake: Intake;
 
-  constructor(private readonly request: PrepareRequest) {
-    this.cursor = { batch: 1, ...BATCH_START, ends: [], ...request.cursor };
+  constructor(
+    private readonly request: PrepareRequest,
+    private readonly cursor: Cursor,
+  ) {
     this.window = new BlobWindow(request.io);
     this.chunker = new Chunker(request, this.cursor.columns);
     this.intake = new Intake(request, this.chunker, this.cursor);
@@ -112,6 +131,7 @@ class Preparation {
       const end = files[cursor.file + 1]?.offset ?? (accepted ? size : Number.POSITIVE_INFINITY);
       const arrived = Math.max(0, Math.min(end, size) - file.offset);
       const content = new StoredContent(this.window, extents, file.offset, arrived, end <= size);
+      this.expectsMoreFiles = !accepted && cursor.file + 1 < files.length;
       const isMine = file.input === undefined || file.input === this.request.input;
       const state = isMine ? await this.prepareFile(file, content) : content.whole ? 'ended' : 'starved';
       if (state !== 'ended') return state;
@@ -137,6 +157,11 @@ class Preparation {
         return 'ended';
       }
       skipBytes = kind.skipBytes;
+      if (this.expectsMoreFiles) {
+        // A bad byte that is left for a mapping task to find fails the job before the other files have arrived.
+        const top = withoutLastCharacter(content.read(0, Math.min(content.size, EARLY_CHECK_BYTES)));
+        if (!isUtf8(top)) throw notUtf8(top, file, 1);
+      }
     }
 
     const text = { file, content, skipBytes, carried };

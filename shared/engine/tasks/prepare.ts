@@ -16,6 +16,7 @@ export async function runPrepare(assignment: Assignment, { stage }: SpecOf<'prep
     through: state.round.through,
     chunkSize: job.chunkSize,
     limits: job.limits,
+    stream: job.stream,
     name: newFolder(),
     io,
     batch,

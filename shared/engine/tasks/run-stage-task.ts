@@ -1,10 +1,12 @@
-import { JobFailed } from '../failure.ts';
+import { type Failure, JobFailed } from '../failure.ts';
 import type { FlowTask, TaskOutput } from '../flow/task.ts';
+import { FileFault } from '../input/faults.ts';
 import type { Assignment } from './assignment.ts';
 import { failureOf } from './blame.ts';
 import { runMerge } from './merge.ts';
 import { runPrepare } from './prepare.ts';
 import { runRange } from './range.ts';
+import { surveyStage } from './survey.ts';
 
 /** Runs any task but a fused one. Whatever goes wrong, it rejects with `JobFailed`. */
 export async function runStageTask(assignment: Assignment, { spec, step }: FlowTask): Promise<TaskOutput> {
@@ -14,6 +16,8 @@ export async function runStageTask(assignment: Assignment, { spec, step }: FlowT
     if (spec.kind === 'merge') return runMerge(assignment, spec);
     throw new TypeError('A fused task cannot hold another.');
   } catch (error) {
-    throw new JobFailed(failureOf(error, { step, stack: assignment.userStack(error) }));
+    const explain = (cause: unknown): Failure => failureOf(cause, { step, stack: assignment.userStack(cause) });
+    if (!(error instanceof FileFault && 'stage' in spec)) throw new JobFailed(explain(error));
+    throw new JobFailed({ step, ...(await surveyStage(assignment, spec.stage, error).catch(explain)) });
   }
 }

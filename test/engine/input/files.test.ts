@@ -19,7 +19,6 @@ describe('archives', () => {
     '__MACOSX/d/._a.txt': 'junk',
     'd/noise.bin': noise(700_000),
     'd/noise.gz': gzipSync(noise(700_000)),
-    'd/report.docx': docx,
     'd/inner.zip': zip({ 'b.txt': 'fir' }),
   };
 
@@ -38,13 +37,12 @@ describe('archives', () => {
       ['pack/d/inner.zip/b.txt', 1, 'fir'],
     ]);
     const loaded = await load(files, LINES, { arrivalBytes: 300_000, stopsOften: true });
-    expect(loaded).toMatchObject({ files: 5, skippedCount: 5 });
+    expect(loaded).toMatchObject({ files: 5, skippedCount: 4 });
     expect(loaded.skipped).toEqual([
       { file: 'pack/d/.DS_Store', reason: 'a hidden or system file' },
       { file: 'pack/__MACOSX/d/._a.txt', reason: 'a hidden or system file' },
       { file: 'pack/d/noise.bin', reason: 'a binary file, not text' },
       { file: 'pack/d/noise.gz', reason: 'a binary file, not text' },
-      { file: 'pack/d/report.docx', reason: 'a Word document' },
     ]);
   });
 
@@ -146,7 +144,7 @@ describe('files that are not text', () => {
     ['book.epub', zip({ mimetype: 'application/epub+zip', 'META-INF/container.xml': '<a/>' }), /EPUB book.*plain text/],
     ['sheet.ods', zip({ mimetype: 'application/vnd.oasis', 'META-INF/manifest.xml': '<a/>' }), /OpenDocument.*CSV/],
     ['renamed.txt.gz', gzipSync(docx), /Word/],
-    ['a.bz2', 'BZh91AY&SYabc', /bunzip2/],
+    ['a.bz2', Buffer.from('425a68393141592653590a5a1c4b000000010020088000200021981984177245385090', 'hex'), /bunzip2/],
     ['a.xz', latin1('\xfd7zXZ\0\0'), /unxz/],
     ['a.zst', latin1('\x28\xb5\x2f\xfdabc'), /unzstd/],
     ['a.7z', latin1('7z\xbc\xaf\x27\x1c'), /7z x/],
@@ -162,14 +160,39 @@ describe('files that are not text', () => {
     expect(message).toMatch(remedy);
   });
 
-  test('in a folder they are skipped and listed, with the clutter', async () => {
+  const holdsNoData = ['a.jpg', 'program', 'zeros'];
+
+  test.each([
+    ...refusals.filter(([name]) => !holdsNoData.includes(name)),
+    ['a.avro', latin1('Obj\x01\x04\x14avro.codec\x08null\0\x93'), /\.avro/],
+    ['a.csv.br', noise(5000), /binary/],
+  ])('%s holds data, so it is refused in a folder and in an archive too', async (name, content, remedy) => {
+    await expect(load({ [name]: content }, LINES, { found: true })).rejects.toThrow(remedy);
+    await expect(load({ pack: zip({ [name]: content }) }, LINES)).rejects.toThrow(`pack/${name} is `);
+  });
+
+  test('in a folder, media and programs are skipped', async () => {
+    const files = Object.fromEntries([
+      ...refusals.filter(([name]) => holdsNoData.includes(name)),
+      ['song', latin1('fLaC\0\0\0\x22\x10\0\x10\0')],
+    ]);
+    expect(await load(files, LINES, { found: true })).toMatchObject({ chunks: [], skippedCount: 4 });
+  });
+
+  test('text that starts like a signature is read', async () => {
+    const lines = ['BMW München', 'PAR1 für', 'GIF für', 'ID3 für', 'MZ für', '<?xml für'];
+    const files = Object.fromEntries(lines.map((line, at) => [`f${at}`, latin1(line)]));
+    expect(await records(files, { ...LINES, encoding: 'latin1' }, { found: true })).toEqual(lines);
+  });
+
+  test('where that is allowed, they are all skipped and listed, with the clutter', async () => {
     const files = Object.fromEntries([
       ...refusals,
       ['d/.git/HEAD', 'ref'],
       ['d/Thumbs.db', 'x'],
       ['.books/a.txt', 'oak'],
     ]);
-    const loaded = await load(files, LINES, { found: true });
+    const loaded = await load(files, { ...LINES, skipUnreadable: '*' }, { found: true });
     expect(loaded.chunks.map(({ file }) => file)).toEqual(['.books/a.txt']);
     expect(loaded.skipped.map(({ file }) => file)).toEqual(Object.keys(files).slice(0, -1));
   });
@@ -219,7 +242,7 @@ describe('encodings', () => {
         const content = Buffer.concat([Buffer.from('a\r\n\ufffd\r\n'), latin1(`${bad}\r\nb`)]);
         for (const chunkSize of [undefined, 1, 2, 3, 4, 9]) {
           await expect(load({ 'old.txt': content }, { records: kind }, { chunkSize, found: true })).rejects.toThrow(
-            /^old.txt:3: this line is not valid UTF-8.*encoding=old.txt:windows-1252/,
+            /^old.txt:3: this line is not valid UTF-8.*parameter encoding/,
           );
         }
       }
@@ -238,6 +261,21 @@ describe('encodings', () => {
 
   test('UTF-16 with no mark is neither guessed nor skipped', async () => {
     const files = { a: Buffer.from('oak elm', 'utf16le') };
-    await expect(load(files, LINES, { found: true })).rejects.toThrow(/^a is not UTF-8.*encoding=utf-16le/);
+    await expect(load(files, LINES, { found: true })).rejects.toThrow(/^a is not UTF-8.*UTF-16.*parameter encoding/);
+  });
+});
+
+describe('a file of one JSON array', () => {
+  const large = JSON.stringify(Array(200_000).fill({ a: 1 }));
+
+  test.each(['jsonl', 'table'] as const)('is refused as %s, with the command that converts it', async (kind) => {
+    for (const content of ['[{"a":1},{"a":2}]', '\n["oak", "elm"]\r\n', '[1,2]\n', '[[1],[2]]', large]) {
+      await expect(load({ in: content }, { records: kind })).rejects.toThrow(/^in:1: .*JSON array.*jq -c/);
+    }
+  });
+
+  test('is one record if its name says so, and several lines of arrays are JSON Lines', async () => {
+    const files = { 'a.jsonl': '[1,2]', b: '[3]\n[4]' };
+    expect(await records(files, { records: 'jsonl' })).toEqual([[1, 2], [3], [4]]);
   });
 });

@@ -17,7 +17,17 @@ test('the built apps load each library that unpacks or decodes', async () => {
     'in/old.txt': Buffer.from('café oak', 'latin1'),
     'in/paper.pdf': '%PDF-1.7 oak',
   });
-  const args = ['run', 'index', 'in', '-p', 'encoding=old.txt:windows-1252', '--format', 'jsonl'];
+  const args = [
+    'run',
+    'index',
+    'in',
+    '-p',
+    'encoding=old.txt:windows-1252',
+    '-p',
+    'skip-unreadable=*.pdf',
+    '--format',
+    'jsonl',
+  ];
   const { stdout, stderr } = await sandbox.cli(args, { cwd });
   expect(
     stdout
