@@ -1,4 +1,5 @@
 import { asCombiner, type Combiner } from '../engine/step.ts';
+import { exceeds, type Ordered } from './ordering.ts';
 
 /**
  * A sum with nothing rounded away: one double, or several that do not overlap, smallest first (Shewchuk's
@@ -20,21 +21,12 @@ export const mean: Combiner<number, [sum: ExactSum, count: number], number> = {
   finish: ([total, count]) => round(total) / count,
 };
 
-type Ordered = number | bigint | string;
-
 export function min<T extends Ordered>(earlier: T, later: T): T {
   return exceeds(earlier, later) ? later : earlier;
 }
 
 export function max<T extends Ordered>(earlier: T, later: T): T {
   return exceeds(later, earlier) ? later : earlier;
-}
-
-/** A value with no place in the order, such as NaN, would make the answer depend on where tasks are cut. */
-function exceeds(a: Ordered, b: Ordered): boolean {
-  if (a > b) return true;
-  if (a <= b) return false;
-  throw new TypeError(`${a} and ${b} cannot be compared. Convert or skip such values in map.`);
 }
 
 /** The `count` values with the highest `score`, highest first. Of equals, the earlier in the input wins. */

@@ -24,12 +24,14 @@ export function formatSize(bytes: number): string {
 const UNIT_MS: Record<string, number> = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
 const DURATION_PART = /(\d+(?:\.\d+)?) ?(ms|[dhms]) ?/g;
 
-export const DURATION_HINT = 'a duration such as 250ms, 30s, 5m, 1h30m or 7d';
+export const DURATION_HINT =
+  'a duration such as 250ms, 30s, 5m, 1h30m or 7d (m is minutes, and there is no unit for months)';
 
-/** In milliseconds. Only zero may go without a unit. */
+/** In milliseconds. Only zero may go without a unit. `1M` is refused, since it is often meant as a month. */
 export function parseDuration(text: string): number | undefined {
   const written = text.trim().toLowerCase();
   if (written === '0') return 0;
+  if (/^[^hH]*M(?![sS])/.test(text)) return undefined;
   if (written === '' || written.replace(DURATION_PART, '') !== '') return undefined;
   let ms = 0;
   for (const [, amount, unit] of written.matchAll(DURATION_PART)) ms += Number(amount) * UNIT_MS[unit];

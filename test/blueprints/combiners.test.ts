@@ -77,7 +77,34 @@ test('min and max take text and bigints too, and refuse what has no order', () =
   expect(() => max(Number.NaN, 1)).toThrow('cannot be compared');
 });
 
+test('min, max and top order cells that are numbers by their value', () => {
+  const extremes = together({ min, max, best: top<string>(2) });
+  expect(fold(extremes, ['9', '10', '100'])).toEqual({ min: '9', max: '100', best: ['100', '10'] });
+  expect([min('-2', '-10.5'), max('9007199254740992', '9007199254740993')]).toEqual(['-10.5', '9007199254740993']);
+  expect(max('2024-05-01', '2024-11-01')).toBe('2024-11-01');
+  expect(() => max('$9', '$10')).toThrow('formatted numbers');
+  expect(() => max('9,000', '10,000')).toThrow('formatted numbers');
+});
+
+test('the order of mixed text does not depend on how it is grouped', () => {
+  const ordered = ['', '-1', '9', '10', '#', '1a', 'b'];
+  fc.assert(
+    fc.property(fc.shuffledSubarray(ordered, { minLength: 1 }), cuts, (values, shape) => {
+      const expected = ordered.filter((value) => values.includes(value));
+      expect(fold(together({ min, max }), values, shape)).toEqual({ min: expected[0], max: expected.at(-1) });
+    }),
+    SEEDED,
+  );
+});
+
 describe('a window', () => {
+  test('refuses a width or a time whose unit is in doubt', () => {
+    expect(() => windowOf('2024-05-01', '1M')).toThrow('no unit for months');
+    expect(() => windowOf(1_714_554_000, '1h')).toThrow('looks like seconds');
+    expect(() => windowOf(1_714_554_000_000_000, '1h')).toThrow('looks like microseconds');
+    expect(windowOf(1_714_554_000_000, '1h')).toBe('2024-05-01T09:00:00Z');
+  });
+
   test.each([
     ['2024-05-01T09:04:59.999Z', '5m', '2024-05-01T09:00:00Z'],
     ['2024-05-01T09:05:00Z', '5m', '2024-05-01T09:05:00Z'],

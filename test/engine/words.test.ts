@@ -78,9 +78,24 @@ describe('words', () => {
     ['English', ['whale']],
     ['it,', ['the', 'whale']],
     ['The Whale', ['it']],
+    ['en, whale', []],
+    ['french, english', ['whale']],
+    ['it, cat, the', ['whale']],
+    ['en, englsh, whale,', ['it', 'the']],
   ])('takes stop-words=%s', async (written, left) => {
     const rows = await count(['The whale it'], { params: { 'stop-words': written } });
     expect(rows.map((row) => row.key)).toEqual(left);
+  });
+
+  test.each([
+    ['englsh', 'Did you mean "english"?'],
+    ['whale, englsh', 'Did you mean "english"?'],
+    ['le, la, en', 'could be a word or a language'],
+    ['en, it', 'could be a word or a language'],
+    ['welsh', 'there is no list'],
+    ['stop.txt', 'looks like a file'],
+  ])('refuses stop-words=%s', async (written, message) => {
+    await expect(count(['The whale it'], { params: { 'stop-words': written } })).rejects.toThrow(message);
   });
 });
 

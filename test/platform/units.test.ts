@@ -19,9 +19,10 @@ test('sizes are read in every usual spelling', () => {
 });
 
 test('durations need a unit, and may have several', () => {
-  const durations = { 0: 0, '250ms': 250, '1.5s': 1500, '5M': 300_000, '1h 30m': 5_400_000, '7d': 604_800_000 };
+  const durations = { 0: 0, '250ms': 250, '1.5s': 1500, '1H5M': 3_900_000, '1h 30m': 5_400_000, '7d': 604_800_000 };
   for (const [text, ms] of Object.entries(durations)) expect(parseDuration(text), text).toBe(ms);
-  for (const text of ['', '30', '-1s', '1h30', 's', '1w', '1sec']) expect(parseDuration(text), text).toBeUndefined();
+  for (const text of ['', '30', '-1s', '1h30', 's', '1w', '1sec', '1M', '1M 15d'])
+    expect(parseDuration(text), text).toBeUndefined();
 });
 
 test('rounding carries into the next unit', () => {

@@ -1,4 +1,6 @@
 import * as stopword from 'stopword';
+import { Misread } from '../../engine/failure.ts';
+import { closest } from '../suggest.ts';
 
 /** The package names its lists by three-letter codes. People know `en` better than `eng`, so either will do. */
 const canonical = (code: string): string => new Intl.Locale(code.slice(0, 3)).language;
@@ -27,16 +29,79 @@ export function stopWordLists(): ReadonlyMap<string, readonly string[]> {
   return lists;
 }
 
-function codeOfName(name: string): string | undefined {
-  if (!/^[a-z]+$/.test(name)) return undefined;
-  const names = new Intl.DisplayNames('en', { type: 'language' });
-  return [...stopWordLists().keys()].find((code) => names.of(code)?.toLowerCase() === name);
+/** Language codes that are likelier to be meant as English words or names when they stand in a list. */
+const EVERYDAY_WORDS = new Set('ben cat dan fin hi hun id lit mar nor pan ron spa'.split(' '));
+
+const AS_WORDS = 'To leave out the words as they are written, end the list with a comma.';
+
+let codesByName: Map<string, string> | undefined;
+
+/** The two-letter code of every language that has one, with or without a list, by its English name in lower case. */
+function languageCodes(): ReadonlyMap<string, string> {
+  if (codesByName) return codesByName;
+  const names = new Intl.DisplayNames('en', { type: 'language', fallback: 'none' });
+  const letters = [...'abcdefghijklmnopqrstuvwxyz'];
+  const codes = [...letters.flatMap((first) => letters.map((second) => first + second)), ...stopWordLists().keys()];
+  codesByName = new Map();
+  for (const code of codes) {
+    const name = names.of(code);
+    if (name) codesByName.set(name.toLowerCase(), code);
+  }
+  return codesByName;
 }
 
-/** `written` is a language's code or English name, or a list of words. `it,` is a list of one word. */
+const codeIn = (item: string): string | undefined => /^([a-z]{2,3})(?:[-_][a-z]{2})?$/.exec(item)?.[1];
+
+/** The stop words of the language that has this code or English name, if there is such a list. */
+function listOf(item: string): readonly string[] | undefined {
+  const code = codeIn(item) ?? languageCodes().get(item);
+  return code === undefined ? undefined : stopWordLists().get(code === 'nb' ? 'no' : canonical(code));
+}
+
+const isEnglishWord = (item: string): boolean => EVERYDAY_WORDS.has(item) || Boolean(listOf('en')?.includes(item));
+
+function refuse(reason: string): never {
+  throw new Misread(`In stop-words, ${reason} ${AS_WORDS}`);
+}
+
+/**
+ * The words that the parameter stands for. `written` lists languages, by code or English name, and words. A list that
+ * ends with a comma has only words. Throws `Misread` where taking an item either way could be wrong.
+ */
 export function stopWords(written: string): readonly string[] {
-  const word = written.trim().toLowerCase();
-  const code = /^([a-z]{2,3})(?:[-_][a-z]{2})?$/.exec(word)?.[1] ?? codeOfName(word);
-  const list = code && stopWordLists().get(code === 'nb' ? 'no' : canonical(code));
-  return list || written.split(/[,\s]+/).filter(Boolean);
+  const words = written.split(/[,\s]+/).filter(Boolean);
+  if (written.trimEnd().endsWith(',')) return words;
+  const items = words.map((word) => word.toLowerCase());
+  const alone = items.length === 1 && !written.includes(',');
+  // In "a, an, it" or "cat, dog", nothing but English words would name a language, so none is meant.
+  const hasLanguage = alone || items.some((item) => listOf(item) && !isEnglishWord(item));
+  return items.flatMap((item, index) => {
+    const list = hasLanguage ? listOf(item) : undefined;
+    if (list && !alone) assertMeantAsLanguage(item, items);
+    if (!list && !isEnglishWord(item)) assertMeantAsWord(item, alone);
+    return list ?? words[index];
+  });
+}
+
+/** A code may be a common word too, as `en` is in the French list "le, la, en". */
+function assertMeantAsLanguage(item: string, items: readonly string[]): void {
+  if (!codeIn(item)) return;
+  const others = items.filter((other) => other !== item);
+  const isAmongItsKind = (list: readonly string[]): boolean =>
+    list.includes(item) && others.some((other) => list.includes(other));
+  if (isEnglishWord(item) || [...stopWordLists().values()].some(isAmongItsKind)) {
+    refuse(`"${item}" could be a word or a language. For a language, write its name, such as english.`);
+  }
+}
+
+function assertMeantAsWord(item: string, alone: boolean): void {
+  if (/\.(txt|csv|json)$/.test(item)) refuse(`"${item}" looks like a file. Give the words themselves.`);
+  const languages = languageCodes();
+  if (alone && (languages.has(item) || [...languages.values()].includes(codeIn(item) ?? ''))) {
+    refuse(`"${item}" is a language for which there is no list. Give its common words instead.`);
+  }
+  // Many short words are one slip away from some language, as "tail" is from Thai.
+  const candidates = item.length < 5 ? [] : [...languages.keys()].filter((name) => name[0] === item[0] && listOf(name));
+  const meant = closest(item, candidates);
+  if (meant) refuse(`"${item}" is not a language. Did you mean "${meant}"?`);
 }

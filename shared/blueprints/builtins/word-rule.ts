@@ -16,7 +16,7 @@ export const wordParams = {
   },
   'stop-words': {
     type: 'string',
-    description: 'Words to leave out: a language code such as en, or a list with commas.',
+    description: 'Words to leave out: languages such as en, words, or both, with commas between them.',
   },
   'min-length': { type: 'integer', default: 1, min: 0, description: 'Leaves out words with fewer characters.' },
   split: {
