@@ -2,6 +2,7 @@ import { createRequire, isBuiltin } from 'node:module';
 import { compileFunction } from 'node:vm';
 import type { Step } from '../engine/step.ts';
 import { builtins } from './builtins/index.ts';
+import { type BundledFiles, filesIn, withBundledFiles } from './bundled-files.ts';
 import type { StepBlueprint } from './definition.ts';
 import type { Descriptor, ParamValues } from './descriptor.ts';
 import * as api from './index.ts';
@@ -38,16 +39,27 @@ export function stepsOf(descriptor: Descriptor, params: ParamValues, bundle: Bun
 export function evaluate(code: string): BundleExports {
   const module = { exports: {} };
   const run = compileFunction(code, ['module', 'exports', 'require'], { filename: rememberBundle(code) });
-  run(module, module.exports, provide);
+  run(module, module.exports, requireFor(filesIn(code)));
   // In CommonJS, the blueprint may be `module.exports` itself.
   return 'definition' in Object(module.exports) ? { default: module.exports as Blueprint } : (module.exports ?? {});
 }
 
-function provide(id: string): unknown {
-  if (id === PACKAGE) return api;
-  if (isBuiltin(id)) return createRequire(import.meta.url)(id);
-  const message = `Cannot find module '${id}': it is not in the bundle. Import it by a fixed name, and install it.`;
-  throw Object.assign(new Error(message), { code: 'MODULE_NOT_FOUND' });
+/** The `require` of a bundle, for what the bundler left out. */
+function requireFor(files: BundledFiles): (id: string) => unknown {
+  const nodeRequire = createRequire(import.meta.url);
+  const fs = withBundledFiles(nodeRequire('node:fs'), files);
+  const resolve = (id: string): string => {
+    if (id === PACKAGE || isBuiltin(id)) return id;
+    const message = `Cannot find module '${id}': it is not in the bundle. Import it by a fixed name, and install it.`;
+    throw Object.assign(new Error(message), { code: 'MODULE_NOT_FOUND' });
+  };
+  const provide = (id: string): unknown => {
+    const name = resolve(id).replace(/^node:/, '');
+    if (name === PACKAGE) return api;
+    if (name === 'fs') return fs;
+    return name === 'fs/promises' ? Reflect.get(fs, 'promises') : nodeRequire(id);
+  };
+  return Object.assign(provide, { resolve });
 }
 
 function bundledStep(bundle: BundleExports, name: string): StepBlueprint<never, never> | undefined {

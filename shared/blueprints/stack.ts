@@ -1,4 +1,5 @@
 import { SourceMap } from 'node:module';
+import { packageOf } from './bundled-files.ts';
 
 const BUNDLES_REMEMBERED = 16;
 const MAP_COMMENT = '//# sourceMappingURL=data:application/json;base64,';
@@ -33,6 +34,15 @@ export function userStack(error: unknown): string | undefined {
 }
 
 export function userFrames(error: unknown): Frame[] {
+  return bundleFrames(error).filter(({ file }) => packageOf(file) === undefined);
+}
+
+/** The npm package whose code threw the error, if it was not the user's own. */
+export function packageThatThrew(error: unknown): string | undefined {
+  return packageOf(bundleFrames(error)[0]?.file ?? '');
+}
+
+function bundleFrames(error: unknown): Frame[] {
   const stack = error instanceof Error ? String(error.stack) : '';
   const maps = new Map<string, SourceMap | undefined>();
   return [...stack.matchAll(FRAME)].flatMap(([, caller, bundle, line, column]) => {
@@ -40,7 +50,7 @@ export function userFrames(error: unknown): Frame[] {
     const entry = maps.get(bundle)?.findEntry(Number(line) - 1, Number(column) - 1);
     if (!entry || !('originalSource' in entry) || entry.generatedLine !== Number(line) - 1) return [];
     // The bundler's own modules have names like `smelt:api`.
-    if (/(^|\/)node_modules\/|^smelt:/.test(entry.originalSource)) return [];
+    if (entry.originalSource.startsWith('smelt:')) return [];
     const inside = caller?.replace(/^\w+\.| \[as .*/g, '');
     return {
       file: decodeURIComponent(entry.originalSource),

@@ -23,6 +23,50 @@ test('imports, JSON, npm packages of both kinds and Node modules are all there w
   expect((await run(join(folder, 'job.ts'), ['ha'])).rows).toEqual([{ key: null, value: 'haha!é/' }]);
 });
 
+test.each([
+  [
+    'createRequire',
+    "import { createRequire } from 'module';\nconst require = createRequire(import.meta.url);\nconst word = require('../data/word.json');\nexport default (line) => (line ? word : require('optional'));",
+  ],
+  [
+    '__dirname',
+    "const text = require('fs').readFileSync(require('path').join(__dirname, '..', 'data', 'word.json'), 'utf8');\nmodule.exports = () => JSON.parse(text);",
+  ],
+  [
+    'import.meta.url',
+    "import { readFile } from 'node:fs/promises';\nexport default async () => JSON.parse(await readFile(new URL('../data/word.json', import.meta.url)));",
+  ],
+  [
+    'a callback',
+    "const { readFile } = require('fs');\nmodule.exports = () => require('util').promisify(readFile)(__dirname + '/../data/word.json').then(JSON.parse);",
+  ],
+])('a package reads a file beside itself with %s', async (_, source) => {
+  const files = {
+    'job.ts': `import word from 'word/lib/main.js';\n${stepFile('map: async (line, emit) => emit(await word(line)),')}`,
+    'node_modules/word/lib/main.js': source,
+    'node_modules/word/data/word.json': '"é"',
+  };
+  expect((await run(join(folderWith(files), 'job.ts'), ['a'])).rows).toEqual([{ key: null, value: 'é' }]);
+  expect((await read(files)).code).toBe((await read(files)).code);
+});
+
+test.each([
+  ["require('fs').readdirSync(__dirname);", 'The package odd looks for "node_modules/odd" as it runs'],
+  ["require('fs').existsSync(__dirname + '/' + process.arch);", 'The package odd looks for'],
+  ['require(process.arch);', 'The package odd failed while the blueprint was loading: Error: Cannot find module'],
+])('a package that cannot work is named: %s', async (source, message) => {
+  expect(await problemsIn({ 'job.ts': importing('odd'), 'node_modules/odd/index.js': source })).toEqual([
+    expect.stringContaining(message),
+  ]);
+});
+
+test('a blueprint that reads a file beside itself is told of side files', async () => {
+  const source = `require('fs').readFileSync(__dirname + '/list.txt');\n${stepFile('map() {},')}`;
+  expect(await problemsIn({ 'job.ts': source, 'list.txt': '' })).toEqual([
+    expect.stringMatching(/^job.ts:1: .*"list.txt".*--side-file/),
+  ]);
+});
+
 test('CommonJS works too', async () => {
   const source =
     "const { mapReduce } = require('smelt-mapreduce');\nmodule.exports = mapReduce({ map: (line, emit) => emit(line) });";

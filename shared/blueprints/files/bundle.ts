@@ -1,10 +1,12 @@
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { BuildFailure, BuildOptions, Message, Plugin } from 'esbuild';
+import { BUNDLE_ROOT, type BundledFiles, FILES_COMMENT } from '../bundled-files.ts';
 import * as api from '../index.ts';
 import { PACKAGE } from '../load.ts';
 import { assertNoProblems, BlueprintError, type Problem } from '../problems.ts';
 import { suggest } from '../suggest.ts';
+import { modulePaths, pathDefinitions } from './module-paths.ts';
 import { checkUtf8 } from './utf8.ts';
 
 /** Bundles a blueprint's file with all that it imports, as `load.ts` takes it. Throws a `BlueprintError`. */
@@ -34,6 +36,7 @@ const runningApi: Plugin = {
 
 async function bundle(folder: string, entry: BuildOptions): Promise<string> {
   const { default: esbuild } = await import('esbuild');
+  const files: BundledFiles = {};
   const { outputFiles, metafile } = await esbuild
     .build({
       ...entry,
@@ -50,9 +53,9 @@ async function bundle(folder: string, entry: BuildOptions): Promise<string> {
       sourcemap: 'inline',
       sourcesContent: false,
       supported: { 'dynamic-import': false },
-      define: { 'import.meta.url': '"file:///blueprint.js"' },
+      define: pathDefinitions(`${BUNDLE_ROOT}/blueprint.js`),
       loader: { '.node': 'empty' },
-      plugins: [runningApi],
+      plugins: [runningApi, modulePaths(files)],
       logLevel: 'silent',
     })
     .catch((failure: Partial<BuildFailure>) => {
@@ -66,7 +69,15 @@ async function bundle(folder: string, entry: BuildOptions): Promise<string> {
       throw new BlueprintError(failure.errors.map((error) => problemOf(folder, error)));
     });
   assertNoProblems(checkInputs(folder, Object.keys(metafile.inputs)));
-  return outputFiles[0].text;
+  return withFiles(outputFiles[0].text, files);
+}
+
+/** Adds the files before the source map, which must stay last. They are sorted, so that the same sources give the same bytes. */
+function withFiles(code: string, files: BundledFiles): string {
+  const paths = Object.keys(files).sort();
+  if (paths.length === 0) return code;
+  const mapAt = code.lastIndexOf('\n//# sourceMappingURL=');
+  return code.slice(0, mapAt) + FILES_COMMENT + JSON.stringify(files, paths) + code.slice(mapAt);
 }
 
 function problemOf(folder: string, { text, location }: Message): Problem {

@@ -4,7 +4,7 @@ import type { Descriptor, StepDescriptor } from '../descriptor.ts';
 import { evaluate } from '../load.ts';
 import type { Blueprint } from '../pipeline.ts';
 import { BlueprintError, type Problem, refuse } from '../problems.ts';
-import { userFrames } from '../stack.ts';
+import { packageThatThrew, userFrames } from '../stack.ts';
 import { describeStep } from '../step.ts';
 
 export interface InspectRequest {
@@ -31,7 +31,7 @@ export function inspect({ name, code, folder }: InspectRequest): Inspection {
     } catch (error) {
       const [frame] = userFrames(error);
       const place = frame && `${join(folder, frame.file)}:${frame.line}`;
-      const problems = error instanceof BlueprintError ? error.problems : [{ message: String(error) }];
+      const problems = error instanceof BlueprintError ? error.problems : [{ message: describeThrow(error) }];
       const path = step === undefined || place ? undefined : ['steps', step, 'use'];
       inspection.problems.push(...problems.map((problem) => ({ ...problem, place, path: path ?? problem.path })));
     }
@@ -52,6 +52,12 @@ export function inspect({ name, code, folder }: InspectRequest): Inspection {
     }
   });
   return inspection;
+}
+
+function describeThrow(error: unknown): string {
+  const name = packageThatThrew(error);
+  if (name === undefined || String(error).includes(`The package ${name} `)) return String(error);
+  return `The package ${name} failed while the blueprint was loading: ${error}`;
 }
 
 function blueprintIn(module: { default?: unknown }): Blueprint {
