@@ -8,7 +8,7 @@ export class UsageError extends CommandError {
   override readonly exitCode = 2;
 }
 
-/** A job failed because a file that it read in place has changed. */
+/** A file changed while the command copied it, or while a job read it in place. */
 export class InputChanged extends CommandError {}
 
 const CAUSES: Record<string, string> = {

@@ -32,6 +32,9 @@ interface RunOptions extends Where, JobOptions, BlueprintOptions, OutputOptions 
   mongodb?: string;
 }
 
+/** How often the command starts again because a file has changed, before it gives up. */
+const MOST_RESTARTS = 2;
+
 export function define(command: Command): void {
   command
     .argument('<blueprint>', 'a built-in or published name, a .ts, .js or .yml file, or what smelt build wrote')
@@ -79,7 +82,7 @@ async function run(name: string, args: string[], options: RunOptions): Promise<v
     throw new UsageError(`${name} runs until it is closed. Watch it with --follow, or end it with -p ticks=N.`);
   }
 
-  const runOn = async (api: Api, input = files, copy = options.copy || detach): Promise<void> => {
+  const runOn = async (api: Api, input = files, copy = options.copy || detach, restarts = 0): Promise<void> => {
     const { job, send } = await start(api, blueprint, input, { ...options, endless, copy });
     const hint = cluster && ((...words: string[]): string => hintAt(options, ...words));
     const attended = (): Promise<void> =>
@@ -89,11 +92,13 @@ async function run(name: string, args: string[], options: RunOptions): Promise<v
     try {
       await (cluster || !mongodb ? attended() : unlessInterrupted(remove, () => attended().finally(remove)));
     } catch (error) {
-      if (!(error instanceof InputChanged)) throw error;
+      // A pipe cannot be read twice.
+      const canRestart = restarts < MOST_RESTARTS && input.every(({ size }) => size !== undefined);
+      if (!(error instanceof InputChanged && canRestart)) throw error;
       await remove();
       const relisted = await listInput();
       note('A file changed while it was being read. Starting again, on a copy.');
-      await runOn(api, relisted, true);
+      await runOn(api, relisted, true, restarts + 1);
     }
   };
   if (cluster) return runOn(cluster);

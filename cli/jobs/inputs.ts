@@ -17,6 +17,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { UsageError, unreadable } from '../errors.ts';
+import { tailOf } from './rewrites.ts';
 
 export interface LocalFile {
   name: string;
@@ -24,6 +25,8 @@ export interface LocalFile {
   from: string | number;
   /** Unknown for a pipe. */
   size?: number;
+  /** From `tailOf`, for a file with a size. */
+  tail?: number;
   input?: string;
   found?: boolean;
 }
@@ -73,11 +76,18 @@ export function filesAt(path: string): LocalFile[] {
     if (stats.isDirectory()) return walk(path, [realpathSync(path)]);
     accessSync(path, constants.R_OK);
     // Files in /proc say that they are empty.
-    return [{ name: path, from: path, size: stats.isFile() && stats.size > 0 ? stats.size : undefined }];
+    return [stats.isFile() && stats.size > 0 ? sizedFile(path, stats.size) : { name: path, from: path }];
   } catch (error) {
     throw unreadable((error as NodeJS.ErrnoException).path ?? path, error);
   }
 }
+
+const sizedFile = (path: string, size: number): LocalFile => ({
+  name: path,
+  from: path,
+  size,
+  tail: tailOf(path, size),
+});
 
 /** Follows links, but not one back into a folder that it is already inside. */
 function walk(folder: string, inside: string[]): LocalFile[] {
@@ -87,7 +97,7 @@ function walk(folder: string, inside: string[]): LocalFile[] {
       const path = join(folder, entry);
       // Such a name is not UTF-8, and would otherwise pass for a dangling link.
       const stats = statSync(path, { throwIfNoEntry: entry.includes('\ufffd') });
-      if (stats?.isFile()) return [{ name: path, from: path, size: stats.size, found: true }];
+      if (stats?.isFile()) return [{ ...sizedFile(path, stats.size), found: true }];
       if (!stats?.isDirectory() || VERSION_CONTROL.includes(entry)) return [];
       const real = realpathSync(path);
       return inside.includes(real) ? [] : walk(path, [...inside, real]);

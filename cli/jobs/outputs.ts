@@ -1,11 +1,12 @@
 import { accessSync, constants, existsSync, mkdirSync, type Stats, statSync } from 'node:fs';
-import { dirname, extname, join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { type Descriptor, resultsOf } from '../../shared/blueprints/descriptor.ts';
 import { suggest } from '../../shared/blueprints/suggest.ts';
 import { UsageError } from '../errors.ts';
 import { repeated, wholeNumber } from '../options.ts';
 import { note } from '../terminal.ts';
+import { checkLocal, type FileFormat, fileFormatOf } from './file-format.ts';
 import type { LocalFile } from './inputs.ts';
 
 const FORMATS = ['table', 'csv', 'jsonl'] as const;
@@ -19,7 +20,7 @@ export interface OutputOptions {
 }
 
 /** Where one result goes. With no `file`, to standard output. */
-export interface Output {
+export interface Output extends Partial<Omit<FileFormat, 'format'>> {
   result: string;
   format: (typeof FORMATS)[number];
   top?: number;
@@ -31,7 +32,11 @@ export const withOutputOptions = (command: Command): Command =>
     .addOption(new Option('--format <format>', 'table shows the top rows; the others give every row').choices(FORMATS))
     .option('--top <n>', 'only the first n rows', wholeNumber(0))
     .option('--result <name>', "print only this one of a pipeline's results")
-    .option('-o, --output <[name=]file>', 'write a result to a .csv or .jsonl file (repeatable)', repeated)
+    .option(
+      '-o, --output <[name=]file>',
+      'write a result to a .csv, .tsv or .jsonl file, or a .gz of one (repeatable)',
+      repeated,
+    )
     .option('--output-dir <folder>', 'write each result to a file of its own name');
 
 /** Settled before the job starts, so that no work is lost to a slip here. */
@@ -44,6 +49,7 @@ export function planOutputs(descriptor: Descriptor, options: OutputOptions): Out
   const wanted = result === undefined ? results : [result];
   const files = new Map<string, string>();
   if (outputDir !== undefined) {
+    checkLocal(outputDir);
     for (const name of wanted) files.set(name, join(outputDir, `${name}.${format === 'csv' ? 'csv' : 'jsonl'}`));
   }
   for (const given of output) {
@@ -65,9 +71,10 @@ export function planOutputs(descriptor: Descriptor, options: OutputOptions): Out
     );
   }
   const toFile = ([name, file]: [string, string]): Output => {
+    checkLocal(file);
+    const written = fileFormatOf(file, format === 'table' ? undefined : format);
     checkWritable(file);
-    const named = extname(file).toLowerCase() === '.csv' ? 'csv' : 'jsonl';
-    return { result: name, file, top, format: format && format !== 'table' ? format : named };
+    return { result: name, file, top, ...written };
   };
   return [...[...files].map(toFile), ...printed.map((name) => ({ result: name, top, format: format ?? 'table' }))];
 }

@@ -1,7 +1,10 @@
 import { once } from 'node:events';
 import { lstatSync } from 'node:fs';
-import { open, rename, rm } from 'node:fs/promises';
+import { type FileHandle, open, rename, rm } from 'node:fs/promises';
+import { PassThrough } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
 import { StringDecoder } from 'node:string_decoder';
+import { createGzip } from 'node:zlib';
 import type { RowPage } from '../../shared/jobs/answers.ts';
 import { type Api, brokenOff, jobPath } from '../client/api.ts';
 import { columns } from '../columns.ts';
@@ -9,6 +12,7 @@ import { CommandError } from '../errors.ts';
 import { unlessInterrupted } from '../interrupt.ts';
 import { counted, grouped, note, print, safeText } from '../terminal.ts';
 import type { Output } from './outputs.ts';
+import { csvToTsv } from './tsv.ts';
 
 const TABLE_ROWS = 20;
 const PAGE_ROWS = 1000;
@@ -69,7 +73,7 @@ export async function saveRows(api: Api, job: string, output: Output, file: stri
   try {
     await unlessInterrupted(discard, async () => {
       const handle = await open(draft, 'w', existing?.mode);
-      await download(api, job, output, (bytes) => handle.appendFile(bytes)).finally(() => handle.close());
+      await writeRows(api, job, output, handle).finally(() => handle.close());
       if (draft !== file) await rename(draft, file);
     });
   } catch (error) {
@@ -77,6 +81,24 @@ export async function saveRows(api: Api, job: string, output: Output, file: stri
     if (error instanceof CommandError) throw error;
     throw new CommandError(`Cannot write ${file}: ${(error as Error).message}. Make room, or name another file.`);
   }
+}
+
+/** Downloads a result into an open file, as TSV and through gzip where the output asks for that. */
+async function writeRows(api: Api, job: string, output: Output, file: FileHandle): Promise<void> {
+  const { readable, writable } = new TransformStream<Buffer, Buffer>();
+  const writer = writable.getWriter();
+  const downloaded = download(api, job, output, (bytes) => writer.write(bytes)).then(
+    () => writer.close(),
+    (error) => writer.abort(error),
+  );
+  const written = pipeline(
+    output.tabs ? csvToTsv(readable) : readable,
+    output.gzip ? createGzip() : new PassThrough(),
+    async (pieces: AsyncIterable<Buffer>) => {
+      for await (const piece of pieces) await file.appendFile(piece);
+    },
+  );
+  await Promise.all([written, downloaded]);
 }
 
 export interface DrawnTable {

@@ -2,6 +2,7 @@ import type { Failure } from '../../shared/engine/failure.ts';
 import { hasEnded, type JobView } from '../../shared/jobs/view.ts';
 import { type Api, jobPath } from '../client/api.ts';
 import { CommandError, InputChanged } from '../errors.ts';
+import { shellWord } from '../hints.ts';
 import { counted, note, safeLine } from '../terminal.ts';
 import { describeProgress, ProgressLine, totalRows } from './progress.ts';
 
@@ -30,11 +31,18 @@ export function assertSucceeded({ id, state, failure, inputKept }: JobView, reru
   }
   if (!failure) return;
   if (failure.kind === 'changed') throw new InputChanged(describeFailure(id, failure));
-  const advice = rerun && inputKept && failure.adjustable ? `\n${rerunAdvice(rerun)}` : '';
+  const advice = rerun && inputKept && failure.adjustable ? `\n${rerunAdvice(rerun, failure)}` : '';
   throw new CommandError(describeFailure(id, failure) + advice);
 }
 
-export const rerunAdvice = (rerun: string): string => `To change options with no new upload, add them to: ${rerun}`;
+/** Completes the `rerun` command with the parameters that the failure advises, if it advises any. */
+export function rerunAdvice(rerun: string, failure?: Failure): string {
+  const advised = Object.entries(failure?.advisedParams ?? {}).map(
+    ([name, value]) => `-p ${shellWord(`${name}=${value}`)}`,
+  );
+  if (advised.length === 0) return `To change options with no new upload, add them to: ${rerun}`;
+  return `To do that with no new upload, run: ${safeLine([rerun, ...advised].join(' '))}`;
+}
 
 export function describeFailure(id: string, { message, step, place, stack }: Failure): string {
   const at = place && (place.line ? `${place.file}:${place.line}` : place.file);

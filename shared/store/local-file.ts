@@ -1,11 +1,14 @@
 // A sandbox's apps share a disk with the command, so they read a large input where it lies and keep no copy.
 import { type BigIntStats, closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
+import { crc32 } from 'node:zlib';
 import { StoreError } from './store.ts';
 
 /** A file in one state. */
 export interface StampedFile {
   path: string;
   stamp: string;
+  /** Vouches for the bytes once the stamp has changed, as it does with a file's mode, owner or links. */
+  fingerprint?: string;
 }
 
 /** The most time in which two writes can get one ctime: where a file system keeps fractions of a second, and where not. */
@@ -14,25 +17,63 @@ const TICK_MS = { fine: 50, coarse: 2000 };
 /** The same for two processes only if they see one file in one state, whatever machines they are on. */
 export const fileStamp = ({ ino, ctimeNs }: BigIntStats): string => `${ino}-${ctimeNs}`;
 
-/** Whether this process can read the file, and any write from now on would change its stamp. */
-export function canReadInPlace({ path, stamp }: StampedFile, size: number): boolean {
+/** Whether any write from now on would change the file's stamp. Ask before the file is read. */
+export function isSettled(stats: BigIntStats, now = Date.now()): boolean {
+  const tickMs = stats.ctimeNs % 1_000_000_000n === 0n ? TICK_MS.coarse : TICK_MS.fine;
+  return now - tickMs > stats.ctimeMs;
+}
+
+const CHECKSUM_PIECE_BYTES = 1 << 20;
+
+/** The CRC-32 of a range of a file, or of as much of the range as the file holds. */
+export function checksumOf(descriptor: number, from: number, to: number): number {
+  const piece = Buffer.allocUnsafe(Math.min(to - from, CHECKSUM_PIECE_BYTES));
+  let checksum = 0;
+  for (let at = from; at < to; ) {
+    const read = readSync(descriptor, piece, 0, Math.min(piece.length, to - at), at);
+    if (read === 0) break;
+    checksum = crc32(piece.subarray(0, read), checksum);
+    at += read;
+  }
+  return checksum;
+}
+
+const SAMPLES = 16;
+const SAMPLE_BYTES = 4096;
+
+/** A write changes the mtime. The samples, from the first bytes to the last, show a rewrite that has put it back. */
+function fingerprintOf(descriptor: number, { ino, size, mtimeNs }: BigIntStats): string {
+  const samples = Array.from({ length: SAMPLES }, (_, index) => {
+    const from = Math.floor((Math.max(0, Number(size) - SAMPLE_BYTES) * index) / (SAMPLES - 1));
+    return checksumOf(descriptor, from, from + SAMPLE_BYTES);
+  });
+  return [ino, size, mtimeNs, crc32(samples.join())].join('-');
+}
+
+/** The file with its fingerprint, if this process can read it and any write from now on would change its stamp. */
+export function admitInPlace({ path, stamp }: StampedFile, size: number): StampedFile | undefined {
   const now = Date.now();
   try {
-    const stats = withFile(path, (descriptor) => fstatSync(descriptor, { bigint: true }));
-    const tickMs = stats.ctimeNs % 1_000_000_000n === 0n ? TICK_MS.coarse : TICK_MS.fine;
-    return stats.isFile() && fileStamp(stats) === stamp && stats.size >= size && now - tickMs > stats.ctimeMs;
+    return withFile(path, (descriptor) => {
+      const stats = fstatSync(descriptor, { bigint: true });
+      if (!stats.isFile() || fileStamp(stats) !== stamp || stats.size < size || !isSettled(stats, now))
+        return undefined;
+      return { path, stamp, fingerprint: fingerprintOf(descriptor, stats) };
+    });
   } catch {
-    return false;
+    return undefined;
   }
 }
 
-/** Fills `into`, or throws. A write sets the ctime before it changes a byte, so the stamp is checked after the read. */
-export function readInPlace({ path, stamp }: StampedFile, position: number, into: Uint8Array): void {
+/** Fills `into`, or throws. A write sets a file's times before it changes a byte, so they are checked after the read. */
+export function readInPlace({ path, stamp, fingerprint }: StampedFile, position: number, into: Uint8Array): void {
   let cause = 'has changed';
   try {
-    const isIntact = (descriptor: number): boolean =>
-      readSync(descriptor, into, 0, into.length, position) === into.length &&
-      fileStamp(fstatSync(descriptor, { bigint: true })) === stamp;
+    const isIntact = (descriptor: number): boolean => {
+      if (readSync(descriptor, into, 0, into.length, position) !== into.length) return false;
+      const stats = fstatSync(descriptor, { bigint: true });
+      return fileStamp(stats) === stamp || fingerprintOf(descriptor, stats) === fingerprint;
+    };
     if (withFile(path, isIntact)) return;
   } catch (error) {
     cause = `has become unreadable (${(error as NodeJS.ErrnoException).code})`;

@@ -1,4 +1,4 @@
-import { appendFileSync, closeSync, openSync, rmSync } from 'node:fs';
+import { appendFileSync, chmodSync, closeSync, openSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { folderWith, settled, stepFile } from '../support/files.ts';
@@ -42,6 +42,18 @@ test('a job runs again on a large file for as long as the file is as it was', as
   rmSync(file);
   expect((await sandbox.cli(['rerun', id])).stderr).toContain('ENOENT');
   expect(await rows('result', id)).toEqual(COUNTS);
+});
+
+test('a new mode does not stop a rerun, but a rewrite does, even one that keeps the size and the time', async () => {
+  const file = await largeFile();
+  utimesSync(file, 1e9, 1e9);
+  await rows('run', 'words', await settled(file));
+  const [{ id }] = await jobs();
+  chmodSync(file, 0o600);
+  expect(await rows('rerun', id)).toEqual(COUNTS);
+  writeFileSync(file, TEXT.replaceAll('elm', 'ash'));
+  utimesSync(file, 1e9, 1e9);
+  expect((await sandbox.cli(['rerun', id])).stderr).toContain('has changed');
 });
 
 test.each(['--copy', '--detach'])('with %s, the job needs the file no longer', async (option) => {

@@ -8,7 +8,7 @@ import { type Arrival, type Content, type Entry, entries, entryId, inputFolder }
 import type { Job } from '../../shared/jobs/job.ts';
 import { stopJob } from '../../shared/jobs/stop.ts';
 import type { Extent } from '../../shared/store/extent.ts';
-import { canReadInPlace, type StampedFile } from '../../shared/store/local-file.ts';
+import { admitInPlace, type StampedFile } from '../../shared/store/local-file.ts';
 import { isStoreFull, type Stored, StoreError, type Version } from '../../shared/store/store.ts';
 import { findJob, readLedger, saveJob, stoppedProblem, tellLeader } from '../api/job-records.ts';
 import { Problem } from '../api/problem.ts';
@@ -131,11 +131,17 @@ function entryWith(app: App, { job, from, length }: Resumption, added: Extent): 
 const freshExtentName = (job: string): string => `${inputFolder(job)}/${freshName()}`;
 
 /** Adds the start of a file without copying it, if every worker is sure to see it too. Returns the new offset. */
-export async function addInPlace(app: App, resumption: Resumption, file: StampedFile, size: number): Promise<number> {
+export async function addInPlace(
+  app: App,
+  resumption: Resumption,
+  offered: StampedFile,
+  size: number,
+): Promise<number> {
   const { job, from } = resumption;
   const offset = from.value.content.size;
   checkAddition(app, resumption, size);
-  if (!app.instance.sandbox || app.store.kind !== 'embedded' || !canReadInPlace(file, size)) return offset;
+  const file = app.instance.sandbox && app.store.kind === 'embedded' && admitInPlace(offered, size);
+  if (!file) return offset;
   await advance(app, job, from.version, entryWith(app, resumption, { name: freshExtentName(job), size, file }));
   return offset + size;
 }

@@ -3,6 +3,7 @@ import { formatParam } from '../../shared/blueprints/params.ts';
 import { BALANCERS, type Job } from '../../shared/jobs/job.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { listBlueprints } from '../api/blueprints.ts';
+import { readLedger } from '../api/job-records.ts';
 
 /** A new job's form folds the other parameters away. */
 const LEADING_FIELDS = 4;
@@ -31,12 +32,19 @@ function fieldOf(id: string, name: string, label: string, param: Param, earlier?
 }
 
 /** `value` is what the API takes as `blueprint`. */
-function choiceOf(value: string, descriptor: Descriptor, chosen: boolean, earlier?: Job): object {
+function choiceOf(
+  value: string,
+  descriptor: Descriptor,
+  chosen: boolean,
+  earlier?: Job,
+  advised: Record<string, string> = {},
+): object {
   const steps = Object.entries(descriptor.steps);
   const fields = steps.flatMap(([step, { params }]) =>
     Object.entries(params).map(([name, param]) => {
       const label = steps.length > 1 ? `${step}.${name}` : name;
-      return fieldOf(`of-${value}`, `p.${label}`, label, param, earlier?.params[step][name]);
+      const filled = (param.forFiles && advised[name]) || earlier?.params[step][name];
+      return fieldOf(`of-${value}`, `p.${label}`, label, param, filled);
     }),
   );
   const { name, description } = descriptor;
@@ -75,8 +83,9 @@ export async function startPage(store: Store): Promise<object> {
   };
 }
 
-/** The same for another run of a job. Its own blueprint comes first, and needs no name. */
+/** The same for another run of a job. Its own blueprint comes first, and needs no name. A failure's advice is filled in. */
 export async function againPage(store: Store, job: Job): Promise<object> {
+  const failure = (await readLedger(store, job.id))?.failure;
   const others = (await listBlueprints(store)).filter(({ name }) => name !== job.descriptor.name && !job.stream);
   const earlier: Record<string, ParamValue | undefined> = {
     'skip-bad': job.skipBad,
@@ -85,7 +94,7 @@ export async function againPage(store: Store, job: Job): Promise<object> {
   };
   return {
     blueprints: [
-      choiceOf('', job.descriptor, true, job),
+      choiceOf('', job.descriptor, true, job, failure?.advisedParams),
       ...others.map(({ name, descriptor }) => choiceOf(name, descriptor, false)),
     ],
     options: Object.entries(OPTIONS).map(([name, param]) => fieldOf('job', name, name, param, earlier[name])),

@@ -23,7 +23,7 @@ export function jobFlows(pages: Pages) {
     expect(await page.getByRole('textbox', { name: 'min-length' }).inputValue()).toBe('4');
     await expectAccessible(page);
     await page.getByRole('textbox', { name: 'min-length' }).clear();
-    await page.getByRole('textbox', { name: 'encoding' }).fill('windows-1252');
+    expect(await page.getByRole('textbox', { name: 'encoding' }).inputValue()).toBe('menu.txt:windows-1252');
     await press(page, 'Run again');
     await page.waitForURL(/jobs\/[^/]+$/);
     await words(page).toEqual(['café 2', 'thé 1']);

@@ -1,0 +1,40 @@
+import { extname } from 'node:path';
+import { UsageError } from '../errors.ts';
+
+/** How a result is written to a file. */
+export interface FileFormat {
+  /** What to ask web for. */
+  format: 'csv' | 'jsonl';
+  /** The CSV is written with tabs between its cells. */
+  tabs: boolean;
+  gzip: boolean;
+}
+
+/** Extensions that promise a format which Smelt does not write. */
+const UNWRITTEN = new Set(
+  `parquet pq avro orc arrow feather xlsx xlsm xlsb xls ods numbers db sqlite sqlite3 duckdb bson xml html htm yaml yml
+  pdf doc docx zip tar tgz zst zstd bz2 xz lzma lz4 br snappy 7z rar`.split(/\s+/),
+);
+
+const extensionOf = (file: string): string => extname(file).slice(1).toLowerCase();
+
+/** The format that a file's name asks for, unless `--format` gives one. Refuses a name that could not be lived up to. */
+export function fileFormatOf(file: string, given?: FileFormat['format']): FileFormat {
+  const gzip = extensionOf(file) === 'gz';
+  const extension = extensionOf(gzip ? file.slice(0, -'.gz'.length) : file);
+  if (UNWRITTEN.has(extension)) {
+    const remedy = 'Name a .csv, .tsv or .jsonl file, with .gz after it for gzip';
+    throw new UsageError(`Cannot write ${file}: Smelt does not write .${extension} files. ${remedy}.`);
+  }
+  const tabs = given !== 'jsonl' && ['tsv', 'tab'].includes(extension);
+  return { format: given ?? (tabs || extension === 'csv' ? 'csv' : 'jsonl'), tabs, gzip };
+}
+
+/** Refuses a URL, which would otherwise be taken for a path into a folder named `s3:`. */
+export function checkLocal(path: string): void {
+  if (/^[a-z][a-z\d+.-]+:\/\//i.test(path)) {
+    throw new UsageError(
+      `Cannot write ${path}: it is a URL. Name a path on this machine, and copy the result from there.`,
+    );
+  }
+}
