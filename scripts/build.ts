@@ -5,10 +5,18 @@ import { cp, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
-import { type BuildOptions, build, type Plugin } from 'esbuild';
+import { type BuildOptions, build as esbuild, type Metafile, type Plugin } from 'esbuild';
 import * as stopword from 'stopword';
 import { BYTECODE_FILE } from '../cli/bytecode.ts';
 import smelt from '../package.json' with { type: 'json' };
+import { writeNotices } from './notices.ts';
+
+/** What went into each file that has been built, from which the licence notices are made. */
+const builds: Metafile[] = [];
+
+async function build(options: BuildOptions): Promise<void> {
+  builds.push((await esbuild({ ...options, metafile: true })).metafile);
+}
 
 /**
  * Leaves the native packages out, and loads them with `require`. That honours NODE_PATH, by which the sandbox
@@ -33,7 +41,8 @@ const lazyStopWords: Plugin = {
     const getters = Object.entries(stopword).flatMap(([code, words]) =>
       Array.isArray(words) ? `get ${code}() { return JSON.parse(${JSON.stringify(JSON.stringify(words))}); }` : [],
     );
-    bundler.onResolve({ filter: /^stopword$/ }, ({ path }) => ({ path, namespace: 'lazy' }));
+    // The path names the package's folder, so that its licence notice is included.
+    bundler.onResolve({ filter: /^stopword$/ }, () => ({ path: 'node_modules/stopword/lists', namespace: 'lazy' }));
     bundler.onLoad({ filter: /./, namespace: 'lazy' }, () => ({ contents: `module.exports = { ${getters} };` }));
   },
 };
@@ -172,4 +181,6 @@ await Promise.all([
   buildCommand(),
   bundle('dist/lib', { index: 'shared/blueprints/index.ts', testing: 'shared/blueprints/testing.ts' }),
 ]);
+for (const app of await readdir('dist/apps')) writeNotices(`dist/apps/${app}`, builds);
+writeNotices('dist', builds);
 if (withTypes) buildTypes();
