@@ -4,6 +4,15 @@ export const APP_NAMES = ['web', 'mapper', 'reducer', 'notifier'] as const;
 
 export type AppName = (typeof APP_NAMES)[number];
 
+/** The apps that have a route, and so listen on a port. */
+export const isRouted = (name: string): boolean => name === 'web' || name === 'notifier';
+
+/** An app's name on Cloud Foundry. A push replaces any app of the same name, and many spaces already have a `web`. */
+export const deployedName = (name: string): string => (isRouted(name) ? `smelt-${name}` : name);
+
+/** The reverse of `deployedName`. Any other name stays as it is. */
+export const shortName = (name: string): string => APP_NAMES.find((app) => deployedName(app) === name) ?? name;
+
 export type Environment = Readonly<Record<string, string | undefined>>;
 
 /** The app was started wrongly, and starting it again will not help. The message names the remedy. */
@@ -12,6 +21,8 @@ export class SetupError extends Error {}
 export interface Instance {
   /** For people only: two live instances can share one. */
   index: number;
+  /** Different for each start of each instance. Empty where neither Cloud Foundry nor the sandbox started it. */
+  guid: string;
   host: string;
   port: number;
   memoryLimitBytes: number;
@@ -51,6 +62,7 @@ export function readInstance(env: Environment): Instance {
   }
   return {
     index: Number(env.CF_INSTANCE_INDEX ?? application.instance_index ?? 0),
+    guid: env.CF_INSTANCE_GUID ?? '',
     host: env.VCAP_APP_HOST || (sandbox ? '127.0.0.1' : '0.0.0.0'),
     port: Number(port),
     // MEMORY_LIMIT comes first, because it leaves out what sidecars take.

@@ -97,6 +97,7 @@ describe('the instance', () => {
     const VCAP_APPLICATION = JSON.stringify({ application_uris: ['a.example.com'], limits: { mem: 512 } });
     expect(readInstance({ VCAP_APPLICATION, PORT: '81', VCAP_APP_PORT: '82', CF_INSTANCE_INDEX: '3' })).toEqual({
       index: 3,
+      guid: '',
       host: '0.0.0.0',
       port: 81,
       memoryLimitBytes: 512 << 20,

@@ -5,13 +5,13 @@ import type { Web } from './context.ts';
 type Sample = [labels: Record<string, string>, value: number];
 
 /** A registry for one scrape. Nothing is sampled between scrapes, so an idle instance stays idle. */
-export async function gatherMetrics({ store, traffic }: Web): Promise<Registry> {
+export async function gatherMetrics({ instance, store, traffic }: Web): Promise<Registry> {
   const registry = new Registry();
-  const add = (name: string, help: string, given: number | Sample[]): void => {
+  const add = (name: string, help: string, given: number | Sample[], common: Sample[0] = {}): void => {
     const samples: Sample[] = typeof given === 'number' ? [[{}, given]] : given;
-    const options = { name, help, labelNames: Object.keys(samples[0]?.[0] ?? {}), registers: [registry] };
+    const options = { name, help, labelNames: Object.keys({ ...samples[0]?.[0], ...common }), registers: [registry] };
     const metric = name.endsWith('_total') ? new Counter(options) : new Gauge(options);
-    for (const [labels, value] of samples) metric.labels(labels).inc(value);
+    for (const [labels, value] of samples) metric.labels({ ...labels, ...common }).inc(value);
   };
 
   const { leader, cluster, queues, workers } = await readStatus(store);
@@ -37,22 +37,26 @@ export async function gatherMetrics({ store, traffic }: Web): Promise<Registry> 
     online.map(({ id, name, memory }) => [{ worker: id, name }, memory?.residentBytes ?? 0]),
   );
 
+  // A route sends each scrape to another instance. Without these labels, their counters would make one series that
+  // jumps up and down. Prometheus keeps the name `instance` for itself, and two live instances can share an index.
+  const own = { instance_index: `${instance.index}`, instance_id: instance.guid };
+  const addOwn: typeof add = (name, help, given) => add(name, help, given, own);
   const answers = [...traffic.values()];
   const { user, system } = process.cpuUsage();
-  add(
+  addOwn(
     'smelt_http_requests_total',
     'API requests to this instance.',
     answers.map(({ labels, count }) => [labels, count]),
   );
-  add(
+  addOwn(
     'smelt_http_request_seconds_total',
     'Their duration.',
     answers.map(({ labels, seconds }) => [labels, seconds]),
   );
-  add('smelt_store_operations_total', 'Store operations by this instance.', store.usage.operations);
-  add('smelt_store_read_bytes_total', 'Bytes that it read from the store.', store.usage.bytesRead);
-  add('smelt_store_written_bytes_total', 'Bytes that it wrote to the store.', store.usage.bytesWritten);
-  add('process_cpu_seconds_total', "This instance's user and system CPU time.", (user + system) / 1e6);
-  add('process_resident_memory_bytes', "This instance's resident memory.", process.memoryUsage.rss());
+  addOwn('smelt_store_operations_total', 'Store operations by this instance.', store.usage.operations);
+  addOwn('smelt_store_read_bytes_total', 'Bytes that it read from the store.', store.usage.bytesRead);
+  addOwn('smelt_store_written_bytes_total', 'Bytes that it wrote to the store.', store.usage.bytesWritten);
+  addOwn('process_cpu_seconds_total', "This instance's user and system CPU time.", (user + system) / 1e6);
+  addOwn('process_resident_memory_bytes', "This instance's resident memory.", process.memoryUsage.rss());
   return registry;
 }
