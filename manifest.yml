@@ -1,4 +1,5 @@
 # `cf push` deploys this, and `smelt up` runs it on one machine. See docs/deploying.md.
+# A push replaces any app of the same name in the space, so the two with common names have a prefix.
 #
 # Each command makes Node the root process, so that it hears SIGTERM, and gives its heap half the instance's memory.
 # --always-sparkplug skips the interpreter, which a small job would never get out of.
@@ -6,7 +7,7 @@
 # MALLOC_ARENA_MAX stops malloc from sizing its arenas by the host's CPUs, which keeps freed memory resident.
 # The two thresholds make it give a task's memory back at once, or the next task would be blamed for it.
 applications:
-  - name: web
+  - name: smelt-web
     path: dist/apps/web
     instances: 2
     memory: 256M
@@ -48,7 +49,7 @@ applications:
       MALLOC_MMAP_THRESHOLD_: "1048576"
       MALLOC_TRIM_THRESHOLD_: "4194304"
 
-  - name: notifier
+  - name: smelt-notifier
     path: dist/apps/notifier
     instances: 1
     memory: 256M

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { closest } from '../../shared/blueprints/suggest.ts';
 import { hasEnded, type JobView } from '../../shared/jobs/view.ts';
-import { APP_NAMES } from '../../shared/platform/instance.ts';
+import { APP_NAMES, deployedName, shortName } from '../../shared/platform/instance.ts';
 import { jobPath } from '../client/api.ts';
 import { connect, hintAt, type Where, withWhere } from '../client/connect.ts';
 import { CommandError, UsageError } from '../errors.ts';
@@ -29,7 +29,10 @@ export function define(command: Command): void {
     .option('--step <name>', "only this step's lines, for a job");
   withWhere(command)
     .addHelpText('after', examples('logs mapper --follow', 'logs ID'))
-    .action((name, options) => (APP_NAMES.includes(name) ? appLogs(name, options) : jobLogs(name, options)));
+    .action((name, options) => {
+      const app = APP_NAMES.find((each) => each === shortName(name));
+      return app ? appLogs(app, options) : jobLogs(name, options);
+    });
 }
 
 async function jobLogs(id: string, { follow, step, ...where }: LogsOptions): Promise<void> {
@@ -49,7 +52,8 @@ async function jobLogs(id: string, { follow, step, ...where }: LogsOptions): Pro
 
 /** Reads the files, so it works after the sandbox has stopped too. */
 async function appLogs(app: string, { follow, target, data }: LogsOptions): Promise<void> {
-  if (target) throw new UsageError(`Cloud Foundry keeps a deployment's logs. Run: cf logs ${app} --recent`);
+  if (target)
+    throw new UsageError(`Cloud Foundry keeps a deployment's logs. Run: cf logs ${deployedName(app)} --recent`);
   const folder = logFolder(dataFolder(data));
   if (!existsSync(folder)) throw new CommandError(`No sandbox has run here yet. Start one: ${hintAt({ data }, 'up')}`);
   const bytesRead = new Map<string, number>();

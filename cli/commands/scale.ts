@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { deployedName, shortName } from '../../shared/platform/instance.ts';
 import { hintAt } from '../client/connect.ts';
 import { CommandError, UsageError } from '../errors.ts';
 import { examples, shellWord } from '../hints.ts';
@@ -21,9 +22,11 @@ export function define(command: Command): void {
 async function scale(app: string, options: { instances: number; data?: string; target?: string }): Promise<void> {
   const { instances, data, target } = options;
   if (target)
-    throw new UsageError(`Cloud Foundry scales a deployment. Run: cf scale ${shellWord(app)} -i ${instances}`);
+    throw new UsageError(
+      `Cloud Foundry scales a deployment. Run: cf scale ${shellWord(deployedName(app))} -i ${instances}`,
+    );
   const state = readState(dataFolder(data));
-  if (!(state && (await askSandbox(state, { app, instances })))) {
+  if (!(state && (await askSandbox(state, { app: shortName(app), instances })))) {
     throw new CommandError(`No sandbox is up. Start one: ${hintAt({ data }, 'up')}`);
   }
   print(`${app} now has ${counted(instances, 'instance')}.`);

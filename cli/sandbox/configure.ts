@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { SERVICE_NAME } from '../../shared/platform/binding.ts';
+import { shortName } from '../../shared/platform/instance.ts';
 import {
   declarations,
   readSettings,
@@ -24,8 +25,20 @@ type Variables = Record<string, string>;
 /**
  * Gives each app its settings. In rising order of precedence: the manifest's `env`, this process's variables,
  * the file's `all` section, and the file's section for the app. Only web gets the token.
+ *
+ * From here on each app goes by its short name, such as `web` for `smelt-web`.
  */
-export function configure(apps: AppSpec[], token: string, settingsFile?: string): AppSpec[] {
+export function configure(manifestApps: AppSpec[], token: string, settingsFile?: string): AppSpec[] {
+  const apps = manifestApps.map((app) => ({ ...app, name: shortName(app.name) }));
+  const twin = manifestApps.find(
+    ({ name }) => name !== shortName(name) && manifestApps.some((other) => other.name === shortName(name)),
+  );
+  if (twin) {
+    const short = shortName(twin.name);
+    throw new UsageError(
+      `The sandbox knows ${twin.name} as ${short}, and the manifest has both. Rename or remove ${short}.`,
+    );
+  }
   const file = settingsFile ?? (existsSync(LOCAL_SETTINGS) ? LOCAL_SETTINGS : undefined);
   const sections = file === undefined ? undefined : readSections(file, ['all', ...apps.map(({ name }) => name)]);
   const inherited = appSettings.map(([name]) => settingVariable(name)).filter((variable) => process.env[variable]);
@@ -56,7 +69,8 @@ function readSections(file: string, names: string[]): Map<string, Variables> {
     if (field && field.value !== null && !field.entries) fault(field, `Expected a map, such as "${example}".`);
     return field?.entries ?? new Map();
   };
-  for (const [section, field] of entriesOf(root, 'mapper: { capacity: 64M }')) {
+  for (const [written, field] of entriesOf(root, 'mapper: { capacity: 64M }')) {
+    const section = shortName(written);
     if (!names.includes(section)) fault(field, `There is no app named ${section}. Choose from: ${names.join(', ')}.`);
     const known = appSettings.filter(([, { apps }]) => section === 'all' || apps.some((app) => app === section));
     const variables: Variables = {};

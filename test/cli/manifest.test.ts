@@ -16,10 +16,10 @@ test('the committed manifest has the four apps, and nothing to warn of', () => {
   expect(
     apps.map((each) => [each.name, each.instances, each.memoryMb, each.routed, each.health.type, each.services]),
   ).toEqual([
-    ['web', 2, 256, true, 'http', ['smelt-db']],
+    ['smelt-web', 2, 256, true, 'http', ['smelt-db']],
     ['mapper', 4, 256, false, 'process', ['smelt-db']],
     ['reducer', 1, 256, false, 'process', ['smelt-db']],
-    ['notifier', 1, 256, true, 'http', ['smelt-db']],
+    ['smelt-notifier', 1, 256, true, 'http', ['smelt-db']],
   ]);
 });
 

@@ -330,8 +330,9 @@ describe('the commands', () => {
     ['new ', 'cannot name a blueprint'],
     ['verify docs/', 'it is a folder'],
     ['logs maper', 'Did you mean "mapper"?'],
-    ['logs web --target example.invalid', 'cf logs web'],
-    ['scale web -i 2 --target example.invalid', 'cf scale web -i 2'],
+    ['logs web --target example.invalid', 'cf logs smelt-web'],
+    ['scale web -i 2 --target example.invalid', 'cf scale smelt-web -i 2'],
+    ['scale mapper -i 2 --target example.invalid', 'cf scale mapper -i 2'],
     ['rn', 'Did you mean run?'],
   ])('smelt %s is wrong usage', async (line, remedy) => {
     expect(await sandbox.cli(line.split(' '))).toEqual({

@@ -34,7 +34,7 @@ export interface Push {
 /** Copies one app alone to an empty folder, and starts it there with the manifest's command. */
 export async function push(name: string, { instances: count, nodeFolder, mongodb, env }: Push) {
   const { applications } = parse(readFileSync(join(ROOT, 'manifest.yml'), 'utf8'));
-  const app = applications.find((each) => each.name === name);
+  const app = applications.find((each) => each.path === `dist/apps/${name}`);
   const home = folderWith();
   cpSync(join(ROOT, app.path), home, { recursive: true });
 
@@ -56,7 +56,7 @@ export async function push(name: string, { instances: count, nodeFolder, mongodb
         VCAP_APP_HOST: '127.0.0.1',
         MEMORY_LIMIT: '256m',
         CF_INSTANCE_INDEX: `${index}`,
-        VCAP_APPLICATION: JSON.stringify({ application_name: name, application_uris: uris, limits: { mem: 256 } }),
+        VCAP_APPLICATION: JSON.stringify({ application_name: app.name, application_uris: uris, limits: { mem: 256 } }),
         VCAP_SERVICES: JSON.stringify({ 'user-provided': [{ name: app.services[0], credentials: { uri: mongodb } }] }),
         ...app.env,
         ...env,
