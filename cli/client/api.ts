@@ -4,7 +4,10 @@ import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ProblemDetails } from '../../shared/jobs/answers.ts';
+import { certificateFault } from '../../shared/platform/certificates.ts';
+import { formatDuration } from '../../shared/platform/units.ts';
 import { CommandError } from '../errors.ts';
+import { note } from '../terminal.ts';
 
 export interface Call {
   query?: Record<string, string | number | boolean | undefined>;
@@ -34,12 +37,24 @@ export class ApiError extends CommandError {
   }
 }
 
+/**
+ * The router's answer while web has no running instance, and also to a mistyped address. It is a 404, but not web's,
+ * so it has status 0: no caller may take it to mean that a job or an asset does not exist.
+ */
+class UnknownRoute extends ApiError {
+  constructor(readonly origin: string) {
+    super(0, `No app is running at ${origin}. Check the address, and that web is started: cf app smelt-web`);
+  }
+}
+
 export const LOCAL_HOST = /^(localhost|127\.0\.0\.1|\[::1\])(:|\/|$)/;
 
 /** No answer, a router with no instance, or a store that is down. */
 const PASSING_TROUBLE = [0, 408, 423, 502, 503, 504];
 const TOO_FAR_BEHIND = 429;
 const PATIENCE_MS = 120_000;
+/** For a route that has worked. A push stops web before it stages the new code, which can take minutes. */
+const PUSH_PATIENCE_MS = 600_000;
 const LONGEST_PAUSE_MS = 1000;
 /** Longer than any wait that a call asks web for. */
 const SILENCE_MS = 90_000;
@@ -49,6 +64,9 @@ export class Api {
   readonly #endpoint: Endpoint;
   #url?: Promise<string>;
   #known: boolean;
+  #hasAnswered = false;
+  /** Whether the user has been told of the present wait for a route. */
+  #toldOfWait = false;
 
   constructor(endpoint: Endpoint) {
     this.#endpoint = endpoint;
@@ -72,13 +90,17 @@ export class Api {
     asked.on('timeout', () => asked.destroy(new Error('it has gone silent'))).on('error', () => {});
     const [response]: IncomingMessage[] = await once(asked.end(body), 'response').catch((error) => {
       signal?.throwIfAborted();
-      const cause = error.code ?? error.message;
-      throw new ApiError(0, `No answer from ${url.origin} (${cause}). Check the address, and that web is running.`);
+      throw unreachable(url, error);
     });
     // From here on the reader sets the pace, and a pager may hold it for any time.
     asked.setTimeout(0);
+    // A router that reports its own trouble, or a web that reports the store's, shows that waiting may help.
+    const { 'x-cf-routererror': routerError, 'content-type': type } = response.headers;
+    if (routerError || type?.startsWith('application/problem+json')) this.#known = true;
     if (Number(response.statusCode) >= 300) throw await refusal(url, response);
     this.#known = true;
+    this.#hasAnswered = true;
+    this.#toldOfWait = false;
     return response;
   }
 
@@ -91,12 +113,26 @@ export class Api {
       } catch (error) {
         if (!(error instanceof ApiError)) throw error;
         troubleSince = error.status === TOO_FAR_BEHIND ? undefined : (troubleSince ?? performance.now());
-        const passing = this.#known && PASSING_TROUBLE.includes(error.status);
-        if (troubleSince !== undefined && !(passing && performance.now() - troubleSince < PATIENCE_MS)) throw error;
+        const patienceMs = this.#patienceFor(error);
+        if (troubleSince !== undefined && performance.now() - troubleSince >= patienceMs) throw error;
+        if (error instanceof UnknownRoute && !this.#toldOfWait) {
+          this.#toldOfWait = true;
+          note(
+            `No app is running at ${error.origin}. Waiting up to ${formatDuration(patienceMs)}, in case web is restarting.`,
+          );
+        }
       }
       await sleep(Math.min(LONGEST_PAUSE_MS, 20 * 2 ** tries), undefined, { signal });
       this.#url = undefined;
     }
+  }
+
+  /** How long to go on trying after `error`. */
+  #patienceFor(error: ApiError): number {
+    if (!this.#known || !isPassingTrouble(error)) return 0;
+    // Once the route is back, the first instance may still refuse a call or two. That belongs to the same wait.
+    const pushing = error instanceof UnknownRoute || this.#toldOfWait;
+    return pushing && this.#hasAnswered ? PUSH_PATIENCE_MS : PATIENCE_MS;
   }
 
   /** A whole call that is safe to repeat. An empty answer gives `undefined`. */
@@ -117,6 +153,10 @@ export class Api {
   }
 }
 
+/** Whether `error` says only that web or its store could not be reached. */
+export const isPassingTrouble = (error: unknown): boolean =>
+  error instanceof ApiError && PASSING_TROUBLE.includes(error.status);
+
 /** Turns the failure to read an answer into passing trouble. */
 export const brokenOff =
   (signal?: AbortSignal) =>
@@ -132,11 +172,30 @@ export const jsonBody = (value: unknown): Call => ({
 
 export const jobPath = (id: string, rest = ''): string => `/jobs/${encodeURIComponent(id)}${rest}`;
 
+/** A refused certificate is no `ApiError`, since trying again cannot help. */
+function unreachable({ origin }: URL, error: NodeJS.ErrnoException): CommandError {
+  const cause = error.code ?? error.message;
+  switch (certificateFault(error)) {
+    case 'untrusted':
+      return new CommandError(
+        `The certificate of ${origin} is not trusted (${cause}). If a private authority signed it, set ` +
+          "NODE_EXTRA_CA_CERTS to a PEM file that holds the authority's certificate.",
+      );
+    case 'invalid':
+      return new CommandError(
+        `The certificate of ${origin} is not valid (${cause}). Check the address, or have the certificate renewed.`,
+      );
+    default:
+      return new ApiError(0, `No answer from ${origin} (${cause}). Check the address, and that web is running.`);
+  }
+}
+
 async function refusal(url: URL, response: IncomingMessage): Promise<ApiError> {
   const { statusCode: status = 0, statusMessage, headers } = response;
   const problem: ProblemDetails | undefined = await text(response)
     .then(JSON.parse)
     .catch(() => undefined);
+  if (headers['x-cf-routererror'] === 'unknown_route') return new UnknownRoute(url.origin);
   if (status === 401) return new ApiError(status, `${url.origin} refused the token. Set SMELT_TOKEN to web's token.`);
   const moved = headers.location ? ` It points to ${headers.location}.` : '';
   const unexplained = `${url.origin} answered ${status} ${statusMessage}.${moved} Check that it is web's route.`;

@@ -1,5 +1,5 @@
 import type { JobView } from '../../shared/jobs/view.ts';
-import { type Api, ApiError, jobPath } from '../client/api.ts';
+import { type Api, ApiError, isPassingTrouble, jobPath } from '../client/api.ts';
 import { CommandError } from '../errors.ts';
 import { unlessInterrupted } from '../interrupt.ts';
 import { note, print } from '../terminal.ts';
@@ -21,16 +21,26 @@ export interface Attendance {
 
 /** Web refuses more input with these once the job has ended. The job itself says why it did. */
 const JOB_ENDED = [409, 410, 422];
+/** Shorter than the time for which an interrupt waits, so that there is time to say that it failed. */
+const CANCEL_LIMIT_MS = 2500;
 
 /** Sees a new job through to its results. A job whose command is interrupted, or whose input breaks, is cancelled. */
 export async function attend(api: Api, id: string, attendance: Attendance): Promise<void> {
   const { outputs, detach, follow, hint } = attendance;
-  const cancel = async (): Promise<unknown> => (await api.send('POST', jobPath(id, '/cancel'))).resume();
-  const onInterrupt = (): Promise<void> => cancel().then(() => note(`Cancelled job ${id}.`));
+  const cancel = (signal?: AbortSignal): Promise<unknown> => api.json('POST', jobPath(id, '/cancel'), { signal });
+  const onInterrupt = (): Promise<void> =>
+    cancel(AbortSignal.timeout(CANCEL_LIMIT_MS)).then(
+      () => note(`Cancelled job ${id}.`),
+      (error) => {
+        // A refusal from web means that the job has ended, and a private sandbox takes its job with it.
+        if (hint && !(error instanceof ApiError))
+          note(`Job ${id} could not be cancelled. Once web is back, run: ${hint('cancel', id)}`);
+      },
+    );
   const job = await unlessInterrupted(onInterrupt, () =>
     sendAndWatch(api, id, attendance).catch(async (error) => {
       // With no answer from web there is nobody to tell, and the job may yet finish.
-      if (!(error instanceof ApiError && error.status === 0)) await cancel().catch(() => {});
+      if (!isPassingTrouble(error)) await cancel().catch(() => {});
       throw error;
     }),
   );

@@ -10,6 +10,10 @@ const IDLE_MS = 60_000;
 /** Relaying a larger body would take a good part of the machine from its job. */
 const RELAYED_BYTES = 4 << 20;
 
+/** How Cloud Foundry's router answers when an app has no running instance, and when an instance fails a request. */
+const UNKNOWN_ROUTE = { status: 404, title: 'Not Found', code: 'unknown_route' };
+const ENDPOINT_FAILURE = { status: 502, title: 'Bad Gateway', code: 'endpoint_failure' };
+
 /** An instance that can serve a connection itself. `read` is what has been read from it, and is served first. */
 export interface Adopter {
   adopt(socket: Socket, read: Buffer): void;
@@ -52,6 +56,7 @@ export class Router {
 
   #route(incoming: IncomingMessage, response: ServerResponse): void {
     const ports = this.#inTurn();
+    if (ports.length === 0) return void refuse(response, 'No instance of this app is running.', UNKNOWN_ROUTE);
     // A response has no socket while an earlier one is still using it.
     const isLarge = Number(incoming.headers['content-length']) > RELAYED_BYTES && response.socket;
     const adopter = isLarge ? this.#adopterAt?.(ports[0]) : undefined;
@@ -60,7 +65,7 @@ export class Router {
   }
 
   #forward(incoming: IncomingMessage, response: ServerResponse, [port, ...others]: number[]): void {
-    if (port === undefined) return void refuse(response, 'No instance of this app is running.');
+    if (port === undefined) return void refuse(response, 'No instance of this app answers.');
     const { method, url: path } = incoming;
     const outgoing = request({ host: LOOPBACK, port, method, path, headers: headersOf(incoming), agent: this.#agent });
     let sent = false;
@@ -86,7 +91,8 @@ export class Router {
 
   async #tunnel(incoming: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
     socket.on('error', () => socket.destroy());
-    for (const port of this.#inTurn()) {
+    const ports = this.#inTurn();
+    for (const port of ports) {
       const upstream = connect({ host: LOOPBACK, port, noDelay: true });
       if (!(await once(upstream, 'connect').catch(() => undefined))) continue;
       upstream.write(headOf(incoming));
@@ -94,7 +100,8 @@ export class Router {
       pipeline(socket, upstream, socket, () => {});
       return;
     }
-    socket.end('HTTP/1.1 502 Bad Gateway\r\n\r\n');
+    const { status, title, code } = ports.length === 0 ? UNKNOWN_ROUTE : ENDPOINT_FAILURE;
+    socket.end(`HTTP/1.1 ${status} ${title}\r\nX-Cf-Routererror: ${code}\r\n\r\n`);
   }
 }
 
@@ -121,7 +128,7 @@ function headersOf({
   return { 'x-forwarded-proto': 'http', ...headers, 'x-forwarded-for': forwardedFor };
 }
 
-function refuse(response: ServerResponse, cause: string): void {
-  response.writeHead(502, { 'content-type': 'application/problem+json', 'x-cf-routererror': 'endpoint_failure' });
-  response.end(JSON.stringify({ title: 'Bad Gateway', status: 502, detail: `${cause} Try again in a moment.` }));
+function refuse(response: ServerResponse, cause: string, { status, title, code } = ENDPOINT_FAILURE): void {
+  response.writeHead(status, { 'content-type': 'application/problem+json', 'x-cf-routererror': code });
+  response.end(JSON.stringify({ title, status, detail: `${cause} Try again in a moment.` }));
 }

@@ -27,7 +27,7 @@ function project(instances = 1, more = '') {
   const folder = folderWith({
     'app/server.cjs': SERVER,
     'manifest.yml': `applications:
-- name: web
+- name: smelt-web
   path: app
   command: node server.cjs
   instances: ${instances}
@@ -86,6 +86,12 @@ test('a bad settings file is refused with every line', async () => {
   expect(status).toBe(2);
 });
 
+test('a manifest with both names of one app is refused', async () => {
+  const { folder, args } = project(1, '- { name: web, path: app }');
+  const { status, stderr } = await runCli(['up', '--data', 'data', ...args], { cwd: folder });
+  expect([status, stderr]).toEqual([2, expect.stringContaining('Rename or remove web')]);
+});
+
 test('the router takes instances in turn, streams bodies, and passes over a dead instance', async () => {
   const sandbox = await up(project(2));
   const indexes = [await sandbox.get(), await sandbox.get()].map((seen) => seen.CF_INSTANCE_INDEX);
@@ -98,7 +104,8 @@ test('the router takes instances in turn, streams bodies, and passes over a dead
   await sandbox.kill('web', 0);
   for (let turn = 0; turn < 4; turn++) expect(await sandbox.get()).toHaveProperty('GREETING');
   await sandbox.scale('web', 0);
-  expect((await sandbox.api('/')).status).toBe(502);
+  const { status, headers } = await sandbox.api('/');
+  expect([status, headers.get('x-cf-routererror')]).toEqual([404, 'unknown_route']);
 });
 
 test.each([
@@ -117,7 +124,7 @@ test('scaling stops the highest indexes with SIGTERM, and leaves the others alon
   const sandbox = await up(project());
   const [first] = await sandbox.instances();
   expect((await sandbox.cli(['scale', 'web', '-i', '3'])).stdout).toBe('web now has 3 instances.\n');
-  await sandbox.cli(['scale', 'web', '-i', '1']);
+  await sandbox.cli(['scale', 'smelt-web', '-i', '1']);
   expect(await sandbox.instances()).toEqual([first]);
   expect(sandbox.log('web-2')).toContain('heard SIGTERM');
   expect(await sandbox.cli(['scale', 'wed', '-i', '1'])).toMatchObject({
