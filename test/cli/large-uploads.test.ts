@@ -1,5 +1,6 @@
 import { once } from 'node:events';
-import { request } from 'node:http';
+import { Agent, request } from 'node:http';
+import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { startSandbox, type TestSandbox } from '../support/sandbox.ts';
@@ -40,6 +41,30 @@ test('many that begin at once lose no byte', async () => {
 test('one that is refused is told why', async () => {
   const answer = await fetch(sandbox.url + WORDS, { method: 'POST', body: bodyOf('elm') });
   expect([answer.status, (await answer.json()).code]).toEqual([401, 'unauthorized']);
+});
+
+test('after one is refused, the next request of the same client is answered', async () => {
+  const table = JSON.stringify({ files: [{ name: 'a', size: 20 << 20 }] });
+  const made = await sandbox.api('/api/uploads?blueprint=words', { method: 'POST', body: table });
+  const agent = new Agent({ keepAlive: true, maxSockets: 1 });
+  const ask = async (method: string, more: object, body?: Buffer) => {
+    const headers = { authorization: `Bearer ${sandbox.token}`, 'tus-resumable': '1.0.0', ...more };
+    const sent = request(sandbox.url + made.headers.get('location'), { method, headers, agent });
+    const [answer] = await once(sent.on('error', () => {}).end(body), 'response');
+    return [answer.resume().statusCode, answer.headers.connection];
+  };
+  const misplaced = { 'upload-offset': 5, 'content-type': 'application/offset+octet-stream' };
+  expect(await ask('PATCH', misplaced, Buffer.alloc(10 << 20))).toEqual([409, 'close']);
+  expect(await ask('HEAD', {})).toEqual([200, 'keep-alive']);
+  agent.destroy();
+});
+
+test('a client that reads only once it has sent everything, as a browser does, hears the refusal', async () => {
+  const socket = connect(Number(new URL(sandbox.url).port), '127.0.0.1').pause();
+  const body = Buffer.alloc(20 << 20);
+  socket.write(`POST ${WORDS} HTTP/1.1\r\nHost: smelt\r\nContent-Length: ${body.length}\r\n\r\n`);
+  await new Promise((resolve, reject) => socket.on('error', reject).write(body, resolve));
+  expect(await text(socket)).toMatch(/^HTTP\/1.1 401 .*unauthorized/s);
 });
 
 test('those that a dying instance never took are broken off', async () => {

@@ -2,6 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import type { ErrorRequestHandler } from 'express';
 import { BlueprintError, ParamError } from '../../shared/blueprints/problems.ts';
 import type { ProblemDetails } from '../../shared/jobs/answers.ts';
+import { LINGER_MS } from '../../shared/platform/listen.ts';
 import type { Logger } from '../../shared/platform/log.ts';
 import { StoreError } from '../../shared/store/store.ts';
 
@@ -17,8 +18,6 @@ export class Problem extends Error {
   }
 }
 
-/** How long a refused client may go on sending. Closing at once could reset the connection before it reads why. */
-const LINGER_MS = 5000;
 const STORE_STATUS = { unavailable: 503, unsuitable: 503, full: 507, missing: 500, damaged: 500, changed: 409 };
 
 export function problemOf(error: unknown): Problem | undefined {
@@ -49,10 +48,9 @@ export function answerProblems(log: Logger): ErrorRequestHandler {
     if (status === 429 || status === 503) response.set('Retry-After', '1');
     const details: ProblemDetails = { title: STATUS_CODES[status] ?? 'Error', status, code, detail: message, ...about };
     response.removeHeader('Content-Disposition');
-    // Even for a client that asked to close, or Node would not linger.
-    if (!request.complete) response.set('Connection', 'keep-alive');
     response.status(status).type('application/problem+json').json(details);
     if (request.complete) return;
+    // Closing at once could reset the connection before the client reads why it was refused.
     request.unpipe().resume();
     setTimeout(() => request.complete || request.destroy(), LINGER_MS).unref();
   };
