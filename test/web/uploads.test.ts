@@ -49,6 +49,21 @@ describeStores('resumable uploads', (kind) => {
     ]);
   });
 
+  test('OPTIONS describes the server, and X-HTTP-Method-Override stands for the method', async () => {
+    const web = await testWeb(await emptyStore(kind), { SMELT_MAX_UPLOAD: '1M' });
+    const { id, path } = await start(web, [{ name: 'a', size: 7 }]);
+    for (const each of ['/api/uploads', path]) {
+      await web.api.options(each).expect(204).expect('Tus-Version', '1.0.0').expect('Tus-Max-Size', '1048576');
+    }
+    await sendByClient(Buffer.from('oak elm'), web.url + path, { overridePatchMethod: true });
+    expect((await storedBatch(web.store, id)).texts).toEqual([['a', 'oak elm']]);
+    const post = (to: string, method: string) => web.api.post(to).set(TUS).set('X-HTTP-Method-Override', method);
+    await post(path, 'HEAD').expect(200).expect('Upload-Offset', '7');
+    await post(`${path}x`, 'HEAD').expect(404, /unknown-job/);
+    await post(path, 'PUT').expect(405).expect('Allow', 'HEAD, PATCH, OPTIONS');
+    await post(`/api/jobs/${id}`, 'DELETE').expect(405);
+  });
+
   test('only a sandbox on its own store takes a file in place, and only the file that was meant', async () => {
     const store = await emptyStore(kind);
     const [deployed, local] = [

@@ -53,21 +53,30 @@ async function answer(web: Web, declared: Route, request: Request, response: Res
   });
 }
 
+/** Picks, among the routes of one path, the one for the request's method. A GET route answers HEAD too. */
+function chooseRoute(routes: Route[], request: Request, response: Response): Route {
+  // tus lets a client that cannot send PATCH name the method in a header.
+  const override = uploadRoutes.includes(routes[0]) ? request.get('X-HTTP-Method-Override') : undefined;
+  const method = (override ?? request.method).toUpperCase();
+  const methods = routes.map((each) => each.method.toUpperCase());
+  const chosen = routes[methods.indexOf(method === 'HEAD' && !methods.includes(method) ? 'GET' : method)];
+  if (chosen) return chosen;
+  const allowed = methods.join(', ');
+  response.set('Allow', allowed);
+  throw new Problem(405, 'wrong-method', `This route does not take ${method}. Use ${allowed}.`);
+}
+
 /** Everything under `/api`, for requests that were admitted. `busy` holds each answer until its work is over. */
 export function api(web: Web, busy: Set<Promise<void>>): Router {
   const router = Router();
-  for (const declared of ROUTES) {
-    router[declared.method](declared.path, (request, response) => {
-      const work = answer(web, declared, request, response).finally(() => busy.delete(work));
+  for (const path of new Set(ROUTES.map((each) => each.path))) {
+    const routes = ROUTES.filter((each) => each.path === path);
+    router.all(path, (request, response) => {
+      const work = answer(web, chooseRoute(routes, request, response), request, response).finally(() =>
+        busy.delete(work),
+      );
       busy.add(work);
       return work;
-    });
-  }
-  for (const path of new Set(ROUTES.map((each) => each.path))) {
-    const allowed = ROUTES.flatMap((each) => (each.path === path ? each.method.toUpperCase() : [])).join(', ');
-    router.all(path, (request, response) => {
-      response.set('Allow', allowed);
-      throw new Problem(405, 'wrong-method', `This route does not take ${request.method}. Use ${allowed}.`);
     });
   }
   router.use(() => {

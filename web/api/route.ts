@@ -23,7 +23,7 @@ export interface Call<Query = unknown> {
 
 /** A route, declared once: this checks its requests, answers them, and describes it in the OpenAPI document. */
 export interface Route<Fields extends Shape = Shape> {
-  method: 'get' | 'head' | 'post' | 'put' | 'patch' | 'delete';
+  method: 'get' | 'head' | 'post' | 'put' | 'patch' | 'delete' | 'options';
   /** Below `/api`. */
   path: string;
   summary: string;

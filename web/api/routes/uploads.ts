@@ -150,4 +150,16 @@ const add = route({
   },
 });
 
-export const uploadRoutes: Route[] = [create, inspect, add];
+const describeServer = (path: string): Route =>
+  route({
+    method: 'options',
+    path,
+    summary: 'Tells a tus client what the server supports.',
+    answers: { 204: '`Tus-Version`, and `Tus-Max-Size`, the most bytes in one upload.' },
+    async handle({ web, response }) {
+      const supported = { 'Tus-Version': TUS['Tus-Resumable'], 'Tus-Max-Size': web.settings.maxUpload };
+      response.status(204).set(TUS).set(supported).end();
+    },
+  });
+
+export const uploadRoutes: Route[] = [create, inspect, add, ...['/uploads', '/uploads/:id'].map(describeServer)];
