@@ -47,8 +47,11 @@ export class Gate {
     throw new Problem(401, 'unauthorized', `${cause}. Send it in the header Authorization: Bearer TOKEN.`);
   };
 
-  /** `/?token=TOKEN` and the sign-in form. A wrong token passes on, to the page that asks for the right one. */
-  signIn(): Router {
+  /**
+   * The sign-in form, which the link `/#token=TOKEN` fills in. A wrong token passes on, to the page that asks for the
+   * right one. Only a sandbox also takes `/?token=TOKEN`, because Cloud Foundry's router writes each query to its log.
+   */
+  signIn(sandbox: boolean): Router {
     const admit = (request: Request, response: Response, target: string): void => {
       const pass = issuePass(this.#cookieKey, Date.now() + SIGN_IN_MS);
       const options = { httpOnly: true, sameSite: 'lax', secure: request.secure, maxAge: SIGN_IN_MS } as const;
@@ -56,6 +59,7 @@ export class Gate {
     };
     return Router()
       .get('/', (request, response, next) => {
+        if (!sandbox) return next();
         // A token pasted into a link unescaped keeps its plus signs, which a query would read as spaces.
         const given = String(request.query.token ?? '');
         if (this.#isToken(given) || this.#isToken(given.replaceAll(' ', '+'))) admit(request, response, '/');

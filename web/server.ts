@@ -56,7 +56,7 @@ function createApp(web: Web, root: string, busy: Set<Promise<void>>): Express {
     next();
   });
   app.use('/api', gate.guardApi, api(web, busy));
-  app.use(gate.signIn());
+  app.use(gate.signIn(web.instance.sandbox));
   app.get(/^\/(?!assets\/)/, pagePolicy(web));
   app.post('/sign-in', pagePolicy(web));
   app.use(lazyPages(web, gate, root));

@@ -43,7 +43,7 @@ ${columns([['Setting', 'In force'], ...settingRows(apps)], '  ')}
   Store          ${store}
   Output folder  ${folder}
 
-Open  ${url}/?token=${encodeURIComponent(token)}
+Open  ${url}/#token=${encodeURIComponent(token)}
 Or    echo 'a bb ccc ccc' | ${hint('run', 'words', ...dataOption)}
 Or    curl -H "Authorization: Bearer ${tokenSource}" --data-binary 'a bb ccc ccc' ${shellWord(`${url}/api/jobs?blueprint=words&wait=true`)}
 

@@ -51,7 +51,8 @@ test.each([
       });
       return () => frames.filter((frame) => frame.includes('["job",')).length;
     });
-    await tabs[0].goto(`${web.url}/?token=${TOKEN}`);
+    await tabs[0].goto(`${web.url}/#token=${TOKEN}`);
+    await tabs[0].getByRole('button', { name: 'Start' }).waitFor();
     await tabs[0].locator('input[type=file]').first().setInputFiles(BOOK);
     await tabs[0].getByRole('button', { name: 'Start' }).click();
     await tabs[0].waitForURL(/\/jobs\/./);

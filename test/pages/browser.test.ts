@@ -2,6 +2,7 @@
 import { describe } from 'vitest';
 import { jobFlows } from './flows/job.ts';
 import { liveFlows } from './flows/live.ts';
+import { outageFlows } from './flows/outages.ts';
 import { resultFlows } from './flows/result.ts';
 import { startFlows } from './flows/start.ts';
 import { usePages } from './support.ts';
@@ -11,4 +12,5 @@ const pages = usePages();
 describe('signing in and starting', () => startFlows(pages));
 describe('a result', () => resultFlows(pages));
 describe('a job', () => jobFlows(pages));
+describe('outages and slips', () => outageFlows(pages));
 describe('live pages', () => liveFlows(pages));

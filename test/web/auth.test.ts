@@ -40,6 +40,16 @@ describe('the gate', () => {
     expect((await web.stranger.get('/?token=wrong').expect(401)).get('Set-Cookie')).toBeUndefined();
   });
 
+  test('a deployment, whose router logs each query, takes no token from one', async () => {
+    const web = await testWeb(await testStore(), { SMELT_SANDBOX: '0' });
+    const answer = await web.stranger
+      .get('/')
+      .query({ token: TOKEN })
+      .expect(401, /#token=/);
+    expect(answer.get('Set-Cookie')).toBeUndefined();
+    await web.stranger.post('/sign-in').type('form').send({ token: TOKEN }).expect(303);
+  });
+
   test('a cookie is of no use with a new token or in another sandbox, and a ticket is no cookie', async () => {
     const store = await testStore();
     const [web, renewed, other] = [

@@ -1,7 +1,9 @@
 // What every page does. Templates ask for each behaviour with a `data-` attribute.
 import type { JobView } from '../../shared/jobs/view.ts';
 import { callApi } from './shell/api.ts';
-import { find, on, queryOf, showLocalTimes, toast } from './shell/dom.ts';
+import { append } from './shell/append.ts';
+import { isRepeatClick, on, queryOf, showLocalTimes, toast } from './shell/dom.ts';
+import { signInByLink } from './shell/sign-in.ts';
 import { show, showAddress } from './shell/update.ts';
 import { watch } from './shell/watch.ts';
 
@@ -18,7 +20,8 @@ on('click', 'a[data-stay]', (link: HTMLAnchorElement, event) => {
   history.pushState(null, '', link.href);
   return showAddress();
 });
-addEventListener('popstate', showAddress);
+// A change of fragment also counts as a move through the history, but needs nothing from the server.
+addEventListener('popstate', () => location.hash.startsWith('#token=') || showAddress());
 
 const applyFilter = (form: HTMLFormElement): Promise<void> => show(`?${queryOf(form)}`);
 let typingTimer: number | undefined;
@@ -32,34 +35,17 @@ on('submit', 'form[data-filter]', (form: HTMLFormElement, event) => {
   return applyFilter(form);
 });
 
-on('click', 'button[data-request]', async ({ dataset }) => {
-  if (dataset.confirm && !confirm(dataset.confirm)) return;
+on('click', 'button[data-request]', async ({ dataset }, event) => {
+  if (isRepeatClick(event) || (dataset.confirm && !confirm(dataset.confirm))) return;
   const [method, url] = (dataset.request ?? '').split(' ');
   await callApi(method, url);
   if (dataset.then) location.assign(dataset.then);
   else await show(location.href);
 });
 
-on('submit', 'form[data-append]', async (form: HTMLFormElement, event) => {
+on('submit', 'form[data-append]', (form: HTMLFormElement, event) => {
   event.preventDefault();
-  const [text, picker] = [find<HTMLTextAreaElement>('textarea', form), find<HTMLInputElement>('[type=file]', form)];
-  const files = [...(picker.files ?? [])];
-  if (text.value === '' && files.length === 0) throw new Error('Type some lines or choose a file first.');
-  const query = queryOf(form);
-  const button = find<HTMLButtonElement>('button', form);
-  button.disabled = true;
-  try {
-    // What was accepted is cleared at once, so that another try after a failure cannot count it twice.
-    if (text.value !== '') await callApi('POST', `${form.dataset.append}?${query}`, text.value);
-    text.value = '';
-    const body = new FormData();
-    for (const file of files) body.append(query.get('input') ?? 'file', file);
-    if (files.length > 0) await callApi('POST', `${form.dataset.append}`, body);
-    picker.value = '';
-  } finally {
-    button.disabled = false;
-    text.focus();
-  }
+  return append(form);
 });
 
 /** Starts the jobs that the page needs, and puts their ids in its address so that a reload finds them. */
@@ -78,5 +64,7 @@ if (needs.length > 0) {
   });
 }
 
+addEventListener('hashchange', signInByLink);
+signInByLink();
 showLocalTimes(document);
 watch();

@@ -1,7 +1,7 @@
 import type { JobView } from '../../shared/jobs/view.ts';
 import { formatSize } from '../../shared/platform/units.ts';
 import { callApi } from './shell/api.ts';
-import { find, on, queryOf } from './shell/dom.ts';
+import { askBeforeLeaving, find, on, queryOf } from './shell/dom.ts';
 import { addFiles, chosenFiles, inputNames, setFiles } from './start/basket.ts';
 import { type Chosen, choose, droppedFiles, sampleFile } from './start/files.ts';
 import { onLaunch, showChosenParameters } from './start/settings.ts';
@@ -68,29 +68,35 @@ function gather(): Chosen[] {
   }));
 }
 
+/** Cancel appears where Start was, so it stays disabled for as long as a double click or a double tap may take. */
+const DOUBLE_CLICK_MS = 1000;
+
 async function send(files: Chosen[], query: URLSearchParams): Promise<string> {
   const panel = find('#sending');
   const [status, bar] = [find('[role=status]', panel), find<HTMLProgressElement>('progress', panel)];
-  const cancelling = new AbortController();
-  const askBeforeLeaving = (event: Event): void => event.preventDefault();
-  find('button', panel).onclick = () => cancelling.abort();
-  addEventListener('beforeunload', askBeforeLeaving);
+  const stop = new AbortController();
+  const cancel = find<HTMLButtonElement>('button', panel);
+  cancel.onclick = () => stop.abort(new Error('The upload was cancelled.'));
+  cancel.disabled = true;
+  const enabling = setTimeout(() => cancel.removeAttribute('disabled'), DOUBLE_CLICK_MS);
   status.textContent = 'Uploading…';
   bar.removeAttribute('value');
   panel.hidden = false;
   try {
-    return await upload(files, query, cancelling.signal, {
-      onProgress(sentBytes, totalBytes) {
-        Object.assign(bar, { max: totalBytes, value: sentBytes });
-        status.textContent = `Uploading: ${formatSize(sentBytes)} of ${formatSize(totalBytes)}. Work starts as it arrives.`;
-      },
-      onInterrupted() {
-        status.textContent = 'The connection dropped. The upload will carry on from where it was.';
-      },
-    });
+    return await askBeforeLeaving(
+      upload(files, query, stop, {
+        onProgress(sentBytes, totalBytes) {
+          Object.assign(bar, { max: totalBytes, value: sentBytes });
+          status.textContent = `Uploading: ${formatSize(sentBytes)} of ${formatSize(totalBytes)}. Work starts as it arrives.`;
+        },
+        onInterrupted() {
+          status.textContent = 'The connection dropped. The upload will carry on from where it was.';
+        },
+      }),
+    );
   } finally {
     panel.hidden = true;
-    removeEventListener('beforeunload', askBeforeLeaving);
+    clearTimeout(enabling);
   }
 }
 
@@ -101,7 +107,7 @@ onLaunch(async (form) => {
   if (query.get('open') === 'true' || inputNames().length === 0) {
     const body = new FormData();
     for (const { file, name, input } of files) body.append(input ?? 'file', file, name);
-    return (await callApi<JobView>('POST', `/api/jobs?${query}`, files.length > 0 ? body : undefined)).id;
+    return (await callApi<JobView>('POST', `/api/jobs?${query}`, { body: files.length > 0 ? body : undefined })).id;
   }
   if (files.length === 0) throw new Error('There is no input yet. Choose files, paste some text or take a sample.');
   query.delete('open');

@@ -44,6 +44,7 @@ function guard({ instance }: App, views: Views, access: PagesOptions['access']):
       unlock: UNLOCK,
       sandbox: instance.sandbox,
       refused,
+      tokenLogged: !instance.sandbox && 'token' in request.query,
       next: refused ? (request.body?.next ?? '/') : request.originalUrl,
     };
     response.status(401).send(views.render(state === 'locked' ? 'locked' : 'sign-in', model));

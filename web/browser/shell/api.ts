@@ -1,19 +1,56 @@
-/** Sends a request to the API. It rejects with a message that people can read. */
-export async function callApi<Answer>(method: string, url: string, body?: BodyInit): Promise<Answer> {
-  const response = await fetch(url, { method, body }).catch(() => {
-    throw new Error('Smelt cannot be reached. Check your connection, then try again.');
-  });
-  const text = await response.text();
-  if (!response.ok) throw new Error(detailOf(response.status, text));
-  return text ? JSON.parse(text) : (undefined as Answer);
+import { clearToast, toast } from './dom.ts';
+import { checkReadable, failedTemporarily, RETRY_DELAYS_MS, type RequestOptions, send, sleep } from './request.ts';
+
+export interface CallOptions extends Pick<RequestOptions, 'body'> {
+  /** Give the key of an earlier call to repeat that call. By default each call has a new one. */
+  idempotencyKey?: string;
+  /** Stops further tries. One that is under way still ends, so that the caller learns what it made. */
+  signal?: AbortSignal;
 }
 
-/** A router or a proxy may answer in place of the API, and not with JSON. */
-export function detailOf(status: number, body: string): string {
+/** `crypto.randomUUID` would be missing on a page that is served over plain HTTP. */
+export const newIdempotencyKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join('-');
+
+/** Says why a request failed. A router or a proxy may answer in place of the API, and not with JSON. */
+export function explainFailure({ status, responseText }: XMLHttpRequest): string {
   if (status === 401) return 'You are signed out. Reload the page to sign in again.';
   try {
-    return JSON.parse(body).detail;
-  } catch {
-    return `Smelt answered with status ${status}. Try again in a moment.`;
+    const { detail } = JSON.parse(responseText);
+    if (typeof detail === 'string') return detail;
+  } catch {}
+  return status === 0 ? 'Smelt cannot be reached.' : `Smelt is not answering (status ${status}).`;
+}
+
+/**
+ * Gives the text of the answer to a request, or rejects with a message that people can read. It waits out a restart or
+ * a lost connection by sending the request again, with an idempotency key so that it takes effect once.
+ */
+export async function requestText(method: string, url: string, options: CallOptions = {}): Promise<string> {
+  const { body, idempotencyKey = newIdempotencyKey(), signal } = options;
+  const files = body instanceof FormData ? [...body.values()].filter((value) => value instanceof File) : [];
+  let notice: string | undefined;
+  try {
+    for (let retries = 0; ; retries++) {
+      signal?.throwIfAborted();
+      const answer = await send(method, url, { body, headers: { 'Idempotency-Key': idempotencyKey } });
+      if (answer.status >= 200 && answer.status < 300) return answer.responseText;
+      if (!failedTemporarily(answer) || retries === RETRY_DELAYS_MS.length) {
+        // An earlier try, whose answer was lost, has deleted it.
+        if (method === 'DELETE' && retries > 0 && answer.status === 404 && !failedTemporarily(answer)) return '';
+        throw new Error(explainFailure(answer));
+      }
+      for (const file of files) await checkReadable(file);
+      notice = `${explainFailure(answer)} This page keeps trying.`;
+      toast(notice);
+      await sleep(RETRY_DELAYS_MS[retries]);
+    }
+  } finally {
+    if (notice) clearToast(notice);
   }
+}
+
+/** As `requestText`, for an answer that is JSON or empty. */
+export async function callApi<Answer>(method: string, url: string, options?: CallOptions): Promise<Answer> {
+  const text = await requestText(method, url, options);
+  return text ? JSON.parse(text) : (undefined as Answer);
 }

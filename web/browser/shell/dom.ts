@@ -25,9 +25,25 @@ const TOAST_MS = 8000;
 let toastTimer: number | undefined;
 
 export function toast(message: string): void {
-  find('#toast').textContent = message;
+  // A screen reader would announce the same message each time that it was set.
+  if (find('#toast').textContent !== message) find('#toast').textContent = message;
   clearTimeout(toastTimer);
-  toastTimer = window.setTimeout(() => find('#toast').replaceChildren(), TOAST_MS);
+  toastTimer = window.setTimeout(() => clearToast(message), TOAST_MS);
+}
+
+/** Removes a message, unless another has taken its place. */
+export function clearToast(message: string): void {
+  if (find('#toast').textContent === message) find('#toast').replaceChildren();
+}
+
+/** The second click of a double click may land on a button that the first click brought up, and must not press it. */
+export const isRepeatClick = (event: MouseEvent): boolean => event.detail > 1;
+
+/** Has the browser ask before the page is left, until `work` has settled. */
+export async function askBeforeLeaving<Result>(work: Promise<Result>): Promise<Result> {
+  const ask = (event: Event): void => event.preventDefault();
+  addEventListener('beforeunload', ask);
+  return work.finally(() => removeEventListener('beforeunload', ask));
 }
 
 /** The fields of a form that are not empty, as a query. */

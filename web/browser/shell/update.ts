@@ -1,8 +1,10 @@
 // Every view is rendered by the server. To update one, the browser fetches the page again and patches what differs.
 import { Idiomorph } from 'idiomorph';
 import { find, showLocalTimes } from './dom.ts';
+import { failedTemporarily, send, sleep } from './request.ts';
 
 const REFRESH_GAP_MS = 400;
+const RETRY_MS = 1000;
 
 let latest = new AbortController();
 let navigating = 0;
@@ -10,8 +12,7 @@ let navigating = 0;
 /** An answer may be older than what has been typed or chosen since it was asked for, so fields are left alone. */
 const ENTERED = '[data-keep], select, input:not([type=hidden])';
 
-function patch(html: string, spared: string): void {
-  const fresh = new DOMParser().parseFromString(html, 'text/html');
+function patch(fresh: Document, spared: string): void {
   const main = find('main', fresh);
   showLocalTimes(main);
   document.title = fresh.title;
@@ -24,17 +25,23 @@ function patch(html: string, spared: string): void {
   document.dispatchEvent(new Event('updated'));
 }
 
-/** A later call wins. While the server cannot answer, the page stays as it is and says so. */
-async function load(spared: string, headers?: HeadersInit): Promise<void> {
+/** A later call wins. While web cannot answer, the page stays as it is, says so, and asks again. */
+async function load(spared: string, headers?: Record<string, string>): Promise<void> {
   latest.abort();
   latest = new AbortController();
   const { signal } = latest;
-  const html = await fetch(location.href, { headers, signal })
-    .then((response) => (response.status < 500 ? response.text() : undefined))
-    .catch(() => undefined);
-  if (signal.aborted) return;
-  find('#offline').hidden = html !== undefined;
-  if (html !== undefined) patch(html, spared);
+  while (!signal.aborted) {
+    const answer = await send('GET', location.href, { headers, signal });
+    if (signal.aborted) return;
+    const fresh = new DOMParser().parseFromString(answer.responseText, 'text/html');
+    const temporary = failedTemporarily(answer);
+    // A proxy may answer with a page of its own.
+    const usable = !temporary && answer.status < 500 && fresh.querySelector('main#main') !== null;
+    find('#offline').hidden = usable;
+    if (usable) patch(fresh, spared);
+    if (!temporary) return;
+    await sleep(RETRY_MS);
+  }
 }
 
 /** Shows another state of this page, keeping the focus and the scroll position. */
@@ -61,7 +68,7 @@ export async function refresh(): Promise<void> {
       stale = false;
       await load(ENTERED, { 'Smelt-Refresh': 'true' });
     }
-    await new Promise((resolve) => setTimeout(resolve, REFRESH_GAP_MS));
+    await sleep(REFRESH_GAP_MS);
   }
   refreshing = false;
 }

@@ -1,7 +1,8 @@
 // A page says what it shows with `data-watch`: a job's id, or `cluster`. Once it has no such mark, it is final.
-import type { Socket } from 'socket.io-client';
+// Not imported on demand: a browser remembers that an import failed, as one would while web restarts.
+import { io, type Socket } from 'socket.io-client';
 import type { Admission, ClientEvents, ServerEvents } from '../../../shared/jobs/socket.ts';
-import { callApi } from './api.ts';
+import { send } from './request.ts';
 import { refresh } from './update.ts';
 
 const POLL_MS = 1000;
@@ -18,10 +19,10 @@ const subjects = (): string[] =>
 
 /** Each connection takes a new ticket, and finds the notifier anew. */
 async function connect(): Promise<void> {
-  const [{ io }, { url, path, ticket }] = await Promise.all([
-    import('socket.io-client'),
-    callApi<Admission>('POST', '/api/tickets'),
-  ]);
+  const answer = await send('POST', '/api/tickets');
+  // Polling covers for a socket that cannot be had, and each update of the page tries again.
+  if (answer.status !== 200) return;
+  const { url, path, ticket }: Admission = JSON.parse(answer.responseText);
   if (!url) return;
   socket?.close();
   socket = io(url, { path, transports: ['websocket'], auth: { ticket }, reconnection: false, forceNew: true });
@@ -42,8 +43,7 @@ function follow(): void {
     }
   } else if (!socket?.active && performance.now() - triedAt > RECONNECT_MS) {
     triedAt = performance.now();
-    // Polling covers for a socket that cannot be had.
-    connect().catch(() => {});
+    connect();
   }
 }
 

@@ -1,3 +1,5 @@
+import { requestText } from '../shell/api.ts';
+
 export interface Chosen {
   file: File;
   /** With its folders, if it was found in one. */
@@ -45,8 +47,5 @@ export async function droppedFiles({ items }: DataTransfer): Promise<Chosen[]> {
   return (await Promise.all(lists)).flat();
 }
 
-export async function sampleFile(name: string): Promise<Chosen> {
-  const response = await fetch(`/assets/samples/${name}`);
-  if (!response.ok) throw new Error(`The sample ${name} could not be fetched. Try again.`);
-  return choose(new File([await response.blob()], name));
-}
+export const sampleFile = async (name: string): Promise<Chosen> =>
+  choose(new File([await requestText('GET', `/assets/samples/${name}`)], name));
