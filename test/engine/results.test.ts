@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { stepsOf } from '../../shared/blueprints/load.ts';
 import { describeAlone } from '../../shared/blueprints/step.ts';
 import { runInProcess } from '../../shared/engine/in-process.ts';
-import { exportRows } from '../../shared/engine/rows/export.ts';
+import { exportParts } from '../../shared/engine/rows/export.ts';
 import { findRows, readRows } from '../../shared/engine/rows/table.ts';
 import { cells, toJson } from '../../shared/engine/rows/text.ts';
 import { keys, strings, values } from './data.ts';
@@ -34,8 +34,10 @@ async function all(pieces) {
   return gathered;
 }
 
+const render = async (parts) => Buffer.concat(await Promise.all((await all(parts)).map((part) => part.render())));
+
 const exported = async (rows, options, making) =>
-  Buffer.concat(await all(exportRows(...(await resultOf(rows, making)), options))).toString();
+  (await render(exportParts(...(await resultOf(rows, making)), options))).toString();
 
 describe('a result', () => {
   const rows = Array.from({ length: 60 }, (_, i) => [`key ${i}`, i]);
@@ -114,7 +116,7 @@ describe('rows of any kind', () => {
       fc.asyncProperty(anyRows, async (given) => {
         const [blobs, table] = await resultOf(given);
         const decoded = (await all(readRows(blobs, table))).flat();
-        const text = async (format) => Buffer.concat(await all(exportRows(blobs, table, { format })));
+        const text = (format) => render(exportParts(blobs, table, { format }));
         const lines = [table.columns, ...decoded.map((row) => cells(row, table))];
         expect(await text('jsonl')).toEqual(Buffer.from(decoded.map((row) => `${toJson(row)}\n`).join('')));
         expect(await text('csv')).toEqual(

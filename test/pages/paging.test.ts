@@ -73,7 +73,9 @@ test('the pages hold each matching row once, in the order asked for', async () =
       ({ row }) => row.key.includes(search) && !hides?.(row),
     );
     const query = `sort=${column}&order=${down ? 'down' : 'up'}`;
-    expect(await everyPage(store(rows, blockBytes), stored, { search, hides }, query)).toMatchObject(expected);
+    expect(await everyPage(store(rows, blockBytes), stored, { search, hides }, query)).toMatchObject(
+      expected.map(({ number, row }) => ({ number, cells: [row.key, String(row.value)] })),
+    );
   });
   await fc.assert(property, { seed: 1, numRuns: 150 });
 });
@@ -81,5 +83,5 @@ test('the pages hold each matching row once, in the order asked for', async () =
 test.each(['page=0', 'page=-1', 'page=x', 'sort=9', 'sort=__proto__'])('%s gives the first page', async (query) => {
   const rows = [{ key: 'a', value: 1 }];
   const seen = await everyPage(store(rows, 100), { column: 0, descending: false }, { search: '' }, query);
-  expect(seen).toEqual([{ number: 0, row: rows[0] }]);
+  expect(seen).toEqual([{ number: 0, cells: ['a', '1'] }]);
 });

@@ -82,7 +82,6 @@ export function withCompleteResult<Used>(
 }
 
 export interface RowQuery extends RowRange {
-  result?: string;
   limit?: number;
   search?: string;
   /** From `hiddenKeys`. */
@@ -118,21 +117,19 @@ export async function* numberedRows(
   }
 }
 
-export function readRowPage(store: Store, job: Job, query: RowQuery): Promise<RowPage> {
+export async function readRowPage(blobs: Blobs, { name, table, through }: Result, query: RowQuery): Promise<RowPage> {
   const { limit = 100, hidden } = query;
-  return withResult(store, job, query.result, async ({ name, table, through }) => {
-    const rows: PageRow[] = [];
-    const page = { result: name, columns: table.columns, rowCount: table.rows, total: table.total, through, rows };
-    let length = 0;
-    for await (const block of numberedRows(store.blobs, table, query)) {
-      for (const { number, row } of block) {
-        if (typeof row.key === 'string' && hidden?.has(folded(row.key))) continue;
-        if (rows.length === limit || length > MOST_PAGE_LENGTH) return { ...page, next: number };
-        const texts = cells(row, table);
-        for (const text of texts) length += text.length;
-        rows.push({ number, cells: texts, ...row });
-      }
+  const rows: PageRow[] = [];
+  const page = { result: name, columns: table.columns, rowCount: table.rows, total: table.total, through, rows };
+  let length = 0;
+  for await (const block of numberedRows(blobs, table, query)) {
+    for (const { number, row } of block) {
+      if (typeof row.key === 'string' && hidden?.has(folded(row.key))) continue;
+      if (rows.length === limit || length > MOST_PAGE_LENGTH) return { ...page, next: number };
+      const texts = cells(row, table);
+      for (const text of texts) length += text.length;
+      rows.push({ number, cells: texts, ...row });
     }
-    return page;
-  });
+  }
+  return page;
 }

@@ -1,10 +1,11 @@
+import { free } from '../../platform/free.ts';
 import type { Blobs } from '../../store/store.ts';
 import { ByteWriter } from './bytes.ts';
 import type { CountLines } from './count-lines.ts';
 import { CsvLines, csvCounts } from './csv-lines.ts';
 import { jsonCounts, writeJsonLine } from './json-lines.ts';
 import { BlockCursor } from './run.ts';
-import { type Table, tableBlocks } from './table.ts';
+import { listBlocks, type Table, type TableBlock } from './table.ts';
 
 export interface ExportOptions {
   format: 'jsonl' | 'csv';
@@ -13,27 +14,49 @@ export interface ExportOptions {
   bom?: boolean;
 }
 
-/** Every row of a result as text, a block at a time. */
-export async function* exportRows(blobs: Blobs, table: Table, options: ExportOptions): AsyncGenerator<Buffer> {
-  const out = new ByteWriter();
-  const csv = options.format === 'csv' ? new CsvLines(out, table) : undefined;
-  if (csv) {
-    if (options.bom) out.utf8('\ufeff');
-    csv.writeHeadings(table.columns);
-    yield Buffer.from(out.written());
-  }
-  const counts = csv ? (table.keyColumns === 1 && table.fields.length === 0 ? csvCounts : undefined) : jsonCounts;
-  let left = options.top ?? table.rows;
-  if (left === 0) return;
-  for await (const { bytes, view } of tableBlocks(blobs, table)) {
-    out.length = 0;
-    left -= writeRows(out, new BlockCursor(bytes), view, left, counts, csv);
-    yield Buffer.from(out.written());
-    if (left === 0) return;
+/** A part of a result's text. Nothing is read or held until it is rendered. */
+export interface TextPart {
+  /** The size of the block that rendering reads. */
+  blockBytes: number;
+  /** Gives the same text each time, in memory that the caller owns and may free. */
+  render(): Promise<Buffer>;
+}
+
+/** Every row of a result as text: the headings of a CSV, then a part for each block. */
+export async function* exportParts(blobs: Blobs, table: Table, options: ExportOptions): AsyncGenerator<TextPart> {
+  const { format, top = table.rows, bom } = options;
+  if (format === 'csv') yield { blockBytes: 0, render: async () => renderHeadings(table, bom) };
+  for await (const block of listBlocks(blobs, table)) {
+    if (block.row >= top) return;
+    yield { blockBytes: block.size, render: () => renderBlock(table, block, format, top - block.row) };
   }
 }
 
-/** `view` holds the cursor's bytes. Returns how many rows it wrote. */
+function renderHeadings(table: Table, bom = false): Buffer {
+  const out = new ByteWriter();
+  if (bom) out.utf8('\ufeff');
+  new CsvLines(out, table).writeHeadings(table.columns);
+  return out.written();
+}
+
+async function renderBlock(
+  table: Table,
+  block: TableBlock,
+  format: ExportOptions['format'],
+  most: number,
+): Promise<Buffer> {
+  const room = new ByteWriter(block.size);
+  const cursor = new BlockCursor(await block.read(room));
+  // Spare capacity costs no memory until it is written to, whereas growing would hold two copies.
+  const out = new ByteWriter(2 * block.size);
+  const csv = format === 'csv' ? new CsvLines(out, table) : undefined;
+  const counts = csv ? (table.keyColumns === 1 && table.fields.length === 0 ? csvCounts : undefined) : jsonCounts;
+  writeRows(out, cursor, room.view, most, counts, csv);
+  free(room.bytes);
+  return out.written();
+}
+
+/** `view` holds the cursor's bytes. */
 function writeRows(
   out: ByteWriter,
   cursor: BlockCursor,
@@ -41,10 +64,10 @@ function writeRows(
   most: number,
   counts: CountLines | undefined,
   csv: CsvLines | undefined,
-): number {
+): void {
   for (let rows = 0; ; rows++) {
     rows += counts?.write(out, cursor, view, most - rows) ?? 0;
-    if (rows === most || !cursor.next()) return rows;
+    if (rows === most || !cursor.next()) return;
     if (csv) csv.writeRow(cursor, view);
     else writeJsonLine(out, cursor, view);
   }

@@ -1,9 +1,10 @@
+import { free } from '../../platform/free.ts';
 import { readExtent } from '../../store/extent.ts';
 import type { Blobs } from '../../store/store.ts';
 import { ByteWriter } from './bytes.ts';
 import type { Row } from './data.ts';
 import { readKey } from './key-codec.ts';
-import { BlockCursor, blocksOf, indexOf, type Run } from './run.ts';
+import { type Block, BlockCursor, blocksOf, indexOf, type Run } from './run.ts';
 import { type ColumnNames, joinShapes, MAX_FIELDS } from './shape.ts';
 import { type Layout, toText } from './text.ts';
 
@@ -45,15 +46,35 @@ export interface RowRange {
   reverse?: boolean;
 }
 
-/** The blocks from the one that holds row `from`, each with the number of its first row. Each overwrites the last. */
-export async function* tableBlocks(
+/** A block of a result that has not been read yet. */
+export interface TableBlock {
+  /** The number of its first row in the result. */
+  row: number;
+  size: number;
+  /** Overwrites `room` with the block, and gives those bytes. */
+  read(room: ByteWriter): Promise<Buffer>;
+}
+
+async function readBlockList(blobs: Blobs, run: Run): Promise<Block[]> {
+  const index = indexOf(run);
+  return blocksOf(run, index && (await readExtent(blobs, index)));
+}
+
+export async function hasBlockOver(blobs: Blobs, table: Table, bytes: number): Promise<boolean> {
+  for (const run of table.runs) {
+    if (run.bytes > bytes && (await readBlockList(blobs, run)).some(({ size }) => size > bytes)) return true;
+  }
+  return false;
+}
+
+/** The blocks from the one that holds row `from`. */
+export async function* listBlocks(
   blobs: Blobs,
   table: Table,
   { reverse = false, from = reverse ? table.rows - 1 : 0 }: RowRange = {},
-): AsyncGenerator<{ bytes: Buffer; view: DataView; row: number }> {
+): AsyncGenerator<TableBlock> {
   const wanted = (first: number, end: number): boolean => (reverse ? first <= from : end > from);
   const inOrder = <T>(items: T[]): T[] => (reverse ? items.reverse() : items);
-  const room = new ByteWriter();
   let rows = 0;
   const runs = table.runs.map((run) => {
     rows += run.rows;
@@ -61,15 +82,31 @@ export async function* tableBlocks(
   });
   for (const { run, base } of inOrder(runs)) {
     if (!wanted(base, base + run.rows)) continue;
-    const index = indexOf(run);
-    const blocks = blocksOf(run, index && (await readExtent(blobs, index)));
+    const blocks = await readBlockList(blobs, run);
     const needed = blocks.filter((block, at) => wanted(base + block.row, base + (blocks[at + 1]?.row ?? run.rows)));
     for (const block of inOrder(needed)) {
-      const bytes = room.reserve(block.size).subarray(0, block.size);
-      if (run.inline) bytes.write(run.inline, 'base64');
-      else await readExtent(blobs, block, bytes);
-      yield { bytes, view: room.view, row: base + block.row };
+      const read = async (room: ByteWriter): Promise<Buffer> => {
+        const bytes = room.reserve(block.size).subarray(0, block.size);
+        if (run.inline) bytes.write(run.inline, 'base64');
+        else await readExtent(blobs, block, bytes);
+        return bytes;
+      };
+      yield { row: base + block.row, size: block.size, read };
     }
+  }
+}
+
+/** Reads the blocks that `listBlocks` gives, each with the number of its first row. Each is valid only until the next is asked for. */
+export async function* tableBlocks(
+  blobs: Blobs,
+  table: Table,
+  range?: RowRange,
+): AsyncGenerator<{ bytes: Buffer; row: number }> {
+  const room = new ByteWriter();
+  try {
+    for await (const { read, row } of listBlocks(blobs, table, range)) yield { bytes: await read(room), row };
+  } finally {
+    free(room.bytes);
   }
 }
 

@@ -1,4 +1,3 @@
-import { exportRows } from '../../../shared/engine/rows/export.ts';
 import { removeJob } from '../../../shared/jobs/cleanup.ts';
 import type { Job } from '../../../shared/jobs/job.ts';
 import { stopJob } from '../../../shared/jobs/stop.ts';
@@ -13,6 +12,7 @@ import { findJob, readLedger, tellLeader } from '../job-records.ts';
 import { makeOnce, ONCE_HEADERS } from '../make-once.ts';
 import { JOB_FAMILIES, JOB_OPTIONS, planJob, saveRerun } from '../new-job.ts';
 import { Problem } from '../problem.ts';
+import { exportRows } from '../read-turns.ts';
 import { chooseResult, withCompleteResult } from '../results.ts';
 import { type Call, flag, oneOf, option, type Route, route, text, typed, wholeNumber } from '../route.ts';
 import { awaitJob, RAW_OPTIONS, sendNewJob, WAIT, waitFor } from './common.ts';

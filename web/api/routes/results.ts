@@ -1,10 +1,11 @@
-import { once } from 'node:events';
+import { ByteWriter } from '../../../shared/engine/rows/bytes.ts';
 import type { Value } from '../../../shared/engine/rows/data.ts';
-import { exportRows } from '../../../shared/engine/rows/export.ts';
 import { toJson } from '../../../shared/engine/rows/text.ts';
+import type { RowPage } from '../../../shared/jobs/answers.ts';
 import type { Job } from '../../../shared/jobs/job.ts';
 import { findJob } from '../job-records.ts';
-import { hiddenKeys, readRowPage, withCompleteResult } from '../results.ts';
+import { exportRows, inPieces, turnsFor } from '../read-turns.ts';
+import { hiddenKeys, readRowPage, withCompleteResult, withResult } from '../results.ts';
 import { type Call, flag, oneOf, option, type Parsed, type Route, route, text, typed, wholeNumber } from '../route.ts';
 
 const RESULT = { result: option(text, "The result's name. Needed when the blueprint has several.") };
@@ -17,8 +18,26 @@ export const ROW_OPTIONS = {
   download: option(flag, 'Names the file, and gives a CSV the byte-order mark that Excel needs.'),
 };
 
+/**
+ * Asks for each piece only once the one before has left. On a failure the response is left open, to become a problem
+ * if nothing was sent, and else a broken connection.
+ */
+async function sendPieces({ response, signal }: Call, pieces: AsyncIterable<Buffer>): Promise<void> {
+  let wake = (): void => {};
+  signal.addEventListener('abort', () => wake());
+  for await (const piece of pieces) {
+    if (signal.aborted) return;
+    await new Promise<void>((resolve) => {
+      wake = resolve;
+      response.write(piece, () => resolve());
+    });
+    if (signal.aborted) return;
+  }
+  response.end();
+}
+
 export async function sendRows(call: Call<Parsed<typeof ROW_OPTIONS>>, job: Job): Promise<void> {
-  const { query, response, signal } = call;
+  const { query, response } = call;
   const { store } = call.web;
   const { format = 'jsonl', top, download } = query;
   await withCompleteResult(store, job, query.result, async ({ name, table, through }) => {
@@ -26,12 +45,7 @@ export async function sendRows(call: Call<Parsed<typeof ROW_OPTIONS>>, job: Job)
     if (download)
       response.attachment(`${job.descriptor.name}-${job.id}${name === 'result' ? '' : `-${name}`}.${format}`);
     response.set({ 'Content-Type': MEDIA_TYPES[format], 'Smelt-Through': through, 'Smelt-Rows': table.rows });
-    // Left open on a failure, which then becomes a problem if nothing was sent, and else a broken connection.
-    for await (const block of exportRows(store.blobs, table, { format, top, bom: download })) {
-      if (!response.write(block)) await once(response, 'drain', { signal }).catch(() => 'The client has gone.');
-      if (signal.aborted) return;
-    }
-    response.end();
+    await sendPieces(call, exportRows(store.blobs, table, { format, top, bom: download }));
   });
 }
 
@@ -45,6 +59,24 @@ const everyRow = route({
   },
   handle: async (call) => sendRows(call, await findJob(call.web.store, call.request.params.id)),
 });
+
+/** Written a field at a time: as one string, a page with a very long row would need several copies of it on the heap. */
+function pageJson({ rows, ...about }: RowPage): Buffer {
+  // Spare capacity costs no memory until it is written to, whereas growing would hold two copies.
+  const out = new ByteWriter(6 * rows.flatMap(({ cells }) => cells).reduce((sum, cell) => sum + cell.length, 1024));
+  out.utf8(`${toJson(about as Value).slice(0, -1)},"rows":[`);
+  for (const [index, { number, cells, key, value }] of rows.entries()) {
+    out.ascii(`${index > 0 ? ',' : ''}{"number":${number}`);
+    for (const [name, field] of Object.entries({ cells, key, value })) {
+      if (field === undefined) continue;
+      out.ascii(`,"${name}":`);
+      out.utf8(name === 'cells' ? JSON.stringify(field) : toJson(field as Value));
+    }
+    out.ascii('}');
+  }
+  out.ascii(']}');
+  return out.written();
+}
 
 const pageOfRows = route({
   method: 'get',
@@ -60,11 +92,21 @@ const pageOfRows = route({
     'hide-language': option(text, "Leaves out a language's stop words, by its code."),
   },
   answers: { 200: '{result, columns, rowCount, total?, through, rows, next?}' },
-  async handle({ web: { store }, request, query, response }) {
+  async handle(call) {
+    const {
+      web: { store },
+      request,
+      query,
+      response,
+    } = call;
     const job = await findJob(store, request.params.id);
     const hidden = hiddenKeys(query.hide, query['hide-language']);
-    const page = await readRowPage(store, job, { ...query, hidden });
-    response.type('json').send(toJson(page as unknown as Value));
+    await withResult(store, job, query.result, async (result) => {
+      const render = async (): Promise<Buffer> =>
+        pageJson(await readRowPage(store.blobs, result, { ...query, hidden }));
+      response.type('json');
+      await sendPieces(call, inPieces(await turnsFor(store.blobs, result.table), render));
+    });
   },
 });
 

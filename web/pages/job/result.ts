@@ -3,6 +3,7 @@ import { toText } from '../../../shared/engine/rows/text.ts';
 import type { Job } from '../../../shared/jobs/job.ts';
 import type { JobView } from '../../../shared/jobs/view.ts';
 import type { Store } from '../../../shared/store/store.ts';
+import { turnsFor } from '../../api/read-turns.ts';
 import { withResult } from '../../api/results.ts';
 import type { Address } from '../address.ts';
 import { drawBars } from '../drawings/bars.ts';
@@ -31,10 +32,12 @@ export async function resultPage(store: Store, job: Job, view: JobView, address:
       live: view.endedAt === undefined,
       exportUrl: `/api/jobs/${job.id}/result?${new URLSearchParams({ result: name, download: 'true' })}`,
     };
+    const inTurn = await turnsFor(store.blobs, table);
     const params = wordParamsOf(view);
-    if (params) return { tab, words: { ...common, ...(await wordsModel(store.blobs, view, params, table, address)) } };
+    if (params)
+      return { tab, words: { ...common, ...(await inTurn(wordsModel, store.blobs, view, params, table, address)) } };
     const [first, ...others] = job.descriptor.topics[name].producers.map(({ step }) => job.descriptor.steps[step]);
     const byKey = others.length === 0 && first.keyed && !first.ordered;
-    return { tab, table: { ...common, ...(await tableModel(store.blobs, table, byKey, address)) } };
+    return { tab, table: { ...common, ...(await inTurn(tableModel, store.blobs, table, byKey, address)) } };
   });
 }

@@ -7,6 +7,7 @@ import { hasEnded, type JobView, readJobView } from '../../../shared/jobs/view.t
 import type { Blobs, Store } from '../../../shared/store/store.ts';
 import { readLedger } from '../../api/job-records.ts';
 import { Problem } from '../../api/problem.ts';
+import { turnsFor } from '../../api/read-turns.ts';
 import type { Address } from '../address.ts';
 import { drawBars } from '../drawings/bars.ts';
 import { takeRows } from '../result/paging.ts';
@@ -38,18 +39,18 @@ export function aroundWord(
 }
 
 async function linesOf(blobs: Blobs, table: Table, word: string, params: WordParams): Promise<object> {
-  const rows = await takeRows(blobs, table, { search: '' }, { limit: LINES_SHOWN });
-  const lines = rows.map(({ row }) => {
+  const lines = await takeRows(blobs, table, { search: '' }, { limit: LINES_SHOWN }, ({ row }) => {
     const [file, line, text] = cells(row, table);
-    return { place: `${file}:${line}`, ...aroundWord(text, word, params.case === 'keep') };
+    // Slices that were not cloned would keep the whole line in memory.
+    return structuredClone({ place: `${file}:${line}`, ...aroundWord(text, word, params.case === 'keep') });
   });
   return { lines, rowCount: table.rows };
 }
 
 /** The index of one word is one row: its count in each file. */
 async function filesOf(blobs: Blobs, table: Table): Promise<object> {
-  const [only] = await takeRows(blobs, table, { search: '' }, { limit: 1 });
-  const counts = Object.entries((only?.row.value ?? {}) as Record<string, number>);
+  const [only] = await takeRows(blobs, table, { search: '' }, { limit: 1 }, ({ row }) => row.value);
+  const counts = Object.entries((only ?? {}) as Record<string, number>);
   const files = counts.map(([label, value]) => ({ label, value })).sort((a, b) => b.value - a.value);
   return { bars: drawBars(files.slice(0, FILES_SHOWN)), fileCount: files.length };
 }
@@ -77,7 +78,8 @@ export async function wordPage(store: Store, job: JobView, address: Address): Pr
     if (!hasEnded(lookup.state)) return { id, live: true, waitingFor: lookup.progress && lookup.waitingFor };
     const table = lookup.state === 'done' && (await readLedger(store, id))?.flow.results.result;
     if (!table) return { id, problem: lookup.failure?.message ?? 'The job that looked it up was cancelled.' };
-    return { id, done: true, ...(await show(table)) };
+    const inTurn = await turnsFor(store.blobs, table);
+    return { id, done: true, ...(await inTurn(show, table)) };
   };
   const [context, files] = await Promise.all([
     lookUp('context', 'grep', (table) => linesOf(store.blobs, table, word, params)),

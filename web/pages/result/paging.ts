@@ -5,7 +5,7 @@ import type { Blobs } from '../../../shared/store/store.ts';
 import { numberedRows } from '../../api/results.ts';
 import type { Address } from '../address.ts';
 import { count } from '../format.ts';
-import { firstRowsBy, isKeyColumn, type NumberedRow } from './sort.ts';
+import { firstRowsBy, isKeyColumn, type NumberedRow, type ShownRow, toShownRow } from './sort.ts';
 
 export interface Filter {
   search: string;
@@ -25,7 +25,7 @@ interface Heading {
 }
 
 export interface RowsPage {
-  rows: NumberedRow[];
+  rows: ShownRow[];
   headings: Heading[];
   pager: { range: string; previous?: string; next?: string; note?: string };
   /** What a new search keeps of the address. */
@@ -39,21 +39,25 @@ const SORTED_PAGES = 200;
 const SORTABLE_ROWS = 250_000;
 const END_OF_SORT = 'This order ends here. Search for a row, or export them all.';
 
-/** Up to `limit` of the rows that pass the filter, in the stored order or against it, after the first `offset`. */
-export async function takeRows(
+/**
+ * Up to `limit` of the rows that pass the filter, in the stored order or against it, after the first `offset`. A row may
+ * be very long, so only what `keep` makes of it is held.
+ */
+export async function takeRows<Kept>(
   blobs: Blobs,
   table: Table,
   { search, hides }: Filter,
   { offset = 0, limit, reverse = false }: { offset?: number; limit: number; reverse?: boolean },
-): Promise<NumberedRow[]> {
+  keep: (row: NumberedRow, table: Table) => Kept,
+): Promise<Kept[]> {
   if (offset >= table.rows) return [];
   const sought = search || hides ? 0 : offset;
   const from = reverse ? table.rows - 1 - sought : sought;
   let skip = offset - sought;
-  const taken: NumberedRow[] = [];
+  const taken: Kept[] = [];
   for await (const block of numberedRows(blobs, table, { search, from, reverse })) {
     for (const numbered of block) {
-      if (!hides?.(numbered.row) && skip-- <= 0 && taken.push(numbered) === limit) return taken;
+      if (!hides?.(numbered.row) && skip-- <= 0 && taken.push(keep(numbered, table)) === limit) return taken;
     }
   }
   return taken;
@@ -84,7 +88,13 @@ export async function readRowsPage(
   const sort = { column: order.column ?? 0, reverse: order.descending, search, accepts };
   const found = sorted
     ? (await firstRowsBy(blobs, table, sort, offset + limit)).slice(offset)
-    : await takeRows(blobs, table, filter, { offset, limit, reverse: order.descending !== stored.descending });
+    : await takeRows(
+        blobs,
+        table,
+        filter,
+        { offset, limit, reverse: order.descending !== stored.descending },
+        toShownRow,
+      );
 
   const rows = found.slice(0, PAGE_ROWS);
   const more = found.length > PAGE_ROWS;

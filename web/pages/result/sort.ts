@@ -12,6 +12,24 @@ export interface NumberedRow {
   row: Row;
 }
 
+/** What a page keeps of a row. Fifty very long rows would not fit in memory whole. */
+export interface ShownRow {
+  number: number;
+  /** The start of each cell's text. */
+  cells: string[];
+}
+
+/** More than any page shows of a cell. Rows that agree for this many bytes of a column keep their stored order. */
+const KEPT_LENGTH = 4096;
+
+export const toShownRow = ({ number, row }: NumberedRow, table: Table): ShownRow => ({
+  number,
+  // A slice that was not cloned would keep the whole string in memory.
+  cells: cells(row, table).map((text) =>
+    text.length > KEPT_LENGTH ? structuredClone(text.slice(0, KEPT_LENGTH)) : text,
+  ),
+});
+
 export interface Sort {
   /** Among the table's columns. */
   column: number;
@@ -30,8 +48,8 @@ function rankOf(row: Row, table: Table, column: number): Buffer {
   const text = isKeyColumn(table, column) ? undefined : cells(row, table)[column];
   const key: Key = text === undefined ? row.key : isNumeral(text) && Number.isFinite(+text) ? +text : text;
   const writer = new ByteWriter(32);
-  writeKey(writer, key);
-  return writer.written();
+  writeKey(writer, typeof key === 'string' ? key.slice(0, KEPT_LENGTH) : key);
+  return writer.length > KEPT_LENGTH ? Buffer.from(writer.bytes.subarray(0, KEPT_LENGTH)) : writer.written();
 }
 
 /** Compares in place: a call of `Buffer.compare` for each of 20 million rows would take seconds. */
@@ -45,11 +63,11 @@ function compareKey({ bytes, keyStart, valueStart }: BlockCursor, rank: Buffer):
  * The first `count` rows in the order of one column, from one pass that holds twice that many. By key, a row that
  * comes after all those held is passed over undecoded, which is nearly every row of a large table.
  */
-export async function firstRowsBy(blobs: Blobs, table: Table, sort: Sort, count: number): Promise<NumberedRow[]> {
+export async function firstRowsBy(blobs: Blobs, table: Table, sort: Sort, count: number): Promise<ShownRow[]> {
   const sign = sort.reverse ? -1 : 1;
   const byKey = isKeyColumn(table, sort.column);
   const needle = Buffer.from(sort.search);
-  const held: (NumberedRow & { rank: Buffer })[] = [];
+  const held: (ShownRow & { rank: Buffer })[] = [];
   const trim = (): void => {
     held.sort((a, b) => sign * (Buffer.compare(a.rank, b.rank) || a.number - b.number)).splice(count);
   };
@@ -60,7 +78,9 @@ export async function firstRowsBy(blobs: Blobs, table: Table, sort: Sort, count:
       if (cursor.end <= hit || (bound && sign * compareKey(cursor, bound) > 0)) continue;
       hit = bytes.indexOf(needle, cursor.end);
       const row = rowAt(cursor);
-      if (!sort.accepts(row) || held.push({ number, row, rank: rankOf(row, table, sort.column) }) < 2 * count) continue;
+      if (!sort.accepts(row)) continue;
+      held.push({ ...toShownRow({ number, row }, table), rank: rankOf(row, table, sort.column) });
+      if (held.length < 2 * count) continue;
       trim();
       if (byKey) bound = held[count - 1].rank;
     }

@@ -1,5 +1,4 @@
 import type { Table } from '../../../shared/engine/rows/table.ts';
-import { cells } from '../../../shared/engine/rows/text.ts';
 import type { Blobs } from '../../../shared/store/store.ts';
 import type { Address } from '../address.ts';
 import { drawBars } from '../drawings/bars.ts';
@@ -31,7 +30,7 @@ export async function tableModel(blobs: Blobs, table: Table, byKey: boolean, add
   const search = address.get('search');
   const stored = { column: byKey && table.keyColumns > 0 ? 0 : undefined, descending: false };
   const page = await readRowsPage(blobs, table, stored, { search }, address);
-  const rows = page.rows.map(({ row }) => cells(row, table).map((text) => shorten(text, LONGEST_CELL)));
+  const rows = page.rows.map(({ cells }) => cells.map((text) => shorten(text, LONGEST_CELL)));
 
   const numeric = table.columns.map(
     (_, column) => rows.some((row) => row[column]) && rows.every((row) => !row[column] || isNumeral(row[column])),

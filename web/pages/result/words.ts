@@ -10,6 +10,7 @@ import { drawBars, percentOf } from '../drawings/bars.ts';
 import { drawCloud } from '../drawings/cloud.ts';
 import { plural, shorten } from '../format.ts';
 import { readRowsPage, takeRows } from './paging.ts';
+import { type ShownRow, toShownRow } from './sort.ts';
 
 const BAR_WORDS = 15;
 const CLOUD_WORDS = 80;
@@ -77,18 +78,18 @@ export async function wordsModel(
   const spelt = wordsIn(typed, params);
   const search = spelt.length === 1 ? spelt[0] : typed.trim();
   const [top, page] = await Promise.all([
-    takeRows(blobs, table, { search: '', hides }, { limit: CLOUD_WORDS }),
+    takeRows(blobs, table, { search: '', hides }, { limit: CLOUD_WORDS }, toShownRow),
     readRowsPage(blobs, table, { column: 1, descending: true }, { search, hides }, address),
   ]);
 
   const linkTo = (word: string): string | undefined =>
     word.length > LONGEST_WORD ? undefined : address.with({ word }, `/jobs/${job.id}/word`);
-  const entryOf = ({ key, value }: Row): { label: string; href?: string; value: number } => ({
-    label: shorten(String(key), LONGEST_WORD),
-    href: linkTo(String(key)),
+  const entryOf = ({ cells: [word, value] }: ShownRow): { label: string; href?: string; value: number } => ({
+    label: shorten(word, LONGEST_WORD),
+    href: linkTo(word),
     value: Number(value),
   });
-  const leading = top.map(({ row }) => entryOf(row));
+  const leading = top.map(entryOf);
   const cloud = drawCloud(leading.map(({ label, value }) => ({ text: label, weight: value })));
   const total = table.total ?? 0;
   languages ??= listLanguages();
@@ -103,11 +104,11 @@ export async function wordsModel(
     search: typed,
     bars: drawBars(leading.slice(0, BAR_WORDS)),
     cloud: { ...cloud, words: cloud.words.map((word, index) => ({ ...word, href: leading[index].href })) },
-    rows: page.rows.map(({ number, row }) => {
+    rows: page.rows.map((row) => {
       const entry = entryOf(row);
       return {
         ...entry,
-        rank: number + 1,
+        rank: row.number + 1,
         fraction: entry.value / total,
         percent: percentOf(entry.value, leading[0].value),
       };
