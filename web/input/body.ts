@@ -21,6 +21,7 @@ export interface RawOptions {
   name?: string;
   input?: string;
   continues?: InputFile['continues'];
+  more?: boolean;
 }
 
 export const BODY_TYPES = ['*/*', 'multipart/form-data'];
@@ -76,25 +77,31 @@ export function chooseInput(descriptor: Descriptor, asked: string | undefined, f
 export function readBody(request: IncomingMessage, descriptor: Descriptor, options: RawOptions): Body {
   const mostBytes = declaredBytes(request);
   if (/^multipart\/form-data\b/i.test(request.headers['content-type'] ?? '')) {
+    if (options.more !== undefined) {
+      throw new Problem(400, 'misplaced-option', 'A multipart body holds whole files. Send a piece as a raw body.');
+    }
     return { parts: formParts(request, descriptor, options), mostBytes };
   }
   return { parts: rawParts(passingBytesOf(request), descriptor, options), mostBytes };
 }
 
-/** No bytes make no file, so an empty body suits a blueprint whatever its inputs. */
+/**
+ * No bytes make no file, so an empty body suits a blueprint whatever its inputs. A piece of a file is kept even if it
+ * is empty, since it may be the one that ends the file.
+ */
 export async function* rawParts(
   bytes: AsyncGenerator<Buffer>,
   descriptor: Descriptor,
-  { name = 'input', input, continues }: RawOptions,
+  { name = 'input', input, continues, more }: RawOptions,
 ): AsyncGenerator<Part> {
   const first = await bytes.next();
-  if (first.done) return;
+  if (first.done && more === undefined) return;
   async function* all(): AsyncGenerator<Buffer> {
-    yield first.value;
+    if (!first.done) yield first.value;
     yield* bytes;
   }
   try {
-    yield { file: { name, input: chooseInput(descriptor, input, name), continues }, bytes: all() };
+    yield { file: { name, input: chooseInput(descriptor, input, name), continues, more }, bytes: all() };
   } finally {
     await bytes.return(undefined);
   }

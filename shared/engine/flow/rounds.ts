@@ -2,7 +2,7 @@ import type { Job } from '../../jobs/job.ts';
 import { tableOf } from '../rows/table.ts';
 import type { Plan } from './plan.ts';
 import { lengthOf } from './ranges.ts';
-import { bytesOf, emptyStage, type FlowState, positionsOf, runsOf } from './state.ts';
+import { bytesOf, emptyStage, type FlowState, positionsOf, runsOf, type StageState } from './state.ts';
 
 /** What the engine reads of a job. */
 export type JobSpec = Pick<
@@ -13,6 +13,8 @@ export type JobSpec = Pick<
 const FUSED_INPUT_BYTES = 2 << 20;
 const FUSED_STATE_BYTES = 4 << 20;
 const FUSED_TICKS = 2;
+
+const hasPartialFiles = ({ cursor }: StageState): boolean => (cursor?.partialFiles?.length ?? 0) > 0;
 
 /** Answers where a job stands, and moves it from one round to the next. */
 export class Rounds {
@@ -25,9 +27,10 @@ export class Rounds {
   /** Whether the stage has all the positions that it will have in this round. */
   isFed(stage: number): boolean {
     const { source, needs } = this.plan.stages[stage];
-    if (source.kind === 'input')
-      return (this.state.stages[stage].cursor?.batch ?? 1) > (this.state.round?.through ?? 0);
-    return needs.every((sink) => this.isFilled(sink));
+    if (source.kind !== 'input') return needs.every((sink) => this.isFilled(sink));
+    const { round, stages } = this.state;
+    if (round?.closes && hasPartialFiles(stages[stage])) return false;
+    return (stages[stage].cursor?.batch ?? 1) > (round?.through ?? 0);
   }
 
   isDone(stage: number): boolean {
@@ -66,6 +69,7 @@ export class Rounds {
   get isLast(): boolean {
     const { input, round, through } = this.state;
     if (!this.job.stream) return true;
+    if (!round?.closes && this.state.stages.some(hasPartialFiles)) return false;
     return input.closed && input.batches === (round?.through ?? through) && this.nextTickAt() === undefined;
   }
 
@@ -86,7 +90,8 @@ export class Rounds {
     const through = arriving ? 1 : input.batches;
     const ticksDue = (this.nextTickAt() ?? Number.POSITIVE_INFINITY) <= now;
     const emptyJob = state.rounds === 0 && input.closed && this.nextTickAt() === undefined;
-    if (through === state.through && !ticksDue && !emptyJob) return;
+    const endsFiles = input.closed && state.stages.some(hasPartialFiles);
+    if (through === state.through && !ticksDue && !emptyJob && !endsFiles) return;
 
     let ticks = 0;
     this.plan.stages.forEach(({ source }, stage) => {
@@ -102,7 +107,7 @@ export class Rounds {
     const stateBytes = bytesOf([...this.plan.sinks.keys()].flatMap((sink) => runsOf(state, sink)));
     const small = newBytes <= Math.min(FUSED_INPUT_BYTES, this.job.chunkSize ?? FUSED_INPUT_BYTES);
     const fused = !arriving && small && stateBytes <= FUSED_STATE_BYTES && ticks <= FUSED_TICKS;
-    state.round = { through, bytes: arriving ? undefined : input.bytes, fused };
+    state.round = { through, bytes: arriving ? undefined : input.bytes, closes: input.closed, fused };
   }
 
   /** Ends a round whose stages are all done. */

@@ -1,5 +1,5 @@
 import type { Extent } from '../../store/extent.ts';
-import type { Cursor } from '../input/prepare.ts';
+import { type Cursor, extentsOf } from '../input/prepare.ts';
 import type { Run } from '../rows/run.ts';
 import type { ColumnNames } from '../rows/shape.ts';
 import type { Table } from '../rows/table.ts';
@@ -61,6 +61,8 @@ interface Round {
   through: number;
   /** The bytes up to that batch, once it is accepted. */
   bytes?: number;
+  /** The input was closed when it began, so it ends any file that is still arriving in pieces. */
+  closes?: boolean;
   /** Small enough for one task to do all of it. */
   fused: boolean;
 }
@@ -114,6 +116,7 @@ export const resultFolders = (results: Record<string, Table>): Set<string> =>
 export function keptFolders(state: FlowState): Set<string> {
   const folders = resultFolders(state.results);
   for (const stage of state.stages) {
+    for (const { name } of stage.cursor ? extentsOf(stage.cursor) : []) folders.add(folderOf(name));
     for (const span of stage.spans) folders.add(folderOf(span.index.name));
     for (const segment of Object.values(stage.lanes).flat()) folders.add(segment.run.name);
   }

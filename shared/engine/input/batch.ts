@@ -13,6 +13,11 @@ export interface InputFile {
    * carries on from the previous file of any name, and takes that name.
    */
   continues?: boolean | 'latest';
+  /**
+   * Set if these bytes are a piece of a file, cut anywhere. True means that a later batch continues it, and false that
+   * this piece is its last.
+   */
+  more?: boolean;
 }
 
 /** The bytes of one upload, unchanged: its files laid end to end. */

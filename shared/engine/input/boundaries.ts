@@ -25,6 +25,20 @@ export function boundaryOf(format: Format, csv?: CsvLayout): Boundary {
   return format.records === 'paragraphs' ? paragraphEnd : lineEnd;
 }
 
+/** The end of the last record that no later bytes could change, or 0. The bytes must start with a record. */
+export function lastRecordEnd(bytes: Buffer, boundary: Boundary): number {
+  // A boundary cannot be sure of an end that is the very last byte. An added LF lets it be, except after a CR.
+  const padded = Buffer.concat([bytes, Buffer.from('\n')]);
+  let found = 0;
+  // A binary search, which starts at the top since a writer mostly stops at the end of a record.
+  for (let most = bytes.length, least = most; found < most; least = Math.ceil((found + most) / 2)) {
+    const { end } = boundary(padded, least, false);
+    if (end <= bytes.length) found = end;
+    else most = least - 1;
+  }
+  return found;
+}
+
 const lineEnd = (bytes: Buffer, least: number): RecordEnd => ({ end: nextLineStart(bytes, least - 1) });
 
 function paragraphEnd(bytes: Buffer, least: number): RecordEnd {

@@ -34,6 +34,8 @@ export interface Text {
   /** The length of its byte-order mark. */
   skipBytes: number;
   carried?: Carried;
+  /** The number of the content's first line, if it is not the start of the file. */
+  firstLine?: number;
 }
 
 /** `cut` is where to go on from. It is left out if nothing could be done. */
@@ -60,7 +62,7 @@ export class Chunker {
 
   /** Cuts a text from `from`, or from its start. It asks `mayPause` after each chunk, if given one. */
   async add(text: Text, from?: Cut, mayPause?: () => boolean): Promise<Chunked> {
-    const { file, content, skipBytes, carried } = text;
+    const { file, content, skipBytes, carried, firstLine } = text;
     const { format, limits, chunkSize, stream } = this.settings;
     const inPlace = content instanceof StoredContent;
     const textBytes = inPlace ? TEXT_CHUNK_BYTES : STREAMED_TEXT_CHUNK_BYTES;
@@ -73,7 +75,7 @@ export class Chunker {
     // Adding `origin` to a position in the file gives its position in the extents.
     const origin = inPlace ? content.start : this.written.extent.size - cut.position;
     const stored: StoredText = inPlace
-      ? { file, extents: content.extents, start: origin + skipBytes, csv: cut.csv }
+      ? { file, extents: content.extents, start: origin + skipBytes, firstLine, csv: cut.csv }
       : { file, extents: this.writtenExtents, start: this.written.extent.size, csv: cut.csv };
     for (;;) {
       const next: Cut | undefined = await cutter.next(cut);

@@ -87,6 +87,14 @@ export class StreamedContent implements Content {
   }
 }
 
+/** A whole file that is in memory. */
+export const contentOf = (bytes: Buffer): Content => ({
+  whole: true,
+  reach: async (to) => Math.min(to, bytes.length),
+  read: (from, to) => bytes.subarray(from, to),
+  release() {},
+});
+
 const PIECE_BYTES = 1 << 18;
 
 /** All of a whole file, as copies of a fixed size. */

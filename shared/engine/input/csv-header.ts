@@ -3,7 +3,7 @@ import { findColumn } from './columns.ts';
 import { CsvSplitter } from './csv-splitter.ts';
 import { isNumber } from './number.ts';
 
-const SAMPLE_ROWS = 100;
+export const SAMPLE_ROWS = 100;
 
 export interface SampleRow {
   cells: string[];

@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import type Iconv from 'iconv-lite';
 import { Misread } from '../failure.ts';
 import type { Content } from './content.ts';
 import { WrongEncoding } from './faults.ts';
@@ -78,15 +79,26 @@ export async function* checkUtf8(content: Content, file: string): AsyncGenerator
   }
 }
 
-/** Turns text into UTF-8, without its byte-order mark. */
-export async function* decode(pieces: AsyncIterable<Buffer>, encoding: string, file: string): AsyncGenerator<Buffer> {
+/** Loads iconv-lite, and refuses an encoding that it does not know. */
+export async function codecFor(encoding: string, file: string): Promise<typeof Iconv> {
   const { default: iconv } = await import('iconv-lite');
   if (!iconv.encodingExists(encoding)) {
     const examples = 'utf-8, utf-16le, windows-1252, iso-8859-2, macintosh, koi8-r, shift_jis, gbk, big5 or euc-kr';
     throw new Misread(`${file}: the encoding "${encoding}" is not known. Name one such as ${examples}.`, { file });
   }
+  return iconv;
+}
+
+/** Turns text into UTF-8, without its byte-order mark. */
+export async function* decode(
+  pieces: AsyncIterable<Buffer>,
+  encoding: string,
+  file: string,
+  firstLine = 1,
+): AsyncGenerator<Buffer> {
+  const iconv = await codecFor(encoding, file);
   const decoder = iconv.getDecoder(encoding, { fatal: true });
-  let line = 1;
+  let line = firstLine;
   let endedInCr = false;
   const pass = (text: string): Buffer => {
     const bytes = Buffer.from(text);

@@ -10,7 +10,7 @@ import { pastLimit } from './limits.ts';
 import { countLineEnds, isLineEnd, lineStart } from './lines.ts';
 
 /** How much of a table decides its layout. */
-const TOP_BYTES = 1 << 20;
+export const TOP_BYTES = 1 << 20;
 const FIRST_LOOKAHEAD_BYTES = 1 << 12;
 const LONGEST_CHARACTER_BYTES = 4;
 

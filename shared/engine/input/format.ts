@@ -54,7 +54,8 @@ export interface Chunk {
   csv?: CsvLayout;
   /**
    * Reads the `length` bytes of the file that lead up to the chunk, or as many as there are. They may start within a
-   * character. Left out if the lines came from another step, where each stands alone.
+   * character. Of a file that a stream takes in pieces, only the last 64 KB are sure to be there. Left out if the
+   * lines came from another step, where each stands alone.
    */
   before?(length: number): Buffer;
 }

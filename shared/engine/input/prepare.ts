@@ -9,17 +9,20 @@ import { StoredContent } from './content.ts';
 import { notUtf8, withoutLastCharacter } from './encoding.ts';
 import { FileFault } from './faults.ts';
 import type { Carried, Cut } from './file-cutter.ts';
+import { FileEnds, type StoredEnds } from './file-ends.ts';
 import { type Expansion, Intake } from './intake.ts';
+import { PartialFile, type PartialState, type Sequel } from './partial-file.ts';
 import { HEAD_BYTES } from './sniff.ts';
 import { BlobWindow } from './stored.ts';
 
 const MOST_READ_BYTES = 1 << 26;
 const EARLY_CHECK_BYTES = 1 << 18;
 const MOST_SPAN_CHUNKS = 4096;
-const MOST_CONTINUABLE_FILES = 16;
+/** Each is listed in the ledger until it ends. */
+const MOST_PARTIAL_FILES = 256;
 
 /** How far preparing has come, and what it must remember. Small JSON, since it is kept in the ledger. */
-export interface Cursor extends Expansion {
+export interface Cursor extends Expansion, StoredEnds {
   /** The batch that comes next, from 1, and the bytes of it that are done. */
   batch: number;
   offset: number;
@@ -30,8 +33,16 @@ export interface Cursor extends Expansion {
   awaitsUpload?: boolean;
   /** The column names of the latest CSV file. */
   columns?: readonly string[];
-  /** How the latest files ended, oldest first, in case a stream continues them. */
-  ends: (Carried & { file: string })[];
+  /** The files of a stream that are arriving in pieces. */
+  partialFiles?: PartialState[];
+  /** The name of the latest file, if its pieces are still arriving. Otherwise that file is the last of `ends`. */
+  latestPartial?: string;
+}
+
+/** The stored bytes that a cursor refers to, which must be kept for as long as it is. */
+export function extentsOf({ olderEnds = {}, partialFiles = [] }: Cursor): Extent[] {
+  const held = partialFiles.flatMap(({ raw, text }) => (text ? [...raw, text.extent] : raw));
+  return [...Object.values(olderEnds), ...held];
 }
 
 export interface PrepareRequest extends ChunkSettings {
@@ -41,6 +52,8 @@ export interface PrepareRequest extends ChunkSettings {
   cursor?: Cursor;
   /** The last batch to prepare. Only that one can still be arriving. */
   through: number;
+  /** No batch will follow that one, so files that are still arriving in pieces end with it. */
+  closes?: boolean;
   batch(number: number): Batch;
 }
 
@@ -85,6 +98,8 @@ class Preparation {
   private readonly window: BlobWindow;
   private readonly chunker: Chunker;
   private readonly intake: Intake;
+  private readonly ends: FileEnds;
+  private pieces = 0;
 
   constructor(
     private readonly request: PrepareRequest,
@@ -93,6 +108,9 @@ class Preparation {
     this.window = new BlobWindow(request.io);
     this.chunker = new Chunker(request, this.cursor.columns);
     this.intake = new Intake(request, this.chunker, this.cursor);
+    this.ends = new FileEnds(request.io, this.cursor);
+    // These are changed in place, and the request's cursor must stay as it is.
+    this.cursor.partialFiles &&= structuredClone(this.cursor.partialFiles);
   }
 
   async run(): Promise<Prepared> {
@@ -104,6 +122,10 @@ class Preparation {
       Object.assign(cursor, BATCH_START, { batch: cursor.batch + 1 });
       if (this.shouldHandIn()) break;
     }
+    if (request.closes && cursor.batch > request.through) {
+      for (const partial of cursor.partialFiles ?? []) await this.addPiece(partial, 'interrupted');
+    }
+    this.ends.save(request.name);
     if (chunker.columns.length > 0) cursor.columns = chunker.columns;
     const { files, skipped, skippedCount } = this.intake;
     return {
@@ -144,8 +166,20 @@ class Preparation {
 
   private async prepareFile(input: InputFile, content: StoredContent): Promise<Chunked['state']> {
     const { cursor, intake } = this;
-    const file = (input.continues === 'latest' && cursor.ends.at(-1)?.file) || input.name;
-    const carried = input.continues ? cursor.ends.find((end) => end.file === file) : undefined;
+    const file = (input.continues === 'latest' && (cursor.latestPartial ?? cursor.ends.at(-1)?.file)) || input.name;
+    const partial = this.partialFor(file);
+    // A new file that takes the name of a partial one ends it.
+    if (partial && !input.continues) await this.addPiece(partial, 'end');
+    const carried = input.continues && !partial ? this.ends.get(file) : undefined;
+    if (input.more !== undefined || (partial && input.continues)) {
+      await this.addPiece(
+        this.partialFor(file) ?? this.beginPartial(file, carried),
+        input.more ? 'more' : 'end',
+        content,
+      );
+      return 'ended';
+    }
+
     let skipBytes = cursor.partly?.skipBytes;
     if (skipBytes === undefined) {
       if (!content.whole && content.size < HEAD_BYTES) return 'starved';
@@ -175,6 +209,34 @@ class Preparation {
     return state;
   }
 
+  private partialFor(file: string): PartialState | undefined {
+    return this.cursor.partialFiles?.find((partial) => partial.file === file);
+  }
+
+  private beginPartial(file: string, carried: Carried | undefined): PartialState {
+    const others = this.cursor.partialFiles ?? [];
+    if (others.length >= MOST_PARTIAL_FILES) {
+      const cause = `a stream takes at most ${MOST_PARTIAL_FILES} files in pieces at a time`;
+      throw new InputError(`${file}: ${cause}. End each file by sending its last piece with more=false.`, { file });
+    }
+    const partial: PartialState = { file, carried, head: '', raw: [] };
+    this.cursor.partialFiles = [...others, partial];
+    return partial;
+  }
+
+  private async addPiece(
+    partial: PartialState,
+    sequel: Sequel,
+    piece = new StoredContent(this.window, [], 0, 0),
+  ): Promise<void> {
+    const { cursor, request } = this;
+    const settings = { ...request, name: `${request.name}/piece-${this.pieces++}` };
+    const end = await new PartialFile(settings, this.intake, this.chunker, partial).add(piece, sequel);
+    cursor.latestPartial = sequel === 'more' ? partial.file : undefined;
+    if (sequel !== 'more') cursor.partialFiles = cursor.partialFiles?.filter((other) => other !== partial);
+    if (end) this.ends.set(partial.file, end);
+  }
+
   /** Rows sent under a new name look like a file, whose first row would be lost as its header. */
   private checkHeader(file: string, columns: readonly string[]): void {
     const { batch, ends } = this.cursor;
@@ -188,10 +250,10 @@ class Preparation {
   }
 
   private remember(file: string, carried: Carried | undefined): void {
-    if (!carried) return;
-    const { line, csv, isJson } = carried;
-    if (csv) this.checkHeader(file, csv.columns);
-    const others = this.cursor.ends.filter((end) => end.file !== file);
-    this.cursor.ends = [...others.slice(1 - MOST_CONTINUABLE_FILES), { file, line, csv, isJson }];
+    // Only a stream continues its files.
+    if (!carried || !this.request.stream) return;
+    if (carried.csv) this.checkHeader(file, carried.csv.columns);
+    this.cursor.latestPartial = undefined;
+    this.ends.set(file, carried);
   }
 }

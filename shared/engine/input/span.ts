@@ -12,6 +12,8 @@ export interface StoredText {
   file: string;
   extents: readonly Extent[];
   start: number;
+  /** The number of the line at `start`, if the text is not the start of its file. */
+  firstLine?: number;
   csv?: CsvLayout;
 }
 
@@ -56,9 +58,9 @@ export class SpanWriter {
   add(text: StoredText, from: number, length: number, line: number): void {
     const { sources } = this.trailer;
     if (text !== this.current || this.page.length === 0) {
-      const { file, extents, start, csv } = text;
+      const { file, extents, start, firstLine, csv } = text;
       if (sources.lastIndexOf(extents) < 0) sources.push(extents);
-      this.page.push({ file, start, csv, source: sources.lastIndexOf(extents), chunks: [] });
+      this.page.push({ file, start, firstLine, csv, source: sources.lastIndexOf(extents), chunks: [] });
       this.current = text;
     }
     this.page[this.page.length - 1].chunks.push(from, length, line);
@@ -95,8 +97,8 @@ export function* readSpan(io: BlobIo, index: Extent): Generator<ChunkRef> {
   const { sources, pageEnds }: Trailer = JSON.parse(window.read(stored, end - trailerBytes, end).toString());
   for (const [number, pageEnd] of pageEnds.entries()) {
     const page: Page = JSON.parse(window.read(stored, pageEnds[number - 1] ?? 0, pageEnd).toString());
-    for (const { file, source, start, csv, chunks } of page) {
-      const text = { file, extents: sources[source], start, csv };
+    for (const { file, source, start, firstLine, csv, chunks } of page) {
+      const text = { file, extents: sources[source], start, firstLine, csv };
       for (let at = 0; at < chunks.length; at += 3) {
         const [from, length, line] = chunks.slice(at, at + 3);
         yield { size: length || 1, text, from, to: from + length, line };
@@ -123,9 +125,9 @@ export class ChunkLoader {
 }
 
 /** Counts the lines up to a position, for a message about a format that keeps no line numbers. */
-function lineAt(io: BlobIo, { extents, start }: StoredText, position: number): number {
+export function lineAt(io: BlobIo, { extents, start, firstLine = 1 }: StoredText, position: number): number {
   const window = new BlobWindow(io);
-  let line = 1;
+  let line = firstLine;
   for (let at = start; at < position; at += MAX_BLOB_BYTES) {
     const length = Math.min(MAX_BLOB_BYTES, position - at);
     const bytes = window.read(extents, at, at + length + 1);

@@ -60,10 +60,11 @@ export async function survey(
   const intake = new Intake(settings, { add }, expansion, report);
   for (const { extents, files, size, accepted } of batches) {
     Object.assign(expansion, { expandedBytes: 0, archiveEntries: 0 });
-    for (const [index, { name, offset, found = false, input: feeds = input }] of files.entries()) {
+    for (const [index, { name, offset, found = false, more, input: feeds = input }] of files.entries()) {
       const end = files[index + 1]?.offset ?? (accepted ? size : Number.POSITIVE_INFINITY);
       if (feeds !== input) continue;
-      if (end > size) {
+      // A piece of a file may start or stop within a character, so it cannot be judged alone.
+      if (end > size || more !== undefined) {
         complete &&= name === first.place.file;
         continue;
       }

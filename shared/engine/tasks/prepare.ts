@@ -14,6 +14,7 @@ export async function runPrepare(assignment: Assignment, { stage }: SpecOf<'prep
     input: source.topic,
     cursor: state.stages[stage].cursor,
     through: state.round.through,
+    closes: state.round.closes,
     chunkSize: job.chunkSize,
     limits: job.limits,
     stream: job.stream,
@@ -25,7 +26,5 @@ export async function runPrepare(assignment: Assignment, { stage }: SpecOf<'prep
       return shouldStop();
     },
   });
-  // Only a stream continues its files, and the layouts of wide tables would weigh on every write of the ledger.
-  if (!job.stream) prepared.cursor.ends = [];
   return { kind: 'prepare', ...prepared };
 }

@@ -36,6 +36,8 @@ interface Options {
   arrivalBytes?: number;
   stopsOften?: boolean;
   found?: boolean;
+  /** The batches are pieces of files, which the last one ends or leaves open. */
+  pieces?: 'ended' | 'open';
 }
 
 /** Prepares a batch, or a stream's batches, and loads every chunk. */
@@ -59,7 +61,18 @@ export async function load(input: Files | Files[], format: Format, options: Opti
     for (let starved = false; !starved && (loaded.cursor?.batch ?? 1) <= through; ) {
       const { cursor } = loaded;
       const name = `work/${loaded.calls++}`;
-      const request = { format, input: 'input', cursor, through, chunkSize, limits, name, io, shouldStop };
+      const request = {
+        format,
+        input: 'input',
+        stream: Array.isArray(input),
+        cursor,
+        through,
+        chunkSize,
+        limits,
+        name,
+        io,
+        shouldStop,
+      };
       loaded.prepareReads -= io.reads;
       const prepared = JSON.parse(JSON.stringify(await prepare({ ...request, batch: () => batch })));
       loaded.prepareReads += io.reads;
@@ -78,7 +91,8 @@ export async function load(input: Files | Files[], format: Format, options: Opti
   };
 
   for (const [index, given] of [input].flat().entries()) {
-    const contents = filesOf(given, { found, continues: index > 0 });
+    const more = options.pieces && (options.pieces === 'open' || index < [input].flat().length - 1);
+    const contents = filesOf(given, { found, continues: index > 0, more });
     const bytes = Buffer.concat(contents.map((file) => file.bytes));
     const batch = { extents: [], files: [], size: 0, accepted: false };
     let offset = 0;

@@ -7,12 +7,16 @@ import { awaitJob, RAW_OPTIONS, WAIT } from './common.ts';
 const addBatch = route({
   method: 'post',
   path: '/jobs/:id/input',
-  summary: 'Appends a batch of whole records to a stream.',
+  summary: 'Appends a batch to a stream.',
   query: {
     ...RAW_OPTIONS,
     continues: option(
       flag,
       'A raw body carries on from the earlier file of its name. One with no name does so by default, from the latest file.',
+    ),
+    more: option(
+      flag,
+      'If true, a raw body is a piece of a file, cut at any byte, and a later batch continues it. False ends the file.',
     ),
   },
   headers: { 'Idempotency-Key': 'A repeat with the same key counts once.' },
@@ -20,8 +24,13 @@ const addBatch = route({
   answers: { 200: '{job, batch, repeated}, once the batch is accepted.' },
   async handle({ web, request, query, response, signal }) {
     const job = await findJob(web.store, request.params.id);
-    const { name, input, continues = name === undefined } = query;
-    const body = readBody(request, job.descriptor, { name, input, continues: continues && (name ? true : 'latest') });
+    const { name, input, more, continues = name === undefined } = query;
+    const body = readBody(request, job.descriptor, {
+      name,
+      input,
+      more,
+      continues: continues && (name ? true : 'latest'),
+    });
     response.json(await append(web, job, { body, idempotencyKey: request.get('Idempotency-Key'), signal }));
   },
 });
