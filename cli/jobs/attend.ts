@@ -81,7 +81,7 @@ async function sendAndWatch(api: Api, id: string, attendance: Attendance): Promi
     note(describeFailure(id, job.failure));
     note('Sending the rest of the input, so that the job can run again. Ctrl-C stops that.');
     await sent;
-    throw new CommandError(rerunAdvice(hint('rerun', id)));
+    throw new CommandError(rerunAdvice(hint('rerun', id), job.failure));
   } finally {
     over.abort();
   }

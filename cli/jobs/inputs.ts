@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import {
   accessSync,
   appendFileSync,
+  closeSync,
   constants,
   createReadStream,
   existsSync,
@@ -15,9 +16,9 @@ import {
 import { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Readable } from 'node:stream';
+import { Readable } from 'node:stream';
 import { UsageError, unreadable } from '../errors.ts';
-import { tailOf } from './rewrites.ts';
+import { CheckedReader, tailOf } from './rewrites.ts';
 
 export interface LocalFile {
   name: string;
@@ -34,7 +35,25 @@ export interface LocalFile {
 const STANDARD_INPUT = '-';
 const VERSION_CONTROL = ['.git', '.hg', '.svn'];
 
-export function readAsStream({ from }: LocalFile): Readable {
+const STREAM_PIECE_BYTES = 1 << 16;
+
+function* piecesOf(path: string, listed: LocalFile & { size: number }): Generator<Buffer> {
+  const descriptor = openSync(path, 'r');
+  try {
+    for (const reader = new CheckedReader(descriptor, listed); !reader.done; ) {
+      const piece = Buffer.allocUnsafe(STREAM_PIECE_BYTES);
+      yield piece.subarray(0, reader.read(piece));
+    }
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+export function readAsStream(file: LocalFile): Readable {
+  const { from, size } = file;
+  if (typeof from === 'string' && size !== undefined) {
+    return Readable.from(piecesOf(from, { ...file, size }), { objectMode: false });
+  }
   if (typeof from === 'number') {
     return fstatSync(from).isFile()
       ? createReadStream('', { fd: from, autoClose: false, highWaterMark: 1 << 20 })

@@ -1,6 +1,8 @@
 // A file may grow while it is copied, as a log does. Any other change would give a job a mix of two versions.
-import { closeSync, fstatSync, openSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
+import { crc32 } from 'node:zlib';
 import { checksumOf, fileStamp, isSettled } from '../../shared/store/local-file.ts';
+import { InputChanged } from '../errors.ts';
 
 const TAIL_BYTES = 1024;
 
@@ -17,16 +19,45 @@ export function tailOf(path: string, size: number): number {
   }
 }
 
-/**
- * Call this before copying the first `size` bytes of a file. The function that it returns takes the CRC-32 of the copy,
- * and says whether the file was rewritten. Only a file that may have been written meanwhile is read a second time.
- */
-export function watchForRewrite(descriptor: number, size: number, tail?: number): (copied: number) => boolean {
-  const before = fstatSync(descriptor, { bigint: true });
-  const settled = isSettled(before);
-  return (copied) => {
-    if (tail !== undefined && Number(before.size) !== size && tailChecksum(descriptor, size) !== tail) return true;
-    if (settled && fileStamp(fstatSync(descriptor, { bigint: true })) === fileStamp(before)) return false;
-    return checksumOf(descriptor, 0, size) !== copied;
-  };
+/** Reads a file from its start to the size that it was listed with, and throws `InputChanged` if it is rewritten. */
+export class CheckedReader {
+  private position = 0;
+  private checksum = 0;
+  /** Left out if the file was written so lately that another write might not change its stamp. */
+  private readonly stamp?: string;
+  private readonly isResized: boolean;
+
+  constructor(
+    private readonly descriptor: number,
+    private readonly listed: { name: string; size: number; tail?: number },
+  ) {
+    const stats = fstatSync(descriptor, { bigint: true });
+    if (isSettled(stats)) this.stamp = fileStamp(stats);
+    this.isResized = Number(stats.size) !== listed.size;
+  }
+
+  get done(): boolean {
+    return this.position === this.listed.size;
+  }
+
+  /** Returns how many bytes it read. The last are held back unless all are of one version, so no job ends on a mix. */
+  read(into: Buffer): number {
+    const { name, size } = this.listed;
+    const read = readSync(this.descriptor, into, 0, Math.min(into.length, size - this.position), this.position);
+    this.checksum = crc32(into.subarray(0, read), this.checksum);
+    this.position += read;
+    if (read === 0 || (this.done && this.wasRewritten())) {
+      throw new InputChanged(`${name} changed while it was being sent. Run this again once it is still.`);
+    }
+    return read;
+  }
+
+  /** Only a file that may have been written meanwhile is read a second time. */
+  private wasRewritten(): boolean {
+    const { descriptor } = this;
+    const { size, tail } = this.listed;
+    if (this.isResized && tail !== undefined && tailChecksum(descriptor, size) !== tail) return true;
+    if (fileStamp(fstatSync(descriptor, { bigint: true })) === this.stamp) return false;
+    return checksumOf(descriptor, 0, size) !== this.checksum;
+  }
 }

@@ -1,12 +1,11 @@
-import { closeSync, fstatSync, openSync, readSync, realpathSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, realpathSync } from 'node:fs';
 import { addAbortSignal } from 'node:stream';
-import { crc32 } from 'node:zlib';
 import type { JobView } from '../../shared/jobs/view.ts';
 import { fileStamp } from '../../shared/store/local-file.ts';
 import { type Api, ApiError, type Call, jsonBody } from '../client/api.ts';
-import { InputChanged, unreadable } from '../errors.ts';
+import { unreadable } from '../errors.ts';
 import { type LocalFile, readAsStream } from './inputs.ts';
-import { watchForRewrite } from './rewrites.ts';
+import { CheckedReader } from './rewrites.ts';
 
 /** The bytes of one request. They stay in one reused buffer until web has them, so even a pipe can be resumed. */
 const PIECE_BYTES = 16 << 20;
@@ -60,8 +59,6 @@ export async function upload(
   // A file that is still growing, such as a log, is sent as it was when it was listed.
   const sendFile = async ({ name, from, tail }: LocalFile, size: number): Promise<void> => {
     const descriptor = typeof from === 'number' ? from : openSync(from, 'r');
-    const changed = (): InputChanged =>
-      new InputChanged(`${name} changed while it was being sent. Run this again once it is still.`);
     try {
       if (inPlace && typeof from === 'string' && size >= IN_PLACE_BYTES && (await api.isLocal())) {
         const stats = fstatSync(descriptor, { bigint: true });
@@ -69,18 +66,10 @@ export async function upload(
         const isAsListed = stats.nlink > 0n && Number(stats.size) === size;
         if (isAsListed && (await offerFile(realpathSync(from), fileStamp(stats), size)) > 0) return;
       }
-      const wasRewritten = watchForRewrite(descriptor, size, tail);
-      let checksum = 0;
-      for (let position = 0; position < size; ) {
+      for (const reader = new CheckedReader(descriptor, { name, size, tail }); !reader.done; ) {
         if (filled === PIECE_BYTES) await flush();
-        const read = readSync(descriptor, piece, filled, Math.min(PIECE_BYTES - filled, size - position), position);
-        if (read === 0) throw changed();
-        checksum = crc32(piece.subarray(filled, filled + read), checksum);
-        filled += read;
-        position += read;
+        filled += reader.read(piece.subarray(filled));
       }
-      // The file's last piece has not been sent yet, so the job cannot finish on a mix of two versions.
-      if (wasRewritten(checksum)) throw changed();
     } finally {
       closeSync(descriptor);
     }

@@ -8,6 +8,7 @@ import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { filesAt, readAsStream } from '../../cli/jobs/inputs.ts';
 import { csvToTsv } from '../../cli/jobs/tsv.ts';
 import { folderWith } from '../support/files.ts';
 import { runCli, startSandbox, type TestSandbox } from '../support/sandbox.ts';
@@ -100,6 +101,14 @@ describe('a file that is being copied', () => {
     const { stdout, stderr } = await countWhile(when, (file) => writeFileSync(file, linesOf('elm', count)));
     expect(stderr).toContain('Starting again');
     expect(stdout).toBe(`word,count\nelm,${count}\n`);
+  });
+
+  test('into a stream fails if it is rewritten', async () => {
+    const file = join(folderWith({ 'a.txt': linesOf('oak', 500) }), 'a.txt');
+    const stream = readAsStream(filesAt(file)[0]);
+    await once(stream, 'readable');
+    writeFileSync(file, linesOf('elm', 500));
+    await expect(text(stream)).rejects.toThrow('a.txt changed while it was being sent');
   });
 
   test.each([/^PATCH/, /^POST .*uploads/])('is sent as it was if it only grows, at %s', async (when) => {

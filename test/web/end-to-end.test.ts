@@ -126,6 +126,26 @@ describeStores('the API of a running sandbox', (kind) => {
     expect(await csvOf(again.body.id)).toContain('café,360000\n');
   });
 
+  test('a failure lists the faulty files that arrive after the first, and its advice gets the job through', async () => {
+    const old = Buffer.from('café\n'.repeat(1000), 'latin1');
+    const rest = [Buffer.from('café'), old, Buffer.from('377abcaf271c0004', 'hex')];
+    const names = ['a.txt', 'b.txt', 'c.txt', 'd.7z'];
+    const files = [old, ...rest].map(({ length }, at) => ({ name: names[at], size: length, found: true }));
+    const { id } = (await api.post('/api/uploads?blueprint=words').send({ files }).expect(201)).body;
+    const tus = { 'Tus-Resumable': '1.0.0', 'Content-Type': 'application/offset+octet-stream' };
+    const send = (offset: number, bytes: Buffer) =>
+      api.patch(`/api/uploads/${id}`).set(tus).set('Upload-Offset', String(offset)).send(bytes);
+    await send(0, old).expect(204);
+    // The job has had time to meet the first file, and waits for the others.
+    expect((await api.get(`/api/jobs/${id}?wait=true&timeout=1`)).body.failure).toBeUndefined();
+    await send(old.length, Buffer.concat(rest));
+    const { advisedParams } = (await api.get(`/api/jobs/${id}?wait=true`)).body.failure;
+    expect(advisedParams).toEqual({ encoding: 'a.txt:windows-1252,c.txt:windows-1252', 'skip-unreadable': 'd.7z' });
+    const query = { 'p.encoding': advisedParams.encoding, 'p.skip-unreadable': 'd.7z', wait: true };
+    const again = await api.post(`/api/jobs/${id}/rerun`).query(query).expect(200);
+    expect(await csvOf(again.body.id)).toBe('word,count\ncafé,2001\n');
+  });
+
   test("a stream's result is exact for the batches that it says it covers, and is pushed to a socket", async () => {
     const id = await open();
     await api.get(`/api/jobs/${id}/result`).expect(200).expect('Smelt-Through', '0');
