@@ -24,7 +24,8 @@ export function unwritable(path: string, error: unknown): CommandError {
 }
 
 /** For a file that the user named. */
-export function unreadable(path: string, error: unknown): UsageError {
+export function unreadable(path: string, error: unknown): CommandError {
+  if (error instanceof InputChanged) return error;
   const { code = '', message } = error as NodeJS.ErrnoException;
   return new UsageError(`Cannot read ${path}: ${CAUSES[code] ?? message}.`);
 }

@@ -58,7 +58,7 @@ function isFile(path: string): boolean {
   return statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
 }
 
-function noFile(path: string): UsageError {
+function noFile(path: string): Error {
   if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return unreadable(path, { code: 'EISDIR' });
   return new UsageError(`There is no file ${path}. ${nearbyFile('.', path) ?? 'Check the path.'}`);
 }
