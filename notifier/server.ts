@@ -1,13 +1,13 @@
 import type { Server as HttpServer, IncomingMessage, ServerResponse } from 'node:http';
 import { type BroadcastOperator, Server, type Socket } from 'socket.io';
-import type { App, Stop } from '../shared/app/app.ts';
+import type { App, RoutedApp, Stop } from '../shared/app/app.ts';
 import { JOB_ID } from '../shared/jobs/id.ts';
 import type { ClientEvents, ServerEvents } from '../shared/jobs/socket.ts';
 import { readStatus } from '../shared/jobs/status.ts';
 import { isValidPass, publishNotifierRoute, readSigningKey, socketPath } from '../shared/jobs/tickets.ts';
 import { readJobView } from '../shared/jobs/view.ts';
 import { progress } from '../shared/messages/queues.ts';
-import { createRoutedServer, listen } from '../shared/platform/listen.ts';
+import { createRoutedServer } from '../shared/platform/listen.ts';
 import { Feed } from './feed.ts';
 
 type Io = Server<ClientEvents, ServerEvents>;
@@ -78,7 +78,7 @@ function serveRooms(io: Io, { store, log }: App): ReadonlyMap<string, Feed<unkno
   return feeds;
 }
 
-export async function startNotifier(app: App): Promise<{ server: HttpServer; stop: Stop }> {
+export async function startNotifier(app: RoutedApp): Promise<{ server: HttpServer; stop: Stop }> {
   const { store, instance, log } = app;
   const key = await readSigningKey(store);
   const route = instance.uris.find((uri) => !/\.internal(\/|$)/.test(uri));
@@ -113,7 +113,7 @@ export async function startNotifier(app: App): Promise<{ server: HttpServer; sto
     },
     stopped.signal,
   );
-  await listen(server, instance);
+  await app.listen(server);
   if (route) await publishNotifierRoute(store, route);
   else
     log.warn('The notifier has no route, so pages will poll for updates. Map one with cf map-route, and restart it.');

@@ -2,9 +2,9 @@ import { once } from 'node:events';
 import { IncomingMessage, type Server, type ServerOptions, ServerResponse } from 'node:http';
 import express, { type Express, type RequestHandler, type Router } from 'express';
 import helmet from 'helmet';
-import type { App, Stop } from '../shared/app/app.ts';
+import type { RoutedApp, Stop } from '../shared/app/app.ts';
 import { readNotifierRoute, readSigningKey } from '../shared/jobs/tickets.ts';
-import { createRoutedServer, listen } from '../shared/platform/listen.ts';
+import { createRoutedServer } from '../shared/platform/listen.ts';
 import type { Web } from './api/context.ts';
 import { api } from './api/index.ts';
 import { answerProblems } from './api/problem.ts';
@@ -73,13 +73,13 @@ function classesFor(app: Express): ServerOptions {
 }
 
 /** `root` holds the pages' `views/` and `public/`. */
-export async function startWeb(app: App, root: string): Promise<{ server: Server; stop: Stop }> {
+export async function startWeb(app: RoutedApp, root: string): Promise<{ server: Server; stop: Stop }> {
   const [watcher, signingKey] = await Promise.all([Watcher.start(app.store), readSigningKey(app.store)]);
   const web: Web = { ...app, watcher, signingKey, traffic: new Map() };
   const busy = new Set<Promise<void>>();
   const listener = createApp(web, root, busy);
   const server = createRoutedServer(listener, classesFor(listener));
-  await listen(server, app.instance);
+  await app.listen(server);
   if (!app.settings.token)
     app.log.warn('Smelt is locked, because SMELT_TOKEN is not set. The start page shows the remedy.');
 

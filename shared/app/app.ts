@@ -1,12 +1,14 @@
+import type { Server } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findBinding } from '../platform/binding.ts';
 import { messageOf } from '../platform/errors.ts';
-import { type AppName, type Instance, readInstance, SetupError } from '../platform/instance.ts';
+import { type AppName, type Instance, isRouted, readInstance, SetupError } from '../platform/instance.ts';
 import { createLog, type Logger } from '../platform/log.ts';
 import { uriSecrets } from '../platform/secrets.ts';
 import { readSettings, type Settings, secretSettings } from '../platform/settings.ts';
 import { openStore } from '../store/open.ts';
 import { type Store, StoreError } from '../store/store.ts';
+import { Standby } from './standby.ts';
 
 export type { AppName };
 
@@ -18,15 +20,24 @@ export interface App {
   store: Store;
 }
 
+/** An app with a route. */
+export interface RoutedApp extends App {
+  /** Makes `server` the one that answers on the instance's port. */
+  listen(server: Server): Promise<void>;
+}
+
 export type Stop = () => Promise<void>;
 
 /** Cloud Foundry sends SIGKILL 10 s after SIGTERM. */
 const STOP_LIMIT_MS = 8500;
 
 /** Each app's `main.ts` is one call of this. `start` returns how to stop; on SIGTERM that runs, then the exit is 0. */
-export function runApp(name: AppName, start: (app: App) => Promise<Stop>): void {
+export function runApp(name: 'web' | 'notifier', start: (app: RoutedApp) => Promise<Stop>): void;
+export function runApp(name: AppName, start: (app: App) => Promise<Stop>): void;
+export function runApp(name: AppName, start: (app: RoutedApp) => Promise<Stop>): void {
   let log = createLog({ level: 'info', fields: { app: name } });
   let running: Promise<Stop> | undefined;
+  let standby: Standby | undefined;
   let started = false;
   let stopping = false;
 
@@ -38,8 +49,10 @@ export function runApp(name: AppName, start: (app: App) => Promise<Stop>): void 
 
   // A start waits for a database that is down: Cloud Foundry may take 16 minutes to restart an app that exits.
   const keepTrying = (outage: StoreError): boolean => {
-    if (!started) log.warn(`${outage.message} Trying again.`);
-    return !started;
+    if (started) return false;
+    log.warn(`${outage.message} Trying again.`);
+    standby?.reportOutage();
+    return true;
   };
 
   const boot = async (): Promise<void> => {
@@ -48,8 +61,16 @@ export function runApp(name: AppName, start: (app: App) => Promise<Stop>): void 
     const binding = findBinding(process.env);
     const secrets = [...secretSettings(settings), ...('uri' in binding ? uriSecrets(binding.uri) : [])];
     log = createLog({ level: settings.logLevel, fields: { app: name, index: instance.index }, secrets });
+    if (isRouted(name)) standby = await Standby.listen(name, instance);
     const store = await openStore(binding, { queueBytes: settings.queueBytes, keepTrying });
-    running = start({ name, instance, settings, log, store });
+    running = start({
+      name,
+      instance,
+      settings,
+      log,
+      store,
+      listen: async (server) => standby?.handOver(server, instance),
+    });
     await running;
     started = true;
     log.info({ store: store.kind }, 'Started');

@@ -43,9 +43,10 @@ export function createRoutedServer(listener: RequestListener, more?: ServerOptio
   });
 }
 
-export async function listen(server: Server, { host, port, sandbox }: Instance): Promise<void> {
+/** With `predecessor`, `server` takes over its listening socket instead of opening the port. */
+export async function listen(server: Server, { host, port, sandbox }: Instance, predecessor?: Server): Promise<void> {
   try {
-    await once(server.listen(port, host), 'listening');
+    await once(predecessor ? server.listen(predecessor) : server.listen(port, host), 'listening');
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
     const cause = code === 'EADDRINUSE' ? `Port ${port} is in use` : `Port ${port} cannot be opened (${message})`;

@@ -6,10 +6,11 @@ import { fileURLToPath } from 'node:url';
 import { MongoClient } from 'mongodb';
 import supertest from 'supertest';
 import { onTestFinished } from 'vitest';
-import type { App, AppName } from '../../shared/app/app.ts';
+import type { AppName, RoutedApp } from '../../shared/app/app.ts';
 import type { Descriptor, StepDescriptor } from '../../shared/blueprints/descriptor.ts';
 import { readBatch } from '../../shared/jobs/input-log.ts';
 import { readInstance } from '../../shared/platform/instance.ts';
+import { listen } from '../../shared/platform/listen.ts';
 import { createLog } from '../../shared/platform/log.ts';
 import { readSettings } from '../../shared/platform/settings.ts';
 import { readExtent } from '../../shared/store/extent.ts';
@@ -21,11 +22,12 @@ export const TOKEN = 'a-token+for/tests';
 export const BEARER = { Authorization: `Bearer ${TOKEN}` };
 
 /** An app in this process, on a free loopback port. Its log lines go to `logged`. */
-export function testApp(name: AppName, store: Store, env: NodeJS.ProcessEnv = {}): App & { logged: string[] } {
+export function testApp(name: AppName, store: Store, env: NodeJS.ProcessEnv = {}): RoutedApp & { logged: string[] } {
   const logged: string[] = [];
   const log = createLog({ level: 'debug', output: { write: (line) => logged.push(line) } });
   const instance = readInstance({ SMELT_SANDBOX: '1', PORT: '0', ...env });
-  return { name, store, log, logged, instance, settings: readSettings({ SMELT_TOKEN: TOKEN, ...env }) };
+  const settings = readSettings({ SMELT_TOKEN: TOKEN, ...env });
+  return { name, store, log, logged, instance, settings, listen: (server) => listen(server, instance) };
 }
 
 let mongo: Promise<{ uri: string }> | undefined;
