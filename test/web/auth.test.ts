@@ -105,7 +105,7 @@ describe('the gate', () => {
       await web.api.get('/api/jobs').query({ token: TOKEN }).expect(400),
       await web.api
         .get('/metrics')
-        .expect(200, /smelt_http_requests_total\{method="GET",route="\/api\/jobs",status="400"\} 1/),
+        .expect(200, /smelt_http_requests_total\{method="GET",route="\/api\/jobs",status="400",.*\} 1/),
     ];
     expect(web.logged).not.toEqual([]);
     expect(JSON.stringify([answers.map(({ text, headers }) => [text, headers]), web.logged])).not.toContain('a-token');

@@ -25,7 +25,7 @@ export interface PagesOptions {
 }
 
 /** The token is made where the line is pasted, so nobody who saw this page knows it. */
-const UNLOCK = 'cf set-env web SMELT_TOKEN "$(openssl rand -hex 24)" && cf restart web';
+const UNLOCK = 'cf set-env smelt-web SMELT_TOKEN "$(openssl rand -hex 24)" && cf restart smelt-web';
 
 /** Where the API's wording would send a reader to a route. */
 const WORDING: Record<string, { title: string; detail: string }> = {

@@ -58,7 +58,7 @@ export function startFlows(pages: Pages) {
     await press(page, 'Copy');
     await expect
       .poll(() => page.evaluate(() => navigator.clipboard.readText()))
-      .toMatch(/^cf set-env web SMELT_TOKEN "\$\(openssl rand .*\)" && cf restart web$/);
+      .toMatch(/^cf set-env smelt-web SMELT_TOKEN "\$\(openssl rand .*\)" && cf restart smelt-web$/);
     await expectAccessible(page);
   });
 
