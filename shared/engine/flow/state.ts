@@ -1,5 +1,6 @@
 import type { Extent } from '../../store/extent.ts';
-import { type Cursor, extentsOf } from '../input/prepare.ts';
+import { extentsOf } from '../input/cursor-extents.ts';
+import type { Cursor } from '../input/prepare.ts';
 import type { Run } from '../rows/run.ts';
 import type { ColumnNames } from '../rows/shape.ts';
 import type { Table } from '../rows/table.ts';

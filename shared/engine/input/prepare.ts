@@ -39,12 +39,6 @@ export interface Cursor extends Expansion, StoredEnds {
   latestPartial?: string;
 }
 
-/** The stored bytes that a cursor refers to, which must be kept for as long as it is. */
-export function extentsOf({ olderEnds = {}, partialFiles = [] }: Cursor): Extent[] {
-  const held = partialFiles.flatMap(({ raw, text }) => (text ? [...raw, text.extent] : raw));
-  return [...Object.values(olderEnds), ...held];
-}
-
 export interface PrepareRequest extends ChunkSettings {
   /** Files for another input are passed over; a file with no `input` feeds every input. */
   input: string;
