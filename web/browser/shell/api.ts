@@ -1,5 +1,13 @@
 import { clearToast, toast } from './dom.ts';
-import { checkReadable, failedTemporarily, RETRY_DELAYS_MS, type RequestOptions, send, sleep } from './request.ts';
+import {
+  checkReadable,
+  failedTemporarily,
+  isRouterError,
+  RETRY_DELAYS_MS,
+  type RequestOptions,
+  send,
+  sleep,
+} from './request.ts';
 
 export interface CallOptions extends Pick<RequestOptions, 'body'> {
   /** Give the key of an earlier call to repeat that call. By default each call has a new one. */
@@ -12,13 +20,15 @@ export interface CallOptions extends Pick<RequestOptions, 'body'> {
 export const newIdempotencyKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join('-');
 
 /** Says why a request failed. A router or a proxy may answer in place of the API, and not with JSON. */
-export function explainFailure({ status, responseText }: XMLHttpRequest): string {
+export function explainFailure(request: XMLHttpRequest): string {
+  const { status, responseText } = request;
+  if (status === 0 || isRouterError(request)) return 'Smelt cannot be reached.';
   if (status === 401) return 'You are signed out. Reload the page to sign in again.';
   try {
     const { detail } = JSON.parse(responseText);
     if (typeof detail === 'string') return detail;
   } catch {}
-  return status === 0 ? 'Smelt cannot be reached.' : `Smelt is not answering (status ${status}).`;
+  return `Smelt answered with status ${status}.`;
 }
 
 /**

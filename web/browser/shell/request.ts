@@ -48,12 +48,13 @@ export function send(method: string, url: string, options: RequestOptions = {}):
   });
 }
 
-/**
- * Whether a request failed in a way that waiting may cure. While web restarts, Cloud Foundry's router answers 404 in
- * its place, and only the router's header tells that from web's own 404.
- */
+/** While web restarts, Cloud Foundry's router answers 404 in its place. Only this header tells that from web's own 404. */
+export const isRouterError = (request: XMLHttpRequest): boolean =>
+  request.getResponseHeader('X-Cf-Routererror') !== null;
+
+/** Whether a request failed in a way that waiting may cure. */
 export const failedTemporarily = (request: XMLHttpRequest): boolean =>
-  TEMPORARY_STATUSES.includes(request.status) || request.getResponseHeader('X-Cf-Routererror') !== null;
+  TEMPORARY_STATUSES.includes(request.status) || isRouterError(request);
 
 export const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
