@@ -3,12 +3,11 @@ import { once } from 'node:events';
 import { get, type IncomingMessage } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { startSandbox } from '../support/sandbox.ts';
-import { newBinding } from '../support/stores.ts';
 import { sha256 } from '../support/web.ts';
 
 const ROWS = 10;
 /** Counts upwards, so that a piece that is sent twice or out of place changes the text. */
-const lineOf = (megabytes: number) => Array.from({ length: megabytes * 100_000 }, (_, n) => 1e9 + n).join('');
+const LINE = Array.from({ length: 1_500_000 }, (_, n) => 1e9 + n).join('');
 
 async function hashOf(answer: IncomingMessage) {
   const hash = createHash('sha256');
@@ -16,20 +15,16 @@ async function hashOf(answer: IncomingMessage) {
   return hash.digest('hex');
 }
 
-test.each([
-  ['embedded', 15],
-  ['mongodb', 2],
-] as const)('one web instance on the %s store serves many readers of %d MB rows', async (kind, megabytes) => {
-  const line = lineOf(megabytes);
-  const sandbox = await startSandbox({ mongodb: kind === 'mongodb' ? (await newBinding(kind)).uri : undefined });
+test('one web instance serves twelve slow readers of 15 MB rows, and others meanwhile', async () => {
+  const sandbox = await startSandbox();
   onTestFinished(async () => void (await sandbox.stop()));
   await sandbox.scale('web', 1);
   const [{ pid }] = await sandbox.instances('web');
   const submit = async (query: string, body: string) =>
     (await (await sandbox.api(`/api/jobs?${query}&wait=true`, { method: 'POST', body })).json()).id;
-  const id = await submit('blueprint=grep&p.pattern=^1&name=a', `${line}\n`.repeat(ROWS));
+  const id = await submit('blueprint=grep&p.pattern=^1&name=a', `${LINE}\n`.repeat(ROWS));
   const download = `/api/jobs/${id}/result?format=csv&top=2`;
-  const expected = sha256(`file,line,text\na,1,${line}\na,2,${line}\n`);
+  const expected = sha256(`file,line,text\na,1,${LINE}\na,2,${LINE}\n`);
 
   // These clients read nothing until all the others have been served.
   const stall = async (path: string): Promise<IncomingMessage> =>
@@ -38,7 +33,7 @@ test.each([
   const leaving = await Promise.all(Array.from({ length: 2 }, () => stall(`/api/jobs/${id}/rows`)));
 
   const { rows } = await (await sandbox.api(`/api/jobs/${id}/rows`)).json();
-  expect(sha256(rows[0].value)).toBe(sha256(line));
+  expect(sha256(rows[0].value)).toBe(sha256(LINE));
   for (const answer of leaving) answer.destroy();
   for (const query of ['', '?sort=2&order=down']) {
     expect(await (await sandbox.api(`/jobs/${id}${query}`)).text()).toContain(`1–${ROWS} of ${ROWS}`);

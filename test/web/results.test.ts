@@ -11,8 +11,8 @@ import { jobs } from '../../shared/jobs/job.ts';
 import { ledgers } from '../../shared/jobs/ledger.ts';
 import { pins } from '../../shared/jobs/pins.ts';
 import { type Store, StoreError } from '../../shared/store/store.ts';
-import { testStore } from '../support/stores.ts';
-import { BEARER, testWeb } from '../support/web.ts';
+import { describeStores, testStore } from '../support/stores.ts';
+import { BEARER, emptyStore, sha256, storedBatch, testWeb } from '../support/web.ts';
 
 /** Publishes a result as a leader does, with a block for each row. */
 async function publish({ records, blobs }: Store, id: string, through: number, rows: object, more = {}) {
@@ -82,5 +82,21 @@ describe('results', () => {
     await publish(store, id, 2, { fir: 1 }, { state: 'failed', failure: { kind: 'code', message: 'It threw.' } });
     await api.get(path).expect(409, /It threw/);
     await api.get(`/api/jobs/${id}/rows`).expect(200, /fir/);
+  });
+});
+
+describeStores('a result with a very long row', (kind) => {
+  test('a download that stalls gives way to another reader, and then carries on where it was', async () => {
+    const { api, store, url } = await testWeb(await emptyStore(kind));
+    const { id } = (await api.post('/api/jobs?blueprint=words&open=true')).body;
+    // JSON spells a control character in six bytes, so a row that is quick to store is too much for a socket to buffer.
+    const value = Array.from({ length: 20_000 }, (_, n) => `${n}`.padEnd(100, '\x02')).join('');
+    await publish(store, id, 1, { elm: value });
+    const expected = sha256(`${JSON.stringify({ key: 'elm', value })}\n`);
+
+    const stalled = await fetch(`${url}/api/jobs/${id}/result`, { headers: BEARER });
+    const copy = await api.post(`/api/jobs?blueprint=words&from=${id}`).expect(201);
+    expect(sha256((await storedBatch(store, copy.body.id)).bytes)).toBe(expected);
+    expect(sha256(await stalled.text())).toBe(expected);
   });
 });
