@@ -3,6 +3,7 @@ import { builtinDescriptor } from '../../shared/blueprints/builtins/index.ts';
 import { loadSteps } from '../../shared/blueprints/load.ts';
 import { resolveParams } from '../../shared/blueprints/params.ts';
 import { type InProcessJob, runInProcess } from '../../shared/engine/in-process.ts';
+import { goesThroughApps, runOnApps } from './apps.ts';
 
 export type Files = Record<string, string | Uint8Array>;
 type Options = Partial<InProcessJob>;
@@ -10,11 +11,14 @@ type Options = Partial<InProcessJob>;
 export const filesOf = (files: Files, flags = {}) =>
   Object.entries(files).map(([name, content]) => ({ name, bytes: Buffer.from(content), ...flags }));
 
+/** Runs a built-in in memory or, for the suites in test/mongodb, through the real apps. */
 export function runBuiltin(name: string, files: Files, given = {}, options: Options = {}) {
+  const job = { blueprint: name, params: given, batches: [filesOf(files)], ...options };
+  if (goesThroughApps(job)) return runOnApps(job);
   const descriptor = builtinDescriptor(name);
   const params = resolveParams(descriptor, given);
   const steps = loadSteps(descriptor, params, undefined);
-  return runInProcess({ descriptor, params, steps, batches: [filesOf(files)], ...options });
+  return runInProcess({ descriptor, params, steps, batches: job.batches, ...options });
 }
 
 /** A built-in's rows, as pairs of key and value. */

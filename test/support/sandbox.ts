@@ -5,6 +5,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { askSandbox, findSandbox } from '../../cli/sandbox/state.ts';
+import { defaultStoreKind } from './default-store.ts';
+import { newMongoUri } from './mongod.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const SMELT = join(ROOT, 'dist/cli/smelt.js');
@@ -52,7 +54,7 @@ export function startCli(args: string[], { input = '', cwd = ROOT, env }: CliOpt
 export const runCli = (args: string[], options?: CliOptions) => startCli(args, options).ended;
 
 export interface SandboxOptions {
-  /** A MongoDB URI. Without it, the embedded store. */
+  /** A MongoDB URI. Without it, the default store: the embedded one, except in test/mongodb. */
   mongodb?: string;
   /** Such as `{ SMELT_HEARTBEAT: '200ms' }`. */
   env?: NodeJS.ProcessEnv;
@@ -67,6 +69,7 @@ export type TestSandbox = Awaited<ReturnType<typeof startSandbox>>;
 /** A real `smelt up` on a free port. It runs what is in dist/. */
 export async function startSandbox({ mongodb, env, data: kept, args = [] }: SandboxOptions = {}) {
   const data = kept ?? scratchFolder();
+  if (!mongodb && defaultStoreKind() === 'mongodb') mongodb = await newMongoUri();
   const store = mongodb ? ['--mongodb', mongodb] : [];
   const up = startCli(['up', '--port', '0', '--data', data, ...store, ...args], { env });
   await new Promise<void>((resolve, reject) => {

@@ -5,6 +5,7 @@ import { describe, onTestFinished } from 'vitest';
 import type { Binding } from '../../shared/platform/binding.ts';
 import { openStore } from '../../shared/store/open.ts';
 import type { Store } from '../../shared/store/store.ts';
+import { defaultStoreKind } from './default-store.ts';
 
 export type StoreKind = Store['kind'];
 
@@ -24,7 +25,10 @@ export async function newBinding(kind: StoreKind): Promise<Binding> {
 }
 
 /** An empty store of that kind, or one more handle on a binding. Call it inside a test, whose end closes it. */
-export async function testStore(where: StoreKind | Binding = 'embedded', queueBytes = 256 << 10): Promise<Store> {
+export async function testStore(
+  where: StoreKind | Binding = defaultStoreKind(),
+  queueBytes = 256 << 10,
+): Promise<Store> {
   const store = await openStore(typeof where === 'string' ? await newBinding(where) : where, { queueBytes });
   onTestFinished(() => store.close());
   return store;

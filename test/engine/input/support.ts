@@ -7,6 +7,7 @@ import { readRecords } from '../../../shared/engine/input/records.ts';
 import { ChunkLoader, readSpan } from '../../../shared/engine/input/span.ts';
 import { MemoryIo, writeWhole } from '../../../shared/engine/io.ts';
 import { type Files, filesOf } from '../../support/builtins.ts';
+import { filesOnApps, recordsOnApps } from './on-apps.ts';
 
 const LIMITS = { recordBytes: 1 << 24, expandedBytes: 1 << 30, archiveEntries: 100_000 };
 
@@ -40,9 +41,24 @@ interface Options {
   pieces?: 'ended' | 'open';
 }
 
-/** Prepares a batch, or a stream's batches, and loads every chunk. */
+function batchesOf(input: Files | Files[], options: Options) {
+  return [input].flat().map((given, index) => {
+    const more = options.pieces && (options.pieces === 'open' || index < [input].flat().length - 1);
+    return filesOf(given, { found: options.found, continues: index > 0, more });
+  });
+}
+
+/**
+ * Prepares a batch, or a stream's batches, and loads every chunk. For the suites in test/mongodb, a failure and the
+ * files that were read or skipped come from the real apps. Those do not show their chunks.
+ */
 export async function load(input: Files | Files[], format: Format, options: Options = {}) {
-  const { chunkSize, arrivalBytes = Number.POSITIVE_INFINITY, stopsOften = false, found } = options;
+  const files = await filesOnApps(format, { ...options, batches: batchesOf(input, options) });
+  return { ...(await loadInMemory(input, format, options)), ...files };
+}
+
+async function loadInMemory(input: Files | Files[], format: Format, options: Options) {
+  const { chunkSize, arrivalBytes = Number.POSITIVE_INFINITY, stopsOften = false } = options;
   const io = new StrictIo();
   const loaded = {
     chunks: [],
@@ -90,9 +106,7 @@ export async function load(input: Files | Files[], format: Format, options: Opti
     }
   };
 
-  for (const [index, given] of [input].flat().entries()) {
-    const more = options.pieces && (options.pieces === 'open' || index < [input].flat().length - 1);
-    const contents = filesOf(given, { found, continues: index > 0, more });
+  for (const [index, contents] of batchesOf(input, options).entries()) {
     const bytes = Buffer.concat(contents.map((file) => file.bytes));
     const batch = { extents: [], files: [], size: 0, accepted: false };
     let offset = 0;
@@ -116,8 +130,10 @@ export async function load(input: Files | Files[], format: Format, options: Opti
 
 /** Every record as `[file, line, record]`. A bad one is `{ bad: reason }`. */
 export async function placedRecords(input: Files | Files[], format: Format, options: Options = {}) {
+  const onApps = await recordsOnApps(format, { ...options, batches: batchesOf(input, options) });
+  if (onApps) return onApps;
   const records = [];
-  for (const chunk of (await load(input, format, options)).chunks) {
+  for (const chunk of (await loadInMemory(input, format, options)).chunks) {
     const reader = readRecords(chunk, format);
     for (let more = true; more; ) {
       try {
