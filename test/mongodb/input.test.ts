@@ -1,0 +1,9 @@
+import { rerunOnMongoDb } from './rerun.ts';
+
+rerunOnMongoDb(
+  'engine/input/cases.test.ts',
+  'engine/input/files.test.ts',
+  'engine/input/prepare.test.ts',
+  'engine/input/survey.test.ts',
+  'engine/input/tables.test.ts',
+);

@@ -1,0 +1,3 @@
+import { rerunOnMongoDb } from './rerun.ts';
+
+rerunOnMongoDb('pages/browser.test.ts');

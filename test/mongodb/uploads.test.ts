@@ -1,0 +1,3 @@
+import { rerunOnMongoDb } from './rerun.ts';
+
+rerunOnMongoDb('web/input.test.ts');
