@@ -6,7 +6,7 @@ import type { ClientEvents, ServerEvents } from '../shared/jobs/socket.ts';
 import { readStatus } from '../shared/jobs/status.ts';
 import { isValidPass, publishNotifierRoute, readSigningKey, socketPath } from '../shared/jobs/tickets.ts';
 import { readJobView } from '../shared/jobs/view.ts';
-import { progress } from '../shared/messages/queues.ts';
+import { progress } from '../shared/model/messages.ts';
 import { createRoutedServer } from '../shared/platform/listen.ts';
 import { Feed } from './feed.ts';
 

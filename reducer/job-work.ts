@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Failure } from '../shared/engine/failure.ts';
-import { Flow } from '../shared/engine/flow/flow.ts';
-import type { FlowState, InputState } from '../shared/engine/flow/state.ts';
-import type { FlowTask, TaskOutput } from '../shared/engine/flow/task.ts';
-import { LIGHT_WEIGHT } from '../shared/engine/flow/weights.ts';
-import type { Job } from '../shared/jobs/job.ts';
-import type { Outlook, Work } from '../shared/scheduling/work.ts';
+import type { Failure } from '../shared/model/failure.ts';
+import type { Job } from '../shared/model/job.ts';
+import type { FlowState, InputState } from '../shared/model/planner-state.ts';
+import type { FlowTask, TaskOutput } from '../shared/model/task.ts';
+import type { Outlook, Work } from '../shared/model/work.ts';
+import { Flow } from '../shared/planner/flow.ts';
+import { LIGHT_WEIGHT } from '../shared/planner/weights.ts';
 
 /** A job's flow, as the leader runs it: if the flow throws, that job fails and the leader carries on. */
 export class JobWork implements Work<FlowTask, TaskOutput> {

@@ -1,10 +1,10 @@
 import type { App } from '../shared/app/app.ts';
-import type { FlowTask, TaskOutput } from '../shared/engine/flow/task.ts';
-import { unfinished } from '../shared/jobs/job.ts';
-import { CLUSTER, rosters } from '../shared/jobs/leader.ts';
-import { reportId, reports } from '../shared/jobs/ledger.ts';
-import { type Heartbeat, heartbeats } from '../shared/jobs/worker.ts';
-import { type Event, events, progress, type Update } from '../shared/messages/queues.ts';
+import { type Heartbeat, heartbeats } from '../shared/model/heartbeat.ts';
+import { unfinished } from '../shared/model/job.ts';
+import { CLUSTER, rosters } from '../shared/model/leader.ts';
+import { reportId, reports } from '../shared/model/ledger.ts';
+import { type Event, events, progress, type Update } from '../shared/model/messages.ts';
+import type { FlowTask, TaskOutput } from '../shared/model/task.ts';
 import { coalesced, pause } from '../shared/platform/background.ts';
 import type { Clock } from '../shared/scheduling/clock.ts';
 import { Reactor } from '../shared/scheduling/reactor.ts';

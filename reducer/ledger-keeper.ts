@@ -1,11 +1,11 @@
 import { availableParallelism } from 'node:os';
 import type { App } from '../shared/app/app.ts';
-import type { FlowTask, TaskOutput } from '../shared/engine/flow/task.ts';
-import { readInputState } from '../shared/jobs/input-log.ts';
-import { type Job, jobs } from '../shared/jobs/job.ts';
-import { type Ledger, ledgers, OUTGROWN, type Report, reportId, reports } from '../shared/jobs/ledger.ts';
+import { readInputState } from '../shared/connectors/upload/input-log.ts';
 import { stopJob } from '../shared/jobs/stop.ts';
-import { inboxOf } from '../shared/messages/queues.ts';
+import { type Job, jobs } from '../shared/model/job.ts';
+import { type Ledger, ledgers, OUTGROWN, type Report, reportId, reports } from '../shared/model/ledger.ts';
+import { inboxOf } from '../shared/model/messages.ts';
+import type { FlowTask, TaskOutput } from '../shared/model/task.ts';
 import { coalesced } from '../shared/platform/background.ts';
 import type { ReactorEvent } from '../shared/scheduling/reactor.ts';
 import type { Schedule } from '../shared/scheduling/running.ts';

@@ -1,9 +1,9 @@
-import { keptFolders, resultFolders } from '../shared/engine/flow/state.ts';
 import { dropFoldedBatches, removeJob } from '../shared/jobs/cleanup.ts';
-import { jobs, unfinished } from '../shared/jobs/job.ts';
-import { jobFolder, ledgers, reportId, reports } from '../shared/jobs/ledger.ts';
-import { logs } from '../shared/jobs/log.ts';
 import { readPins } from '../shared/jobs/pins.ts';
+import { jobs, unfinished } from '../shared/model/job.ts';
+import { jobFolder, ledgers, reportId, reports } from '../shared/model/ledger.ts';
+import { logs } from '../shared/model/log.ts';
+import { keptFolders, resultFolders } from '../shared/model/planner-state.ts';
 import type { Store } from '../shared/store/store.ts';
 
 /** A log record holds what one attempt printed in a moment. */

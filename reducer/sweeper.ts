@@ -1,9 +1,9 @@
 import type { App } from '../shared/app/app.ts';
 import { CREATION_MS, sweepInputs } from '../shared/jobs/cleanup.ts';
-import { jobs, unfinished } from '../shared/jobs/job.ts';
-import { CLUSTER, rosters } from '../shared/jobs/leader.ts';
-import { JOBS_FOLDER, ledgers } from '../shared/jobs/ledger.ts';
-import { heartbeats } from '../shared/jobs/worker.ts';
+import { heartbeats } from '../shared/model/heartbeat.ts';
+import { jobs, unfinished } from '../shared/model/job.ts';
+import { CLUSTER, rosters } from '../shared/model/leader.ts';
+import { JOBS_FOLDER, ledgers } from '../shared/model/ledger.ts';
 import { pause } from '../shared/platform/background.ts';
 import { hasLeft } from '../shared/scheduling/worker-state.ts';
 import { sweepJob, trimLog } from './sweep-job.ts';

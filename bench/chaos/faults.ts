@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import type { HeldTask } from '../../shared/jobs/status.ts';
-import { queues } from '../../shared/messages/queues.ts';
+import { queues } from '../../shared/model/messages.ts';
 import { APP_NAMES } from '../../shared/platform/instance.ts';
 import { openStore } from '../../shared/store/open.ts';
 import { type Cluster, QUEUE_BYTES } from './cluster.ts';

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { readFile, stat } from 'node:fs/promises';
 import type { Built } from '../../shared/blueprints/files/read.ts';
-import { refuse } from '../../shared/blueprints/problems.ts';
+import { refuse } from '../../shared/platform/validation/problems.ts';
 import { UsageError } from '../errors.ts';
 
 export const BUILT_SUFFIX = '.smelt.json';

@@ -1,4 +1,4 @@
-import type { Descriptor, Port, StepDescriptor, Topic } from '../../shared/blueprints/descriptor.ts';
+import type { Descriptor, Port, StepDescriptor, Topic } from '../../shared/model/descriptor.ts';
 import { columns } from '../columns.ts';
 
 interface Node {

@@ -1,12 +1,12 @@
 import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { STEP_SETTINGS, withSettings } from '../../shared/blueprints/describe.ts';
-import type { Descriptor } from '../../shared/blueprints/descriptor.ts';
 import { readUtf8 } from '../../shared/blueprints/files/utf8.ts';
-import { parseYaml } from '../../shared/blueprints/files/yaml.ts';
-import { checkOptions, isObject, isTextMap, MAP, own } from '../../shared/blueprints/options.ts';
-import { assertNoProblems, quote } from '../../shared/blueprints/problems.ts';
-import { suggest } from '../../shared/blueprints/suggest.ts';
+import type { Descriptor } from '../../shared/model/descriptor.ts';
+import { checkOptions, isObject, isTextMap, MAP, own } from '../../shared/platform/validation/options.ts';
+import { assertNoProblems, quote } from '../../shared/platform/validation/problems.ts';
+import { suggest } from '../../shared/platform/validation/suggest.ts';
+import { parseYaml } from '../../shared/platform/validation/yaml.ts';
 
 export interface Overridden {
   descriptor: Descriptor;

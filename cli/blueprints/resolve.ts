@@ -1,11 +1,11 @@
 import { statSync } from 'node:fs';
 import { basename, relative, resolve, sep } from 'node:path';
 import { builtinDescriptor, builtins } from '../../shared/blueprints/builtins/index.ts';
-import type { Descriptor } from '../../shared/blueprints/descriptor.ts';
 import { nearbyFile } from '../../shared/blueprints/files/nearby.ts';
 import { type Built, NO_CODE, SCRIPT_FILE, YAML_FILE } from '../../shared/blueprints/files/read.ts';
-import { BlueprintError } from '../../shared/blueprints/problems.ts';
-import { closest } from '../../shared/blueprints/suggest.ts';
+import type { Descriptor } from '../../shared/model/descriptor.ts';
+import { BlueprintError } from '../../shared/platform/validation/problems.ts';
+import { closest } from '../../shared/platform/validation/suggest.ts';
 import { CommandError, UsageError, unreadable } from '../errors.ts';
 import { filesAt } from '../jobs/inputs.ts';
 import type { BlueprintOptions } from '../jobs/options.ts';

@@ -1,9 +1,9 @@
 import { isatty } from 'node:tty';
 import { type Command, Option } from 'commander';
-import { hasSource, inputsOf, type ParamValues } from '../../shared/blueprints/descriptor.ts';
 import { resolveParams } from '../../shared/blueprints/params.ts';
 import type { BlueprintListing } from '../../shared/jobs/answers.ts';
 import type { JobView } from '../../shared/jobs/view.ts';
+import { hasSource, inputsOf, type ParamValues } from '../../shared/model/descriptor.ts';
 import { scrub } from '../../shared/platform/secrets.ts';
 import { type Resolved, resolveBlueprint, UnknownBlueprint } from '../blueprints/resolve.ts';
 import { type Api, jobPath } from '../client/api.ts';

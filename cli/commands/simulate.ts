@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import type { Command } from 'commander';
-import { BlueprintError } from '../../shared/blueprints/problems.ts';
 import { formatDuration } from '../../shared/platform/units.ts';
+import { BlueprintError } from '../../shared/platform/validation/problems.ts';
 import { readScenario, type Scenario } from '../../shared/scheduling/simulation/scenario.ts';
 import { type Simulation, simulate } from '../../shared/scheduling/simulation/simulate.ts';
 import { columns } from '../columns.ts';

@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import type { Command } from 'commander';
-import type { Descriptor, Param } from '../../shared/blueprints/descriptor.ts';
 import { YAML_FILE } from '../../shared/blueprints/files/read.ts';
+import type { Descriptor, Param } from '../../shared/model/descriptor.ts';
 import { drawGraph } from '../blueprints/graph.ts';
 import { resolveBlueprint } from '../blueprints/resolve.ts';
 import { columns } from '../columns.ts';

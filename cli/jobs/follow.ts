@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hasSource } from '../../shared/blueprints/descriptor.ts';
 import { hasEnded, type JobView } from '../../shared/jobs/view.ts';
+import { hasSource } from '../../shared/model/descriptor.ts';
 import { type Api, jobPath } from '../client/api.ts';
 import { print, safeText } from '../terminal.ts';
 import type { Output } from './outputs.ts';

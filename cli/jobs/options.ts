@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { BALANCERS } from '../../shared/jobs/job.ts';
+import { BALANCERS } from '../../shared/model/job.ts';
 import { parseSize, SIZE_HINT } from '../../shared/platform/units.ts';
 import type { Call } from '../client/api.ts';
 import { repeated, wholeNumber } from '../options.ts';

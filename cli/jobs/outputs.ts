@@ -1,8 +1,8 @@
 import { accessSync, constants, existsSync, mkdirSync, type Stats, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
-import { type Descriptor, resultsOf } from '../../shared/blueprints/descriptor.ts';
-import { suggest } from '../../shared/blueprints/suggest.ts';
+import { type Descriptor, resultsOf } from '../../shared/model/descriptor.ts';
+import { suggest } from '../../shared/platform/validation/suggest.ts';
 import { UsageError } from '../errors.ts';
 import { repeated, wholeNumber } from '../options.ts';
 import { note } from '../terminal.ts';

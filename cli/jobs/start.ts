@@ -1,6 +1,6 @@
 import { once } from 'node:events';
-import type { Descriptor, ParamValues } from '../../shared/blueprints/descriptor.ts';
 import type { JobView } from '../../shared/jobs/view.ts';
+import type { Descriptor, ParamValues } from '../../shared/model/descriptor.ts';
 import { type Api, type Call, jobPath } from '../client/api.ts';
 import { finishOnSignal } from '../interrupt.ts';
 import type { Attendance } from './attend.ts';

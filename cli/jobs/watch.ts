@@ -1,5 +1,5 @@
-import type { Failure } from '../../shared/engine/failure.ts';
 import { hasEnded, type JobView } from '../../shared/jobs/view.ts';
+import type { Failure } from '../../shared/model/failure.ts';
 import { type Api, jobPath } from '../client/api.ts';
 import { CommandError, InputChanged } from '../errors.ts';
 import { shellWord } from '../hints.ts';

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { closest } from '../../shared/blueprints/suggest.ts';
+import { closest } from '../../shared/platform/validation/suggest.ts';
 import type { Field } from './fields.ts';
 import { APP_KEYS, megabytes, PROCESS_KEYS, REPLACED_KEYS, type Rule } from './keys.ts';
 

@@ -1,5 +1,5 @@
 import { relative } from 'node:path';
-import { queues } from '../../shared/messages/queues.ts';
+import { queues } from '../../shared/model/messages.ts';
 import { settingVariable } from '../../shared/platform/settings.ts';
 import { columns } from '../columns.ts';
 import { hint, shellWord } from '../hints.ts';

@@ -1,8 +1,18 @@
+import type { Param } from '../model/descriptor.ts';
+import {
+  AMOUNT,
+  checkOptions,
+  type Expected,
+  isObject,
+  isText,
+  isTextList,
+  isTextMap,
+  MAP,
+  TEXT,
+} from '../platform/validation/options.ts';
+import { assertNoProblems } from '../platform/validation/problems.ts';
 import type { Definition } from './definition.ts';
-import type { Param } from './descriptor.ts';
-import { AMOUNT, checkOptions, type Expected, isObject, isText, isTextList, isTextMap, MAP, TEXT } from './options.ts';
 import { checkParam, checkValue, parseParam } from './params.ts';
-import { assertNoProblems } from './problems.ts';
 
 const isFunction = (value: unknown): boolean => typeof value === 'function';
 

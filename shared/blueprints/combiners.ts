@@ -1,4 +1,4 @@
-import { asCombiner, type Combiner } from '../engine/step.ts';
+import { asCombiner, type Combiner } from '../operators/step.ts';
 import { exceeds, type Ordered } from './ordering.ts';
 
 /**

@@ -1,4 +1,4 @@
-import type { Key } from '../engine/rows/data.ts';
+import type { Key } from '../model/data.ts';
 import { checkDefinition } from './check-definition.ts';
 import type {
   Definition,

@@ -1,8 +1,8 @@
-import type { Format } from '../engine/input/format.ts';
-import type { Key } from '../engine/rows/data.ts';
-import type { ColumnNames } from '../engine/rows/shape.ts';
-import type { Combiner, Context, Emit, Scanner } from '../engine/step.ts';
-import type { Param, ParamValue } from './descriptor.ts';
+import type { Key } from '../model/data.ts';
+import type { Param, ParamValue } from '../model/descriptor.ts';
+import type { Format } from '../model/input-options.ts';
+import type { Combiner, Context, Emit, Scanner } from '../operators/step.ts';
+import type { ColumnNames } from '../shuffle/shape.ts';
 
 export type Params = Record<string, Param>;
 

@@ -1,11 +1,20 @@
+import type { Descriptor, Grouping, Param, Port, StepDescriptor, Topic } from '../model/descriptor.ts';
+import {
+  checkOptions,
+  type Expected,
+  isObject,
+  isText,
+  isTextList,
+  MAP,
+  own,
+  TEXT,
+} from '../platform/validation/options.ts';
+import { type Path, type Problem, quote } from '../platform/validation/problems.ts';
+import { suggest } from '../platform/validation/suggest.ts';
 import { builtinDescriptor, builtins } from './builtins/index.ts';
-import type { Descriptor, Grouping, Param, Port, StepDescriptor, Topic } from './descriptor.ts';
-import { checkOptions, type Expected, isObject, isText, isTextList, MAP, own, TEXT } from './options.ts';
 import { checkValue, withDefault } from './params.ts';
 import type { Blueprint, PipelineDefinition, StepUse, TopicDefinition } from './pipeline.ts';
-import { type Path, type Problem, quote } from './problems.ts';
 import { describeAlone, describeStep } from './step.ts';
-import { suggest } from './suggest.ts';
 import { verify } from './verify.ts';
 
 /** A descriptor is sound only if there are no problems. */

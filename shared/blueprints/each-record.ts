@@ -1,6 +1,6 @@
-import { BadRecord } from '../engine/failure.ts';
-import type { RecordReader } from '../engine/input/records.ts';
-import type { Context } from '../engine/step.ts';
+import type { RecordReader } from '../formats/records.ts';
+import { BadRecord } from '../model/failure.ts';
+import type { Context } from '../operators/step.ts';
 
 /**
  * For a scanner: calls `visit` with the reader at each of its records, and returns how many it took. A `BadRecord`,

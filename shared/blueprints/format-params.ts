@@ -1,6 +1,6 @@
-import type { Format } from '../engine/input/format.ts';
+import type { ParamValues } from '../model/descriptor.ts';
+import type { Format } from '../model/input-options.ts';
 import type { Params, ValuesOf } from './definition.ts';
-import type { ParamValues } from './descriptor.ts';
 
 const textParams = {
   encoding: {

@@ -1,14 +1,14 @@
 import { createRequire, isBuiltin } from 'node:module';
 import { compileFunction } from 'node:vm';
-import type { Step } from '../engine/step.ts';
+import type { Descriptor, ParamValues } from '../model/descriptor.ts';
+import type { Step } from '../operators/step.ts';
+import { own } from '../platform/validation/options.ts';
+import { quote, refuse } from '../platform/validation/problems.ts';
 import { builtins } from './builtins/index.ts';
 import { type BundledFiles, filesIn, withBundledFiles } from './bundled-files.ts';
 import type { StepBlueprint } from './definition.ts';
-import type { Descriptor, ParamValues } from './descriptor.ts';
 import * as api from './index.ts';
-import { own } from './options.ts';
 import type { Blueprint } from './pipeline.ts';
-import { quote, refuse } from './problems.ts';
 import { rememberBundle } from './stack.ts';
 import { runnableStep } from './step.ts';
 

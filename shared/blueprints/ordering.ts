@@ -1,4 +1,4 @@
-import { isNumber } from '../engine/input/number.ts';
+import { isNumber } from '../columns/number.ts';
 
 export type Ordered = number | bigint | string;
 

@@ -1,9 +1,18 @@
 import { runInNewContext } from 'node:vm';
+import { type Descriptor, PARAM_TYPES, type Param, type ParamValue, type ParamValues } from '../model/descriptor.ts';
 import { DURATION_HINT, parseDuration, parseSize, SIZE_HINT } from '../platform/units.ts';
-import { type Descriptor, PARAM_TYPES, type Param, type ParamValue, type ParamValues } from './descriptor.ts';
-import { AMOUNT, BOOLEAN, checkOptions, type Expected, isText, isTextList, own, TEXT } from './options.ts';
-import { ParamError, type Path, type Problem, quote } from './problems.ts';
-import { closest, suggest } from './suggest.ts';
+import {
+  AMOUNT,
+  BOOLEAN,
+  checkOptions,
+  type Expected,
+  isText,
+  isTextList,
+  own,
+  TEXT,
+} from '../platform/validation/options.ts';
+import { ParamError, type Path, type Problem, quote } from '../platform/validation/problems.ts';
+import { closest, suggest } from '../platform/validation/suggest.ts';
 
 /**
  * Checks the parameters given for a job and adds the defaults. A name is `step.name`, or a bare `name` for every step

@@ -1,5 +1,5 @@
+import type { Grouping, ParamValue } from '../model/descriptor.ts';
 import type { StepBlueprint } from './definition.ts';
-import type { Grouping, ParamValue } from './descriptor.ts';
 
 export interface StepUse {
   /** A step, or the name of a built-in. */

@@ -1,12 +1,12 @@
-import type { Format } from '../engine/input/format.ts';
-import type { Step } from '../engine/step.ts';
+import type { Descriptor, Param, ParamValues, StepDescriptor, Topic } from '../model/descriptor.ts';
+import type { Format } from '../model/input-options.ts';
+import type { Step } from '../operators/step.ts';
+import { quote, refuse } from '../platform/validation/problems.ts';
+import { suggest } from '../platform/validation/suggest.ts';
 import { timeoutMs } from './check-definition.ts';
 import type { Definition, FormatName, Params, StepBlueprint } from './definition.ts';
-import type { Descriptor, Param, ParamValues, StepDescriptor, Topic } from './descriptor.ts';
 import { formatParams, withFormatParams } from './format-params.ts';
 import { parseParam, withDefault } from './params.ts';
-import { quote, refuse } from './problems.ts';
-import { suggest } from './suggest.ts';
 
 type Values = ParamValues[string];
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { type Descriptor, PARAM_TYPES } from './descriptor.ts';
-import { assertNoProblems, BlueprintError, quote } from './problems.ts';
+import { type Descriptor, PARAM_TYPES } from '../model/descriptor.ts';
+import { assertNoProblems, BlueprintError, quote } from '../platform/validation/problems.ts';
 import { verify } from './verify.ts';
 
 const MOST_ENTRIES = 100;

@@ -1,7 +1,7 @@
-import type { Descriptor, Port, Topic } from './descriptor.ts';
-import { own } from './options.ts';
-import { type Path, type Problem, quote } from './problems.ts';
-import { suggest } from './suggest.ts';
+import type { Descriptor, Port, Topic } from '../model/descriptor.ts';
+import { own } from '../platform/validation/options.ts';
+import { type Path, type Problem, quote } from '../platform/validation/problems.ts';
+import { suggest } from '../platform/validation/suggest.ts';
 
 const SIDES = {
   producers: { role: 'producer', kind: 'outlet', ports: 'outlets', others: 'inlets' },

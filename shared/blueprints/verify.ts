@@ -1,10 +1,10 @@
+import type { Descriptor, StepDescriptor } from '../model/descriptor.ts';
+import { own } from '../platform/validation/options.ts';
+import { type Path, type Problem, quote } from '../platform/validation/problems.ts';
+import { suggest } from '../platform/validation/suggest.ts';
 import { builtins } from './builtins/index.ts';
-import type { Descriptor, StepDescriptor } from './descriptor.ts';
-import { own } from './options.ts';
 import { checkParam } from './params.ts';
-import { type Path, type Problem, quote } from './problems.ts';
 import { SOURCE_PARAMS } from './step.ts';
-import { suggest } from './suggest.ts';
 import { checkTopics } from './verify-topics.ts';
 
 /** Names become parts of paths, URLs and `step.name`. One that starts with a digit would change a map's order. */

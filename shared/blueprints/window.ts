@@ -1,6 +1,6 @@
-import { BadRecord } from '../engine/failure.ts';
+import { BadRecord } from '../model/failure.ts';
+import { quote } from '../platform/validation/problems.ts';
 import { parseParam } from './params.ts';
-import { quote } from './problems.ts';
 
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[-+]\d\d:?\d\d)?)?$/i;
 

@@ -1,7 +1,7 @@
 // What the HTTP API answers, beside `JobView` (view.ts), `Status` (status.ts) and `Admission` (socket.ts).
-import type { Descriptor } from '../blueprints/descriptor.ts';
-import type { Failure } from '../engine/failure.ts';
-import type { LogLine } from './log.ts';
+import type { Descriptor } from '../model/descriptor.ts';
+import type { Failure } from '../model/failure.ts';
+import type { LogLine } from '../model/log.ts';
 import type { JobSummary } from './view.ts';
 
 /** The body of every error, as `application/problem+json`. */

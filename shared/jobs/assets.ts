@@ -1,7 +1,7 @@
-import type { Descriptor } from '../blueprints/descriptor.ts';
+import type { Descriptor } from '../model/descriptor.ts';
+import type { Job } from '../model/job.ts';
 import type { Extent } from '../store/extent.ts';
 import type { Collection, Store } from '../store/store.ts';
-import type { Job } from './job.ts';
 
 /** Code, a side file or a shipped blueprint, under the SHA-256 of its bytes. Its record comes before its bytes. */
 export interface Asset {

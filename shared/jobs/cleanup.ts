@@ -1,3 +1,7 @@
+import { dropped, entries, entryId, INPUTS_FOLDER, inputFolder, receipts } from '../connectors/upload/input-log.ts';
+import { jobs, requests, unfinished } from '../model/job.ts';
+import { jobFolder, ledgers, reports } from '../model/ledger.ts';
+import { logs } from '../model/log.ts';
 import { type Collection, isStoreFull, type Store } from '../store/store.ts';
 import { update } from '../store/update.ts';
 import {
@@ -11,10 +15,6 @@ import {
   useAsset,
 } from './assets.ts';
 import { timeOfId } from './id.ts';
-import { dropped, entries, entryId, INPUTS_FOLDER, inputFolder, receipts } from './input-log.ts';
-import { jobs, requests, unfinished } from './job.ts';
-import { jobFolder, ledgers, reports } from './ledger.ts';
-import { logs } from './log.ts';
 import { pins } from './pins.ts';
 import { stopJob } from './stop.ts';
 

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { queues } from '../messages/queues.ts';
-import type { Role } from '../scheduling/work.ts';
+import { type Heartbeat, heartbeats } from '../model/heartbeat.ts';
+import { type Balancer, type Job, jobs, unfinished } from '../model/job.ts';
+import { CLUSTER, type Lease, leases, rosters } from '../model/leader.ts';
+import { type Ledger, ledgers } from '../model/ledger.ts';
+import { queues } from '../model/messages.ts';
+import type { Role } from '../model/work.ts';
 import { capacityFor, hasLeft, type WorkerHistory } from '../scheduling/worker-state.ts';
 import type { Store, Stored, Usage } from '../store/store.ts';
-import { type Balancer, type Job, jobs, unfinished } from './job.ts';
-import { CLUSTER, type Lease, leases, rosters } from './leader.ts';
-import { type Ledger, ledgers } from './ledger.ts';
-import { type Heartbeat, heartbeats } from './worker.ts';
 
 /** Weights and capacities are bytes. */
 export interface TaskTotals {

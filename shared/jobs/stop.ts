@@ -1,7 +1,7 @@
-import { events } from '../messages/queues.ts';
+import { type Job, jobs } from '../model/job.ts';
+import { events } from '../model/messages.ts';
 import type { Store } from '../store/store.ts';
 import { update } from '../store/update.ts';
-import { type Job, jobs } from './job.ts';
 
 /** Asks the leader to end a job. The first reason stands. */
 export async function stopJob(store: Store, id: string, stop: NonNullable<Job['stop']>): Promise<void> {

@@ -1,11 +1,11 @@
-import type { Descriptor, ParamValues } from '../blueprints/descriptor.ts';
-import type { Failure } from '../engine/failure.ts';
-import { type InputState, type Progress, progressOf } from '../engine/flow/progress.ts';
+import { type Entry, entries, entryId, inputStateAt, readLastEntry } from '../connectors/upload/input-log.ts';
+import type { Descriptor, ParamValues } from '../model/descriptor.ts';
+import type { Failure } from '../model/failure.ts';
+import { type Balancer, type Job, jobs } from '../model/job.ts';
+import { CLUSTER, leases } from '../model/leader.ts';
+import { type EndedAttempt, type Ledger, ledgers } from '../model/ledger.ts';
+import { type InputState, type Progress, progressOf } from '../planner/progress.ts';
 import type { Store } from '../store/store.ts';
-import { type Entry, entries, entryId, inputStateAt, readLastEntry } from './input-log.ts';
-import { type Balancer, type Job, jobs } from './job.ts';
-import { CLUSTER, leases } from './leader.ts';
-import { type EndedAttempt, type Ledger, ledgers } from './ledger.ts';
 import { NO_LEADER } from './status.ts';
 
 export const JOB_STATES = ['open', 'running', 'done', 'failed', 'cancelled'] as const;

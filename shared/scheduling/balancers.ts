@@ -1,4 +1,4 @@
-import type { Balancer } from '../jobs/job.ts';
+import type { Balancer } from '../model/job.ts';
 
 /** A worker as a balancer sees it. Its load is that of every job. */
 export interface Loaded {

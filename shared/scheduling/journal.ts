@@ -1,8 +1,8 @@
-import type { Failure } from '../engine/failure.ts';
-import type { EndedAttempt } from '../jobs/ledger.ts';
+import type { Failure } from '../model/failure.ts';
+import type { EndedAttempt } from '../model/ledger.ts';
+import type { Task } from '../model/work.ts';
 import type { Strikes } from './retries.ts';
 import type { Attempt, Schedule } from './running.ts';
-import type { Task } from './work.ts';
 
 type Past = Pick<Schedule, 'timeline' | 'errors' | 'failedTasks' | 'strikes'>;
 

@@ -1,4 +1,4 @@
-import type { Heartbeat } from '../jobs/worker.ts';
+import type { Heartbeat } from '../model/heartbeat.ts';
 import type { Clock } from './clock.ts';
 import { hasLeft, type WorkerHistory, type WorkerState } from './worker-state.ts';
 

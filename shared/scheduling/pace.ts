@@ -1,4 +1,4 @@
-import type { Task } from './work.ts';
+import type { Task } from '../model/work.ts';
 
 /** How much of its weight the past keeps with each new task, so that the pace follows the latest ten or so. */
 const MEMORY = 0.9;

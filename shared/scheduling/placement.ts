@@ -1,7 +1,7 @@
+import type { Role, Task } from '../model/work.ts';
 import type { Pool } from './pool.ts';
 import type { ScheduledJob } from './scheduled-job.ts';
 import type { Seat } from './seat.ts';
-import type { Role, Task } from './work.ts';
 
 /** How many tasks that do not fit are passed over in search of one that does. A job's first plan has no limit. */
 const LOOK_AHEAD = 64;

@@ -1,10 +1,10 @@
-import type { Balancer } from '../jobs/job.ts';
+import type { Balancer } from '../model/job.ts';
+import type { Outlook, Role, Task } from '../model/work.ts';
 import { roomUnderLimit, SCORES } from './balancers.ts';
 import type { Member } from './membership.ts';
 import { Ranking } from './ranking.ts';
 import type { Running } from './running.ts';
 import { type Reservation, Seat } from './seat.ts';
-import type { Outlook, Role, Task } from './work.ts';
 
 /** How a job wants its workers chosen. */
 export interface Taste {

@@ -1,4 +1,5 @@
-import type { Failure } from '../engine/failure.ts';
+import type { Failure } from '../model/failure.ts';
+import type { Task } from '../model/work.ts';
 import type { Clock } from './clock.ts';
 import { type Beat, Membership } from './membership.ts';
 import { place } from './placement.ts';
@@ -8,7 +9,6 @@ import { type Outcome, ScheduledJob, type SchedulingSpec, type Surroundings } fr
 import { relieveStarving } from './starvation.ts';
 import { helpStragglers } from './stragglers.ts';
 import { waitingFor } from './waiting.ts';
-import type { Task } from './work.ts';
 import { hasLeft, type WorkerHistory } from './worker-state.ts';
 
 export type ReactorEvent<T extends Task, O> =

@@ -1,5 +1,5 @@
-import type { Failure } from '../engine/failure.ts';
-import type { Task } from './work.ts';
+import type { Failure } from '../model/failure.ts';
+import type { Task } from '../model/work.ts';
 
 /** How often a task has failed, by kind of failure. */
 export type Strikes = Partial<Record<Failure['kind'], number>>;

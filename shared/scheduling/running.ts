@@ -1,5 +1,5 @@
-import type { Ledger, Attempt as LedgerAttempt } from '../jobs/ledger.ts';
-import type { Task } from './work.ts';
+import type { Ledger, Attempt as LedgerAttempt } from '../model/ledger.ts';
+import type { Task } from '../model/work.ts';
 
 export type Attempt<T extends Task = Task> = Omit<LedgerAttempt, 'task'> & { task: T };
 

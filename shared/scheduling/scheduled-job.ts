@@ -1,5 +1,6 @@
-import type { Failure } from '../engine/failure.ts';
-import type { EndedAttempt } from '../jobs/ledger.ts';
+import type { Failure } from '../model/failure.ts';
+import type { EndedAttempt } from '../model/ledger.ts';
+import type { Outlook, Role, Task, Work } from '../model/work.ts';
 import type { Clock } from './clock.ts';
 import { Journal } from './journal.ts';
 import { Pace } from './pace.ts';
@@ -7,7 +8,6 @@ import type { Pool, Taste } from './pool.ts';
 import { pauseMs, verdict } from './retries.ts';
 import type { Attempt, Running, Schedule } from './running.ts';
 import type { Seat } from './seat.ts';
-import type { Outlook, Role, Task, Work } from './work.ts';
 
 /** How an attempt ended. With neither field, the worker handed it back untried. */
 export interface Outcome<O> {

@@ -1,10 +1,10 @@
+import type { Task } from '../model/work.ts';
 import { byNeed } from './placement.ts';
 import type { Pool } from './pool.ts';
 import type { Running } from './running.ts';
 import type { ScheduledJob } from './scheduled-job.ts';
 import type { Seat } from './seat.ts';
 import { remainingMs } from './stragglers.ts';
-import type { Task } from './work.ts';
 
 const STARVING_AFTER_MS = 200;
 /** A yield costs a table flush, so an attempt with less than this left is waited for. */

@@ -1,7 +1,7 @@
+import type { Task } from '../model/work.ts';
 import type { Pool } from './pool.ts';
 import type { Running } from './running.ts';
 import type { ScheduledJob } from './scheduled-job.ts';
-import type { Task } from './work.ts';
 
 /** A yield costs a table flush, so work is shared out only when this much of it is left. */
 const WORTH_SHARING_MS = 1500;

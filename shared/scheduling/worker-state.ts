@@ -1,4 +1,4 @@
-import type { Role } from './work.ts';
+import type { Role } from '../model/work.ts';
 
 /** Only an `online` worker gets new tasks. A `joining` or `delayed` one keeps those it has. */
 export type WorkerState = 'joining' | 'online' | 'delayed' | 'gone' | 'quit';

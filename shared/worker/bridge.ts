@@ -1,5 +1,5 @@
 import { type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
-import type { BlobIo } from '../engine/io.ts';
+import type { BlobIo } from '../store/blob-io.ts';
 import { StoreError } from '../store/store.ts';
 import type { Calls, Reply, ThreadData } from './protocol.ts';
 

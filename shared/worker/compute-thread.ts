@@ -1,9 +1,9 @@
 import { MessageChannel, Worker } from 'node:worker_threads';
-import { atPlace, type Failure, storeFailure } from '../engine/failure.ts';
-import { Vitals } from '../engine/tasks/vitals.ts';
-import type { Job } from '../jobs/job.ts';
-import type { Report } from '../jobs/ledger.ts';
-import type { LogLine } from '../jobs/log.ts';
+import { atPlace, type Failure, storeFailure } from '../model/failure.ts';
+import type { Job } from '../model/job.ts';
+import type { Report } from '../model/ledger.ts';
+import type { LogLine } from '../model/log.ts';
+import { Vitals } from '../operators/vitals.ts';
 import { messageOf } from '../platform/errors.ts';
 import { formatDuration } from '../platform/units.ts';
 import { type Blobs, MAX_BLOB_BYTES, StoreError } from '../store/store.ts';

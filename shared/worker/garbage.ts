@@ -1,17 +1,17 @@
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { MemoryIo } from '../engine/io.ts';
-import { ShapeFinder } from '../engine/rows/shape.ts';
-import { AppendingBuffer } from '../engine/tables/appending-buffer.ts';
-import { CombiningTable } from '../engine/tables/combining-table.ts';
-import { Groups } from '../engine/tables/groups.ts';
-import { Leaders } from '../engine/tables/leaders.ts';
-import { Merger } from '../engine/tables/merger.ts';
-import { OrderingBuffer } from '../engine/tables/ordering-buffer.ts';
-import { Scratch } from '../engine/tables/scratch.ts';
-import { TokenCounter } from '../engine/tables/token-counter.ts';
-import { SHORT_WIDTH, TokenTable } from '../engine/tables/token-table.ts';
-import { Vitals } from '../engine/tasks/vitals.ts';
+import { CombiningTable } from '../operators/aggregate/combining-table.ts';
+import { TokenCounter } from '../operators/tokenise/token-counter.ts';
+import { SHORT_WIDTH, TokenTable } from '../operators/tokenise/token-table.ts';
+import { Vitals } from '../operators/vitals.ts';
+import { AppendingBuffer } from '../shuffle/appending-buffer.ts';
+import { Groups } from '../shuffle/groups.ts';
+import { Leaders } from '../shuffle/leaders.ts';
+import { Merger } from '../shuffle/merger.ts';
+import { OrderingBuffer } from '../shuffle/ordering-buffer.ts';
+import { Scratch } from '../shuffle/scratch.ts';
+import { ShapeFinder } from '../shuffle/shape.ts';
+import { MemoryIo } from '../store/blob-io.ts';
 
 /**
  * One empty object of each class that the hot loops use. V8 forgets the layout of a class that has no objects, and with

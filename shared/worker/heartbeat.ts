@@ -1,7 +1,7 @@
 import type { App } from '../app/app.ts';
-import { type Heartbeat, heartbeats } from '../jobs/worker.ts';
-import { events } from '../messages/queues.ts';
-import type { Role } from '../scheduling/work.ts';
+import { type Heartbeat, heartbeats } from '../model/heartbeat.ts';
+import { events } from '../model/messages.ts';
+import type { Role } from '../model/work.ts';
 
 /** What Node, the store's driver and the threads themselves take of an instance's memory. */
 const RESERVED_BYTES = 112 << 20;

@@ -1,11 +1,11 @@
 import type { MessagePort } from 'node:worker_threads';
-import type { Failure } from '../engine/failure.ts';
-import type { FlowState, Span } from '../engine/flow/state.ts';
-import type { FlowTask } from '../engine/flow/task.ts';
-import type { Batch } from '../engine/input/batch.ts';
-import type { Job } from '../jobs/job.ts';
-import type { Report } from '../jobs/ledger.ts';
-import type { LogLine } from '../jobs/log.ts';
+import type { Failure } from '../model/failure.ts';
+import type { Batch } from '../model/input.ts';
+import type { Job } from '../model/job.ts';
+import type { Report } from '../model/ledger.ts';
+import type { LogLine } from '../model/log.ts';
+import type { FlowState, Span } from '../model/planner-state.ts';
+import type { FlowTask } from '../model/task.ts';
 import type { StoreError } from '../store/store.ts';
 
 /** What a compute thread is started with. It has no store of its own, and no credentials. */

@@ -1,11 +1,11 @@
 import { EventEmitter, once } from 'node:events';
 import type { App } from '../app/app.ts';
-import { TASK_MS } from '../engine/flow/shares.ts';
-import type { Span } from '../engine/flow/state.ts';
-import { readBatch } from '../jobs/input-log.ts';
-import type { Job } from '../jobs/job.ts';
-import { type Attempt, jobFolder, type Ledger, type Report } from '../jobs/ledger.ts';
-import { type LogLine, logs } from '../jobs/log.ts';
+import { readBatch } from '../connectors/upload/input-log.ts';
+import type { Job } from '../model/job.ts';
+import { type Attempt, jobFolder, type Ledger, type Report } from '../model/ledger.ts';
+import { type LogLine, logs } from '../model/log.ts';
+import type { Span } from '../model/planner-state.ts';
+import { TASK_MS } from '../planner/shares.ts';
 import type { ComputeThread } from './compute-thread.ts';
 
 /** An attempt that has waited this long in all for its input hands in what it has, so that progress shows. */

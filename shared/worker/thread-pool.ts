@@ -1,5 +1,5 @@
 import type { App } from '../app/app.ts';
-import type { Job } from '../jobs/job.ts';
+import type { Job } from '../model/job.ts';
 import { formatSize } from '../platform/units.ts';
 import { ComputeThread, MEMORY_REMEDY, ownerOf } from './compute-thread.ts';
 

@@ -1,12 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { App, Stop } from '../app/app.ts';
-import { type Job, jobs, unfinished } from '../jobs/job.ts';
-import { type Attempt, type Ledger, ledgers, OUTGROWN, type Report, reportId, reports } from '../jobs/ledger.ts';
-import { events, inboxOf } from '../messages/queues.ts';
+import { type Job, jobs, unfinished } from '../model/job.ts';
+import { type Attempt, type Ledger, ledgers, OUTGROWN, type Report, reportId, reports } from '../model/ledger.ts';
+import { events, inboxOf } from '../model/messages.ts';
+import type { Role } from '../model/work.ts';
 import { coalesced } from '../platform/background.ts';
 import { messageOf } from '../platform/errors.ts';
-import type { Role } from '../scheduling/work.ts';
 import { RecordTooLarge } from '../store/store.ts';
 import { Heart } from './heartbeat.ts';
 import { RunningAttempt } from './running-attempt.ts';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { inspect } from '../../shared/blueprints/files/inspect.ts';
 import { readBlueprint } from '../../shared/blueprints/files/read.ts';
-import { BlueprintError } from '../../shared/blueprints/problems.ts';
+import { BlueprintError } from '../../shared/platform/validation/problems.ts';
 import { folderWith } from '../support/files.ts';
 
 /** Reads the first of the files as a blueprint. */

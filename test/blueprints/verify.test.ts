@@ -3,8 +3,8 @@ import { mapReduce, pipeline } from 'smelt-mapreduce';
 import { describe, expect, test } from 'vitest';
 import { builtinDescriptors } from '../../shared/blueprints/builtins/index.ts';
 import { describe as describeBlueprint, describePipeline } from '../../shared/blueprints/describe.ts';
-import { BlueprintError } from '../../shared/blueprints/problems.ts';
 import { parseDescriptor } from '../../shared/blueprints/submitted.ts';
+import { BlueprintError } from '../../shared/platform/validation/problems.ts';
 import { stepFile } from '../support/files.ts';
 import { problemsIn, read } from './reading.ts';
 

@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { jobs } from '../../shared/jobs/job.ts';
+import { jobs } from '../../shared/model/job.ts';
 import { BOOK, countWords, rowsOf } from '../support/books.ts';
 import { folderWith, stepFile } from '../support/files.ts';
 import { newMongoUri } from '../support/mongod.ts';

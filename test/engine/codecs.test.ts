@@ -1,15 +1,15 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { MemoryIo } from '../../shared/engine/io.ts';
-import { ByteReader, ByteWriter } from '../../shared/engine/rows/bytes.ts';
-import { keyEnd, readKey, writeKey } from '../../shared/engine/rows/key-codec.ts';
-import { writeNumberText } from '../../shared/engine/rows/number-text.ts';
-import { readBlocks } from '../../shared/engine/rows/run.ts';
-import { readValue, writeValue } from '../../shared/engine/rows/value-codec.ts';
-import { AppendingBuffer } from '../../shared/engine/tables/appending-buffer.ts';
-import { Merger } from '../../shared/engine/tables/merger.ts';
-import { Scratch } from '../../shared/engine/tables/scratch.ts';
-import { HEADER_BYTES, KeySorter } from '../../shared/engine/tables/sort.ts';
+import { ByteReader, ByteWriter } from '../../shared/columns/bytes.ts';
+import { keyEnd, readKey, writeKey } from '../../shared/columns/key-codec.ts';
+import { writeNumberText } from '../../shared/columns/number-text.ts';
+import { readValue, writeValue } from '../../shared/columns/value-codec.ts';
+import { AppendingBuffer } from '../../shared/shuffle/appending-buffer.ts';
+import { Merger } from '../../shared/shuffle/merger.ts';
+import { readBlocks } from '../../shared/shuffle/run.ts';
+import { Scratch } from '../../shared/shuffle/scratch.ts';
+import { HEADER_BYTES, KeySorter } from '../../shared/shuffle/sort.ts';
+import { MemoryIo } from '../../shared/store/blob-io.ts';
 import { keys, values } from './data.ts';
 
 const runs = { seed: 1, numRuns: 2000 };

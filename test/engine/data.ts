@@ -1,6 +1,6 @@
 // Arbitrary keys and values, rich in what storing or exporting them must treat with care.
 import fc from 'fast-check';
-import { Decimal } from '../../shared/engine/rows/data.ts';
+import { Decimal } from '../../shared/model/data.ts';
 
 const units = fc.constantFrom('\0', '\x01', '\x02', 'a', 'b', 'é', '\ufeff', '\ud7ff', '\ud83d', '\ude00', '\uffff');
 export const strings = fc.oneof(

@@ -2,7 +2,7 @@
 import { CsvBatches, mapReduce, pipeline, TokenCounter } from 'smelt-mapreduce';
 import { file, run } from 'smelt-mapreduce/testing';
 import { expect, test } from 'vitest';
-import { countLineEnds } from '../../shared/engine/input/lines.ts';
+import { countLineEnds } from '../../shared/formats/text/lines.ts';
 import { seededRandom } from '../../shared/platform/random.ts';
 import { pairsOf } from '../support/builtins.ts';
 

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { builtinDescriptor } from '../../shared/blueprints/builtins/index.ts';
-import { Flow } from '../../shared/engine/flow/flow.ts';
-import type { JobSpec } from '../../shared/engine/flow/rounds.ts';
-import { Rounds } from '../../shared/engine/flow/rounds.ts';
-import { LIGHT_WEIGHT } from '../../shared/engine/flow/weights.ts';
+import { Flow } from '../../shared/planner/flow.ts';
+import type { JobSpec } from '../../shared/planner/rounds.ts';
+import { Rounds } from '../../shared/planner/rounds.ts';
+import { LIGHT_WEIGHT } from '../../shared/planner/weights.ts';
 
 test("a shortage of memory gives tasks a whole worker only until the stream's round ends", () => {
   const job = { descriptor: builtinDescriptor('words'), params: {}, stream: true, skipBad: 0 } as JobSpec;

@@ -3,10 +3,10 @@ import { Decimal, mapReduce } from 'smelt-mapreduce';
 import { describe, expect, test } from 'vitest';
 import { stepsOf } from '../../shared/blueprints/load.ts';
 import { describeAlone } from '../../shared/blueprints/step.ts';
-import { runInProcess } from '../../shared/engine/in-process.ts';
-import { exportParts } from '../../shared/engine/rows/export.ts';
-import { findRows, readRows } from '../../shared/engine/rows/table.ts';
-import { cells, toJson } from '../../shared/engine/rows/text.ts';
+import { cells, toJson } from '../../shared/columns/text.ts';
+import { exportParts } from '../../shared/jobs/export.ts';
+import { runInProcess } from '../../shared/planner/in-process.ts';
+import { findRows, readRows } from '../../shared/shuffle/table.ts';
 import { keys, strings, values } from './data.ts';
 
 /** A result that holds these rows in this order. A seed spreads it over many runs and blocks. */

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { sharesOf } from '../../shared/engine/flow/shares.ts';
+import { sharesOf } from '../../shared/planner/shares.ts';
 
 const MB = 2 ** 20;
 

@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { MemoryIo, readWhole } from '../../shared/engine/io.ts';
-import { readBlocks } from '../../shared/engine/rows/run.ts';
-import { rowsOf } from '../../shared/engine/rows/table.ts';
-import { asCombiner } from '../../shared/engine/step.ts';
-import { CombiningTable } from '../../shared/engine/tables/combining-table.ts';
-import { KeyIds } from '../../shared/engine/tables/key-ids.ts';
-import { Scratch } from '../../shared/engine/tables/scratch.ts';
+import { CombiningTable } from '../../shared/operators/aggregate/combining-table.ts';
+import { KeyIds } from '../../shared/operators/aggregate/key-ids.ts';
+import { asCombiner } from '../../shared/operators/step.ts';
 import { seededRandom } from '../../shared/platform/random.ts';
+import { readBlocks } from '../../shared/shuffle/run.ts';
+import { Scratch } from '../../shared/shuffle/scratch.ts';
+import { rowsOf } from '../../shared/shuffle/table.ts';
+import { MemoryIo, readWhole } from '../../shared/store/blob-io.ts';
 import { keys } from './data.ts';
 
 test('keys get the same id only if they are equal', () => {

@@ -1,10 +1,10 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Flow } from '../../shared/engine/flow/flow.ts';
+import { entries, readInputState, receipts } from '../../shared/connectors/upload/input-log.ts';
 import { CREATION_MS, dropFoldedBatches, removeJob, sweepInputs } from '../../shared/jobs/cleanup.ts';
-import { entries, readInputState, receipts } from '../../shared/jobs/input-log.ts';
-import { jobs, unfinished } from '../../shared/jobs/job.ts';
-import { ledgers } from '../../shared/jobs/ledger.ts';
 import { pin, readPins } from '../../shared/jobs/pins.ts';
+import { jobs, unfinished } from '../../shared/model/job.ts';
+import { ledgers } from '../../shared/model/ledger.ts';
+import { Flow } from '../../shared/planner/flow.ts';
 import { MAX_BLOB_BYTES, type Store } from '../../shared/store/store.ts';
 import { intercepted } from '../reducer/support.ts';
 import { describeStores } from '../support/stores.ts';

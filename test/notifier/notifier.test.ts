@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { startNotifier } from '../../notifier/server.ts';
 import { removeJob } from '../../shared/jobs/cleanup.ts';
 import { issueTicket, readSigningKey } from '../../shared/jobs/tickets.ts';
-import { progress } from '../../shared/messages/queues.ts';
+import { progress } from '../../shared/model/messages.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { testStore } from '../support/stores.ts';
 import { type TestWeb, testApp, testWeb } from '../support/web.ts';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { joinElection, type Term } from '../../reducer/election.ts';
-import { CLUSTER, leases } from '../../shared/jobs/leader.ts';
+import { CLUSTER, leases } from '../../shared/model/leader.ts';
 import { StoreError } from '../../shared/store/store.ts';
 import { describeStores, newBinding, testStore } from '../support/stores.ts';
 import { Gate, intercepted, reducerApp } from './support.ts';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { jobs, unfinished } from '../../shared/jobs/job.ts';
-import { ledgers, reportId, reports } from '../../shared/jobs/ledger.ts';
 import { stopJob } from '../../shared/jobs/stop.ts';
+import { jobs, unfinished } from '../../shared/model/job.ts';
+import { ledgers, reportId, reports } from '../../shared/model/ledger.ts';
 import { StoreError } from '../../shared/store/store.ts';
 import { describeStores, testStore } from '../support/stores.ts';
 import { announceMapper, finished, Gate, intercepted, ledgerOf, report, startLeader, submit } from './support.ts';

@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { joinElection } from '../../reducer/election.ts';
 import { lead } from '../../reducer/leader.ts';
-import { CLUSTER, leases } from '../../shared/jobs/leader.ts';
 import { NO_LEADER, readStatus } from '../../shared/jobs/status.ts';
+import { CLUSTER, leases } from '../../shared/model/leader.ts';
 import { testStore } from '../support/stores.ts';
 import { announceMapper, intercepted, reducerApp, submit } from './support.ts';
 

@@ -1,8 +1,8 @@
 import { onTestFinished } from 'vitest';
 import { lead } from '../../reducer/leader.ts';
-import { type Ledger, ledgers, type Report, reportId, reports } from '../../shared/jobs/ledger.ts';
-import { type Heartbeat, heartbeats } from '../../shared/jobs/worker.ts';
-import { events } from '../../shared/messages/queues.ts';
+import { type Heartbeat, heartbeats } from '../../shared/model/heartbeat.ts';
+import { type Ledger, ledgers, type Report, reportId, reports } from '../../shared/model/ledger.ts';
+import { events } from '../../shared/model/messages.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { testApp, testWeb } from '../support/web.ts';
 

@@ -1,13 +1,13 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { KEPT_LOG_RECORDS, sweepJob, trimLog } from '../../reducer/sweep-job.ts';
 import { Sweeper } from '../../reducer/sweeper.ts';
-import { Flow } from '../../shared/engine/flow/flow.ts';
-import { jobs, unfinished } from '../../shared/jobs/job.ts';
-import { CLUSTER, rosters } from '../../shared/jobs/leader.ts';
-import { ledgers } from '../../shared/jobs/ledger.ts';
-import { logs } from '../../shared/jobs/log.ts';
 import { pin } from '../../shared/jobs/pins.ts';
-import { heartbeats } from '../../shared/jobs/worker.ts';
+import { heartbeats } from '../../shared/model/heartbeat.ts';
+import { jobs, unfinished } from '../../shared/model/job.ts';
+import { CLUSTER, rosters } from '../../shared/model/leader.ts';
+import { ledgers } from '../../shared/model/ledger.ts';
+import { logs } from '../../shared/model/log.ts';
+import { Flow } from '../../shared/planner/flow.ts';
 import { describeStores, testStore } from '../support/stores.ts';
 import { announceMapper, intercepted, reducerApp, submit } from './support.ts';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { BALANCERS } from '../../shared/jobs/job.ts';
+import { BALANCERS } from '../../shared/model/job.ts';
 import { Ranking } from '../../shared/scheduling/ranking.ts';
 import { Cluster, task, tasks } from './cluster.ts';
 

@@ -1,9 +1,9 @@
-import type { Failure } from '../../shared/engine/failure.ts';
-import type { Balancer } from '../../shared/jobs/job.ts';
+import type { Failure } from '../../shared/model/failure.ts';
+import type { Balancer } from '../../shared/model/job.ts';
+import type { Task, Work } from '../../shared/model/work.ts';
 import type { Beat } from '../../shared/scheduling/membership.ts';
 import { type Effect, Reactor, type ReactorEvent, type ReactorOptions } from '../../shared/scheduling/reactor.ts';
 import type { Schedule } from '../../shared/scheduling/running.ts';
-import type { Task, Work } from '../../shared/scheduling/work.ts';
 
 export const task = (id: string, more: Partial<Task> = {}): Task => ({
   id,

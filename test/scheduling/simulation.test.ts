@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { BALANCERS } from '../../shared/jobs/job.ts';
+import { BALANCERS } from '../../shared/model/job.ts';
 import { seededRandom } from '../../shared/platform/random.ts';
 import { readScenario } from '../../shared/scheduling/simulation/scenario.ts';
 import { simulate } from '../../shared/scheduling/simulation/simulate.ts';

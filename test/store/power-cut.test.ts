@@ -4,10 +4,10 @@ import { uptime } from 'node:os';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { leases } from '../../shared/jobs/leader.ts';
-import { ledgers, reports } from '../../shared/jobs/ledger.ts';
 import { pins } from '../../shared/jobs/pins.ts';
-import { heartbeats } from '../../shared/jobs/worker.ts';
+import { heartbeats } from '../../shared/model/heartbeat.ts';
+import { leases } from '../../shared/model/leader.ts';
+import { ledgers, reports } from '../../shared/model/ledger.ts';
 import { newBinding, testStore } from '../support/stores.ts';
 import { listen, news, upTo } from './listen.ts';
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { INPUTS_FOLDER } from '../../shared/jobs/input-log.ts';
-import { jobs } from '../../shared/jobs/job.ts';
-import { ledgers } from '../../shared/jobs/ledger.ts';
+import { INPUTS_FOLDER } from '../../shared/connectors/upload/input-log.ts';
+import { jobs } from '../../shared/model/job.ts';
+import { ledgers } from '../../shared/model/ledger.ts';
 import { MAX_BLOB_BYTES, type Store, StoreError } from '../../shared/store/store.ts';
 import { announceMapper, finished, ledgerOf, report, startLeader, submit } from '../reducer/support.ts';
 import { testStore } from '../support/stores.ts';

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { readInputState } from '../../shared/jobs/input-log.ts';
-import { jobs } from '../../shared/jobs/job.ts';
+import { readInputState } from '../../shared/connectors/upload/input-log.ts';
+import { jobs } from '../../shared/model/job.ts';
 import { readExtent } from '../../shared/store/extent.ts';
 import { MAX_BLOB_BYTES, StoreError } from '../../shared/store/store.ts';
 import { ExtentWriter } from '../../web/input/extent-writer.ts';

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { SOURCE_PARAMS } from '../../shared/blueprints/step.ts';
-import { entries, entryId } from '../../shared/jobs/input-log.ts';
-import { jobs } from '../../shared/jobs/job.ts';
+import { entries, entryId } from '../../shared/connectors/upload/input-log.ts';
+import { jobs } from '../../shared/model/job.ts';
 import { readExtent } from '../../shared/store/extent.ts';
 import { testStore } from '../support/stores.ts';
 import { descriptorWith, putAsset, sha256, ship, storedBatch, testWeb } from '../support/web.ts';

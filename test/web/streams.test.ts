@@ -1,10 +1,10 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { readInputState } from '../../shared/connectors/upload/input-log.ts';
 import { removeJob } from '../../shared/jobs/cleanup.ts';
 import { newJobId } from '../../shared/jobs/id.ts';
-import { readInputState } from '../../shared/jobs/input-log.ts';
-import { requests } from '../../shared/jobs/job.ts';
+import { requests } from '../../shared/model/job.ts';
 import { StoreError } from '../../shared/store/store.ts';
 import { digest } from '../../web/api/make-once.ts';
 import { describeStores } from '../support/stores.ts';

@@ -1,14 +1,14 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod/mini';
 import { builtinDescriptor, builtinDescriptors } from '../../shared/blueprints/builtins/index.ts';
-import { quote } from '../../shared/blueprints/problems.ts';
-import { suggest } from '../../shared/blueprints/suggest.ts';
 import { NAME } from '../../shared/blueprints/verify.ts';
 import type { BlueprintListing } from '../../shared/jobs/answers.ts';
 import { assetFolder, assets, published, type ShippedBlueprint, useAsset } from '../../shared/jobs/assets.ts';
 import { freshName } from '../../shared/jobs/id.ts';
-import type { Job } from '../../shared/jobs/job.ts';
+import type { Job } from '../../shared/model/job.ts';
 import { formatSize } from '../../shared/platform/units.ts';
+import { quote } from '../../shared/platform/validation/problems.ts';
+import { suggest } from '../../shared/platform/validation/suggest.ts';
 import { type Extent, readExtent } from '../../shared/store/extent.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { update } from '../../shared/store/update.ts';

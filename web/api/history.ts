@@ -1,7 +1,7 @@
 import type { JobPage, LogPage } from '../../shared/jobs/answers.ts';
-import { jobs } from '../../shared/jobs/job.ts';
-import { logs } from '../../shared/jobs/log.ts';
 import { type JobState, type JobSummary, readJobRecords, summaryOf } from '../../shared/jobs/view.ts';
+import { jobs } from '../../shared/model/job.ts';
+import { logs } from '../../shared/model/log.ts';
 import type { Store } from '../../shared/store/store.ts';
 
 const JOBS_AT_ONCE = 50;

@@ -1,8 +1,8 @@
 import type { App } from '../../shared/app/app.ts';
 import { JOB_ID } from '../../shared/jobs/id.ts';
-import { type Job, jobs, unfinished } from '../../shared/jobs/job.ts';
-import { type Ledger, ledgers } from '../../shared/jobs/ledger.ts';
-import { events } from '../../shared/messages/queues.ts';
+import { type Job, jobs, unfinished } from '../../shared/model/job.ts';
+import { type Ledger, ledgers } from '../../shared/model/ledger.ts';
+import { events } from '../../shared/model/messages.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { Problem } from './problem.ts';
 

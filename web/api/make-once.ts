@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { releaseClaim, removeJob } from '../../shared/jobs/cleanup.ts';
-import { type Claim, type Job, jobs, requests } from '../../shared/jobs/job.ts';
+import { type Claim, type Job, jobs, requests } from '../../shared/model/job.ts';
 import { update } from '../../shared/store/update.ts';
 import { tellLeader } from './job-records.ts';
 import { Problem } from './problem.ts';

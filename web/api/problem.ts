@@ -1,9 +1,9 @@
 import { STATUS_CODES } from 'node:http';
 import type { ErrorRequestHandler } from 'express';
-import { BlueprintError, ParamError } from '../../shared/blueprints/problems.ts';
 import type { ProblemDetails } from '../../shared/jobs/answers.ts';
 import { LINGER_MS } from '../../shared/platform/listen.ts';
 import type { Logger } from '../../shared/platform/log.ts';
+import { BlueprintError, ParamError } from '../../shared/platform/validation/problems.ts';
 import { StoreError } from '../../shared/store/store.ts';
 
 /** A refusal. The message gives the cause, then the remedy. */

@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events';
-import { progress } from '../../shared/messages/queues.ts';
+import { progress } from '../../shared/model/messages.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { Problem } from './problem.ts';
 

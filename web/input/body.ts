@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
-import { type Descriptor, inputsOf } from '../../shared/blueprints/descriptor.ts';
-import type { InputFile } from '../../shared/engine/input/batch.ts';
+import { type Descriptor, inputsOf } from '../../shared/model/descriptor.ts';
+import type { InputFile } from '../../shared/model/input.ts';
 import { free } from '../../shared/platform/free.ts';
 import { Problem } from '../api/problem.ts';
 

@@ -1,6 +1,6 @@
-import type { InputFile } from '../../shared/engine/input/batch.ts';
+import type { FileTable } from '../../shared/connectors/upload/input-log.ts';
 import { freshName } from '../../shared/jobs/id.ts';
-import type { FileTable } from '../../shared/jobs/input-log.ts';
+import type { InputFile } from '../../shared/model/input.ts';
 import { writeExtent } from '../../shared/store/extent.ts';
 import type { Blobs } from '../../shared/store/store.ts';
 import { Problem } from '../api/problem.ts';

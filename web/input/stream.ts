@@ -1,7 +1,5 @@
 // The input of a stream: each batch is accepted by creating the next entry of the log, which never changes.
 import { crc32 } from 'node:zlib';
-import type { BatchReceipt } from '../../shared/jobs/answers.ts';
-import { CREATION_MS, removeJob } from '../../shared/jobs/cleanup.ts';
 import {
   type Content,
   type Entry,
@@ -11,8 +9,10 @@ import {
   type Receipt,
   readLastEntry,
   receipts,
-} from '../../shared/jobs/input-log.ts';
-import { type Job, jobs } from '../../shared/jobs/job.ts';
+} from '../../shared/connectors/upload/input-log.ts';
+import type { BatchReceipt } from '../../shared/jobs/answers.ts';
+import { CREATION_MS, removeJob } from '../../shared/jobs/cleanup.ts';
+import { type Job, jobs } from '../../shared/model/job.ts';
 import { settingVariable } from '../../shared/platform/settings.ts';
 import { formatSize } from '../../shared/platform/units.ts';
 import type { Store } from '../../shared/store/store.ts';

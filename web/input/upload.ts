@@ -1,12 +1,19 @@
 // The input of a job that is not a stream: one entry, rewritten by compare-and-swap while its batch arrives.
 
 import type { App } from '../../shared/app/app.ts';
-import { type Failure, storeFailure } from '../../shared/engine/failure.ts';
-import type { InputFile } from '../../shared/engine/input/batch.ts';
+import {
+  type Arrival,
+  type Content,
+  type Entry,
+  entries,
+  entryId,
+  inputFolder,
+} from '../../shared/connectors/upload/input-log.ts';
 import { freshName } from '../../shared/jobs/id.ts';
-import { type Arrival, type Content, type Entry, entries, entryId, inputFolder } from '../../shared/jobs/input-log.ts';
-import type { Job } from '../../shared/jobs/job.ts';
 import { stopJob } from '../../shared/jobs/stop.ts';
+import { type Failure, storeFailure } from '../../shared/model/failure.ts';
+import type { InputFile } from '../../shared/model/input.ts';
+import type { Job } from '../../shared/model/job.ts';
 import type { Extent } from '../../shared/store/extent.ts';
 import { admitInPlace, type StampedFile } from '../../shared/store/local-file.ts';
 import { isStoreFull, type Stored, StoreError, type Version } from '../../shared/store/store.ts';

@@ -1,6 +1,6 @@
-import { type Descriptor, inputsOf, type Param, type ParamValue } from '../../shared/blueprints/descriptor.ts';
 import { formatParam } from '../../shared/blueprints/params.ts';
-import { BALANCERS, type Job } from '../../shared/jobs/job.ts';
+import { type Descriptor, inputsOf, type Param, type ParamValue } from '../../shared/model/descriptor.ts';
+import { BALANCERS, type Job } from '../../shared/model/job.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { listBlueprints } from '../api/blueprints.ts';
 import { readLedger } from '../api/job-records.ts';

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import express, { type ErrorRequestHandler, type Request, type RequestHandler, Router } from 'express';
 import type { App } from '../../shared/app/app.ts';
-import type { Job } from '../../shared/jobs/job.ts';
 import { type JobView, readJobRecords, viewOf } from '../../shared/jobs/view.ts';
+import type { Job } from '../../shared/model/job.ts';
 import { findJob } from '../api/job-records.ts';
 import { Problem, problemOf } from '../api/problem.ts';
 import type { Access } from '../auth.ts';

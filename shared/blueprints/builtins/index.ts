@@ -1,5 +1,5 @@
+import type { Descriptor } from '../../model/descriptor.ts';
 import type { StepBlueprint } from '../definition.ts';
-import type { Descriptor } from '../descriptor.ts';
 import { describeAlone } from '../step.ts';
 import accessLog from './access-log.ts';
 import grep from './grep.ts';

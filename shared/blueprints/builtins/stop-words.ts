@@ -1,6 +1,6 @@
 import * as stopword from 'stopword';
-import { Misread } from '../../engine/failure.ts';
-import { closest } from '../suggest.ts';
+import { Misread } from '../../model/failure.ts';
+import { closest } from '../../platform/validation/suggest.ts';
 
 /** The package names its lists by three-letter codes. People know `en` better than `eng`, so either will do. */
 const canonical = (code: string): string => new Intl.Locale(code.slice(0, 3)).language;

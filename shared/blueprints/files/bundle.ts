@@ -1,11 +1,11 @@
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { BuildFailure, BuildOptions, Message, Plugin } from 'esbuild';
+import { assertNoProblems, BlueprintError, type Problem } from '../../platform/validation/problems.ts';
+import { suggest } from '../../platform/validation/suggest.ts';
 import { BUNDLE_ROOT, type BundledFiles, FILES_COMMENT } from '../bundled-files.ts';
 import * as api from '../index.ts';
 import { PACKAGE } from '../load.ts';
-import { assertNoProblems, BlueprintError, type Problem } from '../problems.ts';
-import { suggest } from '../suggest.ts';
 import { modulePaths, pathDefinitions } from './module-paths.ts';
 import { checkUtf8 } from './utf8.ts';
 

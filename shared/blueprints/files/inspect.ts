@@ -1,9 +1,9 @@
 import { join } from 'node:path';
+import type { Descriptor, StepDescriptor } from '../../model/descriptor.ts';
+import { BlueprintError, type Problem, refuse } from '../../platform/validation/problems.ts';
 import { describe, isBlueprint } from '../describe.ts';
-import type { Descriptor, StepDescriptor } from '../descriptor.ts';
 import { evaluate } from '../load.ts';
 import type { Blueprint } from '../pipeline.ts';
-import { BlueprintError, type Problem, refuse } from '../problems.ts';
 import { packageThatThrew, userFrames } from '../stack.ts';
 import { describeStep } from '../step.ts';
 

@@ -1,6 +1,6 @@
 import { readdirSync, statSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
-import { closest } from '../suggest.ts';
+import { closest } from '../../platform/validation/suggest.ts';
 
 /** For a path that leads nowhere from `folder`: the question that names the file probably meant, if there is one. */
 export function nearbyFile(folder: string, path: string): string | undefined {

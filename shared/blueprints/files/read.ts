@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { basename, dirname, isAbsolute, resolve } from 'node:path';
+import type { Descriptor } from '../../model/descriptor.ts';
+import { isObject, isText } from '../../platform/validation/options.ts';
+import { assertNoProblems, BlueprintError, type Problem, quote } from '../../platform/validation/problems.ts';
 import { builtins } from '../builtins/index.ts';
 import { describePipeline } from '../describe.ts';
-import type { Descriptor } from '../descriptor.ts';
-import { isObject, isText } from '../options.ts';
-import { assertNoProblems, BlueprintError, type Problem, quote } from '../problems.ts';
 import { bundleFile, bundleSteps } from './bundle.ts';
 import type { Inspection, InspectRequest } from './inspect.ts';
 import { nearbyFile } from './nearby.ts';
@@ -71,7 +71,7 @@ function locateInScript(problem: Problem): Problem {
 }
 
 async function readPipeline(file: string, inspector: Inspector): Promise<Built> {
-  const { parseYaml } = await import('./yaml.ts');
+  const { parseYaml } = await import('../../platform/validation/yaml.ts');
   const { value, locate } = parseYaml(file, readUtf8(file));
   const [name, folder] = [nameOf(file), dirname(file)];
   const problems: Problem[] = [];

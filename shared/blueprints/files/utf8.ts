@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync } from 'node:fs';
-import { assertNoProblems, type Problem } from '../problems.ts';
+import { assertNoProblems, type Problem } from '../../platform/validation/problems.ts';
 
 /** A file in another encoding would be read with its accents damaged, and so give a wrong result. */
 export function checkUtf8(file: string, bytes: Buffer): Problem[] {

@@ -1,10 +1,10 @@
-import type { MemoryFile } from '../../engine/in-process.ts';
-import type { Value } from '../../engine/rows/data.ts';
-import { toJson } from '../../engine/rows/text.ts';
-import { type Descriptor, inputsOf } from '../descriptor.ts';
-import { isText } from '../options.ts';
-import { quote, refuse } from '../problems.ts';
-import { suggest } from '../suggest.ts';
+import { toJson } from '../../columns/text.ts';
+import type { Value } from '../../model/data.ts';
+import { type Descriptor, inputsOf } from '../../model/descriptor.ts';
+import type { MemoryFile } from '../../planner/in-process.ts';
+import { isText } from '../../platform/validation/options.ts';
+import { quote, refuse } from '../../platform/validation/problems.ts';
+import { suggest } from '../../platform/validation/suggest.ts';
 
 export class TestFile {
   constructor(

@@ -1,6 +1,6 @@
 import { AsyncLocalStorage, createHook } from 'node:async_hooks';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { PendingWork } from '../../engine/tasks/pending-work.ts';
+import type { PendingWork } from '../../operators/user-code/pending-work.ts';
 import { readSettings } from '../../platform/settings.ts';
 
 /** These keep Node alive for as long as they are referenced. Pipes are left out, because `console.log` opens one. */

@@ -1,10 +1,10 @@
-import type { Progress } from '../../engine/flow/progress.ts';
-import { type InProcessJob, runInProcess } from '../../engine/in-process.ts';
-import type { Row } from '../../engine/rows/data.ts';
-import { type Descriptor, type ParamValue, resultsOf, type Topic } from '../descriptor.ts';
+import type { Row } from '../../model/data.ts';
+import { type Descriptor, type ParamValue, resultsOf, type Topic } from '../../model/descriptor.ts';
+import { type InProcessJob, runInProcess } from '../../planner/in-process.ts';
+import type { Progress } from '../../planner/progress.ts';
+import { assertNoProblems } from '../../platform/validation/problems.ts';
 import { stepsOf } from '../load.ts';
 import { resolveParams } from '../params.ts';
-import { assertNoProblems } from '../problems.ts';
 import { userStack } from '../stack.ts';
 import { checkMounts } from '../verify.ts';
 import { areValues, byTopic, filesOf, type TestInput } from './input.ts';

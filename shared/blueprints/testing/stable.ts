@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Row } from '../../engine/rows/data.ts';
-import { toJson } from '../../engine/rows/text.ts';
+import { toJson } from '../../columns/text.ts';
+import type { Row } from '../../model/data.ts';
 import type { TestInput } from './input.ts';
 import { type Outcome, runLoaded, type TestOptions } from './run.ts';
 import { load, type Subject } from './subject.ts';

@@ -1,13 +1,13 @@
 import { fileURLToPath } from 'node:url';
+import type { Descriptor } from '../../model/descriptor.ts';
+import { assertNoProblems, quote, refuse } from '../../platform/validation/problems.ts';
+import { suggest } from '../../platform/validation/suggest.ts';
 import { builtinDescriptor, builtins } from '../builtins/index.ts';
 import { describe, isBlueprint } from '../describe.ts';
-import type { Descriptor } from '../descriptor.ts';
 import { inspect } from '../files/inspect.ts';
 import { readBlueprint } from '../files/read.ts';
 import { type BundleExports, evaluate } from '../load.ts';
 import type { Blueprint } from '../pipeline.ts';
-import { assertNoProblems, quote, refuse } from '../problems.ts';
-import { suggest } from '../suggest.ts';
 
 /** What to test: a blueprint, a built-in's name, or the path of a `.ts`, `.js` or `.yml` file. */
 export type Subject = Blueprint | string | URL;

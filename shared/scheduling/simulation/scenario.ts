@@ -1,9 +1,9 @@
-import { parseYaml } from '../../blueprints/files/yaml.ts';
-import { isObject } from '../../blueprints/options.ts';
-import { assertNoProblems, type Path, type Problem, quote } from '../../blueprints/problems.ts';
-import { suggest } from '../../blueprints/suggest.ts';
-import { BALANCERS } from '../../jobs/job.ts';
+import { BALANCERS } from '../../model/job.ts';
 import { parseDuration, parseSize } from '../../platform/units.ts';
+import { isObject } from '../../platform/validation/options.ts';
+import { assertNoProblems, type Path, type Problem, quote } from '../../platform/validation/problems.ts';
+import { suggest } from '../../platform/validation/suggest.ts';
+import { parseYaml } from '../../platform/validation/yaml.ts';
 
 /** A value is drawn evenly from between the two, both included. */
 export type Spread = readonly [least: number, most: number];

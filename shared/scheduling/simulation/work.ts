@@ -1,4 +1,4 @@
-import type { Outlook, Role, Task, Work } from '../work.ts';
+import type { Outlook, Role, Task, Work } from '../../model/work.ts';
 import type { JobScenario, Spread } from './scenario.ts';
 
 /** A job's tasks, drawn once so that every leader finds the same. */

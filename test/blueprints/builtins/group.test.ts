@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { Decimal } from '../../../shared/engine/rows/data.ts';
+import { Decimal } from '../../../shared/model/data.ts';
 import { filesOf, pairsOf, refusalOf, runBuiltin } from '../../support/builtins.ts';
 
 const SUM = { by: 'k', sum: 'v' };

@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { countLineEnds } from '../../../shared/engine/input/lines.ts';
+import { countLineEnds } from '../../../shared/formats/text/lines.ts';
 import { load, placedRecords, records } from './support.ts';
 
 const LINES = { records: 'lines' } as const;

@@ -1,11 +1,11 @@
 import { crc32, deflateRawSync } from 'node:zlib';
 import { pack } from 'tar-stream';
-import { BadRecord } from '../../../shared/engine/failure.ts';
-import type { Format } from '../../../shared/engine/input/format.ts';
-import { prepare } from '../../../shared/engine/input/prepare.ts';
-import { readRecords } from '../../../shared/engine/input/records.ts';
-import { ChunkLoader, readSpan } from '../../../shared/engine/input/span.ts';
-import { MemoryIo, writeWhole } from '../../../shared/engine/io.ts';
+import { prepare } from '../../../shared/connectors/upload/prepare.ts';
+import { ChunkLoader, readSpan } from '../../../shared/connectors/upload/span.ts';
+import { readRecords } from '../../../shared/formats/records.ts';
+import { BadRecord } from '../../../shared/model/failure.ts';
+import type { Format } from '../../../shared/model/input-options.ts';
+import { MemoryIo, writeWhole } from '../../../shared/store/blob-io.ts';
 import { type Files, filesOf } from '../../support/builtins.ts';
 import { filesOnApps, recordsOnApps } from './on-apps.ts';
 

@@ -1,8 +1,8 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import type { Failure } from '../../../shared/engine/failure.ts';
-import { prepare } from '../../../shared/engine/input/prepare.ts';
-import { MemoryIo, writeWhole } from '../../../shared/engine/io.ts';
+import { prepare } from '../../../shared/connectors/upload/prepare.ts';
+import type { Failure } from '../../../shared/model/failure.ts';
+import { MemoryIo, writeWhole } from '../../../shared/store/blob-io.ts';
 import { type Files, filesOf, runBuiltin } from '../../support/builtins.ts';
 import { tar, zip } from './support.ts';
 

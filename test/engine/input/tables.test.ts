@@ -1,12 +1,12 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { firstOpenLine } from '../../../shared/engine/input/csv-quotes.ts';
-import { CsvSplitter } from '../../../shared/engine/input/csv-splitter.ts';
-import { parseJson } from '../../../shared/engine/input/json.ts';
-import { readNumber } from '../../../shared/engine/input/number.ts';
-import { LIMBS, NO_LIMBS, NumberColumn, unitsOf } from '../../../shared/engine/input/number-column.ts';
-import { toJson } from '../../../shared/engine/rows/text.ts';
+import { readNumber } from '../../../shared/columns/number.ts';
+import { LIMBS, NO_LIMBS, NumberColumn, unitsOf } from '../../../shared/columns/number-column.ts';
+import { toJson } from '../../../shared/columns/text.ts';
+import { firstOpenLine } from '../../../shared/formats/csv/quotes.ts';
+import { CsvSplitter } from '../../../shared/formats/csv/splitter.ts';
+import { parseJson } from '../../../shared/formats/json/parse.ts';
 import { everyChunkSize } from '../../support/builtins.ts';
 import { placedRecords, records } from './support.ts';
 

@@ -1,6 +1,6 @@
-import { quote } from '../../../shared/blueprints/problems.ts';
 import { NAME } from '../../../shared/blueprints/verify.ts';
 import { published, useAsset } from '../../../shared/jobs/assets.ts';
+import { quote } from '../../../shared/platform/validation/problems.ts';
 import { bytesOf, declaredBytes } from '../../input/body.ts';
 import { checkShipped, HASH, listBlueprints, publish, shippedSchema, storeAsset } from '../blueprints.ts';
 import { Problem } from '../problem.ts';

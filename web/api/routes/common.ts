@@ -1,6 +1,6 @@
-import { type Job, jobs } from '../../../shared/jobs/job.ts';
-import type { Ledger } from '../../../shared/jobs/ledger.ts';
 import { hasEnded, type JobView, viewOf, withEntries } from '../../../shared/jobs/view.ts';
+import { type Job, jobs } from '../../../shared/model/job.ts';
+import type { Ledger } from '../../../shared/model/ledger.ts';
 import { noSuchJob, readLedger } from '../job-records.ts';
 import { type Call, fileName, flag, option, text } from '../route.ts';
 

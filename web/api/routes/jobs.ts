@@ -1,8 +1,8 @@
 import { removeJob } from '../../../shared/jobs/cleanup.ts';
-import type { Job } from '../../../shared/jobs/job.ts';
 import { stopJob } from '../../../shared/jobs/stop.ts';
 import { hasEnded, JOB_STATES } from '../../../shared/jobs/view.ts';
-import { progress } from '../../../shared/messages/queues.ts';
+import type { Job } from '../../../shared/model/job.ts';
+import { progress } from '../../../shared/model/messages.ts';
 import { isStoreFull } from '../../../shared/store/store.ts';
 import { BODY_TYPES, type Body, declaredBytes, rawParts, readBody } from '../../input/body.ts';
 import { startStream } from '../../input/stream.ts';

@@ -1,8 +1,8 @@
-import { ByteWriter } from '../../../shared/engine/rows/bytes.ts';
-import type { Value } from '../../../shared/engine/rows/data.ts';
-import { toJson } from '../../../shared/engine/rows/text.ts';
+import { ByteWriter } from '../../../shared/columns/bytes.ts';
+import { toJson } from '../../../shared/columns/text.ts';
 import type { RowPage } from '../../../shared/jobs/answers.ts';
-import type { Job } from '../../../shared/jobs/job.ts';
+import type { Value } from '../../../shared/model/data.ts';
+import type { Job } from '../../../shared/model/job.ts';
 import { findJob } from '../job-records.ts';
 import { exportRows, inPieces, turnsFor } from '../read-turns.ts';
 import { hiddenKeys, readRowPage, withCompleteResult, withResult } from '../results.ts';

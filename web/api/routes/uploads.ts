@@ -1,9 +1,9 @@
 // The core of tus 1.0.0, with deferred length. Measured on a 550 MB upload, @tus/server took 60% more CPU than reading
 // the request directly, because it passes each chunk through web streams.
 import * as z from 'zod/mini';
-import type { InputFile } from '../../../shared/engine/input/batch.ts';
-import { type Content, type Entry, entries, entryId, readBatch } from '../../../shared/jobs/input-log.ts';
-import type { Job } from '../../../shared/jobs/job.ts';
+import { type Content, type Entry, entries, entryId, readBatch } from '../../../shared/connectors/upload/input-log.ts';
+import type { InputFile } from '../../../shared/model/input.ts';
+import type { Job } from '../../../shared/model/job.ts';
 import type { Stored } from '../../../shared/store/store.ts';
 import { chooseInput, declaredBytes, passingBytesOf } from '../../input/body.ts';
 import { addInPlace, checkWanted, overtaken, resume, startResumable } from '../../input/upload.ts';

@@ -1,6 +1,6 @@
 import { Graph, layout } from '@dagrejs/dagre';
-import type { Descriptor } from '../../../shared/blueprints/descriptor.ts';
-import type { Progress } from '../../../shared/engine/flow/progress.ts';
+import type { Descriptor } from '../../../shared/model/descriptor.ts';
+import type { Progress } from '../../../shared/planner/progress.ts';
 import { formatSize } from '../../../shared/platform/units.ts';
 import { plural, shorten } from '../format.ts';
 import type { Box } from './cloud.ts';

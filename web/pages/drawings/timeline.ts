@@ -1,4 +1,4 @@
-import type { EndedAttempt } from '../../../shared/jobs/ledger.ts';
+import type { EndedAttempt } from '../../../shared/model/ledger.ts';
 import { formatDuration } from '../../../shared/platform/units.ts';
 import { plural } from '../format.ts';
 import { percentOf, type Span } from './bars.ts';

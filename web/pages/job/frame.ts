@@ -1,6 +1,6 @@
-import { inputsOf, resultsOf } from '../../../shared/blueprints/descriptor.ts';
-import type { Failure } from '../../../shared/engine/failure.ts';
 import { hasEnded, type JobSummary, type JobView } from '../../../shared/jobs/view.ts';
+import { inputsOf, resultsOf } from '../../../shared/model/descriptor.ts';
+import type { Failure } from '../../../shared/model/failure.ts';
 import { formatDuration, formatSize } from '../../../shared/platform/units.ts';
 import { count, percent } from '../format.ts';
 

@@ -1,7 +1,7 @@
-import { resultsOf } from '../../../shared/blueprints/descriptor.ts';
-import { toText } from '../../../shared/engine/rows/text.ts';
-import type { Job } from '../../../shared/jobs/job.ts';
+import { toText } from '../../../shared/columns/text.ts';
 import type { JobView } from '../../../shared/jobs/view.ts';
+import { resultsOf } from '../../../shared/model/descriptor.ts';
+import type { Job } from '../../../shared/model/job.ts';
 import type { Store } from '../../../shared/store/store.ts';
 import { turnsFor } from '../../api/read-turns.ts';
 import { withResult } from '../../api/results.ts';

@@ -1,9 +1,9 @@
 import { builtinDescriptor } from '../../../shared/blueprints/builtins/index.ts';
 import type { WordParams } from '../../../shared/blueprints/builtins/word-rule.ts';
-import type { Table } from '../../../shared/engine/rows/table.ts';
-import { cells } from '../../../shared/engine/rows/text.ts';
+import { cells } from '../../../shared/columns/text.ts';
 import { JOB_ID } from '../../../shared/jobs/id.ts';
 import { hasEnded, type JobView, readJobView } from '../../../shared/jobs/view.ts';
+import type { Table } from '../../../shared/shuffle/table.ts';
 import type { Blobs, Store } from '../../../shared/store/store.ts';
 import { readLedger } from '../../api/job-records.ts';
 import { Problem } from '../../api/problem.ts';

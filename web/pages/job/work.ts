@@ -1,5 +1,5 @@
-import { type LogLine, logs } from '../../../shared/jobs/log.ts';
 import type { JobView } from '../../../shared/jobs/view.ts';
+import { type LogLine, logs } from '../../../shared/model/log.ts';
 import { formatDuration, formatSize } from '../../../shared/platform/units.ts';
 import type { Store } from '../../../shared/store/store.ts';
 import { drawGraph } from '../drawings/graph.ts';

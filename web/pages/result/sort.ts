@@ -1,9 +1,9 @@
-import { ByteWriter } from '../../../shared/engine/rows/bytes.ts';
-import type { Key, Row } from '../../../shared/engine/rows/data.ts';
-import { writeKey } from '../../../shared/engine/rows/key-codec.ts';
-import { BlockCursor } from '../../../shared/engine/rows/run.ts';
-import { rowAt, type Table, tableBlocks } from '../../../shared/engine/rows/table.ts';
-import { cells } from '../../../shared/engine/rows/text.ts';
+import { ByteWriter } from '../../../shared/columns/bytes.ts';
+import { writeKey } from '../../../shared/columns/key-codec.ts';
+import { cells } from '../../../shared/columns/text.ts';
+import type { Key, Row } from '../../../shared/model/data.ts';
+import { BlockCursor } from '../../../shared/shuffle/run.ts';
+import { rowAt, type Table, tableBlocks } from '../../../shared/shuffle/table.ts';
 import type { Blobs } from '../../../shared/store/store.ts';
 
 export interface NumberedRow {

@@ -1,9 +1,9 @@
 import { stopWordLists } from '../../../shared/blueprints/builtins/stop-words.ts';
 import { everyWord, wordLister } from '../../../shared/blueprints/builtins/word-list.ts';
 import type { WordParams } from '../../../shared/blueprints/builtins/word-rule.ts';
-import type { Row } from '../../../shared/engine/rows/data.ts';
-import type { Table } from '../../../shared/engine/rows/table.ts';
 import type { JobView } from '../../../shared/jobs/view.ts';
+import type { Row } from '../../../shared/model/data.ts';
+import type { Table } from '../../../shared/shuffle/table.ts';
 import type { Blobs } from '../../../shared/store/store.ts';
 import type { Address } from '../address.ts';
 import { drawBars, percentOf } from '../drawings/bars.ts';

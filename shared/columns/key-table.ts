@@ -1,0 +1,221 @@
+import type { Fields } from '../formats/csv/batches.ts';
+import { ByteWriter, compareBytes, SLACK_BYTES, wordAt } from './bytes.ts';
+import { utf8Text } from './string-codec.ts';
+
+/** Differs between processes, so that no input can be prepared to make keys collide. */
+export const SEED = (Math.random() * 2 ** 32) | 0;
+
+/** A copy of `array` with room for `length` numbers. */
+export function widened(array: Int32Array, length: number): Int32Array<ArrayBuffer> {
+  const wider = new Int32Array(length);
+  wider.set(array);
+  return wider;
+}
+
+export const mix = (hash: number, word: number): number => Math.imul(hash ^ (hash >>> 15) ^ word, 0x9e3779b1);
+
+// A slot is four numbers: three *words*, then the id plus one above a *tag*. So a short key is in one cache line.
+// Up to twelve bytes are their own words, and their length is the tag. Longer ones have the tag `LONG`, and for words
+// their hash and where they start and end in `keys`.
+export const SHORT_BYTES = 12;
+export const LONG = SHORT_BYTES + 1;
+/** Tags from this one up to 31 are left for a subclass to spell short keys its own way. */
+export const FREE_TAG = LONG + 1;
+const TAG_BITS = 5;
+const TAG_MASK = (1 << TAG_BITS) - 1;
+
+const FIRST_SLOTS = 512;
+const MAX_LOAD = 0.625;
+
+/** The slot at which the search for some words starts. */
+const homeOf = (a: number, b: number, c: number, mask: number): number =>
+  (mix(mix(mix(SEED, a), b), c) >>> Math.clz32(mask)) & mask;
+
+function hashOf(view: DataView, start: number, end: number): number {
+  let hash = SEED ^ (end - start);
+  for (let at = start; at < end; at += 4) hash = mix(hash, wordAt(view, at, end));
+  return hash;
+}
+
+/** Writes the words and the tag by which some bytes are searched for. A long key's are its hash and two zeros. */
+export function spellBytes(words: Int32Array, at: number, view: DataView, start: number, end: number): void {
+  const isLong = end - start > SHORT_BYTES;
+  words[at] = isLong ? hashOf(view, start, end) : wordAt(view, start, end);
+  words[at | 1] = isLong ? 0 : wordAt(view, start + 4, end);
+  words[at | 2] = isLong ? 0 : wordAt(view, start + 8, end);
+  words[at | 3] = isLong ? LONG : end - start;
+}
+
+/** The most keys that are fetched together. */
+export const QUEUE_KEYS = 128;
+const homes = new Int32Array(QUEUE_KEYS);
+const fieldWords = new Int32Array(QUEUE_KEYS * 4);
+/** A table of no more keys than this stays near the processor. */
+const NEAR_KEYS = 1 << 14;
+
+/** Gives each distinct run of bytes an id, counting from 0, and makes no string to do it. */
+export class KeyTable {
+  size = 0;
+  /** Key `id` is `starts[id]` to `starts[id + 1]` of `keys`. */
+  readonly keys = new ByteWriter(FIRST_SLOTS * 4);
+  starts = new Int32Array(FIRST_SLOTS * MAX_LOAD + 1);
+  /** Open addressing. */
+  private slots = new Int32Array(FIRST_SLOTS * 4);
+
+  /** The buffer that `add` was last given, and the last place in it from which it can be read a word at a time. */
+  private source = { bytes: this.keys.bytes, view: this.keys.view, offset: 0, lastEnd: 0 };
+
+  /** Keeps the compiler from dropping reads whose only purpose is to fetch memory. */
+  protected fetched = 0;
+
+  /** What the keys and their slots need. It counts a doubling of the slots a little before that happens. */
+  get bytesHeld(): number {
+    const slots = (1 << (32 - Math.clz32((this.size * 1.01) / MAX_LOAD))) - 1;
+    return this.starts[this.size] + this.size * 4 + slots * 16;
+  }
+
+  /** Returns the key's id. The key is new if that equals the `size` before the call. */
+  add(bytes: Buffer, start: number, end: number): number {
+    const { view, offset, lastEnd } = this.sourceOf(bytes);
+    if (end <= lastEnd) return this.idOf(view, offset + start, offset + end);
+    const copy = new ByteWriter(end - start);
+    return this.idOf(copy.view, 0, bytes.copy(copy.bytes, 0, start, end));
+  }
+
+  /** Adds one field of each row, and writes their ids. In a large table it waits for memory once for many keys. */
+  addAll(fields: Fields, field: number, ids: Int32Array): void {
+    const { bytes, starts, ends, width, size } = fields;
+    const { view, offset, lastEnd } = this.sourceOf(bytes);
+    for (let row = 0, at = field; row < size; row++, at = (at + width) | 0) {
+      if (row % QUEUE_KEYS === 0 && this.size > NEAR_KEYS)
+        this.fetchFields(fields, at, Math.min(size - row, QUEUE_KEYS));
+      const end = ends[at];
+      ids[row] =
+        end <= lastEnd
+          ? this.idOf(view, (offset + starts[at]) | 0, (offset + end) | 0)
+          : this.add(bytes, starts[at], end);
+    }
+  }
+
+  /** The key as UTF-8. */
+  text(id: number): string {
+    return utf8Text(this.keys.bytes, this.starts[id], this.starts[id + 1]);
+  }
+
+  /** Forgets the keys, and keeps the room. */
+  clear(): void {
+    if (this.size === 0) return;
+    this.slots.fill(0);
+    this.keys.length = 0;
+    this.size = 0;
+  }
+
+  private sourceOf(bytes: Buffer): KeyTable['source'] {
+    if (bytes !== this.source.bytes) {
+      this.source = {
+        bytes,
+        view: new DataView(bytes.buffer),
+        offset: bytes.byteOffset,
+        lastEnd: bytes.buffer.byteLength - bytes.byteOffset - SLACK_BYTES,
+      };
+    }
+    return this.source;
+  }
+
+  private fetchFields({ starts, ends, width }: Fields, first: number, most: number): void {
+    const { view, offset, lastEnd } = this.source;
+    let keys = 0;
+    for (let at = first; keys < most && ends[at] <= lastEnd; keys++, at += width) {
+      spellBytes(fieldWords, keys << 2, view, offset + starts[at], offset + ends[at]);
+    }
+    this.fetch(fieldWords, keys);
+    this.fetchLong(keys);
+  }
+
+  /** `view` has `SLACK_BYTES` past `end`. */
+  private idOf(view: DataView, start: number, end: number): number {
+    if (end - start > SHORT_BYTES) return this.idOfLong(hashOf(view, start, end), view, start, end);
+    const a = wordAt(view, start, end);
+    const b = wordAt(view, start + 4, end);
+    const c = wordAt(view, start + 8, end);
+    const found = this.find(a, b, c, end - start);
+    if (found >= 0) return found;
+    this.keys.append(view, start, end);
+    return this.insert(~found, a, b, c, end - start);
+  }
+
+  /** Brings the slots of some keys, four numbers each, near the processor, which waits for many at once. */
+  protected fetch(words: Int32Array, keys: number): void {
+    const { slots } = this;
+    const mask = slots.length - 4;
+    for (let key = 0; key < keys; key++)
+      homes[key] = homeOf(words[key << 2], words[(key << 2) | 1], words[(key << 2) | 2], mask);
+    let fetched = 0;
+    for (let key = 0; key < keys; key++) fetched |= slots[homes[key]];
+    this.fetched = fetched;
+  }
+
+  /** After `fetch`, the same for the bytes of long keys. It has no branch, which would stop the processor running ahead. */
+  protected fetchLong(keys: number): void {
+    const { slots } = this;
+    const { bytes } = this.keys;
+    let fetched = 0;
+    for (let key = 0; key < keys; key++) {
+      const ifLong = (((slots[homes[key] | 3] & TAG_MASK) ^ LONG) - 1) >> 31;
+      fetched |= bytes[slots[homes[key] | 1] & ifLong];
+    }
+    this.fetched = fetched;
+  }
+
+  /** Returns a short key's id, or else the complement of the slot for it. */
+  protected find(a: number, b: number, c: number, tag: number): number {
+    const { slots } = this;
+    const mask = slots.length - 4;
+    for (let slot = homeOf(a, b, c, mask); ; slot = (slot + 4) & mask) {
+      const known = slots[slot | 3];
+      if (known === 0) return ~slot;
+      const differing = (slots[slot] ^ a) | (slots[slot | 1] ^ b) | (slots[slot | 2] ^ c) | ((known & TAG_MASK) ^ tag);
+      if (differing === 0) return (known >>> TAG_BITS) - 1;
+    }
+  }
+
+  /** Gives an id to the key that has just been written to `keys`. */
+  protected insert(slot: number, a: number, b: number, c: number, tag: number): number {
+    const { slots } = this;
+    slots[slot] = a;
+    slots[slot + 1] = b;
+    slots[slot + 2] = c;
+    slots[slot + 3] = (++this.size << TAG_BITS) | tag;
+    this.starts[this.size] = this.keys.length;
+    if (this.size === this.starts.length - 1) this.grow();
+    return this.size - 1;
+  }
+
+  protected idOfLong(hash: number, view: DataView, start: number, end: number): number {
+    const { slots, keys } = this;
+    const mask = slots.length - 4;
+    let slot = homeOf(hash, 0, 0, mask);
+    for (; slots[slot | 3] !== 0; slot = (slot + 4) & mask) {
+      if (slots[slot] !== hash || (slots[slot | 3] & TAG_MASK) !== LONG) continue;
+      if (compareBytes(keys.view, slots[slot | 1], slots[slot | 2], view, start, end) === 0)
+        return (slots[slot | 3] >>> TAG_BITS) - 1;
+    }
+    keys.append(view, start, end);
+    return this.insert(slot, hash, this.starts[this.size], keys.length, LONG);
+  }
+
+  private grow(): void {
+    const old = this.slots;
+    const slots = new Int32Array(old.length * 2);
+    const mask = slots.length - 4;
+    for (let from = 0; from < old.length; from += 4) {
+      if (old[from + 3] === 0) continue;
+      const isLong = (old[from + 3] & TAG_MASK) === LONG;
+      let slot = homeOf(old[from], isLong ? 0 : old[from + 1], isLong ? 0 : old[from + 2], mask);
+      while (slots[slot + 3] !== 0) slot = (slot + 4) & mask;
+      for (let part = 0; part < 4; part++) slots[slot + part] = old[from + part];
+    }
+    this.slots = slots;
+    this.starts = widened(this.starts, (slots.length / 4) * MAX_LOAD + 1);
+  }
+}

@@ -1,0 +1,184 @@
+import { Decimal, describe, type Value } from '../model/data.ts';
+import { ByteReader, ByteWriter } from './bytes.ts';
+import { readName, readString, writeString } from './string-codec.ts';
+
+/** A first byte below `whole` is the value itself. */
+export const ValueTag = {
+  whole: 0x80,
+  negative: 0x81,
+  double: 0x82,
+  string: 0x83,
+  null: 0x84,
+  false: 0x85,
+  true: 0x86,
+  bigint: 0x87,
+  decimal: 0x88,
+  bytes: 0x89,
+  array: 0x8a,
+  object: 0x8b,
+  end: 0x8c,
+} as const;
+
+const MAX_DEPTH = 200;
+
+/** Throws a `TypeError` for anything that would not come back the same. A property that is `undefined` is left out. */
+export function writeValue(out: ByteWriter, value: unknown, depth = 0): void {
+  if (typeof value === 'number') writeNumber(out, value);
+  else if (typeof value === 'string') writeText(out, ValueTag.string, value);
+  else if (typeof value === 'boolean') out.byte(value ? ValueTag.true : ValueTag.false);
+  else if (typeof value === 'bigint') writeText(out, ValueTag.bigint, String(value));
+  else if (value === null) out.byte(ValueTag.null);
+  else if (typeof value === 'object') writeObject(out, value, depth);
+  else refuse(describe(value));
+}
+
+function refuse(what: string): never {
+  throw new TypeError(`A value must be JSON, a bigint or bytes, not ${what}. Convert it to plain data first.`);
+}
+
+function writeText(out: ByteWriter, tag: number, text: string): void {
+  out.byte(tag);
+  writeString(out, text);
+}
+
+function writeNumber(out: ByteWriter, value: number): void {
+  if ((value & 0x7f) === value) out.byte(value);
+  else if (Number.isSafeInteger(value)) {
+    out.byte(value < 0 ? ValueTag.negative : ValueTag.whole);
+    out.varint(Math.abs(value));
+  } else if (Number.isFinite(value)) {
+    out.byte(ValueTag.double);
+    out.reserve(8);
+    out.view.setFloat64(out.length, value, true);
+    out.length += 8;
+  } else refuse(describe(value));
+}
+
+function writeObject(out: ByteWriter, value: object, depth: number): void {
+  if (depth > MAX_DEPTH) refuse(`something that contains itself or is nested over ${MAX_DEPTH} deep`);
+  if (Array.isArray(value)) {
+    out.byte(ValueTag.array);
+    for (let at = 0; at < value.length; at++) writeValue(out, value[at], depth + 1);
+    out.byte(ValueTag.end);
+  } else if (isPlain(value)) {
+    out.byte(ValueTag.object);
+    for (const name of Object.keys(value)) {
+      const field = value[name];
+      if (field === undefined) continue;
+      writeString(out, name);
+      writeValue(out, field, depth + 1);
+    }
+    out.byte(ValueTag.end);
+  } else if (value instanceof Decimal) writeText(out, ValueTag.decimal, value.text);
+  else if (value instanceof Uint8Array) {
+    out.byte(ValueTag.bytes);
+    out.varint(value.length);
+    out.reserve(value.length).set(value, out.length);
+    out.length += value.length;
+  } else refuse(describe(value));
+}
+
+const copyWriter = new ByteWriter();
+const copyReader = new ByteReader();
+
+/** The value as it would come back from a run, sharing nothing with the original. */
+export function copyOf<T>(value: T): T {
+  if (typeof value !== 'object' || value === null) return value;
+  copyWriter.length = 0;
+  writeValue(copyWriter, value);
+  return readValue(copyReader.seek(copyWriter.bytes, 0)) as T;
+}
+
+/** Shares nothing with the original, like `copyOf`. It is many times quicker, since it leaves checking for later. */
+export function detached(value: unknown, depth = 0): unknown {
+  if (typeof value !== 'object' || value === null) return value;
+  if (depth > MAX_DEPTH) return copyOf(value);
+  if (Array.isArray(value)) return value.map((item) => detached(item, depth + 1));
+  if (!isPlain(value)) return copyOf(value);
+  const copy: Record<string, unknown> = { ...value };
+  for (const name in copy) if (typeof copy[name] === 'object') copy[name] = detached(copy[name], depth + 1);
+  return copy;
+}
+
+function isPlain(value: unknown): value is Record<string, Value | undefined> {
+  if (typeof value !== 'object' || value === null) return false;
+  const prototype = Object.getPrototypeOf(value);
+  return prototype === Object.prototype || prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
+export function readValue(reader: ByteReader): Value {
+  const tag = reader.byte();
+  return tag < ValueTag.whole ? tag : readTagged(reader, tag);
+}
+
+const taggedReader = new ByteReader();
+
+/** The value that starts at `at`. */
+export function valueAt(bytes: Buffer, at: number): Value {
+  const tag = bytes[at];
+  return tag < ValueTag.whole ? tag : readTagged(taggedReader.seek(bytes, at + 1), tag);
+}
+
+function readTagged(reader: ByteReader, tag: number): Value {
+  switch (tag) {
+    case ValueTag.whole:
+      return reader.varint();
+    case ValueTag.negative:
+      return -reader.varint();
+    case ValueTag.double:
+      reader.at += 8;
+      return reader.bytes.readDoubleLE(reader.at - 8);
+    case ValueTag.string:
+      return readString(reader);
+    case ValueTag.null:
+      return null;
+    case ValueTag.false:
+    case ValueTag.true:
+      return tag === ValueTag.true;
+    case ValueTag.bigint:
+      return BigInt(readString(reader));
+    case ValueTag.decimal:
+      return new Decimal(readString(reader));
+    case ValueTag.bytes: {
+      const length = reader.varint();
+      reader.at += length;
+      return new Uint8Array(reader.bytes.subarray(reader.at - length, reader.at));
+    }
+    case ValueTag.array: {
+      const items: Value[] = [];
+      while (!atEnd(reader)) items.push(readValue(reader));
+      return items;
+    }
+    case ValueTag.object:
+      return readFields(reader);
+    default:
+      throw new RangeError(`A stored value starts with the unknown tag ${tag}.`);
+  }
+}
+
+/** Moves the reader past a value. */
+export function skipValue(reader: ByteReader): void {
+  const tag = reader.byte();
+  if (tag === ValueTag.string) while (reader.byte() > 0);
+  else if (tag === ValueTag.double) reader.at += 8;
+  else if (tag >= ValueTag.whole) readTagged(reader, tag);
+}
+
+/** Moves the reader past the end of an array or object, if it is there. No name starts with that byte. */
+export function atEnd(reader: ByteReader): boolean {
+  if (reader.bytes[reader.at] !== ValueTag.end) return false;
+  reader.at++;
+  return true;
+}
+
+function readFields(reader: ByteReader): Value {
+  const fields: Record<string, Value> = {};
+  while (!atEnd(reader)) {
+    const name = readName(reader);
+    const value = readValue(reader);
+    // Assigning to this one name would set the prototype.
+    if (name !== '__proto__') fields[name] = value;
+    else Object.defineProperty(fields, name, { value, enumerable: true, writable: true, configurable: true });
+  }
+  return fields;
+}

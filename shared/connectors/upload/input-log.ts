@@ -1,0 +1,93 @@
+import type { Batch, InputFile } from '../../model/input.ts';
+import type { InputState } from '../../planner/progress.ts';
+import { type Extent, readExtent } from '../../store/extent.ts';
+import { type Collection, type Store, type Stored, StoreError } from '../../store/store.ts';
+
+/** The first files stand in the record. The rest follow in blobs, each a JSON array. */
+export interface FileTable {
+  count: number;
+  first: InputFile[];
+  rest: Extent[];
+}
+
+/** Stored bytes and their file table. */
+export interface Content {
+  extents: Extent[];
+  size: number;
+  files: FileTable;
+}
+
+/** One entry of a job's input log. Entry n holds batch n; a stream's close is an entry with no content. */
+export interface Entry {
+  content?: Content;
+  /** The batches and bytes that earlier entries hold. */
+  before: { batches: number; bytes: number };
+  /** No entry follows. */
+  last: boolean;
+  /** Set until the one batch of a job that is not a stream is accepted. Only such an entry's content changes. */
+  arriving?: Arrival;
+  /** The hash of the batch's `Idempotency-Key`, and a checksum of its bytes. */
+  receipt?: Receipt;
+  /** Not in a stream: the jobs that read these bytes. Once empty it stays so, and the bytes may go. */
+  holders?: string[];
+  /** In a job run again: the job whose first entry lists the holders. */
+  owner?: string;
+}
+
+export interface Arrival {
+  /** Exact for a resumable upload; else a little too high for a multipart body. */
+  expectedBytes?: number;
+  resumable: boolean;
+  /** The upload counts as abandoned after this time. Each write moves it on. */
+  expiresAt: number;
+  abandoned?: boolean;
+}
+
+export interface Receipt {
+  key: string;
+  checksum: number;
+}
+
+export const entries: Collection<Entry> = { name: 'entries' };
+
+/** The batch that each idempotency key made, under `JOB/KEY`. It may lack the last entry's key, and no other. */
+export const receipts: Collection<{ batch: number; checksum: number }> = { name: 'receipts' };
+
+/** How many of a stream's batches have had their bytes removed. */
+export const dropped: Collection<{ batches: number }> = { name: 'dropped' };
+
+export const INPUTS_FOLDER = 'inputs';
+
+/** Each request writes under its own fresh name in here. */
+export const inputFolder = (job: string): string => `${INPUTS_FOLDER}/${job}`;
+
+export const entryId = (job: string, number: number): string => `${job}/${String(number).padStart(12, '0')}`;
+
+export async function readLastEntry({ records }: Store, job: string): Promise<Stored<Entry> | undefined> {
+  const [last] = await records.list(entries, { prefix: `${job}/`, reverse: true, limit: 1 });
+  return last;
+}
+
+/** The state of a log that ends with this entry. */
+export function inputStateAt(entry: Entry | undefined): InputState {
+  if (!entry) return { batches: 0, bytes: 0, closed: false };
+  const { before, content, arriving, last } = entry;
+  if (!content) return { ...before, closed: last };
+  if (!arriving) return { batches: before.batches + 1, bytes: before.bytes + content.size, closed: last };
+  return { ...before, arriving: { bytes: content.size, expectedBytes: arriving.expectedBytes }, closed: false };
+}
+
+/** One store operation, however long the log. */
+export async function readInputState(store: Store, job: string): Promise<InputState> {
+  return inputStateAt((await readLastEntry(store, job))?.value);
+}
+
+/** Batches count from 1. The first can be read while it arrives. */
+export async function readBatch(store: Store, job: string, number: number): Promise<Batch> {
+  const entry = (await store.records.get(entries, entryId(job, number)))?.value;
+  if (!entry?.content) throw new StoreError('missing', `Batch ${number} of job ${job} is missing. Send it again.`);
+  const { extents, size, files } = entry.content;
+  const pieces = [files.first];
+  for (const extent of files.rest) pieces.push(JSON.parse((await readExtent(store.blobs, extent)).toString()));
+  return { extents, size, files: pieces.flat(), accepted: !entry.arriving };
+}

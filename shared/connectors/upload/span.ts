@@ -1,0 +1,138 @@
+import { isUtf8 } from 'node:buffer';
+import { notUtf8 } from '../../formats/text/encoding.ts';
+import { CR, countLineEnds, LF } from '../../formats/text/lines.ts';
+import type { Chunk, CsvLayout } from '../../model/input-options.ts';
+import { type BlobIo, readRange } from '../../store/blob-io.ts';
+import { BlobWindow, BlockingExtentWriter } from '../../store/blob-window.ts';
+import type { Extent } from '../../store/extent.ts';
+import { MAX_BLOB_BYTES } from '../../store/store.ts';
+
+/** Where the text of a file is kept: from `start` of the extents, laid end to end. */
+export interface StoredText {
+  file: string;
+  extents: readonly Extent[];
+  start: number;
+  /** The number of the line at `start`, if the text is not the start of its file. */
+  firstLine?: number;
+  csv?: CsvLayout;
+}
+
+export interface ChunkRef {
+  /** Its bytes, or 1 for an empty chunk. */
+  size: number;
+  text: StoredText;
+  /** Positions in the text's extents. */
+  from: number;
+  to: number;
+  line: number;
+}
+
+// A span is stored as pages of JSON, then a trailer in JSON, then the trailer's length in four bytes. One archive may
+// hold a million files, so neither its writer nor its readers hold more than a page.
+
+/** `chunks` holds three numbers for each chunk: its position, length and first line. */
+type Page = (Omit<StoredText, 'extents'> & { source: number; chunks: number[] })[];
+
+interface Trailer {
+  /** Files share their extents, so each names them by their place here. */
+  sources: (readonly Extent[])[];
+  pageEnds: number[];
+}
+
+const PAGE_CHUNKS = 1024;
+const LENGTH_BYTES = 4;
+
+/** Lists chunks in input order. */
+export class SpanWriter {
+  size = 0;
+  chunks = 0;
+  private readonly index: BlockingExtentWriter;
+  private readonly trailer: Trailer = { sources: [], pageEnds: [] };
+  private page: Page = [];
+  private current: StoredText | undefined;
+
+  constructor(io: BlobIo, name: string) {
+    this.index = new BlockingExtentWriter(io, name);
+  }
+
+  add(text: StoredText, from: number, length: number, line: number): void {
+    const { sources } = this.trailer;
+    if (text !== this.current || this.page.length === 0) {
+      const { file, extents, start, firstLine, csv } = text;
+      if (sources.lastIndexOf(extents) < 0) sources.push(extents);
+      this.page.push({ file, start, firstLine, csv, source: sources.lastIndexOf(extents), chunks: [] });
+      this.current = text;
+    }
+    this.page[this.page.length - 1].chunks.push(from, length, line);
+    this.size += length || 1;
+    if (++this.chunks % PAGE_CHUNKS === 0) this.writePage();
+  }
+
+  /** The extents that the chunks lie in must be closed first. */
+  close(): { index: Extent; size: number } | undefined {
+    if (this.chunks === 0) return undefined;
+    this.writePage();
+    const trailer = Buffer.from(JSON.stringify(this.trailer));
+    const length = Buffer.alloc(LENGTH_BYTES);
+    length.writeUInt32LE(trailer.length);
+    this.index.append(Buffer.concat([trailer, length]));
+    this.index.close();
+    return { index: this.index.extent, size: this.size };
+  }
+
+  private writePage(): void {
+    this.index.append(Buffer.from(JSON.stringify(this.page)));
+    this.trailer.pageEnds.push(this.index.extent.size);
+    this.page = [];
+  }
+}
+
+export function* readSpan(io: BlobIo, index: Extent): Generator<ChunkRef> {
+  const window = new BlobWindow(io);
+  const stored = [index];
+  const end = index.size - LENGTH_BYTES;
+  // Reading from the start of the last blob fetches a small span whole.
+  const tail = window.read(stored, end - (end % MAX_BLOB_BYTES), index.size);
+  const trailerBytes = tail.readUInt32LE(tail.length - LENGTH_BYTES);
+  const { sources, pageEnds }: Trailer = JSON.parse(window.read(stored, end - trailerBytes, end).toString());
+  for (const [number, pageEnd] of pageEnds.entries()) {
+    const page: Page = JSON.parse(window.read(stored, pageEnds[number - 1] ?? 0, pageEnd).toString());
+    for (const { file, source, start, firstLine, csv, chunks } of page) {
+      const text = { file, extents: sources[source], start, firstLine, csv };
+      for (let at = 0; at < chunks.length; at += 3) {
+        const [from, length, line] = chunks.slice(at, at + 3);
+        yield { size: length || 1, text, from, to: from + length, line };
+      }
+    }
+  }
+}
+
+/** Reuses one buffer, and reads a blob once for consecutive chunks. Bytes that are not UTF-8 are an `InputError`. */
+export class ChunkLoader {
+  private readonly window: BlobWindow;
+
+  constructor(private readonly io: BlobIo) {
+    this.window = new BlobWindow(io);
+  }
+
+  load({ text, from, to, line }: ChunkRef): Chunk {
+    const { file, extents, start, csv } = text;
+    const bytes = this.window.read(extents, from, to);
+    if (!isUtf8(bytes)) throw notUtf8(bytes, file, line || lineAt(this.io, text, from));
+    const before = (length: number): Buffer => readRange(this.io, extents, Math.max(start, from - length), from);
+    return { bytes, file, line, csv, before };
+  }
+}
+
+/** Counts the lines up to a position, for a message about a format that keeps no line numbers. */
+export function lineAt(io: BlobIo, { extents, start, firstLine = 1 }: StoredText, position: number): number {
+  const window = new BlobWindow(io);
+  let line = firstLine;
+  for (let at = start; at < position; at += MAX_BLOB_BYTES) {
+    const length = Math.min(MAX_BLOB_BYTES, position - at);
+    const bytes = window.read(extents, at, at + length + 1);
+    line += countLineEnds(bytes.subarray(0, length));
+    if (bytes[length - 1] === CR && bytes[length] === LF) line--;
+  }
+  return line;
+}

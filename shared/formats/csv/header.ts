@@ -1,0 +1,106 @@
+import { findColumn } from '../../columns/names.ts';
+import { isNumber } from '../../columns/number.ts';
+import { Misread } from '../../model/failure.ts';
+import { CsvSplitter } from './splitter.ts';
+
+export const SAMPLE_ROWS = 100;
+
+export interface SampleRow {
+  cells: string[];
+  /** How many cells hold something. An empty first one counts, since it often heads the row labels. */
+  filled: number;
+  afterGap: boolean;
+  line: number;
+  /** Where the next row starts. */
+  end: number;
+}
+
+/** The first rows that are not blank, as one delimiter splits them. */
+export interface Sample {
+  delimiter: string;
+  rows: SampleRow[];
+  /** The commonest number of fields above 1, and how many rows have it. */
+  width: number;
+  agreeing: number;
+}
+
+export function takeSample(head: Buffer, delimiter: string, quotes: boolean | undefined, fromLine: number): Sample {
+  const splitter = new CsvSplitter(head, delimiter, quotes);
+  const sample: Sample = { delimiter, rows: [], width: 1, agreeing: 0 };
+  const tally = new Map<number, number>();
+  let afterGap = false;
+  while (sample.rows.length < SAMPLE_ROWS && splitter.split()) {
+    const { line, rowEnd: end, count } = splitter;
+    if (line < fromLine) continue;
+    const cells = splitter.fields();
+    const filled = cells.filter((cell) => cell.trim() !== '').length;
+    if (filled > 0) sample.rows.push({ cells, filled: filled + Number(cells[0] === ''), afterGap, line, end });
+    afterGap = filled === 0;
+    if (filled === 0 || count === 1) continue;
+    const agreeing = (tally.get(count) ?? 0) + 1;
+    tally.set(count, agreeing);
+    if (agreeing >= sample.agreeing) Object.assign(sample, { width: count, agreeing });
+  }
+  return sample;
+}
+
+/** Years name columns as often as words do. */
+const isFigure = (cell: string): boolean => isNumber(cell) && !/^(1[89]|20)\d\d$/.test(cell);
+const hasFigures = (row: SampleRow): boolean => row.cells.some(isFigure);
+const isComment = (row: SampleRow): boolean =>
+  /^#.*:/.test(row.cells[0]) || (/^# /.test(row.cells.join('')) && row.filled === 1);
+
+/** The delimiter that splits most rows alike. With none, the file has one column, and the first sample serves. */
+export function likeliestSample(samples: Sample[], file: string): Sample {
+  const [best, second] = samples
+    .filter(({ rows, width, agreeing }) => {
+      const first = rows.findIndex((row) => row.cells.length === width);
+      return rows[0]?.cells.length > 1 || (agreeing > 1 && agreeing * 2 > rows.length - first);
+    })
+    .sort(
+      (a, b) =>
+        b.agreeing - a.agreeing || Number(b.delimiter === '\t') - Number(a.delimiter === '\t') || b.width - a.width,
+    );
+  if (second?.agreeing === best?.agreeing && second && second.width === best.width && best.delimiter !== '\t') {
+    const cause = `its fields could be separated by "${best.delimiter}" or by "${second.delimiter}"`;
+    throw new Misread(`${file}: ${cause}. Set the parameter delimiter to the right one.`, { file });
+  }
+  return best ?? samples[0];
+}
+
+/** The row that has all the needed names, unless it may be a row of data that happens to hold the only one. */
+export function headerWith({ rows }: Sample, needed: readonly string[]): SampleRow | undefined {
+  let title: SampleRow | undefined;
+  let mostFilledAbove = 0;
+  for (const row of rows) {
+    const standsOut = needed.length > 1 || row.filled > mostFilledAbove || (row.afterGap && !hasFigures(row));
+    if (standsOut && needed.every((name) => findColumn(row.cells, name) >= 0)) {
+      if (row.filled > 1) return row;
+      title ??= row;
+    }
+    if (!isComment(row)) mostFilledAbove = Math.max(mostFilledAbove, row.filled);
+  }
+  return title;
+}
+
+/** The header as the table's shape shows it: the first row that fills its columns. `doubt` is another that could be. */
+export function headerByShape(sample: Sample): { header: SampleRow; doubt?: SampleRow | 'none' } {
+  const uncommented = sample.rows.filter((row) => !isComment(row));
+  const rows = uncommented.length > 0 ? uncommented : sample.rows;
+  const most = Math.max(...rows.map((row) => Math.min(row.filled, sample.width)));
+  const first = rows.findIndex((row) => row.filled * 2 > most);
+  const full = rows.findIndex((row) => row.filled >= most);
+  const figuresBelow = (index: number): boolean => rows.slice(index + 1).some(hasFigures);
+
+  if (full > first && !hasFigures(rows[full])) {
+    if (rows[full].afterGap || figuresBelow(full)) return { header: rows[full] };
+    return { header: rows[first], doubt: rows[full] };
+  }
+  if (hasFigures(rows[first])) return first > 0 ? { header: rows[first - 1] } : { header: rows[0], doubt: 'none' };
+
+  // Notes of the form "name, value" can fill a narrow table. Then a gap follows, and a row of words above the figures.
+  const gap = rows.findIndex((row, index) => index > first && row.afterGap);
+  const headsFigures =
+    gap > 0 && gap < 10 && !hasFigures(rows[gap]) && gap + 1 < rows.length && rows.slice(gap + 1).every(hasFigures);
+  return { header: rows[first], doubt: headsFigures ? rows[gap] : undefined };
+}

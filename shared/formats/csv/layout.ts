@@ -1,0 +1,104 @@
+import { isUtf8 } from 'node:buffer';
+import { findColumn, missingColumn, nameColumns } from '../../columns/names.ts';
+import { styleShown } from '../../columns/number.ts';
+import { Misread } from '../../model/failure.ts';
+import type { CsvLayout, Format, NumberStyle } from '../../model/input-options.ts';
+import { notUtf8 } from '../text/encoding.ts';
+import { nextLineStart } from '../text/lines.ts';
+import { headerByShape, headerWith, likeliestSample, type Sample, type SampleRow, takeSample } from './header.ts';
+import { CsvSplitter } from './splitter.ts';
+
+const DELIMITERS = [',', '\t', ';', '|'];
+const HEADER_REMEDY =
+  'Set the parameter header-row to the line with the column names or, if there is none, set header to the names, as in header=city,sales.';
+
+/** A file's layout, and the number of bytes above its first row of data. */
+export interface CsvTop {
+  csv: CsvLayout;
+  headerBytes: number;
+}
+
+/** Reads the top of a CSV file; undefined if it has no rows. `earlier` are the columns of the file before it. */
+export function readCsvTop(head: Buffer, file: string, format: Format, earlier: readonly string[]): CsvTop | undefined {
+  const hint = /^"?sep=([^\r\n"])"?[,;\t ]*(?:[\r\n]|$)/i.exec(head.toString('latin1', 0, 200));
+  const stated = format.delimiter ?? hint?.[1];
+  const delimiters = stated ? [stated] : DELIMITERS.filter((each) => each === ',' || head.includes(each));
+  const fromLine = format.headerRow ?? (hint ? 2 : 1);
+  const samples = delimiters.map((each) => takeSample(head, each, format.quotes, fromLine));
+  if (samples.some(({ rows }) => rows.length === 0)) {
+    if (format.headerRow === undefined || head.length === 0) return undefined;
+    throw new Misread(`${file}: there is no row at line ${format.headerRow}. ${HEADER_REMEDY}`, { file });
+  }
+
+  const { sample, header, doubt } = findHeader(samples, file, format);
+  const headerBytes = header?.end ?? (hint ? nextLineStart(head, 0) : 0);
+  if (!isUtf8(head.subarray(0, headerBytes))) throw notUtf8(head.subarray(0, headerBytes), file, 1);
+  const line = header?.line ?? 1;
+  const needed = format.columns ?? [];
+  const columns = nameColumns(format.header ?? header?.cells ?? [], needed, earlier, { file, line });
+  const missing = needed.find((name) => findColumn(columns, name) < 0);
+  if (missing !== undefined) throw missingColumn(file, line, missing, columns, ` Not its header? ${HEADER_REMEDY}`);
+  if (doubt) {
+    const other = doubt === 'none' ? 'a row of data' : `a title above the header on line ${doubt.line}`;
+    throw new Misread(`${file}:${line}: this line could be the header, or ${other}. ${HEADER_REMEDY}`, {
+      file,
+      line,
+    });
+  }
+  const rows = sample.rows.filter((row) => row.end > headerBytes);
+  const { delimiter } = sample;
+  const { totals, quotes } = format;
+  const numbers = numberStyles(rows, columns, delimiter, format);
+  return { csv: { delimiter, columns, needed, numbers, totals, quotes }, headerBytes };
+}
+
+/** A stream's next batch keeps the layout, but may start with the header again, even in another order. */
+export function continueCsv(head: Buffer, csv: CsvLayout): CsvTop {
+  const first = new CsvSplitter(head, csv.delimiter, csv.quotes);
+  if (first.split() && first.count === csv.columns.length && findColumn(csv.columns, first.field(0)) >= 0) {
+    const order = first.fields().map((name) => findColumn(csv.columns, name));
+    if (!order.includes(-1) && new Set(order).size === order.length) {
+      const columns = order.map((index) => csv.columns[index]);
+      return { csv: { ...csv, columns, numbers: order.map((index) => csv.numbers[index]) }, headerBytes: first.rowEnd };
+    }
+  }
+  return { csv, headerBytes: 0 };
+}
+
+function findHeader(
+  samples: Sample[],
+  file: string,
+  { header, headerRow, columns = [] }: Format,
+): { sample: Sample; header?: SampleRow; doubt?: SampleRow | 'none' } {
+  if (header) {
+    const fitting = samples.filter(({ width }) => width === header.length);
+    const sample = likeliestSample(fitting.length > 0 ? fitting : samples, file);
+    return { sample, header: headerRow === undefined ? undefined : sample.rows[0] };
+  }
+  if (columns.length > 0) {
+    const [widest] = samples
+      .flatMap((sample) => {
+        const found = headerWith(headerRow === undefined ? sample : { ...sample, rows: [sample.rows[0]] }, columns);
+        return found ? [{ sample, header: found }] : [];
+      })
+      .sort((a, b) => b.header.cells.length - a.header.cells.length);
+    if (widest) return widest;
+  }
+  const sample = likeliestSample(samples, file);
+  if (headerRow !== undefined) return { sample, header: sample.rows[0] };
+  // Without a delimiter that most rows share, a stray one must not make its row look like the header.
+  const isTable = sample.agreeing > 1 || sample.rows.at(-1)?.cells.length === sample.width;
+  return { sample, ...headerByShape(isTable ? sample : { ...sample, width: sample.rows[0].cells.length }) };
+}
+
+/** A column that does not show its decimal mark follows the others, as far as the delimiter makes that safe. */
+function numberStyles(rows: SampleRow[], columns: string[], delimiter: string, format: Format): NumberStyle[] {
+  const shown = columns.map((_, index) => styleShown(rows.map(({ cells }) => cells[index] ?? '')));
+  const hasPoint = shown.some(({ decimal }) => decimal === 'point');
+  const hasComma = shown.some(({ decimal }) => decimal === 'comma');
+  let usual: NumberStyle['decimal'] = hasComma ? 'unknown' : hasPoint ? 'point' : 'plain';
+  // Spreadsheets use semicolons where the decimal mark is a comma. There a point elsewhere may be a date's.
+  if (delimiter === ';' && hasComma && !hasPoint) usual = 'comma';
+  else if (delimiter === ';') usual = 'unknown';
+  return shown.map(({ decimal, currency }) => ({ decimal: format.decimal ?? decimal ?? usual, currency }));
+}

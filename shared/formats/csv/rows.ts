@@ -1,0 +1,126 @@
+import { findColumn, plainName, unnamed } from '../../columns/names.ts';
+import { isNumber } from '../../columns/number.ts';
+import { BadRecord } from '../../model/failure.ts';
+import type { Chunk, CsvLayout } from '../../model/input-options.ts';
+import { countLineEnds, lineStart, SPACE, TAB } from '../text/lines.ts';
+import { CsvSplitter } from './splitter.ts';
+
+const LOWER_CASE_BIT = 0x20;
+const BOM_FIRST_BYTE = 0xef;
+
+/** The data rows of a chunk of CSV. It passes over blank rows and repeats of the header, and checks the rest. */
+export class CsvRows extends CsvSplitter {
+  private readonly columns: string[];
+  /** Spreadsheets may leave out empty fields at the end of a row, but a row without a needed one is cut short. */
+  private readonly fewestFields: number;
+  private readonly skipsTotals: boolean;
+  /** Those of the first two columns' names: a quick test for a repeated header. */
+  private readonly outlines: number[];
+
+  constructor(chunk: Chunk, csv: CsvLayout) {
+    super(chunk.bytes, csv.delimiter, csv.quotes, chunk.line);
+    const { columns } = csv;
+    this.columns = columns;
+    const needed = (csv.needed ?? []).map((name) => findColumn(columns, name) + 1);
+    this.fewestFields = Math.max(Math.min(2, columns.length), ...needed);
+    this.skipsTotals = csv.totals === 'skip';
+    this.outlines = columns.slice(0, 2).map((name, index) => {
+      const bytes = Buffer.from(name === unnamed(index) ? '' : name);
+      return outlineOf(bytes, 0, bytes.length);
+    });
+  }
+
+  /** False at the end. Throws `BadRecord` for one bad row, and may then be called again. */
+  next(): boolean {
+    while (this.split()) {
+      const { bytes, starts, ends, count } = this;
+      if (mayBeBlank(bytes, starts[0], ends[0]) && isBlankRow(this)) continue;
+      if (count !== this.columns.length || this.unclosed) this.checkShape();
+      if (count > 1 && this.mayBeHeader(starts, ends, 0) && this.isHeader()) continue;
+      if (!(this.skipsTotals && isTotals(this))) return true;
+    }
+    return false;
+  }
+
+  /** A quick test of rows with every column: how many of them, from the first on, have no need of `next`. */
+  countSurelyData(starts: Int32Array, ends: Int32Array, rows: number): number {
+    const { bytes, outlines } = this;
+    const width = this.columns.length;
+    const [outline] = outlines;
+    for (let row = 0, first = 0; row < rows; row++, first = (first + width) | 0) {
+      const start = starts[first];
+      const end = ends[first];
+      if (mayBeBlank(bytes, start, end) || bytes[start] === BOM_FIRST_BYTE) return row;
+      if (outlineOf(bytes, start, end) === outline && width > 1 && this.mayBeHeader(starts, ends, first)) return row;
+    }
+    return rows;
+  }
+
+  private mayBeHeader(starts: Int32Array, ends: Int32Array, first: number): boolean {
+    const { bytes, outlines } = this;
+    return (
+      outlineOf(bytes, starts[first], ends[first]) === outlines[0] &&
+      outlineOf(bytes, starts[first + 1], ends[first + 1]) === outlines[1]
+    );
+  }
+
+  private isHeader(): boolean {
+    return this.columns.every((name, index) => plainName(this.field(index) || unnamed(index)) === plainName(name));
+  }
+
+  private checkShape(): void {
+    if (this.unclosed) {
+      throw new BadRecord(
+        'A quote opens a field here, but none closes it. If quotes are ordinary characters in this file, set the parameter quotes to false.',
+      );
+    }
+    const { count, columns } = this;
+    const fields = `The row has ${count} ${count === 1 ? 'field' : 'fields'}, but the header has ${columns.length}.`;
+    if (count < this.fewestFields) throw new BadRecord(fields);
+    if (!this.emptyFrom(columns.length)) {
+      throw new BadRecord(
+        `${fields} Put quotes around a value that holds the delimiter, or set the parameter delimiter.`,
+      );
+    }
+  }
+}
+
+/** A number that is the same for a name in any case: from its first and last letters, or beyond ASCII its length. */
+function outlineOf(bytes: Buffer, start: number, end: number): number {
+  if (start === end) return 0;
+  const first = bytes[start];
+  const last = bytes[end - 1];
+  return (first | last) >= 0x80 ? start - end : ((first | LOWER_CASE_BIT) << 8) | last | LOWER_CASE_BIT;
+}
+
+const mayBeBlank = (bytes: Buffer, start: number, end: number): boolean => start === end || bytes[start] <= SPACE;
+
+function isBlankRow({ bytes, starts, ends, count }: CsvSplitter): boolean {
+  for (let index = 0; index < count; index++) {
+    for (let at = starts[index]; at < ends[index]; at++) {
+      if (bytes[at] !== SPACE && bytes[at] !== TAB) return false;
+    }
+  }
+  return true;
+}
+
+/** A label such as "Total", and then only numbers. */
+function isTotals(row: CsvSplitter): boolean {
+  let first = 0;
+  while (first < row.count && row.starts[first] === row.ends[first]) first++;
+  if (!/^((grand |sub-?)?totals?|sum|summe|gesamt|totaa?le?|итого|合計|合计):?$/i.test(row.field(first))) return false;
+  const figures = row.fields().filter((cell, index) => index > first && cell !== '');
+  return figures.length > 0 && figures.every(isNumber);
+}
+
+/** The line of a chunk's last row if that looks like a sum of those above; 0 if it does not; undefined if it has none. */
+export function closingTotalsLine(bytes: Buffer, nextLine: number, csv: CsvLayout): number | undefined {
+  for (let end = bytes.length; end > 0; ) {
+    const start = lineStart(bytes, end - 1);
+    const row = new CsvSplitter(bytes.subarray(start, end), csv.delimiter, csv.quotes);
+    row.split();
+    if (!isBlankRow(row)) return isTotals(row) ? nextLine - countLineEnds(bytes.subarray(start)) : 0;
+    end = start;
+  }
+  return undefined;
+}

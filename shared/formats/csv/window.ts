@@ -1,0 +1,76 @@
+// Splits plain CSV rows in bulk: those of one line, with every column, and no quotes but a pair around a whole field.
+// `CsvSplitter` is the definition, and takes every other row.
+import { byteWindow, WINDOW_BYTES } from '../text/byte-window.ts';
+import { CR, LF, SPACE } from '../text/lines.ts';
+import { QUOTE } from './splitter.ts';
+
+export interface CsvWindow {
+  /**
+   * Splits up to `most` rows of `width` fields, from a row's start among the `length` bytes in the `ByteWindow`, and
+   * returns how many. Those bytes are from `origin` on, and their delimiters, line ends and quotes are marked.
+   */
+  split(origin: number, from: number, length: number, delimiter: number, width: number, most: number): number;
+  /** Positions in the bytes: of the fields of one row after another, and of each row's end. */
+  readonly starts: Int32Array;
+  readonly ends: Int32Array;
+  readonly rowEnds: Int32Array;
+}
+
+/** A thread needs just one. */
+export function createCsvWindow(): CsvWindow {
+  const { memory, view, set, reserve, text: TEXT, bitsAt } = byteWindow();
+  const STARTS = reserve(WINDOW_BYTES * 4);
+  const ENDS = reserve(WINDOW_BYTES * 4);
+  const ROW_ENDS = reserve(WINDOW_BYTES * 4);
+  const byteAt = (at: number): number => view.getUint8(TEXT + at);
+  const region = (at: number): Int32Array => new Int32Array(memory.buffer, at, WINDOW_BYTES);
+
+  function split(origin: number, from: number, length: number, delimiter: number, width: number, most: number): number {
+    let rows = 0;
+    let fieldBytes = 0;
+    let fieldsLeft = width;
+    let start = from;
+    /** -1 inside quotes, and else the place of the last quote that closed. */
+    let quoted = -2;
+    for (let base = from & 0xffe0; base < length; base = (base + 32) & 0xffff) {
+      for (let bits = bitsAt(base); bits !== 0; ) {
+        const place = Math.clz32(bits);
+        bits ^= 0x80000000 >>> place;
+        const at = base + place;
+        if (at < start) continue;
+        const byte = byteAt(at);
+        let end = at;
+        if (byte === QUOTE || quoted === -1) {
+          if (byte === QUOTE && (quoted === -1 || at === start)) quoted = quoted === -1 ? at : -1;
+          else if (byte !== delimiter) return rows;
+          continue;
+        }
+        if (quoted >= start) {
+          if (quoted !== --end) return rows;
+          start++;
+        } else if (byteAt(start) === SPACE || byteAt(end - 1) === SPACE) {
+          while (start < end && byteAt(start) === SPACE) start++;
+          while (start < end && byteAt(end - 1) === SPACE) end--;
+        }
+        set(STARTS + fieldBytes, (start + origin) | 0);
+        set(ENDS + fieldBytes, (end + origin) | 0);
+        fieldBytes = (fieldBytes + 4) & 0x1ffff;
+        start = at + 1;
+        fieldsLeft = (fieldsLeft - 1) | 0;
+        if (fieldsLeft !== 0) {
+          if (byte !== delimiter) return rows;
+          continue;
+        }
+        // A lone CR is left out, since its LF may lie just past the window.
+        if (byte !== LF && (byte !== CR || start === length || byteAt(start++) !== LF)) return rows;
+        set(ROW_ENDS + ((rows & 0xffff) << 2), (start + origin) | 0);
+        rows = (rows + 1) | 0;
+        if (rows === most) return rows;
+        fieldsLeft = width;
+      }
+    }
+    return rows;
+  }
+
+  return { split, starts: region(STARTS), ends: region(ENDS), rowEnds: region(ROW_ENDS) };
+}

@@ -1,0 +1,136 @@
+import { ByteReader, ByteWriter } from '../../columns/bytes.ts';
+import { KeyTag } from '../../columns/key-codec.ts';
+import { readName, writeString } from '../../columns/string-codec.ts';
+import { StringCopier } from '../../columns/string-copier.ts';
+import type { Layout } from '../../columns/text.ts';
+import { atEnd, skipValue, ValueTag } from '../../columns/value-codec.ts';
+import type { BlockCursor } from '../../shuffle/run.ts';
+import { CountLines } from '../count-lines.ts';
+import { writeJsonKey, writeJsonValue } from '../json/writer.ts';
+
+const [QUOTE, COMMA, LF] = Buffer.from('",\n');
+const STARTS_FORMULA = Uint8Array.from({ length: 256 }, (_, byte) => Number(Buffer.from('=+-@\t\r').includes(byte)));
+const NUMBER = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
+
+// Semicolons and tabs are quoted too: a spreadsheet that splits at them would start a cell, and so a formula, there.
+const strings = new StringCopier('",;\t\r\n', (character) => (character === '"' ? '""' : character));
+
+export const csvCounts = new CountLines(strings, ['', ',', '\n'], STARTS_FORMULA);
+
+/**
+ * Writes rows as CSV, with the texts that `cells` would give, from their stored bytes. Each cell is followed by a comma,
+ * and the last comma becomes the line's end. A `view` is the reader's memory, as a `ByteWriter`'s.
+ */
+export class CsvLines {
+  private readonly fieldColumns: Map<string, number>;
+  /** Where the row in hand has the value of each field, or 0. */
+  private readonly fieldStarts: Int32Array;
+  /** The text of a cell that is not stored as a string, made into one. */
+  private readonly text = new ByteWriter();
+  private readonly textReader = new ByteReader();
+
+  constructor(
+    private readonly out: ByteWriter,
+    private readonly layout: Layout,
+  ) {
+    this.fieldColumns = new Map(layout.fields.map((name, column) => [name, column]));
+    this.fieldStarts = new Int32Array(layout.fields.length);
+  }
+
+  writeHeadings(headings: readonly string[]): void {
+    const start = this.out.length;
+    for (const heading of headings) {
+      writeString(this.text, heading);
+      this.textCell();
+      this.out.byte(COMMA);
+    }
+    this.endLine(start);
+  }
+
+  writeRow(cursor: BlockCursor, view: DataView): void {
+    const { out, layout } = this;
+    const start = out.length;
+    const reader = cursor.atKey();
+    const isTuple = reader.bytes[reader.at] === KeyTag.tuple;
+    if (isTuple) reader.at++;
+    for (let part = 0; part < layout.keyColumns; part++) {
+      if (isTuple || part === 0) this.keyCell(reader, view);
+      out.byte(COMMA);
+    }
+    reader.at = cursor.valueStart;
+    const hasFields = layout.fields.length > 0;
+    const isRecord = hasFields && reader.bytes[reader.at] === ValueTag.object;
+    if (!isRecord) this.valueCell(reader, view);
+    if (layout.valueColumn) out.byte(COMMA);
+    if (isRecord) this.findFields(reader);
+    if (hasFields) this.fieldCells(reader, view);
+    this.endLine(start);
+  }
+
+  /** A lone empty cell is quoted, or its row would read as a blank line. */
+  private endLine(start: number): void {
+    const { out } = this;
+    if (--out.length === start) out.ascii('""');
+    out.byte(LF);
+  }
+
+  /** Past the last part of a tuple, the cell is empty. */
+  private keyCell(reader: ByteReader, view: DataView): void {
+    const tag = reader.bytes[reader.at];
+    if (tag === KeyTag.string || tag === KeyTag.null) reader.at++;
+    if (tag === KeyTag.string) this.stringCell(reader, view);
+    else if (tag === KeyTag.tuple) this.jsonCell(writeJsonKey, reader, view);
+    else if (tag === KeyTag.positive || tag === KeyTag.negative) writeJsonKey(this.out, reader, view);
+  }
+
+  private valueCell(reader: ByteReader, view: DataView): void {
+    const tag = reader.bytes[reader.at];
+    if (tag === ValueTag.string) {
+      reader.at++;
+      this.stringCell(reader, view);
+    } else if (tag >= ValueTag.bytes) this.jsonCell(writeJsonValue, reader, view);
+    else if (tag !== ValueTag.null) writeJsonValue(this.out, reader, view);
+  }
+
+  private findFields(reader: ByteReader): void {
+    for (reader.at++; !atEnd(reader); skipValue(reader)) {
+      const column = this.fieldColumns.get(readName(reader)) as number;
+      this.fieldStarts[column] = reader.at;
+    }
+  }
+
+  private fieldCells(reader: ByteReader, view: DataView): void {
+    const { fieldStarts } = this;
+    for (let column = 0; column < fieldStarts.length; column++) {
+      reader.at = fieldStarts[column];
+      fieldStarts[column] = 0;
+      if (reader.at > 0) this.valueCell(reader, view);
+      this.out.byte(COMMA);
+    }
+  }
+
+  /** JSON holds nothing that a stored string escapes. */
+  private jsonCell(writeJson: typeof writeJsonValue, reader: ByteReader, view: DataView): void {
+    writeJson(this.text, reader, view);
+    this.text.byte(0);
+    this.textCell();
+  }
+
+  private textCell(): void {
+    const { text } = this;
+    this.stringCell(this.textReader.seek(text.bytes, 0), text.view);
+    text.length = 0;
+  }
+
+  private stringCell(reader: ByteReader, view: DataView): void {
+    const { out } = this;
+    const start = out.length;
+    const { bytes, at } = reader;
+    const mayBeFormula = STARTS_FORMULA[bytes[at]] === 1;
+    if (mayBeFormula && !NUMBER.test(bytes.toString('latin1', at, bytes.indexOf(0, at)))) out.ascii("'");
+    if (!strings.copy(out, reader, view)) return;
+    out.reserve(1).copyWithin(start + 1, start, out.length++);
+    out.bytes[start] = QUOTE;
+    out.byte(QUOTE);
+  }
+}

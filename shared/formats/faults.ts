@@ -1,0 +1,28 @@
+import { Misread, type Place } from '../model/failure.ts';
+
+/** A fault of one file that other files of the job may share. A survey finds them all before the job fails. */
+export class FileFault extends Misread {
+  constructor(
+    /** The cause alone, starting with the file's name. */
+    readonly finding: string,
+    remedy: string,
+    override readonly place: Place,
+  ) {
+    super(`${finding} ${remedy}`, place);
+  }
+}
+
+/** A file in a folder or an archive that holds data in a form that Smelt cannot read. */
+export class UnreadableFile extends FileFault {}
+
+/** A file whose bytes are not valid in the encoding that the job gives it. */
+export class WrongEncoding extends FileFault {
+  constructor(
+    finding: string,
+    place: Place,
+    /** The encoding to advise, if one is likely. */
+    readonly likely?: string,
+  ) {
+    super(finding, 'Name its encoding in the parameter encoding.', place);
+  }
+}

@@ -1,0 +1,23 @@
+import type { Collection, Usage } from '../store/store.ts';
+import type { Role } from './work.ts';
+
+/** A worker's heartbeat: it rewrites this record, whose id is random for each start. */
+export interface Heartbeat {
+  role: Role;
+  /** Such as `mapper/2`, for people. Two live workers may share one. */
+  name: string;
+  /** Rises with each rewrite, so that no clocks need agree. */
+  beat: number;
+  intervalMs: number;
+  capacity: number;
+  /** Lower capacities for the blueprints that have one configured, by name. */
+  blueprintCapacities: Record<string, number>;
+  /** `leaving` takes no new work, and `quit` has handed everything back. */
+  phase: 'working' | 'leaving' | 'quit';
+  residentBytes: number;
+  peakResidentBytes: number;
+  memoryLimitBytes: number;
+  usage: Usage;
+}
+
+export const heartbeats: Collection<Heartbeat> = { name: 'heartbeats' };

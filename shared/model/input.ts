@@ -1,0 +1,39 @@
+import type { Extent } from '../store/extent.ts';
+
+/** One file of a batch. It ends where the next one starts. */
+export interface InputFile {
+  name: string;
+  offset: number;
+  /** Which of a pipeline's inputs it feeds. Left out when the blueprint has only one. */
+  input?: string;
+  /** Found in a folder, not named by the user: clutter and media are then skipped, not refused. */
+  found?: boolean;
+  /**
+   * Carries on from the stream's previous file of this name: lines count on, and a CSV header still holds. `latest`
+   * carries on from the previous file of any name, and takes that name.
+   */
+  continues?: boolean | 'latest';
+  /**
+   * Set if these bytes are a piece of a file, cut anywhere. True means that a later batch continues it, and false that
+   * this piece is its last.
+   */
+  more?: boolean;
+}
+
+/** The bytes of one upload, unchanged: its files laid end to end. */
+export interface Batch {
+  extents: Extent[];
+  /** May list files whose bytes are still to come. */
+  files: InputFile[];
+  /** The bytes stored so far. */
+  size: number;
+  /** False while it is still arriving. */
+  accepted: boolean;
+}
+
+export interface InputLimits {
+  recordBytes: number;
+  /** The most that the archives and compressed files of one batch may expand to. */
+  expandedBytes: number;
+  archiveEntries: number;
+}

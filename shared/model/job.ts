@@ -1,0 +1,50 @@
+import type { Extent } from '../store/extent.ts';
+import type { Collection } from '../store/store.ts';
+import type { Descriptor, ParamValues } from './descriptor.ts';
+import type { Failure } from './failure.ts';
+import type { InputLimits } from './input.ts';
+
+export const BALANCERS = ['fair-weight', 'even-weight', 'even-size', 'spill-over'] as const;
+
+export interface Balancer {
+  name: (typeof BALANCERS)[number];
+  /** For `spill-over`: the weight at which a worker counts as full. */
+  limit?: number;
+}
+
+/** What was asked for. Web writes it, and changes nothing afterwards but `stop`. */
+export interface Job {
+  /** Ids sort by time of creation. */
+  id: string;
+  createdAt: number;
+  descriptor: Descriptor;
+  /** A user's blueprint, as `shared/blueprints/load.ts` takes it. Without it, `descriptor.name` is a built-in. */
+  bundle?: Extent;
+  params: ParamValues;
+  sideFiles: Record<string, Extent>;
+  /** Its input was left open, so results are published as batches are folded in. */
+  stream: boolean;
+  chunkSize?: number;
+  skipBad: number;
+  balancer: Balancer;
+  limits: InputLimits;
+  /** The id of its record in `requests`, if it was made with an idempotency key. */
+  request?: string;
+  /** Asks the leader to end the job: cancelled, or failed because its upload broke. */
+  stop?: 'cancelled' | Failure;
+}
+
+export const jobs: Collection<Job> = { name: 'jobs' };
+
+/** A request's hold on its idempotency key. It is renewed while the request makes its job. */
+export interface Claim {
+  job: string;
+  /** A digest of what was asked for. */
+  asked: string;
+  renewedAt: number;
+}
+
+export const requests: Collection<Claim> = { name: 'requests' };
+
+/** Marks each job that the leader has yet to end. Web writes it before the job's own record. */
+export const unfinished: Collection<{ markedAt: number }> = { name: 'unfinished' };

@@ -1,0 +1,125 @@
+import { extentsOf } from '../connectors/upload/cursor-extents.ts';
+import type { Cursor } from '../connectors/upload/prepare.ts';
+import type { Plan } from '../planner/plan.ts';
+import type { Run } from '../shuffle/run.ts';
+import type { ColumnNames } from '../shuffle/shape.ts';
+import type { Table } from '../shuffle/table.ts';
+import type { Extent } from '../store/extent.ts';
+import type { Range } from './ranges.ts';
+import { emptyTally, type Tally } from './tally.ts';
+
+/** A job's input, as far as the leader knows it. */
+export interface InputState {
+  /** Batches accepted, and their bytes. */
+  batches: number;
+  bytes: number;
+  /** The one batch of a job that is not a stream, while it arrives. */
+  arriving?: { bytes: number; expectedBytes?: number };
+  closed: boolean;
+}
+
+/** Prepared chunks. They fill this range of their stage's positions, which count bytes of text. */
+export interface Span extends Range {
+  index: Extent;
+  chunks: number;
+}
+
+/** A run, and the range of its stage's positions that it covers. Spills of one task share a range. */
+export interface Segment extends Range {
+  run: Run;
+}
+
+export interface StageState {
+  /** How many positions there are so far: bytes of text, ticks, or bytes of the sink that it reads. */
+  end: number;
+  /** The positions whose outputs are committed. */
+  covered: Range[];
+  /** For each sink that it writes, its runs in the order of their ranges. */
+  lanes: Record<string, Segment[]>;
+  tally: Tally;
+  /** Positions that the latest task covered in a millisecond, and the time it then took to write out its tables. */
+  rate?: number;
+  flushMs?: number;
+  cursor?: Cursor;
+  /** The input's bytes when preparing last ran out of them. */
+  starvedAt?: number;
+  /** Those that are not yet covered. */
+  spans: Span[];
+}
+
+interface FileTally {
+  files: number;
+  skippedCount: number;
+  skipped: { file: string; reason: string }[];
+}
+
+/**
+ * A job goes in rounds, each of which takes the batches and ticks that have come and ends by publishing every result.
+ * A stage that reads input or ticks adds to its lanes in each round. A stage that reads a sink starts afresh.
+ */
+interface Round {
+  /** The last batch that it takes. */
+  through: number;
+  /** The bytes up to that batch, once it is accepted. */
+  bytes?: number;
+  /** The input was closed when it began, so it ends any file that is still arriving in pieces. */
+  closes?: boolean;
+  /** Small enough for one task to do all of it. */
+  fused: boolean;
+}
+
+/** Everything about a job's tasks that must outlive a leader. */
+export interface FlowState {
+  input: InputState;
+  round?: Round;
+  /** Rounds published, and the batches and bytes that the results cover. */
+  rounds: number;
+  through: number;
+  throughBytes: number;
+  results: Record<string, Table>;
+  /** Each result's headings. Only a blueprint's code knows them, so the job's first task tells them. */
+  columns?: Record<string, ColumnNames>;
+  stages: StageState[];
+  files: FileTally;
+  /** A task ran out of memory, so each gets a worker to itself until the round ends. */
+  roomy?: boolean;
+}
+
+export const emptyStage = (): StageState => ({ end: 0, covered: [], lanes: {}, tally: emptyTally(), spans: [] });
+
+export const emptyState = (plan: Plan): FlowState => ({
+  input: { batches: 0, bytes: 0, closed: false },
+  rounds: 0,
+  through: 0,
+  throughBytes: 0,
+  results: {},
+  stages: plan.stages.map(emptyStage),
+  files: { files: 0, skippedCount: 0, skipped: [] },
+});
+
+/** A sink's runs, in input order. */
+export const runsOf = (state: FlowState, sink: string): Run[] =>
+  state.stages.flatMap((stage) => stage.lanes[sink] ?? []).map((segment) => segment.run);
+
+export const bytesOf = (runs: readonly Run[]): number => runs.reduce((sum, run) => sum + run.bytes, 0);
+
+/** A position for each byte, but just one for a tied run, which is not read. */
+export const positionsOf = (runs: readonly Run[]): number =>
+  runs.reduce((sum, run) => sum + (run.tie ? 1 : run.bytes), 0);
+
+/** `jobs/JOB/ATTEMPT_N`, the unit in which blobs are swept. */
+export const folderOf = (name: string): string => name.split('/', 3).join('/');
+
+export const resultFolders = (results: Record<string, Table>): Set<string> =>
+  new Set(Object.values(results).flatMap((table) => table.runs.map((run) => run.name)));
+
+/** The blob folders that the state can reach. */
+export function keptFolders(state: FlowState): Set<string> {
+  const folders = resultFolders(state.results);
+  for (const stage of state.stages) {
+    for (const { name } of stage.cursor ? extentsOf(stage.cursor) : []) folders.add(folderOf(name));
+    for (const span of stage.spans) folders.add(folderOf(span.index.name));
+    for (const segment of Object.values(stage.lanes).flat()) folders.add(segment.run.name);
+  }
+  return folders;
+}

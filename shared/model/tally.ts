@@ -1,0 +1,56 @@
+import { LEADING_ROWS } from '../shuffle/leaders.ts';
+import type { Key, Row } from './data.ts';
+import { atPlace, type Failure, type Place } from './failure.ts';
+
+export const MAX_SHOWN = 100;
+
+export interface SkippedRecord extends Place {
+  reason: string;
+  /** Where its task's range starts, which puts the records of different tasks in input order. */
+  position: number;
+}
+
+/** The figures of committed tasks. They commit with the tasks' outputs, which is what keeps them exact. */
+export interface Tally {
+  /** By `kind:owner`, or `counter:step:name`. Pairs, because users choose the names. */
+  counts: [string, number][];
+  skipped: SkippedRecord[];
+  leaders: Row<Key, number>[];
+}
+
+export type CountKind = 'in' | 'out' | 'tasks' | 'topic' | 'counter' | 'skipped' | 'written';
+
+export const countName = (kind: CountKind, owner = ''): string => `${kind}:${owner}`;
+
+export const emptyTally = (): Tally => ({ counts: [], skipped: [], leaders: [] });
+
+export const countOf = (tally: Tally, kind: CountKind, owner?: string): number =>
+  tally.counts.find(([name]) => name === countName(kind, owner))?.[1] ?? 0;
+
+export function addTallies(tallies: readonly Tally[]): Tally {
+  const counts = new Map<string, number>();
+  for (const [name, count] of tallies.flatMap((tally) => tally.counts))
+    counts.set(name, (counts.get(name) ?? 0) + count);
+  const leaders = new Map<string, Row<Key, number>>();
+  for (const { key, value } of tallies.flatMap((tally) => tally.leaders)) {
+    const id = JSON.stringify(key);
+    leaders.set(id, { key, value: (leaders.get(id)?.value ?? 0) + value });
+  }
+  return {
+    counts: [...counts],
+    skipped: tallies
+      .flatMap((tally) => tally.skipped)
+      .sort((a, b) => a.position - b.position)
+      .slice(0, MAX_SHOWN),
+    leaders: [...leaders.values()].sort((a, b) => b.value - a.value).slice(0, LEADING_ROWS),
+  };
+}
+
+/** The failure for a bad record that `--skip-bad` does not allow. */
+export function tooManyBad(reason: string, place: Place, skipBad: number): Failure {
+  const remedy =
+    skipBad === 0
+      ? 'Mend it, or pass over bad records with --skip-bad N.'
+      : `There are more bad records than the ${skipBad} that --skip-bad allows.`;
+  return { kind: 'input', message: `${atPlace(place, reason)}\n${remedy}`, place, adjustable: true };
+}

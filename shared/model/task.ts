@@ -1,0 +1,45 @@
+import type { Prepared } from '../connectors/upload/prepare.ts';
+import type { Run } from '../shuffle/run.ts';
+import type { FlowState } from './planner-state.ts';
+import type { Range } from './ranges.ts';
+import type { Tally } from './tally.ts';
+import type { Task } from './work.ts';
+
+/** What to do. A task finds the rest, such as its spans or runs, in the `FlowState` beside it in the ledger. */
+export type TaskSpec =
+  /** Cuts more input into chunks. `inputBytes` had arrived when it was planned. */
+  | { kind: 'prepare'; stage: number; inputBytes: number }
+  /** Runs a stage over a range of its positions, which may reach past those there are so far. */
+  | ({ kind: 'range'; stage: number } & Range)
+  /** Joins runs that are next to each other in a lane. */
+  | { kind: 'merge'; stage: number; sink: string; runs: string[] }
+  /** Does a whole round. */
+  | { kind: 'fused' };
+
+export interface FlowTask extends Task {
+  step: string;
+  spec: TaskSpec;
+}
+
+export type SpecOf<Kind extends TaskSpec['kind']> = Extract<TaskSpec, { kind: Kind }>;
+
+export interface PrepareOutput extends Prepared {
+  kind: 'prepare';
+  chunks: number;
+}
+
+export interface RangeOutput {
+  kind: 'range';
+  /** It covered its range up to here. */
+  to: number;
+  /** By sink. */
+  runs: Record<string, Run[]>;
+  tally: Tally;
+  spills: number;
+  /** The time it worked, not counting waits for input, and then the time it took to write out its tables. */
+  busyMs: number;
+  flushMs: number;
+}
+
+export type TaskOutput = Pick<FlowState, 'columns'> &
+  (PrepareOutput | RangeOutput | { kind: 'merge'; run: Run } | { kind: 'fused'; state: FlowState });

@@ -1,0 +1,54 @@
+import type { Failure } from './failure.ts';
+
+export type Role = 'mapper' | 'reducer';
+
+/** What the scheduler knows of a task. It is JSON, and the ledger keeps it with each live attempt. */
+export interface Task {
+  /** The same for a retry of the same work, so that failures can be counted. */
+  id: string;
+  /** For people, such as `map words`. */
+  label: string;
+  /** The step to blame when it fails. */
+  step?: string;
+  /** Tasks of one stage take time in proportion to `size`, which is how a straggler shows. */
+  stage: string;
+  size: number;
+  /** Who may run it, best first. */
+  roles: readonly Role[];
+  /** The bytes it holds at once. */
+  weight: number;
+  /** Hands in the part it has covered when it is asked to yield. */
+  divisible: boolean;
+}
+
+/** What a job may assume about the cluster when it cuts its tasks. */
+export interface Outlook {
+  /** Milliseconds since 1970. */
+  now: number;
+  /** The capacity of each online worker for this job. */
+  capacities: Readonly<Record<Role, readonly number[]>>;
+}
+
+/**
+ * One job's tasks, as the scheduler sees them. Pure: it does no I/O and reads no clock.
+ *
+ * A task is started once, however many twins run it, and then either committed or abandoned once.
+ */
+export interface Work<T extends Task = Task, Output = unknown> {
+  /** Tasks that could start now, most urgent first. Lazy; starting the task just yielded is allowed. */
+  ready(outlook: Outlook): Iterable<T>;
+  /** The totals of what `ready` would yield. */
+  waiting(outlook: Outlook): { count: number; weight: number };
+  /** Also tells a rebuilt `Work` of an attempt that its ledger lists. */
+  start(task: T): void;
+  /** The task's work is ready again. */
+  abandon(task: T, failure?: Failure): void;
+  commit(task: T, output: Output): void;
+  /** When time alone will make a task ready, if ever. */
+  wakeAt(): number | undefined;
+  /** No task weighs less. With it, the scheduler stops looking through `ready` once no worker has this much room. */
+  readonly leastWeight?: number;
+  readonly done: boolean;
+  /** Set when the committed outputs fail the job, as too many bad records do. */
+  readonly failure: Failure | undefined;
+}

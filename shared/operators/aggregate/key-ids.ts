@@ -1,0 +1,103 @@
+import { ByteWriter } from '../../columns/bytes.ts';
+import { writeKey } from '../../columns/key-codec.ts';
+import { FREE_TAG, KeyTable, LONG, QUEUE_KEYS, SHORT_BYTES, spellBytes } from '../../columns/key-table.ts';
+import { codeAt } from '../../columns/string-codec.ts';
+import type { Key } from '../../model/data.ts';
+
+const QUEUE_BYTES = 1 << 14;
+
+/**
+ * A table of emitted keys, which it holds in their stored form. Most are *simple*: short strings in Latin-1. Those are
+ * looked up by their characters, a byte each, and are put in stored form only if they are new.
+ */
+export class KeyIds extends KeyTable {
+  queued = 0;
+  /** What `addQueued` gave each key. */
+  readonly queuedIds = new Int32Array(QUEUE_KEYS);
+  /** Three words and a tag for each queued key. */
+  private readonly words = new Int32Array(QUEUE_KEYS * 4);
+  /** The simple keys. Made anew for each queue, as putting a young string in an old array costs a note to the collector. */
+  private texts = new Array<string>(QUEUE_KEYS);
+  /** The other keys: key `n` is `bounds[2n]` to `bounds[2n + 1]` of the first `storedBytes` of `stored`. */
+  private readonly stored = new ByteWriter();
+  private readonly bounds = new Int32Array(QUEUE_KEYS * 2);
+  private storedBytes = 0;
+
+  get isQueueFull(): boolean {
+    return this.queued === QUEUE_KEYS || this.storedBytes > QUEUE_BYTES;
+  }
+
+  /** Returns the key's id, as `add` does. The queue must be empty. */
+  addKey(key: Key): number {
+    if (typeof key === 'string' && this.spellText(key)) return this.addSpelt(0, key);
+    this.spellStored(key);
+    return this.addSpelt(0, undefined);
+  }
+
+  enqueue(key: Key): void {
+    if (typeof key === 'string' && this.spellText(key)) this.texts[this.queued] = key;
+    else this.storedBytes = this.spellStored(key);
+    this.queued++;
+  }
+
+  /** Adds the queued keys in turn, but waits for memory only once for them all. */
+  addQueued(): void {
+    const { queued, texts, queuedIds } = this;
+    this.fetch(this.words, queued);
+    if (this.storedBytes > 0) this.fetchLong(queued);
+    for (let key = 0; key < queued; key++) queuedIds[key] = this.addSpelt(key, texts[key]);
+    this.queued = 0;
+    this.storedBytes = 0;
+    this.texts = new Array<string>(QUEUE_KEYS);
+  }
+
+  /** Writes a key's words after those of the queue, if it is simple. */
+  private spellText(key: string): boolean {
+    const { length } = key;
+    if (length > SHORT_BYTES) return false;
+    let a = 0;
+    let b = 0;
+    let c = 0;
+    for (let i = 0; i < length; i++) {
+      const code = codeAt(key, i);
+      if (code > 0xff) return false;
+      a = (a << 8) | (b >>> 24);
+      b = (b << 8) | (c >>> 24);
+      c = (c << 8) | code;
+    }
+    const { words } = this;
+    const at = this.queued << 2;
+    words[at] = a;
+    words[at | 1] = b;
+    words[at | 2] = c;
+    words[at | 3] = FREE_TAG + length;
+    return true;
+  }
+
+  /** The same for any key. Returns where it ends in `stored`. */
+  private spellStored(key: Key): number {
+    const { stored, storedBytes, bounds, queued } = this;
+    stored.length = storedBytes;
+    writeKey(stored, key);
+    spellBytes(this.words, queued << 2, stored.view, storedBytes, stored.length);
+    bounds[queued * 2] = storedBytes;
+    bounds[queued * 2 + 1] = stored.length;
+    return stored.length;
+  }
+
+  private addSpelt(key: number, text: string | undefined): number {
+    const { words, bounds } = this;
+    const at = key << 2;
+    if (words[at | 3] === LONG) return this.idOfLong(words[at], this.stored.view, bounds[key * 2], bounds[key * 2 + 1]);
+    const found = this.find(words[at], words[at | 1], words[at | 2], words[at | 3]);
+    return found >= 0 ? found : this.addNew(key, text, ~found);
+  }
+
+  private addNew(key: number, text: string | undefined, slot: number): number {
+    const { words, bounds } = this;
+    if (text === undefined) this.keys.append(this.stored.view, bounds[key * 2], bounds[key * 2 + 1]);
+    else writeKey(this.keys, text);
+    const at = key << 2;
+    return this.insert(slot, words[at], words[at | 1], words[at | 2], words[at | 3]);
+  }
+}

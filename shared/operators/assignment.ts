@@ -1,0 +1,41 @@
+import type { Batch } from '../model/input.ts';
+import type { FlowState, Span } from '../model/planner-state.ts';
+import { FAN_IN } from '../planner/merges.ts';
+import type { JobSpec } from '../planner/rounds.ts';
+import { Scratch } from '../shuffle/scratch.ts';
+import type { BlobIo } from '../store/blob-io.ts';
+import type { Step } from './step.ts';
+import type { PendingWork } from './user-code/pending-work.ts';
+import type { Vitals } from './vitals.ts';
+
+/** All that a task has to work with. */
+export interface Assignment {
+  job: JobSpec;
+  steps: Record<string, Step>;
+  /** As it was when the task started. */
+  state: FlowState;
+  io: BlobIo;
+  vitals: Vitals;
+  /** What its tables may hold. */
+  memoryBytes: number;
+  blockBytes: number;
+  /** Returns a blob folder that has never been used. */
+  newFolder(): string;
+  batch(number: number): Batch;
+  /** Waits a little for the stage's spans to reach past `position`. Returns none if they do not. */
+  spansPast(stage: number, position: number): Span[];
+  /** Whether to hand in at the next place possible. `covered` is the share of its range that the task has done. */
+  shouldStop(covered?: number): boolean;
+  /** What the steps have started and not awaited. A job of built-ins needs none. */
+  pendingWork?: PendingWork;
+  /** The frames of an error's stack that are in the user's own files. */
+  userStack(error: unknown): string | undefined;
+}
+
+export const BLOCK_BYTES = 512 * 1024;
+
+/** Large blocks save store operations. But a merge holds one of each run, so a task with little memory writes them smaller. */
+export function scratchFor({ io, newFolder, blockBytes, memoryBytes }: Assignment): Scratch {
+  const affordable = Math.max(blockBytes / 2, memoryBytes / 2 / FAN_IN);
+  return new Scratch(io, newFolder, Math.ceil(Math.min(blockBytes, affordable)));
+}

@@ -1,0 +1,112 @@
+import { toText } from '../columns/text.ts';
+import type { Value } from '../model/data.ts';
+import { JobFailed, type Place } from '../model/failure.ts';
+import { type CountKind, countName, MAX_SHOWN, type SkippedRecord, type Tally, tooManyBad } from '../model/tally.ts';
+import type { Assignment } from './assignment.ts';
+import { excerpt, failureOf } from './blame.ts';
+
+const MAX_COUNTS = 2000;
+
+export interface Count {
+  value: number;
+}
+
+/** What the steps of one task share: where the record in hand came from, the counts, and work still to finish. */
+export class TaskScene {
+  file = '';
+  line = 0;
+  /** The record in hand, as written in its file. */
+  text: (() => string) | undefined = undefined;
+  /** Calls of async steps that have yet to end, or to start. They run one at a time, so that their order is fixed. */
+  readonly pending: (() => unknown)[] = [];
+  /** Kept so that a step cannot lose the failure of a later one by catching it. */
+  private failed: JobFailed | undefined;
+  private hasEnded = false;
+  private readonly counts = new Map<string, Count>();
+  private readonly skipped: SkippedRecord[] = [];
+
+  constructor(
+    readonly assignment: Assignment,
+    private readonly position: number,
+  ) {}
+
+  moveTo(file: string, line: number): void {
+    if (file !== this.file) {
+      this.file = file;
+      this.assignment.vitals.enterFile(file);
+    }
+    this.line = line;
+    this.assignment.vitals.enterLine(line);
+  }
+
+  count(kind: CountKind, owner?: string): Count {
+    const name = countName(kind, owner);
+    let count = this.counts.get(name);
+    if (!count) {
+      if (this.counts.size >= MAX_COUNTS)
+        throw new RangeError(`A job can have ${MAX_COUNTS} counters. Emit keys to count more.`);
+      count = { value: 0 };
+      this.counts.set(name, count);
+    }
+    return count;
+  }
+
+  /** `record` stands in for the text of one that was not read from a file. */
+  place(record?: unknown): Place {
+    const text = this.text?.() ?? shown(record);
+    return { file: this.file, line: this.line || undefined, text: excerpt(text) || undefined };
+  }
+
+  /** Passes over a bad record, or fails the job if it may not. */
+  reject(step: string, reason: string, { file, line, text }: Place): void {
+    const { skipBad } = this.assignment.job;
+    const place = { file, line, text: text && excerpt(text) };
+    if (++this.count('skipped').value > skipBad) {
+      throw this.fail(new JobFailed({ ...tooManyBad(excerpt(reason, 2000), place, skipBad), step }), step);
+    }
+    if (this.skipped.length < MAX_SHOWN)
+      this.skipped.push({ ...place, reason: excerpt(reason), position: this.position });
+  }
+
+  /** Returns the error to throw. */
+  fail(error: unknown, step: string, record?: unknown): JobFailed {
+    this.failed ??= new JobFailed(
+      failureOf(error, { step, place: this.place(record), stack: this.assignment.userStack(error) }),
+    );
+    return this.failed;
+  }
+
+  get hasFailed(): boolean {
+    return this.failed !== undefined;
+  }
+
+  /**
+   * Fails the task from a callback that the engine did not call, where a throw would be an uncaught exception. Once the
+   * task has ended, a throw is the only way left to report the error.
+   */
+  failFromCallback(error: Error, step: string): void {
+    const failed = this.fail(error, step);
+    if (this.hasEnded) throw failed;
+  }
+
+  async settle(): Promise<void> {
+    // An array's iterator also visits the calls that these add.
+    for (const call of this.pending) await call();
+    this.pending.length = 0;
+  }
+
+  tally(leaders: Tally['leaders']): Tally {
+    if (this.failed) throw this.failed;
+    this.hasEnded = true;
+    return { counts: [...this.counts].map(([name, { value }]) => [name, value]), skipped: this.skipped, leaders };
+  }
+}
+
+function shown(record: unknown): string {
+  try {
+    return toText(record as Value);
+  } catch {
+    // A record that is not data, such as one that contains itself.
+    return '';
+  }
+}

@@ -1,0 +1,86 @@
+import type { Key } from '../model/data.ts';
+import type { Place } from '../model/failure.ts';
+import type { Chunk, Format } from '../model/input-options.ts';
+import type { ColumnNames } from '../shuffle/shape.ts';
+
+export interface Emit<K = Key, V = unknown> {
+  /** The next step receives `{ key, value }`. */
+  (key: K, value: V): void;
+  /** The next step receives `value`. Not for a step with `combine` or `reduce`. */
+  (value: V): void;
+  /** Emits on a named outlet, not the first. */
+  to(outlet: string): Emit;
+}
+
+/** What a step's functions can ask of the engine. One object serves a whole task. */
+export interface Context<Params = unknown, State = unknown> {
+  readonly params: Params;
+  /** What `setup` returned. */
+  readonly state: State;
+  /** Where the record in hand came from. After a keyed step these are `''` and 0. */
+  readonly file: string;
+  readonly line: number;
+  /** The inlet that the record in hand came through. */
+  readonly inlet: string;
+  /** How much a scanner may hold before it emits. */
+  readonly memoryBytes: number;
+  /** Adds to a counter of the job. A retried task counts once. */
+  count(counter: string, amount?: number): void;
+  /** For a scanner: fails the job on a bad record, or returns if `--skip-bad` allows one more. */
+  reject(reason: string, place: Place): void;
+  /** The names of the job's side files. A mount's files are `mount/path`. */
+  readonly sideFiles: readonly string[];
+  sideFile(name: string): Uint8Array;
+  /** Every record of an inlet whose topic is grouped `all`. */
+  all<T = unknown>(inlet: string): readonly T[];
+}
+
+/** The byte-level entry: takes whole chunks, and emits when it likes. */
+export interface Scanner {
+  /** Returns how many records the chunk held. */
+  scan(chunk: Chunk): number;
+  /** Emits all that it still holds. */
+  flush(): void;
+}
+
+/** Folds values through a partial result of another shape, as a mean needs. `merge` must be associative. */
+export interface Combiner<V = unknown, Partial = unknown, Result = unknown> {
+  start(value: V): Partial;
+  /** May change and return `earlier`. */
+  merge(earlier: Partial, later: Partial): Partial;
+  finish(partial: Partial): Result;
+}
+
+const same = (value: unknown): unknown => value;
+
+/** A plain `combine` function is a combiner whose partial result is a value. */
+export const asCombiner = (combine: NonNullable<Step['combine']>): Combiner =>
+  typeof combine === 'function' ? { start: same, merge: combine, finish: same } : combine;
+
+export const combinerOf = ({ combine }: Step): Combiner | undefined => combine && asCombiner(combine);
+
+/** A step as the engine runs it: with its parameters applied, and its types forgotten. */
+export interface Step {
+  /** How the job's input is cut into records for this step. */
+  format: Format;
+  /** The longest that one record, chunk or key may take, if not the deployment's limit. */
+  timeoutMs?: number;
+  /** Runs once in each task that calls `map`, `scan`, `generate` or `reduce`. */
+  setup?(context: Context): unknown;
+  /** Runs at the end of each task that ran `setup`. It may emit, unless the task only reduces. */
+  teardown?(emit: Emit, context: Context): unknown;
+  /** A step has exactly one of `map`, `scan` and `generate`. */
+  map?(record: unknown, emit: Emit, context: Context): unknown;
+  /** Records from another step reach a scanner as lines: JSON for a table, and else as `toLine` writes them. */
+  scan?(emit: Emit, context: Context): Scanner;
+  generate?(tick: number, emit: Emit, context: Context): unknown;
+  combine?: ((earlier: unknown, later: unknown) => unknown) | Combiner;
+  /** With `combine`, `values` holds the one combined value. Returning `undefined` drops the key. */
+  reduce?(key: Key, values: Iterable<unknown>, context: Context): unknown;
+  /** A secondary sort: `reduce` gets its values by this key, then in input order. Not with `combine`. */
+  sortValues?(value: unknown): Key;
+  /** Result rows go by this key, then as they would without it. `highest-first` is by a value that is a number. */
+  order?: ((key: Key, value: unknown) => Key) | 'highest-first';
+  /** Headings for the key's parts and the value, where its rows are a result. */
+  columns?: ColumnNames;
+}

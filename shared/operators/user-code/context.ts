@@ -1,0 +1,81 @@
+import type { Place } from '../../model/failure.ts';
+import { runsOf } from '../../model/planner-state.ts';
+import { sinkName, topicsInto } from '../../planner/plan.ts';
+import { readBlocks } from '../../shuffle/run.ts';
+import { RunCursor } from '../../shuffle/run-cursor.ts';
+import { readWhole } from '../../store/blob-io.ts';
+import type { Count, TaskScene } from '../scene.ts';
+import type { Context } from '../step.ts';
+
+export class StepContext implements Context {
+  readonly params: unknown;
+  state: unknown;
+  inlet = '';
+  readonly #scene: TaskScene;
+  readonly #step: string;
+  readonly #counters = new Map<string, Count>();
+  readonly #sideFiles = new Map<string, Uint8Array>();
+  readonly #broadcasts = new Map<string, unknown[]>();
+
+  constructor(
+    scene: TaskScene,
+    step: string,
+    readonly memoryBytes: number,
+  ) {
+    this.#scene = scene;
+    this.#step = step;
+    this.params = scene.assignment.job.params[step] ?? {};
+  }
+
+  get file(): string {
+    return this.#scene.file;
+  }
+
+  get line(): number {
+    return this.#scene.line;
+  }
+
+  get sideFiles(): readonly string[] {
+    return Object.keys(this.#scene.assignment.job.sideFiles);
+  }
+
+  // These are bound, so that a step can take them apart from the context.
+
+  readonly count = (counter: string, amount = 1): void => {
+    if (!Number.isSafeInteger(amount)) throw new TypeError(`A counter goes up by whole numbers, not by ${amount}.`);
+    remember(this.#counters, counter, () => this.#scene.count('counter', `${this.#step}:${counter}`)).value += amount;
+  };
+
+  readonly reject = (reason: string, place: Place): void => this.#scene.reject(this.#step, reason, place);
+
+  readonly sideFile = (name: string): Uint8Array =>
+    remember(this.#sideFiles, name, () => {
+      const { job, io } = this.#scene.assignment;
+      if (Object.hasOwn(job.sideFiles, name)) return readWhole(io, job.sideFiles[name]);
+      throw new Error(`The job has no side file ${name}. It has: ${this.sideFiles.join(', ') || 'none'}.`);
+    });
+
+  readonly all = <T>(inlet: string): readonly T[] =>
+    remember(this.#broadcasts, inlet, () => {
+      const { job, io, state } = this.#scene.assignment;
+      const [topic] =
+        topicsInto(job.descriptor, this.#step).find(
+          ([, { grouping, consumers }]) =>
+            grouping === 'all' && consumers.some(({ step, port }) => step === this.#step && port === inlet),
+        ) ?? [];
+      if (topic === undefined) throw new Error(`The inlet ${inlet} is not fed by a topic that is grouped "all".`);
+      const blocks = runsOf(state, sinkName('broadcast', topic)).flatMap((run) => readBlocks(io, run));
+      const records: unknown[] = [];
+      for (const cursor = new RunCursor(io, blocks); cursor.advance(); ) records.push(cursor.value());
+      return records;
+    }) as T[];
+}
+
+function remember<Value>(known: Map<string, Value>, name: string, make: () => Value): Value {
+  let value = known.get(name);
+  if (value === undefined) {
+    value = make();
+    known.set(name, value);
+  }
+  return value;
+}

@@ -1,0 +1,26 @@
+import { plainKey, type StoredKey } from '../../columns/key-codec.ts';
+import { copyOf } from '../../columns/value-codec.ts';
+import type { Key } from '../../model/data.ts';
+import type { RunCursor } from '../../shuffle/run-cursor.ts';
+
+/** Takes what a step emits. `key` is `undefined` for `emit(value)`. */
+export type Outlet = (key: Key | StoredKey | undefined, value: unknown) => void;
+
+/** Takes the row that a cursor stands on, without decoding it. Returns false if it needs it decoded after all. */
+export type StoredOutlet = (row: RunCursor) => boolean;
+
+/** What the next step receives. */
+export const recordOf = (key: Key | StoredKey | undefined, value: unknown): unknown =>
+  key === undefined ? value : { key: plainKey(key), value };
+
+export const copyOfKey = (key: Key | StoredKey | undefined): typeof key => (Array.isArray(key) ? copyOf(key) : key);
+
+/** All but the last get copies, so that a step which changes its record changes no other's. */
+export function fanOut(outlets: readonly Outlet[]): Outlet {
+  if (outlets.length === 1) return outlets[0];
+  const last = outlets.length - 1;
+  return (key, value) => {
+    for (let i = 0; i < last; i++) outlets[i](copyOfKey(key), copyOf(value));
+    outlets[last](key, value);
+  };
+}

@@ -1,0 +1,201 @@
+import { types } from 'node:util';
+import { toLine, toText } from '../../columns/text.ts';
+import { copyOf } from '../../columns/value-codec.ts';
+import { chunkOfLines } from '../../formats/records.ts';
+import type { Value } from '../../model/data.ts';
+import { JobFailed } from '../../model/failure.ts';
+import type { Chunk } from '../../model/input-options.ts';
+import { messageOf } from '../../platform/errors.ts';
+import { StoreError } from '../../store/store.ts';
+import type { Count, TaskScene } from '../scene.ts';
+import type { Emit, Scanner, Step } from '../step.ts';
+import { StepContext } from './context.ts';
+import { type Emitter, emitOf } from './emit.ts';
+import { copyOfKey, type Outlet } from './outlet.ts';
+
+const LINES_FOR_A_SCAN = 1024;
+
+export const isPromise = (result: unknown): result is PromiseLike<unknown> =>
+  typeof (result as PromiseLike<unknown> | undefined)?.then === 'function';
+
+/** Calls one step's functions within one task. */
+export class StepRunner implements Emitter {
+  readonly step: Step;
+  readonly context: StepContext;
+  private readonly index: number;
+  private readonly recordsIn: Count;
+  private readonly call: (record: never, emit: Emit, context: StepContext) => unknown;
+  private readonly isAsync: boolean;
+  isCalled = false;
+  private emit: Emit = emitOf(new Map(), this);
+  /** Under `--skip-bad`, what the record in hand has emitted: a record that is skipped must leave nothing. */
+  private held: (() => void)[] | undefined;
+  /** A task that only combines calls nothing that has a context, so it runs no `setup` or `teardown`. */
+  private isSetUp = false;
+  private scanner: Scanner | undefined;
+  private lines: string[] = [];
+  private linesFrom = { file: '', line: 0 };
+
+  constructor(
+    private readonly scene: TaskScene,
+    readonly name: string,
+    memoryBytes: number,
+  ) {
+    const { steps, job } = scene.assignment;
+    this.step = steps[name];
+    this.index = Object.keys(job.descriptor.steps).indexOf(name);
+    this.context = new StepContext(scene, name, memoryBytes);
+    this.recordsIn = scene.count('in', name);
+    this.call = this.step.map ?? this.step.generate ?? ((record: Value): void => this.addLine(record));
+    this.isAsync = types.isAsyncFunction(this.call);
+    scene.count('tasks', name).value = 1;
+  }
+
+  /** The first outlet is where `emit` goes. A step that only reduces in this task has none. */
+  connect(outlets: ReadonlyMap<string, Outlet>): void {
+    this.emit = emitOf(new Map([...outlets].map(([name, outlet]) => [name, this.before(outlet)])), this);
+  }
+
+  /** What must happen to an emit on its way to an outlet. */
+  private before(outlet: Outlet): Outlet {
+    const { job, vitals } = this.scene.assignment;
+    if (this.step.scan) {
+      // One call of a scanner may flush all that it has gathered from many chunks, so each row is a sign of life.
+      return (key, value) => {
+        vitals.beat();
+        outlet(key, value);
+      };
+    }
+    if (job.skipBad === 0) return outlet;
+    return (key, value) => {
+      if (this.held) this.held.push(outlet.bind(undefined, copyOfKey(key), copyOf(value)));
+      else outlet(key, value);
+    };
+  }
+
+  async start(maps: boolean): Promise<void> {
+    this.isSetUp = maps || this.step.reduce !== undefined;
+    if (!this.isSetUp) return;
+    await this.guard(async () => {
+      this.context.state = await this.step.setup?.(this.context);
+      if (maps) this.scanner = this.step.scan?.(this.emit, this.context);
+    });
+  }
+
+  async finish(): Promise<void> {
+    if (!this.isSetUp) return;
+    await this.guard(() => {
+      this.scanLines();
+      this.scanner?.flush();
+      return this.step.teardown?.(this.emit, this.context);
+    });
+    await this.scene.settle();
+  }
+
+  /** Tells the watch that this step has the thread. */
+  enter(): void {
+    this.scene.assignment.vitals.enterStep(this.index);
+  }
+
+  /** Maps one record. An async step's call is left in `scene.pending`, with a copy, as the emitter carries on. */
+  accept(record: unknown, inlet: string): void {
+    if (this.isAsync || this.isCalled) this.scene.pending.push(this.map.bind(this, copyOf(record), inlet));
+    else {
+      const result = this.map(record, inlet);
+      if (result) this.scene.pending.push(() => result);
+    }
+  }
+
+  scan(chunk: Chunk): void {
+    const { isCalled } = this;
+    this.enter();
+    this.isCalled = true;
+    try {
+      this.recordsIn.value += (this.scanner as Scanner).scan(chunk) ?? 0;
+    } catch (error) {
+      throw this.fail(error);
+    }
+    this.isCalled = isCalled;
+  }
+
+  /** Returns the error to throw. */
+  fail(error: unknown, record?: unknown): Error {
+    return this.scene.fail(error, this.name, record);
+  }
+
+  failFromCallback(error: Error): void {
+    this.scene.failFromCallback(error, this.name);
+  }
+
+  private map(record: unknown, inlet: string): PromiseLike<void> | undefined {
+    this.enter();
+    this.context.inlet = inlet;
+    if (this.step.scan === undefined) {
+      this.recordsIn.value++;
+      if (this.step.map && this.scene.assignment.job.skipBad > 0) this.held = [];
+    }
+    let result: unknown;
+    this.isCalled = true;
+    try {
+      result = this.call(record as never, this.emit, this.context);
+    } catch (error) {
+      this.threw(error, record);
+      return undefined;
+    }
+    if (!isPromise(result)) {
+      this.isCalled = false;
+      if (this.held) this.release(record);
+      return undefined;
+    }
+    return result.then(
+      () => this.release(record),
+      (error) => this.threw(error, record),
+    );
+  }
+
+  private release(record: unknown): void {
+    const held = this.held ?? [];
+    this.held = undefined;
+    this.isCalled = false;
+    try {
+      for (const emit of held) emit();
+    } catch (error) {
+      throw this.fail(error, record);
+    }
+  }
+
+  private threw(error: unknown, record: unknown): void {
+    const skippable = this.held !== undefined && !(error instanceof JobFailed) && !(error instanceof StoreError);
+    this.held = undefined;
+    this.isCalled = false;
+    if (!skippable) throw this.fail(error, record);
+    this.scene.reject(this.name, messageOf(error), this.scene.place(record));
+  }
+
+  private async guard(action: () => unknown): Promise<void> {
+    this.enter();
+    this.isCalled = true;
+    try {
+      await action();
+    } catch (error) {
+      throw this.fail(error);
+    }
+    this.isCalled = false;
+  }
+
+  /** Another step's records reach a scanner as lines, many to a chunk. */
+  private addLine(record: Value): void {
+    const { file, line } = this.scene;
+    if (this.lines.length >= LINES_FOR_A_SCAN || file !== this.linesFrom.file) this.scanLines();
+    if (this.lines.length === 0) this.linesFrom = { file, line };
+    const { records } = this.step.format;
+    this.lines.push(records === 'table' || records === 'jsonl' ? toText(record) : toLine(record));
+  }
+
+  private scanLines(): void {
+    if (this.lines.length === 0) return;
+    const bytes = Buffer.from(`${this.lines.join('\n')}\n`);
+    this.lines = [];
+    this.scan(chunkOfLines(bytes, this.linesFrom.file, this.linesFrom.line, this.step.format));
+  }
+}

@@ -1,0 +1,130 @@
+import { bytesOf, type FlowState, runsOf, type Segment } from '../model/planner-state.ts';
+import { gaps } from '../model/ranges.ts';
+import type { FlowTask, SpecOf, TaskSpec } from '../model/task.ts';
+import { cheapestMerge, FAN_IN, type Lane, smallMerge } from './merges.ts';
+import type { Plan } from './plan.ts';
+import type { JobSpec, Rounds } from './rounds.ts';
+import { sharesOf } from './shares.ts';
+import type { Weights } from './weights.ts';
+
+/** Decides which tasks a round needs next, given those that are live. Changes nothing. */
+export class Cutter {
+  constructor(
+    private readonly job: JobSpec,
+    private readonly plan: Plan,
+    private readonly state: FlowState,
+    private readonly rounds: Rounds,
+    private readonly live: readonly TaskSpec[],
+    private readonly weights: Weights,
+  ) {}
+
+  *tasks(): Generator<FlowTask> {
+    const { round } = this.state;
+    if (!round) return;
+    if (round.fused) {
+      const { step } = this.plan.stages[0];
+      if (this.live.length === 0) yield this.task({ kind: 'fused' }, `fused/${this.state.rounds}`, `run ${step}`, 1);
+      return;
+    }
+    for (let stage = 0; stage < this.plan.stages.length; stage++) yield* this.prepare(stage);
+    const merges = this.merges();
+    yield* merges;
+    const merging = [...merges.map((task) => task.spec), ...this.live].flatMap((spec) =>
+      spec.kind === 'merge' ? [spec.sink] : [],
+    );
+    for (const [stage, { source, needs }] of this.plan.stages.entries()) {
+      if (source.kind === 'sink' && (!this.rounds.isFed(stage) || needs.some((sink) => merging.includes(sink))))
+        continue;
+      yield* this.ranges(stage);
+    }
+  }
+
+  private liveOf<Kind extends 'prepare' | 'range' | 'merge'>(kind: Kind, stage: number): SpecOf<Kind>[] {
+    return this.live.filter((spec): spec is SpecOf<Kind> => spec.kind === kind && spec.stage === stage);
+  }
+
+  private *prepare(stage: number): Generator<FlowTask> {
+    const { source, step } = this.plan.stages[stage];
+    if (source.kind !== 'input' || this.rounds.isFed(stage) || this.liveOf('prepare', stage).length > 0) return;
+    const { cursor, starvedAt } = this.state.stages[stage];
+    const { arriving, bytes, batches } = this.state.input;
+    const inputBytes = bytes + (arriving?.bytes ?? 0);
+    if (batches === 0 && starvedAt !== undefined && starvedAt >= inputBytes) return;
+    const id = `prepare/${stage}/${cursor?.batch ?? 1}/${cursor?.offset ?? 0}`;
+    yield this.task({ kind: 'prepare', stage, inputBytes }, id, `prepare ${step}`, 1);
+  }
+
+  /** At most one for each lane. Once a stage may be reading a sink, the sink's runs stay as they are. */
+  private merges(): FlowTask[] {
+    return this.plan.stages.flatMap(({ writes, step }, stage) =>
+      writes.flatMap((sink) => {
+        const window = this.mayMerge(sink) ? this.mergeWindow(stage, sink) : undefined;
+        if (!window) return [];
+        const runs = window.map(({ run }) => run);
+        const spec: TaskSpec = { kind: 'merge', stage, sink, runs: runs.map((run) => run.name) };
+        return [this.task(spec, `merge/${runs[0].name}`, `merge ${step}`, bytesOf(runs))];
+      }),
+    );
+  }
+
+  private mayMerge(sink: string): boolean {
+    const isUnread = (stage: number): boolean =>
+      this.state.stages[stage].covered.length === 0 && this.liveOf('range', stage).length === 0;
+    return this.plan.stages.every(({ needs }, stage) => !needs.includes(sink) || isUnread(stage));
+  }
+
+  private mergeWindow(stage: number, sink: string): Segment[] | undefined {
+    const { lanes, covered } = this.state.stages[stage];
+    const busy = new Set(this.liveOf('merge', stage).flatMap((spec) => spec.runs));
+    const lane: Lane = { segments: lanes[sink] ?? [], covered, busy };
+    const sorted = this.plan.sinks.get(sink)?.sorted;
+    const filled = this.rounds.isFilled(sink);
+    const lasts = !this.rounds.isLast && this.plan.stages[stage].source.kind !== 'sink';
+    const small = lasts || (sorted && !filled) ? smallMerge(lane) : undefined;
+    const excess = runsOf(this.state, sink).filter((run) => !run.tie).length - FAN_IN - busy.size;
+    if (small || excess <= 0 || !(sorted || lasts)) return small;
+    const width = filled && !lasts ? Math.min(FAN_IN, excess + 1, lane.segments.length) : FAN_IN / 2;
+    return cheapestMerge(lane, width);
+  }
+
+  private *ranges(stage: number): Generator<FlowTask> {
+    const { label, source, parallelism } = this.plan.stages[stage];
+    const live = this.liveOf('range', stage);
+    const end = this.rounds.endOf(stage);
+    const readsSink = source.kind === 'sink';
+    const shares = this.rounds.isWhole(stage)
+      ? gaps([...this.state.stages[stage].covered, ...live], end)
+      : sharesOf({
+          stage: this.state.stages[stage],
+          readsSink,
+          end,
+          expectedEnd: this.rounds.expectedEnd(stage),
+          arriving: this.state.input.arriving !== undefined,
+          live,
+          slots: Math.min(parallelism, this.weights.slotsFor(stage)),
+          cores: this.weights.cores,
+          chunkSize: this.job.chunkSize,
+        });
+    let room = parallelism - live.length;
+    for (const { from, to } of shares) {
+      if (room-- <= 0) return;
+      const id = `range/${readsSink ? this.state.rounds : 0}/${stage}/${from}`;
+      yield this.task({ kind: 'range', stage, from, to }, id, label, to - from);
+    }
+  }
+
+  private task(spec: TaskSpec, id: string, label: string, size: number): FlowTask {
+    const stage = spec.kind === 'fused' ? 0 : spec.stage;
+    return {
+      id,
+      label,
+      stage: `${spec.kind}/${stage}`,
+      size,
+      roles: this.weights.rolesOf(spec),
+      weight: this.weights.weightOf(spec, size),
+      divisible: spec.kind === 'range' && !this.rounds.isWhole(stage),
+      step: this.plan.stages[stage].step,
+      spec,
+    };
+  }
+}

@@ -1,0 +1,158 @@
+import assert from 'node:assert';
+import type { Failure } from '../model/failure.ts';
+import { emptyState, type FlowState, type InputState, type Segment } from '../model/planner-state.ts';
+import { covers, joined, overlap } from '../model/ranges.ts';
+import { addTallies, countOf, MAX_SHOWN, tooManyBad } from '../model/tally.ts';
+import type { FlowTask, PrepareOutput, RangeOutput, SpecOf, TaskOutput, TaskSpec } from '../model/task.ts';
+import type { Outlook, Work } from '../model/work.ts';
+import { Cutter } from './cutter.ts';
+import { type Plan, planOf } from './plan.ts';
+import { type JobSpec, Rounds } from './rounds.ts';
+import { Weights } from './weights.ts';
+
+/**
+ * One job's way from input to results: which tasks it needs, and what their outputs add up to. Pure, and the same in
+ * the leader, in a fused task and in the test kit.
+ */
+export class Flow implements Work<FlowTask, TaskOutput> {
+  readonly plan: Plan;
+  readonly state: FlowState;
+  private readonly rounds: Rounds;
+  private readonly live = new Map<string, TaskSpec>();
+  /** The latest time it was told. */
+  private now = 0;
+
+  /** `cores` is for workers that all share one machine's. */
+  constructor(
+    private readonly job: JobSpec,
+    state?: FlowState,
+    private readonly cores?: number,
+  ) {
+    this.plan = planOf(job.descriptor);
+    this.state = state ?? emptyState(this.plan);
+    this.rounds = new Rounds(job, this.plan, this.state);
+  }
+
+  get done(): boolean {
+    const { round, rounds } = this.state;
+    return round === undefined && rounds > 0 && this.rounds.isLast;
+  }
+
+  get failure(): Failure | undefined {
+    const tallies = this.state.stages.map((stage) => stage.tally);
+    const skipped = tallies.reduce((sum, tally) => sum + countOf(tally, 'skipped'), 0);
+    if (skipped <= this.job.skipBad) return undefined;
+    const { skipped: shown } = addTallies(tallies);
+    const { reason, position: _, ...place } = shown[Math.min(this.job.skipBad, shown.length - 1)];
+    return tooManyBad(reason, place, this.job.skipBad);
+  }
+
+  feed(input: InputState): void {
+    const { state } = this;
+    state.input = input;
+    if (state.round?.through === input.batches) state.round.bytes ??= input.bytes;
+    if (!state.round) this.advance();
+  }
+
+  ready(outlook: Outlook): Iterable<FlowTask> {
+    this.now = outlook.now;
+    if (!this.state.round && !this.done) this.rounds.begin(this.now);
+    const weights = new Weights(this.plan, this.state, outlook, this.cores);
+    return new Cutter(this.job, this.plan, this.state, this.rounds, [...this.live.values()], weights).tasks();
+  }
+
+  waiting(outlook: Outlook): { count: number; weight: number } {
+    const tasks = [...this.ready(outlook)];
+    return { count: tasks.length, weight: tasks.reduce((sum, task) => sum + task.weight, 0) };
+  }
+
+  wakeAt(): number | undefined {
+    return this.state.round ? undefined : this.rounds.nextTickAt();
+  }
+
+  start(task: FlowTask): void {
+    this.live.set(task.id, task.spec);
+  }
+
+  abandon(task: FlowTask, failure?: Failure): void {
+    this.live.delete(task.id);
+    if (failure?.kind === 'memory' || failure?.kind === 'crowded') this.state.roomy = true;
+  }
+
+  commit({ id, spec }: FlowTask, output: TaskOutput): void {
+    assert(this.live.delete(id), `Task ${id} is not live.`);
+    this.state.columns ??= output.columns;
+    if (spec.kind === 'prepare' && output.kind === 'prepare') this.commitPrepare(spec, output);
+    else if (spec.kind === 'range' && output.kind === 'range') this.commitRange(spec, output);
+    else if (spec.kind === 'merge' && output.kind === 'merge') {
+      const lane = this.state.stages[spec.stage].lanes[spec.sink];
+      const first = lane.findIndex(({ run }) => run.name === spec.runs[0]);
+      const merged: Segment = { from: lane[first].from, to: lane[first + spec.runs.length - 1].to, run: output.run };
+      lane.splice(first, spec.runs.length, merged);
+    } else {
+      assert(output.kind === 'fused', `Task ${id} gave the output of a ${output.kind} task.`);
+      // More input may have come while it ran.
+      Object.assign(this.state, { round: undefined }, output.state, { input: this.state.input });
+    }
+    this.advance();
+  }
+
+  private commitPrepare({ stage, inputBytes }: SpecOf<'prepare'>, output: PrepareOutput): void {
+    const state = this.state.stages[stage];
+    state.cursor = output.cursor;
+    state.starvedAt = output.starved ? inputBytes : undefined;
+    if (output.span) {
+      state.spans.push({
+        from: state.end,
+        to: state.end + output.span.size,
+        index: output.span.index,
+        chunks: output.chunks,
+      });
+      state.end += output.span.size;
+    }
+    // Each consumer of an input prepares it for itself, but its files count once.
+    const topicOf = (index: number): string | undefined => {
+      const { source } = this.plan.stages[index];
+      return source.kind === 'input' ? source.topic : undefined;
+    };
+    if (this.plan.stages.findIndex((_, other) => topicOf(other) === topicOf(stage)) !== stage) return;
+    const { files } = this.state;
+    files.files += output.files;
+    files.skippedCount += output.skippedCount;
+    files.skipped = [...files.skipped, ...output.skipped].slice(0, MAX_SHOWN);
+  }
+
+  private commitRange({ stage, from }: SpecOf<'range'>, { to, runs, tally, busyMs, flushMs }: RangeOutput): void {
+    const state = this.state.stages[stage];
+    assert(
+      !state.covered.some((range) => overlap(range, { from, to })),
+      `Positions ${from} to ${to} are covered twice.`,
+    );
+    state.end = this.rounds.endOf(stage);
+    state.covered = joined([...state.covered, { from, to }]);
+    state.spans = state.spans.filter((span) => !covers(state.covered, span));
+    state.tally = addTallies([state.tally, tally]);
+    // A short task's time is mostly overhead, and says little about the stage's speed.
+    if (busyMs >= 200) Object.assign(state, { rate: (to - from) / busyMs, flushMs });
+    for (const [sink, sinkRuns] of Object.entries(runs)) {
+      const lane = state.lanes[sink] ?? [];
+      lane.splice(
+        lane.findLastIndex((segment) => segment.from < from) + 1,
+        0,
+        ...sinkRuns.map((run) => ({ from, to, run })),
+      );
+      state.lanes[sink] = lane;
+    }
+  }
+
+  /** Publishes a round that is complete, and begins the next. */
+  private advance(): void {
+    for (;;) {
+      if (!this.state.round && !this.done) this.rounds.begin(this.now);
+      // A fused round waits for its task even with no input, to learn the headings.
+      if (!this.state.round || this.state.round.fused || this.live.size > 0 || this.failure) return;
+      if (!this.plan.stages.every((_, stage) => this.rounds.isDone(stage))) return;
+      this.rounds.publish();
+    }
+  }
+}

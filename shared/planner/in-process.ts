@@ -1,0 +1,149 @@
+import assert from 'node:assert';
+import type { Row } from '../model/data.ts';
+import { type Descriptor, hasSource, type ParamValues } from '../model/descriptor.ts';
+import { JobFailed } from '../model/failure.ts';
+import type { Batch, InputFile, InputLimits } from '../model/input.ts';
+import { folderOf, keptFolders } from '../model/planner-state.ts';
+import type { FlowTask } from '../model/task.ts';
+import { type Assignment, BLOCK_BYTES } from '../operators/assignment.ts';
+import type { Step } from '../operators/step.ts';
+import { Vitals } from '../operators/vitals.ts';
+import { seededRandom } from '../platform/random.ts';
+import { readSettings } from '../platform/settings.ts';
+import { type Run, readBlocks } from '../shuffle/run.ts';
+import { rowsOf, type Table } from '../shuffle/table.ts';
+import { MemoryIo, readWhole, writeWhole } from '../store/blob-io.ts';
+import { Flow } from './flow.ts';
+import { type Progress, progressOf } from './progress.ts';
+import type { JobSpec } from './rounds.ts';
+import { runTask } from './tasks/run-task.ts';
+import { HEAVY_WEIGHT } from './weights.ts';
+
+export interface MemoryFile extends Omit<InputFile, 'offset'> {
+  bytes: Uint8Array;
+}
+
+export interface InProcessJob {
+  descriptor: Descriptor;
+  params: ParamValues;
+  steps: Record<string, Step>;
+  /** With several, the job is a stream, and each is folded in before the next. */
+  batches: readonly (readonly MemoryFile[])[];
+  chunkSize?: number;
+  skipBad?: number;
+  sideFiles?: Record<string, Uint8Array>;
+  limits?: InputLimits;
+  /** Varies all that the answer must not depend on: workers, the order of tasks, early hand-ins, spills and blocks. */
+  seed?: number;
+  pendingWork?: Assignment['pendingWork'];
+  userStack?: Assignment['userStack'];
+}
+
+export interface InProcessRun {
+  results: Record<string, Row[]>;
+  tables: Record<string, Table>;
+  progress: Progress;
+  io: MemoryIo;
+}
+
+/** Runs a job with the cluster's own flow and tasks, on blobs in memory. Rejects with `JobFailed`. */
+export async function runInProcess(request: InProcessJob): Promise<InProcessRun> {
+  const io = new MemoryIo();
+  const batches = request.batches.map((files, index) => storeBatch(io, files, index));
+  const job = specOf(request, io);
+  const flow = new Flow(job);
+  const choose = chooser(request.seed);
+  const workers = Array.from({ length: choose([3, 1, 2, 5, 12]) }, () => HEAVY_WEIGHT);
+  const live: FlowTask[] = [];
+  let folders = 0;
+  let now = 0;
+
+  const assign = (): Assignment => ({
+    job,
+    steps: request.steps,
+    state: structuredClone(flow.state),
+    io,
+    vitals: new Vitals(),
+    memoryBytes: choose([32 << 20, 100, 2000]),
+    blockBytes: choose([BLOCK_BYTES, 1, 100]),
+    newFolder: () => `jobs/memory/attempt_${folders++}`,
+    batch: (number) => batches[number - 1],
+    spansPast: () => [],
+    shouldStop: () => choose([false, false, false, true]),
+    pendingWork: request.pendingWork,
+    userStack: request.userStack ?? ((error) => (error instanceof Error ? error.stack : undefined)),
+  });
+
+  const drain = async (): Promise<void> => {
+    while (!flow.done) {
+      for (const task of flow.ready({ now, capacities: { mapper: workers, reducer: [] } })) {
+        if (live.length === workers.length) break;
+        flow.start(task);
+        live.push(task);
+      }
+      if (live.length === 0) {
+        const wakeAt = flow.state.input.closed ? flow.wakeAt() : undefined;
+        if (wakeAt === undefined) return;
+        now = wakeAt;
+        continue;
+      }
+      const [task] = live.splice(live.indexOf(choose(live)), 1);
+      // Outputs go through JSON, as they do on their way to the leader.
+      flow.commit(task, JSON.parse(JSON.stringify(await runTask(assign(), task))));
+      if (flow.failure) throw new JobFailed(flow.failure);
+    }
+  };
+
+  let bytes = 0;
+  for (let taken = Math.min(1, batches.length); taken <= batches.length; taken++) {
+    bytes += batches[taken - 1]?.size ?? 0;
+    flow.feed({ batches: taken, bytes, closed: taken === batches.length });
+    await drain();
+    const kept = keptFolders(flow.state);
+    for (const blob of io.blobs.keys())
+      if (blob.startsWith('jobs/') && !kept.has(folderOf(blob))) io.blobs.delete(blob);
+  }
+  assert(flow.done, 'The flow has no task to run, and is not done.');
+  const tables = flow.state.results;
+  const blocksIn = (run: Run): Buffer[] =>
+    run.inline ? [Buffer.from(run.inline, 'base64')] : readBlocks(io, run).map((block) => readWhole(io, block));
+  const read = (table: Table): Row[] => table.runs.flatMap(blocksIn).flatMap(rowsOf);
+  const results = Object.fromEntries(Object.entries(tables).map(([name, table]) => [name, read(table)]));
+  return { results, tables, progress: progressOf(job, flow.state), io };
+}
+
+function specOf(
+  { descriptor, params, batches, chunkSize, skipBad = 0, sideFiles = {}, limits }: InProcessJob,
+  io: MemoryIo,
+): JobSpec {
+  const { maxRecord, maxExpanded, maxEntries } = readSettings({});
+  return {
+    createdAt: 0,
+    descriptor,
+    params,
+    chunkSize,
+    skipBad,
+    stream: batches.length > 1 || hasSource(descriptor),
+    limits: limits ?? { recordBytes: maxRecord, expandedBytes: maxExpanded, archiveEntries: maxEntries },
+    sideFiles: Object.fromEntries(
+      Object.entries(sideFiles).map(([name, bytes], index) => [name, writeWhole(io, `side/${index}`, bytes)]),
+    ),
+  };
+}
+
+function storeBatch(io: MemoryIo, files: readonly MemoryFile[], index: number): Batch {
+  let size = 0;
+  const listed = files.map(({ bytes, ...file }) => {
+    size += bytes.length;
+    return { ...file, offset: size - bytes.length };
+  });
+  const extent = writeWhole(io, `input/${index}`, Buffer.concat(files.map(({ bytes }) => bytes)));
+  return { extents: [extent], files: listed, size, accepted: true };
+}
+
+/** Picks at random from a seed, or with no seed always the first. */
+function chooser(seed: number | undefined): <T>(choices: readonly T[]) => T {
+  if (seed === undefined) return (choices) => choices[0];
+  const random = seededRandom(seed);
+  return (choices) => choices[Math.floor(random() * choices.length)];
+}

@@ -1,0 +1,177 @@
+import type { Descriptor, Port, Topic } from '../model/descriptor.ts';
+
+/** A place where rows are written down between stages. */
+export type Sink =
+  /** What a keyed step's `map` emits, by key. */
+  | { kind: 'shuffle'; step: string; sorted: true }
+  /** The records for a step with a grouped inlet: by fields, or in input order. `whole` is for one task. */
+  | { kind: 'gather'; step: string; sorted: boolean; whole: boolean }
+  /** The records of a topic that is grouped `all`. */
+  | { kind: 'broadcast'; topic: string; sorted: false }
+  /** A result's rows by the order that their step sets, on their way to its `result` sink. */
+  | { kind: 'order'; topic: string; sorted: true }
+  | { kind: 'result'; topic: string; sorted: false };
+
+export type Source =
+  { kind: 'input'; topic: string; port: Port } | { kind: 'ticks'; step: string } | { kind: 'sink'; sink: string };
+
+/** One pass over a source. Records flow in memory through map-only steps until they reach sinks. */
+export interface Stage {
+  label: string;
+  /** The step to blame for a failure that names none. */
+  step: string;
+  source: Source;
+  /** The steps whose `map` or `generate` runs here, each before those it feeds. */
+  steps: string[];
+  /** The sinks it writes, and those that must be complete before it starts. */
+  writes: string[];
+  needs: string[];
+  parallelism: number;
+}
+
+/**
+ * Stages come after those they need. Where several write one sink, their rows are in the order of the stages, which
+ * is what makes the order of a key's values the same in every run.
+ */
+export interface Plan {
+  stages: Stage[];
+  sinks: Map<string, Sink>;
+}
+
+export const sinkName = (kind: Sink['kind'], owner: string): string => `${kind}:${owner}`;
+
+const topicsOf = (descriptor: Descriptor, side: 'producers' | 'consumers', step: string): [string, Topic][] =>
+  Object.entries(descriptor.topics).filter(([, topic]) => topic[side].some((port) => port.step === step));
+
+export const topicsInto = (descriptor: Descriptor, step: string): [string, Topic][] =>
+  topicsOf(descriptor, 'consumers', step);
+
+export const topicsFrom = (descriptor: Descriptor, { step, port }: Port): [string, Topic][] =>
+  topicsOf(descriptor, 'producers', step).filter(([, topic]) =>
+    topic.producers.some((producer) => producer.step === step && producer.port === port),
+  );
+
+export const firstOutlet = (descriptor: Descriptor, step: string): Port => ({
+  step,
+  port: Object.keys(descriptor.steps[step].outlets)[0],
+});
+
+/** The sink that takes a topic's records in place of this consumer, if they do not go straight to it. */
+export function sinkBefore(descriptor: Descriptor, topic: string, step: string): Sink | undefined {
+  if (descriptor.topics[topic].grouping === 'all') return { kind: 'broadcast', topic, sorted: false };
+  // A step that only combines groups its own rows. Gathering its records too would make a stream keep them all.
+  const groupings = topicsInto(descriptor, step).map(([, { grouping }]) =>
+    typeof grouping === 'object' && descriptor.steps[step].onlyCombines ? 'shuffle' : grouping,
+  );
+  if (groupings.every((grouping) => grouping === 'shuffle')) return undefined;
+  const sorted = groupings.some((grouping) => typeof grouping === 'object');
+  return { kind: 'gather', step, sorted, whole: groupings.includes('global') };
+}
+
+/** The sink that a topic with no consumer fills first. */
+export function sinkOfResult(descriptor: Descriptor, topic: string): Sink {
+  const ordered = descriptor.topics[topic].producers.some(({ step }) => descriptor.steps[step].ordered);
+  return ordered ? { kind: 'order', topic, sorted: true } : { kind: 'result', topic, sorted: false };
+}
+
+export const nameOf = (sink: Sink): string => sinkName(sink.kind, 'step' in sink ? sink.step : sink.topic);
+
+/** Cuts a verified blueprint into stages. The same descriptor always gives the same plan. */
+export function planOf(descriptor: Descriptor): Plan {
+  const planner = new Planner(descriptor);
+  return { stages: planner.stages(), sinks: planner.sinks };
+}
+
+class Planner {
+  readonly sinks = new Map<string, Sink>();
+  private readonly found: Stage[] = [];
+
+  constructor(private readonly descriptor: Descriptor) {}
+
+  stages(): Stage[] {
+    for (const [topic, { producers, consumers, grouping }] of Object.entries(this.descriptor.topics)) {
+      if (producers.length > 0) continue;
+      for (const port of grouping === 'all' ? consumers.slice(0, 1) : consumers) {
+        this.deliver(this.addStage('map', port.step, { kind: 'input', topic, port }), topic, port.step);
+      }
+    }
+    for (const [step, { source }] of Object.entries(this.descriptor.steps)) {
+      if (source) this.map(this.addStage('generate', step, { kind: 'ticks', step }), step);
+    }
+    // A map's iterator also visits the sinks that these stages add.
+    for (const [name, sink] of this.sinks) this.read(name, sink);
+
+    const ordered = new Set<Stage>();
+    const visit = (stage: Stage): void => {
+      if (ordered.has(stage)) return;
+      for (const other of this.found) if (other.writes.some((sink) => stage.needs.includes(sink))) visit(other);
+      ordered.add(stage);
+    };
+    this.found.forEach(visit);
+    return [...ordered];
+  }
+
+  private addStage(verb: string, step: string, source: Source): Stage {
+    const twins = this.found.filter((stage) => stage.step === step && stage.label.startsWith(`${verb} `)).length;
+    const stage: Stage = {
+      label: `${verb} ${step}${twins > 0 ? ` (${twins + 1})` : ''}`,
+      step,
+      source,
+      steps: [],
+      writes: [],
+      needs: source.kind === 'sink' ? [source.sink] : [],
+      parallelism: Number.POSITIVE_INFINITY,
+    };
+    this.found.push(stage);
+    return stage;
+  }
+
+  private read(name: string, sink: Sink): void {
+    const source: Source = { kind: 'sink', sink: name };
+    if (sink.kind === 'shuffle') {
+      const stage = this.addStage('reduce', sink.step, source);
+      this.enter(stage, sink.step);
+      this.emit(stage, firstOutlet(this.descriptor, sink.step));
+    } else if (sink.kind === 'gather') this.map(this.addStage('map', sink.step, source), sink.step);
+    else if (sink.kind === 'order') {
+      const stage = this.addStage('order', this.descriptor.topics[sink.topic].producers[0].step, source);
+      this.write(stage, { kind: 'result', topic: sink.topic, sorted: false });
+    }
+  }
+
+  /** What running any of a step's functions asks of a stage. */
+  private enter(stage: Stage, step: string): void {
+    stage.parallelism = Math.min(stage.parallelism, this.descriptor.steps[step].parallelism ?? stage.parallelism);
+    for (const [topic, { grouping }] of topicsInto(this.descriptor, step)) {
+      if (grouping === 'all') stage.needs.push(sinkName('broadcast', topic));
+    }
+  }
+
+  private map(stage: Stage, step: string): void {
+    if (stage.steps.includes(step)) return;
+    this.enter(stage, step);
+    const { keyed, outlets } = this.descriptor.steps[step];
+    if (keyed) this.write(stage, { kind: 'shuffle', step, sorted: true });
+    for (const port of Object.keys(outlets).slice(keyed ? 1 : 0)) this.emit(stage, { step, port });
+    stage.steps.unshift(step);
+  }
+
+  private emit(stage: Stage, outlet: Port): void {
+    for (const [topic, { consumers }] of topicsFrom(this.descriptor, outlet)) {
+      if (consumers.length === 0) this.write(stage, sinkOfResult(this.descriptor, topic));
+      for (const { step } of consumers) this.deliver(stage, topic, step);
+    }
+  }
+
+  private deliver(stage: Stage, topic: string, step: string): void {
+    const sink = sinkBefore(this.descriptor, topic, step);
+    if (sink) this.write(stage, sink);
+    else this.map(stage, step);
+  }
+
+  private write(stage: Stage, sink: Sink): void {
+    const name = nameOf(sink);
+    if (!this.sinks.has(name)) this.sinks.set(name, sink);
+    if (!stage.writes.includes(name)) stage.writes.push(name);
+  }
+}

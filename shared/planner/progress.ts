@@ -1,0 +1,118 @@
+import type { Key } from '../model/data.ts';
+import type { Place } from '../model/failure.ts';
+import { emptyState, type FlowState } from '../model/planner-state.ts';
+import { lengthOf } from '../model/ranges.ts';
+import { addTallies, countName, countOf, type Tally } from '../model/tally.ts';
+import { type Plan, planOf, sinkName } from './plan.ts';
+import { type JobSpec, Rounds } from './rounds.ts';
+
+export type { InputState } from '../model/planner-state.ts';
+
+interface StageProgress {
+  /** The same as the label of its tasks. */
+  label: string;
+  state: 'waiting' | 'running' | 'done';
+  /** From 0 to 1; left out while the total is unknown. */
+  fraction?: number;
+}
+
+interface StepProgress {
+  recordsIn: number;
+  recordsOut: number;
+  counters: Record<string, number>;
+  /** Committed tasks that ran the step. */
+  tasks: number;
+}
+
+/** What people see of a job's committed work. */
+export interface Progress {
+  /** The results cover exactly this many batches, which hold `throughBytes` bytes. */
+  through: number;
+  throughBytes: number;
+  /** Of the whole job, or of a stream's batches in hand; left out while the total is unknown. */
+  fraction?: number;
+  files: number;
+  /** Bytes of text mapped, after any unpacking. */
+  mappedBytes: number;
+  stages: StageProgress[];
+  steps: Record<string, StepProgress>;
+  /** Bytes are known for a topic that is an input, a result or a shuffle. Other records stay in memory. */
+  topics: Record<string, { records: number; bytes?: number }>;
+  /** The first 100 of each, and how many there were. */
+  skippedRecords: { count: number; shown: (Place & { reason: string })[] };
+  skippedFiles: { count: number; shown: { file: string; reason: string }[] };
+  /** The leading rows so far, for a step that sums numbers and sets an order. Provisional: counts may be low. */
+  preview: { key: Key; value: number }[];
+}
+
+/** Reading the input is nearly always most of a job's time. */
+const INPUT_SHARE = 0.85;
+
+/** Without `state`, the progress of a job that has not started. */
+export function progressOf(job: JobSpec, given?: FlowState): Progress {
+  const plan = planOf(job.descriptor);
+  const state = given ?? emptyState(plan);
+  const rounds = new Rounds(job, plan, state);
+  const tally = addTallies(state.stages.map((stage) => stage.tally));
+  const stages = plan.stages.map(({ label }, stage): StageProgress => {
+    if (!state.round) return { label, state: state.rounds > 0 ? 'done' : 'waiting', fraction: Math.sign(state.rounds) };
+    if (rounds.isDone(stage)) return { label, state: 'done', fraction: 1 };
+    const end = rounds.expectedEnd(stage);
+    const covered = lengthOf(state.stages[stage].covered);
+    const waiting = plan.stages[stage].source.kind === 'sink' && !rounds.isFed(stage);
+    return {
+      label,
+      state: waiting ? 'waiting' : 'running',
+      fraction: end === undefined ? undefined : covered / (end || 1),
+    };
+  });
+  const mapped = plan.stages.map(({ source }, stage) =>
+    source.kind === 'input' ? lengthOf(state.stages[stage].covered) : 0,
+  );
+  return {
+    through: state.through,
+    throughBytes: state.throughBytes,
+    fraction: overallFraction(plan, stages),
+    files: state.files.files,
+    mappedBytes: mapped.reduce((sum, bytes) => sum + bytes, 0),
+    stages,
+    steps: Object.fromEntries(Object.keys(job.descriptor.steps).map((step) => [step, stepProgress(tally, step)])),
+    topics: Object.fromEntries(
+      Object.entries(job.descriptor.topics).map(([name, { consumers }]) => {
+        const reader = plan.stages.findIndex(({ source }) => source.kind === 'input' && source.topic === name);
+        const counted = reader >= 0 ? state.stages[reader].tally : tally;
+        const stored = [sinkName('result', name), sinkName('broadcast', name), sinkName('gather', consumers[0]?.step)];
+        const written = stored.map((sink) => countOf(tally, 'written', sink)).find((bytes) => bytes > 0);
+        return [name, { records: countOf(counted, 'topic', name), bytes: reader >= 0 ? mapped[reader] : written }];
+      }),
+    ),
+    skippedRecords: {
+      count: countOf(tally, 'skipped'),
+      shown: tally.skipped.map(({ position: _, ...record }) => record),
+    },
+    skippedFiles: { count: state.files.skippedCount, shown: state.files.skipped },
+    preview: tally.leaders,
+  };
+}
+
+function overallFraction(plan: Plan, stages: readonly StageProgress[]): number | undefined {
+  const mean = (readsSink: boolean): number => {
+    const some = stages.filter((_, stage) => (plan.stages[stage].source.kind === 'sink') === readsSink);
+    return some.reduce((sum, { fraction }) => sum + (fraction ?? 0), 0) / some.length;
+  };
+  if (stages.some(({ fraction }) => fraction === undefined)) return undefined;
+  return Number.isNaN(mean(true)) ? mean(false) : mean(true) + (mean(false) - mean(true)) * INPUT_SHARE;
+}
+
+function stepProgress(tally: Tally, step: string): StepProgress {
+  const prefix = countName('counter', `${step}:`);
+  const counters = tally.counts.flatMap(([name, count]) =>
+    name.startsWith(prefix) ? [[name.slice(prefix.length), count]] : [],
+  );
+  return {
+    recordsIn: countOf(tally, 'in', step),
+    recordsOut: countOf(tally, 'out', step),
+    counters: Object.fromEntries(counters),
+    tasks: countOf(tally, 'tasks', step),
+  };
+}

@@ -1,0 +1,139 @@
+import type { Job } from '../model/job.ts';
+import { bytesOf, emptyStage, type FlowState, positionsOf, runsOf, type StageState } from '../model/planner-state.ts';
+import { lengthOf } from '../model/ranges.ts';
+import { tableOf } from '../shuffle/table.ts';
+import type { Plan } from './plan.ts';
+
+/** What the engine reads of a job. */
+export type JobSpec = Pick<
+  Job,
+  'createdAt' | 'descriptor' | 'params' | 'sideFiles' | 'stream' | 'chunkSize' | 'skipBad' | 'limits'
+>;
+
+const FUSED_INPUT_BYTES = 2 << 20;
+const FUSED_STATE_BYTES = 4 << 20;
+const FUSED_TICKS = 2;
+
+const hasPartialFiles = ({ cursor }: StageState): boolean => (cursor?.partialFiles?.length ?? 0) > 0;
+
+/** Answers where a job stands, and moves it from one round to the next. */
+export class Rounds {
+  constructor(
+    private readonly job: JobSpec,
+    private readonly plan: Plan,
+    private readonly state: FlowState,
+  ) {}
+
+  /** Whether the stage has all the positions that it will have in this round. */
+  isFed(stage: number): boolean {
+    const { source, needs } = this.plan.stages[stage];
+    if (source.kind !== 'input') return needs.every((sink) => this.isFilled(sink));
+    const { round, stages } = this.state;
+    if (round?.closes && hasPartialFiles(stages[stage])) return false;
+    return (stages[stage].cursor?.batch ?? 1) > (round?.through ?? 0);
+  }
+
+  isDone(stage: number): boolean {
+    return lengthOf(this.state.stages[stage].covered) >= this.endOf(stage) && this.isFed(stage);
+  }
+
+  isFilled(sink: string): boolean {
+    return this.plan.stages.every(({ writes }, stage) => !writes.includes(sink) || this.isDone(stage));
+  }
+
+  /** A stage that reads a sink has the positions of its runs. A merge changes them, so it must come first. */
+  endOf(stage: number): number {
+    const { source } = this.plan.stages[stage];
+    const { end, covered } = this.state.stages[stage];
+    if (source.kind !== 'sink' || covered.length > 0) return end;
+    // The one task of a `global` step runs even with no records, so that it can say so.
+    return Math.max(positionsOf(runsOf(this.state, source.sink)), this.isWhole(stage) ? 1 : 0);
+  }
+
+  isWhole(stage: number): boolean {
+    const { source } = this.plan.stages[stage];
+    const sink = source.kind === 'sink' ? this.plan.sinks.get(source.sink) : undefined;
+    return sink?.kind === 'gather' && sink.whole;
+  }
+
+  /** Where the stage's positions are expected to end, if that can be told. */
+  expectedEnd(stage: number): number | undefined {
+    const { input, round } = this.state;
+    const { end, cursor } = this.state.stages[stage];
+    if (this.plan.stages[stage].source.kind !== 'input' || this.isFed(stage)) return this.endOf(stage);
+    const bytes = round?.bytes ?? input.arriving?.expectedBytes;
+    return bytes === undefined ? undefined : end + Math.max(0, bytes - this.state.throughBytes - (cursor?.offset ?? 0));
+  }
+
+  /** Whether nothing can come after the batches and ticks that have been taken. */
+  get isLast(): boolean {
+    const { input, round, through } = this.state;
+    if (!this.job.stream) return true;
+    if (!round?.closes && this.state.stages.some(hasPartialFiles)) return false;
+    return input.closed && input.batches === (round?.through ?? through) && this.nextTickAt() === undefined;
+  }
+
+  nextTickAt(): number | undefined {
+    const times = this.plan.stages.flatMap((_, stage) => {
+      const clock = this.clockOf(stage);
+      const { end } = this.state.stages[stage];
+      return clock && end < clock.ticks ? [this.job.createdAt + end * clock.everyMs] : [];
+    });
+    return times.length > 0 ? Math.min(...times) : undefined;
+  }
+
+  /** Starts a round if there is something for one to take. */
+  begin(now: number): void {
+    const { state } = this;
+    const { input } = state;
+    const arriving = input.batches === 0 && (input.arriving?.bytes ?? 0) > 0;
+    const through = arriving ? 1 : input.batches;
+    const ticksDue = (this.nextTickAt() ?? Number.POSITIVE_INFINITY) <= now;
+    const emptyJob = state.rounds === 0 && input.closed && this.nextTickAt() === undefined;
+    const endsFiles = input.closed && state.stages.some(hasPartialFiles);
+    if (through === state.through && !ticksDue && !emptyJob && !endsFiles) return;
+
+    let ticks = 0;
+    this.plan.stages.forEach(({ source }, stage) => {
+      if (source.kind === 'sink') state.stages[stage] = { ...emptyStage(), rate: state.stages[stage].rate };
+      const clock = this.clockOf(stage);
+      if (!clock) return;
+      const due = clock.everyMs === 0 ? clock.ticks : Math.floor((now - this.job.createdAt) / clock.everyMs) + 1;
+      const added = Math.max(0, Math.min(due, clock.ticks) - state.stages[stage].end);
+      state.stages[stage].end += added;
+      ticks = Math.max(ticks, added);
+    });
+    const newBytes = input.bytes - state.throughBytes;
+    const stateBytes = bytesOf([...this.plan.sinks.keys()].flatMap((sink) => runsOf(state, sink)));
+    const small = newBytes <= Math.min(FUSED_INPUT_BYTES, this.job.chunkSize ?? FUSED_INPUT_BYTES);
+    const fused = !arriving && small && stateBytes <= FUSED_STATE_BYTES && ticks <= FUSED_TICKS;
+    state.round = { through, bytes: arriving ? undefined : input.bytes, closes: input.closed, fused };
+  }
+
+  /** Ends a round whose stages are all done. */
+  publish(): void {
+    const { state } = this;
+    const results = [...this.plan.sinks].flatMap(([name, sink]) =>
+      sink.kind === 'result' ? [[sink.topic, tableOf(runsOf(state, name), state.columns?.[sink.topic])] as const] : [],
+    );
+    state.results = Object.fromEntries(results);
+    state.through = state.round?.through ?? state.through;
+    state.throughBytes = state.round?.bytes ?? state.input.bytes;
+    state.rounds++;
+    state.round = undefined;
+    // Undefined would be lost in the JSON of a fused task's output, and leave the leader's copy set.
+    state.roomy = false;
+    this.plan.stages.forEach(({ source }, stage) => {
+      if (source.kind === 'sink' || this.isLast) state.stages[stage].lanes = {};
+    });
+  }
+
+  /** A source with no set number of ticks stops when the input is closed. */
+  private clockOf(stage: number): { everyMs: number; ticks: number } | undefined {
+    const { source } = this.plan.stages[stage];
+    if (source.kind !== 'ticks') return undefined;
+    const { every = 0, ticks = 0 } = this.job.params[source.step] as { every?: number; ticks?: number };
+    if (ticks > 0) return { everyMs: every, ticks };
+    return { everyMs: Math.max(every, 1), ticks: this.state.input.closed ? 0 : Number.POSITIVE_INFINITY };
+  }
+}

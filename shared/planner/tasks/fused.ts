@@ -1,0 +1,68 @@
+import { bytesOf, folderOf, keptFolders } from '../../model/planner-state.ts';
+import type { TaskOutput } from '../../model/task.ts';
+import type { Assignment } from '../../operators/assignment.ts';
+import type { Run } from '../../shuffle/run.ts';
+import type { BlobIo } from '../../store/blob-io.ts';
+import { blobName } from '../../store/extent.ts';
+import { Flow } from '../flow.ts';
+import { HEAVY_WEIGHT } from '../weights.ts';
+import { runStageTask } from './run-stage-task.ts';
+
+/** A round that takes longer than this was not small after all, and the cluster shares out the rest. */
+const FUSED_MS = 300;
+const HELD_BYTES = 6 << 20;
+/** Final results no larger than this go in the ledger, which spares the job a write and a flush, and each reader a read. */
+const INLINE_BYTES = 16 << 10;
+
+/** Does a round in one task: it plays the leader for a copy of the flow, and stores only what outlives the round. */
+export async function runFused(assignment: Assignment): Promise<TaskOutput> {
+  const { job, state } = assignment;
+  const { round } = state;
+  if (round) round.fused = false;
+  const flow = new Flow(job, state);
+  const io = new HeldIo(assignment.io);
+  const deadline = performance.now() + FUSED_MS;
+  const shouldStop = (): boolean => performance.now() > deadline || assignment.shouldStop();
+  const outlook = { now: 0, capacities: { mapper: [HEAVY_WEIGHT], reducer: [] } };
+  do {
+    const [task] = flow.ready(outlook);
+    if (!task) break;
+    flow.start(task);
+    flow.commit(task, await runStageTask({ ...assignment, io, shouldStop, spansPast: () => [] }, task));
+  } while (state.round === round && !flow.failure && !shouldStop());
+  const runs = Object.values(state.results).flatMap((table) => table.runs);
+  if (flow.done && bytesOf(runs) <= INLINE_BYTES) for (const run of runs) io.inline(run);
+  io.keep(keptFolders(state));
+  return { kind: 'fused', state };
+}
+
+/** Holds written blobs in memory, as far as there is room. */
+class HeldIo implements BlobIo {
+  private readonly held = new Map<string, Buffer>();
+  private heldBytes = 0;
+
+  constructor(private readonly store: BlobIo) {}
+
+  read(blob: string): Uint8Array {
+    return this.held.get(blob) ?? this.store.read(blob);
+  }
+
+  write(blob: string, bytes: Uint8Array): void {
+    this.heldBytes += bytes.length;
+    if (this.heldBytes > HELD_BYTES) this.store.write(blob, bytes);
+    else this.held.set(blob, Buffer.from(bytes));
+  }
+
+  /** Moves a run's block into the run itself, if it is held. */
+  inline(run: Run): void {
+    const blob = blobName(run.name, 0);
+    const bytes = this.held.get(blob);
+    if (bytes?.length !== run.bytes) return;
+    run.inline = bytes.toString('base64');
+    this.held.delete(blob);
+  }
+
+  keep(folders: ReadonlySet<string>): void {
+    for (const [blob, bytes] of this.held) if (folders.has(folderOf(blob))) this.store.write(blob, bytes);
+  }
+}

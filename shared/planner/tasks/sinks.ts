@@ -1,0 +1,143 @@
+import { plainKey, type StoredKey, writeKey } from '../../columns/key-codec.ts';
+import { writeValue } from '../../columns/value-codec.ts';
+import type { Key } from '../../model/data.ts';
+import type { Grouping, Port } from '../../model/descriptor.ts';
+import { CombiningTable } from '../../operators/aggregate/combining-table.ts';
+import type { TaskScene } from '../../operators/scene.ts';
+import { combinerOf, type Step } from '../../operators/step.ts';
+import { type Outlet, recordOf, type StoredOutlet } from '../../operators/user-code/outlet.ts';
+import { AppendingBuffer } from '../../shuffle/appending-buffer.ts';
+import { Leaders } from '../../shuffle/leaders.ts';
+import { OrderingBuffer } from '../../shuffle/ordering-buffer.ts';
+import type { Run } from '../../shuffle/run.ts';
+import type { Collector, RowBuffer, Scratch } from '../../shuffle/scratch.ts';
+import { ShapeFinder } from '../../shuffle/shape.ts';
+import { SortingBuffer } from '../../shuffle/sorting-buffer.ts';
+import { nameOf, type Sink } from '../plan.ts';
+
+/** The value of a row in a `gather` sink. */
+export type Gathered = [inlet: string, file: string, line: number, record: unknown];
+
+/** The sinks that one task writes, and how a row is laid out in each kind. */
+export class Sinks {
+  readonly leaders = new Leaders();
+  private readonly collectors = new Map<string, Collector>();
+
+  /** `memoryBytes` is for each sink. */
+  constructor(
+    private readonly scene: TaskScene,
+    private readonly scratch: Scratch,
+    private readonly memoryBytes: number,
+  ) {}
+
+  /** The key, then any secondary key; the value, or a partial result. */
+  shuffle(name: string): Outlet {
+    const step = this.scene.assignment.steps[name];
+    const sink: Sink = { kind: 'shuffle', step: name, sorted: true };
+    const combiner = combinerOf(step);
+    if (combiner) {
+      const leaders = step.order === 'highest-first' && !step.reduce ? this.leaders : undefined;
+      const options = { combiner, leaders, mostlyDistinct: step.scan !== undefined };
+      const table = this.open(sink, () => new CombiningTable(this.scratch, this.memoryBytes, options));
+      return (key, value) => table.add(key === undefined ? needKey() : plainKey(key), value);
+    }
+    const rows = this.rows(sink);
+    return (key, value) => {
+      const out = rows.begin();
+      writeKey(out, key === undefined ? needKey() : key);
+      if (step.sortValues) writeKey(out, step.sortValues(value));
+      const valueStart = out.length;
+      writeValue(out, value);
+      rows.end(valueStart);
+    };
+  }
+
+  /** For `gather`, the grouped fields and a `Gathered`. For `broadcast`, no key and the record. */
+  before(sink: Sink, { port }: Port, grouping: Grouping): Outlet {
+    const rows = this.rows(sink);
+    const { scene } = this;
+    return (key, value) => {
+      const record = recordOf(key, value);
+      const out = rows.begin();
+      writeKey(out, typeof grouping === 'object' ? grouping.fields.map((field) => fieldOf(record, field)) : null);
+      const valueStart = out.length;
+      writeValue(out, sink.kind === 'gather' ? ([port, scene.file, scene.line, record] satisfies Gathered) : record);
+      rows.end(valueStart);
+    };
+  }
+
+  /** The key and the value, for a `result` sink or an `order` sink. */
+  result(sink: Sink, step: Step): Outlet {
+    if (sink.kind === 'order') {
+      const rows = this.orderedRows(sink);
+      return (key = null, value) => rows.add(orderOf(step, key, value), key, value);
+    }
+    const rows = this.resultRows(sink);
+    return (key = null, value) => rows.write(key, value);
+  }
+
+  /** The same as `result`, for a step whose order needs no decoded key. */
+  storedResult(sink: Sink, { order }: Step): StoredOutlet | undefined {
+    if (sink.kind === 'result') {
+      const rows = this.resultRows(sink);
+      return ({ bytes, view, keyStart, valueStart, end }) => {
+        rows.add(bytes, view, keyStart, valueStart, end);
+        return true;
+      };
+    }
+    if (order !== 'highest-first') return undefined;
+    const rows = this.orderedRows(sink);
+    return (row) => {
+      const value = row.value();
+      if (typeof value === 'number') rows.addStored(-value, row);
+      return typeof value === 'number';
+    };
+  }
+
+  resultRows(sink: Sink): AppendingBuffer {
+    return this.open(sink, () => new AppendingBuffer(this.scratch, new ShapeFinder()));
+  }
+
+  finish(): Record<string, Run[]> {
+    this.scratch.check();
+    return Object.fromEntries([...this.collectors].map(([name, collector]) => [name, collector.finish()]));
+  }
+
+  private orderedRows(sink: Sink): OrderingBuffer {
+    return this.open(sink, () => new OrderingBuffer(this.scratch, this.memoryBytes));
+  }
+
+  private rows(sink: Sink): RowBuffer {
+    return this.open(sink, () =>
+      sink.sorted ? new SortingBuffer(this.scratch, this.memoryBytes) : new AppendingBuffer(this.scratch),
+    );
+  }
+
+  private open<Kind extends Collector>(sink: Sink, make: () => Kind): Kind {
+    const collector = this.collectors.get(nameOf(sink)) ?? make();
+    this.collectors.set(nameOf(sink), collector);
+    return collector as Kind;
+  }
+}
+
+function needKey(): never {
+  throw new TypeError('A step with combine or reduce needs a key: call emit(key, value).');
+}
+
+function orderOf({ order }: Step, key: Key | StoredKey, value: unknown): Key {
+  if (order === 'highest-first') return typeof value === 'number' ? -value : needNumber(value);
+  return order ? order(plainKey(key), value) : null;
+}
+
+function needNumber(value: unknown): never {
+  throw new TypeError(
+    `The order "highest-first" needs values that are numbers, and this one is of type ${typeof value}.`,
+  );
+}
+
+function fieldOf(record: unknown, field: string): Key {
+  const value = (record as Record<string, unknown> | null)?.[field];
+  if (value === undefined)
+    throw new TypeError(`The topic is grouped by the field "${field}", which this record lacks.`);
+  return typeof value === 'boolean' || typeof value === 'bigint' ? [typeof value, String(value)] : (value as Key);
+}

@@ -1,0 +1,56 @@
+import type { ByteWriter } from '../columns/bytes.ts';
+import { type StoredKey, writeKey } from '../columns/key-codec.ts';
+import { writeValue } from '../columns/value-codec.ts';
+import type { Key } from '../model/data.ts';
+import type { Run, RunWriter } from './run.ts';
+import type { RowBuffer, Scratch } from './scratch.ts';
+import type { ShapeFinder } from './shape.ts';
+
+/** Keeps rows in the order they came. */
+export class AppendingBuffer implements RowBuffer {
+  private writer: RunWriter;
+  private readonly runs: Run[] = [];
+
+  constructor(
+    private readonly scratch: Scratch,
+    private readonly shape?: ShapeFinder,
+  ) {
+    this.writer = scratch.newRun();
+  }
+
+  begin(): ByteWriter {
+    return this.writer.begin();
+  }
+
+  end(valueStart: number): void {
+    const { writer } = this;
+    this.shape?.see(writer.block.bytes, writer.keyStart, valueStart);
+    writer.end(valueStart);
+  }
+
+  write(key: Key | StoredKey, value: unknown): void {
+    const out = this.begin();
+    writeKey(out, key);
+    const valueStart = out.length;
+    writeValue(out, value);
+    this.end(valueStart);
+  }
+
+  /** Adds a row that is already in its stored form. `bytes` and `view` are the same memory. */
+  add(bytes: Buffer, view: DataView, start: number, valueStart: number, end: number): void {
+    this.shape?.see(bytes, start, valueStart);
+    this.writer.add(view, start, valueStart, end);
+  }
+
+  /** Adds the rows of a stored run, without copying them. */
+  adopt(run: Run): void {
+    this.finish().push(run);
+    this.writer = this.scratch.newRun();
+  }
+
+  finish(): Run[] {
+    const run = this.writer.finish();
+    if (run) this.runs.push({ ...run, shape: this.shape?.take() });
+    return this.runs;
+  }
+}

@@ -1,0 +1,87 @@
+import { ByteWriter, compareBytes } from '../columns/bytes.ts';
+import { keyEnd, type StoredKey } from '../columns/key-codec.ts';
+import type { Value } from '../model/data.ts';
+import type { Combiner } from '../operators/step.ts';
+import type { Vitals } from '../operators/vitals.ts';
+import type { Merger } from './merger.ts';
+
+/** Reads merged rows a key at a time. A secondary key, which follows the key, is passed over. */
+export class Groups {
+  readonly key: StoredKey = new ByteWriter();
+  /** Whether the merger's current row is the key's. */
+  hasValue = false;
+
+  constructor(
+    private readonly merger: Merger,
+    private readonly vitals: Vitals,
+    private readonly hasSecondaryKeys = false,
+  ) {}
+
+  /** Takes the key of the merger's current row, which must exist. */
+  open(): void {
+    const { bytes, view, keyStart, valueStart } = this.merger.top;
+    this.key.length = 0;
+    this.key.append(view, keyStart, this.hasSecondaryKeys ? keyEnd(bytes, keyStart) : valueStart);
+    this.hasValue = true;
+  }
+
+  nextValue(): Value {
+    const value = this.merger.top.value();
+    this.skipValue();
+    return value;
+  }
+
+  skipValue(): void {
+    this.vitals.beat();
+    this.merger.advance();
+    this.hasValue = this.merger.repeats || (this.hasSecondaryKeys && this.startsWithKey());
+  }
+
+  private startsWithKey(): boolean {
+    const { done, view, keyStart, valueStart } = this.merger.top;
+    const { key } = this;
+    const end = Math.min(keyStart + key.length, valueStart);
+    return !done && compareBytes(view, keyStart, end, key.view, 0, key.length) === 0;
+  }
+
+  /** The key's values, which are read as they are asked for, and so only once. */
+  values(): Iterable<Value> {
+    return new Values(this);
+  }
+
+  /** Merges all of the key's values, which are partial results. */
+  combine(combiner: Combiner): unknown {
+    let partial: unknown = this.nextValue();
+    while (this.hasValue) partial = combiner.merge(partial, this.nextValue());
+    return partial;
+  }
+}
+
+class Values implements Iterable<Value> {
+  readonly #groups: Groups;
+  #begun = false;
+
+  constructor(groups: Groups) {
+    this.#groups = groups;
+  }
+
+  [Symbol.iterator](): Iterator<Value> {
+    if (this.#begun) {
+      throw new TypeError('The values of a key can be gone through only once. Keep them first: [...values].');
+    }
+    this.#begun = true;
+    const groups = this.#groups;
+    return {
+      next: () => (groups.hasValue ? { done: false, value: groups.nextValue() } : { done: true, value: undefined }),
+    };
+  }
+}
+
+// Without these, `return values.length` would give `undefined`, and drop every key without a word.
+for (const name of ['length', '0', 'reduce', 'map', 'filter', 'forEach', 'join', 'slice', 'sort']) {
+  Object.defineProperty(Values.prototype, name, {
+    get(): never {
+      throw new TypeError('The values of a key are not an array. Loop over them, or make one: [...values].');
+    },
+  });
+}

@@ -1,0 +1,28 @@
+import { ByteReader } from '../columns/bytes.ts';
+import { readKey } from '../columns/key-codec.ts';
+import { valueAt } from '../columns/value-codec.ts';
+import type { Key, Row } from '../model/data.ts';
+
+export const LEADING_ROWS = 30;
+/** The preview travels in reports and ledgers, so it leaves out longer keys. */
+const LONGEST_KEY_BYTES = 200;
+
+/** The rows with the highest numbers that a task has spilled, for a job's preview. A key may be there twice. */
+export class Leaders {
+  readonly rows: Row<Key, number>[] = [];
+  private floor = 0;
+  private readonly reader = new ByteReader();
+
+  see(bytes: Buffer, keyStart: number, valueStart: number): void {
+    const value = valueAt(bytes, valueStart);
+    if (typeof value === 'number' && value > this.floor && valueStart - keyStart <= LONGEST_KEY_BYTES)
+      this.admit(bytes, keyStart, value);
+  }
+
+  private admit(bytes: Buffer, keyStart: number, value: number): void {
+    const { rows } = this;
+    const key = readKey(this.reader.seek(bytes, keyStart));
+    rows.splice(rows.findLastIndex((row) => row.value >= value) + 1, 0, { key, value });
+    if (rows.length > LEADING_ROWS) this.floor = rows.splice(LEADING_ROWS)[0].value;
+  }
+}

@@ -1,0 +1,98 @@
+import { ByteWriter } from '../columns/bytes.ts';
+import { type StoredKey, writeKey } from '../columns/key-codec.ts';
+import { writeValue } from '../columns/value-codec.ts';
+import type { Key } from '../model/data.ts';
+import { AppendingBuffer } from './appending-buffer.ts';
+import { type Run, readBlocks } from './run.ts';
+import { RunCursor } from './run-cursor.ts';
+import type { Collector, Scratch } from './scratch.ts';
+import { ShapeFinder } from './shape.ts';
+import { SortingBuffer } from './sorting-buffer.ts';
+
+/** Ties are looked for among whole numbers this near to zero. Most of what is counted is counted only a few times. */
+const TIE_REACH = 16;
+/** A tie gets a run of its own once it has filled about a block with rows of this size. */
+const ROW_BYTES = 8;
+
+/**
+ * Puts a result's rows by their order key, and else as they came.
+ *
+ * Most rows are sorted, with the order key as their key, and their own key and value as their value. But rows that tie
+ * are in order already. So those of a large tie go to a *tied run*, which is laid out as a result and joins it unread.
+ */
+export class OrderingBuffer implements Collector {
+  private readonly sorted: SortingBuffer;
+  /** These two go by the order key plus `TIE_REACH`. */
+  private readonly tieRows = new Int32Array(TIE_REACH * 2);
+  private readonly ties = new Array<AppendingBuffer | undefined>(TIE_REACH * 2).fill(undefined);
+
+  constructor(
+    private readonly scratch: Scratch,
+    memoryBytes: number,
+  ) {
+    this.sorted = new SortingBuffer(scratch, memoryBytes);
+  }
+
+  add(order: Key, key: Key | StoredKey, value: unknown): void {
+    const tie = typeof order === 'number' ? this.tieAt(order) : undefined;
+    if (tie) {
+      tie.write(key, value);
+      return;
+    }
+    const out = this.sorted.begin();
+    writeKey(out, order);
+    const valueStart = out.length;
+    writeKey(out, key);
+    writeValue(out, value);
+    this.sorted.end(valueStart);
+  }
+
+  addStored(order: number, { bytes, view, keyStart, valueStart, end }: RunCursor): void {
+    const tie = this.tieAt(order);
+    if (tie) {
+      tie.add(bytes, view, keyStart, valueStart, end);
+      return;
+    }
+    const out = this.sorted.begin();
+    writeKey(out, order);
+    const rowStart = out.length;
+    out.append(view, keyStart, end);
+    this.sorted.end(rowStart);
+  }
+
+  /** A tie's first rows were sorted, so its own run comes after. */
+  finish(): Run[] {
+    const tied = this.ties.flatMap((rows, index) =>
+      (rows?.finish() ?? []).map((run) => ({ ...run, tie: hexOf(index - TIE_REACH) })),
+    );
+    return [...this.sorted.finish(), ...tied];
+  }
+
+  private tieAt(order: number): AppendingBuffer | undefined {
+    if ((order | 0) !== order || Math.abs(order) >= TIE_REACH) return undefined;
+    const { ties, scratch } = this;
+    const index = (order + TIE_REACH) | 0;
+    if (!ties[index] && ++this.tieRows[index] * ROW_BYTES > scratch.blockBytes)
+      ties[index] = new AppendingBuffer(scratch, new ShapeFinder());
+    return ties[index];
+  }
+}
+
+function hexOf(order: number): string {
+  const key = new ByteWriter();
+  writeKey(key, order);
+  return key.written().toString('hex');
+}
+
+/** Writes a tied run out as a sorted one, which can be merged. */
+export function untied(scratch: Scratch, run: Run, tie: string): Run {
+  const writer = scratch.newRun();
+  const row = new ByteWriter(tie.length);
+  const valueStart = row.bytes.write(tie, 'hex');
+  for (const cursor = new RunCursor(scratch.io, readBlocks(scratch.io, run)); cursor.advance(); ) {
+    row.length = valueStart;
+    row.append(cursor.view, cursor.keyStart, cursor.end);
+    writer.add(row.view, 0, valueStart, row.length);
+  }
+  return writer.finish() as Run;
+}

@@ -1,0 +1,53 @@
+import type { ByteWriter } from '../columns/bytes.ts';
+import type { BlobIo } from '../store/blob-io.ts';
+import { type Run, RunWriter } from './run.ts';
+
+/** Where one attempt writes. */
+export class Scratch {
+  /** How often a table was written out because it was full. */
+  spills = 0;
+  private failure: { error: unknown } | undefined;
+
+  constructor(
+    readonly io: BlobIo,
+    /** Returns a folder that has never been used. */
+    readonly newFolder: () => string,
+    readonly blockBytes: number,
+  ) {}
+
+  newRun(): RunWriter {
+    return new RunWriter(this.io, this.newFolder(), this.blockBytes);
+  }
+
+  /** Does work that loses rows if it throws. It runs within `emit`, where a step could catch the error and go on. */
+  vital<Result>(work: () => Result): Result {
+    try {
+      return work();
+    } catch (error) {
+      throw this.failed(error);
+    }
+  }
+
+  /** Notes what vital work threw, and returns it. */
+  failed(error: unknown): unknown {
+    this.failure ??= { error };
+    return error;
+  }
+
+  /** Throws what any `vital` work threw. */
+  check(): void {
+    if (this.failure) throw this.failure.error;
+  }
+}
+
+/** Takes rows in input order and leaves runs, the earlier rows in the earlier runs. */
+export interface Collector {
+  finish(): Run[];
+}
+
+/** To add a row: `begin`, write its key, note the writer's length, write its value, and `end` with that length. */
+export interface RowBuffer extends Collector {
+  /** Also drops a row that was begun and never ended. */
+  begin(): ByteWriter;
+  end(valueStart: number): void;
+}

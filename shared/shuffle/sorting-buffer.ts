@@ -1,0 +1,121 @@
+import { ByteWriter } from '../columns/bytes.ts';
+import { widened } from '../columns/key-table.ts';
+import { valueAt, writeValue } from '../columns/value-codec.ts';
+import type { Combiner } from '../operators/step.ts';
+import type { Leaders } from './leaders.ts';
+import type { Run, RunWriter } from './run.ts';
+import type { RowBuffer, Scratch } from './scratch.ts';
+import { HEADER_BYTES, KeySorter, keyEndAt, rowEndAt, SORT_BYTES_PER_KEY } from './sort.ts';
+
+const LARGE_BYTES = 1 << 18;
+
+export interface Combining {
+  combiner: Combiner;
+  leaders?: Leaders;
+}
+
+/** Sorts rows by key, and spills a run whenever it is full. Equal keys keep their order, or are combined. */
+export class SortingBuffer implements RowBuffer {
+  /** How many rows made one row of the latest spill, on average. */
+  rowsPerKey = 1;
+  private rows = new ByteWriter(4096);
+  private used = 0;
+  /** Where each row's key starts in `rows`. */
+  private keys = new Int32Array(256);
+  private count = 0;
+  private sorter = new KeySorter();
+  private readonly runs: Run[] = [];
+  private readonly combined = new ByteWriter();
+
+  constructor(
+    private readonly scratch: Scratch,
+    private memoryBytes: number,
+    private readonly combining?: Combining,
+  ) {}
+
+  begin(): ByteWriter {
+    const { rows } = this;
+    rows.length = this.used;
+    rows.reserve(HEADER_BYTES);
+    rows.length += HEADER_BYTES;
+    return rows;
+  }
+
+  end(valueStart: number): void {
+    const { view, length } = this.rows;
+    view.setInt32(this.used, length, true);
+    view.setInt32(this.used + 4, valueStart, true);
+    this.keys[this.count++] = this.used + HEADER_BYTES;
+    this.used = length;
+    if (length + this.count * (4 + SORT_BYTES_PER_KEY) >= this.memoryBytes) {
+      this.scratch.spills++;
+      this.spill();
+    } else if (this.count === this.keys.length) this.widen();
+  }
+
+  finish(): Run[] {
+    if (this.count > 0) this.spill();
+    return this.runs;
+  }
+
+  /** Lowers its share of memory. If it is empty, it also lets go of the room that it had. */
+  shrinkTo(memoryBytes: number): void {
+    if (memoryBytes >= this.memoryBytes) return;
+    this.memoryBytes = memoryBytes;
+    if (this.count > 0) return;
+    this.rows = new ByteWriter(4096);
+    this.keys = new Int32Array(256);
+    this.sorter = new KeySorter();
+  }
+
+  private widen(): void {
+    this.keys = widened(this.keys, this.count * 8);
+    // Room that is never written is never resident, but a large buffer that is outgrown stays so until it is collected.
+    if (this.used > LARGE_BYTES) this.rows.reserve(Math.ceil(this.memoryBytes) - this.used);
+  }
+
+  private spill(): void {
+    const { count } = this;
+    this.count = 0;
+    this.used = 0;
+    const writer = this.scratch.newRun();
+    const run = this.scratch.vital(() => {
+      this.sorter.sort(this.rows.view, this.keys, count, (from, to) => this.writeRows(writer, from, to));
+      return writer.finish() as Run;
+    });
+    this.runs.push(run);
+    this.rowsPerKey = count / run.rows;
+  }
+
+  private writeRows(writer: RunWriter, from: number, to: number): void {
+    const { keys, combining } = this;
+    const { bytes, view } = this.rows;
+    for (let row = from; row < to; ) {
+      const start = Math.abs(keys[row]);
+      if (combining && row + 1 < to && keys[row + 1] < 0) row = this.writeCombined(writer, row, to, combining);
+      else {
+        const valueStart = keyEndAt(view, start);
+        writer.add(view, start, valueStart, rowEndAt(view, start));
+        combining?.leaders?.see(bytes, start, valueStart);
+        row++;
+      }
+    }
+  }
+
+  /** Writes one row for a key that repeats. Returns the first row of the next key. */
+  private writeCombined(writer: RunWriter, first: number, to: number, { combiner, leaders }: Combining): number {
+    const { keys, combined } = this;
+    const { bytes, view } = this.rows;
+    let partial: unknown = valueAt(bytes, keyEndAt(view, keys[first]));
+    let row = first + 1;
+    for (; row < to && keys[row] < 0; row++)
+      partial = combiner.merge(partial, valueAt(bytes, keyEndAt(view, -keys[row])));
+    combined.length = 0;
+    combined.append(view, keys[first], keyEndAt(view, keys[first]));
+    const valueStart = combined.length;
+    writeValue(combined, partial);
+    writer.add(combined.view, 0, valueStart, combined.length);
+    leaders?.see(combined.bytes, 0, valueStart);
+    return row;
+  }
+}

@@ -1,0 +1,169 @@
+import { ByteWriter } from '../columns/bytes.ts';
+import { readKey } from '../columns/key-codec.ts';
+import { type Layout, toText } from '../columns/text.ts';
+import type { Row } from '../model/data.ts';
+import { free } from '../platform/free.ts';
+import { readExtent } from '../store/extent.ts';
+import type { Blobs } from '../store/store.ts';
+import { type Block, BlockCursor, blocksOf, indexOf, type Run } from './run.ts';
+import { type ColumnNames, joinShapes, MAX_FIELDS } from './shape.ts';
+
+/** A result: runs laid end to end. */
+export interface Table extends Layout {
+  runs: Run[];
+  rows: number;
+  bytes: number;
+  /** The sum of the values, if all are whole numbers. */
+  total?: number;
+  /** A heading for each of a row's `cells`. */
+  columns: string[];
+}
+
+export function tableOf(runs: readonly Run[], names: ColumnNames = {}): Table {
+  const shape = joinShapes(runs.flatMap((run) => run.shape ?? []));
+  const keyColumns = runs.length === 0 ? (names.key?.length ?? 1) : shape.keyColumns;
+  const fields = shape.fields.length > MAX_FIELDS ? [] : [...new Set([...(names.fields ?? []), ...shape.fields])];
+  const valueColumn = shape.plain || fields.length === 0;
+  const keyNames = Array.from(
+    { length: keyColumns },
+    (_, index) => names.key?.[index] ?? (keyColumns === 1 ? 'key' : `key${index + 1}`),
+  );
+  return {
+    runs: runs.map(({ shape: _, ...run }) => run),
+    rows: runs.reduce((sum, run) => sum + run.rows, 0),
+    bytes: runs.reduce((sum, run) => sum + run.bytes, 0),
+    total: shape.total,
+    keyColumns,
+    valueColumn,
+    fields,
+    columns: [...keyNames, ...(valueColumn ? [names.value ?? 'value'] : []), ...fields],
+  };
+}
+
+export interface RowRange {
+  /** The number of the row to start at, from 0. By default the first, or with `reverse` the last. */
+  from?: number;
+  reverse?: boolean;
+}
+
+/** A block of a result that has not been read yet. */
+export interface TableBlock {
+  /** The number of its first row in the result. */
+  row: number;
+  size: number;
+  /** Overwrites `room` with the block, and gives those bytes. */
+  read(room: ByteWriter): Promise<Buffer>;
+}
+
+async function readBlockList(blobs: Blobs, run: Run): Promise<Block[]> {
+  const index = indexOf(run);
+  return blocksOf(run, index && (await readExtent(blobs, index)));
+}
+
+export async function hasBlockOver(blobs: Blobs, table: Table, bytes: number): Promise<boolean> {
+  for (const run of table.runs) {
+    if (run.bytes > bytes && (await readBlockList(blobs, run)).some(({ size }) => size > bytes)) return true;
+  }
+  return false;
+}
+
+/** The blocks from the one that holds row `from`. */
+export async function* listBlocks(
+  blobs: Blobs,
+  table: Table,
+  { reverse = false, from = reverse ? table.rows - 1 : 0 }: RowRange = {},
+): AsyncGenerator<TableBlock> {
+  const wanted = (first: number, end: number): boolean => (reverse ? first <= from : end > from);
+  const inOrder = <T>(items: T[]): T[] => (reverse ? items.reverse() : items);
+  let rows = 0;
+  const runs = table.runs.map((run) => {
+    rows += run.rows;
+    return { run, base: rows - run.rows };
+  });
+  for (const { run, base } of inOrder(runs)) {
+    if (!wanted(base, base + run.rows)) continue;
+    const blocks = await readBlockList(blobs, run);
+    const needed = blocks.filter((block, at) => wanted(base + block.row, base + (blocks[at + 1]?.row ?? run.rows)));
+    for (const block of inOrder(needed)) {
+      const read = async (room: ByteWriter): Promise<Buffer> => {
+        const bytes = room.reserve(block.size).subarray(0, block.size);
+        if (run.inline) bytes.write(run.inline, 'base64');
+        else await readExtent(blobs, block, bytes);
+        return bytes;
+      };
+      yield { row: base + block.row, size: block.size, read };
+    }
+  }
+}
+
+/** Reads the blocks that `listBlocks` gives, each with the number of its first row. Each is valid only until the next is asked for. */
+export async function* tableBlocks(
+  blobs: Blobs,
+  table: Table,
+  range?: RowRange,
+): AsyncGenerator<{ bytes: Buffer; row: number }> {
+  const room = new ByteWriter();
+  try {
+    for await (const { read, row } of listBlocks(blobs, table, range)) yield { bytes: await read(room), row };
+  } finally {
+    free(room.bytes);
+  }
+}
+
+export const rowAt = (cursor: BlockCursor): Row => ({
+  key: readKey(cursor.atKey()),
+  value: cursor.value(),
+});
+
+export function rowsOf(block: Buffer): Row[] {
+  const rows: Row[] = [];
+  for (const cursor = new BlockCursor(block); cursor.next(); ) rows.push(rowAt(cursor));
+  return rows;
+}
+
+/** A page of a result needs few of a block's rows, so they are decoded this many at a time. */
+const DECODED_ROWS = 256;
+
+/** The rows of a result, some at a time. */
+export async function* readRows(blobs: Blobs, table: Table, range: RowRange = {}): AsyncGenerator<Row[]> {
+  for await (const { bytes, row } of tableBlocks(blobs, table, range)) {
+    const cursor = new BlockCursor(bytes);
+    const starts: number[] = [];
+    for (let start = 0; cursor.next(); start = cursor.end) starts.push(start);
+    const wanted = range.reverse
+      ? starts.slice(0, (range.from ?? table.rows) - row + 1).reverse()
+      : starts.slice(Math.max(0, (range.from ?? 0) - row));
+    for (let first = 0; first < wanted.length; first += DECODED_ROWS) {
+      yield wanted.slice(first, first + DECODED_ROWS).map((start) => {
+        cursor.end = start;
+        cursor.next();
+        return rowAt(cursor);
+      });
+    }
+  }
+}
+
+/**
+ * The rows whose key contains `text`, or whose value does if the result has no keys. Only a row whose stored bytes
+ * contain the text is decoded, so a number is not found by its digits.
+ */
+export async function* findRows(
+  blobs: Blobs,
+  table: Table,
+  text: string,
+  range: RowRange = {},
+): AsyncGenerator<{ number: number; row: Row }[]> {
+  const needle = Buffer.from(text);
+  for await (const { bytes, row: first } of tableBlocks(blobs, table, range)) {
+    const found: { number: number; row: Row }[] = [];
+    const cursor = new BlockCursor(bytes);
+    for (let hit = bytes.indexOf(needle), number = first; hit >= 0 && cursor.next(); number++) {
+      if (cursor.end <= hit) continue;
+      const row = rowAt(cursor);
+      const started = range.reverse ? number <= (range.from ?? number) : number >= (range.from ?? 0);
+      if (started && toText(table.keyColumns > 0 ? row.key : row.value).includes(text)) found.push({ number, row });
+      hit = bytes.indexOf(needle, cursor.end);
+    }
+    if (found.length > 0) yield range.reverse ? found.reverse() : found;
+  }
+}
