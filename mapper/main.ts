@@ -1,4 +1,4 @@
-import { runApp } from '../shared/app/app.ts';
+import { runApp } from '../shared/jobs/run-app.ts';
 import { startWorker } from '../shared/worker/worker.ts';
 
 runApp('mapper', (app) => startWorker(app, 'mapper'));

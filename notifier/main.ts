@@ -1,4 +1,4 @@
-import { runApp } from '../shared/app/app.ts';
+import { runApp } from '../shared/jobs/run-app.ts';
 import { startNotifier } from './server.ts';
 
 runApp('notifier', async (app) => (await startNotifier(app)).stop);

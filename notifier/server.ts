@@ -1,11 +1,11 @@
 import type { Server as HttpServer, IncomingMessage, ServerResponse } from 'node:http';
 import { type BroadcastOperator, Server, type Socket } from 'socket.io';
-import type { App, RoutedApp, Stop } from '../shared/app/app.ts';
 import { JOB_ID } from '../shared/jobs/id.ts';
 import type { ClientEvents, ServerEvents } from '../shared/jobs/socket.ts';
 import { readStatus } from '../shared/jobs/status.ts';
 import { isValidPass, publishNotifierRoute, readSigningKey, socketPath } from '../shared/jobs/tickets.ts';
 import { readJobView } from '../shared/jobs/view.ts';
+import type { App, RoutedApp, Stop } from '../shared/model/app.ts';
 import { progress } from '../shared/model/messages.ts';
 import { createRoutedServer } from '../shared/platform/listen.ts';
 import { Feed } from './feed.ts';

@@ -1,4 +1,4 @@
-import type { App, Stop } from '../shared/app/app.ts';
+import type { App, Stop } from '../shared/model/app.ts';
 import { CLUSTER, type Lease, leases } from '../shared/model/leader.ts';
 import { pause } from '../shared/platform/background.ts';
 import type { Stored } from '../shared/store/store.ts';

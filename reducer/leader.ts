@@ -1,6 +1,7 @@
-import type { App } from '../shared/app/app.ts';
+import type { App } from '../shared/model/app.ts';
 import { type Heartbeat, heartbeats } from '../shared/model/heartbeat.ts';
 import { unfinished } from '../shared/model/job.ts';
+import type { WorkerHistory } from '../shared/model/leader.ts';
 import { CLUSTER, rosters } from '../shared/model/leader.ts';
 import { reportId, reports } from '../shared/model/ledger.ts';
 import { type Event, events, progress, type Update } from '../shared/model/messages.ts';
@@ -8,7 +9,6 @@ import type { FlowTask, TaskOutput } from '../shared/model/task.ts';
 import { coalesced, pause } from '../shared/platform/background.ts';
 import type { Clock } from '../shared/scheduling/clock.ts';
 import { Reactor } from '../shared/scheduling/reactor.ts';
-import type { WorkerHistory } from '../shared/scheduling/worker-state.ts';
 import type { Stored } from '../shared/store/store.ts';
 import type { Term } from './election.ts';
 import { type LeaderEvent, LedgerKeeper } from './ledger-keeper.ts';

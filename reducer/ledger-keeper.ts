@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
-import type { App } from '../shared/app/app.ts';
 import { readInputState } from '../shared/connectors/upload/input-log.ts';
 import { stopJob } from '../shared/jobs/stop.ts';
+import type { App } from '../shared/model/app.ts';
 import { type Job, jobs } from '../shared/model/job.ts';
 import { type Ledger, ledgers, OUTGROWN, type Report, reportId, reports } from '../shared/model/ledger.ts';
 import { inboxOf } from '../shared/model/messages.ts';

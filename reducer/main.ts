@@ -1,4 +1,4 @@
-import { runApp } from '../shared/app/app.ts';
+import { runApp } from '../shared/jobs/run-app.ts';
 import { startWorker } from '../shared/worker/worker.ts';
 import { joinElection } from './election.ts';
 import { lead } from './leader.ts';

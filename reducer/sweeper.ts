@@ -1,5 +1,5 @@
-import type { App } from '../shared/app/app.ts';
 import { CREATION_MS, sweepInputs } from '../shared/jobs/cleanup.ts';
+import type { App } from '../shared/model/app.ts';
 import { heartbeats } from '../shared/model/heartbeat.ts';
 import { jobs, unfinished } from '../shared/model/job.ts';
 import { CLUSTER, rosters } from '../shared/model/leader.ts';

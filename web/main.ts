@@ -1,5 +1,5 @@
 import { fileURLToPath } from 'node:url';
-import { runApp } from '../shared/app/app.ts';
+import { runApp } from '../shared/jobs/run-app.ts';
 import { startWeb } from './server.ts';
 
 runApp('web', async (app) => (await startWeb(app, fileURLToPath(new URL('.', import.meta.url)))).stop);

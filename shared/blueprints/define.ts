@@ -1,4 +1,5 @@
 import type { Key } from '../model/data.ts';
+import type { Schema } from '../model/input-options.ts';
 import { checkDefinition } from './check-definition.ts';
 import type {
   Definition,
@@ -17,7 +18,8 @@ type NoParams = Record<never, never>;
 export function mapReduce<
   const P extends Params = NoParams,
   F extends FormatName = 'lines',
-  In = RecordOf<F>,
+  const C extends readonly string[] | Schema = readonly string[],
+  In = RecordOf<F, C>,
   K = Key,
   V = unknown,
   Combined = V,
@@ -26,7 +28,7 @@ export function mapReduce<
   Inlet extends string = 'in',
   Outlet extends string = 'out',
 >(
-  definition: MapReduceDefinition<P, F, In, K, V, Combined, Reduced, State, Inlet, Outlet>,
+  definition: MapReduceDefinition<P, F, In, K, V, Combined, Reduced, State, Inlet, Outlet, C>,
 ): StepBlueprint<NoInfer<Inlet>, NoInfer<Outlet>> {
   checkDefinition('mapReduce', definition);
   return {

@@ -1,8 +1,9 @@
+import type { Combiner } from '../model/combiner.ts';
 import type { Key } from '../model/data.ts';
 import type { Param, ParamValue } from '../model/descriptor.ts';
-import type { Format } from '../model/input-options.ts';
-import type { Combiner, Context, Emit, Scanner } from '../operators/step.ts';
-import type { ColumnNames } from '../shuffle/shape.ts';
+import type { InputOptions, Schema } from '../model/input-options.ts';
+import type { ColumnNames } from '../model/run.ts';
+import type { Context, Emit, Scanner } from '../operators/step.ts';
 
 export type Params = Record<string, Param>;
 
@@ -23,18 +24,21 @@ export type ValuesOf<P extends Params> = {
     : TypeOf<P[Name]> | undefined;
 };
 
-export type FormatName = Format['records'];
+export type FormatName = InputOptions['records'];
 
 /** What `map` receives from a format, unless it annotates its record. */
-export type RecordOf<F extends FormatName> = F extends 'csv'
-  ? Record<string, string>
-  : F extends 'table'
-    ? Record<string, unknown>
-    : F extends 'jsonl'
-      ? unknown
-      : string;
+export type RecordOf<F extends FormatName, C = readonly string[]> = C extends Schema
+  ? { -readonly [Name in keyof C]: C[Name] extends 'number' ? number | null : F extends 'csv' ? string : string | null }
+  : F extends 'csv'
+    ? Record<string, string>
+    : F extends 'table' | 'access-log'
+      ? Record<string, unknown>
+      : F extends 'jsonl'
+        ? unknown
+        : string;
 
-type Input<F extends FormatName> = F | (Format & { records: F });
+/** A format's name, or that with options. `columns` lists the columns that the step needs, or gives each its type. */
+type Input<F extends FormatName, C> = F | (Omit<InputOptions, 'columns' | 'schema'> & { records: F; columns?: C });
 
 /** Port names, or each name with its record type. Ports on one topic must agree on the type, unless it is `any`. */
 export type Ports<Name extends string> = readonly Name[] | Readonly<Record<Name, string>>;
@@ -70,13 +74,14 @@ export interface MapReduceDefinition<
   State = unknown,
   Inlet extends string = string,
   Outlet extends string = string,
+  C = readonly string[] | Schema,
 > extends Common<P, K, V, State, Outlet> {
   /** How files are cut into records: `lines` by default. */
-  input?: Input<F> | ((params: ValuesOf<P>) => Input<F>);
+  input?: Input<F, C> | ((params: ValuesOf<P>) => Input<F, C>);
   /** `in` by default. With several, `context.inlet` tells which one a record came through. */
   inlets?: Ports<Inlet>;
   map?(record: In, emit: Emit<K, V>, context: Context<ValuesOf<P>, State>): unknown;
-  /** The byte-level entry, in place of `map`: returns a scanner that takes whole chunks. */
+  /** In place of `map`, for speed: returns a scanner that takes chunks of bytes, or column batches. */
   scan?(emit: Emit<K, V>, context: Context<ValuesOf<P>, State>): Scanner;
   /** Folds the values of one key. It must be associative, and it never sees the key. */
   combine?: ((earlier: V, later: V) => NoInfer<V>) | Combiner<V, unknown, Combined>;

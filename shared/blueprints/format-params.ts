@@ -1,5 +1,5 @@
 import type { ParamValues } from '../model/descriptor.ts';
-import type { Format } from '../model/input-options.ts';
+import type { InputOptions } from '../model/input-options.ts';
 import type { Params, ValuesOf } from './definition.ts';
 
 const textParams = {
@@ -37,7 +37,7 @@ export const csvParams = {
 
 const DELIMITER_NAMES: Record<string, string> = { tab: '\t', '\\t': '\t', space: ' ', comma: ',', semicolon: ';' };
 
-const readsCsv = ({ records }: Format): boolean => records === 'csv' || records === 'table';
+const readsCsv = ({ records }: InputOptions): boolean => records === 'csv' || records === 'table';
 
 /** The names in a list with commas. A name that holds a comma goes in double quotes. */
 export function columnList(list = ''): string[] {
@@ -47,11 +47,11 @@ export function columnList(list = ''): string[] {
 }
 
 /** The parameters that every step has for the format that it reads. */
-export const formatParams = (format: Format): Params =>
+export const formatParams = (format: InputOptions): Params =>
   readsCsv(format) ? { ...textParams, ...csvParams } : textParams;
 
 /** The format with a job's values for those parameters. */
-export function withFormatParams(format: Format, values: ParamValues[string]): Format {
+export function withFormatParams(format: InputOptions, values: ParamValues[string]): InputOptions {
   const { encoding, 'skip-unreadable': skipUnreadable } = values as ValuesOf<typeof textParams>;
   const {
     delimiter,
@@ -61,7 +61,7 @@ export function withFormatParams(format: Format, values: ParamValues[string]): F
     totals,
     quotes,
   }: Partial<ValuesOf<typeof csvParams>> = readsCsv(format) ? values : {};
-  const given: Partial<Format> = {
+  const given: Partial<InputOptions> = {
     encoding,
     skipUnreadable,
     delimiter: delimiter && (DELIMITER_NAMES[delimiter] ?? delimiter),

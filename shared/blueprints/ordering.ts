@@ -1,4 +1,4 @@
-import { isNumber } from '../columns/number.ts';
+import { isNumber } from '../columns/number-parse.ts';
 
 export type Ordered = number | bigint | string;
 

@@ -1,16 +1,17 @@
+import { FORMATS } from '../formats/registry.ts';
 import type { Descriptor, Param, ParamValues, StepDescriptor, Topic } from '../model/descriptor.ts';
-import type { Format } from '../model/input-options.ts';
+import type { InputOptions, Schema } from '../model/input-options.ts';
 import type { Step } from '../operators/step.ts';
 import { quote, refuse } from '../platform/validation/problems.ts';
 import { suggest } from '../platform/validation/suggest.ts';
 import { timeoutMs } from './check-definition.ts';
-import type { Definition, FormatName, Params, StepBlueprint } from './definition.ts';
+import type { Definition, Params, StepBlueprint } from './definition.ts';
 import { formatParams, withFormatParams } from './format-params.ts';
 import { parseParam, withDefault } from './params.ts';
 
 type Values = ParamValues[string];
 
-const FORMATS: readonly FormatName[] = ['lines', 'paragraphs', 'file', 'csv', 'jsonl', 'table', 'text'];
+const FORMAT_NAMES = [...Object.keys(FORMATS), 'table'];
 
 export const SOURCE_PARAMS: Params = {
   every: { type: 'duration', description: 'The time between ticks.', default: '1s' },
@@ -24,7 +25,7 @@ export function describeStep({ definition, inlets, outlets }: StepBlueprint<neve
     name,
     param.default === undefined ? undefined : parseParam(name, param, param.default),
   ]);
-  const format = formatOf(definition, Object.fromEntries(defaults));
+  const format = inputOptionsOf(definition, Object.fromEntries(defaults));
   const standard = Object.entries(definition.generate ? SOURCE_PARAMS : formatParams(format))
     .filter(([name]) => !definition.params?.[name])
     .map(([name, param]): [string, Param] => [name, definition.generate ? param : { ...param, forFiles: true }]);
@@ -67,19 +68,29 @@ export function runnableStep({ definition }: StepBlueprint<never, never>, values
   return {
     ...(functions as Partial<Step>),
     columns: typeof columns === 'function' ? columns(values) : columns,
-    format: formatOf(definition, values),
+    format: inputOptionsOf(definition, values),
     timeoutMs: timeoutMs(definition),
   };
 }
 
-function formatOf({ input = 'lines', scan, params = {} }: Definition, values: Values): Format {
+function inputOptionsOf({ input = 'lines', scan, params = {} }: Definition, values: Values): InputOptions {
   const chosen = typeof input === 'function' ? input(values) : input;
-  const format = typeof chosen === 'string' ? { records: chosen } : chosen;
-  const records = String(format?.records);
-  if (!FORMATS.includes(format?.records))
-    refuse(`There is no input format ${quote(records)}. ${suggest(records, FORMATS)}`);
+  const { columns, ...given } = typeof chosen === 'string' ? { records: chosen, columns: undefined } : (chosen ?? {});
+  const format: InputOptions = { ...given, ...columnsOf(columns) };
+  const records = String(format.records);
+  if (!FORMAT_NAMES.includes(records))
+    refuse(`There is no input format ${quote(records)}. ${suggest(records, FORMAT_NAMES)}`);
   if (records === 'text' && !scan) refuse('The format "text" has no records for map. Use "lines", or scan.');
   // A parameter that the step declares for itself may mean anything, whatever its name.
   const standard = Object.entries(formatParams(format)).filter(([name, param]) => (params[name] ?? param) === param);
   return withFormatParams(format, Object.fromEntries(standard.map(([name]) => [name, values[name]])));
+}
+
+function columnsOf(columns: readonly string[] | Schema | undefined): Pick<InputOptions, 'columns' | 'schema'> {
+  if (columns === undefined || Array.isArray(columns)) return { columns };
+  for (const [name, type] of Object.entries(columns)) {
+    if (type !== 'text' && type !== 'number')
+      refuse(`The column ${quote(name)} has the type ${quote(type)}. A column is "text" or "number".`);
+  }
+  return { columns: Object.keys(columns), schema: columns as Schema };
 }

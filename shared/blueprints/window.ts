@@ -1,8 +1,7 @@
+import { parseIsoTime } from '../columns/time.ts';
 import { BadRecord } from '../model/failure.ts';
 import { quote } from '../platform/validation/problems.ts';
 import { parseParam } from './params.ts';
-
-const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[-+]\d\d:?\d\d)?)?$/i;
 
 /** As milliseconds these would be January 1970 to March 1973. As seconds they are 1973 to the year 5138. */
 const LIKELY_SECONDS = { from: 1e8, to: 1e11 };
@@ -21,7 +20,7 @@ export function windowOf(time: Date | number | string, width: number | string): 
   if (typeof time === 'number') assertMilliseconds(time);
   const timeMs =
     typeof time === 'string'
-      ? parseTime(time)
+      ? parseIsoTime(time)
       : typeof time === 'number' || time instanceof Date
         ? Number(time)
         : Number.NaN;
@@ -42,11 +41,4 @@ function assertMilliseconds(time: number): void {
   if (size >= LIKELY_MICROSECONDS && Number.isFinite(size)) {
     throw new BadRecord(`${time} looks like microseconds or nanoseconds since 1970. Give windowOf milliseconds.`);
   }
-}
-
-function parseTime(text: string): number {
-  const [, day = '', clock = '00:00', zone = 'Z'] = ISO_TIME.exec(text.trim()) ?? [];
-  // Date.parse would roll 30 February over into March.
-  const dayExists = new Date(day).getUTCDate() === Number(day.slice(-2));
-  return dayExists ? Date.parse(`${day}T${clock}${zone}`) : Number.NaN;
 }

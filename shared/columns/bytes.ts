@@ -5,6 +5,7 @@
 export const SLACK_BYTES = 16;
 /** From this length, native code copies faster. */
 const LONG_BYTES = 128;
+const SHORT_TEXT_LENGTH = 40;
 
 /** Keeps the first `count` bytes of a big-endian word. It has no branch, as lengths are too random to be predicted. */
 function firstBytes(count: number): number {
@@ -82,16 +83,17 @@ export class ByteWriter {
     this.length = length + count;
   }
 
-  /** Quicker than `utf8` for a few characters. */
-  ascii(text: string): void {
-    const bytes = this.reserve(text.length);
-    const { length } = this;
-    for (let i = 0; i < text.length; i++) bytes[length + i] = text.charCodeAt(i);
-    this.length = length + text.length;
-  }
-
   utf8(text: string): void {
-    this.length += this.reserve(text.length * 3).write(text, this.length);
+    const bytes = this.reserve(text.length * 3);
+    const { length } = this;
+    // A loop copies a little ASCII sooner than a call into native code does.
+    let seen = text.length < SHORT_TEXT_LENGTH ? 0 : 0x80;
+    for (let i = 0; i < text.length && seen < 0x80; i++) {
+      const code = text.charCodeAt(i);
+      seen |= code;
+      bytes[length + i] = code;
+    }
+    this.length = length + (seen < 0x80 ? text.length : bytes.write(text, length));
   }
 
   /** Valid until the next write. */

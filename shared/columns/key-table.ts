@@ -1,6 +1,6 @@
-import type { Fields } from '../formats/csv/batches.ts';
 import { ByteWriter, compareBytes, SLACK_BYTES, wordAt } from './bytes.ts';
 import { utf8Text } from './string-codec.ts';
+import type { TextColumn } from './text-column.ts';
 
 /** Differs between processes, so that no input can be prepared to make keys collide. */
 export const SEED = (Math.random() * 2 ** 32) | 0;
@@ -49,7 +49,7 @@ export function spellBytes(words: Int32Array, at: number, view: DataView, start:
 /** The most keys that are fetched together. */
 export const QUEUE_KEYS = 128;
 const homes = new Int32Array(QUEUE_KEYS);
-const fieldWords = new Int32Array(QUEUE_KEYS * 4);
+const cellWords = new Int32Array(QUEUE_KEYS * 4);
 /** A table of no more keys than this stays near the processor. */
 const NEAR_KEYS = 1 << 14;
 
@@ -82,18 +82,18 @@ export class KeyTable {
     return this.idOf(copy.view, 0, bytes.copy(copy.bytes, 0, start, end));
   }
 
-  /** Adds one field of each row, and writes their ids. In a large table it waits for memory once for many keys. */
-  addAll(fields: Fields, field: number, ids: Int32Array): void {
-    const { bytes, starts, ends, width, size } = fields;
+  /** Adds the first `rows` cells of a column, and writes their ids. A large table prefetches the slots of many at once. */
+  addColumn(column: TextColumn, rows: number, ids: Int32Array): void {
+    const { bytes, starts, ends } = column;
     const { view, offset, lastEnd } = this.sourceOf(bytes);
-    for (let row = 0, at = field; row < size; row++, at = (at + width) | 0) {
+    for (let row = 0; row < rows; row++) {
       if (row % QUEUE_KEYS === 0 && this.size > NEAR_KEYS)
-        this.fetchFields(fields, at, Math.min(size - row, QUEUE_KEYS));
-      const end = ends[at];
+        this.fetchCells(column, row, Math.min(rows - row, QUEUE_KEYS));
+      const end = ends[row];
       ids[row] =
         end <= lastEnd
-          ? this.idOf(view, (offset + starts[at]) | 0, (offset + end) | 0)
-          : this.add(bytes, starts[at], end);
+          ? this.idOf(view, (offset + starts[row]) | 0, (offset + end) | 0)
+          : this.add(bytes, starts[row], end);
     }
   }
 
@@ -122,13 +122,13 @@ export class KeyTable {
     return this.source;
   }
 
-  private fetchFields({ starts, ends, width }: Fields, first: number, most: number): void {
+  private fetchCells({ starts, ends }: TextColumn, first: number, most: number): void {
     const { view, offset, lastEnd } = this.source;
     let keys = 0;
-    for (let at = first; keys < most && ends[at] <= lastEnd; keys++, at += width) {
-      spellBytes(fieldWords, keys << 2, view, offset + starts[at], offset + ends[at]);
+    for (let at = first; keys < most && ends[at] <= lastEnd; keys++, at++) {
+      spellBytes(cellWords, keys << 2, view, offset + starts[at], offset + ends[at]);
     }
-    this.fetch(fieldWords, keys);
+    this.fetch(cellWords, keys);
     this.fetchLong(keys);
   }
 

@@ -1,7 +1,10 @@
-import { BATCH_ROWS, type Fields } from '../formats/csv/batches.ts';
+import type { MarkEvidence } from '../model/column-findings.ts';
+import type { Decimal } from '../model/data.ts';
 import type { NumberStyle } from '../model/input-options.ts';
-import { bigPowerOfTen, type Exact, POWERS_OF_TEN, readNumber, SAFE_DIGITS } from './number.ts';
+import { bigPowerOfTen, decimalValue, POWERS_OF_TEN, SAFE_DIGITS, type Scaled } from './decimal.ts';
 import { NumberForms } from './number-forms.ts';
+import { readNumber } from './number-parse.ts';
+import { BATCH_ROWS, type TextColumn } from './text-column.ts';
 
 /** A number is three *limbs*, each with its sign: the whole part, and then this many decimal places twice over. */
 const LIMB_PLACES = 12;
@@ -15,7 +18,7 @@ const MINUS = 0x2d;
 const ZERO = 0x30;
 
 /** The limbs from `at` on, or sums of limbs, in units of 10 ** -`scale`. None may have more decimal places than that. */
-export function unitsOf(limbs: Float64Array, at: number, scale: number): Exact['units'] {
+export function unitsOf(limbs: Float64Array, at: number, scale: number): Scaled['units'] {
   if (scale <= LIMB_PLACES) {
     const whole = limbs[at] * POWERS_OF_TEN[scale];
     const units = whole + limbs[at + 1] / POWERS_OF_TEN[LIMB_PLACES - scale] + 0;
@@ -36,36 +39,51 @@ export class NumberColumn {
   /** How many decimal places each row has. */
   readonly scales = new Int32Array(BATCH_ROWS);
   /** For the rows with `NO_LIMBS`: `null` if it is blank, and else a number that is too long for them. */
-  readonly others: (Exact | null)[] = new Array(BATCH_ROWS).fill(null);
-  /** How many rows have been read, which after a `BadRecord` are those before it. */
+  readonly others: (Scaled | null)[] = new Array(BATCH_ROWS).fill(null);
+  /** How many rows have been parsed. After a `BadRecord`, that is the number of the bad row. */
   size = 0;
+  /** The first number of each kind that was met in a file whose top shows no decimal mark. */
+  readonly evidence: Partial<Record<MarkEvidence, string>> = {};
   private readonly forms: NumberForms;
 
   constructor(private readonly name: string) {
     this.forms = new NumberForms(name);
   }
 
-  /** Reads one field of each row, and keeps the first `kept` rows that it had before them. */
-  read(fields: Fields, field: number, style: NumberStyle, kept = 0): void {
-    for (let row = 0; ; row++) {
-      row = this.readPlain(fields, field, style, row, kept);
-      this.size = kept + row;
-      if (row === fields.size) return;
-      const at = row * fields.width + field;
-      this.readOther(fields.bytes, fields.starts[at], fields.ends[at], style);
+  /** The double nearest to the cell's number, or `null` if the cell is empty. */
+  get(row: number): number | null {
+    const exact = this.exact(row);
+    return exact === null ? null : Number(exact);
+  }
+
+  /** The same, but a number that a double cannot hold is a `Decimal`. */
+  exact(row: number): number | Decimal | null {
+    const scale = this.scales[row];
+    if (scale !== NO_LIMBS) return decimalValue(unitsOf(this.limbs, row * LIMBS, scale), scale);
+    const other = this.others[row];
+    return other && decimalValue(other.units, other.scale);
+  }
+
+  /** Parses the rows from `from` up to `to`. Throws `BadRecord` at the first that is not a number. */
+  parse(text: TextColumn, style: NumberStyle, from: number, to: number): void {
+    for (let row = from; ; row++) {
+      row = this.parsePlain(text, style, row, to);
+      this.size = row;
+      if (row === to) return;
+      this.parseOther(text.bytes, text.starts[row], text.ends[row], style);
     }
   }
 
-  /** Reads the common form, like -12.50, and returns the first row that has another. Any call would slow it. */
-  private readPlain(fields: Fields, field: number, { decimal }: NumberStyle, from: number, kept: number): number {
+  /** Parses the common form, like -12.50, and returns the first row that has another. Any call would slow this loop. */
+  private parsePlain({ bytes, starts, ends }: TextColumn, { decimal }: NumberStyle, from: number, to: number): number {
     const mark = decimal === 'comma' ? 0x2c : 0x2e;
-    // With no mark known, three decimal places could be thousands.
-    const doubtfulScale = decimal === 'unknown' ? 3 : -1;
-    const { bytes, starts, ends, width, size } = fields;
+    // With no mark known, three decimal places could be thousands, which `parseOther` refuses or takes note of.
+    const doubtsThousands = decimal === 'unknown' || (decimal === 'plain' && !this.evidence.assumedPoint);
+    const doubtfulScale = doubtsThousands ? 3 : -1;
     const { limbs, scales } = this;
-    for (let row = from | 0, at = (from * width + field) | 0; row < size; row = (row + 1) | 0, at = (at + width) | 0) {
-      const end = ends[at];
-      let next = starts[at];
+    for (let row = from | 0; row < to; row = (row + 1) | 0) {
+      const end = ends[row];
+      let next = starts[row];
       if (next === end) return row;
       // -1 or 0, with no branch, as signs are too random to be predicted.
       const negative = ((bytes[next] ^ MINUS) - 1) >> 31;
@@ -94,18 +112,19 @@ export class NumberColumn {
         else second += digit * POWERS_OF_TEN[2 * LIMB_PLACES - 1 - place];
       }
       const sign = negative | 1;
-      const limb = Math.imul(kept + row, LIMBS);
-      scales[(kept + row) | 0] = scale;
+      const limb = Math.imul(row, LIMBS);
+      scales[row] = scale;
       limbs[limb] = whole * sign;
       limbs[(limb + 1) | 0] = first * sign;
       limbs[(limb + 2) | 0] = second * sign;
     }
-    return size;
+    return to;
   }
 
-  private readOther(bytes: Buffer, start: number, end: number, style: NumberStyle): void {
+  private parseOther(bytes: Buffer, start: number, end: number, style: NumberStyle): void {
     const { limbs, size: row } = this;
     const form = start === end ? null : this.forms.read(bytes, start, end, style);
+    if (form?.evidence) this.evidence[form.evidence] ??= bytes.toString('utf8', start, end);
     if (!form || form.wholeDigits > SAFE_DIGITS || form.scale > 2 * LIMB_PLACES) {
       this.scales[row] = NO_LIMBS;
       this.others[row] = form && readNumber(bytes.toString('utf8', start, end), style, this.name);

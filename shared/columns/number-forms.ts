@@ -1,10 +1,11 @@
 import type { NumberStyle } from '../model/input-options.ts';
 import { ByteWriter } from './bytes.ts';
+import { POWERS_OF_TEN } from './decimal.ts';
 import { KeyTable } from './key-table.ts';
-import { LONGEST_NUMBER, POWERS_OF_TEN, readDigits } from './number.ts';
+import { type Digits, LONGEST_NUMBER, readDigits } from './number-parse.ts';
 
 /** What to make of a number's digits. An exponent may put the point before the first of them, or past the last. */
-interface Form {
+interface Form extends Pick<Digits, 'evidence'> {
   sign: 1 | -1;
   wholeDigits: number;
   scale: number;
@@ -80,7 +81,7 @@ export class NumberForms {
 
   private formOf(written: string): Form | null {
     if (written.trim() === '') return null;
-    const { negative, digits, scale } = readDigits(written, this.style, this.column);
-    return { sign: negative ? -1 : 1, wholeDigits: digits.length - scale, scale };
+    const { negative, digits, scale, evidence } = readDigits(written, this.style, this.column);
+    return { sign: negative ? -1 : 1, wholeDigits: digits.length - scale, scale, evidence };
   }
 }

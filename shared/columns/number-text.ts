@@ -11,7 +11,7 @@ export function writeNumberText(out: ByteWriter, value: number): void {
   const size = Math.abs(value);
   const millionths = Math.round(size * MILLION);
   if (size >= 1e9 || millionths / MILLION !== size) {
-    out.ascii(String(value));
+    out.utf8(String(value));
     return;
   }
   if (value < 0) out.byte(MINUS);

@@ -6,6 +6,8 @@ const ONES = 0x01010101;
 /** Sets the top bit of the lowest byte that is below the byte that `limit` repeats, and of no lower one. */
 const below = (word: number, limit: number): number => ((word - limit) | 0) & ~word;
 
+const lowestByte = (bits: number): number => 3 - (Math.clz32(bits & (0 - bits)) >> 3);
+
 /** Turns stored strings into UTF-8, with some characters escaped, and makes no string to do it. */
 export class StringCopier {
   /** The printable marks, each in all four bytes of a word. */
@@ -41,15 +43,26 @@ export class StringCopier {
 
   /** Copies each byte to its own position plus `shift`, up to one that needs a closer look. Returns where that is. */
   copyPlain(from: DataView, start: number, to: DataView, shift: number): number {
-    const { first, second, third } = this;
     for (let at = start; ; at += 4) {
       const word = from.getInt32(at, true);
       to.setInt32(at + shift, word, true);
-      const marked = below(word ^ first, ONES) | below(word ^ second, ONES) | below(word ^ third, ONES);
-      // 0xed leads half a surrogate pair.
-      const stops = (marked | below(word, 0x20202020) | below(word ^ 0xedededed, ONES)) & 0x80808080;
-      if (stops !== 0) return at + 3 - (Math.clz32(stops & (0 - stops)) >> 3);
+      const stops = this.stopsIn(word);
+      if (stops !== 0) return at + lowestByte(stops);
     }
+  }
+
+  /** The same without copying. */
+  plainEnd(from: DataView, start: number): number {
+    for (let at = start; ; at += 4) {
+      const stops = this.stopsIn(from.getInt32(at, true));
+      if (stops !== 0) return at + lowestByte(stops);
+    }
+  }
+
+  private stopsIn(word: number): number {
+    const marked = below(word ^ this.first, ONES) | below(word ^ this.second, ONES) | below(word ^ this.third, ONES);
+    // 0xed leads half a surrogate pair.
+    return (marked | below(word, 0x20202020) | below(word ^ 0xedededed, ONES)) & 0x80808080;
   }
 
   /** Returns whether it was a mark. */
@@ -59,7 +72,7 @@ export class StringCopier {
       return false;
     }
     const byte = reader.byte();
-    if (byte < 0x80) out.ascii(this.asciiEscapes[byte]);
+    if (byte < 0x80) out.utf8(this.asciiEscapes[byte]);
     else out.byte(byte);
     return byte < 0x80 && (byte >= 0x20 || this.marks.includes(String.fromCharCode(byte)));
   }

@@ -1,11 +1,5 @@
 import { Decimal, type Row, type Value } from '../model/data.ts';
-
-/** How a row spreads over columns: the parts of its key, then its value, then the value's fields. */
-export interface Layout {
-  keyColumns: number;
-  valueColumn: boolean;
-  fields: string[];
-}
+import type { Layout } from '../model/run.ts';
 
 /** JSON that loses no digit: a bigint or a `Decimal` is a bare number. Bytes are `{"base64": …}`. */
 export function toJson(value: Value): string {

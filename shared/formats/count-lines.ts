@@ -1,7 +1,7 @@
+import type { BlockCursor } from '../columns/block-cursor.ts';
 import { type ByteWriter, Literal } from '../columns/bytes.ts';
 import { KeyTag } from '../columns/key-codec.ts';
 import type { StringCopier } from '../columns/string-copier.ts';
-import type { BlockCursor } from '../shuffle/run.ts';
 
 /** No line is more than this many times as long as its row, which has at least five bytes. */
 const MOST_GROWTH = 5;

@@ -1,10 +1,11 @@
+import { BlockCursor } from '../columns/block-cursor.ts';
 import { ByteWriter } from '../columns/bytes.ts';
 import type { CountLines } from '../formats/count-lines.ts';
 import { CsvLines, csvCounts } from '../formats/csv/writer.ts';
 import { jsonCounts, writeJsonLine } from '../formats/json/writer.ts';
+import type { Table } from '../model/run.ts';
 import { free } from '../platform/free.ts';
-import { BlockCursor } from '../shuffle/run.ts';
-import { listBlocks, type Table, type TableBlock } from '../shuffle/table.ts';
+import { listBlocks, type TableBlock } from '../shuffle/table.ts';
 import type { Blobs } from '../store/store.ts';
 
 export interface ExportOptions {

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Heartbeat, heartbeats } from '../model/heartbeat.ts';
 import { type Balancer, type Job, jobs, unfinished } from '../model/job.ts';
-import { CLUSTER, type Lease, leases, rosters } from '../model/leader.ts';
+import { CLUSTER, type Lease, leases, rosters, type WorkerHistory } from '../model/leader.ts';
 import { type Ledger, ledgers } from '../model/ledger.ts';
 import { queues } from '../model/messages.ts';
 import type { Role } from '../model/work.ts';
-import { capacityFor, hasLeft, type WorkerHistory } from '../scheduling/worker-state.ts';
+import { capacityFor, hasLeft } from '../scheduling/worker-state.ts';
 import type { Store, Stored, Usage } from '../store/store.ts';
 
 /** Weights and capacities are bytes. */

@@ -4,7 +4,8 @@ import type { Failure } from '../model/failure.ts';
 import { type Balancer, type Job, jobs } from '../model/job.ts';
 import { CLUSTER, leases } from '../model/leader.ts';
 import { type EndedAttempt, type Ledger, ledgers } from '../model/ledger.ts';
-import { type InputState, type Progress, progressOf } from '../planner/progress.ts';
+import type { InputState } from '../model/planner-state.ts';
+import { type Progress, progressOf } from '../planner/progress.ts';
 import type { Store } from '../store/store.ts';
 import { NO_LEADER } from './status.ts';
 

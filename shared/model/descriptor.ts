@@ -89,3 +89,19 @@ export const hasSource = ({ steps }: Descriptor): boolean => Object.values(steps
 
 /** Checked values by step, then by parameter, defaults included. Durations are milliseconds and sizes bytes. */
 export type ParamValues = Record<string, Record<string, ParamValue | undefined>>;
+
+export const topicsOf = (descriptor: Descriptor, side: 'producers' | 'consumers', step: string): [string, Topic][] =>
+  Object.entries(descriptor.topics).filter(([, topic]) => topic[side].some((port) => port.step === step));
+
+export const topicsInto = (descriptor: Descriptor, step: string): [string, Topic][] =>
+  topicsOf(descriptor, 'consumers', step);
+
+export const topicsFrom = (descriptor: Descriptor, { step, port }: Port): [string, Topic][] =>
+  topicsOf(descriptor, 'producers', step).filter(([, topic]) =>
+    topic.producers.some((producer) => producer.step === step && producer.port === port),
+  );
+
+export const firstOutlet = (descriptor: Descriptor, step: string): Port => ({
+  step,
+  port: Object.keys(descriptor.steps[step].outlets)[0],
+});

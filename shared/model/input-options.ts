@@ -1,10 +1,10 @@
 /** How files are cut into records. */
-export interface Format {
+export interface InputOptions {
   /**
    * `table` is CSV, TSV or JSON Lines, as each file's name and first line show. `paragraphs` end at a blank line.
    * `text` is for scanners: it has no records or line numbers, so its chunks are cut without being read.
    */
-  records: 'lines' | 'paragraphs' | 'file' | 'csv' | 'jsonl' | 'table' | 'text';
+  records: 'lines' | 'paragraphs' | 'file' | 'csv' | 'jsonl' | 'table' | 'text' | 'access-log';
   /** For `text`: a chunk may end after any of these characters. ASCII white space by default. */
   breakAfter?: string;
   /** For files with no byte-order mark: `NAME` for all, `FILE:NAME` for one, or a list of those. UTF-8 by default. */
@@ -13,6 +13,8 @@ export interface Format {
   skipUnreadable?: string;
   /** Columns that every file must have. They show which row is the header, and records spell them this way. */
   columns?: readonly string[];
+  /** The types of those columns, if the step gives them. It then reads only those columns. */
+  schema?: Schema;
   /** One ASCII character. This and the rest are for CSV, and are worked out from each file if left out. */
   delimiter?: string;
   /** The line that holds the column names. */
@@ -26,6 +28,11 @@ export interface Format {
   quotes?: boolean;
 }
 
+export type ColumnType = 'text' | 'number';
+
+/** The columns that a step reads, each with its type. */
+export type Schema = Readonly<Record<string, ColumnType>>;
+
 /** How a column writes its numbers. */
 export interface NumberStyle {
   /** `plain` has shown no mark: it takes 1.234 as a fraction, but cannot tell what 1,234 is. `unknown` tells neither. */
@@ -34,7 +41,7 @@ export interface NumberStyle {
 }
 
 /** What the top of a CSV file says about the rest. */
-export interface CsvLayout extends Pick<Format, 'totals' | 'quotes'> {
+export interface CsvLayout extends Pick<InputOptions, 'totals' | 'quotes'> {
   delimiter: string;
   columns: string[];
   /** The columns that no row may stop short of. */
@@ -58,4 +65,10 @@ export interface Chunk {
    * lines came from another step, where each stands alone.
    */
   before?(length: number): Buffer;
+}
+
+/** What the top of a table has shown. It is stored with the file's chunks. A table with no rows yet has neither field. */
+export interface FileLayout {
+  csv?: CsvLayout;
+  isJson?: boolean;
 }

@@ -48,3 +48,9 @@ export const requests: Collection<Claim> = { name: 'requests' };
 
 /** Marks each job that the leader has yet to end. Web writes it before the job's own record. */
 export const unfinished: Collection<{ markedAt: number }> = { name: 'unfinished' };
+
+/** What the engine reads of a job. */
+export type JobSpec = Pick<
+  Job,
+  'createdAt' | 'descriptor' | 'params' | 'sideFiles' | 'stream' | 'chunkSize' | 'skipBad' | 'limits'
+>;

@@ -1,5 +1,5 @@
-import type { WorkerHistory } from '../scheduling/worker-state.ts';
 import type { Collection } from '../store/store.ts';
+import type { Role } from './work.ts';
 
 /** Who leads. The holder rewrites it every `renewMs`, and the others take it once it has stood still too long. */
 export interface Lease {
@@ -25,3 +25,22 @@ export const rosters: Collection<Roster> = { name: 'rosters' };
 
 /** The id of the one lease, and of the one roster. */
 export const CLUSTER = 'cluster';
+
+/** Only an `online` worker gets new tasks. A `joining` or `delayed` one keeps those it has. */
+export type WorkerState = 'joining' | 'online' | 'delayed' | 'gone' | 'quit';
+
+export interface StateChange {
+  state: WorkerState;
+  /** Milliseconds since 1970. */
+  at: number;
+  cause: string;
+}
+
+export interface WorkerHistory {
+  id: string;
+  name: string;
+  role: Role;
+  state: WorkerState;
+  /** The latest changes, oldest first. */
+  changes: StateChange[];
+}

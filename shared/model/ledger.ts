@@ -1,4 +1,3 @@
-import type { Strikes } from '../scheduling/retries.ts';
 import type { Collection } from '../store/store.ts';
 import type { Failure } from './failure.ts';
 import type { FlowState } from './planner-state.ts';
@@ -80,3 +79,6 @@ export const JOBS_FOLDER = 'jobs';
 
 /** An attempt writes only in the folders `jobFolder(job)/ATTEMPT_N`, which `keptFolders` may then name. */
 export const jobFolder = (job: string): string => `${JOBS_FOLDER}/${job}`;
+
+/** How often a task has failed, by kind of failure. */
+export type Strikes = Partial<Record<Failure['kind'], number>>;

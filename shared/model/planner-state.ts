@@ -1,11 +1,8 @@
-import { extentsOf } from '../connectors/upload/cursor-extents.ts';
-import type { Cursor } from '../connectors/upload/prepare.ts';
-import type { Plan } from '../planner/plan.ts';
-import type { Run } from '../shuffle/run.ts';
-import type { ColumnNames } from '../shuffle/shape.ts';
-import type { Table } from '../shuffle/table.ts';
 import type { Extent } from '../store/extent.ts';
+import type { Cursor } from './input-cursor.ts';
+import { extentsOf } from './input-cursor.ts';
 import type { Range } from './ranges.ts';
+import type { ColumnNames, Run, Table } from './run.ts';
 import { emptyTally, type Tally } from './tally.ts';
 
 /** A job's input, as far as the leader knows it. */
@@ -87,16 +84,6 @@ export interface FlowState {
 
 export const emptyStage = (): StageState => ({ end: 0, covered: [], lanes: {}, tally: emptyTally(), spans: [] });
 
-export const emptyState = (plan: Plan): FlowState => ({
-  input: { batches: 0, bytes: 0, closed: false },
-  rounds: 0,
-  through: 0,
-  throughBytes: 0,
-  results: {},
-  stages: plan.stages.map(emptyStage),
-  files: { files: 0, skippedCount: 0, skipped: [] },
-});
-
 /** A sink's runs, in input order. */
 export const runsOf = (state: FlowState, sink: string): Run[] =>
   state.stages.flatMap((stage) => stage.lanes[sink] ?? []).map((segment) => segment.run);
@@ -123,3 +110,17 @@ export function keptFolders(state: FlowState): Set<string> {
   }
   return folders;
 }
+
+/** A place where rows are written down between stages. */
+export type Sink =
+  /** What a keyed step's `map` emits, by key. */
+  | { kind: 'shuffle'; step: string; sorted: true }
+  /** The records for a step with a grouped inlet: by fields, or in input order. `whole` is for one task. */
+  | { kind: 'gather'; step: string; sorted: boolean; whole: boolean }
+  /** The records of a topic that is grouped `all`. */
+  | { kind: 'broadcast'; topic: string; sorted: false }
+  /** A result's rows by the order that their step sets, on their way to its `result` sink. */
+  | { kind: 'order'; topic: string; sorted: true }
+  | { kind: 'result'; topic: string; sorted: false };
+
+export const sinkName = (kind: Sink['kind'], owner: string): string => `${kind}:${owner}`;

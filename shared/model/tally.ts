@@ -1,4 +1,4 @@
-import { LEADING_ROWS } from '../shuffle/leaders.ts';
+import { type ColumnFindings, mergeFindings } from './column-findings.ts';
 import type { Key, Row } from './data.ts';
 import { atPlace, type Failure, type Place } from './failure.ts';
 
@@ -16,6 +16,7 @@ export interface Tally {
   counts: [string, number][];
   skipped: SkippedRecord[];
   leaders: Row<Key, number>[];
+  findings?: ColumnFindings[];
 }
 
 export type CountKind = 'in' | 'out' | 'tasks' | 'topic' | 'counter' | 'skipped' | 'written';
@@ -38,6 +39,7 @@ export function addTallies(tallies: readonly Tally[]): Tally {
   }
   return {
     counts: [...counts],
+    findings: mergeFindings(tallies.flatMap((tally) => tally.findings ?? [])),
     skipped: tallies
       .flatMap((tally) => tally.skipped)
       .sort((a, b) => a.position - b.position)
@@ -54,3 +56,5 @@ export function tooManyBad(reason: string, place: Place, skipBad: number): Failu
       : `There are more bad records than the ${skipBad} that --skip-bad allows.`;
   return { kind: 'input', message: `${atPlace(place, reason)}\n${remedy}`, place, adjustable: true };
 }
+
+export const LEADING_ROWS = 30;

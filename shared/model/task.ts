@@ -1,7 +1,7 @@
-import type { Prepared } from '../connectors/upload/prepare.ts';
-import type { Run } from '../shuffle/run.ts';
+import type { Prepared } from './input-cursor.ts';
 import type { FlowState } from './planner-state.ts';
 import type { Range } from './ranges.ts';
+import type { Run } from './run.ts';
 import type { Tally } from './tally.ts';
 import type { Task } from './work.ts';
 

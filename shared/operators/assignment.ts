@@ -1,12 +1,12 @@
 import type { Batch } from '../model/input.ts';
+import type { JobSpec } from '../model/job.ts';
 import type { FlowState, Span } from '../model/planner-state.ts';
-import { FAN_IN } from '../planner/merges.ts';
-import type { JobSpec } from '../planner/rounds.ts';
+import type { Vitals } from '../model/vitals.ts';
+import { FAN_IN } from '../shuffle/merger.ts';
 import { Scratch } from '../shuffle/scratch.ts';
 import type { BlobIo } from '../store/blob-io.ts';
 import type { Step } from './step.ts';
 import type { PendingWork } from './user-code/pending-work.ts';
-import type { Vitals } from './vitals.ts';
 
 /** All that a task has to work with. */
 export interface Assignment {

@@ -1,4 +1,5 @@
 import { toText } from '../columns/text.ts';
+import type { ColumnFindings } from '../model/column-findings.ts';
 import type { Value } from '../model/data.ts';
 import { JobFailed, type Place } from '../model/failure.ts';
 import { type CountKind, countName, MAX_SHOWN, type SkippedRecord, type Tally, tooManyBad } from '../model/tally.ts';
@@ -19,6 +20,8 @@ export class TaskScene {
   text: (() => string) | undefined = undefined;
   /** Calls of async steps that have yet to end, or to start. They run one at a time, so that their order is fixed. */
   readonly pending: (() => unknown)[] = [];
+  /** The batch scans of the task's steps, whose findings go in its tally. */
+  readonly batchScans: { findings(): ColumnFindings[] }[] = [];
   /** Kept so that a step cannot lose the failure of a later one by catching it. */
   private failed: JobFailed | undefined;
   private hasEnded = false;
@@ -98,7 +101,12 @@ export class TaskScene {
   tally(leaders: Tally['leaders']): Tally {
     if (this.failed) throw this.failed;
     this.hasEnded = true;
-    return { counts: [...this.counts].map(([name, { value }]) => [name, value]), skipped: this.skipped, leaders };
+    return {
+      counts: [...this.counts].map(([name, { value }]) => [name, value]),
+      skipped: this.skipped,
+      leaders,
+      findings: this.batchScans.flatMap((scan) => scan.findings()),
+    };
   }
 }
 

@@ -1,7 +1,9 @@
+import type { ColumnBatch } from '../columns/column-batch.ts';
+import type { Combiner } from '../model/combiner.ts';
 import type { Key } from '../model/data.ts';
 import type { Place } from '../model/failure.ts';
-import type { Chunk, Format } from '../model/input-options.ts';
-import type { ColumnNames } from '../shuffle/shape.ts';
+import type { Chunk, InputOptions } from '../model/input-options.ts';
+import type { ColumnNames } from '../model/run.ts';
 
 export interface Emit<K = Key, V = unknown> {
   /** The next step receives `{ key, value }`. */
@@ -35,20 +37,14 @@ export interface Context<Params = unknown, State = unknown> {
   all<T = unknown>(inlet: string): readonly T[];
 }
 
-/** The byte-level entry: takes whole chunks, and emits when it likes. */
+/** Takes many records at a time, and emits when it likes. It has either `scan` or `scanBatch`. */
 export interface Scanner {
-  /** Returns how many records the chunk held. */
-  scan(chunk: Chunk): number;
+  /** Takes a chunk of bytes, and returns how many records it held. */
+  scan?(chunk: Chunk): number;
+  /** Takes some rows of a table, with the columns that the step's `input` names. */
+  scanBatch?(batch: ColumnBatch): void;
   /** Emits all that it still holds. */
-  flush(): void;
-}
-
-/** Folds values through a partial result of another shape, as a mean needs. `merge` must be associative. */
-export interface Combiner<V = unknown, Partial = unknown, Result = unknown> {
-  start(value: V): Partial;
-  /** May change and return `earlier`. */
-  merge(earlier: Partial, later: Partial): Partial;
-  finish(partial: Partial): Result;
+  flush?(): void;
 }
 
 const same = (value: unknown): unknown => value;
@@ -62,7 +58,7 @@ export const combinerOf = ({ combine }: Step): Combiner | undefined => combine &
 /** A step as the engine runs it: with its parameters applied, and its types forgotten. */
 export interface Step {
   /** How the job's input is cut into records for this step. */
-  format: Format;
+  format: InputOptions;
   /** The longest that one record, chunk or key may take, if not the deployment's limit. */
   timeoutMs?: number;
   /** Runs once in each task that calls `map`, `scan`, `generate` or `reduce`. */
@@ -71,7 +67,6 @@ export interface Step {
   teardown?(emit: Emit, context: Context): unknown;
   /** A step has exactly one of `map`, `scan` and `generate`. */
   map?(record: unknown, emit: Emit, context: Context): unknown;
-  /** Records from another step reach a scanner as lines: JSON for a table, and else as `toLine` writes them. */
   scan?(emit: Emit, context: Context): Scanner;
   generate?(tick: number, emit: Emit, context: Context): unknown;
   combine?: ((earlier: unknown, later: unknown) => unknown) | Combiner;

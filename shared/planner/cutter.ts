@@ -1,9 +1,11 @@
+import type { JobSpec } from '../model/job.ts';
 import { bytesOf, type FlowState, runsOf, type Segment } from '../model/planner-state.ts';
 import { gaps } from '../model/ranges.ts';
 import type { FlowTask, SpecOf, TaskSpec } from '../model/task.ts';
-import { cheapestMerge, FAN_IN, type Lane, smallMerge } from './merges.ts';
+import { FAN_IN } from '../shuffle/merger.ts';
+import { cheapestMerge, type Lane, smallMerge } from './merges.ts';
 import type { Plan } from './plan.ts';
-import type { JobSpec, Rounds } from './rounds.ts';
+import type { Rounds } from './rounds.ts';
 import { sharesOf } from './shares.ts';
 import type { Weights } from './weights.ts';
 

@@ -1,13 +1,15 @@
 import assert from 'node:assert';
+import { columnFailure } from '../model/column-findings.ts';
 import type { Failure } from '../model/failure.ts';
-import { emptyState, type FlowState, type InputState, type Segment } from '../model/planner-state.ts';
+import type { JobSpec } from '../model/job.ts';
+import type { FlowState, InputState, Segment } from '../model/planner-state.ts';
 import { covers, joined, overlap } from '../model/ranges.ts';
 import { addTallies, countOf, MAX_SHOWN, tooManyBad } from '../model/tally.ts';
 import type { FlowTask, PrepareOutput, RangeOutput, SpecOf, TaskOutput, TaskSpec } from '../model/task.ts';
 import type { Outlook, Work } from '../model/work.ts';
 import { Cutter } from './cutter.ts';
-import { type Plan, planOf } from './plan.ts';
-import { type JobSpec, Rounds } from './rounds.ts';
+import { emptyState, type Plan, planOf } from './plan.ts';
+import { Rounds } from './rounds.ts';
 import { Weights } from './weights.ts';
 
 /**
@@ -41,7 +43,10 @@ export class Flow implements Work<FlowTask, TaskOutput> {
   get failure(): Failure | undefined {
     const tallies = this.state.stages.map((stage) => stage.tally);
     const skipped = tallies.reduce((sum, tally) => sum + countOf(tally, 'skipped'), 0);
-    if (skipped <= this.job.skipBad) return undefined;
+    if (skipped <= this.job.skipBad) {
+      const findings = tallies.flatMap((tally) => tally.findings ?? []);
+      return columnFailure(findings, () => this.rounds.isLast && this.isRoundDone);
+    }
     const { skipped: shown } = addTallies(tallies);
     const { reason, position: _, ...place } = shown[Math.min(this.job.skipBad, shown.length - 1)];
     return tooManyBad(reason, place, this.job.skipBad);
@@ -95,6 +100,10 @@ export class Flow implements Work<FlowTask, TaskOutput> {
       Object.assign(this.state, { round: undefined }, output.state, { input: this.state.input });
     }
     this.advance();
+  }
+
+  private get isRoundDone(): boolean {
+    return this.state.round !== undefined && this.plan.stages.every((_, stage) => this.rounds.isDone(stage));
   }
 
   private commitPrepare({ stage, inputBytes }: SpecOf<'prepare'>, output: PrepareOutput): void {
@@ -151,7 +160,7 @@ export class Flow implements Work<FlowTask, TaskOutput> {
       if (!this.state.round && !this.done) this.rounds.begin(this.now);
       // A fused round waits for its task even with no input, to learn the headings.
       if (!this.state.round || this.state.round.fused || this.live.size > 0 || this.failure) return;
-      if (!this.plan.stages.every((_, stage) => this.rounds.isDone(stage))) return;
+      if (!this.isRoundDone) return;
       this.rounds.publish();
     }
   }

@@ -1,8 +1,6 @@
 import type { Segment } from '../model/planner-state.ts';
 import { covers, type Range } from '../model/ranges.ts';
 
-/** The most runs that one task reads at once. */
-export const FAN_IN = 64;
 const SMALL_MERGE_RUNS = 8;
 const SMALL_MERGE_BYTES = 16 << 20;
 

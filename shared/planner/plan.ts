@@ -1,16 +1,6 @@
-import type { Descriptor, Port, Topic } from '../model/descriptor.ts';
-
-/** A place where rows are written down between stages. */
-export type Sink =
-  /** What a keyed step's `map` emits, by key. */
-  | { kind: 'shuffle'; step: string; sorted: true }
-  /** The records for a step with a grouped inlet: by fields, or in input order. `whole` is for one task. */
-  | { kind: 'gather'; step: string; sorted: boolean; whole: boolean }
-  /** The records of a topic that is grouped `all`. */
-  | { kind: 'broadcast'; topic: string; sorted: false }
-  /** A result's rows by the order that their step sets, on their way to its `result` sink. */
-  | { kind: 'order'; topic: string; sorted: true }
-  | { kind: 'result'; topic: string; sorted: false };
+import type { Descriptor, Port } from '../model/descriptor.ts';
+import { firstOutlet, topicsFrom, topicsInto } from '../model/descriptor.ts';
+import { emptyStage, type FlowState, type Sink, sinkName } from '../model/planner-state.ts';
 
 export type Source =
   { kind: 'input'; topic: string; port: Port } | { kind: 'ticks'; step: string } | { kind: 'sink'; sink: string };
@@ -37,24 +27,6 @@ export interface Plan {
   stages: Stage[];
   sinks: Map<string, Sink>;
 }
-
-export const sinkName = (kind: Sink['kind'], owner: string): string => `${kind}:${owner}`;
-
-const topicsOf = (descriptor: Descriptor, side: 'producers' | 'consumers', step: string): [string, Topic][] =>
-  Object.entries(descriptor.topics).filter(([, topic]) => topic[side].some((port) => port.step === step));
-
-export const topicsInto = (descriptor: Descriptor, step: string): [string, Topic][] =>
-  topicsOf(descriptor, 'consumers', step);
-
-export const topicsFrom = (descriptor: Descriptor, { step, port }: Port): [string, Topic][] =>
-  topicsOf(descriptor, 'producers', step).filter(([, topic]) =>
-    topic.producers.some((producer) => producer.step === step && producer.port === port),
-  );
-
-export const firstOutlet = (descriptor: Descriptor, step: string): Port => ({
-  step,
-  port: Object.keys(descriptor.steps[step].outlets)[0],
-});
 
 /** The sink that takes a topic's records in place of this consumer, if they do not go straight to it. */
 export function sinkBefore(descriptor: Descriptor, topic: string, step: string): Sink | undefined {
@@ -175,3 +147,13 @@ class Planner {
     if (!stage.writes.includes(name)) stage.writes.push(name);
   }
 }
+
+export const emptyState = (plan: Plan): FlowState => ({
+  input: { batches: 0, bytes: 0, closed: false },
+  rounds: 0,
+  through: 0,
+  throughBytes: 0,
+  results: {},
+  stages: plan.stages.map(emptyStage),
+  files: { files: 0, skippedCount: 0, skipped: [] },
+});

@@ -1,12 +1,11 @@
 import type { Key } from '../model/data.ts';
 import type { Place } from '../model/failure.ts';
-import { emptyState, type FlowState } from '../model/planner-state.ts';
+import type { JobSpec } from '../model/job.ts';
+import { type FlowState, sinkName } from '../model/planner-state.ts';
 import { lengthOf } from '../model/ranges.ts';
 import { addTallies, countName, countOf, type Tally } from '../model/tally.ts';
-import { type Plan, planOf, sinkName } from './plan.ts';
-import { type JobSpec, Rounds } from './rounds.ts';
-
-export type { InputState } from '../model/planner-state.ts';
+import { emptyState, type Plan, planOf } from './plan.ts';
+import { Rounds } from './rounds.ts';
 
 interface StageProgress {
   /** The same as the label of its tasks. */

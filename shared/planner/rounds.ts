@@ -1,14 +1,8 @@
-import type { Job } from '../model/job.ts';
+import type { JobSpec } from '../model/job.ts';
 import { bytesOf, emptyStage, type FlowState, positionsOf, runsOf, type StageState } from '../model/planner-state.ts';
 import { lengthOf } from '../model/ranges.ts';
 import { tableOf } from '../shuffle/table.ts';
 import type { Plan } from './plan.ts';
-
-/** What the engine reads of a job. */
-export type JobSpec = Pick<
-  Job,
-  'createdAt' | 'descriptor' | 'params' | 'sideFiles' | 'stream' | 'chunkSize' | 'skipBad' | 'limits'
->;
 
 const FUSED_INPUT_BYTES = 2 << 20;
 const FUSED_STATE_BYTES = 4 << 20;

@@ -1,7 +1,6 @@
 import type { Failure } from '../model/failure.ts';
-import type { EndedAttempt } from '../model/ledger.ts';
+import type { EndedAttempt, Strikes } from '../model/ledger.ts';
 import type { Task } from '../model/work.ts';
-import type { Strikes } from './retries.ts';
 import type { Attempt, Schedule } from './running.ts';
 
 type Past = Pick<Schedule, 'timeline' | 'errors' | 'failedTasks' | 'strikes'>;

@@ -1,6 +1,7 @@
 import type { Heartbeat } from '../model/heartbeat.ts';
+import type { WorkerHistory, WorkerState } from '../model/leader.ts';
 import type { Clock } from './clock.ts';
-import { hasLeft, type WorkerHistory, type WorkerState } from './worker-state.ts';
+import { hasLeft } from './worker-state.ts';
 
 /** What the scheduler reads of a heartbeat. */
 export type Beat = Pick<

@@ -1,4 +1,5 @@
 import type { Failure } from '../model/failure.ts';
+import type { WorkerHistory } from '../model/leader.ts';
 import type { Task } from '../model/work.ts';
 import type { Clock } from './clock.ts';
 import { type Beat, Membership } from './membership.ts';
@@ -9,7 +10,7 @@ import { type Outcome, ScheduledJob, type SchedulingSpec, type Surroundings } fr
 import { relieveStarving } from './starvation.ts';
 import { helpStragglers } from './stragglers.ts';
 import { waitingFor } from './waiting.ts';
-import { hasLeft, type WorkerHistory } from './worker-state.ts';
+import { hasLeft } from './worker-state.ts';
 
 export type ReactorEvent<T extends Task, O> =
   /** Every heartbeat record. One must come before the first job is opened, and then one every `rollCallMs`. */

@@ -1,8 +1,6 @@
 import type { Failure } from '../model/failure.ts';
+import type { Strikes } from '../model/ledger.ts';
 import type { Task } from '../model/work.ts';
-
-/** How often a task has failed, by kind of failure. */
-export type Strikes = Partial<Record<Failure['kind'], number>>;
 
 const MAX_HANGS = 2;
 const LOSSES_FOR_EACH_ATTEMPT = 4;

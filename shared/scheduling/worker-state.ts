@@ -1,23 +1,4 @@
-import type { Role } from '../model/work.ts';
-
-/** Only an `online` worker gets new tasks. A `joining` or `delayed` one keeps those it has. */
-export type WorkerState = 'joining' | 'online' | 'delayed' | 'gone' | 'quit';
-
-interface StateChange {
-  state: WorkerState;
-  /** Milliseconds since 1970. */
-  at: number;
-  cause: string;
-}
-
-export interface WorkerHistory {
-  id: string;
-  name: string;
-  role: Role;
-  state: WorkerState;
-  /** The latest changes, oldest first. */
-  changes: StateChange[];
-}
+import type { WorkerState } from '../model/leader.ts';
 
 export interface Capacities {
   capacity: number;

@@ -2,7 +2,8 @@ import type { ByteWriter } from '../columns/bytes.ts';
 import { type StoredKey, writeKey } from '../columns/key-codec.ts';
 import { writeValue } from '../columns/value-codec.ts';
 import type { Key } from '../model/data.ts';
-import type { Run, RunWriter } from './run.ts';
+import type { Run } from '../model/run.ts';
+import type { RunWriter } from './run.ts';
 import type { RowBuffer, Scratch } from './scratch.ts';
 import type { ShapeFinder } from './shape.ts';
 

@@ -1,8 +1,8 @@
 import { ByteWriter, compareBytes } from '../columns/bytes.ts';
 import { keyEnd, type StoredKey } from '../columns/key-codec.ts';
+import type { Combiner } from '../model/combiner.ts';
 import type { Value } from '../model/data.ts';
-import type { Combiner } from '../operators/step.ts';
-import type { Vitals } from '../operators/vitals.ts';
+import type { Vitals } from '../model/vitals.ts';
 import type { Merger } from './merger.ts';
 
 /** Reads merged rows a key at a time. A secondary key, which follows the key, is passed over. */

@@ -2,8 +2,8 @@ import { ByteReader } from '../columns/bytes.ts';
 import { readKey } from '../columns/key-codec.ts';
 import { valueAt } from '../columns/value-codec.ts';
 import type { Key, Row } from '../model/data.ts';
+import { LEADING_ROWS } from '../model/tally.ts';
 
-export const LEADING_ROWS = 30;
 /** The preview travels in reports and ledgers, so it leaves out longer keys. */
 const LONGEST_KEY_BYTES = 200;
 

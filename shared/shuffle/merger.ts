@@ -159,3 +159,6 @@ function codeAgainst({ view, keyStart, valueStart }: RunCursor, base: DataView, 
   }
   return SAME;
 }
+
+/** The most runs that one task reads at once. */
+export const FAN_IN = 64;

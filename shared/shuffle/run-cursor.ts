@@ -1,6 +1,7 @@
+import { BlockCursor } from '../columns/block-cursor.ts';
 import { ByteWriter, compareBytes } from '../columns/bytes.ts';
 import { type BlobIo, readRange } from '../store/blob-io.ts';
-import { type Block, BlockCursor } from './run.ts';
+import type { Block } from './run.ts';
 
 /**
  * A place among merged rows: just before a key from a run's index. With `run` and `block` it is among the rows of that

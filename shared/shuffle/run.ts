@@ -1,28 +1,10 @@
-import { ByteReader, ByteWriter } from '../columns/bytes.ts';
+import { BlockCursor } from '../columns/block-cursor.ts';
+import { ByteWriter } from '../columns/bytes.ts';
 import { keyEnd } from '../columns/key-codec.ts';
-import { valueAt } from '../columns/value-codec.ts';
-import type { Value } from '../model/data.ts';
+import type { Run } from '../model/run.ts';
 import { type BlobIo, readWhole, writeWhole } from '../store/blob-io.ts';
 import type { Extent } from '../store/extent.ts';
 import { MAX_BLOB_BYTES } from '../store/store.ts';
-import type { Shape } from './shape.ts';
-
-/**
- * Rows in order, kept as blocks in the folder `name`. A row is the lengths of its key and of its value, as varints,
- * then their bytes. A run of several blocks has an index; a run is never empty.
- */
-export interface Run {
-  name: string;
-  rows: number;
-  bytes: number;
-  indexBytes?: number;
-  /** For a run of a result. */
-  shape?: Shape;
-  /** For a tied run: the order key that all its rows have, in hex. */
-  tie?: string;
-  /** For a small result: its one block, in base64. The run then has no blobs, and no task reads it. */
-  inline?: string;
-}
 
 export interface Block extends Extent {
   /** The number of its first row in the run. */
@@ -139,41 +121,5 @@ export class RunWriter {
     this.bytes += bytes.length;
     this.firstRow = this.rows;
     this.used = 0;
-  }
-}
-
-/** Walks the rows of one block. */
-export class BlockCursor {
-  keyStart = 0;
-  valueStart = 0;
-  end = 0;
-  private readonly reader = new ByteReader();
-
-  constructor(public bytes: Buffer) {}
-
-  next(): boolean {
-    const { bytes, end } = this;
-    if (end >= bytes.length) return false;
-    let keyBytes = bytes[end];
-    let valueBytes = bytes[end + 1];
-    let keyStart = end + 2;
-    if ((keyBytes | valueBytes) >= 0x80) {
-      const reader = this.reader.seek(bytes, end);
-      keyBytes = reader.varint();
-      valueBytes = reader.varint();
-      keyStart = reader.at;
-    }
-    this.keyStart = keyStart;
-    this.valueStart = keyStart + keyBytes;
-    this.end = keyStart + keyBytes + valueBytes;
-    return true;
-  }
-
-  atKey(): ByteReader {
-    return this.reader.seek(this.bytes, this.keyStart);
-  }
-
-  value(): Value {
-    return valueAt(this.bytes, this.valueStart);
   }
 }

@@ -1,6 +1,7 @@
 import type { ByteWriter } from '../columns/bytes.ts';
+import type { Run } from '../model/run.ts';
 import type { BlobIo } from '../store/blob-io.ts';
-import { type Run, RunWriter } from './run.ts';
+import { RunWriter } from './run.ts';
 
 /** Where one attempt writes. */
 export class Scratch {

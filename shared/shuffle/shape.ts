@@ -2,26 +2,7 @@ import { ByteReader } from '../columns/bytes.ts';
 import { KeyTag, keyEnd } from '../columns/key-codec.ts';
 import { readName } from '../columns/string-codec.ts';
 import { atEnd, skipValue, ValueTag, valueAt } from '../columns/value-codec.ts';
-
-/** What a step calls the columns of its result. */
-export interface ColumnNames {
-  key?: readonly string[];
-  value?: string;
-  /** The names in values that are objects. These have a column even if no row has them. */
-  fields?: readonly string[];
-}
-
-/** What the rows of a result look like, so that a table's columns are known before its first row is read. */
-export interface Shape {
-  /** The parts of the widest key: 0 if no row has one. */
-  keyColumns: number;
-  /** The names in values that are objects, as first met. */
-  fields: string[];
-  /** Some value is not an object. */
-  plain: boolean;
-  /** The sum of the values, if all are whole numbers. */
-  total?: number;
-}
+import type { Shape } from '../model/run.ts';
 
 /** Objects with more names than this are data keyed by name, not records, and get one column. */
 export const MAX_FIELDS = 200;

@@ -1,9 +1,10 @@
 import { ByteWriter } from '../columns/bytes.ts';
 import { widened } from '../columns/key-table.ts';
 import { valueAt, writeValue } from '../columns/value-codec.ts';
-import type { Combiner } from '../operators/step.ts';
+import type { Combiner } from '../model/combiner.ts';
+import type { Run } from '../model/run.ts';
 import type { Leaders } from './leaders.ts';
-import type { Run, RunWriter } from './run.ts';
+import type { RunWriter } from './run.ts';
 import type { RowBuffer, Scratch } from './scratch.ts';
 import { HEADER_BYTES, KeySorter, keyEndAt, rowEndAt, SORT_BYTES_PER_KEY } from './sort.ts';
 

@@ -1,23 +1,14 @@
+import { BlockCursor } from '../columns/block-cursor.ts';
 import { ByteWriter } from '../columns/bytes.ts';
 import { readKey } from '../columns/key-codec.ts';
-import { type Layout, toText } from '../columns/text.ts';
+import { toText } from '../columns/text.ts';
 import type { Row } from '../model/data.ts';
+import type { ColumnNames, Run, Table } from '../model/run.ts';
 import { free } from '../platform/free.ts';
 import { readExtent } from '../store/extent.ts';
 import type { Blobs } from '../store/store.ts';
-import { type Block, BlockCursor, blocksOf, indexOf, type Run } from './run.ts';
-import { type ColumnNames, joinShapes, MAX_FIELDS } from './shape.ts';
-
-/** A result: runs laid end to end. */
-export interface Table extends Layout {
-  runs: Run[];
-  rows: number;
-  bytes: number;
-  /** The sum of the values, if all are whole numbers. */
-  total?: number;
-  /** A heading for each of a row's `cells`. */
-  columns: string[];
-}
+import { type Block, blocksOf, indexOf } from './run.ts';
+import { joinShapes, MAX_FIELDS } from './shape.ts';
 
 export function tableOf(runs: readonly Run[], names: ColumnNames = {}): Table {
   const shape = joinShapes(runs.flatMap((run) => run.shape ?? []));

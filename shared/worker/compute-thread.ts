@@ -3,7 +3,7 @@ import { atPlace, type Failure, storeFailure } from '../model/failure.ts';
 import type { Job } from '../model/job.ts';
 import type { Report } from '../model/ledger.ts';
 import type { LogLine } from '../model/log.ts';
-import { Vitals } from '../operators/vitals.ts';
+import { Vitals } from '../model/vitals.ts';
 import { messageOf } from '../platform/errors.ts';
 import { formatDuration } from '../platform/units.ts';
 import { type Blobs, MAX_BLOB_BYTES, StoreError } from '../store/store.ts';

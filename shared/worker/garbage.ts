@@ -1,9 +1,9 @@
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { CombiningTable } from '../operators/aggregate/combining-table.ts';
+import { Vitals } from '../model/vitals.ts';
+import { CombiningBuffer } from '../operators/aggregate/combining-buffer.ts';
 import { TokenCounter } from '../operators/tokenise/token-counter.ts';
 import { SHORT_WIDTH, TokenTable } from '../operators/tokenise/token-table.ts';
-import { Vitals } from '../operators/vitals.ts';
 import { AppendingBuffer } from '../shuffle/appending-buffer.ts';
 import { Groups } from '../shuffle/groups.ts';
 import { Leaders } from '../shuffle/leaders.ts';
@@ -27,7 +27,7 @@ function renewSpecimens(): void {
   specimens.add([
     new TokenCounter(' ', 1, nothing),
     new TokenTable(SHORT_WIDTH),
-    new CombiningTable(scratch, 1, { combiner, leaders: new Leaders(), mostlyDistinct: false }),
+    new CombiningBuffer(scratch, 1, { combiner, leaders: new Leaders(), mostlyDistinct: false }),
     new AppendingBuffer(scratch, new ShapeFinder()),
     new OrderingBuffer(scratch, 1),
     new Groups(new Merger(scratch.io, []), new Vitals()),

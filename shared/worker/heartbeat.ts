@@ -1,4 +1,4 @@
-import type { App } from '../app/app.ts';
+import type { App } from '../model/app.ts';
 import { type Heartbeat, heartbeats } from '../model/heartbeat.ts';
 import { events } from '../model/messages.ts';
 import type { Role } from '../model/work.ts';

@@ -1,6 +1,6 @@
 import { EventEmitter, once } from 'node:events';
-import type { App } from '../app/app.ts';
 import { readBatch } from '../connectors/upload/input-log.ts';
+import type { App } from '../model/app.ts';
 import type { Job } from '../model/job.ts';
 import { type Attempt, jobFolder, type Ledger, type Report } from '../model/ledger.ts';
 import { type LogLine, logs } from '../model/log.ts';

@@ -1,4 +1,4 @@
-import type { App } from '../app/app.ts';
+import type { App } from '../model/app.ts';
 import type { Job } from '../model/job.ts';
 import { formatSize } from '../platform/units.ts';
 import { ComputeThread, MEMORY_REMEDY, ownerOf } from './compute-thread.ts';

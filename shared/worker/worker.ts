@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { App, Stop } from '../app/app.ts';
+import type { App, Stop } from '../model/app.ts';
 import { type Job, jobs, unfinished } from '../model/job.ts';
 import { type Attempt, type Ledger, ledgers, OUTGROWN, type Report, reportId, reports } from '../model/ledger.ts';
 import { events, inboxOf } from '../model/messages.ts';

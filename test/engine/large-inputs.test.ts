@@ -1,8 +1,10 @@
 // The hot loops against plain oracles, on inputs large enough to fill their windows, queues, tables and batches.
-import { CsvBatches, mapReduce, pipeline, TokenCounter } from 'smelt-mapreduce';
+
+import { mapReduce, pipeline } from 'smelt-mapreduce';
 import { file, run } from 'smelt-mapreduce/testing';
 import { expect, test } from 'vitest';
 import { countLineEnds } from '../../shared/formats/text/lines.ts';
+import { TokenCounter } from '../../shared/operators/tokenise/token-counter.ts';
 import { seededRandom } from '../../shared/platform/random.ts';
 import { pairsOf } from '../support/builtins.ts';
 
@@ -116,15 +118,11 @@ test('a CSV scanner and the word counter that it feeds take turns at one window'
     () => `${text([...'abc'], 1 + below(9))} ${text([...'xé'], below(16))}y`,
   );
   const firstColumn = mapReduce({
-    input: { records: 'table' },
+    input: { records: 'table', columns: ['k'] },
     scan: (emit) => ({
-      scan(chunk) {
-        for (const batch = new CsvBatches(chunk, chunk.csv); batch.next(); ) {
-          const cells = Array.from({ length: batch.size }, (_, row) => batch.field(row * batch.width));
-          for (const cell of cells) emit(cell);
-        }
+      scanBatch(batch) {
+        for (let row = 0; row < batch.size; row++) emit(batch.text('k').get(row));
       },
-      flush() {},
     }),
   });
   const both = pipeline({

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { builtinDescriptor } from '../../shared/blueprints/builtins/index.ts';
+import type { JobSpec } from '../../shared/model/job.ts';
 import { Flow } from '../../shared/planner/flow.ts';
-import type { JobSpec } from '../../shared/planner/rounds.ts';
 import { Rounds } from '../../shared/planner/rounds.ts';
 import { LIGHT_WEIGHT } from '../../shared/planner/weights.ts';
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { CombiningTable } from '../../shared/operators/aggregate/combining-table.ts';
-import { KeyIds } from '../../shared/operators/aggregate/key-ids.ts';
+import { CombiningBuffer } from '../../shared/operators/aggregate/combining-buffer.ts';
+import { EmittedKeys } from '../../shared/operators/aggregate/emitted-keys.ts';
 import { asCombiner } from '../../shared/operators/step.ts';
 import { seededRandom } from '../../shared/platform/random.ts';
 import { readBlocks } from '../../shared/shuffle/run.ts';
@@ -15,10 +15,11 @@ test('keys get the same id only if they are equal', () => {
   const pools = fc.array(fc.oneof(keys, alike), { minLength: 1, maxLength: 900, size: 'max' });
   fc.assert(
     fc.property(pools, (pool) => {
-      const table = new KeyIds();
+      const table = new EmittedKeys();
       const distinct = [...new Set(pool.map((key) => JSON.stringify(key)))];
       const ids = pool.map((key) => distinct.indexOf(JSON.stringify(key)));
-      expect([...pool, ...pool].map((key) => table.addKey(key))).toEqual([...ids, ...ids]);
+      const groups = new Int32Array(1);
+      expect([...pool, ...pool].map((key) => table.assign(key, groups) && groups[0])).toEqual([...ids, ...ids]);
     }),
     { seed: 1, numRuns: 30 },
   );
@@ -28,7 +29,7 @@ test.each([64 << 20, 36 << 20])('a large table combines in input order, within %
   const io = new MemoryIo();
   let folders = 0;
   const scratch = new Scratch(io, () => `run${folders++}`, 1 << 16);
-  const table = new CombiningTable(scratch, memoryBytes, {
+  const table = new CombiningBuffer(scratch, memoryBytes, {
     combiner: asCombiner((_, later) => later),
     mostlyDistinct: false,
   });

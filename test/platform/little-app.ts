@@ -1,4 +1,4 @@
-import { runApp } from '../../shared/app/app.ts';
+import { runApp } from '../../shared/jobs/run-app.ts';
 
 const stops = {
   clean: async (log) => log.info('Handed back'),

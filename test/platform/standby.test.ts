@@ -4,8 +4,8 @@ import { createServer } from 'node:http';
 import { connect } from 'node:net';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { freePort } from '../../cli/sandbox/ports.ts';
-import { Standby } from '../../shared/app/standby.ts';
 import { readInstance } from '../../shared/platform/instance.ts';
+import { Standby } from '../../shared/platform/standby.ts';
 import { newMongoUri } from '../support/mongod.ts';
 import { startProxy } from '../support/proxy.ts';
 

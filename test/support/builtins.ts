@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import { builtinDescriptor } from '../../shared/blueprints/builtins/index.ts';
 import { loadSteps } from '../../shared/blueprints/load.ts';
 import { resolveParams } from '../../shared/blueprints/params.ts';
-import { type InProcessJob, runInProcess } from '../../shared/engine/in-process.ts';
+import { type InProcessJob, runInProcess } from '../../shared/planner/in-process.ts';
 import { goesThroughApps, runOnApps } from './apps.ts';
 
 export type Files = Record<string, string | Uint8Array>;

@@ -1,4 +1,4 @@
-import type { App } from '../../shared/app/app.ts';
+import type { App } from '../../shared/model/app.ts';
 import type { Watcher } from './watcher.ts';
 
 /** What every route works with. */

@@ -1,5 +1,5 @@
-import type { App } from '../../shared/app/app.ts';
 import { JOB_ID } from '../../shared/jobs/id.ts';
+import type { App } from '../../shared/model/app.ts';
 import { type Job, jobs, unfinished } from '../../shared/model/job.ts';
 import { type Ledger, ledgers } from '../../shared/model/ledger.ts';
 import { events } from '../../shared/model/messages.ts';

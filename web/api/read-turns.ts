@@ -2,8 +2,9 @@
 // reader needs a turn before it may hold one.
 import pLimit, { type LimitFunction } from 'p-limit';
 import { type ExportOptions, exportParts, type TextPart } from '../../shared/jobs/export.ts';
+import type { Table } from '../../shared/model/run.ts';
 import { free } from '../../shared/platform/free.ts';
-import { hasBlockOver, type Table } from '../../shared/shuffle/table.ts';
+import { hasBlockOver } from '../../shared/shuffle/table.ts';
 import type { Blobs } from '../../shared/store/store.ts';
 
 /** Only a very long row makes a block larger than this. */

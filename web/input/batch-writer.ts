@@ -1,6 +1,6 @@
-import type { App } from '../../shared/app/app.ts';
 import { type Content, inputFolder } from '../../shared/connectors/upload/input-log.ts';
 import { freshName } from '../../shared/jobs/id.ts';
+import type { App } from '../../shared/model/app.ts';
 import { settingVariable } from '../../shared/platform/settings.ts';
 import { formatSize } from '../../shared/platform/units.ts';
 import { Problem } from '../api/problem.ts';

@@ -1,6 +1,5 @@
 // The input of a job that is not a stream: one entry, rewritten by compare-and-swap while its batch arrives.
 
-import type { App } from '../../shared/app/app.ts';
 import {
   type Arrival,
   type Content,
@@ -11,6 +10,7 @@ import {
 } from '../../shared/connectors/upload/input-log.ts';
 import { freshName } from '../../shared/jobs/id.ts';
 import { stopJob } from '../../shared/jobs/stop.ts';
+import type { App } from '../../shared/model/app.ts';
 import { type Failure, storeFailure } from '../../shared/model/failure.ts';
 import type { InputFile } from '../../shared/model/input.ts';
 import type { Job } from '../../shared/model/job.ts';

@@ -1,5 +1,5 @@
-import type { App } from '../../shared/app/app.ts';
 import { NO_LEADER, readStatus } from '../../shared/jobs/status.ts';
+import type { App } from '../../shared/model/app.ts';
 import { hasLeft } from '../../shared/scheduling/worker-state.ts';
 import { drawBars, percentOf } from './drawings/bars.ts';
 

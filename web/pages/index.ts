@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import express, { type ErrorRequestHandler, type Request, type RequestHandler, Router } from 'express';
-import type { App } from '../../shared/app/app.ts';
 import { type JobView, readJobRecords, viewOf } from '../../shared/jobs/view.ts';
+import type { App } from '../../shared/model/app.ts';
 import type { Job } from '../../shared/model/job.ts';
 import { findJob } from '../api/job-records.ts';
 import { Problem, problemOf } from '../api/problem.ts';

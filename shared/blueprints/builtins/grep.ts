@@ -1,4 +1,5 @@
-import { mapReduce, type Params, toLine, type ValuesOf } from '../index.ts';
+import { toLine } from '../../columns/text.ts';
+import { mapReduce, type Params, type ValuesOf } from '../index.ts';
 import { TokenWalker } from './token-walker.ts';
 import { everyWord, wantedWord, wordLister } from './word-list.ts';
 import { wordParams } from './word-rule.ts';

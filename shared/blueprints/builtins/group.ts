@@ -1,8 +1,14 @@
-import { columnList, csvParams, type Emit, type Key, mapReduce, type Params, type ValuesOf } from '../index.ts';
-import { GroupScanner } from './group-scanner.ts';
-import { MEASURES } from './group-stats.ts';
-import { GroupTable, type Measured } from './group-table.ts';
-import { mergeTotals, statsIn, type Totals } from './group-totals.ts';
+import { decimalQuotient, decimalValue } from '../../columns/decimal.ts';
+import type { StoredKey } from '../../columns/key-codec.ts';
+import type { Key, Value } from '../../model/data.ts';
+import { ColumnKeys } from '../../operators/aggregate/column-keys.ts';
+import { HashAggregate } from '../../operators/aggregate/hash-aggregate.ts';
+import { type ColumnSummary, columnSummary, mergeSummaries, type Summary } from '../../operators/aggregate/summary.ts';
+import { type MeasuredColumn, SummaryAccumulator } from '../../operators/aggregate/summary-accumulator.ts';
+import type { Emit } from '../../operators/step.ts';
+import { mapReduce } from '../define.ts';
+import type { Params, ValuesOf } from '../definition.ts';
+import { columnList, csvParams } from '../format-params.ts';
 
 const params = {
   by: {
@@ -16,12 +22,20 @@ const params = {
   decimal: csvParams.decimal,
 } as const satisfies Params;
 
+/** In the order of a result's columns. */
+const MEASURES = {
+  sum: ([, scale, sum]) => decimalValue(sum, scale),
+  min: ([, scale, , least]) => decimalValue(least, scale),
+  max: ([, scale, , , greatest]) => decimalValue(greatest, scale),
+  mean: ([count, scale, sum]) => decimalQuotient(sum, scale, count),
+} satisfies Record<string, (summary: ColumnSummary) => Value>;
+
 type Measure = keyof typeof MEASURES;
 
 /** The columns that the parameters name. Each measured one is read once, however many figures it gives. */
 function planOf(values: ValuesOf<typeof params>): {
   by: string[];
-  measured: Measured[];
+  measured: MeasuredColumn[];
   figures: { heading: string; measure: Measure; column: number }[];
 } {
   const asked = (Object.keys(MEASURES) as Measure[]).flatMap((measure) =>
@@ -45,22 +59,23 @@ export default mapReduce({
   params,
   input(values) {
     const { by, measured } = planOf(values);
-    return { records: 'table', columns: [...new Set([...by, ...measured.map(({ name }) => name)])] };
+    const types = [...by.map((name) => [name, 'text']), ...measured.map(({ name }) => [name, 'number'])];
+    return { records: 'table', columns: Object.fromEntries(types) };
   },
   setup: (context) => planOf(context.params),
-  scan(emit: Emit<Key, Totals | number>, context) {
-    const { by, measured } = context.state;
-    const table = new GroupTable(by.length, measured, context.memoryBytes, emit);
-    const names = measured.map(({ name }) => name);
-    return new GroupScanner(by, names, { decimal: context.params.decimal ?? 'plain' }, table, context);
+  scan(emit: Emit<Key | StoredKey, Summary>, { state, memoryBytes }) {
+    const keys = new ColumnKeys(state.by, { composeAccents: true });
+    const aggregate = new HashAggregate(keys, new SummaryAccumulator(state.measured), memoryBytes, (group, summary) =>
+      emit(keys.keyOf(group), summary),
+    );
+    return { scanBatch: (batch) => aggregate.add(batch, batch), flush: () => aggregate.flush() };
   },
-  combine: mergeTotals,
-  reduce(_, [totals], { state }) {
-    if (typeof totals === 'number') return { count: totals };
-    const row: Record<string, unknown> = { count: totals[0] };
+  combine: mergeSummaries,
+  reduce(_, [summary], { state }) {
+    const row: Record<string, unknown> = { count: typeof summary === 'number' ? summary : summary[0] };
     for (const { heading, measure, column } of state.figures) {
-      const stats = statsIn(totals, column);
-      row[heading] = stats && MEASURES[measure](stats);
+      const numbers = columnSummary(summary, column);
+      row[heading] = numbers && MEASURES[measure](numbers);
     }
     return row;
   },

@@ -1,4 +1,5 @@
-import { type Emit, type Key, mapReduce, toLine } from '../index.ts';
+import { toLine } from '../../columns/text.ts';
+import { type Emit, type Key, mapReduce } from '../index.ts';
 
 const LEADING_NUMBER = /^\s*[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?/i;
 

@@ -1,4 +1,4 @@
-import { KeyTable } from '../index.ts';
+import { KeyTable } from '../../columns/key-table.ts';
 import { type WordParams, wordSeparators } from './word-rule.ts';
 
 const MEANING_BYTES = 64;

@@ -1,4 +1,5 @@
-import type { Format, Params, ValuesOf } from '../index.ts';
+import type { InputOptions } from '../../model/input-options.ts';
+import type { Params, ValuesOf } from '../index.ts';
 import { stopWords } from './stop-words.ts';
 import { cutUnspaced, UNSPACED_RUN } from './unspaced.ts';
 
@@ -45,7 +46,7 @@ export function wordSeparators({ split }: WordParams): string {
   return separatorsOf[split];
 }
 
-export function wordFormat(params: WordParams): Format & { records: 'text' } {
+export function wordFormat(params: WordParams): InputOptions & { records: 'text' } {
   const wide = params.split === 'words' ? '\u00a0\u3000。，、！？\u200b' : '\u00a0\u3000';
   return { records: 'text', breakAfter: wordSeparators(params) + wide };
 }

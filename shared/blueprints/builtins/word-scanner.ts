@@ -1,4 +1,5 @@
-import { type Context, type Scanner, TokenCounter } from '../index.ts';
+import { TokenCounter } from '../../operators/tokenise/token-counter.ts';
+import type { Context, Scanner } from '../index.ts';
 import { type WordParams, wordRule, wordSeparators } from './word-rule.ts';
 
 /**
@@ -9,7 +10,7 @@ export function countWords(
   params: WordParams,
   { memoryBytes }: Pick<Context, 'memoryBytes'>,
   found: (word: string, count: number) => void,
-): Scanner {
+): Required<Pick<Scanner, 'scan' | 'flush'>> {
   const rule = wordRule(params);
   let times = 0;
   const foundInToken = (word: string): void => found(word, times);

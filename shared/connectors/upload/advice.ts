@@ -3,7 +3,7 @@ import { type FileFault, UnreadableFile, WrongEncoding } from '../../formats/fau
 import { patternFor } from '../../formats/file-patterns.ts';
 import { encodingsByFile } from '../../formats/text/encoding.ts';
 import type { Failure } from '../../model/failure.ts';
-import type { Format } from '../../model/input-options.ts';
+import type { InputOptions } from '../../model/input-options.ts';
 import type { Findings, SoundFile } from './survey.ts';
 
 const MOST_LISTED = 100;
@@ -13,7 +13,7 @@ const LONGEST_VALUE_BYTES = 3000;
 type Assigned = Pick<SoundFile, 'file' | 'encoding'>;
 
 /** The failure that lists a survey's faults, with the parameters that mend them and leave other files as they are. */
-export function failureFor({ faults, sound, complete }: Findings, format: Format): Failure {
+export function failureFor({ faults, sound, complete }: Findings, format: InputOptions): Failure {
   const misread = faults.filter((fault) => fault instanceof WrongEncoding);
   const unreadable = faults.filter((fault) => fault instanceof UnreadableFile);
   const advisedParams: Record<string, string> = {};

@@ -1,11 +1,12 @@
 import { type Content, StoredContent } from '../../formats/content.ts';
 import { Misread } from '../../model/failure.ts';
 import type { InputLimits } from '../../model/input.ts';
-import type { Format } from '../../model/input-options.ts';
+import type { Carried, Cut } from '../../model/input-cursor.ts';
+import type { InputOptions } from '../../model/input-options.ts';
 import type { BlobIo } from '../../store/blob-io.ts';
 import { BlockingExtentWriter } from '../../store/blob-window.ts';
 import type { Extent } from '../../store/extent.ts';
-import { type Carried, type Cut, FileCutter } from './file-cutter.ts';
+import { FileCutter } from './file-cutter.ts';
 import { SpanWriter, type StoredText } from './span.ts';
 
 const CHUNK_BYTES = 1 << 16;
@@ -14,7 +15,7 @@ const TEXT_CHUNK_BYTES = 1 << 23;
 const STREAMED_TEXT_CHUNK_BYTES = 1 << 20;
 
 export interface ChunkSettings {
-  format: Format;
+  format: InputOptions;
   /** The user's `--chunk-size`; else 64 KB, or 8 MB for `text`. */
   chunkSize?: number;
   limits: InputLimits;

@@ -1,33 +1,18 @@
-import { type Boundary, boundaryOf, type RecordEnd } from '../../formats/boundaries.ts';
 import type { Content } from '../../formats/content.ts';
-import { continueCsv, readCsvTop } from '../../formats/csv/layout.ts';
 import { closingTotalsLine } from '../../formats/csv/rows.ts';
-import { checkJsonTop, checkLoneArray, holdsJson } from '../../formats/json/parse.ts';
+import type { Boundary, RecordEnd } from '../../formats/format.ts';
+import { formatOf, isTable, recognise } from '../../formats/registry.ts';
 import { countLineEnds, isLineEnd, lineStart } from '../../formats/text/lines.ts';
 import { InputError } from '../../model/failure.ts';
 import type { InputLimits } from '../../model/input.ts';
-import type { CsvLayout, Format } from '../../model/input-options.ts';
+import type { Carried, Cut } from '../../model/input-cursor.ts';
+import type { InputOptions } from '../../model/input-options.ts';
 import { pastLimit } from './limits.ts';
 
 /** How much of a table decides its layout. */
 export const TOP_BYTES = 1 << 20;
 const FIRST_LOOKAHEAD_BYTES = 1 << 12;
 const LONGEST_CHARACTER_BYTES = 4;
-
-/** Where the next chunk of a file starts, and what holds there. */
-export interface Cut {
-  position: number;
-  /** 0 for `text`. */
-  line: number;
-  /** A table is one or the other, or neither while it has no rows. */
-  csv?: CsvLayout;
-  isJson?: boolean;
-  /** The line of the latest row, if that looks like a sum of those above it. */
-  totalsLine?: number;
-}
-
-/** What the end of one file leaves for the file that continues it. */
-export type Carried = Pick<Cut, 'line' | 'csv' | 'isJson'>;
 
 /** Cuts one file into chunks. All that it knows between chunks is in a `Cut`, so it can go on from any of them. */
 export class FileCutter {
@@ -36,7 +21,7 @@ export class FileCutter {
   constructor(
     private readonly content: Content,
     private readonly file: string,
-    private readonly format: Format,
+    private readonly format: InputOptions,
     private readonly limits: InputLimits,
     chunkBytes: number,
     private readonly inStream = false,
@@ -49,7 +34,7 @@ export class FileCutter {
   async begin(start: number, earlierColumns: readonly string[], carried?: Carried): Promise<Cut | undefined> {
     const { content, file, format } = this;
     const cut: Cut = { position: start, line: format.records === 'text' ? 0 : (carried?.line ?? 1) };
-    if (!['csv', 'jsonl', 'table'].includes(format.records)) return cut;
+    if (!isTable(format)) return cut;
 
     const end = await content.reach(start + TOP_BYTES);
     const isAll = end < start + TOP_BYTES;
@@ -57,19 +42,9 @@ export class FileCutter {
     let head = content.read(start, end);
     if (!isAll) head = head.subarray(0, lineStart(head, head.length - 1) || head.length);
 
-    const isTableOfJson = format.records === 'table' && !carried?.csv && holdsJson(head, file);
-    if (carried?.isJson || format.records === 'jsonl' || isTableOfJson) {
-      if (!carried?.isJson) checkJsonTop(head, file, format.columns ?? []);
-      checkLoneArray(head, file, isAll, this.inStream);
-      return { ...cut, isJson: true };
-    }
-    const top = carried?.csv ? continueCsv(head, carried.csv) : readCsvTop(head, file, format, earlierColumns);
-    if (!isAll && (!top || (top.headerBytes === head.length && !isLineEnd(head[head.length - 1])))) {
-      throw new InputError(`${file}: no header ends within its first 1 MB. Check that it is CSV.`, { file });
-    }
-    // A file with no rows is passed over whole.
-    const skipped = head.subarray(0, top?.headerBytes ?? head.length);
-    return { position: start + skipped.length, line: cut.line + countLineEnds(skipped), csv: top?.csv };
+    const top = { file, bytes: head, isWholeFile: isAll, inStream: this.inStream, continued: carried, earlierColumns };
+    const { headerBytes = 0, ...layout } = recognise(format, top).readTop?.(top, format) ?? {};
+    return { ...layout, position: start + headerBytes, line: cut.line + countLineEnds(head.subarray(0, headerBytes)) };
   }
 
   /** The cut after this one; the same position at the end of the file; or undefined if the bytes have not arrived. */
@@ -100,7 +75,7 @@ export class FileCutter {
       const last = reached < wanted && content.whole;
       if (reached <= start + chunkBytes) return last ? { end: reached } : undefined;
 
-      const boundary = boundaryOf(this.format, cut.csv);
+      const boundary = formatOf(this.format, cut).boundary(this.format, cut);
       const from = start + unreadBytes;
       const found = boundary(content.read(from, reached), chunkBytes - unreadBytes, last);
       const end = from + found.end;
@@ -119,7 +94,7 @@ export class FileCutter {
       if (length > this.limits.recordBytes) {
         const { file, format } = this;
         const line = cut.line ? cut.line + countLineEnds(bytes.subarray(0, at)) : undefined;
-        const [what, remedy] = TOO_LONG[cut.csv ? 'csv' : format.records];
+        const { what, remedy } = formatOf(format, cut).longRecord;
         const subject = line ? `${file}:${line}: ${what}` : `${file}: ${what} at byte ${cut.position + at}`;
         const text = bytes.toString('utf8', at, at + 80);
         throw new InputError(pastLimit(subject, 'recordBytes', this.limits, remedy), { file, line, text });
@@ -128,14 +103,3 @@ export class FileCutter {
     }
   }
 }
-
-const LONG_LINE = ['this line', 'Break it into shorter lines'] as const;
-const TOO_LONG: Record<Format['records'], readonly [what: string, remedy: string]> = {
-  lines: LONG_LINE,
-  jsonl: LONG_LINE,
-  table: LONG_LINE,
-  csv: ['this row', 'Look for a quote that is never closed'],
-  paragraphs: ['this paragraph', 'Break it up with blank lines'],
-  file: ['the file', 'Split it into smaller files'],
-  text: ['the unbroken run of characters', 'Break it up with spaces'],
-};

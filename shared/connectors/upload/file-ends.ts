@@ -1,23 +1,10 @@
 import { crc32 } from 'node:zlib';
+import type { Carried, FileEnd, StoredEnds } from '../../model/input-cursor.ts';
 import { type BlobIo, readWhole, writeWhole } from '../../store/blob-io.ts';
-import type { Extent } from '../../store/extent.ts';
-import type { Carried } from './file-cutter.ts';
 
 const MOST_RECENT_FILES = 16;
 /** Stored streams depend on this number, since it decides which bucket holds a name. */
 const BUCKETS = 32;
-
-export interface FileEnd extends Carried {
-  file: string;
-}
-
-/** The part of a cursor that says how a stream's files ended. Its size does not depend on how many there were. */
-export interface StoredEnds {
-  /** The latest files, oldest first. */
-  ends: FileEnd[];
-  /** All earlier files, as a hash table by name. Each bucket is a JSON array of `FileEnd`, stored in blobs. */
-  olderEnds?: Record<number, Extent>;
-}
 
 const bucketOf = (file: string): number => crc32(file) % BUCKETS;
 

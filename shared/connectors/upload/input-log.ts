@@ -1,5 +1,5 @@
 import type { Batch, InputFile } from '../../model/input.ts';
-import type { InputState } from '../../planner/progress.ts';
+import type { InputState } from '../../model/planner-state.ts';
 import { type Extent, readExtent } from '../../store/extent.ts';
 import { type Collection, type Store, type Stored, StoreError } from '../../store/store.ts';
 

@@ -5,19 +5,13 @@ import { fileMatcher } from '../../formats/file-patterns.ts';
 import { type FileKind, HEAD_BYTES, isClutter, noData, sniff, type Unreadable } from '../../formats/sniff.ts';
 import { decode, encodingsByFile } from '../../formats/text/encoding.ts';
 import { InputError } from '../../model/failure.ts';
+import type { Carried, Expansion } from '../../model/input-cursor.ts';
 import { BlobWindow, BlockingExtentWriter } from '../../store/blob-window.ts';
 import type { Chunker, ChunkSettings } from './chunker.ts';
-import type { Carried } from './file-cutter.ts';
 import { pastLimit } from './limits.ts';
 
 const MOST_LAYERS = 8;
 const MOST_SKIPPED_LISTED = 100;
-
-/** What the archives of one batch have come to. */
-export interface Expansion {
-  expandedBytes: number;
-  archiveEntries: number;
-}
 
 export interface Source {
   file: string;

@@ -1,14 +1,16 @@
-import { boundaryOf, lastRecordEnd } from '../../formats/boundaries.ts';
 import { type Content, contentOf, piecesOf, StoredContent, StreamedContent } from '../../formats/content.ts';
+import { formatOf } from '../../formats/registry.ts';
 import { type FileKind, HEAD_BYTES, sniff } from '../../formats/sniff.ts';
+import { lastRecordEnd } from '../../formats/text/boundaries.ts';
 import { decode, encodingsByFile } from '../../formats/text/encoding.ts';
 import { CR, countLineEnds, LF } from '../../formats/text/lines.ts';
 import { InputError } from '../../model/failure.ts';
+import type { Carried, Cut, PartialState } from '../../model/input-cursor.ts';
 import { readRange } from '../../store/blob-io.ts';
 import { BlobWindow, BlockingExtentWriter } from '../../store/blob-window.ts';
 import type { Extent } from '../../store/extent.ts';
 import type { Chunker, ChunkSettings } from './chunker.ts';
-import { type Carried, type Cut, TOP_BYTES } from './file-cutter.ts';
+import { TOP_BYTES } from './file-cutter.ts';
 import type { Intake } from './intake.ts';
 import { pastLimit } from './limits.ts';
 import { lastLineEnd, lineEncoding } from './line-encoding.ts';
@@ -17,25 +19,6 @@ import { lineAt } from './span.ts';
 
 /** How much text is kept ahead of the next record, for `Chunk.before`. */
 const LOOKBACK_BYTES = 1 << 16;
-
-/** What a cursor keeps of a file whose latest piece said that more would follow. The bytes themselves are in blobs. */
-export interface PartialState {
-  file: string;
-  /** How the earlier file that this one continues ended. */
-  carried?: Carried;
-  /** The first `HEAD_BYTES`, in base64. */
-  head: string;
-  /** Set once the file is known to be text. */
-  encoding?: string;
-  /** Bytes that cannot be decoded yet: the last line in an encoding other than UTF-8, or all of a packed file. */
-  raw: Extent[];
-  /** The text that is kept, in UTF-8, is this extent from `start` on. `line` is the number of the line at `start`. */
-  text?: { extent: Extent; start: number; line: number };
-  /** Where the next record starts, counted from `text.start`. */
-  cut?: Cut;
-  /** Where the first record started, for as long as later rows could show that to be wrong. */
-  provisional?: Cut;
-}
 
 /**
  * What follows a piece: `more` of the file, or its `end`. A file is `interrupted` if its stream is closed first. Its
@@ -157,7 +140,10 @@ export class PartialFile {
       return addChunks(state.cut, this.stored([extent], 0, Math.max(size, state.cut.position)), carried);
     // Chunks of full size come first, which leaves little enough to search in memory for the last whole record.
     let cut = await addChunks(state.cut, this.stored([extent], 0, size, false));
-    const recordBytes = lastRecordEnd(whole.read(cut.position, size), boundaryOf(settings.format, cut.csv));
+    const recordBytes = lastRecordEnd(
+      whole.read(cut.position, size),
+      formatOf(settings.format, cut).boundary(settings.format, cut),
+    );
     // As a text that continues another, this one is not refused for ending with a row of totals.
     if (recordBytes > 0) cut = await addChunks(cut, this.stored([extent], 0, cut.position + recordBytes), cut);
 

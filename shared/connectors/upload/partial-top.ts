@@ -2,15 +2,17 @@
 // layout is read from the rows that have arrived, and read again as more do, until the top is complete.
 
 import { findColumn } from '../../columns/names.ts';
-import { isNumber, styleShown } from '../../columns/number.ts';
-import { boundaryOf, lastRecordEnd } from '../../formats/boundaries.ts';
+import { isNumber, styleShown } from '../../columns/number-parse.ts';
 import { contentOf } from '../../formats/content.ts';
 import { SAMPLE_ROWS, takeSample } from '../../formats/csv/header.ts';
 import { holdsJson } from '../../formats/json/parse.ts';
+import { formatOf } from '../../formats/registry.ts';
+import { lastRecordEnd, lineEnd } from '../../formats/text/boundaries.ts';
 import { InputError, Misread } from '../../model/failure.ts';
-import type { CsvLayout, Format } from '../../model/input-options.ts';
+import type { Carried, Cut } from '../../model/input-cursor.ts';
+import type { CsvLayout, InputOptions } from '../../model/input-options.ts';
 import type { ChunkSettings } from './chunker.ts';
-import { type Carried, type Cut, FileCutter, TOP_BYTES } from './file-cutter.ts';
+import { FileCutter, TOP_BYTES } from './file-cutter.ts';
 
 export interface TopRequest {
   file: string;
@@ -36,7 +38,7 @@ export async function readPartialTop(request: TopRequest, { format, limits }: Ch
   const isTable = ['csv', 'jsonl', 'table'].includes(format.records);
   if (!isTable || request.ended || head.length >= TOP_BYTES) return { first: await begin(head), complete: true };
 
-  const lines = head.subarray(0, lastRecordEnd(head, boundaryOf({ records: 'lines' })));
+  const lines = head.subarray(0, lastRecordEnd(head, lineEnd));
   if (lines.toString().trim() === '') return undefined;
   const fillsSample = (bytes: Buffer, delimiter = format.delimiter ?? ','): boolean =>
     takeSample(bytes, delimiter, format.quotes, format.headerRow ?? 1).rows.length >= SAMPLE_ROWS;
@@ -44,7 +46,7 @@ export async function readPartialTop(request: TopRequest, { format, limits }: Ch
     const guess = await begin(lines);
     if (!guess.csv) return guess.isJson ? { first: guess, complete: true } : undefined;
     // The last lines may be the start of a row with a quoted line break.
-    const rows = head.subarray(0, lastRecordEnd(head, boundaryOf(format, guess.csv)));
+    const rows = head.subarray(0, lastRecordEnd(head, formatOf(format, guess).boundary(format, guess)));
     const first = rows.length === lines.length ? guess : await begin(rows);
     if (!first.csv || first.position === rows.length) return undefined;
     if (carried?.csv || fillsSample(rows, first.csv.delimiter)) return { first, complete: true };
@@ -58,7 +60,7 @@ export async function readPartialTop(request: TopRequest, { format, limits }: Ch
 }
 
 /** Whether these first rows of data give reason to think that later rows could change their meaning. */
-function isInDoubt(rows: Buffer, { delimiter, columns, quotes }: CsvLayout, format: Format): boolean {
+function isInDoubt(rows: Buffer, { delimiter, columns, quotes }: CsvLayout, format: InputOptions): boolean {
   const needed = format.columns ?? [];
   // Lines of one field each may be the title of a wider table.
   if (columns.length === 1 && needed.length === 0 && !format.header && !format.headerRow) return true;

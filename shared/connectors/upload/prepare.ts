@@ -6,38 +6,19 @@ import { HEAD_BYTES } from '../../formats/sniff.ts';
 import { notUtf8, withoutLastCharacter } from '../../formats/text/encoding.ts';
 import { InputError } from '../../model/failure.ts';
 import type { Batch, InputFile } from '../../model/input.ts';
+import type { Carried, Cursor, PartialState, Prepared } from '../../model/input-cursor.ts';
 import { BlobWindow } from '../../store/blob-window.ts';
-import type { Extent } from '../../store/extent.ts';
 import { MAX_BLOB_BYTES } from '../../store/store.ts';
 import { type Chunked, Chunker, type ChunkSettings } from './chunker.ts';
-import type { Carried, Cut } from './file-cutter.ts';
-import { FileEnds, type StoredEnds } from './file-ends.ts';
-import { type Expansion, Intake } from './intake.ts';
-import { PartialFile, type PartialState, type Sequel } from './partial-file.ts';
+import { FileEnds } from './file-ends.ts';
+import { Intake } from './intake.ts';
+import { PartialFile, type Sequel } from './partial-file.ts';
 
 const MOST_READ_BYTES = 1 << 26;
 const EARLY_CHECK_BYTES = 1 << 18;
 const MOST_SPAN_CHUNKS = 4096;
 /** Each is listed in the ledger until it ends. */
 const MOST_PARTIAL_FILES = 256;
-
-/** How far preparing has come, and what it must remember. Small JSON, since it is kept in the ledger. */
-export interface Cursor extends Expansion, StoredEnds {
-  /** The batch that comes next, from 1, and the bytes of it that are done. */
-  batch: number;
-  offset: number;
-  /** The file that comes next, from 0, and the place in it if it is partly cut. */
-  file: number;
-  partly?: { skipBytes: number; cut: Cut };
-  /** A faulty file lies ahead. Preparing waits for the rest of the upload, so that the failure can list every such file. */
-  awaitsUpload?: boolean;
-  /** The column names of the latest CSV file. */
-  columns?: readonly string[];
-  /** The files of a stream that are arriving in pieces. */
-  partialFiles?: PartialState[];
-  /** The name of the latest file, if its pieces are still arriving. Otherwise that file is the last of `ends`. */
-  latestPartial?: string;
-}
 
 export interface PrepareRequest extends ChunkSettings {
   /** Files for another input are passed over; a file with no `input` feeds every input. */
@@ -49,21 +30,6 @@ export interface PrepareRequest extends ChunkSettings {
   /** No batch will follow that one, so files that are still arriving in pieces end with it. */
   closes?: boolean;
   batch(number: number): Batch;
-}
-
-export interface Prepared {
-  /** Past batch `through` once all is done. */
-  cursor: Cursor;
-  /** Stopped because the next bytes have not arrived, rather than by choice. */
-  starved: boolean;
-  /** The chunks, in input order. `size` is the sum of their `size`s. Left out when there are none. */
-  span?: { index: Extent; size: number };
-  chunks: number;
-  /** Files finished in this call, archive entries included. */
-  files: number;
-  /** At most 100, and how many there were. */
-  skipped: { file: string; reason: string }[];
-  skippedCount: number;
 }
 
 const BATCH_START = { offset: 0, file: 0, expandedBytes: 0, archiveEntries: 0 };

@@ -1,108 +1,100 @@
-import type { Chunk, CsvLayout } from '../../model/input-options.ts';
+import type { BatchBuilder } from '../../columns/column-batch.ts';
+import { findColumn } from '../../columns/names.ts';
+import { BATCH_ROWS } from '../../columns/text-column.ts';
+import { BadRecord } from '../../model/failure.ts';
+import type { Chunk, CsvLayout, NumberStyle } from '../../model/input-options.ts';
+import type { BatchReader } from '../format.ts';
 import { byteWindow, marksFor, WINDOW_BYTES } from '../text/byte-window.ts';
 import { CsvRows } from './rows.ts';
 import { type CsvWindow, createCsvWindow } from './window.ts';
 
-/** The most rows in a batch. */
-export const BATCH_ROWS = 1024;
-
-/** A table of byte ranges, `size` rows by `width`. Field `f` of row `r` is at `r * width + f` of `starts` and `ends`. */
-export interface Fields {
-  readonly bytes: Buffer;
-  readonly starts: Int32Array;
-  readonly ends: Int32Array;
-  readonly width: number;
-  readonly size: number;
-}
-
-/** Others may have rules of their own: spaces, for one, run together. */
+/** Other delimiters may have rules of their own, so their rows are never split in bulk. */
 const USUAL_DELIMITERS = ',;|\t';
 
 let sharedWindow: CsvWindow | undefined;
 
 /**
- * The rows of `CsvRows`, many at a time, for a scanner that wants short loops. A row that is at all unusual is a
- * batch by itself.
- *
- * A batch is valid until the next batch of any reader, so finish with it before calling `emit`.
+ * Reads the wanted columns of CSV. Plain rows are split in bulk, and their cells point into the chunk. A row that is at
+ * all unusual is read by `CsvRows`, and its cells are copied.
  */
-export class CsvBatches implements Fields {
-  readonly bytes: Buffer;
-  readonly width: number;
-  starts: Int32Array;
-  ends: Int32Array;
-  size = 0;
-  /** That of the first row. */
-  line = 0;
-  /** As for `CsvRows`. Such a row is alone. */
-  escaped = false;
-  private readonly rows: CsvRows;
-  private readonly window: CsvWindow;
-  private readonly marks: Uint8Array;
+export class CsvBatchReader implements BatchReader {
+  private rows!: CsvRows;
+  private layout: CsvLayout | undefined;
+  /** For each column of the batch, its place in a row and the style of its numbers. */
+  private fields: number[] = [];
+  private styles: NumberStyle[] = [];
+  private marks: Uint8Array = new Uint8Array(0);
   /** Which of the `ByteWindow`'s loads was this reader's last, and the bytes that it took in. */
   private loaded = { number: -1, from: 0, to: 0 };
-  private isPlain = false;
-  private firstRowStart = 0;
+  /** It shrinks after a bad number, so that where those are many, little is split in vain. */
+  private mostRows = BATCH_ROWS;
 
-  constructor(
-    chunk: Chunk,
-    private readonly csv: CsvLayout,
-  ) {
-    this.rows = new CsvRows(chunk, csv);
-    this.bytes = chunk.bytes;
-    this.width = csv.columns.length;
-    this.marks = marksFor(`${csv.delimiter}\r\n${csv.quotes === false ? '' : '"'}`, 1);
-    sharedWindow ??= createCsvWindow();
-    this.window = sharedWindow;
-    this.starts = sharedWindow.starts;
-    this.ends = sharedWindow.ends;
+  constructor(private readonly batch: BatchBuilder) {
+    batch.isPresent.fill(1);
   }
 
-  /** False at the end. Throws `BadRecord` for one bad row, and may then be called again. */
-  next(): boolean {
-    const { rows, window } = this;
-    const size = this.splitPlainRows();
-    this.isPlain = size > 0;
-    if (this.isPlain) {
-      ({ starts: this.starts, ends: this.ends } = window);
-      this.escaped = false;
-      this.firstRowStart = rows.rowEnd;
-      this.line = rows.nextLine;
-      this.endAfter(size);
-      return true;
-    }
-    this.size = 1;
-    try {
-      return rows.next();
-    } finally {
-      ({ starts: this.starts, ends: this.ends, escaped: this.escaped, line: this.line } = rows);
-    }
+  get line(): number {
+    return this.rows.line;
   }
 
-  /** Leaves the rows after the first `size` for the next batch. */
-  shorten(size: number): void {
-    if (size < this.size) this.endAfter(size);
+  open(chunk: Chunk): void {
+    const layout = chunk.csv as CsvLayout;
+    this.rows = new CsvRows(chunk, layout);
+    this.loaded.number = -1;
+    if (layout === this.layout) return;
+    this.layout = layout;
+    this.fields = this.batch.names.map((name) => placeOf(name, layout));
+    this.styles = this.fields.map((field) => layout.numbers[field]);
+    this.marks = marksFor(`${layout.delimiter}\r\n${layout.quotes === false ? '' : '"'}`, 1);
   }
 
-  /** The text of the field at this place in `starts`. */
-  field(at: number): string {
-    return this.isPlain ? this.bytes.toString('utf8', this.starts[at], this.ends[at]) : this.rows.field(at);
+  fill(): boolean {
+    const { batch, rows, fields } = this;
+    if (this.takePlainRows()) return true;
+    if (!rows.next()) return false;
+    for (let column = 0; column < fields.length; column++) batch.texts[column].setText(0, rows.field(fields[column]));
+    batch.endRow(rows.line, this.styles);
+    return true;
   }
 
-  /** The first row as written, for messages. */
   text(): string {
-    return this.isPlain ? this.rows.textBetween(this.firstRowStart, this.window.rowEnds[0]) : this.rows.text();
+    return this.rows.text();
   }
 
-  private endAfter(size: number): void {
-    this.size = size;
-    this.rows.skipTo(this.window.rowEnds[size - 1], this.line + size);
+  /** Returns whether it took any. It stops before a row with a bad number, which `fill` then refuses alone. */
+  private takePlainRows(): boolean {
+    sharedWindow ??= createCsvWindow();
+    const { batch, rows, fields } = this;
+    const width = (this.layout as CsvLayout).columns.length;
+    const split = this.splitPlainRows(sharedWindow);
+    let size = split;
+    for (let column = 0; column < fields.length; column++) {
+      const text = batch.texts[column];
+      text.bytes = rows.bytes;
+      copyEvery(sharedWindow.starts, fields[column], width, text.starts, size);
+      copyEvery(sharedWindow.ends, fields[column], width, text.ends, size);
+      const numbers = batch.numbers[column];
+      try {
+        numbers?.parse(text, this.styles[column], 0, size);
+      } catch (error) {
+        if (!(error instanceof BadRecord && numbers)) throw error;
+        size = numbers.size;
+      }
+    }
+    this.mostRows = size < split ? size + 1 : Math.min(BATCH_ROWS, this.mostRows * 4);
+    if (size === 0) return false;
+    const { lines } = batch;
+    for (let row = 0, line = rows.nextLine; row < size; row++) lines[row] = line + row;
+    batch.size = size;
+    rows.skipTo(sharedWindow.rowEnds[size - 1], rows.nextLine + size);
+    return true;
   }
 
-  private splitPlainRows(): number {
-    const { rows, window, bytes, csv, width } = this;
-    if (csv.totals === 'skip' || !USUAL_DELIMITERS.includes(csv.delimiter)) return 0;
-    const from = rows.rowEnd;
+  private splitPlainRows(window: CsvWindow): number {
+    const { rows } = this;
+    const { bytes, rowEnd: from } = rows;
+    const { totals, delimiter, columns } = this.layout as CsvLayout;
+    if (totals === 'skip' || !USUAL_DELIMITERS.includes(delimiter)) return 0;
     const { load, loads } = byteWindow();
     const isLoaded = this.loaded.number === loads();
     if (!isLoaded || (this.loaded.to < bytes.length && this.loaded.to - from < WINDOW_BYTES / 16)) {
@@ -110,9 +102,25 @@ export class CsvBatches implements Fields {
       this.loaded = { number: loads(), from, to };
     }
     const { from: origin, to } = this.loaded;
-    // Batches grow by steps, so that where many end early, little is split in vain.
-    const most = Math.min(BATCH_ROWS, this.size * 4 || BATCH_ROWS);
-    const size = window.split(origin, from - origin, to - origin, csv.delimiter.charCodeAt(0), width, most);
+    const size = window.split(
+      origin,
+      from - origin,
+      to - origin,
+      delimiter.charCodeAt(0),
+      columns.length,
+      this.mostRows,
+    );
     return rows.countSurelyData(window.starts, window.ends, size);
   }
+}
+
+/** Copies one field of each row out of positions that are laid row by row. */
+function copyEvery(from: Int32Array, first: number, width: number, to: Int32Array, rows: number): void {
+  for (let row = 0, at = first; row < rows; row++, at = (at + width) | 0) to[row] = from[at];
+}
+
+function placeOf(name: string, { columns }: CsvLayout): number {
+  const place = findColumn(columns, name);
+  if (place < 0) throw new Error(`There is no column "${name}". The columns are ${columns.join(', ')}.`);
+  return place;
 }

@@ -1,5 +1,5 @@
 import { findColumn } from '../../columns/names.ts';
-import { isNumber } from '../../columns/number.ts';
+import { isNumber } from '../../columns/number-parse.ts';
 import { Misread } from '../../model/failure.ts';
 import { CsvSplitter } from './splitter.ts';
 

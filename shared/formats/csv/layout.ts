@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { findColumn, missingColumn, nameColumns } from '../../columns/names.ts';
-import { styleShown } from '../../columns/number.ts';
+import { styleShown } from '../../columns/number-parse.ts';
 import { Misread } from '../../model/failure.ts';
-import type { CsvLayout, Format, NumberStyle } from '../../model/input-options.ts';
+import type { CsvLayout, InputOptions, NumberStyle } from '../../model/input-options.ts';
 import { notUtf8 } from '../text/encoding.ts';
 import { nextLineStart } from '../text/lines.ts';
 import { headerByShape, headerWith, likeliestSample, type Sample, type SampleRow, takeSample } from './header.ts';
@@ -19,7 +19,12 @@ export interface CsvTop {
 }
 
 /** Reads the top of a CSV file; undefined if it has no rows. `earlier` are the columns of the file before it. */
-export function readCsvTop(head: Buffer, file: string, format: Format, earlier: readonly string[]): CsvTop | undefined {
+export function readCsvTop(
+  head: Buffer,
+  file: string,
+  format: InputOptions,
+  earlier: readonly string[],
+): CsvTop | undefined {
   const hint = /^"?sep=([^\r\n"])"?[,;\t ]*(?:[\r\n]|$)/i.exec(head.toString('latin1', 0, 200));
   const stated = format.delimiter ?? hint?.[1];
   const delimiters = stated ? [stated] : DELIMITERS.filter((each) => each === ',' || head.includes(each));
@@ -68,7 +73,7 @@ export function continueCsv(head: Buffer, csv: CsvLayout): CsvTop {
 function findHeader(
   samples: Sample[],
   file: string,
-  { header, headerRow, columns = [] }: Format,
+  { header, headerRow, columns = [] }: InputOptions,
 ): { sample: Sample; header?: SampleRow; doubt?: SampleRow | 'none' } {
   if (header) {
     const fitting = samples.filter(({ width }) => width === header.length);
@@ -92,7 +97,7 @@ function findHeader(
 }
 
 /** A column that does not show its decimal mark follows the others, as far as the delimiter makes that safe. */
-function numberStyles(rows: SampleRow[], columns: string[], delimiter: string, format: Format): NumberStyle[] {
+function numberStyles(rows: SampleRow[], columns: string[], delimiter: string, format: InputOptions): NumberStyle[] {
   const shown = columns.map((_, index) => styleShown(rows.map(({ cells }) => cells[index] ?? '')));
   const hasPoint = shown.some(({ decimal }) => decimal === 'point');
   const hasComma = shown.some(({ decimal }) => decimal === 'comma');

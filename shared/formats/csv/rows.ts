@@ -1,5 +1,5 @@
 import { findColumn, plainName, unnamed } from '../../columns/names.ts';
-import { isNumber } from '../../columns/number.ts';
+import { isNumber } from '../../columns/number-parse.ts';
 import { BadRecord } from '../../model/failure.ts';
 import type { Chunk, CsvLayout } from '../../model/input-options.ts';
 import { countLineEnds, lineStart, SPACE, TAB } from '../text/lines.ts';

@@ -1,10 +1,10 @@
+import type { BlockCursor } from '../../columns/block-cursor.ts';
 import { ByteReader, ByteWriter } from '../../columns/bytes.ts';
 import { KeyTag } from '../../columns/key-codec.ts';
 import { readName, writeString } from '../../columns/string-codec.ts';
 import { StringCopier } from '../../columns/string-copier.ts';
-import type { Layout } from '../../columns/text.ts';
 import { atEnd, skipValue, ValueTag } from '../../columns/value-codec.ts';
-import type { BlockCursor } from '../../shuffle/run.ts';
+import type { Layout } from '../../model/run.ts';
 import { CountLines } from '../count-lines.ts';
 import { writeJsonKey, writeJsonValue } from '../json/writer.ts';
 
@@ -70,7 +70,7 @@ export class CsvLines {
   /** A lone empty cell is quoted, or its row would read as a blank line. */
   private endLine(start: number): void {
     const { out } = this;
-    if (--out.length === start) out.ascii('""');
+    if (--out.length === start) out.utf8('""');
     out.byte(LF);
   }
 
@@ -127,7 +127,7 @@ export class CsvLines {
     const start = out.length;
     const { bytes, at } = reader;
     const mayBeFormula = STARTS_FORMULA[bytes[at]] === 1;
-    if (mayBeFormula && !NUMBER.test(bytes.toString('latin1', at, bytes.indexOf(0, at)))) out.ascii("'");
+    if (mayBeFormula && !NUMBER.test(bytes.toString('latin1', at, bytes.indexOf(0, at)))) out.utf8("'");
     if (!strings.copy(out, reader, view)) return;
     out.reserve(1).copyWithin(start + 1, start, out.length++);
     out.bytes[start] = QUOTE;

@@ -1,3 +1,4 @@
+import type { BlockCursor } from '../../columns/block-cursor.ts';
 import { type ByteReader, type ByteWriter, Literal } from '../../columns/bytes.ts';
 import { KeyTag, readKey } from '../../columns/key-codec.ts';
 import { writeNumberText } from '../../columns/number-text.ts';
@@ -5,7 +6,6 @@ import { StringCopier } from '../../columns/string-copier.ts';
 import { toJson } from '../../columns/text.ts';
 import { atEnd, readValue, ValueTag } from '../../columns/value-codec.ts';
 import type { Value } from '../../model/data.ts';
-import type { BlockCursor } from '../../shuffle/run.ts';
 import { CountLines } from '../count-lines.ts';
 
 // These write what `toJson` would, from the stored bytes: decoding a row first takes four times as long.
@@ -32,11 +32,11 @@ export function writeJsonKey(out: ByteWriter, reader: ByteReader, view: DataView
     reader.at++;
     writeJsonString(out, reader, view);
   } else if (tag === KeyTag.tuple) {
-    out.ascii('[');
+    out.utf8('[');
     for (const first = ++reader.at; reader.bytes[reader.at] !== KeyTag.end; writeJsonKey(out, reader, view))
       if (reader.at > first) out.byte(COMMA);
     reader.at++;
-    out.ascii(']');
+    out.utf8(']');
   } else writeScalar(out, readKey(reader));
 }
 
@@ -51,18 +51,18 @@ export function writeJsonValue(out: ByteWriter, reader: ByteReader, view: DataVi
 
 function writeScalar(out: ByteWriter, value: Value): void {
   if (typeof value === 'number') writeNumberText(out, value);
-  else out.ascii(typeof value === 'object' && value !== null ? toJson(value) : String(value));
+  else out.utf8(typeof value === 'object' && value !== null ? toJson(value) : String(value));
 }
 
 function writeItems(out: ByteWriter, reader: ByteReader, view: DataView, haveNames: boolean): void {
-  out.ascii(haveNames ? '{' : '[');
+  out.utf8(haveNames ? '{' : '[');
   for (const first = reader.at; !atEnd(reader); writeJsonValue(out, reader, view)) {
     if (reader.at > first) out.byte(COMMA);
     if (!haveNames) continue;
     writeJsonString(out, reader, view);
     out.byte(COLON);
   }
-  out.ascii(haveNames ? '}' : ']');
+  out.utf8(haveNames ? '}' : ']');
 }
 
 function writeJsonString(out: ByteWriter, reader: ByteReader, view: DataView): void {

@@ -1,6 +1,6 @@
+import { topicsInto } from '../../model/descriptor.ts';
 import type { Place } from '../../model/failure.ts';
-import { runsOf } from '../../model/planner-state.ts';
-import { sinkName, topicsInto } from '../../planner/plan.ts';
+import { runsOf, sinkName } from '../../model/planner-state.ts';
 import { readBlocks } from '../../shuffle/run.ts';
 import { RunCursor } from '../../shuffle/run-cursor.ts';
 import { readWhole } from '../../store/blob-io.ts';

@@ -1,19 +1,16 @@
 import { types } from 'node:util';
-import { toLine, toText } from '../../columns/text.ts';
 import { copyOf } from '../../columns/value-codec.ts';
-import { chunkOfLines } from '../../formats/records.ts';
 import type { Value } from '../../model/data.ts';
 import { JobFailed } from '../../model/failure.ts';
 import type { Chunk } from '../../model/input-options.ts';
 import { messageOf } from '../../platform/errors.ts';
 import { StoreError } from '../../store/store.ts';
 import type { Count, TaskScene } from '../scene.ts';
-import type { Emit, Scanner, Step } from '../step.ts';
+import type { Emit, Step } from '../step.ts';
 import { StepContext } from './context.ts';
 import { type Emitter, emitOf } from './emit.ts';
 import { copyOfKey, type Outlet } from './outlet.ts';
-
-const LINES_FOR_A_SCAN = 1024;
+import { ScanOperator } from './scan-operator.ts';
 
 export const isPromise = (result: unknown): result is PromiseLike<unknown> =>
   typeof (result as PromiseLike<unknown> | undefined)?.then === 'function';
@@ -32,9 +29,7 @@ export class StepRunner implements Emitter {
   private held: (() => void)[] | undefined;
   /** A task that only combines calls nothing that has a context, so it runs no `setup` or `teardown`. */
   private isSetUp = false;
-  private scanner: Scanner | undefined;
-  private lines: string[] = [];
-  private linesFrom = { file: '', line: 0 };
+  private scanner: ScanOperator | undefined;
 
   constructor(
     private readonly scene: TaskScene,
@@ -46,7 +41,7 @@ export class StepRunner implements Emitter {
     this.index = Object.keys(job.descriptor.steps).indexOf(name);
     this.context = new StepContext(scene, name, memoryBytes);
     this.recordsIn = scene.count('in', name);
-    this.call = this.step.map ?? this.step.generate ?? ((record: Value): void => this.addLine(record));
+    this.call = this.step.map ?? this.step.generate ?? ((record: Value): void => this.scanner?.addRecord(record));
     this.isAsync = types.isAsyncFunction(this.call);
     scene.count('tasks', name).value = 1;
   }
@@ -78,14 +73,15 @@ export class StepRunner implements Emitter {
     if (!this.isSetUp) return;
     await this.guard(async () => {
       this.context.state = await this.step.setup?.(this.context);
-      if (maps) this.scanner = this.step.scan?.(this.emit, this.context);
+      const { step, context } = this;
+      if (!maps || !step.scan) return;
+      this.scanner = new ScanOperator(step.scan(this.emit, context), step.format, this.scene, this.name, context);
     });
   }
 
   async finish(): Promise<void> {
     if (!this.isSetUp) return;
     await this.guard(() => {
-      this.scanLines();
       this.scanner?.flush();
       return this.step.teardown?.(this.emit, this.context);
     });
@@ -111,7 +107,7 @@ export class StepRunner implements Emitter {
     this.enter();
     this.isCalled = true;
     try {
-      this.recordsIn.value += (this.scanner as Scanner).scan(chunk) ?? 0;
+      this.scanner?.addChunk(chunk);
     } catch (error) {
       throw this.fail(error);
     }
@@ -181,21 +177,5 @@ export class StepRunner implements Emitter {
       throw this.fail(error);
     }
     this.isCalled = false;
-  }
-
-  /** Another step's records reach a scanner as lines, many to a chunk. */
-  private addLine(record: Value): void {
-    const { file, line } = this.scene;
-    if (this.lines.length >= LINES_FOR_A_SCAN || file !== this.linesFrom.file) this.scanLines();
-    if (this.lines.length === 0) this.linesFrom = { file, line };
-    const { records } = this.step.format;
-    this.lines.push(records === 'table' || records === 'jsonl' ? toText(record) : toLine(record));
-  }
-
-  private scanLines(): void {
-    if (this.lines.length === 0) return;
-    const bytes = Buffer.from(`${this.lines.join('\n')}\n`);
-    this.lines = [];
-    this.scan(chunkOfLines(bytes, this.linesFrom.file, this.linesFrom.line, this.step.format));
   }
 }

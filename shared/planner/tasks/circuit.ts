@@ -1,4 +1,5 @@
 import type { Port } from '../../model/descriptor.ts';
+import { topicsFrom } from '../../model/descriptor.ts';
 import { bytesOf } from '../../model/planner-state.ts';
 import type { RangeOutput } from '../../model/task.ts';
 import { type Assignment, scratchFor } from '../../operators/assignment.ts';
@@ -7,7 +8,7 @@ import { fanOut, type Outlet, recordOf, type StoredOutlet } from '../../operator
 import { awaitPendingWork } from '../../operators/user-code/pending-work.ts';
 import { StepRunner } from '../../operators/user-code/step-runner.ts';
 import type { Scratch } from '../../shuffle/scratch.ts';
-import { type Stage, sinkBefore, sinkOfResult, topicsFrom } from '../plan.ts';
+import { type Stage, sinkBefore, sinkOfResult } from '../plan.ts';
 import { Sinks } from './sinks.ts';
 
 /** A stage's steps, wired to each other and to its sinks, for one task. */

@@ -1,7 +1,7 @@
 import { bytesOf, folderOf, keptFolders } from '../../model/planner-state.ts';
+import type { Run } from '../../model/run.ts';
 import type { TaskOutput } from '../../model/task.ts';
 import type { Assignment } from '../../operators/assignment.ts';
-import type { Run } from '../../shuffle/run.ts';
 import type { BlobIo } from '../../store/blob-io.ts';
 import { blobName } from '../../store/extent.ts';
 import { Flow } from '../flow.ts';

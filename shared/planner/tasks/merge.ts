@@ -1,11 +1,12 @@
 import { writeValue } from '../../columns/value-codec.ts';
+import type { Run } from '../../model/run.ts';
 import type { SpecOf, TaskOutput } from '../../model/task.ts';
 import { type Assignment, scratchFor } from '../../operators/assignment.ts';
 import { combinerOf } from '../../operators/step.ts';
 import { Groups } from '../../shuffle/groups.ts';
 import { Merger } from '../../shuffle/merger.ts';
 import { untied } from '../../shuffle/ordering-buffer.ts';
-import { type Run, readBlocks } from '../../shuffle/run.ts';
+import { readBlocks } from '../../shuffle/run.ts';
 import { joinShapes } from '../../shuffle/shape.ts';
 import { planOf } from '../plan.ts';
 

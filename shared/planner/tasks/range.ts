@@ -1,6 +1,7 @@
+import type { Sink } from '../../model/planner-state.ts';
 import type { RangeOutput, SpecOf } from '../../model/task.ts';
 import type { Assignment } from '../../operators/assignment.ts';
-import { planOf, type Sink, type Source } from '../plan.ts';
+import { planOf, type Source } from '../plan.ts';
 import { Circuit } from './circuit.ts';
 import { readInput } from './read-input.ts';
 import { readSink } from './read-sink.ts';

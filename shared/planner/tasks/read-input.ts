@@ -1,16 +1,17 @@
 import { ChunkLoader, readSpan } from '../../connectors/upload/span.ts';
-import { readRecords } from '../../formats/records.ts';
+import { formatOf } from '../../formats/registry.ts';
 import type { Port } from '../../model/descriptor.ts';
 import { BadRecord } from '../../model/failure.ts';
-import type { Chunk, Format } from '../../model/input-options.ts';
+import type { Chunk, InputOptions } from '../../model/input-options.ts';
 import type { SpecOf } from '../../model/task.ts';
 import type { Assignment } from '../../operators/assignment.ts';
+import { BatchScan } from '../../operators/user-code/batch-scan.ts';
 import type { Outlet } from '../../operators/user-code/outlet.ts';
 import { sinkBefore } from '../plan.ts';
 import type { Circuit } from './circuit.ts';
 
 /** The format in which an input topic is read for one consumer. Records that wait in a sink are at least lines. */
-export function formatFor({ job, steps }: Assignment, topic: string, { step }: Port): Format {
+export function formatFor({ job, steps }: Assignment, topic: string, { step }: Port): InputOptions {
   const { format } = steps[step];
   return format.records === 'text' && sinkBefore(job.descriptor, topic, step)
     ? { ...format, records: 'lines' }
@@ -59,8 +60,22 @@ function chunkMapper(circuit: Circuit, topic: string, port: Port): (chunk: Chunk
   }
   const format = formatFor(assignment, topic, port);
   const deliver: Outlet = circuit.inlet(topic, port);
+  if (format.schema) {
+    const scan = new BatchScan(port.step, format);
+    scene.batchScans.push(scan);
+    return async (chunk) => {
+      for (const batch of scan.read(chunk, (reason, place) => scene.reject(port.step, reason, place))) {
+        for (let row = 0; row < batch.size; row++) {
+          scene.moveTo(chunk.file, batch.lines[row]);
+          records.value++;
+          deliver(undefined, scan.recordAt(row));
+          if (scene.pending.length > 0) await scene.settle();
+        }
+      }
+    };
+  }
   return async (chunk) => {
-    const reader = readRecords(chunk, format);
+    const reader = formatOf(format, chunk).readRecords(chunk);
     scene.text = () => reader.text();
     /** Returns true when it stops for an async step. */
     const mapRecords = (): boolean => {

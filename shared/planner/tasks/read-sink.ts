@@ -1,11 +1,12 @@
 import { keyEnd } from '../../columns/key-codec.ts';
-import { positionsOf, runsOf } from '../../model/planner-state.ts';
+import { positionsOf, runsOf, type Sink } from '../../model/planner-state.ts';
+import type { Run } from '../../model/run.ts';
 import type { SpecOf } from '../../model/task.ts';
 import type { AppendingBuffer } from '../../shuffle/appending-buffer.ts';
 import { Merger } from '../../shuffle/merger.ts';
-import { type Block, hasWholeKey, type Run, readBlocks } from '../../shuffle/run.ts';
+import { type Block, hasWholeKey, readBlocks } from '../../shuffle/run.ts';
 import { Bound } from '../../shuffle/run-cursor.ts';
-import { nameOf, type Sink } from '../plan.ts';
+import { nameOf } from '../plan.ts';
 import type { Circuit } from './circuit.ts';
 import { keyReducer } from './reduce.ts';
 import type { Gathered } from './sinks.ts';

@@ -1,10 +1,10 @@
 import { types } from 'node:util';
 import { plainKey } from '../../columns/key-codec.ts';
+import { firstOutlet } from '../../model/descriptor.ts';
 import { combinerOf } from '../../operators/step.ts';
 import { isPromise } from '../../operators/user-code/step-runner.ts';
 import { Groups } from '../../shuffle/groups.ts';
 import type { Merger } from '../../shuffle/merger.ts';
-import { firstOutlet } from '../plan.ts';
 import type { Circuit } from './circuit.ts';
 
 /** Returns a function that reduces the merger's next key and sends its row on. An async `reduce` is left pending. */

@@ -1,7 +1,7 @@
 import { resultsOf } from '../../model/descriptor.ts';
+import type { ColumnNames } from '../../model/run.ts';
 import type { FlowTask, TaskOutput } from '../../model/task.ts';
 import type { Assignment } from '../../operators/assignment.ts';
-import type { ColumnNames } from '../../shuffle/shape.ts';
 import { runFused } from './fused.ts';
 import { runStageTask } from './run-stage-task.ts';
 

@@ -2,18 +2,19 @@ import { plainKey, type StoredKey, writeKey } from '../../columns/key-codec.ts';
 import { writeValue } from '../../columns/value-codec.ts';
 import type { Key } from '../../model/data.ts';
 import type { Grouping, Port } from '../../model/descriptor.ts';
-import { CombiningTable } from '../../operators/aggregate/combining-table.ts';
+import type { Sink } from '../../model/planner-state.ts';
+import type { Run } from '../../model/run.ts';
+import { CombiningBuffer } from '../../operators/aggregate/combining-buffer.ts';
 import type { TaskScene } from '../../operators/scene.ts';
 import { combinerOf, type Step } from '../../operators/step.ts';
 import { type Outlet, recordOf, type StoredOutlet } from '../../operators/user-code/outlet.ts';
 import { AppendingBuffer } from '../../shuffle/appending-buffer.ts';
 import { Leaders } from '../../shuffle/leaders.ts';
 import { OrderingBuffer } from '../../shuffle/ordering-buffer.ts';
-import type { Run } from '../../shuffle/run.ts';
 import type { Collector, RowBuffer, Scratch } from '../../shuffle/scratch.ts';
 import { ShapeFinder } from '../../shuffle/shape.ts';
 import { SortingBuffer } from '../../shuffle/sorting-buffer.ts';
-import { nameOf, type Sink } from '../plan.ts';
+import { nameOf } from '../plan.ts';
 
 /** The value of a row in a `gather` sink. */
 export type Gathered = [inlet: string, file: string, line: number, record: unknown];
@@ -38,8 +39,8 @@ export class Sinks {
     if (combiner) {
       const leaders = step.order === 'highest-first' && !step.reduce ? this.leaders : undefined;
       const options = { combiner, leaders, mostlyDistinct: step.scan !== undefined };
-      const table = this.open(sink, () => new CombiningTable(this.scratch, this.memoryBytes, options));
-      return (key, value) => table.add(key === undefined ? needKey() : plainKey(key), value);
+      const table = this.open(sink, () => new CombiningBuffer(this.scratch, this.memoryBytes, options));
+      return (key, value) => table.add(key === undefined ? needKey() : key, value);
     }
     const rows = this.rows(sink);
     return (key, value) => {

@@ -1,8 +1,8 @@
+import type { WorkerHistory } from '../../model/leader.ts';
 import { seededRandom } from '../../platform/random.ts';
 import type { Beat } from '../membership.ts';
 import type { Attempt, Schedule } from '../running.ts';
 import type { Outcome } from '../scheduled-job.ts';
-import type { WorkerHistory } from '../worker-state.ts';
 import { Agenda } from './agenda.ts';
 import type { Scenario } from './scenario.ts';
 import { type DrawnJob, drawJob, type Piece, type SimulatedTask, type WorkState } from './work.ts';

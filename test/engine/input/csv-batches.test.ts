@@ -1,6 +1,9 @@
 import fc from 'fast-check';
-import { BadRecord, CsvBatches, CsvRows } from 'smelt-mapreduce';
 import { expect, test } from 'vitest';
+import { readNumber } from '../../../shared/columns/number-parse.ts';
+import { CsvRows } from '../../../shared/formats/csv/rows.ts';
+import { BadRecord } from '../../../shared/model/failure.ts';
+import { BatchScan } from '../../../shared/operators/user-code/batch-scan.ts';
 
 const PLAIN = ['x', '12', 'é', 'long '.repeat(30), '"p,q"', '""'];
 const ODD = [
@@ -51,29 +54,36 @@ function readAll(reader, take) {
   }
 }
 
-test('batches hold the rows, lines and refusals of CsvRows, however they are shortened or interleaved', () => {
+test('batches hold the rows, lines and refusals of CsvRows, whatever is read between them', () => {
   let largest = 0;
-  const agrees = ({ rows, times, ...layout }, most) => {
+  const style = { decimal: 'point' };
+  const agrees = ({ rows, times, ...layout }, lastType, interleaves) => {
     const text = rows.map(([fields, end]) => fields.join(layout.delimiter) + end).join('');
-    const chunk = { bytes: Buffer.from(text.repeat(times)), file: 'a.csv', line: 2 };
-    const csv = { ...layout, needed: layout.columns, numbers: [] };
+    const { columns } = layout;
+    // Only the first column is needed, so rows may stop short of the others.
+    const csv = { ...layout, needed: ['a'], numbers: columns.map(() => style) };
+    const chunk = { bytes: Buffer.from(text.repeat(times)), file: 'a.csv', line: 2, csv };
+    const last = columns.at(-1);
     const single = new CsvRows(chunk, csv);
-    const expected = readAll(single, () => [[single.line, ...csv.columns.map((_, at) => single.field(at))]]);
-    const batch = new CsvBatches(chunk, csv);
-    const other = new CsvBatches(
-      { ...chunk, bytes: Buffer.from('1,2\n'.repeat(9)) },
-      { ...csv, delimiter: ',', columns: ['a', 'b'], needed: [] },
-    );
-    const found = readAll(batch, () => {
-      batch.shorten(most);
-      largest = Math.max(largest, batch.size);
-      const fields = (row) => csv.columns.map((_, at) => batch.field(row * batch.width + at));
-      const taken = Array.from({ length: batch.size }, (_, row) => [batch.line + row, ...fields(row)]);
-      if (most === 2) other.next();
-      return taken;
+    const expected = readAll(single, () => {
+      const cells = columns.map((_, at) => single.field(at));
+      if (lastType === 'number' && cells.at(-1).trim() !== '') readNumber(cells.at(-1), style, last);
+      return [[single.line, ...cells]];
     });
+
+    const schema = { ...Object.fromEntries(columns.map((name) => [name, 'text'])), [last]: lastType };
+    const other = { ...chunk, bytes: Buffer.from('1,2\n'), csv: { ...csv, delimiter: ',', columns: ['a', 'b'] } };
+    const found = [];
+    const reject = (reason, place) => found.push([place.line, reason, place.text]);
+    for (const batch of new BatchScan('step', { records: 'csv', schema }).read(chunk, reject)) {
+      if (interleaves) new BatchScan('other', { records: 'csv', columns: ['a'] }).read(other, reject).next();
+      largest = Math.max(largest, batch.size);
+      for (let row = 0; row < batch.size; row++)
+        found.push([batch.lines[row], ...columns.map((name) => batch.text(name).get(row))]);
+    }
     expect(found).toEqual(expected);
   };
-  fc.assert(fc.property(table, fc.constantFrom(1, 2, 1000, 1000), agrees), { seed: 1, numRuns: 1500 });
+  const types = fc.constantFrom('text', 'text', 'number');
+  fc.assert(fc.property(table, types, fc.constantFrom(false, false, false, true), agrees), { seed: 1, numRuns: 1000 });
   expect(largest).toBeGreaterThan(100);
 });

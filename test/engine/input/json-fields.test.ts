@@ -1,6 +1,10 @@
 import fc from 'fast-check';
-import { BadRecord, JsonFields, jsonField, readRecords, toJson } from 'smelt-mapreduce';
 import { expect, test } from 'vitest';
+import { toJson } from '../../../shared/columns/text.ts';
+import { jsonLines } from '../../../shared/formats/json/format.ts';
+import { jsonField } from '../../../shared/formats/json/parse.ts';
+import { BadRecord } from '../../../shared/model/failure.ts';
+import { BatchScan } from '../../../shared/operators/user-code/batch-scan.ts';
 
 const NAMES = ['a', 'b c', 'u.a', 'u.0', 'u.length', 'é'];
 
@@ -20,7 +24,7 @@ const { object } = fc.letrec((tie) => ({
 }));
 const damage = fc.tuple(fc.nat(), fc.nat(1), oneOf('', ...'"\\,:{}] 01-.eux\x01\t\r\ufeff'));
 
-/** Each line comes whole, so that its outline is known, and then damaged in several ways. */
+/** Each line comes whole, so that its names are predicted, and then damaged in several ways. */
 const lines = fc
   .tuple(oneOf('', '', '\ufeff'), fc.oneof({ weight: 9, arbitrary: object }, scalar, gap), fc.array(damage))
   .map(([mark, line, damages]) => [
@@ -35,7 +39,7 @@ function readAll(reader, take) {
   for (;;) {
     try {
       if (!reader.next()) return seen;
-      seen.push([reader.line, reader.text(), take()]);
+      seen.push([reader.line, take()]);
     } catch (error) {
       if (!(error instanceof BadRecord)) throw error;
       seen.push([reader.line, reader.text(), error.message]);
@@ -43,37 +47,45 @@ function readAll(reader, take) {
   }
 }
 
+/** Numbers keep their spelling in a batch, and lose it when they are parsed. */
+const cellOf = (text) => (/^-?\d/.test(text) ? Number(text) : text);
+
 function described(value) {
-  if (value === undefined || value === null) return ['null', ''];
-  if (typeof value === 'number' || typeof value === 'bigint') return ['number', Number(value)];
-  return ['text', typeof value === 'string' ? value.toWellFormed() : toJson(value)];
+  if (value === undefined || value === null) return null;
+  if (typeof value === 'number' || typeof value === 'bigint') return Number(value);
+  return cellOf(typeof value === 'string' ? value.toWellFormed() : toJson(value));
+}
+
+function readBatches(scan, names, chunk, cell) {
+  const found = [];
+  for (const batch of scan.read(chunk, (reason, { line, text }) => found.push([line, text, reason]))) {
+    for (let row = 0; row < batch.size; row++)
+      found.push([batch.lines[row], names.map((name) => cell(batch.text(name).get(row)))]);
+  }
+  return found;
 }
 
 test('the fields, lines and refusals are those of parsing each line', () => {
-  const fields = new JsonFields(NAMES);
-  const fieldAt = (at) => {
-    const text = fields.bytes.toString('utf8', fields.starts[at], fields.ends[at]);
-    return [fields.kinds[at], fields.kinds[at] === 'number' ? Number(text) : text];
-  };
+  const scan = new BatchScan('step', { records: 'jsonl', columns: NAMES });
   const property = fc.property(fc.array(lines), oneOf('\n', '\r\n', '\r'), fc.boolean(), (groups, ending, isEnded) => {
     const chunk = { bytes: Buffer.from(groups.flat().join(ending) + (isEnded ? ending : '')), file: 'a', line: 3 };
-    const parsed = readRecords(chunk, { records: 'jsonl' });
+    const parsed = jsonLines.readRecords(chunk);
     const expected = readAll(parsed, () => {
-      if (typeof parsed.record !== 'object' || parsed.record === null) return 'The line is not a JSON object.';
+      if (typeof parsed.record !== 'object' || parsed.record === null)
+        throw new BadRecord('The line is not a JSON object.');
       return NAMES.map((wanted) => described(jsonField(parsed.record, wanted)));
     });
-    expect(readAll(fields.open(chunk), () => NAMES.map((_, at) => fieldAt(at)))).toEqual(expected);
+    expect(readBatches(scan, NAMES, chunk, cellOf)).toEqual(expected);
   });
-  fc.assert(property, { seed: 1, numRuns: 500 });
+  fc.assert(property, { seed: 1, numRuns: 1500 });
 });
 
-test('numbers stay as written, among more outlines than it keeps', () => {
+test('numbers stay as written, among more names than it keeps', () => {
   const written = (row) => `${row}.50E0`;
   const text = Array.from({ length: 3000 }, (_, row) => `{"${'k'.repeat(row % 2000)}":1,"a":${written(row)}}`).join(
     '\n',
   );
-  const fields = new JsonFields(['a']).open({ bytes: Buffer.from(text), file: 'a', line: 0 });
-  const found = readAll(fields, () => fields.bytes.toString('utf8', fields.starts[0], fields.ends[0]));
-  expect(found.map(([, , value]) => value)).toEqual(found.map(([line]) => written(line)));
-  expect(found).toHaveLength(3000);
+  const scan = new BatchScan('step', { records: 'jsonl', columns: ['a'] });
+  const found = readBatches(scan, ['a'], { bytes: Buffer.from(text), file: 'a', line: 0 }, String);
+  expect(found).toEqual(Array.from({ length: 3000 }, (_, row) => [row, [written(row)]]));
 });

@@ -2,7 +2,7 @@ import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { describe, expect, test } from 'vitest';
-import type { Format } from '../../../shared/model/input-options.ts';
+import type { Format } from '../../../shared/formats/format.ts';
 import { filesOf, pairsOf, refusalOf, runBuiltin } from '../../support/builtins.ts';
 import { load, placedRecords, records, zip } from './support.ts';
 

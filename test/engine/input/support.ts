@@ -2,9 +2,9 @@ import { crc32, deflateRawSync } from 'node:zlib';
 import { pack } from 'tar-stream';
 import { prepare } from '../../../shared/connectors/upload/prepare.ts';
 import { ChunkLoader, readSpan } from '../../../shared/connectors/upload/span.ts';
-import { readRecords } from '../../../shared/formats/records.ts';
+import { formatOf } from '../../../shared/formats/registry.ts';
 import { BadRecord } from '../../../shared/model/failure.ts';
-import type { Format } from '../../../shared/model/input-options.ts';
+import type { InputOptions } from '../../../shared/model/input-options.ts';
 import { MemoryIo, writeWhole } from '../../../shared/store/blob-io.ts';
 import { type Files, filesOf } from '../../support/builtins.ts';
 import { filesOnApps, recordsOnApps } from './on-apps.ts';
@@ -52,12 +52,12 @@ function batchesOf(input: Files | Files[], options: Options) {
  * Prepares a batch, or a stream's batches, and loads every chunk. For the suites in test/mongodb, a failure and the
  * files that were read or skipped come from the real apps. Those do not show their chunks.
  */
-export async function load(input: Files | Files[], format: Format, options: Options = {}) {
+export async function load(input: Files | Files[], format: InputOptions, options: Options = {}) {
   const files = await filesOnApps(format, { ...options, batches: batchesOf(input, options) });
   return { ...(await loadInMemory(input, format, options)), ...files };
 }
 
-async function loadInMemory(input: Files | Files[], format: Format, options: Options) {
+async function loadInMemory(input: Files | Files[], format: InputOptions, options: Options) {
   const { chunkSize, arrivalBytes = Number.POSITIVE_INFINITY, stopsOften = false } = options;
   const io = new StrictIo();
   const loaded = {
@@ -129,12 +129,12 @@ async function loadInMemory(input: Files | Files[], format: Format, options: Opt
 }
 
 /** Every record as `[file, line, record]`. A bad one is `{ bad: reason }`. */
-export async function placedRecords(input: Files | Files[], format: Format, options: Options = {}) {
+export async function placedRecords(input: Files | Files[], format: InputOptions, options: Options = {}) {
   const onApps = await recordsOnApps(format, { ...options, batches: batchesOf(input, options) });
   if (onApps) return onApps;
   const records = [];
   for (const chunk of (await loadInMemory(input, format, options)).chunks) {
-    const reader = readRecords(chunk, format);
+    const reader = formatOf(format, chunk).readRecords(chunk);
     for (let more = true; more; ) {
       try {
         more = reader.next();

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { readNumber } from '../../../shared/columns/number.ts';
 import { LIMBS, NO_LIMBS, NumberColumn, unitsOf } from '../../../shared/columns/number-column.ts';
+import { readNumber } from '../../../shared/columns/number-parse.ts';
 import { toJson } from '../../../shared/columns/text.ts';
 import { firstOpenLine } from '../../../shared/formats/csv/quotes.ts';
 import { CsvSplitter } from '../../../shared/formats/csv/splitter.ts';
@@ -285,9 +285,9 @@ describe('numbers', () => {
       // The twin of each has the same form, or nearly so, and other digits.
       for (const written of texts.flatMap((each) => [each, each.replace(/\d/g, (digit) => (digit * 3 + 5) % 10)])) {
         const bytes = Buffer.from(`7${written}7`);
-        const fields = { bytes, starts: Int32Array.of(1), ends: Int32Array.of(bytes.length - 1), width: 1, size: 1 };
+        const cells = { bytes, starts: Int32Array.of(0, 0, 1), ends: Int32Array.of(0, 0, bytes.length - 1) };
         const found = outcome(() => {
-          column.read(fields, 0, style, 2);
+          column.parse(cells, style, 2, 3);
           const scale = column.scales[2];
           if (scale === NO_LIMBS) return column.others[2];
           inLimbs++;

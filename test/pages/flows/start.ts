@@ -4,7 +4,7 @@ import { type AddressInfo, connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import express from 'express';
 import { expect, onTestFinished, test } from 'vitest';
-import type { App } from '../../../shared/app/app.ts';
+import type { App } from '../../../shared/model/app.ts';
 import { pages as pageRouter } from '../../../web/pages/index.ts';
 import { ROOT } from '../../support/sandbox.ts';
 import { expectAccessible, follow, type Pages, press, rows, text, texts, words } from '../support.ts';

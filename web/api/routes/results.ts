@@ -66,15 +66,15 @@ function pageJson({ rows, ...about }: RowPage): Buffer {
   const out = new ByteWriter(6 * rows.flatMap(({ cells }) => cells).reduce((sum, cell) => sum + cell.length, 1024));
   out.utf8(`${toJson(about as Value).slice(0, -1)},"rows":[`);
   for (const [index, { number, cells, key, value }] of rows.entries()) {
-    out.ascii(`${index > 0 ? ',' : ''}{"number":${number}`);
+    out.utf8(`${index > 0 ? ',' : ''}{"number":${number}`);
     for (const [name, field] of Object.entries({ cells, key, value })) {
       if (field === undefined) continue;
-      out.ascii(`,"${name}":`);
+      out.utf8(`,"${name}":`);
       out.utf8(name === 'cells' ? JSON.stringify(field) : toJson(field as Value));
     }
-    out.ascii('}');
+    out.utf8('}');
   }
-  out.ascii(']}');
+  out.utf8(']}');
   return out.written();
 }
 

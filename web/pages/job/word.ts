@@ -3,7 +3,7 @@ import type { WordParams } from '../../../shared/blueprints/builtins/word-rule.t
 import { cells } from '../../../shared/columns/text.ts';
 import { JOB_ID } from '../../../shared/jobs/id.ts';
 import { hasEnded, type JobView, readJobView } from '../../../shared/jobs/view.ts';
-import type { Table } from '../../../shared/shuffle/table.ts';
+import type { Table } from '../../../shared/model/run.ts';
 import type { Blobs, Store } from '../../../shared/store/store.ts';
 import { readLedger } from '../../api/job-records.ts';
 import { Problem } from '../../api/problem.ts';

@@ -1,6 +1,6 @@
 import { toText } from '../../../shared/columns/text.ts';
 import type { Row } from '../../../shared/model/data.ts';
-import type { Table } from '../../../shared/shuffle/table.ts';
+import type { Table } from '../../../shared/model/run.ts';
 import type { Blobs } from '../../../shared/store/store.ts';
 import { numberedRows } from '../../api/results.ts';
 import type { Address } from '../address.ts';

@@ -1,9 +1,10 @@
+import { BlockCursor } from '../../../shared/columns/block-cursor.ts';
 import { ByteWriter } from '../../../shared/columns/bytes.ts';
 import { writeKey } from '../../../shared/columns/key-codec.ts';
 import { cells } from '../../../shared/columns/text.ts';
 import type { Key, Row } from '../../../shared/model/data.ts';
-import { BlockCursor } from '../../../shared/shuffle/run.ts';
-import { rowAt, type Table, tableBlocks } from '../../../shared/shuffle/table.ts';
+import type { Table } from '../../../shared/model/run.ts';
+import { rowAt, tableBlocks } from '../../../shared/shuffle/table.ts';
 import type { Blobs } from '../../../shared/store/store.ts';
 
 export interface NumberedRow {

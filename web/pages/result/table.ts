@@ -1,4 +1,4 @@
-import type { Table } from '../../../shared/shuffle/table.ts';
+import type { Table } from '../../../shared/model/run.ts';
 import type { Blobs } from '../../../shared/store/store.ts';
 import type { Address } from '../address.ts';
 import { drawBars } from '../drawings/bars.ts';

@@ -3,7 +3,7 @@ import { everyWord, wordLister } from '../../../shared/blueprints/builtins/word-
 import type { WordParams } from '../../../shared/blueprints/builtins/word-rule.ts';
 import type { JobView } from '../../../shared/jobs/view.ts';
 import type { Row } from '../../../shared/model/data.ts';
-import type { Table } from '../../../shared/shuffle/table.ts';
+import type { Table } from '../../../shared/model/run.ts';
 import type { Blobs } from '../../../shared/store/store.ts';
 import type { Address } from '../address.ts';
 import { drawBars, percentOf } from '../drawings/bars.ts';

@@ -1,6 +1,6 @@
 import type { IncomingMessage, Server, ServerResponse } from 'node:http';
-import { type AppName, deployedName, type Instance } from '../platform/instance.ts';
-import { createRoutedServer, listen } from '../platform/listen.ts';
+import { type AppName, deployedName, type Instance } from './instance.ts';
+import { createRoutedServer, listen } from './listen.ts';
 
 /** Shorter than the 10 s that the manifest gives one health check. */
 const LONGEST_HOLD_MS = 8000;

@@ -1,4 +1,4 @@
-import type { Place } from '../model/failure.ts';
+import type { Place } from './failure.ts';
 
 const PULSE = 0;
 const STEP = 1;

@@ -1,11 +1,7 @@
+import type { MarkEvidence } from '../model/column-findings.ts';
 import { BadRecord } from '../model/failure.ts';
 import type { NumberStyle } from '../model/input-options.ts';
-
-/** The number `units` / 10 ** `scale`, where `units` is a safe integer or a bigint. */
-export interface Exact {
-  units: number | bigint;
-  scale: number;
-}
+import { SAFE_DIGITS, type Scaled } from './decimal.ts';
 
 type Mark = 'point' | 'comma';
 
@@ -15,17 +11,6 @@ const DIGITS: Record<Mark, RegExp> = {
   comma: /^(\d*|[1-9]\d{0,2}(?:[.'’\s]\d{3})+)(?:,(\d*))?(?:e([-+]?\d{1,3}))?$/i,
 };
 export const LONGEST_NUMBER = 400;
-/** A double holds any integer of this many digits. */
-export const SAFE_DIGITS = 15;
-/** The powers of ten that a double holds exactly. */
-export const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, exponent) => Number(`1e${exponent}`));
-
-const bigPowersOfTen: bigint[] = [];
-
-export function bigPowerOfTen(exponent: number): bigint {
-  bigPowersOfTen[exponent] ??= 10n ** BigInt(exponent);
-  return bigPowersOfTen[exponent];
-}
 
 interface Reading {
   negative: boolean;
@@ -63,7 +48,7 @@ export function styleShown(values: readonly string[]): { decimal?: Mark; currenc
 }
 
 /** Reads a number as people and spreadsheets write it. One that is not a number, or could be two, is a `BadRecord`. */
-export function readNumber(written: string, style: NumberStyle, column: string): Exact {
+export function readNumber(written: string, style: NumberStyle, column: string): Scaled {
   const { negative, digits, scale } = readDigits(written, style, column);
   const allDigits = digits + '0'.repeat(Math.max(0, -scale));
   const signed = negative ? `-${allDigits}` : allDigits;
@@ -71,12 +56,17 @@ export function readNumber(written: string, style: NumberStyle, column: string):
   return { units, scale: Math.max(0, scale) };
 }
 
-/** The same, but it gives the digits as written, and so a scale that may be negative. */
-export function readDigits(
-  written: string,
-  style: NumberStyle,
-  column: string,
-): { negative: boolean; digits: string; scale: number } {
+/** A number's digits as they were written, and so a scale that may be negative. */
+export interface Digits {
+  negative: boolean;
+  digits: string;
+  scale: number;
+  /** Set in a column that has shown no decimal mark, for a number like 1.234 or one like 2,5. */
+  evidence?: MarkEvidence;
+}
+
+/** The first half of `readNumber`, which throws as that does. */
+export function readDigits(written: string, style: NumberStyle, column: string): Digits {
   const refuse = (cause: string): BadRecord =>
     new BadRecord(`"${written.slice(0, 60)}" in the column "${column}" ${cause}.`);
   const reading = read(written);
@@ -96,5 +86,12 @@ export function readDigits(
   }
   const [, whole, fraction = '', exponent = '0'] = digits;
   const scale = fraction.length - Number(exponent);
-  return { negative: reading.negative, digits: whole.replace(/\D/g, '') + fraction, scale };
+  const evidence = !point ? 'comma' : comma && !reading.unmarked ? 'assumedPoint' : undefined;
+  const { negative } = reading;
+  return {
+    negative,
+    digits: whole.replace(/\D/g, '') + fraction,
+    scale,
+    evidence: decimal === 'plain' ? evidence : undefined,
+  };
 }

@@ -1,32 +1,14 @@
-import type { Server } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { App, RoutedApp, Stop } from '../model/app.ts';
 import { findBinding } from '../platform/binding.ts';
 import { messageOf } from '../platform/errors.ts';
-import { type AppName, type Instance, isRouted, readInstance, SetupError } from '../platform/instance.ts';
-import { createLog, type Logger } from '../platform/log.ts';
+import { type AppName, isRouted, readInstance, SetupError } from '../platform/instance.ts';
+import { createLog } from '../platform/log.ts';
 import { uriSecrets } from '../platform/secrets.ts';
-import { readSettings, type Settings, secretSettings } from '../platform/settings.ts';
+import { readSettings, secretSettings } from '../platform/settings.ts';
+import { Standby } from '../platform/standby.ts';
 import { openStore } from '../store/open.ts';
-import { type Store, StoreError } from '../store/store.ts';
-import { Standby } from './standby.ts';
-
-export type { AppName };
-
-export interface App {
-  name: AppName;
-  instance: Instance;
-  settings: Settings;
-  log: Logger;
-  store: Store;
-}
-
-/** An app with a route. */
-export interface RoutedApp extends App {
-  /** Makes `server` the one that answers on the instance's port. */
-  listen(server: Server): Promise<void>;
-}
-
-export type Stop = () => Promise<void>;
+import { StoreError } from '../store/store.ts';
 
 /** Cloud Foundry sends SIGKILL 10 s after SIGTERM. */
 const STOP_LIMIT_MS = 8500;

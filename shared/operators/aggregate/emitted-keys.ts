@@ -4,16 +4,19 @@ import { FREE_TAG, KeyTable, LONG, QUEUE_KEYS, SHORT_BYTES, spellBytes } from '.
 import { codeAt } from '../../columns/string-codec.ts';
 import type { Key } from '../../model/data.ts';
 
+import type { GroupKeys } from './hash-aggregate.ts';
+
 const QUEUE_BYTES = 1 << 14;
+
+/** Stands for all the keys that have been queued. */
+export const QUEUED = Symbol('queued keys');
 
 /**
  * A table of emitted keys, which it holds in their stored form. Most are *simple*: short strings in Latin-1. Those are
  * looked up by their characters, a byte each, and are put in stored form only if they are new.
  */
-export class KeyIds extends KeyTable {
+export class EmittedKeys extends KeyTable implements GroupKeys<Key | typeof QUEUED> {
   queued = 0;
-  /** What `addQueued` gave each key. */
-  readonly queuedIds = new Int32Array(QUEUE_KEYS);
   /** Three words and a tag for each queued key. */
   private readonly words = new Int32Array(QUEUE_KEYS * 4);
   /** The simple keys. Made anew for each queue, as putting a young string in an old array costs a note to the collector. */
@@ -27,11 +30,13 @@ export class KeyIds extends KeyTable {
     return this.queued === QUEUE_KEYS || this.storedBytes > QUEUE_BYTES;
   }
 
-  /** Returns the key's id, as `add` does. The queue must be empty. */
-  addKey(key: Key): number {
-    if (typeof key === 'string' && this.spellText(key)) return this.addSpelt(0, key);
-    this.spellStored(key);
-    return this.addSpelt(0, undefined);
+  /** The queue must be empty for a single key. */
+  assign(key: Key | typeof QUEUED, groups: Int32Array): number {
+    if (key === QUEUED) return this.assignQueued(groups);
+    const isSimple = typeof key === 'string' && this.spellText(key);
+    if (!isSimple) this.spellStored(key);
+    groups[0] = this.addSpelt(0, isSimple ? key : undefined);
+    return 1;
   }
 
   enqueue(key: Key): void {
@@ -41,14 +46,15 @@ export class KeyIds extends KeyTable {
   }
 
   /** Adds the queued keys in turn, but waits for memory only once for them all. */
-  addQueued(): void {
-    const { queued, texts, queuedIds } = this;
+  private assignQueued(groups: Int32Array): number {
+    const { queued, texts } = this;
     this.fetch(this.words, queued);
     if (this.storedBytes > 0) this.fetchLong(queued);
-    for (let key = 0; key < queued; key++) queuedIds[key] = this.addSpelt(key, texts[key]);
+    for (let key = 0; key < queued; key++) groups[key] = this.addSpelt(key, texts[key]);
     this.queued = 0;
     this.storedBytes = 0;
     this.texts = new Array<string>(QUEUE_KEYS);
+    return queued;
   }
 
   /** Writes a key's words after those of the queue, if it is simple. */

@@ -1,0 +1,76 @@
+import { MOST_NAMES_LISTED } from '../model/column-findings.ts';
+import type { NumberStyle, Schema } from '../model/input-options.ts';
+import { NumberColumn } from './number-column.ts';
+import { BATCH_ROWS, TextColumn } from './text-column.ts';
+
+/** A batch ends early once its columns have copied this much, so that long cells cannot fill memory. */
+const MOST_COPIED_BYTES = 1 << 20;
+
+/** Some consecutive rows of one file, held column by column. It is valid only during the call that receives it. */
+export interface ColumnBatch {
+  readonly size: number;
+  readonly file: string;
+  /** The line on which each row starts. */
+  readonly lines: ArrayLike<number>;
+  /** Any column of the schema, as it was written. */
+  text(name: string): Pick<TextColumn, 'get' | 'bytes' | 'starts' | 'ends'>;
+  /** A column whose type is `number`. */
+  number(name: string): Pick<NumberColumn, 'get' | 'exact'>;
+}
+
+/** The batch as readers fill it. To add a row, set its cell in each of `texts` at row `size`, and call `endRow`. */
+export class BatchBuilder implements ColumnBatch {
+  size = 0;
+  file = '';
+  readonly lines = new Float64Array(BATCH_ROWS);
+  /** These three are in the order of the schema. */
+  readonly names: readonly string[];
+  readonly texts: readonly TextColumn[];
+  readonly numbers: readonly (NumberColumn | undefined)[];
+  /** Readers set a column's flag to 1 once a record has had it, and note the other names that records have. */
+  readonly isPresent: Uint8Array;
+  readonly otherNames = new Set<string>();
+
+  constructor(schema: Schema) {
+    this.names = Object.keys(schema);
+    this.isPresent = new Uint8Array(this.names.length);
+    this.texts = this.names.map(() => new TextColumn());
+    this.numbers = this.names.map((name) => (schema[name] === 'number' ? new NumberColumn(name) : undefined));
+  }
+
+  text(name: string): TextColumn {
+    const column = this.texts[this.names.indexOf(name)];
+    if (!column) throw new Error(`The column "${name}" is not among the step's input.columns.`);
+    return column;
+  }
+
+  number(name: string): NumberColumn {
+    const column = this.numbers[this.names.indexOf(name)];
+    if (!column) throw new Error(`The column "${name}" does not have the type "number" in the step's input.columns.`);
+    return column;
+  }
+
+  /**
+   * Parses the new row's numbers, each in its column's style, and returns whether the batch has room for more. If it
+   * throws `BadRecord`, the row is not added.
+   */
+  endRow(line: number, styles: readonly NumberStyle[]): boolean {
+    const { texts, numbers, size } = this;
+    let copiedBytes = 0;
+    for (let column = 0; column < texts.length; column++) {
+      numbers[column]?.parse(texts[column], styles[column], size, size + 1);
+      copiedBytes += texts[column].copiedBytes;
+    }
+    this.lines[size] = line;
+    return ++this.size < BATCH_ROWS && copiedBytes < MOST_COPIED_BYTES;
+  }
+
+  noteName(name: string): void {
+    if (this.otherNames.size < MOST_NAMES_LISTED) this.otherNames.add(name.slice(0, 60));
+  }
+
+  clear(): void {
+    this.size = 0;
+    for (const column of this.texts) column.clear();
+  }
+}

@@ -1,0 +1,60 @@
+import { ByteWriter } from './bytes.ts';
+import { utf8Text } from './string-codec.ts';
+
+/** The most rows in a column batch. */
+export const BATCH_ROWS = 1024;
+
+/** The start and the end of a cell that is `null`. */
+export const NULL_CELL = -1;
+
+/** One column of a batch as UTF-8. Row `r` is `starts[r]` to `ends[r]` of `bytes`, so reading it makes no string. */
+export class TextColumn {
+  /** A reader may point this at its own chunk. Otherwise it is the memory that the setters copy into. */
+  bytes: Buffer;
+  readonly starts = new Int32Array(BATCH_ROWS);
+  readonly ends = new Int32Array(BATCH_ROWS);
+  hasNulls = false;
+  private readonly copies = new ByteWriter();
+
+  constructor() {
+    this.bytes = this.copies.bytes;
+  }
+
+  /** The cell's text, or `null` if a record has no such field. */
+  get(row: number): string | null {
+    return this.starts[row] === NULL_CELL ? null : utf8Text(this.bytes, this.starts[row], this.ends[row]);
+  }
+
+  get copiedBytes(): number {
+    return this.copies.length;
+  }
+
+  setText(row: number, text: string): void {
+    this.starts[row] = this.copies.length;
+    this.copies.utf8(text);
+    this.endCell(row);
+  }
+
+  /** `from` must be a `ByteWriter`'s view. */
+  setBytes(row: number, from: DataView, start: number, end: number): void {
+    this.starts[row] = this.copies.length;
+    this.copies.append(from, start, end);
+    this.endCell(row);
+  }
+
+  setNull(row: number): void {
+    this.starts[row] = NULL_CELL;
+    this.ends[row] = NULL_CELL;
+    this.hasNulls = true;
+  }
+
+  clear(): void {
+    this.copies.length = 0;
+    this.hasNulls = false;
+  }
+
+  private endCell(row: number): void {
+    this.ends[row] = this.copies.length;
+    this.bytes = this.copies.bytes;
+  }
+}

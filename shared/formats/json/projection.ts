@@ -1,0 +1,182 @@
+import { type ByteWriter, compareBytes } from '../../columns/bytes.ts';
+import { KeyTable } from '../../columns/key-table.ts';
+import { plainName } from '../../columns/names.ts';
+import {
+  COMMA,
+  colonEnd,
+  MALFORMED,
+  OPEN_ARRAY,
+  OPEN_OBJECT,
+  spaceEnd,
+  stringEnd,
+  TO_CLOSER,
+  valueEnd,
+} from './syntax.ts';
+
+/** In place of a start, for a field that is not there. */
+export const ABSENT = -1;
+/** In place of a start, for the `length` of an array. The end is then that length. */
+export const ARRAY_LENGTH = -2;
+
+const MOST_NAME_BYTES = 1 << 20;
+const MOST_PREDICTED = 256;
+
+/** A name that members have had. */
+interface Member {
+  name: string;
+  /** Where it is in `Projection.seen`, as it was written. */
+  start: number;
+  length: number;
+  /** The candidates that a member of this name supplies. */
+  candidates: number[];
+}
+
+/**
+ * Finds some fields of a JSON object or array by the rules of `jsonField`, in one pass that checks the rest and builds
+ * nothing. So its memory does not depend on what else a record holds.
+ *
+ * Each name that is looked for has two *candidates*: the member with exactly that name, and the first member whose name
+ * differs only in case or spacing. The part of a field's name before a dot is looked for too.
+ */
+export class Projection {
+  /** For each field, where its value starts and ends after `read`. An end is negated as `valueEnd` does it. */
+  readonly starts: Int32Array;
+  readonly ends: Int32Array;
+  /** The fields' names, and then the parts before a dot. */
+  private readonly wanted: string[];
+  private readonly nested: ({ head: number; inner: Projection } | undefined)[];
+  /** Name `n` has its exact candidate at `2n`, and its loose one at `2n + 1`. */
+  private readonly candidateStarts: Int32Array;
+  private readonly candidateEnds: Int32Array;
+  private readonly candidateNames: string[];
+  private readonly seen = new KeyTable();
+  private members: Member[] = [];
+  /** The members of the last object, in order. The next object mostly has the same, which spares looking them up. */
+  private predicted: Member[] = [];
+  /** The candidates that each place in an array supplies. */
+  private readonly elements = new Map<number, number[]>();
+
+  /** `onName` hears the name of each member, at least once. */
+  constructor(
+    fields: readonly string[],
+    private readonly onName?: (name: string) => void,
+  ) {
+    this.starts = new Int32Array(fields.length);
+    this.ends = new Int32Array(fields.length);
+    this.wanted = [...fields];
+    this.nested = fields.map((name) => {
+      const dot = name.indexOf('.');
+      if (dot <= 0) return undefined;
+      return { head: this.wanted.push(name.slice(0, dot)) - 1, inner: new Projection([name.slice(dot + 1)]) };
+    });
+    this.candidateStarts = new Int32Array(this.wanted.length * 2);
+    this.candidateEnds = new Int32Array(this.wanted.length * 2);
+    this.candidateNames = new Array(this.wanted.length * 2).fill('');
+    for (const index of this.wanted.map((name) => Number(plainName(name)))) {
+      if (Number.isInteger(index)) this.elements.set(index, this.candidatesFor(String(index)));
+    }
+  }
+
+  /** Reads the object or array at `start`. Returns its end, or `MALFORMED`, which it also does for any other value. */
+  read(source: ByteWriter, start: number): number {
+    const { candidateStarts, candidateEnds, starts, ends } = this;
+    for (let candidate = 0; candidate < candidateStarts.length; candidate++) candidateStarts[candidate] = ABSENT;
+    const end = this.readMembers(source, start);
+    if (end === MALFORMED) return end;
+    for (let field = 0; field < starts.length; field++) {
+      const isExact = candidateStarts[field * 2] !== ABSENT;
+      if (!isExact && this.readNested(source, field)) continue;
+      starts[field] = candidateStarts[isExact ? field * 2 : field * 2 + 1];
+      ends[field] = candidateEnds[isExact ? field * 2 : field * 2 + 1];
+    }
+    return end;
+  }
+
+  private readNested(source: ByteWriter, field: number): boolean {
+    const nested = this.nested[field];
+    if (!nested) return false;
+    const { head, inner } = nested;
+    const exact = this.candidateStarts[head * 2];
+    const start = exact === ABSENT ? this.candidateStarts[head * 2 + 1] : exact;
+    if (start < 0 || inner.read(source, start) === MALFORMED || inner.starts[0] === ABSENT) return false;
+    this.starts[field] = inner.starts[0];
+    this.ends[field] = inner.ends[0];
+    return true;
+  }
+
+  private readMembers(source: ByteWriter, start: number): number {
+    const { view } = source;
+    const opener = view.getUint8(start);
+    if (opener !== OPEN_OBJECT && opener !== OPEN_ARRAY) return MALFORMED;
+    let at = spaceEnd(view, start + 1);
+    let count = 0;
+    for (; view.getUint8(at) !== opener + TO_CLOSER; count++) {
+      if (count > 0 && view.getUint8(at) !== COMMA) return MALFORMED;
+      if (count > 0) at = spaceEnd(view, at + 1);
+      let member: Member | undefined;
+      if (opener === OPEN_OBJECT) {
+        member = this.memberAt(source, at, count);
+        at = member ? colonEnd(view, at + member.length) : MALFORMED;
+        if (at === MALFORMED) return MALFORMED;
+      }
+      const end = valueEnd(view, at);
+      if (end === MALFORMED) return MALFORMED;
+      const candidates = member ? member.candidates : this.elements.get(count);
+      if (candidates && candidates.length > 0) this.supply(candidates, member?.name ?? '', at, end);
+      at = spaceEnd(view, Math.abs(end));
+    }
+    if (opener === OPEN_ARRAY) {
+      const lengths = this.wanted.flatMap((name, index) => (name === 'length' ? index * 2 : []));
+      this.supply(lengths, '', ARRAY_LENGTH, count);
+    }
+    return at + 1;
+  }
+
+  /** Of members with one name the last wins, as in `JSON.parse`. */
+  private supply(candidates: readonly number[], name: string, start: number, end: number): void {
+    const { candidateStarts, candidateEnds, candidateNames } = this;
+    for (let index = 0; index < candidates.length; index++) {
+      const candidate = candidates[index];
+      if ((candidate & 1) === 1) {
+        if (candidateStarts[candidate] !== ABSENT && candidateNames[candidate] !== name) continue;
+        candidateNames[candidate] = name;
+      }
+      candidateStarts[candidate] = start;
+      candidateEnds[candidate] = end;
+    }
+  }
+
+  /** Gives the member whose name starts at `start`, or nothing if that is malformed. */
+  private memberAt(source: ByteWriter, start: number, place: number): Member | undefined {
+    const guess = this.predicted[place];
+    if (!guess || start + guess.length > source.length) return this.lookUp(source, start, place);
+    const { view } = this.seen.keys;
+    const order = compareBytes(source.view, start, start + guess.length, view, guess.start, guess.start + guess.length);
+    return order === 0 ? guess : this.lookUp(source, start, place);
+  }
+
+  private lookUp({ bytes, view }: ByteWriter, start: number, place: number): Member | undefined {
+    const { seen } = this;
+    const end = Math.abs(stringEnd(view, start));
+    if (end === MALFORMED) return undefined;
+    if (seen.bytesHeld > MOST_NAME_BYTES) {
+      seen.clear();
+      this.members = [];
+      this.predicted = [];
+    }
+    const id = seen.add(bytes, start, end);
+    if (id === this.members.length) {
+      const name: string = JSON.parse(seen.text(id));
+      this.onName?.(name);
+      this.members.push({ name, start: seen.starts[id], length: end - start, candidates: this.candidatesFor(name) });
+    }
+    if (place < MOST_PREDICTED) this.predicted[place] = this.members[id];
+    return this.members[id];
+  }
+
+  private candidatesFor(name: string): number[] {
+    return this.wanted.flatMap((wanted, index) =>
+      wanted === name ? index * 2 : plainName(wanted) === plainName(name) ? index * 2 + 1 : [],
+    );
+  }
+}

@@ -1,0 +1,33 @@
+import type { FileLayout, InputOptions } from '../model/input-options.ts';
+import { csv } from './csv/format.ts';
+import type { FileTop, Format } from './format.ts';
+import { jsonLines } from './json/format.ts';
+import { accessLog } from './logs/access-log.ts';
+import { lines, paragraphs, text, wholeFile } from './text/formats.ts';
+
+/** The formats, by the name that a step's `input` gives. `table` stands for whichever of them recognises a file. */
+export const FORMATS: Readonly<Record<Exclude<InputOptions['records'], 'table'>, Format>> = {
+  lines,
+  paragraphs,
+  file: wholeFile,
+  text,
+  jsonl: jsonLines,
+  csv,
+  'access-log': accessLog,
+};
+
+/** The format of a file whose top has been read. Lines from another step have no top, and are JSON unless they have a header. */
+export function formatOf({ records }: InputOptions, layout: FileLayout): Format {
+  if (layout.csv) return csv;
+  return records === 'table' || records === 'csv' ? jsonLines : FORMATS[records];
+}
+
+/** The format in which to read the top of a file. */
+export function recognise(options: InputOptions, top: FileTop): Format {
+  if (top.continued?.csv || top.continued?.isJson) return formatOf(options, top.continued);
+  if (options.records !== 'table') return FORMATS[options.records];
+  return Object.values(FORMATS).find((format) => format.recognises?.(top)) ?? csv;
+}
+
+/** Whether a step's input has columns, or else is text. */
+export const isTable = (options: InputOptions): boolean => formatOf(options, {}).batchReader !== undefined;

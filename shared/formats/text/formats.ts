@@ -1,0 +1,28 @@
+import type { Format } from '../format.ts';
+import { breakAfter, lineEnd, paragraphEnd } from './boundaries.ts';
+import { FileReader, LineReader, ParagraphReader } from './records.ts';
+
+export const lines: Format = {
+  longRecord: { what: 'this line', remedy: 'Break it into shorter lines' },
+  boundary: () => lineEnd,
+  readRecords: (chunk) => new LineReader(chunk),
+};
+
+export const paragraphs: Format = {
+  longRecord: { what: 'this paragraph', remedy: 'Break it up with blank lines' },
+  boundary: () => paragraphEnd,
+  readRecords: (chunk) => new ParagraphReader(chunk),
+};
+
+export const wholeFile: Format = {
+  longRecord: { what: 'the file', remedy: 'Split it into smaller files' },
+  boundary: () => (bytes) => ({ end: bytes.length }),
+  readRecords: (chunk) => new FileReader(chunk),
+};
+
+/** Text for a scanner. It may be cut between any two words, so it needs no line ends. */
+export const text: Format = {
+  ...lines,
+  longRecord: { what: 'the unbroken run of characters', remedy: 'Break it up with spaces' },
+  boundary: (options) => breakAfter(options.breakAfter ?? ' \t\n\v\f\r'),
+};

@@ -1,0 +1,73 @@
+import type { Chunk } from '../../model/input-options.ts';
+import type { RecordReader } from '../format.ts';
+import { isBlank, Lines } from './lines.ts';
+
+export class LineReader implements RecordReader {
+  record: unknown = '';
+  line: number;
+  protected readonly lines: Lines;
+
+  constructor(chunk: Chunk) {
+    this.lines = new Lines(chunk.bytes.toString());
+    this.line = chunk.line - 1;
+  }
+
+  next(): boolean {
+    if (!this.lines.next()) return false;
+    this.line++;
+    this.record = this.lines.text;
+    return true;
+  }
+
+  text(): string {
+    return this.lines.text;
+  }
+}
+
+/** A paragraph's lines are joined by LF, whatever the file has. */
+export class ParagraphReader implements RecordReader {
+  record = '';
+  line = 0;
+  private readonly lines: LineReader;
+
+  constructor(chunk: Chunk) {
+    this.lines = new LineReader(chunk);
+  }
+
+  next(): boolean {
+    const paragraph: string[] = [];
+    while (this.lines.next()) {
+      const text = this.lines.text();
+      if (!isBlank(text)) {
+        if (paragraph.push(text) === 1) this.line = this.lines.line;
+      } else if (paragraph.length > 0) break;
+    }
+    this.record = paragraph.join('\n');
+    return paragraph.length > 0;
+  }
+
+  text(): string {
+    return this.record;
+  }
+}
+
+export class FileReader implements RecordReader {
+  readonly record: string;
+  readonly line: number;
+  private done = false;
+
+  constructor(chunk: Chunk) {
+    this.record = chunk.bytes.toString();
+    this.line = chunk.line;
+  }
+
+  next(): boolean {
+    const first = !this.done;
+    this.done = true;
+    return first;
+  }
+
+  text(): string {
+    return this.record;
+  }
+}

@@ -1,0 +1,49 @@
+import { rescaled, type Scaled } from '../../columns/decimal.ts';
+import { addExactly, type ExactSum } from '../../columns/exact-sum.ts';
+
+/**
+ * What is known of some decimal numbers, with nothing rounded. `sum`, `min` and `max` are in units of 10 ** -`scale`.
+ * The last two mean nothing unless they were asked for.
+ */
+export type ColumnSummary = [count: number, scale: number, sum: ExactSum, min: Scaled['units'], max: Scaled['units']];
+
+/**
+ * The partial result of a group: its count of rows, and then the summary of each measured column, or zeros if that has no
+ * number. With no measured column it is only the count. Streams store these, and one flat array is the quickest to read.
+ */
+export type Summary = ExactSum[] | number;
+
+export const COLUMN_SUMMARY_LENGTH = 5;
+
+export function columnSummary(summary: Summary, column: number): ColumnSummary | null {
+  const at = 1 + column * COLUMN_SUMMARY_LENGTH;
+  if (typeof summary === 'number' || summary[at] === 0) return null;
+  return [summary[at], summary[at + 1], summary[at + 2], summary[at + 3], summary[at + 4]] as ColumnSummary;
+}
+
+export function setColumnSummary(summary: ExactSum[], column: number, numbers: ColumnSummary | null): void {
+  const at = 1 + column * COLUMN_SUMMARY_LENGTH;
+  for (let part = 0; part < COLUMN_SUMMARY_LENGTH; part++) summary[at + part] = numbers ? numbers[part] : 0;
+}
+
+/** `null` stands for no numbers. */
+export function mergeColumnSummaries(a: ColumnSummary | null, b: ColumnSummary | null): ColumnSummary | null {
+  if (!a || !b) return a ?? b;
+  const scale = Math.max(a[1], b[1]);
+  const [aMin, bMin] = [rescaled(a[3], scale - a[1]), rescaled(b[3], scale - b[1])];
+  const [aMax, bMax] = [rescaled(a[4], scale - a[1]), rescaled(b[4], scale - b[1])];
+  const sum = addExactly(rescaled(a[2], scale - a[1]), rescaled(b[2], scale - b[1]));
+  // biome-ignore lint/complexity/useMathMinMax: these may be bigints
+  return [a[0] + b[0], scale, sum, aMin > bMin ? bMin : aMin, aMax < bMax ? bMax : aMax];
+}
+
+/** May change and return `earlier`. */
+export function mergeSummaries(earlier: Summary, later: Summary): Summary {
+  if (typeof earlier === 'number' || typeof later === 'number') return Number(earlier) + Number(later);
+  earlier[0] = Number(earlier[0]) + Number(later[0]);
+  for (let column = 0; column < (earlier.length - 1) / COLUMN_SUMMARY_LENGTH; column++) {
+    const merged = mergeColumnSummaries(columnSummary(earlier, column), columnSummary(later, column));
+    setColumnSummary(earlier, column, merged);
+  }
+  return earlier;
+}

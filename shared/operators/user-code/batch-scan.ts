@@ -1,0 +1,120 @@
+import { BatchBuilder, type ColumnBatch } from '../../columns/column-batch.ts';
+import { type RecordMaker, recordMaker } from '../../columns/records.ts';
+import { toJson } from '../../columns/text.ts';
+import { copyOf } from '../../columns/value-codec.ts';
+import type { BatchReader, Format } from '../../formats/format.ts';
+import { JSON_STYLE } from '../../formats/json/batches.ts';
+import { jsonField } from '../../formats/json/parse.ts';
+import { formatOf } from '../../formats/registry.ts';
+import type { ColumnFindings } from '../../model/column-findings.ts';
+import type { Value } from '../../model/data.ts';
+import { BadRecord, type Place } from '../../model/failure.ts';
+import type { Chunk, InputOptions, NumberStyle } from '../../model/input-options.ts';
+
+/** Turns a step's input into column batches, whether that is chunks of a file or the records of another step. */
+export class BatchScan {
+  private readonly batch: BatchBuilder;
+  private readonly readers = new Map<Format, BatchReader>();
+  private readonly textStyle: NumberStyle;
+  private readonly styles: NumberStyle[];
+  private readonly makeRecord: RecordMaker;
+  private hasRows = false;
+
+  constructor(
+    private readonly step: string,
+    private readonly options: InputOptions,
+  ) {
+    const { columns = [], schema = Object.fromEntries(columns.map((name) => [name, 'text'])) } = options;
+    this.batch = new BatchBuilder(schema);
+    this.makeRecord = recordMaker(this.batch.names);
+    this.textStyle = { decimal: options.decimal ?? 'plain' };
+    this.styles = this.batch.names.map(() => JSON_STYLE);
+  }
+
+  /**
+   * Gives the chunk's batches, each valid until the next. `reject` gets the bad records in their turn. `lines` is for a
+   * chunk that was put together from another step's lines, and has the place of each in its own file.
+   */
+  *read(
+    chunk: Chunk,
+    reject: (reason: string, place: Place) => void,
+    lines?: readonly number[],
+  ): Generator<ColumnBatch> {
+    const { batch } = this;
+    const reader = this.readerFor(chunk);
+    reader.open(chunk);
+    batch.file = chunk.file;
+    for (let hasMore = true; hasMore; ) {
+      let bad: BadRecord | undefined;
+      try {
+        hasMore = reader.fill();
+      } catch (error) {
+        if (!(error instanceof BadRecord)) throw error;
+        bad = error;
+      }
+      if (lines) for (let row = 0; row < batch.size; row++) batch.lines[row] = lines[batch.lines[row] - chunk.line];
+      if (batch.size > 0) {
+        this.hasRows = true;
+        yield batch;
+      }
+      batch.clear();
+      const line = lines ? lines[reader.line - chunk.line] : reader.line;
+      if (bad) reject(bad.message, { file: chunk.file, line: line || undefined, text: reader.text() });
+    }
+  }
+
+  /** For `map`: a row as a record, in which a number column has numbers and an empty one of its cells is `null`. */
+  recordAt(row: number): Record<string, unknown> {
+    const { texts, numbers } = this.batch;
+    return this.makeRecord((column) => (numbers[column] ?? texts[column]).get(row));
+  }
+
+  /** Adds a row for a record, and returns whether the batch has room for more. A `BadRecord` leaves no row. */
+  addRecord(record: unknown, file: string, line: number): boolean {
+    if (typeof record !== 'object' || record === null)
+      throw new BadRecord('The record is not an object, so it has no columns.');
+    const { batch, styles } = this;
+    const { names, texts, size, isPresent } = batch;
+    let lacksColumn = false;
+    for (let column = 0; column < names.length; column++) {
+      const value = jsonField(record, names[column]);
+      if (value === undefined || value === null) texts[column].setNull(size);
+      else texts[column].setText(size, typeof value === 'string' ? value : textOf(value));
+      styles[column] = typeof value === 'string' ? this.textStyle : JSON_STYLE;
+      if (value !== undefined) isPresent[column] = 1;
+      else if (isPresent[column] === 0) lacksColumn = true;
+    }
+    if (lacksColumn) for (const name in record) batch.noteName(name);
+    this.hasRows = true;
+    batch.file = file;
+    return batch.endRow(line, styles);
+  }
+
+  /** Hands on the rows that `addRecord` has gathered. */
+  drain(visit: (batch: ColumnBatch) => void): void {
+    if (this.batch.size > 0) visit(this.batch);
+    this.batch.clear();
+  }
+
+  findings(): ColumnFindings[] {
+    if (!this.hasRows) return [];
+    return this.batch.names.map((name, column) => ({
+      step: this.step,
+      name,
+      ...this.batch.numbers[column]?.evidence,
+      otherNames: this.batch.isPresent[column] === 1 ? undefined : [...this.batch.otherNames],
+    }));
+  }
+
+  private readerFor(chunk: Chunk): BatchReader {
+    const format = formatOf(this.options, chunk);
+    const reader = this.readers.get(format) ?? format.batchReader?.(this.batch, this.options);
+    if (!reader) throw new TypeError(`scanBatch needs a table, but the step's input is "${this.options.records}".`);
+    this.readers.set(format, reader);
+    return reader;
+  }
+}
+
+/** Copying refuses what is not data, such as NaN or a `Date`, as a shuffle would. */
+const textOf = (value: unknown): string =>
+  Number.isFinite(value) ? String(value) : toJson(copyOf([value])[0] as Value);
