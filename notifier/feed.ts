@@ -6,7 +6,7 @@ const THROTTLE_MS_PER_WATCHER = 2;
 /** A room is read again after this long even with no news, since news can be lost and heartbeats send none. */
 const RECONCILE_MS = 2000;
 
-export interface Source<State> {
+export interface FeedReader<State> {
   read(): Promise<State>;
   /** `newcomers` have yet to get any state; the others get it only if `changed`. */
   send(state: State, changed: boolean, newcomers: string[]): void;
@@ -22,7 +22,7 @@ export class Feed<State> {
   #stale = false;
   #reading = false;
 
-  constructor(private readonly source: Source<State>) {}
+  constructor(private readonly source: FeedReader<State>) {}
 
   /** The socket gets a state that was read after this call. */
   welcome(socket: string): void {

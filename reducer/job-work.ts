@@ -1,23 +1,23 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Failure } from '../shared/model/failure.ts';
 import type { Job } from '../shared/model/job.ts';
-import type { FlowState, InputState } from '../shared/model/planner-state.ts';
-import type { FlowTask, TaskOutput } from '../shared/model/task.ts';
-import type { Outlook, Work } from '../shared/model/work.ts';
-import { Flow } from '../shared/planner/flow.ts';
+import type { InputState, PlannerState } from '../shared/model/planner-state.ts';
+import type { PlannedTask, TaskOutput } from '../shared/model/task.ts';
+import type { ClusterView, Work } from '../shared/model/work.ts';
+import { JobPlanner } from '../shared/planner/job-planner.ts';
 import { LIGHT_WEIGHT } from '../shared/planner/weights.ts';
 
 /** A job's flow, as the leader runs it: if the flow throws, that job fails and the leader carries on. */
-export class JobWork implements Work<FlowTask, TaskOutput> {
+export class JobWork implements Work<PlannedTask, TaskOutput> {
   readonly leastWeight = LIGHT_WEIGHT;
-  readonly #flow: Flow;
+  readonly #flow: JobPlanner;
   #fault: Failure | undefined;
 
-  constructor(job: Job, state: FlowState | undefined, cores: number | undefined) {
-    this.#flow = new Flow(job, state, cores);
+  constructor(job: Job, state: PlannerState | undefined, cores: number | undefined) {
+    this.#flow = new JobPlanner(job, state, cores);
   }
 
-  get state(): FlowState {
+  get state(): PlannerState {
     return this.#flow.state;
   }
 
@@ -36,27 +36,27 @@ export class JobWork implements Work<FlowTask, TaskOutput> {
     return true;
   }
 
-  *ready(outlook: Outlook): Iterable<FlowTask> {
+  *ready(cluster: ClusterView): Iterable<PlannedTask> {
     try {
-      yield* this.#flow.ready(outlook);
+      yield* this.#flow.ready(cluster);
     } catch (error) {
       this.#blame(error);
     }
   }
 
-  waiting(outlook: Outlook): { count: number; weight: number } {
-    return this.#guard(() => this.#flow.waiting(outlook)) ?? { count: 0, weight: 0 };
+  waiting(cluster: ClusterView): { count: number; weight: number } {
+    return this.#guard(() => this.#flow.waiting(cluster)) ?? { count: 0, weight: 0 };
   }
 
-  start(task: FlowTask): void {
+  start(task: PlannedTask): void {
     this.#flow.start(task);
   }
 
-  abandon(task: FlowTask, failure?: Failure): void {
+  abandon(task: PlannedTask, failure?: Failure): void {
     this.#flow.abandon(task, failure);
   }
 
-  commit(task: FlowTask, output: TaskOutput): void {
+  commit(task: PlannedTask, output: TaskOutput): void {
     this.#guard(() => this.#flow.commit(task, output));
   }
 

@@ -5,13 +5,13 @@ import type { WorkerHistory } from '../shared/model/leader.ts';
 import { CLUSTER, rosters } from '../shared/model/leader.ts';
 import { reportId, reports } from '../shared/model/ledger.ts';
 import { type Event, events, progress, type Update } from '../shared/model/messages.ts';
-import type { FlowTask, TaskOutput } from '../shared/model/task.ts';
+import type { PlannedTask, TaskOutput } from '../shared/model/task.ts';
 import { coalesced, pause } from '../shared/platform/background.ts';
 import type { Clock } from '../shared/scheduling/clock.ts';
 import { Reactor } from '../shared/scheduling/reactor.ts';
 import type { Stored } from '../shared/store/store.ts';
 import type { Term } from './election.ts';
-import { type LeaderEvent, LedgerKeeper } from './ledger-keeper.ts';
+import { type LeaderEvent, LedgerWriter } from './ledger-writer.ts';
 import { Sweeper } from './sweeper.ts';
 
 const RECONCILE_MS = 5000;
@@ -28,8 +28,8 @@ export async function lead(app: App, term: Term): Promise<void> {
 
 /** The shell around the reactor: turns messages and records into its events, and its effects into writes. */
 class Leader {
-  readonly #reactor: Reactor<FlowTask, TaskOutput>;
-  readonly #keeper: LedgerKeeper;
+  readonly #reactor: Reactor<PlannedTask, TaskOutput>;
+  readonly #keeper: LedgerWriter;
   readonly #sweeper: Sweeper;
   readonly #announcements = new Map<string, NodeJS.Timeout>();
   #alarm: { atMs: number; timer: NodeJS.Timeout } | undefined;
@@ -54,7 +54,7 @@ class Leader {
     const { epoch, lapsedLeader } = term;
     this.#reactor = new Reactor({ epoch, lapsedLeader, maxAttempts, rollCallMs, roster }, readClock());
     this.#sweeper = new Sweeper(app, term.signal);
-    this.#keeper = new LedgerKeeper(app, term, {
+    this.#keeper = new LedgerWriter(app, term, {
       react: (reactorEvents) => this.#react(reactorEvents),
       scheduleOf: (job) => this.#reactor.scheduleOf(job),
       announce: (job, settled) => this.#announce(job, settled),

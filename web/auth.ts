@@ -1,14 +1,14 @@
 import { createHash } from 'node:crypto';
 import express, { type NextFunction, type Request, type RequestHandler, type Response, Router } from 'express';
 import { isSameSecret, issuePass, isValidPass } from '../shared/jobs/tickets.ts';
-import { Problem } from './api/problem.ts';
+import { HttpError } from './api/http-error.ts';
 
 const SIGN_IN_MS = 30 * 86_400_000;
 
 export type Access = 'locked' | 'signed-out' | 'signed-in';
 
 /** Decides who may come in. With no token it admits nobody. */
-export class Gate {
+export class Authenticator {
   /** Browsers share cookies between the ports of a host, so each store has its own name for it. */
   readonly #cookieName: string;
   /** A new token signs every browser out. */
@@ -41,10 +41,10 @@ export class Gate {
     response.set('WWW-Authenticate', 'Bearer');
     if (access === 'locked') {
       const message = 'Smelt is locked, because web has no SMELT_TOKEN. Its start page shows the line that sets one.';
-      throw new Problem(401, 'locked', message);
+      throw new HttpError(401, 'locked', message);
     }
     const cause = request.get('Authorization') ? 'That is not the token' : 'This needs the token';
-    throw new Problem(401, 'unauthorized', `${cause}. Send it in the header Authorization: Bearer TOKEN.`);
+    throw new HttpError(401, 'unauthorized', `${cause}. Send it in the header Authorization: Bearer TOKEN.`);
   };
 
   /**
@@ -91,7 +91,11 @@ export function refuseCrossSite(request: Request, _response: Response, next: Nex
   const isLink =
     request.method === 'GET' && request.get('Sec-Fetch-Dest') === 'document' && !/^\/api\b/i.test(request.path);
   if (foreign && !isLink) {
-    throw new Problem(403, 'cross-site', "Requests from another site are refused. Use Smelt's own pages, or a client.");
+    throw new HttpError(
+      403,
+      'cross-site',
+      "Requests from another site are refused. Use Smelt's own pages, or a client.",
+    );
   }
   next();
 }

@@ -6,10 +6,10 @@ import { readNotifierRoute, readSigningKey } from '../shared/jobs/tickets.ts';
 import type { RoutedApp, Stop } from '../shared/model/app.ts';
 import { createRoutedServer } from '../shared/platform/listen.ts';
 import type { Web } from './api/context.ts';
+import { answerProblems } from './api/http-error.ts';
 import { api } from './api/index.ts';
-import { answerProblems } from './api/problem.ts';
 import { Watcher } from './api/watcher.ts';
-import { Gate, refuseCrossSite } from './auth.ts';
+import { Authenticator, refuseCrossSite } from './auth.ts';
 
 /** After SIGTERM: when those who wait for a job are sent away, and when the last connections are cut. */
 const WAITING_GRACE_MS = 3000;
@@ -32,7 +32,7 @@ function pagePolicy({ store }: Web): RequestHandler {
 }
 
 /** The pages load when the first is asked for, so that a job from the command line never waits for them. */
-function lazyPages(web: Web, gate: Gate, root: string): RequestHandler {
+function lazyPages(web: Web, gate: Authenticator, root: string): RequestHandler {
   let router: Promise<Router> | undefined;
   return async (request, response, next) => {
     router ??= import('./pages/index.ts').then(({ pages }) =>
@@ -43,7 +43,7 @@ function lazyPages(web: Web, gate: Gate, root: string): RequestHandler {
 }
 
 function createApp(web: Web, root: string, busy: Set<Promise<void>>): Express {
-  const gate = new Gate(web.settings.token, web.signingKey);
+  const gate = new Authenticator(web.settings.token, web.signingKey);
   const app = express().set('trust proxy', true).set('etag', false);
   // With no referrer at all, a form of our own would be sent with `Origin: null`.
   const referrerPolicy = { policy: 'same-origin' } as const;

@@ -9,7 +9,7 @@ import { describeOutcome } from './progress.ts';
 import { writeResults } from './results.ts';
 import { assertSucceeded, describeFailure, noteSilentSteps, noteSkipped, rerunAdvice, watch } from './watch.ts';
 
-export interface Attendance {
+export interface WatchOptions {
   outputs: Output[];
   /** Sends the job's input. The signal aborts once no more of it is wanted. */
   send?(signal: AbortSignal): Promise<void>;
@@ -25,7 +25,7 @@ const JOB_ENDED = [409, 410, 422];
 const CANCEL_LIMIT_MS = 2500;
 
 /** Sees a new job through to its results. A job whose command is interrupted, or whose input breaks, is cancelled. */
-export async function attend(api: Api, id: string, attendance: Attendance): Promise<void> {
+export async function attend(api: Api, id: string, attendance: WatchOptions): Promise<void> {
   const { outputs, detach, follow, hint } = attendance;
   const cancel = (signal?: AbortSignal): Promise<unknown> => api.json('POST', jobPath(id, '/cancel'), { signal });
   const onInterrupt = (): Promise<void> =>
@@ -58,7 +58,7 @@ export async function attend(api: Api, id: string, attendance: Attendance): Prom
 }
 
 /** Resolves to the ended job, or to nothing once a detached job has its input. */
-async function sendAndWatch(api: Api, id: string, attendance: Attendance): Promise<JobView | undefined> {
+async function sendAndWatch(api: Api, id: string, attendance: WatchOptions): Promise<JobView | undefined> {
   const { outputs, send, detach, follow, hint } = attendance;
   const over = new AbortController();
   const { signal } = over;

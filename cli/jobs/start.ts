@@ -3,13 +3,13 @@ import type { JobView } from '../../shared/jobs/view.ts';
 import type { Descriptor, ParamValues } from '../../shared/model/descriptor.ts';
 import { type Api, type Call, jobPath } from '../client/api.ts';
 import { finishOnSignal } from '../interrupt.ts';
-import type { Attendance } from './attend.ts';
+import type { WatchOptions } from './attend.ts';
 import { type LocalFile, spool } from './inputs.ts';
 import { createUpload, upload } from './upload.ts';
 
 export interface Started {
   job: JobView;
-  send?: Attendance['send'];
+  send?: WatchOptions['send'];
 }
 
 /** A job whose input is one resumable upload. With `copy`, no file is read in place. */

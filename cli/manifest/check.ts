@@ -4,7 +4,7 @@ import { closest } from '../../shared/platform/validation/suggest.ts';
 import type { Field } from './fields.ts';
 import { APP_KEYS, megabytes, PROCESS_KEYS, REPLACED_KEYS, type Rule } from './keys.ts';
 
-export interface Problem {
+export interface ManifestProblem {
   line: number;
   /** An error stops `cf push`. A warning is about something that it ignores or changes without a word. */
   severity: 'error' | 'warning';
@@ -12,10 +12,10 @@ export interface Problem {
 }
 
 type Keys = Map<string, Field>;
-type Problems = Generator<Problem>;
+type Problems = Generator<ManifestProblem>;
 
-const error = ({ line }: Field, message: string): Problem => ({ line, severity: 'error', message });
-const warning = ({ line }: Field, message: string): Problem => ({ line, severity: 'warning', message });
+const error = ({ line }: Field, message: string): ManifestProblem => ({ line, severity: 'error', message });
+const warning = ({ line }: Field, message: string): ManifestProblem => ({ line, severity: 'warning', message });
 
 export function keysOf({ entries = new Map() }: Field): Keys {
   return new Map([...entries].map(([key, field]) => [key.replaceAll('_', '-'), field]));

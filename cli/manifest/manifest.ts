@@ -1,6 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import { CommandError } from '../errors.ts';
-import { checkManifest, keysOf, type Problem, webProcess } from './check.ts';
+import { checkManifest, keysOf, type ManifestProblem, webProcess } from './check.ts';
 import { type Field, readFields } from './fields.ts';
 import { megabytes } from './keys.ts';
 
@@ -36,7 +36,7 @@ export interface Manifest {
 /** Reads and checks a manifest. If Cloud Foundry would reject it, the error lists every problem. */
 export function readManifest(file: string): Manifest {
   const { root, errors } = readFields(file, '1.1');
-  const problems: Problem[] = errors.map((each) => ({ ...each, severity: 'error' }));
+  const problems: ManifestProblem[] = errors.map((each) => ({ ...each, severity: 'error' }));
   if (root && errors.length === 0) problems.push(...checkManifest(root, dirname(file)));
   const sorted = problems.sort((a, b) => a.line - b.line);
   // Several apps may merge one faulty block.

@@ -1,4 +1,4 @@
-import { Misread } from '../model/failure.ts';
+import { AdjustableInputError } from '../model/failure.ts';
 
 const MOST_NAMES_KEPT = 4096;
 /** JSON records are matched one by one, and mostly have the same few names. */
@@ -29,11 +29,17 @@ export function findColumn(names: readonly string[], wanted: string): number {
   return names.findIndex((name) => plainName(name) === plain);
 }
 
-export function missingColumn(file: string, line: number, wanted: string, names: string[], remedy = ''): Misread {
+export function missingColumn(
+  file: string,
+  line: number,
+  wanted: string,
+  names: string[],
+  remedy = '',
+): AdjustableInputError {
   const listed = names.slice(0, 40).map((name) => `"${name.slice(0, 60)}"`);
   if (names.length > listed.length) listed.push(`and ${names.length - listed.length} more`);
   const message = `${file}:${line}: there is no column "${wanted}". The columns are ${listed.join(', ')}.${remedy}`;
-  return new Misread(message, { file, line });
+  return new AdjustableInputError(message, { file, line });
 }
 
 /** Makes a header's cells into distinct names, spelled as in `needed` or else as in the file before. */
@@ -60,7 +66,7 @@ export function nameColumns(
     if (twin > index) {
       const cause = `columns ${index + 1} and ${twin + 1} are both named "${wanted}"`;
       const remedy = 'Rename one, or give new names in the parameter header, with header-row for the line they replace';
-      throw new Misread(`${place.file}:${place.line}: ${cause}. ${remedy}.`, place);
+      throw new AdjustableInputError(`${place.file}:${place.line}: ${cause}. ${remedy}.`, place);
     }
     names[index] = wanted;
   }

@@ -1,5 +1,5 @@
 import { Decimal, type Row, type Value } from '../model/data.ts';
-import type { Layout } from '../model/run.ts';
+import type { RowLayout } from '../model/run.ts';
 
 /** JSON that loses no digit: a bigint or a `Decimal` is a bare number. Bytes are `{"base64": …}`. */
 export function toJson(value: Value): string {
@@ -29,7 +29,7 @@ const isRecord = (value: Value): value is Record<string, Value> =>
   typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype;
 
 /** The text of each column of a row. */
-export function cells({ key, value }: Row, layout: Layout): string[] {
+export function cells({ key, value }: Row, layout: RowLayout): string[] {
   const parts: readonly Value[] = Array.isArray(key) ? key : [key];
   const record = layout.fields.length > 0 && isRecord(value) ? value : undefined;
   const texts: string[] = [];

@@ -1,7 +1,7 @@
-import { Misread, type Place } from '../model/failure.ts';
+import { AdjustableInputError, type Place } from '../model/failure.ts';
 
 /** A fault of one file that other files of the job may share. A survey finds them all before the job fails. */
-export class FileFault extends Misread {
+export class FileFault extends AdjustableInputError {
   constructor(
     /** The cause alone, starting with the file's name. */
     readonly finding: string,

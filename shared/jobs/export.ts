@@ -1,11 +1,11 @@
 import { BlockCursor } from '../columns/block-cursor.ts';
 import { ByteWriter } from '../columns/bytes.ts';
 import type { CountLines } from '../formats/count-lines.ts';
-import { CsvLines, csvCounts } from '../formats/csv/writer.ts';
+import { CsvWriter, csvCounts } from '../formats/csv/writer.ts';
 import { jsonCounts, writeJsonLine } from '../formats/json/writer.ts';
-import type { Table } from '../model/run.ts';
+import type { ResultTable } from '../model/run.ts';
 import { free } from '../platform/free.ts';
-import { listBlocks, type TableBlock } from '../shuffle/table.ts';
+import { listBlocks, type TableBlock } from '../shuffle/result-table.ts';
 import type { Blobs } from '../store/store.ts';
 
 export interface ExportOptions {
@@ -24,7 +24,7 @@ export interface TextPart {
 }
 
 /** Every row of a result as text: the headings of a CSV, then a part for each block. */
-export async function* exportParts(blobs: Blobs, table: Table, options: ExportOptions): AsyncGenerator<TextPart> {
+export async function* exportParts(blobs: Blobs, table: ResultTable, options: ExportOptions): AsyncGenerator<TextPart> {
   const { format, top = table.rows, bom } = options;
   if (format === 'csv') yield { blockBytes: 0, render: async () => renderHeadings(table, bom) };
   for await (const block of listBlocks(blobs, table)) {
@@ -33,15 +33,15 @@ export async function* exportParts(blobs: Blobs, table: Table, options: ExportOp
   }
 }
 
-function renderHeadings(table: Table, bom = false): Buffer {
+function renderHeadings(table: ResultTable, bom = false): Buffer {
   const out = new ByteWriter();
   if (bom) out.utf8('\ufeff');
-  new CsvLines(out, table).writeHeadings(table.columns);
+  new CsvWriter(out, table).writeHeadings(table.columns);
   return out.written();
 }
 
 async function renderBlock(
-  table: Table,
+  table: ResultTable,
   block: TableBlock,
   format: ExportOptions['format'],
   most: number,
@@ -50,7 +50,7 @@ async function renderBlock(
   const cursor = new BlockCursor(await block.read(room));
   // Spare capacity costs no memory until it is written to, whereas growing would hold two copies.
   const out = new ByteWriter(2 * block.size);
-  const csv = format === 'csv' ? new CsvLines(out, table) : undefined;
+  const csv = format === 'csv' ? new CsvWriter(out, table) : undefined;
   const counts = csv ? (table.keyColumns === 1 && table.fields.length === 0 ? csvCounts : undefined) : jsonCounts;
   writeRows(out, cursor, room.view, most, counts, csv);
   free(room.bytes);
@@ -64,7 +64,7 @@ function writeRows(
   view: DataView,
   most: number,
   counts: CountLines | undefined,
-  csv: CsvLines | undefined,
+  csv: CsvWriter | undefined,
 ): void {
   for (let rows = 0; ; rows++) {
     rows += counts?.write(out, cursor, view, most - rows) ?? 0;

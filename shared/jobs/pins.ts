@@ -13,14 +13,14 @@ export const pins: Collection<Pin> = { name: 'pins' };
 const PIN_MS = 5 * 60_000;
 const RENEW_MS = 60_000;
 
-export interface Hold {
+export interface HeldPin {
   /** Lets go of all but these folders. */
   narrow(folders: Iterable<string>): void;
   release(): Promise<void>;
 }
 
 /** Holds all of a job's folders. Read the ledger afterwards: whatever it then names stays until the release. */
-export async function pin({ records }: Store, job: string): Promise<Hold> {
+export async function pin({ records }: Store, job: string): Promise<HeldPin> {
   const id = `${job}/${freshName()}`;
   let folders: string[] | undefined;
   const write = (): Promise<void> => records.put(pins, id, { folders, expiresAt: Date.now() + PIN_MS });

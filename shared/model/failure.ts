@@ -43,7 +43,7 @@ export class InputError extends Error {
 }
 
 /** Input that the job could use with other parameters. */
-export class Misread extends InputError {}
+export class AdjustableInputError extends InputError {}
 
 /** One record that cannot be used, which `--skip-bad` may pass over. The engine adds the place to the message. */
 export class BadRecord extends Error {}

@@ -2,13 +2,13 @@ import type { Extent } from '../store/extent.ts';
 import type { FileLayout } from './input-options.ts';
 
 /** How far preparing has come, and what it must remember. Small JSON, since it is kept in the ledger. */
-export interface Cursor extends Expansion, StoredEnds {
+export interface InputCursor extends Expansion, StoredEnds {
   /** The batch that comes next, from 1, and the bytes of it that are done. */
   batch: number;
   offset: number;
   /** The file that comes next, from 0, and the place in it if it is partly cut. */
   file: number;
-  partly?: { skipBytes: number; cut: Cut };
+  partly?: { skipBytes: number; cut: SplitPoint };
   /** A faulty file lies ahead. Preparing waits for the rest of the upload, so that the failure can list every such file. */
   awaitsUpload?: boolean;
   /** The column names of the latest CSV file. */
@@ -21,7 +21,7 @@ export interface Cursor extends Expansion, StoredEnds {
 
 export interface Prepared {
   /** Past batch `through` once all is done. */
-  cursor: Cursor;
+  cursor: InputCursor;
   /** Stopped because the next bytes have not arrived, rather than by choice. */
   starved: boolean;
   /** The chunks, in input order. `size` is the sum of their `size`s. Left out when there are none. */
@@ -41,7 +41,7 @@ export interface Expansion {
 }
 
 /** Where the next chunk of a file starts, and what holds there. */
-export interface Cut extends FileLayout {
+export interface SplitPoint extends FileLayout {
   position: number;
   /** 0 for `text`. */
   line: number;
@@ -50,9 +50,9 @@ export interface Cut extends FileLayout {
 }
 
 /** What the end of one file leaves for the file that continues it. */
-export type Carried = Pick<Cut, 'line' | 'csv' | 'isJson'>;
+export type Continuation = Pick<SplitPoint, 'line' | 'csv' | 'isJson'>;
 
-export interface FileEnd extends Carried {
+export interface FileEnd extends Continuation {
   file: string;
 }
 
@@ -68,7 +68,7 @@ export interface StoredEnds {
 export interface PartialState {
   file: string;
   /** How the earlier file that this one continues ended. */
-  carried?: Carried;
+  carried?: Continuation;
   /** The first `HEAD_BYTES`, in base64. */
   head: string;
   /** Set once the file is known to be text. */
@@ -78,13 +78,13 @@ export interface PartialState {
   /** The text that is kept, in UTF-8, is this extent from `start` on. `line` is the number of the line at `start`. */
   text?: { extent: Extent; start: number; line: number };
   /** Where the next record starts, counted from `text.start`. */
-  cut?: Cut;
+  cut?: SplitPoint;
   /** Where the first record started, for as long as later rows could show that to be wrong. */
-  provisional?: Cut;
+  provisional?: SplitPoint;
 }
 
 /** The stored bytes that a cursor refers to, which must be kept for as long as it is. */
-export function extentsOf({ olderEnds = {}, partialFiles = [] }: Cursor): Extent[] {
+export function extentsOf({ olderEnds = {}, partialFiles = [] }: InputCursor): Extent[] {
   const held = partialFiles.flatMap(({ raw, text }) => (text ? [...raw, text.extent] : raw));
   return [...Object.values(olderEnds), ...held];
 }

@@ -21,7 +21,7 @@ export interface InputFile {
 }
 
 /** The bytes of one upload, unchanged: its files laid end to end. */
-export interface Batch {
+export interface InputBatch {
   extents: Extent[];
   /** May list files whose bytes are still to come. */
   files: InputFile[];

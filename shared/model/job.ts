@@ -37,14 +37,14 @@ export interface Job {
 export const jobs: Collection<Job> = { name: 'jobs' };
 
 /** A request's hold on its idempotency key. It is renewed while the request makes its job. */
-export interface Claim {
+export interface IdempotencyRecord {
   job: string;
   /** A digest of what was asked for. */
   asked: string;
   renewedAt: number;
 }
 
-export const requests: Collection<Claim> = { name: 'requests' };
+export const requests: Collection<IdempotencyRecord> = { name: 'requests' };
 
 /** Marks each job that the leader has yet to end. Web writes it before the job's own record. */
 export const unfinished: Collection<{ markedAt: number }> = { name: 'unfinished' };

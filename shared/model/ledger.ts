@@ -1,7 +1,7 @@
 import type { Collection } from '../store/store.ts';
 import type { Failure } from './failure.ts';
-import type { FlowState } from './planner-state.ts';
-import type { FlowTask, TaskOutput } from './task.ts';
+import type { PlannerState } from './planner-state.ts';
+import type { PlannedTask, TaskOutput } from './task.ts';
 import type { Role } from './work.ts';
 
 export interface Attempt {
@@ -10,7 +10,7 @@ export interface Attempt {
   worker: string;
   /** Such as `mapper/2`, for people. It outlasts the worker's own records. */
   workerName?: string;
-  task: FlowTask;
+  task: PlannedTask;
   startedAt: number;
   /** A twin of a straggler. */
   speculative?: boolean;
@@ -40,7 +40,7 @@ export interface Ledger {
   failure?: Failure;
   /** A worker runs an attempt only while it is listed here. */
   attempts: Attempt[];
-  flow: FlowState;
+  flow: PlannerState;
   /** Ready tasks that have no worker, and who may run the first of them. */
   waiting?: { count: number; weight: number; roles: readonly Role[] };
   /** Why ready tasks have no worker, in words. */
@@ -51,7 +51,7 @@ export interface Ledger {
   errors: (Failure & { at: number })[];
   failedTasks: Record<string, number>;
   /** How often each task that is still to be committed has failed, so that a new leader counts on. */
-  strikes?: Record<string, Strikes>;
+  strikes?: Record<string, FailureCounts>;
 }
 
 export const ledgers: Collection<Ledger> = { name: 'ledgers' };
@@ -81,4 +81,4 @@ export const JOBS_FOLDER = 'jobs';
 export const jobFolder = (job: string): string => `${JOBS_FOLDER}/${job}`;
 
 /** How often a task has failed, by kind of failure. */
-export type Strikes = Partial<Record<Failure['kind'], number>>;
+export type FailureCounts = Partial<Record<Failure['kind'], number>>;

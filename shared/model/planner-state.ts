@@ -1,9 +1,9 @@
 import type { Extent } from '../store/extent.ts';
-import type { Cursor } from './input-cursor.ts';
+import type { InputCursor } from './input-cursor.ts';
 import { extentsOf } from './input-cursor.ts';
 import type { Range } from './ranges.ts';
-import type { ColumnNames, Run, Table } from './run.ts';
-import { emptyTally, type Tally } from './tally.ts';
+import type { ColumnNames, ResultTable, Run } from './run.ts';
+import { emptyStats, type TaskStats } from './task-stats.ts';
 
 /** A job's input, as far as the leader knows it. */
 export interface InputState {
@@ -33,11 +33,11 @@ export interface StageState {
   covered: Range[];
   /** For each sink that it writes, its runs in the order of their ranges. */
   lanes: Record<string, Segment[]>;
-  tally: Tally;
+  tally: TaskStats;
   /** Positions that the latest task covered in a millisecond, and the time it then took to write out its tables. */
   rate?: number;
   flushMs?: number;
-  cursor?: Cursor;
+  cursor?: InputCursor;
   /** The input's bytes when preparing last ran out of them. */
   starvedAt?: number;
   /** Those that are not yet covered. */
@@ -66,14 +66,14 @@ interface Round {
 }
 
 /** Everything about a job's tasks that must outlive a leader. */
-export interface FlowState {
+export interface PlannerState {
   input: InputState;
   round?: Round;
   /** Rounds published, and the batches and bytes that the results cover. */
   rounds: number;
   through: number;
   throughBytes: number;
-  results: Record<string, Table>;
+  results: Record<string, ResultTable>;
   /** Each result's headings. Only a blueprint's code knows them, so the job's first task tells them. */
   columns?: Record<string, ColumnNames>;
   stages: StageState[];
@@ -82,10 +82,10 @@ export interface FlowState {
   roomy?: boolean;
 }
 
-export const emptyStage = (): StageState => ({ end: 0, covered: [], lanes: {}, tally: emptyTally(), spans: [] });
+export const emptyStage = (): StageState => ({ end: 0, covered: [], lanes: {}, tally: emptyStats(), spans: [] });
 
 /** A sink's runs, in input order. */
-export const runsOf = (state: FlowState, sink: string): Run[] =>
+export const runsOf = (state: PlannerState, sink: string): Run[] =>
   state.stages.flatMap((stage) => stage.lanes[sink] ?? []).map((segment) => segment.run);
 
 export const bytesOf = (runs: readonly Run[]): number => runs.reduce((sum, run) => sum + run.bytes, 0);
@@ -97,11 +97,11 @@ export const positionsOf = (runs: readonly Run[]): number =>
 /** `jobs/JOB/ATTEMPT_N`, the unit in which blobs are swept. */
 export const folderOf = (name: string): string => name.split('/', 3).join('/');
 
-export const resultFolders = (results: Record<string, Table>): Set<string> =>
+export const resultFolders = (results: Record<string, ResultTable>): Set<string> =>
   new Set(Object.values(results).flatMap((table) => table.runs.map((run) => run.name)));
 
 /** The blob folders that the state can reach. */
-export function keptFolders(state: FlowState): Set<string> {
+export function keptFolders(state: PlannerState): Set<string> {
   const folders = resultFolders(state.results);
   for (const stage of state.stages) {
     for (const { name } of stage.cursor ? extentsOf(stage.cursor) : []) folders.add(folderOf(name));

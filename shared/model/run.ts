@@ -36,14 +36,14 @@ export interface Shape {
 }
 
 /** How a row spreads over columns: the parts of its key, then its value, then the value's fields. */
-export interface Layout {
+export interface RowLayout {
   keyColumns: number;
   valueColumn: boolean;
   fields: string[];
 }
 
 /** A result: runs laid end to end. */
-export interface Table extends Layout {
+export interface ResultTable extends RowLayout {
   runs: Run[];
   rows: number;
   bytes: number;

@@ -1,8 +1,8 @@
 import type { Prepared } from './input-cursor.ts';
-import type { FlowState } from './planner-state.ts';
+import type { PlannerState } from './planner-state.ts';
 import type { Range } from './ranges.ts';
 import type { Run } from './run.ts';
-import type { Tally } from './tally.ts';
+import type { TaskStats } from './task-stats.ts';
 import type { Task } from './work.ts';
 
 /** What to do. A task finds the rest, such as its spans or runs, in the `FlowState` beside it in the ledger. */
@@ -16,7 +16,7 @@ export type TaskSpec =
   /** Does a whole round. */
   | { kind: 'fused' };
 
-export interface FlowTask extends Task {
+export interface PlannedTask extends Task {
   step: string;
   spec: TaskSpec;
 }
@@ -34,12 +34,12 @@ export interface RangeOutput {
   to: number;
   /** By sink. */
   runs: Record<string, Run[]>;
-  tally: Tally;
+  tally: TaskStats;
   spills: number;
   /** The time it worked, not counting waits for input, and then the time it took to write out its tables. */
   busyMs: number;
   flushMs: number;
 }
 
-export type TaskOutput = Pick<FlowState, 'columns'> &
-  (PrepareOutput | RangeOutput | { kind: 'merge'; run: Run } | { kind: 'fused'; state: FlowState });
+export type TaskOutput = Pick<PlannerState, 'columns'> &
+  (PrepareOutput | RangeOutput | { kind: 'merge'; run: Run } | { kind: 'fused'; state: PlannerState });

@@ -22,7 +22,7 @@ export interface Task {
 }
 
 /** What a job may assume about the cluster when it cuts its tasks. */
-export interface Outlook {
+export interface ClusterView {
   /** Milliseconds since 1970. */
   now: number;
   /** The capacity of each online worker for this job. */
@@ -36,9 +36,9 @@ export interface Outlook {
  */
 export interface Work<T extends Task = Task, Output = unknown> {
   /** Tasks that could start now, most urgent first. Lazy; starting the task just yielded is allowed. */
-  ready(outlook: Outlook): Iterable<T>;
+  ready(cluster: ClusterView): Iterable<T>;
   /** The totals of what `ready` would yield. */
-  waiting(outlook: Outlook): { count: number; weight: number };
+  waiting(cluster: ClusterView): { count: number; weight: number };
   /** Also tells a rebuilt `Work` of an attempt that its ledger lists. */
   start(task: T): void;
   /** The task's work is ready again. */

@@ -2,20 +2,20 @@ import assert from 'node:assert';
 import type { Row } from '../model/data.ts';
 import { type Descriptor, hasSource, type ParamValues } from '../model/descriptor.ts';
 import { JobFailed } from '../model/failure.ts';
-import type { Batch, InputFile, InputLimits } from '../model/input.ts';
+import type { InputBatch, InputFile, InputLimits } from '../model/input.ts';
 import type { JobSpec } from '../model/job.ts';
+import { Liveness } from '../model/liveness.ts';
 import { folderOf, keptFolders } from '../model/planner-state.ts';
-import type { Run, Table } from '../model/run.ts';
-import type { FlowTask } from '../model/task.ts';
-import { Vitals } from '../model/vitals.ts';
-import { type Assignment, BLOCK_BYTES } from '../operators/assignment.ts';
+import type { ResultTable, Run } from '../model/run.ts';
+import type { PlannedTask } from '../model/task.ts';
 import type { Step } from '../operators/step.ts';
+import { BLOCK_BYTES, type TaskContext } from '../operators/task-context.ts';
 import { seededRandom } from '../platform/random.ts';
 import { readSettings } from '../platform/settings.ts';
+import { rowsOf } from '../shuffle/result-table.ts';
 import { readBlocks } from '../shuffle/run.ts';
-import { rowsOf } from '../shuffle/table.ts';
 import { MemoryIo, readWhole, writeWhole } from '../store/blob-io.ts';
-import { Flow } from './flow.ts';
+import { JobPlanner } from './job-planner.ts';
 import { type Progress, progressOf } from './progress.ts';
 import { runTask } from './tasks/run-task.ts';
 import { HEAVY_WEIGHT } from './weights.ts';
@@ -36,13 +36,13 @@ export interface InProcessJob {
   limits?: InputLimits;
   /** Varies all that the answer must not depend on: workers, the order of tasks, early hand-ins, spills and blocks. */
   seed?: number;
-  pendingWork?: Assignment['pendingWork'];
-  userStack?: Assignment['userStack'];
+  pendingWork?: TaskContext['pendingWork'];
+  userStack?: TaskContext['userStack'];
 }
 
 export interface InProcessRun {
   results: Record<string, Row[]>;
-  tables: Record<string, Table>;
+  tables: Record<string, ResultTable>;
   progress: Progress;
   io: MemoryIo;
 }
@@ -52,19 +52,19 @@ export async function runInProcess(request: InProcessJob): Promise<InProcessRun>
   const io = new MemoryIo();
   const batches = request.batches.map((files, index) => storeBatch(io, files, index));
   const job = specOf(request, io);
-  const flow = new Flow(job);
+  const flow = new JobPlanner(job);
   const choose = chooser(request.seed);
   const workers = Array.from({ length: choose([3, 1, 2, 5, 12]) }, () => HEAVY_WEIGHT);
-  const live: FlowTask[] = [];
+  const live: PlannedTask[] = [];
   let folders = 0;
   let now = 0;
 
-  const assign = (): Assignment => ({
+  const assign = (): TaskContext => ({
     job,
     steps: request.steps,
     state: structuredClone(flow.state),
     io,
-    vitals: new Vitals(),
+    liveness: new Liveness(),
     memoryBytes: choose([32 << 20, 100, 2000]),
     blockBytes: choose([BLOCK_BYTES, 1, 100]),
     newFolder: () => `jobs/memory/attempt_${folders++}`,
@@ -108,7 +108,7 @@ export async function runInProcess(request: InProcessJob): Promise<InProcessRun>
   const tables = flow.state.results;
   const blocksIn = (run: Run): Buffer[] =>
     run.inline ? [Buffer.from(run.inline, 'base64')] : readBlocks(io, run).map((block) => readWhole(io, block));
-  const read = (table: Table): Row[] => table.runs.flatMap(blocksIn).flatMap(rowsOf);
+  const read = (table: ResultTable): Row[] => table.runs.flatMap(blocksIn).flatMap(rowsOf);
   const results = Object.fromEntries(Object.entries(tables).map(([name, table]) => [name, read(table)]));
   return { results, tables, progress: progressOf(job, flow.state), io };
 }
@@ -132,7 +132,7 @@ function specOf(
   };
 }
 
-function storeBatch(io: MemoryIo, files: readonly MemoryFile[], index: number): Batch {
+function storeBatch(io: MemoryIo, files: readonly MemoryFile[], index: number): InputBatch {
   let size = 0;
   const listed = files.map(({ bytes, ...file }) => {
     size += bytes.length;

@@ -4,7 +4,7 @@ import { covers, type Range } from '../model/ranges.ts';
 const SMALL_MERGE_RUNS = 8;
 const SMALL_MERGE_BYTES = 16 << 20;
 
-export interface Lane {
+export interface MergeCandidates {
   segments: readonly Segment[];
   covered: readonly Range[];
   /** The runs that live merges are reading. */
@@ -14,7 +14,7 @@ export interface Lane {
 const bytesIn = (window: readonly Segment[]): number => window.reduce((sum, { run }) => sum + run.bytes, 0);
 
 /** Each stretch of `width` runs that may be joined: nothing can still come between them, and none is being merged. */
-function windows({ segments, covered, busy }: Lane, width: number): Segment[][] {
+function windows({ segments, covered, busy }: MergeCandidates, width: number): Segment[][] {
   return Array.from({ length: Math.max(0, segments.length - width + 1) }, (_, start) =>
     segments.slice(start, start + width),
   )
@@ -23,7 +23,7 @@ function windows({ segments, covered, busy }: Lane, width: number): Segment[][] 
 }
 
 /** Small runs of similar size, which are cheap to join. This keeps a stream's state from growing with its batches. */
-export function smallMerge(lane: Lane): Segment[] | undefined {
+export function smallMerge(lane: MergeCandidates): Segment[] | undefined {
   return windows(lane, SMALL_MERGE_RUNS).find((window) => {
     const bytes = bytesIn(window);
     return bytes <= SMALL_MERGE_BYTES && window.every(({ run }) => run.bytes <= bytes / 2);
@@ -31,7 +31,7 @@ export function smallMerge(lane: Lane): Segment[] | undefined {
 }
 
 /** The `width` neighbours that are cheapest to join. */
-export function cheapestMerge(lane: Lane, width: number): Segment[] | undefined {
+export function cheapestMerge(lane: MergeCandidates, width: number): Segment[] | undefined {
   if (width < 2) return undefined;
   return windows(lane, width).sort((a, b) => bytesIn(a) - bytesIn(b))[0];
 }

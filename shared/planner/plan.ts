@@ -1,8 +1,8 @@
 import type { Descriptor, Port } from '../model/descriptor.ts';
 import { firstOutlet, topicsFrom, topicsInto } from '../model/descriptor.ts';
-import { emptyStage, type FlowState, type Sink, sinkName } from '../model/planner-state.ts';
+import { emptyStage, type PlannerState, type Sink, sinkName } from '../model/planner-state.ts';
 
-export type Source =
+export type StageInput =
   { kind: 'input'; topic: string; port: Port } | { kind: 'ticks'; step: string } | { kind: 'sink'; sink: string };
 
 /** One pass over a source. Records flow in memory through map-only steps until they reach sinks. */
@@ -10,7 +10,7 @@ export interface Stage {
   label: string;
   /** The step to blame for a failure that names none. */
   step: string;
-  source: Source;
+  source: StageInput;
   /** The steps whose `map` or `generate` runs here, each before those it feeds. */
   steps: string[];
   /** The sinks it writes, and those that must be complete before it starts. */
@@ -50,11 +50,11 @@ export const nameOf = (sink: Sink): string => sinkName(sink.kind, 'step' in sink
 
 /** Cuts a verified blueprint into stages. The same descriptor always gives the same plan. */
 export function planOf(descriptor: Descriptor): Plan {
-  const planner = new Planner(descriptor);
+  const planner = new StageBuilder(descriptor);
   return { stages: planner.stages(), sinks: planner.sinks };
 }
 
-class Planner {
+class StageBuilder {
   readonly sinks = new Map<string, Sink>();
   private readonly found: Stage[] = [];
 
@@ -83,7 +83,7 @@ class Planner {
     return [...ordered];
   }
 
-  private addStage(verb: string, step: string, source: Source): Stage {
+  private addStage(verb: string, step: string, source: StageInput): Stage {
     const twins = this.found.filter((stage) => stage.step === step && stage.label.startsWith(`${verb} `)).length;
     const stage: Stage = {
       label: `${verb} ${step}${twins > 0 ? ` (${twins + 1})` : ''}`,
@@ -99,7 +99,7 @@ class Planner {
   }
 
   private read(name: string, sink: Sink): void {
-    const source: Source = { kind: 'sink', sink: name };
+    const source: StageInput = { kind: 'sink', sink: name };
     if (sink.kind === 'shuffle') {
       const stage = this.addStage('reduce', sink.step, source);
       this.enter(stage, sink.step);
@@ -148,7 +148,7 @@ class Planner {
   }
 }
 
-export const emptyState = (plan: Plan): FlowState => ({
+export const emptyState = (plan: Plan): PlannerState => ({
   input: { batches: 0, bytes: 0, closed: false },
   rounds: 0,
   through: 0,

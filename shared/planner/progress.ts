@@ -1,9 +1,9 @@
 import type { Key } from '../model/data.ts';
 import type { Place } from '../model/failure.ts';
 import type { JobSpec } from '../model/job.ts';
-import { type FlowState, sinkName } from '../model/planner-state.ts';
+import { type PlannerState, sinkName } from '../model/planner-state.ts';
 import { lengthOf } from '../model/ranges.ts';
-import { addTallies, countName, countOf, type Tally } from '../model/tally.ts';
+import { countName, countOf, mergeStats, type TaskStats } from '../model/task-stats.ts';
 import { emptyState, type Plan, planOf } from './plan.ts';
 import { Rounds } from './rounds.ts';
 
@@ -48,11 +48,11 @@ export interface Progress {
 const INPUT_SHARE = 0.85;
 
 /** Without `state`, the progress of a job that has not started. */
-export function progressOf(job: JobSpec, given?: FlowState): Progress {
+export function progressOf(job: JobSpec, given?: PlannerState): Progress {
   const plan = planOf(job.descriptor);
   const state = given ?? emptyState(plan);
   const rounds = new Rounds(job, plan, state);
-  const tally = addTallies(state.stages.map((stage) => stage.tally));
+  const tally = mergeStats(state.stages.map((stage) => stage.tally));
   const stages = plan.stages.map(({ label }, stage): StageProgress => {
     if (!state.round) return { label, state: state.rounds > 0 ? 'done' : 'waiting', fraction: Math.sign(state.rounds) };
     if (rounds.isDone(stage)) return { label, state: 'done', fraction: 1 };
@@ -103,7 +103,7 @@ function overallFraction(plan: Plan, stages: readonly StageProgress[]): number |
   return Number.isNaN(mean(true)) ? mean(false) : mean(true) + (mean(false) - mean(true)) * INPUT_SHARE;
 }
 
-function stepProgress(tally: Tally, step: string): StepProgress {
+function stepProgress(tally: TaskStats, step: string): StepProgress {
   const prefix = countName('counter', `${step}:`);
   const counters = tally.counts.flatMap(([name, count]) =>
     name.startsWith(prefix) ? [[name.slice(prefix.length), count]] : [],

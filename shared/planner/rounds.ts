@@ -1,7 +1,14 @@
 import type { JobSpec } from '../model/job.ts';
-import { bytesOf, emptyStage, type FlowState, positionsOf, runsOf, type StageState } from '../model/planner-state.ts';
+import {
+  bytesOf,
+  emptyStage,
+  type PlannerState,
+  positionsOf,
+  runsOf,
+  type StageState,
+} from '../model/planner-state.ts';
 import { lengthOf } from '../model/ranges.ts';
-import { tableOf } from '../shuffle/table.ts';
+import { resultTableOf } from '../shuffle/result-table.ts';
 import type { Plan } from './plan.ts';
 
 const FUSED_INPUT_BYTES = 2 << 20;
@@ -15,7 +22,7 @@ export class Rounds {
   constructor(
     private readonly job: JobSpec,
     private readonly plan: Plan,
-    private readonly state: FlowState,
+    private readonly state: PlannerState,
   ) {}
 
   /** Whether the stage has all the positions that it will have in this round. */
@@ -108,7 +115,9 @@ export class Rounds {
   publish(): void {
     const { state } = this;
     const results = [...this.plan.sinks].flatMap(([name, sink]) =>
-      sink.kind === 'result' ? [[sink.topic, tableOf(runsOf(state, name), state.columns?.[sink.topic])] as const] : [],
+      sink.kind === 'result'
+        ? [[sink.topic, resultTableOf(runsOf(state, name), state.columns?.[sink.topic])] as const]
+        : [],
     );
     state.results = Object.fromEntries(results);
     state.through = state.round?.through ?? state.through;

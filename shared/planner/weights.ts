@@ -1,6 +1,6 @@
-import type { FlowState } from '../model/planner-state.ts';
+import type { PlannerState } from '../model/planner-state.ts';
 import type { TaskSpec } from '../model/task.ts';
-import type { Outlook, Role } from '../model/work.ts';
+import type { ClusterView, Role } from '../model/work.ts';
 import type { Plan } from './plan.ts';
 
 export const HEAVY_WEIGHT = 96 << 20;
@@ -16,8 +16,8 @@ const ANY_WORKER: readonly Role[] = ['reducer', 'mapper'];
 export class Weights {
   constructor(
     private readonly plan: Plan,
-    private readonly state: FlowState,
-    private readonly outlook: Outlook,
+    private readonly state: PlannerState,
+    private readonly cluster: ClusterView,
     readonly cores: number | undefined,
   ) {}
 
@@ -50,6 +50,6 @@ export class Weights {
   }
 
   private capacities(roles: readonly Role[]): number[] {
-    return roles.flatMap((role) => this.outlook.capacities[role]);
+    return roles.flatMap((role) => this.cluster.capacities[role]);
   }
 }

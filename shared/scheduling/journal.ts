@@ -1,5 +1,5 @@
 import type { Failure } from '../model/failure.ts';
-import type { EndedAttempt, Strikes } from '../model/ledger.ts';
+import type { EndedAttempt, FailureCounts } from '../model/ledger.ts';
 import type { Task } from '../model/work.ts';
 import type { Attempt, Schedule } from './running.ts';
 
@@ -14,7 +14,7 @@ export class Journal {
   readonly #timelineLength: number;
   readonly #timeline: EndedAttempt[];
   readonly #failedTasks: Map<string, number>;
-  readonly #strikes: Map<string, Strikes>;
+  readonly #strikes: Map<string, FailureCounts>;
   #errors: Past['errors'];
 
   constructor(timelineLength: number, past: Past | undefined) {
@@ -35,7 +35,7 @@ export class Journal {
   }
 
   /** Returns the task's strikes, this one included. */
-  strike(task: Task, failure: Failure, at: number): Strikes {
+  strike(task: Task, failure: Failure, at: number): FailureCounts {
     const earlier = this.#strikes.get(task.id);
     const strikes = { ...earlier, [failure.kind]: (earlier?.[failure.kind] ?? 0) + 1 };
     this.#strikes.delete(task.id);

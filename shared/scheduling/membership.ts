@@ -4,14 +4,14 @@ import type { Clock } from './clock.ts';
 import { hasLeft } from './worker-state.ts';
 
 /** What the scheduler reads of a heartbeat. */
-export type Beat = Pick<
+export type HeartbeatEvent = Pick<
   Heartbeat,
   'role' | 'name' | 'beat' | 'intervalMs' | 'capacity' | 'blueprintCapacities' | 'phase'
 >;
 
 export interface Member extends WorkerHistory {
   /** Left out for a worker known only from an earlier leader's roster. */
-  latest?: Beat;
+  latest?: HeartbeatEvent;
   /** Roll calls since `latest` that found nothing newer, as the time that they covered. */
   silentMs: number;
   /** There is other evidence of its death, so a short silence confirms it. */
@@ -68,7 +68,7 @@ export class Membership {
   }
 
   /** Takes in one heartbeat. Returns whether it showed the worker alive. */
-  hear(id: string, beat: Beat, clock: Clock): boolean {
+  hear(id: string, beat: HeartbeatEvent, clock: Clock): boolean {
     const known = this.#members.get(id);
     const member = known ?? this.#admit(id, beat, clock);
     const earlier = member.latest;
@@ -88,7 +88,7 @@ export class Membership {
   }
 
   /** Takes in every heartbeat record that there is. */
-  rollCall(beats: ReadonlyMap<string, Beat>, clock: Clock): void {
+  rollCall(beats: ReadonlyMap<string, HeartbeatEvent>, clock: Clock): void {
     // A longer gap is the leader's own pause or outage, and says nothing about the workers.
     const coveredMs = Math.min(clock.steadyMs - (this.#lastRollCallMs ?? clock.steadyMs), this.#rollCallMs);
     this.#lastRollCallMs = clock.steadyMs;
@@ -101,7 +101,7 @@ export class Membership {
     for (const [id, beat] of beats) if (!this.#members.has(id)) this.hear(id, beat, clock);
   }
 
-  #admit(id: string, { name, role }: Beat, clock: Clock): Member {
+  #admit(id: string, { name, role }: HeartbeatEvent, clock: Clock): Member {
     for (const other of this.#members.values()) {
       if (other.name === name) other.suspicion = 'another instance started in its place';
     }

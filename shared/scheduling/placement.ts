@@ -1,7 +1,7 @@
 import type { Role, Task } from '../model/work.ts';
 import type { Pool } from './pool.ts';
 import type { ScheduledJob } from './scheduled-job.ts';
-import type { Seat } from './seat.ts';
+import type { WorkerLoad } from './worker-load.ts';
 
 /** How many tasks that do not fit are passed over in search of one that does. A job's first plan has no limit. */
 const LOOK_AHEAD = 64;
@@ -55,7 +55,7 @@ function hasWantedRoom({ spec, blocked, reserved }: ScheduledJob, pool: Pool): b
 
 function newTurn(job: ScheduledJob): Turn {
   return {
-    tasks: job.spec.work.ready(job.outlook)[Symbol.iterator](),
+    tasks: job.spec.work.ready(job.cluster)[Symbol.iterator](),
     lookAhead: job.servedAtMs === undefined && !job.blocked ? Number.POSITIVE_INFINITY : LOOK_AHEAD,
     wanted: { mapper: Number.POSITIVE_INFINITY, reducer: Number.POSITIVE_INFINITY },
   };
@@ -83,7 +83,7 @@ function startNext(job: ScheduledJob, turn: Turn, pool: Pool): boolean {
   return false;
 }
 
-function claimReserved(job: ScheduledJob, task: Task): Seat | undefined {
+function claimReserved(job: ScheduledJob, task: Task): WorkerLoad | undefined {
   const seat = job.reserved;
   if (seat?.reservation?.job !== job.spec.id || task.id !== job.blocked?.task.id) return undefined;
   if (seat.position === undefined || seat.free(job.spec.blueprint) < task.weight) return undefined;

@@ -1,13 +1,13 @@
 import type { Balancer } from '../model/job.ts';
-import type { Outlook, Role, Task } from '../model/work.ts';
+import type { ClusterView, Role, Task } from '../model/work.ts';
 import { roomUnderLimit, SCORES } from './balancers.ts';
 import type { Member } from './membership.ts';
 import { Ranking } from './ranking.ts';
 import type { Running } from './running.ts';
-import { type Reservation, Seat } from './seat.ts';
+import { type Reservation, WorkerLoad } from './worker-load.ts';
 
 /** How a job wants its workers chosen. */
-export interface Taste {
+export interface PlacementPolicy {
   blueprint: string;
   balancer: Balancer;
 }
@@ -18,7 +18,7 @@ interface View {
   /** Left out when no worker has a capacity for the blueprint, so that all such jobs share the view. */
   blueprint: string | undefined;
   /** For each role, highest first. */
-  capacities: Outlook['capacities'];
+  capacities: ClusterView['capacities'];
   rankings: Record<Role, Ranking>;
 }
 
@@ -28,18 +28,18 @@ const byName = new Intl.Collator('en', { numeric: true }).compare;
 
 /** The workers and their loads. Choosing one or changing a load takes time logarithmic in their number. */
 export class Pool {
-  readonly #seats = new Map<string, Seat>();
+  readonly #seats = new Map<string, WorkerLoad>();
   readonly #views = new Map<string, View>();
-  #viewOfTaste = new WeakMap<Taste, View>();
-  #online: Record<Role, Seat[]> = { mapper: [], reducer: [] };
+  #viewOfTaste = new WeakMap<PlacementPolicy, View>();
+  #online: Record<Role, WorkerLoad[]> = { mapper: [], reducer: [] };
   #limitedBlueprints = new Set<string>();
 
-  seat(worker: string): Seat | undefined {
+  seat(worker: string): WorkerLoad | undefined {
     return this.#seats.get(worker);
   }
 
   /** In seat order, which is by name. It is stable, so small jobs keep meeting a warm thread. */
-  online(role: Role): readonly Seat[] {
+  online(role: Role): readonly WorkerLoad[] {
     return this.#online[role];
   }
 
@@ -47,7 +47,7 @@ export class Pool {
   reseat(present: readonly Member[], left: readonly Member[], nowMs: number): void {
     for (const member of left) this.#seats.delete(member.id);
     for (const member of present) {
-      const seat = this.#seats.get(member.id) ?? new Seat(member);
+      const seat = this.#seats.get(member.id) ?? new WorkerLoad(member);
       this.#seats.set(member.id, seat);
       seat.onlineSinceMs = nowMs;
       seat.position = undefined;
@@ -64,18 +64,18 @@ export class Pool {
     this.#dropViews();
   }
 
-  capacities(taste: Taste): Outlook['capacities'] {
+  capacities(taste: PlacementPolicy): ClusterView['capacities'] {
     return this.#view(taste).capacities;
   }
 
   /** The heaviest task of the job that each role could take now. */
-  mostRoom(taste: Taste): Record<Role, number> {
+  mostRoom(taste: PlacementPolicy): Record<Role, number> {
     const { mapper, reducer } = this.#view(taste).rankings;
     return { mapper: mapper.mostRoom, reducer: reducer.mostRoom };
   }
 
   /** Where the job's balancer puts the task, if it fits anywhere now. */
-  choose(taste: Taste, task: Task): Seat | undefined {
+  choose(taste: PlacementPolicy, task: Task): WorkerLoad | undefined {
     const { rankings } = this.#view(taste);
     for (const role of task.roles) {
       const position = rankings[role].best(task.weight);
@@ -85,12 +85,12 @@ export class Pool {
   }
 
   /** A worker that holds nothing and could run the task. */
-  idle(blueprint: string, task: Task): Seat | undefined {
+  idle(blueprint: string, task: Task): WorkerLoad | undefined {
     const taste = { blueprint, balancer: BY_COUNT };
     return task.roles.map((role) => this.choose(taste, { ...task, roles: [role] })).find((seat) => seat?.count === 0);
   }
 
-  add(seat: Seat, running: Running): void {
+  add(seat: WorkerLoad, running: Running): void {
     seat.add(running);
     this.#rank(seat);
   }
@@ -102,16 +102,16 @@ export class Pool {
     this.#rank(seat);
   }
 
-  reserve(seat: Seat, reservation: Reservation | undefined): void {
+  reserve(seat: WorkerLoad, reservation: Reservation | undefined): void {
     seat.reservation = reservation;
     this.#rank(seat);
   }
 
-  #rank(seat: Seat): void {
+  #rank(seat: WorkerLoad): void {
     for (const view of this.#views.values()) rank(view, seat);
   }
 
-  #view(taste: Taste): View {
+  #view(taste: PlacementPolicy): View {
     const known = this.#viewOfTaste.get(taste);
     if (known) return known;
     const { balancer } = taste;
@@ -125,7 +125,7 @@ export class Pool {
   #addView(key: string, balancer: Balancer, blueprint: string | undefined): View {
     if (this.#views.size >= MAX_VIEWS) this.#dropViews();
     const { mapper, reducer } = this.#online;
-    const capacities = (seats: Seat[]): number[] =>
+    const capacities = (seats: WorkerLoad[]): number[] =>
       seats
         .map((seat) => seat.capacityFor(blueprint))
         .filter((capacity) => capacity > 0)
@@ -147,7 +147,7 @@ export class Pool {
   }
 }
 
-function rank({ balancer, blueprint, rankings }: View, seat: Seat): void {
+function rank({ balancer, blueprint, rankings }: View, seat: WorkerLoad): void {
   if (seat.position === undefined || seat.capacityFor(blueprint) === 0) return;
   const room = Math.min(seat.room(blueprint), roomUnderLimit(balancer, seat));
   // A full worker scores worst, so that searches pass it by.

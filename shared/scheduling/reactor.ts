@@ -2,11 +2,11 @@ import type { Failure } from '../model/failure.ts';
 import type { WorkerHistory } from '../model/leader.ts';
 import type { Task } from '../model/work.ts';
 import type { Clock } from './clock.ts';
-import { type Beat, Membership } from './membership.ts';
+import { type HeartbeatEvent, Membership } from './membership.ts';
 import { place } from './placement.ts';
 import { Pool } from './pool.ts';
 import type { Schedule } from './running.ts';
-import { type Outcome, ScheduledJob, type SchedulingSpec, type Surroundings } from './scheduled-job.ts';
+import { type Outcome, ScheduledJob, type SchedulerContext, type SchedulingSpec } from './scheduled-job.ts';
 import { relieveStarving } from './starvation.ts';
 import { helpStragglers } from './stragglers.ts';
 import { waitingFor } from './waiting.ts';
@@ -14,8 +14,8 @@ import { hasLeft } from './worker-state.ts';
 
 export type ReactorEvent<T extends Task, O> =
   /** Every heartbeat record. One must come before the first job is opened, and then one every `rollCallMs`. */
-  | { type: 'roll-call'; beats: ReadonlyMap<string, Beat> }
-  | { type: 'heartbeat'; worker: string; beat: Beat }
+  | { type: 'roll-call'; beats: ReadonlyMap<string, HeartbeatEvent> }
+  | { type: 'heartbeat'; worker: string; beat: HeartbeatEvent }
   /** Takes a job on, with what its ledger says if it has one. */
   | { type: 'open'; spec: SchedulingSpec<T, O>; past?: Schedule<T> }
   /** The job's `Work` was told of a change in its input. */
@@ -53,7 +53,7 @@ export class Reactor<T extends Task, O> {
   readonly #blocked = new Set<ScheduledJob<T, O>>();
   /** The jobs that may have attempts on workers that have left. */
   readonly #bereaved = new Set<ScheduledJob<T, O>>();
-  readonly #around: Surroundings & { clock: Clock };
+  readonly #around: SchedulerContext & { clock: Clock };
   #saves = new Map<string, Set<string>>();
   #rosterChanged = false;
   #reviewAtMs = 0;

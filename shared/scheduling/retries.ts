@@ -1,5 +1,5 @@
 import type { Failure } from '../model/failure.ts';
-import type { Strikes } from '../model/ledger.ts';
+import type { FailureCounts } from '../model/ledger.ts';
 import type { Task } from '../model/work.ts';
 
 const MAX_HANGS = 2;
@@ -11,7 +11,12 @@ const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 10_000;
 
 /** The failure that ends the job, if the task has used up its attempts. `strikes` includes `failure`. */
-export function verdict(task: Task, failure: Failure, strikes: Strikes, maxAttempts: number): Failure | undefined {
+export function verdict(
+  task: Task,
+  failure: Failure,
+  strikes: FailureCounts,
+  maxAttempts: number,
+): Failure | undefined {
   const { code = 0, hang = 0, memory = 0, lost = 0, full = 0 } = strikes;
   switch (failure.kind) {
     case 'input':
@@ -37,7 +42,7 @@ export function verdict(task: Task, failure: Failure, strikes: Strikes, maxAttem
 }
 
 /** How long the job starts nothing after this failure. Only trouble with the store is worth waiting out. */
-export function pauseMs({ kind }: Failure, strikes: Strikes): number {
+export function pauseMs({ kind }: Failure, strikes: FailureCounts): number {
   if (kind !== 'store' && kind !== 'full') return 0;
   return Math.min(FIRST_PAUSE_MS * 2 ** ((strikes[kind] ?? 1) - 1), LONGEST_PAUSE_MS);
 }

@@ -1,13 +1,13 @@
 import type { Failure } from '../model/failure.ts';
 import type { EndedAttempt } from '../model/ledger.ts';
-import type { Outlook, Role, Task, Work } from '../model/work.ts';
+import type { ClusterView, Role, Task, Work } from '../model/work.ts';
 import type { Clock } from './clock.ts';
 import { Journal } from './journal.ts';
-import { Pace } from './pace.ts';
-import type { Pool, Taste } from './pool.ts';
+import type { PlacementPolicy, Pool } from './pool.ts';
 import { pauseMs, verdict } from './retries.ts';
 import type { Attempt, Running, Schedule } from './running.ts';
-import type { Seat } from './seat.ts';
+import { TaskRates } from './task-rates.ts';
+import type { WorkerLoad } from './worker-load.ts';
 
 /** How an attempt ended. With neither field, the worker handed it back untried. */
 export interface Outcome<O> {
@@ -15,7 +15,7 @@ export interface Outcome<O> {
   failure?: Failure;
 }
 
-export interface SchedulingSpec<T extends Task, O> extends Taste {
+export interface SchedulingSpec<T extends Task, O> extends PlacementPolicy {
   id: string;
   work: Work<T, O>;
   /** How many ended attempts its ledger keeps. */
@@ -27,7 +27,7 @@ export interface SchedulingSpec<T extends Task, O> extends Taste {
 }
 
 /** What the jobs of one reactor share. */
-export interface Surroundings {
+export interface SchedulerContext {
   readonly pool: Pool;
   readonly clock: Clock;
   readonly maxAttempts: number;
@@ -39,13 +39,13 @@ export interface Surroundings {
 /** One job's attempts, from start to commit. It holds `Work` to one start and one ending for each task. */
 export class ScheduledJob<T extends Task = Task, O = unknown> {
   readonly running = new Map<string, Running<T>>();
-  readonly pace = new Pace();
+  readonly pace = new TaskRates();
   placedWeight = 0;
   /** Its most urgent task that found no room, since when, and the least room in each role that it has a use for. */
   blocked: { task: T; sinceMs: number; wanted: Record<Role, number> } | undefined;
   waitingFor: string | undefined;
   /** The worker that it last reserved. Another job may have taken the reservation over. */
-  reserved: Seat | undefined;
+  reserved: WorkerLoad | undefined;
   /** When it last started an attempt, if it has. */
   servedAtMs: number | undefined;
   pausedUntilMs = 0;
@@ -57,12 +57,12 @@ export class ScheduledJob<T extends Task = Task, O = unknown> {
   shared: { attempts: number; patience: number } | undefined;
   #ending: Pick<Schedule, 'state' | 'endedAt' | 'failure'> = { state: 'running' };
   readonly #journal: Journal;
-  readonly #around: Surroundings;
+  readonly #around: SchedulerContext;
 
   constructor(
     readonly spec: SchedulingSpec<T, O>,
     past: Schedule<T> | undefined,
-    around: Surroundings,
+    around: SchedulerContext,
   ) {
     this.#around = around;
     this.#journal = new Journal(spec.timelineLength, past);
@@ -78,17 +78,17 @@ export class ScheduledJob<T extends Task = Task, O = unknown> {
     return this.#ending.state !== 'running';
   }
 
-  get outlook(): Outlook {
+  get cluster(): ClusterView {
     return { now: this.#around.clock.wallMs, capacities: this.#around.pool.capacities(this.spec) };
   }
 
-  start(task: T, seat: Seat): void {
+  start(task: T, seat: WorkerLoad): void {
     this.spec.work.start(task);
     this.#hold(this.#newAttempt(task, seat), undefined, false);
     this.servedAtMs = this.#around.clock.steadyMs;
   }
 
-  startTwin(original: Running<T>, seat: Seat): void {
+  startTwin(original: Running<T>, seat: WorkerLoad): void {
     this.#hold({ ...this.#newAttempt(original.attempt.task, seat), speculative: true }, original, false);
   }
 
@@ -132,13 +132,13 @@ export class ScheduledJob<T extends Task = Task, O = unknown> {
     return {
       ...this.#ending,
       attempts: [...this.running.values()].map(({ attempt }) => attempt),
-      waiting: roles && { ...this.spec.work.waiting(this.outlook), roles },
+      waiting: roles && { ...this.spec.work.waiting(this.cluster), roles },
       waitingFor: this.waitingFor,
       ...this.#journal.snapshot(),
     };
   }
 
-  #newAttempt(task: T, seat: Seat): Attempt<T> {
+  #newAttempt(task: T, seat: WorkerLoad): Attempt<T> {
     const { id: worker, name: workerName } = seat.member;
     return { id: this.#around.nextAttemptId(), worker, workerName, task, startedAt: this.#around.clock.wallMs };
   }

@@ -3,8 +3,8 @@ import { byNeed } from './placement.ts';
 import type { Pool } from './pool.ts';
 import type { Running } from './running.ts';
 import type { ScheduledJob } from './scheduled-job.ts';
-import type { Seat } from './seat.ts';
 import { remainingMs } from './stragglers.ts';
+import type { WorkerLoad } from './worker-load.ts';
 
 const STARVING_AFTER_MS = 200;
 /** A yield costs a table flush, so an attempt with less than this left is waited for. */
@@ -34,13 +34,13 @@ export function relieveStarving(jobs: Jobs, pool: Pool, nowMs: number): void {
   }
 }
 
-function mayReserve(job: ScheduledJob, task: Task, seat: Seat, jobs: Jobs): boolean {
+function mayReserve(job: ScheduledJob, task: Task, seat: WorkerLoad, jobs: Jobs): boolean {
   const holder = seat.reservation && jobs.get(seat.reservation.job);
   const outranked = holder && holder !== job && holder.placedWeight <= job.placedWeight;
   return !outranked && seat.capacityFor(job.spec.blueprint) >= task.weight;
 }
 
-function roomiest(seats: Seat[], blueprint: string): Seat | undefined {
+function roomiest(seats: WorkerLoad[], blueprint: string): WorkerLoad | undefined {
   return seats.reduce((best, seat) => (seat.free(blueprint) > best.free(blueprint) ? seat : best), seats[0]);
 }
 
@@ -48,10 +48,10 @@ function roomiest(seats: Seat[], blueprint: string): Seat | undefined {
 function findGiver(
   job: ScheduledJob,
   task: Task,
-  seats: Seat[],
+  seats: WorkerLoad[],
   jobs: Jobs,
   nowMs: number,
-): { seat: Seat; attempts: Running[] } | undefined {
+): { seat: WorkerLoad; attempts: Running[] } | undefined {
   for (const seat of seats) {
     const attempts: Running[] = [];
     let free = seat.free(job.spec.blueprint);

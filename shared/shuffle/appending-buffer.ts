@@ -4,8 +4,8 @@ import { writeValue } from '../columns/value-codec.ts';
 import type { Key } from '../model/data.ts';
 import type { Run } from '../model/run.ts';
 import type { RunWriter } from './run.ts';
-import type { RowBuffer, Scratch } from './scratch.ts';
 import type { ShapeFinder } from './shape.ts';
+import type { RowBuffer, SpillSpace } from './spill-space.ts';
 
 /** Keeps rows in the order they came. */
 export class AppendingBuffer implements RowBuffer {
@@ -13,10 +13,10 @@ export class AppendingBuffer implements RowBuffer {
   private readonly runs: Run[] = [];
 
   constructor(
-    private readonly scratch: Scratch,
+    private readonly spill: SpillSpace,
     private readonly shape?: ShapeFinder,
   ) {
-    this.writer = scratch.newRun();
+    this.writer = spill.newRun();
   }
 
   begin(): ByteWriter {
@@ -46,7 +46,7 @@ export class AppendingBuffer implements RowBuffer {
   /** Adds the rows of a stored run, without copying them. */
   adopt(run: Run): void {
     this.finish().push(run);
-    this.writer = this.scratch.newRun();
+    this.writer = this.spill.newRun();
   }
 
   finish(): Run[] {

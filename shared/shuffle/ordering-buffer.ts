@@ -6,9 +6,9 @@ import type { Run } from '../model/run.ts';
 import { AppendingBuffer } from './appending-buffer.ts';
 import { readBlocks } from './run.ts';
 import { RunCursor } from './run-cursor.ts';
-import type { Collector, Scratch } from './scratch.ts';
 import { ShapeFinder } from './shape.ts';
 import { SortingBuffer } from './sorting-buffer.ts';
+import type { Collector, SpillSpace } from './spill-space.ts';
 
 /** Ties are looked for among whole numbers this near to zero. Most of what is counted is counted only a few times. */
 const TIE_REACH = 16;
@@ -28,10 +28,10 @@ export class OrderingBuffer implements Collector {
   private readonly ties = new Array<AppendingBuffer | undefined>(TIE_REACH * 2).fill(undefined);
 
   constructor(
-    private readonly scratch: Scratch,
+    private readonly spill: SpillSpace,
     memoryBytes: number,
   ) {
-    this.sorted = new SortingBuffer(scratch, memoryBytes);
+    this.sorted = new SortingBuffer(spill, memoryBytes);
   }
 
   add(order: Key, key: Key | StoredKey, value: unknown): void {
@@ -71,10 +71,10 @@ export class OrderingBuffer implements Collector {
 
   private tieAt(order: number): AppendingBuffer | undefined {
     if ((order | 0) !== order || Math.abs(order) >= TIE_REACH) return undefined;
-    const { ties, scratch } = this;
+    const { ties, spill } = this;
     const index = (order + TIE_REACH) | 0;
-    if (!ties[index] && ++this.tieRows[index] * ROW_BYTES > scratch.blockBytes)
-      ties[index] = new AppendingBuffer(scratch, new ShapeFinder());
+    if (!ties[index] && ++this.tieRows[index] * ROW_BYTES > spill.blockBytes)
+      ties[index] = new AppendingBuffer(spill, new ShapeFinder());
     return ties[index];
   }
 }
@@ -86,11 +86,11 @@ function hexOf(order: number): string {
 }
 
 /** Writes a tied run out as a sorted one, which can be merged. */
-export function untied(scratch: Scratch, run: Run, tie: string): Run {
-  const writer = scratch.newRun();
+export function untied(spill: SpillSpace, run: Run, tie: string): Run {
+  const writer = spill.newRun();
   const row = new ByteWriter(tie.length);
   const valueStart = row.bytes.write(tie, 'hex');
-  for (const cursor = new RunCursor(scratch.io, readBlocks(scratch.io, run)); cursor.advance(); ) {
+  for (const cursor = new RunCursor(spill.io, readBlocks(spill.io, run)); cursor.advance(); ) {
     row.length = valueStart;
     row.append(cursor.view, cursor.keyStart, cursor.end);
     writer.add(row.view, 0, valueStart, row.length);

@@ -3,16 +3,16 @@ import { widened } from '../columns/key-table.ts';
 import { valueAt, writeValue } from '../columns/value-codec.ts';
 import type { Combiner } from '../model/combiner.ts';
 import type { Run } from '../model/run.ts';
-import type { Leaders } from './leaders.ts';
 import type { RunWriter } from './run.ts';
-import type { RowBuffer, Scratch } from './scratch.ts';
 import { HEADER_BYTES, KeySorter, keyEndAt, rowEndAt, SORT_BYTES_PER_KEY } from './sort.ts';
+import type { RowBuffer, SpillSpace } from './spill-space.ts';
+import type { TopRows } from './top-rows.ts';
 
 const LARGE_BYTES = 1 << 18;
 
 export interface Combining {
   combiner: Combiner;
-  leaders?: Leaders;
+  leaders?: TopRows;
 }
 
 /** Sorts rows by key, and spills a run whenever it is full. Equal keys keep their order, or are combined. */
@@ -29,7 +29,7 @@ export class SortingBuffer implements RowBuffer {
   private readonly combined = new ByteWriter();
 
   constructor(
-    private readonly scratch: Scratch,
+    private readonly spillSpace: SpillSpace,
     private memoryBytes: number,
     private readonly combining?: Combining,
   ) {}
@@ -49,7 +49,7 @@ export class SortingBuffer implements RowBuffer {
     this.keys[this.count++] = this.used + HEADER_BYTES;
     this.used = length;
     if (length + this.count * (4 + SORT_BYTES_PER_KEY) >= this.memoryBytes) {
-      this.scratch.spills++;
+      this.spillSpace.spills++;
       this.spill();
     } else if (this.count === this.keys.length) this.widen();
   }
@@ -79,8 +79,8 @@ export class SortingBuffer implements RowBuffer {
     const { count } = this;
     this.count = 0;
     this.used = 0;
-    const writer = this.scratch.newRun();
-    const run = this.scratch.vital(() => {
+    const writer = this.spillSpace.newRun();
+    const run = this.spillSpace.vital(() => {
       this.sorter.sort(this.rows.view, this.keys, count, (from, to) => this.writeRows(writer, from, to));
       return writer.finish() as Run;
     });

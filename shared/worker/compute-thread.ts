@@ -2,15 +2,23 @@ import { MessageChannel, Worker } from 'node:worker_threads';
 import { atPlace, type Failure, storeFailure } from '../model/failure.ts';
 import type { Job } from '../model/job.ts';
 import type { Report } from '../model/ledger.ts';
+import { Liveness } from '../model/liveness.ts';
 import type { LogLine } from '../model/log.ts';
-import { Vitals } from '../model/vitals.ts';
 import { messageOf } from '../platform/errors.ts';
 import { formatDuration } from '../platform/units.ts';
 import { type Blobs, MAX_BLOB_BYTES, StoreError } from '../store/store.ts';
-import { type Call, type Calls, type FromThread, type Order, type Reply, SLOTS, type ThreadData } from './protocol.ts';
+import {
+  type Call,
+  type Calls,
+  type FromThread,
+  type Reply,
+  SLOTS,
+  type TaskRequest,
+  type ThreadData,
+} from './protocol.ts';
 
 /** What an attempt's thread may ask for, beside blobs. */
-export interface Feeder {
+export interface InputProvider {
   batch(number: number): Promise<ReturnType<Calls['batch']>>;
   spansPast(stage: number, position: number): Promise<ReturnType<Calls['spansPast']>>;
   log(line: LogLine): void;
@@ -24,8 +32,8 @@ export const MEMORY_REMEDY =
 export const ownerOf = (job: Job): string | undefined => (job.bundle ? job.id : undefined);
 
 interface Running {
-  order: Order;
-  feeder: Feeder;
+  order: TaskRequest;
+  feeder: InputProvider;
   timeoutsMs: (number | undefined)[];
   finish(report: Report): void;
 }
@@ -39,7 +47,7 @@ export class ComputeThread {
   alive = true;
   /** Resolves once the thread's memory is free. */
   readonly exited: Promise<unknown>;
-  private readonly vitals = new Vitals();
+  private readonly liveness = new Liveness();
   private readonly slots = Array.from({ length: SLOTS }, () => Buffer.from(new SharedArrayBuffer(MAX_BLOB_BYTES)));
   private readonly replied = new Int32Array(new SharedArrayBuffer(4));
   private readonly replies = new MessageChannel();
@@ -57,7 +65,7 @@ export class ComputeThread {
     const workerData: ThreadData = {
       memoryLimitBytes,
       taskTimeoutMs,
-      vitals: this.vitals.memory,
+      liveness: this.liveness.memory,
       slots: this.slots.map((slot) => slot.buffer),
       replied: this.replied.buffer,
       replies: this.replies.port2,
@@ -78,9 +86,9 @@ export class ComputeThread {
   }
 
   /** Never rejects. A report with an output comes only once all that the task wrote is stored. */
-  run(order: Order, feeder: Feeder): Promise<Report> {
+  run(order: TaskRequest, feeder: InputProvider): Promise<Report> {
     this.owner ??= ownerOf(order.job);
-    this.vitals.reset();
+    this.liveness.reset();
     this.seen = { pulse: 0, quietMs: 0 };
     this.lastWrite = Promise.resolve();
     this.worker.postMessage(order);
@@ -90,12 +98,12 @@ export class ComputeThread {
   }
 
   askToYield(): void {
-    this.vitals.askToStop();
+    this.liveness.askToStop();
   }
 
   /** Ends a task that has shown no life for too long. Time is counted in calls, so a paused process blames no task. */
   checkPulse(elapsedMs: number, defaultTimeoutMs: number): void {
-    const { pulse, step } = this.vitals;
+    const { pulse, step } = this.liveness;
     const quietMs = pulse === this.seen.pulse && !this.answering ? this.seen.quietMs + elapsedMs : 0;
     this.seen = { pulse, quietMs };
     const timeoutMs = this.running?.timeoutsMs[step] ?? defaultTimeoutMs;
@@ -108,8 +116,8 @@ export class ComputeThread {
   /** Ends the thread, and fails its task in the name of the step and the record that it had in hand. */
   stop(kind: Failure['kind'], whatTheStepDid: string): void {
     const { job, task } = this.running?.order ?? {};
-    const step = Object.keys(job?.descriptor.steps ?? {})[this.vitals.step] ?? task?.step;
-    const { place } = this.vitals;
+    const step = Object.keys(job?.descriptor.steps ?? {})[this.liveness.step] ?? task?.step;
+    const { place } = this.liveness;
     this.end({ failure: { kind, step, place, message: atPlace(place, `step ${step} ${whatTheStepDid}`) } });
   }
 
@@ -146,7 +154,7 @@ export class ComputeThread {
     else this.finish(report);
   }
 
-  private async answer(call: Call, feeder: Feeder): Promise<void> {
+  private async answer(call: Call, feeder: InputProvider): Promise<void> {
     const reply = await this.attempt(async () => {
       if (call.name === 'batch') return feeder.batch(...call.args);
       if (call.name === 'spansPast') return feeder.spansPast(...call.args);
@@ -159,7 +167,7 @@ export class ComputeThread {
       );
       this.lastWrite.catch(() => 'The next call, or the report, meets the error.');
     });
-    this.vitals.beat();
+    this.liveness.beat();
     this.replies.port1.postMessage(reply);
     Atomics.store(this.replied, 0, 1);
     Atomics.notify(this.replied, 0);

@@ -1,16 +1,16 @@
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { Vitals } from '../model/vitals.ts';
+import { Liveness } from '../model/liveness.ts';
 import { CombiningBuffer } from '../operators/aggregate/combining-buffer.ts';
 import { TokenCounter } from '../operators/tokenise/token-counter.ts';
 import { SHORT_WIDTH, TokenTable } from '../operators/tokenise/token-table.ts';
 import { AppendingBuffer } from '../shuffle/appending-buffer.ts';
-import { Groups } from '../shuffle/groups.ts';
-import { Leaders } from '../shuffle/leaders.ts';
+import { KeyGroups } from '../shuffle/key-groups.ts';
 import { Merger } from '../shuffle/merger.ts';
 import { OrderingBuffer } from '../shuffle/ordering-buffer.ts';
-import { Scratch } from '../shuffle/scratch.ts';
 import { ShapeFinder } from '../shuffle/shape.ts';
+import { SpillSpace } from '../shuffle/spill-space.ts';
+import { TopRows } from '../shuffle/top-rows.ts';
 import { MemoryIo } from '../store/blob-io.ts';
 
 /**
@@ -21,16 +21,16 @@ const specimens = new Set<unknown>();
 
 function renewSpecimens(): void {
   const nothing = (): string => '';
-  const scratch = new Scratch(new MemoryIo(), nothing, 1);
+  const spill = new SpillSpace(new MemoryIo(), nothing, 1);
   const combiner = { start: nothing, merge: nothing, finish: nothing };
   specimens.clear();
   specimens.add([
     new TokenCounter(' ', 1, nothing),
     new TokenTable(SHORT_WIDTH),
-    new CombiningBuffer(scratch, 1, { combiner, leaders: new Leaders(), mostlyDistinct: false }),
-    new AppendingBuffer(scratch, new ShapeFinder()),
-    new OrderingBuffer(scratch, 1),
-    new Groups(new Merger(scratch.io, []), new Vitals()),
+    new CombiningBuffer(spill, 1, { combiner, leaders: new TopRows(), mostlyDistinct: false }),
+    new AppendingBuffer(spill, new ShapeFinder()),
+    new OrderingBuffer(spill, 1),
+    new KeyGroups(new Merger(spill.io, []), new Liveness()),
   ]);
 }
 

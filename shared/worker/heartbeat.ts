@@ -7,7 +7,7 @@ import type { Role } from '../model/work.ts';
 const RESERVED_BYTES = 112 << 20;
 
 /** Shows the leader that a worker is alive, and what it can hold. */
-export class Heart {
+export class HeartbeatWriter {
   private beats = 0;
   private phase: Heartbeat['phase'] = 'working';
   private lastWrite: Promise<unknown> = Promise.resolve();

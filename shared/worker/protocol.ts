@@ -1,11 +1,11 @@
 import type { MessagePort } from 'node:worker_threads';
 import type { Failure } from '../model/failure.ts';
-import type { Batch } from '../model/input.ts';
+import type { InputBatch } from '../model/input.ts';
 import type { Job } from '../model/job.ts';
 import type { Report } from '../model/ledger.ts';
 import type { LogLine } from '../model/log.ts';
-import type { FlowState, Span } from '../model/planner-state.ts';
-import type { FlowTask } from '../model/task.ts';
+import type { PlannerState, Span } from '../model/planner-state.ts';
+import type { PlannedTask } from '../model/task.ts';
 import type { StoreError } from '../store/store.ts';
 
 /** What a compute thread is started with. It has no store of its own, and no credentials. */
@@ -14,7 +14,7 @@ export interface ThreadData {
   memoryLimitBytes: number;
   /** The time limit of a step that has none of its own. */
   taskTimeoutMs: number;
-  vitals: SharedArrayBuffer;
+  liveness: SharedArrayBuffer;
   /** One blob each. The main thread reads into the first, and writes from the others in turn. */
   slots: SharedArrayBuffer[];
   /** One number, set to 1 once a reply is on `replies`. */
@@ -24,10 +24,10 @@ export interface ThreadData {
 
 export const SLOTS = 3;
 
-export interface Order {
+export interface TaskRequest {
   job: Job;
-  task: FlowTask;
-  state: FlowState;
+  task: PlannedTask;
+  state: PlannerState;
   /** The names of the attempt's folders start with this. */
   folder: string;
 }
@@ -38,7 +38,7 @@ export interface Calls {
   read(blob: string): number;
   /** Answers once the write before it is done, so one write overlaps the thread's work. */
   write(blob: string, slot: number, length: number): void;
-  batch(number: number): Batch;
+  batch(number: number): InputBatch;
   spansPast(stage: number, position: number): Span[];
 }
 

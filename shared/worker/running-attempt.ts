@@ -5,7 +5,7 @@ import type { Job } from '../model/job.ts';
 import { type Attempt, jobFolder, type Ledger, type Report } from '../model/ledger.ts';
 import { type LogLine, logs } from '../model/log.ts';
 import type { Span } from '../model/planner-state.ts';
-import { TASK_MS } from '../planner/shares.ts';
+import { TASK_MS } from '../planner/task-ranges.ts';
 import type { ComputeThread } from './compute-thread.ts';
 
 /** An attempt that has waited this long in all for its input hands in what it has, so that progress shows. */

@@ -3,18 +3,18 @@ import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { loadSteps } from '../blueprints/load.ts';
 import { userStack } from '../blueprints/stack.ts';
 import type { Report } from '../model/ledger.ts';
+import { Liveness } from '../model/liveness.ts';
 import type { LogLine } from '../model/log.ts';
-import { Vitals } from '../model/vitals.ts';
-import { type Assignment, BLOCK_BYTES } from '../operators/assignment.ts';
-import { excerpt, failureOf } from '../operators/blame.ts';
-import { TASK_MS } from '../planner/shares.ts';
+import { excerpt, failureOf } from '../operators/failure-report.ts';
+import { BLOCK_BYTES, type TaskContext } from '../operators/task-context.ts';
+import { TASK_MS } from '../planner/task-ranges.ts';
 import { runTask } from '../planner/tasks/run-task.ts';
 import { LIGHT_WEIGHT } from '../planner/weights.ts';
 import { readWhole } from '../store/blob-io.ts';
 import { Bridge } from './bridge.ts';
 import { collectGarbage } from './garbage.ts';
 import { openResources } from './open-resources.ts';
-import type { FromThread, Order, ThreadData } from './protocol.ts';
+import type { FromThread, TaskRequest, ThreadData } from './protocol.ts';
 
 const MAX_LOG_LINES = 1000;
 const MAX_LOG_LINE_LENGTH = 2000;
@@ -24,15 +24,15 @@ const TABLE_SHARE = 0.625;
 const main = parentPort as MessagePort;
 const data = workerData as ThreadData;
 const bridge = new Bridge(main, data);
-const vitals = new Vitals(data.vitals);
+const liveness = new Liveness(data.liveness);
 const send = (message: FromThread): void => main.postMessage(message);
 
-let current: Order | undefined;
+let current: TaskRequest | undefined;
 let logLines = 0;
-let loaded: { job: string; steps: Assignment['steps'] } | undefined;
+let loaded: { job: string; steps: TaskContext['steps'] } | undefined;
 
 const stepInHand = (): string =>
-  Object.keys(current?.job.descriptor.steps ?? {})[vitals.step] ?? current?.task.step ?? '';
+  Object.keys(current?.job.descriptor.steps ?? {})[liveness.step] ?? current?.task.step ?? '';
 
 function log(level: LogLine['level'], written: string | Uint8Array): boolean {
   if (++logLines > MAX_LOG_LINES + 1) return true;
@@ -47,7 +47,7 @@ function log(level: LogLine['level'], written: string | Uint8Array): boolean {
   return true;
 }
 
-function assign({ job, task, state, folder }: Order): Assignment {
+function assign({ job, task, state, folder }: TaskRequest): TaskContext {
   if (loaded?.job !== job.id) {
     const code = job.bundle && readWhole(bridge, job.bundle).toString();
     loaded = { job: job.id, steps: loadSteps(job.descriptor, job.params, code) };
@@ -62,20 +62,20 @@ function assign({ job, task, state, folder }: Order): Assignment {
     steps,
     state,
     io: bridge,
-    vitals,
+    liveness,
     memoryBytes: task.weight * TABLE_SHARE,
     blockBytes: BLOCK_BYTES,
     newFolder: () => `${folder}_${folders++}`,
     batch: (number) => bridge.call('batch', number),
     spansPast: (stage, position) => bridge.call('spansPast', stage, position),
     // One that is past halfway gets as long again, since another task for the rest would flush its tables too.
-    shouldStop: (covered = 0) => vitals.askedToStop || performance.now() > deadline + (covered >= 0.5 ? TASK_MS : 0),
+    shouldStop: (covered = 0) => liveness.askedToStop || performance.now() > deadline + (covered >= 0.5 ? TASK_MS : 0),
     pendingWork: { defaultTimeoutMs: data.taskTimeoutMs, list: () => openResources(main) },
     userStack,
   };
 }
 
-async function run(order: Order): Promise<Report> {
+async function run(order: TaskRequest): Promise<Report> {
   try {
     return { output: await runTask(assign(order), order.task) };
   } catch (error) {
@@ -91,7 +91,7 @@ process.on('uncaughtException', (error) => {
   send({ type: 'stray', failure: failureOf(error, { step: stepInHand(), stack: userStack(error) }) });
 });
 
-main.on('message', async (order: Order) => {
+main.on('message', async (order: TaskRequest) => {
   current = order;
   logLines = 0;
   send({ type: 'report', report: await run(order) });

@@ -8,7 +8,7 @@ import type { Role } from '../model/work.ts';
 import { coalesced } from '../platform/background.ts';
 import { messageOf } from '../platform/errors.ts';
 import { RecordTooLarge } from '../store/store.ts';
-import { Heart } from './heartbeat.ts';
+import { HeartbeatWriter } from './heartbeat.ts';
 import { RunningAttempt } from './running-attempt.ts';
 import { ThreadPool } from './thread-pool.ts';
 
@@ -39,7 +39,7 @@ export async function startWorker(app: App, role: Role): Promise<Stop> {
 
 class Worker {
   private readonly id = randomBytes(8).toString('hex');
-  private readonly heart: Heart;
+  private readonly heart: HeartbeatWriter;
   private readonly pool: ThreadPool;
   private readonly desks = new Map<string, JobDesk>();
   private readonly stopped = new AbortController();
@@ -55,7 +55,7 @@ class Worker {
     private readonly app: App,
     role: Role,
   ) {
-    this.heart = new Heart(app, this.id, role);
+    this.heart = new HeartbeatWriter(app, this.id, role);
     this.pool = new ThreadPool(app);
   }
 

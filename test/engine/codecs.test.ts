@@ -7,8 +7,8 @@ import { readValue, writeValue } from '../../shared/columns/value-codec.ts';
 import { AppendingBuffer } from '../../shared/shuffle/appending-buffer.ts';
 import { Merger } from '../../shared/shuffle/merger.ts';
 import { readBlocks } from '../../shared/shuffle/run.ts';
-import { Scratch } from '../../shared/shuffle/scratch.ts';
 import { HEADER_BYTES, KeySorter } from '../../shared/shuffle/sort.ts';
+import { SpillSpace } from '../../shared/shuffle/spill-space.ts';
 import { MemoryIo } from '../../shared/store/blob-io.ts';
 import { keys, values } from './data.ts';
 
@@ -71,7 +71,7 @@ describe('keys', () => {
             list.sort(compare).map((key) => ({ key: ['p'.repeat(prefix), key], value: run })),
           );
           const blocks = rows.map((list, run) => {
-            const buffer = new AppendingBuffer(new Scratch(io, () => `run${run}`, blockBytes));
+            const buffer = new AppendingBuffer(new SpillSpace(io, () => `run${run}`, blockBytes));
             for (const { key, value } of list) buffer.write(key, value);
             return buffer.finish().flatMap((written) => readBlocks(io, written));
           });

@@ -1,14 +1,14 @@
 import { expect, test } from 'vitest';
 import { builtinDescriptor } from '../../shared/blueprints/builtins/index.ts';
 import type { JobSpec } from '../../shared/model/job.ts';
-import { Flow } from '../../shared/planner/flow.ts';
+import { JobPlanner } from '../../shared/planner/job-planner.ts';
 import { Rounds } from '../../shared/planner/rounds.ts';
 import { LIGHT_WEIGHT } from '../../shared/planner/weights.ts';
 
 test("a shortage of memory gives tasks a whole worker only until the stream's round ends", () => {
   const job = { descriptor: builtinDescriptor('words'), params: {}, stream: true, skipBad: 0 } as JobSpec;
   const worker = 192 << 20;
-  const flow = new Flow(job);
+  const flow = new JobPlanner(job);
   const startTask = () => {
     const [task] = flow.ready({ now: 0, capacities: { mapper: [worker], reducer: [] } });
     flow.start(task);

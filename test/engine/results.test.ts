@@ -6,7 +6,7 @@ import { describeAlone } from '../../shared/blueprints/step.ts';
 import { cells, toJson } from '../../shared/columns/text.ts';
 import { exportParts } from '../../shared/jobs/export.ts';
 import { runInProcess } from '../../shared/planner/in-process.ts';
-import { findRows, readRows } from '../../shared/shuffle/table.ts';
+import { findRows, readRows } from '../../shared/shuffle/result-table.ts';
 import { keys, strings, values } from './data.ts';
 
 /** A result that holds these rows in this order. A seed spreads it over many runs and blocks. */

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { sharesOf } from '../../shared/planner/shares.ts';
+import { taskRanges } from '../../shared/planner/task-ranges.ts';
 
 const MB = 2 ** 20;
 
@@ -10,7 +10,7 @@ test.each([
   ['a stage that has shown its speed goes to every worker', 100 * MB, 2, 20_000, 4],
 ])('%s', (_, end, cores, rate, tasks) => {
   const stage = { covered: [], spans: [{ from: 0, to: end, chunks: end / 2 ** 16 }], rate };
-  const shares = [...sharesOf({ stage, readsSink: false, end, expectedEnd: end, live: [], slots: 4, cores })];
+  const shares = [...taskRanges({ stage, readsSink: false, end, expectedEnd: end, live: [], slots: 4, cores })];
   expect(shares).toHaveLength(tasks);
   expect(shares.map(({ from }) => from)).toEqual([0, ...shares.slice(0, -1).map(({ to }) => to)]);
   expect(shares.at(-1).to).toBe(end);

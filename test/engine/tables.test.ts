@@ -4,9 +4,9 @@ import { CombiningBuffer } from '../../shared/operators/aggregate/combining-buff
 import { EmittedKeys } from '../../shared/operators/aggregate/emitted-keys.ts';
 import { asCombiner } from '../../shared/operators/step.ts';
 import { seededRandom } from '../../shared/platform/random.ts';
+import { rowsOf } from '../../shared/shuffle/result-table.ts';
 import { readBlocks } from '../../shared/shuffle/run.ts';
-import { Scratch } from '../../shared/shuffle/scratch.ts';
-import { rowsOf } from '../../shared/shuffle/table.ts';
+import { SpillSpace } from '../../shared/shuffle/spill-space.ts';
 import { MemoryIo, readWhole } from '../../shared/store/blob-io.ts';
 import { keys } from './data.ts';
 
@@ -28,7 +28,7 @@ test('keys get the same id only if they are equal', () => {
 test.each([64 << 20, 36 << 20])('a large table combines in input order, within %i bytes', (memoryBytes) => {
   const io = new MemoryIo();
   let folders = 0;
-  const scratch = new Scratch(io, () => `run${folders++}`, 1 << 16);
+  const scratch = new SpillSpace(io, () => `run${folders++}`, 1 << 16);
   const table = new CombiningBuffer(scratch, memoryBytes, {
     combiner: asCombiner((_, later) => later),
     mostlyDistinct: false,

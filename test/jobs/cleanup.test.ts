@@ -4,7 +4,7 @@ import { CREATION_MS, dropFoldedBatches, removeJob, sweepInputs } from '../../sh
 import { pin, readPins } from '../../shared/jobs/pins.ts';
 import { jobs, unfinished } from '../../shared/model/job.ts';
 import { ledgers } from '../../shared/model/ledger.ts';
-import { Flow } from '../../shared/planner/flow.ts';
+import { JobPlanner } from '../../shared/planner/job-planner.ts';
 import { MAX_BLOB_BYTES, type Store } from '../../shared/store/store.ts';
 import { intercepted } from '../reducer/support.ts';
 import { describeStores } from '../support/stores.ts';
@@ -16,7 +16,7 @@ const day = (days: number) => Date.now() + days * DAY_MS;
 
 /** Leaves the records as a leader does. */
 async function end({ records }: Store, id: string, endedAt: number) {
-  const { state: flow } = new Flow((await records.get(jobs, id)).value);
+  const { state: flow } = new JobPlanner((await records.get(jobs, id)).value);
   const empty = { attempts: [], timeline: [], errors: [], failedTasks: {} };
   await records.put(ledgers, id, { epoch: 1, state: 'cancelled', endedAt, flow, ...empty });
   await records.remove(unfinished, id);

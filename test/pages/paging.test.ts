@@ -4,8 +4,8 @@ import { ByteWriter } from '../../shared/columns/bytes.ts';
 import { writeKey } from '../../shared/columns/key-codec.ts';
 import { writeValue } from '../../shared/columns/value-codec.ts';
 import type { Row } from '../../shared/model/data.ts';
+import { resultTableOf } from '../../shared/shuffle/result-table.ts';
 import { RunWriter } from '../../shared/shuffle/run.ts';
-import { tableOf } from '../../shared/shuffle/table.ts';
 import { MemoryIo } from '../../shared/store/blob-io.ts';
 import type { Blobs } from '../../shared/store/store.ts';
 import { Address } from '../../web/pages/address.ts';
@@ -30,7 +30,7 @@ function store(rows: Count[], blockBytes: number) {
     return io.read(name).length;
   };
   const shape = { keyColumns: 1, fields: [], plain: true };
-  return { blobs: { read } as Blobs, table: tableOf([{ ...writer.finish(), shape }]) };
+  return { blobs: { read } as Blobs, table: resultTableOf([{ ...writer.finish(), shape }]) };
 }
 
 /** Follows Next to the end. */

@@ -7,7 +7,7 @@ import { jobs, unfinished } from '../../shared/model/job.ts';
 import { CLUSTER, rosters } from '../../shared/model/leader.ts';
 import { ledgers } from '../../shared/model/ledger.ts';
 import { logs } from '../../shared/model/log.ts';
-import { Flow } from '../../shared/planner/flow.ts';
+import { JobPlanner } from '../../shared/planner/job-planner.ts';
 import { describeStores, testStore } from '../support/stores.ts';
 import { announceMapper, intercepted, reducerApp, submit } from './support.ts';
 
@@ -22,7 +22,7 @@ async function stagedJob(store) {
       for (const folder of folders) await store.blobs.write(`${root}/${folder}/0`, Buffer.from('x'));
     },
     async decide({ state = 'running', live = [], lane = [], result = [] }) {
-      const flow = new Flow((await store.records.get(jobs, id)).value).state;
+      const flow = new JobPlanner((await store.records.get(jobs, id)).value).state;
       flow.stages[0].lanes = { sink: lane.map((folder) => ({ run: run(folder) })) };
       flow.results = { result: { runs: result.map(run) } };
       await store.records.put(ledgers, id, { state, flow, attempts: live.map((attempt) => ({ id: attempt })) });

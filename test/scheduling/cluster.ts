@@ -1,7 +1,7 @@
 import type { Failure } from '../../shared/model/failure.ts';
 import type { Balancer } from '../../shared/model/job.ts';
 import type { Task, Work } from '../../shared/model/work.ts';
-import type { Beat } from '../../shared/scheduling/membership.ts';
+import type { HeartbeatEvent } from '../../shared/scheduling/membership.ts';
 import { type Effect, Reactor, type ReactorEvent, type ReactorOptions } from '../../shared/scheduling/reactor.ts';
 import type { Schedule } from '../../shared/scheduling/running.ts';
 
@@ -63,11 +63,11 @@ interface JobOptions {
 /** A reactor on a clock that the test moves, with workers that beat once a second unless they are silenced. */
 export class Cluster {
   readonly reactor: Reactor<Task, 'ok'>;
-  readonly beats = new Map<string, Beat>();
+  readonly beats = new Map<string, HeartbeatEvent>();
   readonly silenced = new Set<string>();
   nowMs = 0;
 
-  constructor(workers: Record<string, number | Partial<Beat>> = {}, term: Partial<ReactorOptions> = {}) {
+  constructor(workers: Record<string, number | Partial<HeartbeatEvent>> = {}, term: Partial<ReactorOptions> = {}) {
     const clock = { wallMs: 0, steadyMs: 0 };
     this.reactor = new Reactor({ epoch: 1, maxAttempts: 3, rollCallMs: 1000, roster: [], ...term }, clock);
     for (const [id, beat] of Object.entries(workers)) this.beats.set(id, beatOf(id, beat));
@@ -85,9 +85,11 @@ export class Cluster {
   }
 
   /** A worker starts, or changes phase. */
-  announce(worker: string, more: number | Partial<Beat>) {
+  announce(worker: string, more: number | Partial<HeartbeatEvent>) {
     const earlier = this.beats.get(worker);
-    const beat = earlier ? { ...earlier, ...(more as Partial<Beat>), beat: earlier.beat + 1 } : beatOf(worker, more);
+    const beat = earlier
+      ? { ...earlier, ...(more as Partial<HeartbeatEvent>), beat: earlier.beat + 1 }
+      : beatOf(worker, more);
     this.beats.set(worker, beat);
     if (beat.phase === 'quit') this.silenced.add(worker);
     return this.react({ type: 'heartbeat', worker, beat });
@@ -157,7 +159,7 @@ export class Cluster {
   }
 }
 
-const beatOf = (name: string, more: number | Partial<Beat>): Beat => ({
+const beatOf = (name: string, more: number | Partial<HeartbeatEvent>): HeartbeatEvent => ({
   role: 'mapper',
   name,
   beat: 0,

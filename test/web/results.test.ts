@@ -6,9 +6,9 @@ import { writeValue } from '../../shared/columns/value-codec.ts';
 import { pins } from '../../shared/jobs/pins.ts';
 import { jobs } from '../../shared/model/job.ts';
 import { ledgers } from '../../shared/model/ledger.ts';
-import { Flow } from '../../shared/planner/flow.ts';
+import { JobPlanner } from '../../shared/planner/job-planner.ts';
+import { resultTableOf } from '../../shared/shuffle/result-table.ts';
 import { RunWriter } from '../../shared/shuffle/run.ts';
-import { tableOf } from '../../shared/shuffle/table.ts';
 import { MemoryIo } from '../../shared/store/blob-io.ts';
 import { type Store, StoreError } from '../../shared/store/store.ts';
 import { describeStores, testStore } from '../support/stores.ts';
@@ -25,9 +25,9 @@ async function publish({ records, blobs }: Store, id: string, through: number, r
     writeValue(row, value);
     writer.add(row.view, 0, middle, row.length);
   }
-  const results = { result: { ...tableOf([writer.finish()]), keyColumns: 1, columns: ['key', 'value'] } };
+  const results = { result: { ...resultTableOf([writer.finish()]), keyColumns: 1, columns: ['key', 'value'] } };
   for (const [name, bytes] of io.blobs) await blobs.write(name, bytes);
-  const flow = { ...new Flow((await records.get(jobs, id)).value).state, through, results };
+  const flow = { ...new JobPlanner((await records.get(jobs, id)).value).state, through, results };
   const empty = { attempts: [], timeline: [], errors: [], failedTasks: {} };
   await records.put(ledgers, id, { epoch: 1, state: 'running', flow, ...empty, ...more });
 }

@@ -13,7 +13,7 @@ import { type Extent, readExtent } from '../../shared/store/extent.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { update } from '../../shared/store/update.ts';
 import { ExtentWriter } from '../input/extent-writer.ts';
-import { Problem } from './problem.ts';
+import { HttpError } from './http-error.ts';
 import { parseJson } from './route.ts';
 
 export const HASH = /^[0-9a-f]{64}$/;
@@ -40,7 +40,7 @@ export async function checkShipped(given: z.output<typeof shippedSchema>): Promi
   const descriptor = parseDescriptor(given.descriptor);
   const uncoded = Object.keys(descriptor.steps).find((step) => !descriptor.steps[step].builtin);
   if (uncoded && !given.code) {
-    throw new Problem(
+    throw new HttpError(
       400,
       'bad-blueprint',
       `The step ${uncoded} is no built-in, so give the hash of its code as "code".`,
@@ -75,13 +75,13 @@ export async function findBlueprint(store: Store, name: string | undefined): Pro
   const cause = name
     ? `There is no blueprint ${quote(name)}.`
     : 'The query names no blueprint, as in ?blueprint=words.';
-  throw new Problem(400, 'unknown-blueprint', `${cause} ${suggest(name ?? '', names)}`);
+  throw new HttpError(400, 'unknown-blueprint', `${cause} ${suggest(name ?? '', names)}`);
 }
 
 async function findAsset(store: Store, hash: string, subject: string): Promise<Extent> {
   const extent = HASH.test(hash) ? await useAsset(store, hash, Date.now()) : undefined;
   if (extent) return extent;
-  throw new Problem(
+  throw new HttpError(
     400,
     'unknown-asset',
     `${subject} is not stored as ${quote(hash)}. PUT it to /api/assets/HASH first.`,
@@ -103,7 +103,7 @@ export async function findAssets(store: Store, shipped: ShippedBlueprint): Promi
 export async function publish(store: Store, name: string, shipped: ShippedBlueprint): Promise<BlueprintListing> {
   if (!NAME.test(name) || HASH.test(name) || builtinDescriptor(name)) {
     const rule = 'Choose a name that no built-in has: a letter, then up to 63 letters, digits, "-" and "_".';
-    throw new Problem(400, 'bad-name', `A blueprint cannot be published as ${quote(name)}. ${rule}`);
+    throw new HttpError(400, 'bad-name', `A blueprint cannot be published as ${quote(name)}. ${rule}`);
   }
   if (JSON.stringify(shipped).length > MAX_SHIPPED_BYTES) throw tooLarge("A blueprint's JSON", MAX_SHIPPED_BYTES);
   await findAssets(store, shipped);
@@ -112,8 +112,8 @@ export async function publish(store: Store, name: string, shipped: ShippedBluepr
   return { name, origin: 'published', descriptor: shipped.descriptor, publishedAt };
 }
 
-const tooLarge = (subject: string, limit: number): Problem =>
-  new Problem(413, 'asset-too-large', `${subject} may hold ${formatSize(limit)}. Give larger data as an input.`);
+const tooLarge = (subject: string, limit: number): HttpError =>
+  new HttpError(413, 'asset-too-large', `${subject} may hold ${formatSize(limit)}. Give larger data as an input.`);
 
 /** Stores bytes under their hash, which is checked. If they are there already, the earlier copy stays. */
 export async function storeAsset(
@@ -143,7 +143,7 @@ export async function storeAsset(
     }
     const actual = digest.digest('hex');
     if (actual !== hash) {
-      throw new Problem(400, 'wrong-hash', `The SHA-256 of the body is ${actual}. Send it to /api/assets/${actual}.`);
+      throw new HttpError(400, 'wrong-hash', `The SHA-256 of the body is ${actual}. Send it to /api/assets/${actual}.`);
     }
     await writer.end();
   } catch (error) {

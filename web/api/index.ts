@@ -1,7 +1,7 @@
 import { type Request, type Response, Router } from 'express';
 import type { Web } from './context.ts';
+import { HttpError } from './http-error.ts';
 import type { OpenApiDocument } from './openapi.ts';
-import { Problem } from './problem.ts';
 import { familyOf, parseQuery, type Route, route } from './route.ts';
 import { blueprintRoutes } from './routes/blueprints.ts';
 import { clusterRoutes } from './routes/cluster.ts';
@@ -63,7 +63,7 @@ function chooseRoute(routes: Route[], request: Request, response: Response): Rou
   if (chosen) return chosen;
   const allowed = methods.join(', ');
   response.set('Allow', allowed);
-  throw new Problem(405, 'wrong-method', `This route does not take ${method}. Use ${allowed}.`);
+  throw new HttpError(405, 'wrong-method', `This route does not take ${method}. Use ${allowed}.`);
 }
 
 /** Everything under `/api`, for requests that were admitted. `busy` holds each answer until its work is over. */
@@ -80,7 +80,7 @@ export function api(web: Web, busy: Set<Promise<void>>): Router {
     });
   }
   router.use(() => {
-    throw new Problem(404, 'unknown-route', 'There is no such route. GET /api/openapi.json lists them.');
+    throw new HttpError(404, 'unknown-route', 'There is no such route. GET /api/openapi.json lists them.');
   });
   return router;
 }

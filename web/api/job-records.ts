@@ -4,10 +4,10 @@ import { type Job, jobs, unfinished } from '../../shared/model/job.ts';
 import { type Ledger, ledgers } from '../../shared/model/ledger.ts';
 import { events } from '../../shared/model/messages.ts';
 import type { Store } from '../../shared/store/store.ts';
-import { Problem } from './problem.ts';
+import { HttpError } from './http-error.ts';
 
-export const noSuchJob = (id: string): Problem =>
-  new Problem(404, 'unknown-job', `There is no job ${JSON.stringify(id)}. Check the id against the list of jobs.`);
+export const noSuchJob = (id: string): HttpError =>
+  new HttpError(404, 'unknown-job', `There is no job ${JSON.stringify(id)}. Check the id against the list of jobs.`);
 
 export async function findJob({ records }: Store, id: string): Promise<Job> {
   const stored = JOB_ID.test(id) ? await records.get(jobs, id) : undefined;
@@ -38,11 +38,11 @@ export async function saveJob(app: App, job: Job, input: Promise<unknown>): Prom
 }
 
 /** The refusal to give if the job has failed or been cancelled, or is about to be. */
-export function stoppedProblem(job: Job, ledger: Ledger | undefined, failedStatus: number): Problem | undefined {
+export function stoppedProblem(job: Job, ledger: Ledger | undefined, failedStatus: number): HttpError | undefined {
   if (ledger?.state === 'done') return undefined;
   const stop = ledger?.state === 'cancelled' ? 'cancelled' : (ledger?.failure ?? job.stop);
   if (!stop) return undefined;
   return stop === 'cancelled'
-    ? new Problem(409, 'job-cancelled', `Job ${job.id} was cancelled. Make a new job.`, { job: job.id })
-    : new Problem(failedStatus, 'job-failed', stop.message, { job: job.id, failure: stop });
+    ? new HttpError(409, 'job-cancelled', `Job ${job.id} was cancelled. Make a new job.`, { job: job.id })
+    : new HttpError(failedStatus, 'job-failed', stop.message, { job: job.id, failure: stop });
 }

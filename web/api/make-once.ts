@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { releaseClaim, removeJob } from '../../shared/jobs/cleanup.ts';
-import { type Claim, type Job, jobs, requests } from '../../shared/model/job.ts';
+import { type IdempotencyRecord, type Job, jobs, requests } from '../../shared/model/job.ts';
 import { update } from '../../shared/store/update.ts';
+import { HttpError } from './http-error.ts';
 import { tellLeader } from './job-records.ts';
-import { Problem } from './problem.ts';
 import type { Call } from './route.ts';
 
 export const ONCE_HEADERS = { 'Idempotency-Key': 'A repeat with the same key gives the job that the first made.' };
@@ -12,8 +12,8 @@ export const ONCE_HEADERS = { 'Idempotency-Key': 'A repeat with the same key giv
 const CLAIM_MS = 5000;
 const RENEW_MS = 1000;
 
-const keyBusy = (): Problem =>
-  new Problem(423, 'key-busy', 'A request with this Idempotency-Key is under way. Try again soon.');
+const keyBusy = (): HttpError =>
+  new HttpError(423, 'key-busy', 'A request with this Idempotency-Key is under way. Try again soon.');
 
 export const digest = (text: string): string => createHash('sha256').update(text).digest('base64url');
 
@@ -26,27 +26,27 @@ export async function makeOnce({ web, request }: Call, job: Job, save: (job: Job
   const key = digest(header);
   const asked = digest(`${request.originalUrl} ${request.get('Content-Length')}`);
   const startedAt = Date.now();
-  const claim = (): Claim => ({ job: job.id, asked, renewedAt: Date.now() });
+  const claim = (): IdempotencyRecord => ({ job: job.id, asked, renewedAt: Date.now() });
   if (!(await records.swap(requests, key, undefined, claim()))) {
     const held = await records.get(requests, key);
     const earlier = held && (await records.get(jobs, held.value.job))?.value;
     if (earlier && held.value.asked === asked) return earlier;
     if (earlier) {
       const message = `This Idempotency-Key made job ${earlier.id}, from another request. Give each job its own key.`;
-      throw new Problem(422, 'key-reused', message, { job: earlier.id });
+      throw new HttpError(422, 'key-reused', message, { job: earlier.id });
     }
     const live = held && Date.now() - held.value.renewedAt <= CLAIM_MS;
     if (live || !(await records.swap(requests, key, held?.version, claim()))) throw keyBusy();
   }
 
-  const renew = (): Promise<Claim | undefined> =>
+  const renew = (): Promise<IdempotencyRecord | undefined> =>
     update(records, requests, key, (held) => (held.job === job.id ? claim() : undefined));
   const renewing = setInterval(() => renew().catch(() => 'The next renewal makes up for it.'), RENEW_MS);
   try {
     await save({ ...job, request: key }).finally(() => clearInterval(renewing));
   } catch (error) {
     // After any other trouble the job may exist, and a repeat must find it.
-    if (error instanceof Problem) await releaseClaim(web.store, key, job.id);
+    if (error instanceof HttpError) await releaseClaim(web.store, key, job.id);
     throw error;
   }
   // If this instance stood still meanwhile, a repeat may have taken the key, or be about to. One more swap settles it.

@@ -16,8 +16,8 @@ import { saveFileTable } from '../input/file-table.ts';
 import { startStream } from '../input/stream.ts';
 import { findAssets, findBlueprint } from './blueprints.ts';
 import type { Web } from './context.ts';
+import { HttpError } from './http-error.ts';
 import { saveJob } from './job-records.ts';
-import { Problem } from './problem.ts';
 import { type Call, option, type Parsed, parsedBy, size, text, wholeNumber } from './route.ts';
 
 function parseBalancer(written: string): Balancer | undefined {
@@ -99,8 +99,8 @@ async function saveTableFor(store: Store, { descriptor }: Job, earlier: Job, own
 /** Makes `job` over the input of `earlier`, whose bytes it joins in holding. */
 export async function saveRerun(web: Web, job: Job, earlier: Job): Promise<void> {
   const { store } = web;
-  const notKept = (cause: string): Problem =>
-    new Problem(410, 'input-gone', `${cause}. Send the input again, as a new job.`, { job: earlier.id });
+  const notKept = (cause: string): HttpError =>
+    new HttpError(410, 'input-gone', `${cause}. Send the input again, as a new job.`, { job: earlier.id });
   const first = (await store.records.get(entries, entryId(earlier.id, 1)))?.value;
   if (earlier.stream && !first?.content) return startStream(web, { ...job, stream: true }, { parts: [] }, false);
   if (earlier.stream) throw notKept(`Job ${earlier.id} is a stream, which drops its input once it is folded in`);

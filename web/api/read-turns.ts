@@ -2,9 +2,9 @@
 // reader needs a turn before it may hold one.
 import pLimit, { type LimitFunction } from 'p-limit';
 import { type ExportOptions, exportParts, type TextPart } from '../../shared/jobs/export.ts';
-import type { Table } from '../../shared/model/run.ts';
+import type { ResultTable } from '../../shared/model/run.ts';
 import { free } from '../../shared/platform/free.ts';
-import { hasBlockOver } from '../../shared/shuffle/table.ts';
+import { hasBlockOver } from '../../shared/shuffle/result-table.ts';
 import type { Blobs } from '../../shared/store/store.ts';
 
 /** Only a very long row makes a block larger than this. */
@@ -19,7 +19,7 @@ const TURN_MS = 2000;
 const PIECE_BYTES = 128 << 10;
 
 /** The queue for a reader that may meet any block of a table. */
-export const turnsFor = async (blobs: Blobs, table: Table): Promise<LimitFunction> =>
+export const turnsFor = async (blobs: Blobs, table: ResultTable): Promise<LimitFunction> =>
   (await hasBlockOver(blobs, table, ORDINARY_BLOCK_BYTES)) ? largeTurns : ordinaryTurns;
 
 /** Rendered text, which is held for the length of one turn. */
@@ -79,7 +79,7 @@ export async function* inPieces(turns: LimitFunction, render: TextPart['render']
 }
 
 /** Every row of a result as text, in pieces as `inPieces` gives them. */
-export async function* exportRows(blobs: Blobs, table: Table, options: ExportOptions): AsyncGenerator<Buffer> {
+export async function* exportRows(blobs: Blobs, table: ResultTable, options: ExportOptions): AsyncGenerator<Buffer> {
   for await (const { blockBytes, render } of exportParts(blobs, table, options)) {
     yield* inPieces(blockBytes > ORDINARY_BLOCK_BYTES ? largeTurns : ordinaryTurns, render);
   }

@@ -7,17 +7,17 @@ import { resultsOf } from '../../shared/model/descriptor.ts';
 import type { Job } from '../../shared/model/job.ts';
 import type { Ledger } from '../../shared/model/ledger.ts';
 import { resultFolders } from '../../shared/model/planner-state.ts';
-import type { Table } from '../../shared/model/run.ts';
+import type { ResultTable } from '../../shared/model/run.ts';
 import { quote } from '../../shared/platform/validation/problems.ts';
 import { suggest } from '../../shared/platform/validation/suggest.ts';
-import { findRows, type RowRange, readRows, tableOf } from '../../shared/shuffle/table.ts';
+import { findRows, type RowRange, readRows, resultTableOf } from '../../shared/shuffle/result-table.ts';
 import type { Blobs, Store } from '../../shared/store/store.ts';
+import { HttpError } from './http-error.ts';
 import { readLedger, stoppedProblem } from './job-records.ts';
-import { Problem } from './problem.ts';
 
 export interface Result {
   name: string;
-  table: Table;
+  table: ResultTable;
   /** The batches that it covers. */
   through: number;
 }
@@ -26,7 +26,7 @@ export function chooseResult({ descriptor }: Job, asked: string | undefined): st
   const names = resultsOf(descriptor);
   if (asked === undefined ? names.length === 1 : names.includes(asked)) return asked ?? names[0];
   const cause = asked === undefined ? 'several results, so name one' : `no result ${quote(asked)}`;
-  throw new Problem(
+  throw new HttpError(
     asked ? 404 : 400,
     'unknown-result',
     `${descriptor.name} has ${cause}. ${suggest(asked ?? '', names)}`,
@@ -42,9 +42,9 @@ function resultOf(job: Job, ledger: Ledger | undefined, name: string): Result {
   }
   const stopped = stoppedProblem(job, ledger, 409);
   if (stopped) throw stopped;
-  if (job.stream) return { name, table: tableOf([]), through };
+  if (job.stream) return { name, table: resultTableOf([]), through };
   const message = `Job ${job.id} has no result yet. GET /api/jobs/${job.id}?wait=true answers when it has ended.`;
-  throw new Problem(409, 'no-result', message, { job: job.id });
+  throw new HttpError(409, 'no-result', message, { job: job.id });
 }
 
 /** The result stays readable until `use` settles, even if a stream publishes a newer one meanwhile. */
@@ -96,7 +96,7 @@ export function hiddenKeys(list = '', language?: string): Set<string> {
   const common = language ? stopWordLists().get(language) : [];
   if (!common) {
     const codes = [...stopWordLists().keys()].sort().join(', ');
-    throw new Problem(400, 'bad-option', `There are no stop words for ${quote(language)}. Choose from: ${codes}.`);
+    throw new HttpError(400, 'bad-option', `There are no stop words for ${quote(language)}. Choose from: ${codes}.`);
   }
   return new Set([...common, ...(list.match(/[^\s,]+/g) ?? [])].map(folded));
 }
@@ -106,7 +106,7 @@ const MOST_PAGE_LENGTH = 4_000_000;
 
 export async function* numberedRows(
   blobs: Blobs,
-  table: Table,
+  table: ResultTable,
   query: RowQuery,
 ): AsyncGenerator<{ number: number; row: Row }[]> {
   const { reverse, search } = query;

@@ -4,7 +4,7 @@ import { toDotPath } from 'zod/v4/core';
 import { formatSize, parseSize, SIZE_HINT } from '../../shared/platform/units.ts';
 import { bytesOf } from '../input/body.ts';
 import type { Web } from './context.ts';
-import { Problem } from './problem.ts';
+import { HttpError } from './http-error.ts';
 
 type Shape = Record<string, z.ZodMiniType>;
 
@@ -76,11 +76,11 @@ export function parseQuery(declared: Route, search: URLSearchParams): Record<str
   const parsed: Record<string, unknown> = {};
   for (const name of new Set(search.keys())) {
     const [value, ...more] = search.getAll(name);
-    if (more.length > 0) throw new Problem(400, 'repeated-option', `The query gives ${name} twice. Give it once.`);
+    if (more.length > 0) throw new HttpError(400, 'repeated-option', `The query gives ${name} twice. Give it once.`);
     if (Object.hasOwn(query, name)) {
       const { success, data, error } = z.safeParse(query[name], value);
       if (!success) {
-        throw new Problem(
+        throw new HttpError(
           400,
           'bad-option',
           `${name} is ${JSON.stringify(value)}. It must be ${error.issues[0].message}.`,
@@ -90,7 +90,7 @@ export function parseQuery(declared: Route, search: URLSearchParams): Record<str
     } else if (!Object.keys(families).some((prefix) => name.startsWith(`${prefix}.`))) {
       const known = [...Object.keys(query), ...Object.keys(families).map((prefix) => `${prefix}.NAME`)];
       const remedy = known.length > 0 ? `This route takes ${known.join(', ')}.` : 'This route takes none.';
-      throw new Problem(400, 'unknown-option', `There is no query parameter ${JSON.stringify(name)}. ${remedy}`);
+      throw new HttpError(400, 'unknown-option', `There is no query parameter ${JSON.stringify(name)}. ${remedy}`);
     }
   }
   return parsed;
@@ -113,7 +113,7 @@ export async function readJson<Value>(request: Request, schema: z.ZodMiniType<Va
     bytes += chunk.length;
     if (bytes > MAX_JSON_BYTES) {
       const message = `A JSON body may hold ${formatSize(MAX_JSON_BYTES)}. Send that many files as one archive.`;
-      throw new Problem(413, 'body-too-large', message);
+      throw new HttpError(413, 'body-too-large', message);
     }
     chunks.push(chunk);
   }
@@ -125,11 +125,11 @@ export function parseJson<Value>(bytes: Buffer, schema: z.ZodMiniType<Value>, su
   try {
     value = JSON.parse(bytes.toString());
   } catch {
-    throw new Problem(400, 'bad-json', `${subject} is not JSON. /api/openapi.json shows what it must be.`);
+    throw new HttpError(400, 'bad-json', `${subject} is not JSON. /api/openapi.json shows what it must be.`);
   }
   const { success, data, error } = z.safeParse(schema, value);
   if (success) return data;
   const [{ path, message }] = error.issues;
   const where = path.length > 0 ? `its ${toDotPath(path)}` : 'it';
-  throw new Problem(400, 'bad-json', `${subject} is not valid: ${where} must be ${message}.`);
+  throw new HttpError(400, 'bad-json', `${subject} is not valid: ${where} must be ${message}.`);
 }

@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { progress } from '../../shared/model/messages.ts';
 import type { Store } from '../../shared/store/store.ts';
-import { Problem } from './problem.ts';
+import { HttpError } from './http-error.ts';
 
 const RECONCILE_MS = 2000;
 const ANY_JOB = Symbol('any job');
@@ -48,7 +48,7 @@ export class Watcher {
         if (signal.aborted || performance.now() >= deadline) return false;
         if (this.#stopped.signal.aborted) {
           const message = `This web instance is stopping, and job ${job} goes on. Ask again: GET /api/jobs/${job}?wait=true`;
-          throw new Problem(503, 'stopping', message, { job });
+          throw new HttpError(503, 'stopping', message, { job });
         }
         await woken;
       } finally {

@@ -1,9 +1,9 @@
-import { type Content, inputFolder } from '../../shared/connectors/upload/input-log.ts';
+import { type BatchContent, inputFolder } from '../../shared/connectors/upload/input-log.ts';
 import { freshName } from '../../shared/jobs/id.ts';
 import type { App } from '../../shared/model/app.ts';
 import { settingVariable } from '../../shared/platform/settings.ts';
 import { formatSize } from '../../shared/platform/units.ts';
-import { Problem } from '../api/problem.ts';
+import { HttpError } from '../api/http-error.ts';
 import type { Body } from './body.ts';
 import { ExtentWriter } from './extent-writer.ts';
 import { FileTableWriter } from './file-table.ts';
@@ -11,7 +11,7 @@ import { FileTableWriter } from './file-table.ts';
 export function checkUploadSize({ settings }: App, bytes: number): void {
   if (bytes <= settings.maxUpload) return;
   const limit = `${formatSize(settings.maxUpload)}. Compress or split it, or raise ${settingVariable('maxUpload')}`;
-  throw new Problem(413, 'upload-too-large', `The upload is over the limit of ${limit}.`);
+  throw new HttpError(413, 'upload-too-large', `The upload is over the limit of ${limit}.`);
 }
 
 /** Stores one request's body, raw or multipart, as the content of a batch. */
@@ -47,7 +47,7 @@ export class BatchWriter {
   }
 
   /** What is stored so far. One call at a time. */
-  async content(): Promise<Content> {
+  async content(): Promise<BatchContent> {
     const extent = this.bytes.stored;
     return { extents: extent.size > 0 ? [extent] : [], size: extent.size, files: await this.#files.save() };
   }

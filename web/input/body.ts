@@ -3,7 +3,7 @@ import { Readable } from 'node:stream';
 import { type Descriptor, inputsOf } from '../../shared/model/descriptor.ts';
 import type { InputFile } from '../../shared/model/input.ts';
 import { free } from '../../shared/platform/free.ts';
-import { Problem } from '../api/problem.ts';
+import { HttpError } from '../api/http-error.ts';
 
 /** One file of a body. Its bytes must be read to the end before the next part is asked for. */
 export interface Part {
@@ -29,7 +29,7 @@ export const BODY_TYPES = ['*/*', 'multipart/form-data'];
 /** A text field with one of these names was meant as an option, and would be counted as text. */
 const OPTION_FIELD = /^(blueprint|wait|open|chunk-size|skip-bad|balancer|p\..+)$/;
 
-export class BrokenBody extends Problem {
+export class BrokenBody extends HttpError {
   constructor(cause: string) {
     super(400, 'broken-body', `The upload is incomplete: ${cause}. Send the input again.`);
   }
@@ -42,7 +42,7 @@ export async function* bytesOf(stream: Readable, cause = BROKEN_CONNECTION): Asy
   try {
     yield* stream.iterator({ destroyOnReturn: false });
   } catch (error) {
-    throw error instanceof Problem ? error : new BrokenBody(cause);
+    throw error instanceof HttpError ? error : new BrokenBody(cause);
   }
 }
 
@@ -71,14 +71,14 @@ export function chooseInput(descriptor: Descriptor, asked: string | undefined, f
     inputs.length === 0
       ? `${descriptor.name} makes its own records and takes no input. Leave out ${file}.`
       : `${file} ${choice}, and ${descriptor.name} has: ${inputs.join(', ')}. Name one with input=NAME, or as the multipart field.`;
-  throw new Problem(400, 'unknown-input', message);
+  throw new HttpError(400, 'unknown-input', message);
 }
 
 export function readBody(request: IncomingMessage, descriptor: Descriptor, options: RawOptions): Body {
   const mostBytes = declaredBytes(request);
   if (/^multipart\/form-data\b/i.test(request.headers['content-type'] ?? '')) {
     if (options.more !== undefined) {
-      throw new Problem(400, 'misplaced-option', 'A multipart body holds whole files. Send a piece as a raw body.');
+      throw new HttpError(400, 'misplaced-option', 'A multipart body holds whole files. Send a piece as a raw body.');
     }
     return { parts: formParts(request, descriptor, options), mostBytes };
   }
@@ -112,7 +112,7 @@ async function* formParts(request: IncomingMessage, descriptor: Descriptor, raw:
   for await (const { field, filename, stream } of await parseForm(request)) {
     const named = inputs.includes(field);
     if (filename === undefined && !named && OPTION_FIELD.test(field)) {
-      throw new Problem(400, 'misplaced-option', `Every form field is input. Put ${field} in the URL's query.`);
+      throw new HttpError(400, 'misplaced-option', `Every form field is input. Put ${field} in the URL's query.`);
     }
     const name = filename || field || 'input';
     const asked = named ? field : (raw.input ?? (inputs.length === 1 ? undefined : field));
@@ -133,7 +133,7 @@ async function parseForm(request: IncomingMessage): Promise<AsyncIterable<FormPa
   const headers = { 'content-type': request.headers['content-type'] ?? '' };
   if (!/;\s*boundary=[^\s;]/i.test(headers['content-type'])) {
     const message = 'The multipart Content-Type names no boundary. Let your client set that header, as curl -F does.';
-    throw new Problem(400, 'broken-body', message);
+    throw new HttpError(400, 'broken-body', message);
   }
   // Text fields are streamed like files, so they have no limit of their own and their bytes stay unchanged.
   const parser = new busboy.Busboy({ headers, preservePath: true, isPartAFile: () => true });

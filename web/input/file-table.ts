@@ -3,7 +3,7 @@ import { freshName } from '../../shared/jobs/id.ts';
 import type { InputFile } from '../../shared/model/input.ts';
 import { writeExtent } from '../../shared/store/extent.ts';
 import type { Blobs } from '../../shared/store/store.ts';
-import { Problem } from '../api/problem.ts';
+import { HttpError } from '../api/http-error.ts';
 
 const MAX_FILES = 200_000;
 const MAX_NAME_LENGTH = 4096;
@@ -25,12 +25,12 @@ export class FileTableWriter {
   add(file: InputFile): void {
     if (file.name.length > MAX_NAME_LENGTH) {
       const message = `The file name ${file.name.slice(0, 40)}… is over ${MAX_NAME_LENGTH} characters long. Shorten it.`;
-      throw new Problem(413, 'name-too-long', message);
+      throw new HttpError(413, 'name-too-long', message);
     }
     this.#namesLength += file.name.length;
     if (++this.#table.count > MAX_FILES || this.#namesLength > MAX_NAMES_LENGTH) {
       const limit = `${MAX_FILES} files, with ${MAX_NAMES_LENGTH} characters of names`;
-      throw new Problem(413, 'too-many-files', `One upload may hold ${limit}. Send them as a zip or tar.gz archive.`);
+      throw new HttpError(413, 'too-many-files', `One upload may hold ${limit}. Send them as a zip or tar.gz archive.`);
     }
     (this.#table.count <= FILES_IN_RECORD ? this.#table.first : this.#unsaved).push(file);
   }

@@ -1,7 +1,7 @@
 // The input of a stream: each batch is accepted by creating the next entry of the log, which never changes.
 import { crc32 } from 'node:zlib';
 import {
-  type Content,
+  type BatchContent,
   type Entry,
   entries,
   entryId,
@@ -17,16 +17,16 @@ import { settingVariable } from '../../shared/platform/settings.ts';
 import { formatSize } from '../../shared/platform/units.ts';
 import type { Store } from '../../shared/store/store.ts';
 import type { Web } from '../api/context.ts';
+import { HttpError } from '../api/http-error.ts';
 import { markUnfinished, noSuchJob, readLedger, saveJob, stoppedProblem, tellLeader } from '../api/job-records.ts';
 import { digest } from '../api/make-once.ts';
-import { Problem } from '../api/problem.ts';
 import { BatchWriter } from './batch-writer.ts';
 import type { Body } from './body.ts';
 
 const HOLD_BACK_MS = 30_000;
 
 interface Addition {
-  content?: Content;
+  content?: BatchContent;
   receipt?: Receipt;
 }
 
@@ -76,15 +76,15 @@ function inTurn<Result>(job: string, work: () => Promise<Result>): Promise<Resul
   return result.finally(() => turns.get(job) === result && turns.delete(job));
 }
 
-const closedProblem = ({ id, stream }: Job): Problem =>
-  new Problem(
+const closedProblem = ({ id, stream }: Job): HttpError =>
+  new HttpError(
     409,
     'input-closed',
     `${stream ? `The input of job ${id} is closed` : `Job ${id} is not a stream`}. To add batches, make a job with open=true.`,
     { job: id },
   );
 
-async function storeBody(batch: BatchWriter): Promise<{ content: Content; checksum: number }> {
+async function storeBody(batch: BatchWriter): Promise<{ content: BatchContent; checksum: number }> {
   let checksum = 0;
   try {
     await batch.receive((chunk) => {
@@ -129,7 +129,7 @@ async function awaitRoom(web: Web, job: Job, last: Entry | undefined, signal: Ab
   if (await watcher.until(job.id, hasRoom, { signal, timeoutMs: HOLD_BACK_MS })) return;
   const limit = `${formatSize(settings.maxBacklog)} (${settingVariable('maxBacklog')})`;
   const message = `Job ${job.id} is more than ${limit} behind its input. Send this batch again later, or add mappers.`;
-  throw new Problem(429, 'stream-behind', message, { job: job.id });
+  throw new HttpError(429, 'stream-behind', message, { job: job.id });
 }
 
 export interface Appending {
@@ -167,7 +167,7 @@ export async function append(web: Web, job: Job, { body, idempotencyKey, signal 
   if (!position.earlier) throw closedProblem(job);
   if (position.earlier.checksum !== checksum) {
     const message = `This Idempotency-Key made batch ${position.earlier.batch}, from other bytes. Give each batch its own key.`;
-    throw new Problem(422, 'key-reused', message, { job: job.id });
+    throw new HttpError(422, 'key-reused', message, { job: job.id });
   }
   // The request that made the batch may have died before it told the leader.
   await announce(web, job.id);
@@ -187,7 +187,7 @@ function closeLog(store: Store, job: string): Promise<void> {
 export async function close(web: Web, job: Job): Promise<void> {
   if (!job.stream && (await lastEntry(web.store, job.id))?.arriving) {
     const message = `The upload of job ${job.id} is not complete. Send the rest, or cancel the job.`;
-    throw new Problem(409, 'upload-incomplete', message, { job: job.id });
+    throw new HttpError(409, 'upload-incomplete', message, { job: job.id });
   }
   await closeLog(web.store, job.id);
   await announce(web, job.id);

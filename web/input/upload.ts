@@ -2,7 +2,7 @@
 
 import {
   type Arrival,
-  type Content,
+  type BatchContent,
   type Entry,
   entries,
   entryId,
@@ -17,8 +17,8 @@ import type { Job } from '../../shared/model/job.ts';
 import type { Extent } from '../../shared/store/extent.ts';
 import { admitInPlace, type StampedFile } from '../../shared/store/local-file.ts';
 import { isStoreFull, type Stored, StoreError, type Version } from '../../shared/store/store.ts';
+import { HttpError } from '../api/http-error.ts';
 import { findJob, readLedger, saveJob, stoppedProblem, tellLeader } from '../api/job-records.ts';
-import { Problem } from '../api/problem.ts';
 import { Announcer } from './announcer.ts';
 import { BatchWriter, checkUploadSize } from './batch-writer.ts';
 import { type Body, BrokenBody } from './body.ts';
@@ -29,7 +29,7 @@ import { saveFileTable } from './file-table.ts';
 const ALIVE_MS = 20_000;
 const PRESUMED_DEAD_MS = 120_000;
 
-const uploadEntry = (job: string, content: Content, arriving: Arrival | undefined): Entry => ({
+const uploadEntry = (job: string, content: BatchContent, arriving: Arrival | undefined): Entry => ({
   content,
   before: { batches: 0, bytes: 0 },
   last: true,
@@ -53,10 +53,15 @@ async function advance(app: App, job: string, version: Version, entry: Entry): P
   return next;
 }
 
-export const overtaken = (job: string): Problem =>
-  new Problem(409, 'wrong-offset', 'The upload stands at another offset. Ask for it with HEAD, and send from there.', {
-    job,
-  });
+export const overtaken = (job: string): HttpError =>
+  new HttpError(
+    409,
+    'wrong-offset',
+    'The upload stands at another offset. Ask for it with HEAD, and send from there.',
+    {
+      job,
+    },
+  );
 
 /** Fails the job, and frees at once the room that other jobs now lack. If the store refuses, the sweeper does both. */
 async function failUpload({ store }: App, job: string, error: Error): Promise<void> {
@@ -94,13 +99,13 @@ export async function uploadWhole(app: App, job: Job, body: Body): Promise<void>
     await save();
   } catch (error) {
     await (started ? failUpload(app, job.id, error as Error) : batch.discard().catch(() => {}));
-    if (started && error instanceof Problem) error.about.job = job.id;
+    if (started && error instanceof HttpError) error.about.job = job.id;
     throw error;
   }
 }
 
 /** The entry of a resumable upload, which is accepted in the very write that gives it its last byte. */
-function resumableEntry({ settings }: App, job: string, content: Content, length: number | undefined): Entry {
+function resumableEntry({ settings }: App, job: string, content: BatchContent, length: number | undefined): Entry {
   const arriving = { expectedBytes: length, resumable: true, expiresAt: Date.now() + settings.uploadTimeout };
   return uploadEntry(job, content, content.size === length ? undefined : arriving);
 }
@@ -117,7 +122,7 @@ export async function startResumable(app: App, job: Job, files: InputFile[], len
 export interface Resumption {
   job: string;
   /** The entry as it stands. */
-  from: Stored<Entry & { content: Content }>;
+  from: Stored<Entry & { content: BatchContent }>;
   length?: number;
 }
 
@@ -126,7 +131,7 @@ function checkAddition(app: App, { job, from, length }: Resumption, addedBytes: 
   checkUploadSize(app, length ?? size);
   if (length === undefined || size <= length) return;
   const message = `The upload was declared as ${length} bytes, and more were sent. If a file has grown, start again.`;
-  throw new Problem(413, 'upload-too-long', message, { job });
+  throw new HttpError(413, 'upload-too-long', message, { job });
 }
 
 function entryWith(app: App, { job, from, length }: Resumption, added: Extent): Entry {

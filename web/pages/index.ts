@@ -3,8 +3,8 @@ import express, { type ErrorRequestHandler, type Request, type RequestHandler, R
 import { type JobView, readJobRecords, viewOf } from '../../shared/jobs/view.ts';
 import type { App } from '../../shared/model/app.ts';
 import type { Job } from '../../shared/model/job.ts';
+import { HttpError, problemOf } from '../api/http-error.ts';
 import { findJob } from '../api/job-records.ts';
-import { Problem, problemOf } from '../api/problem.ts';
 import type { Access } from '../auth.ts';
 import { Address } from './address.ts';
 import { clusterPage } from './cluster.ts';
@@ -101,7 +101,7 @@ export function pages(app: App, { root, access }: PagesOptions): Router {
   router.use(guard(app, views, access));
   for (const [path, handler] of Object.entries(routes)) router.get(path, handler);
   router.use(() => {
-    throw new Problem(404, 'unknown-page', 'There is no such page.');
+    throw new HttpError(404, 'unknown-page', 'There is no such page.');
   });
   return router.use(showProblems(app, views));
 }

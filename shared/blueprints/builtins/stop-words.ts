@@ -1,5 +1,5 @@
 import * as stopword from 'stopword';
-import { Misread } from '../../model/failure.ts';
+import { AdjustableInputError } from '../../model/failure.ts';
 import { closest } from '../../platform/validation/suggest.ts';
 
 /** The package names its lists by three-letter codes. People know `en` better than `eng`, so either will do. */
@@ -61,7 +61,7 @@ function listOf(item: string): readonly string[] | undefined {
 const isEnglishWord = (item: string): boolean => EVERYDAY_WORDS.has(item) || Boolean(listOf('en')?.includes(item));
 
 function refuse(reason: string): never {
-  throw new Misread(`In stop-words, ${reason} ${AS_WORDS}`);
+  throw new AdjustableInputError(`In stop-words, ${reason} ${AS_WORDS}`);
 }
 
 /**

@@ -1,12 +1,12 @@
 import { type Content, StoredContent } from '../../formats/content.ts';
-import { Misread } from '../../model/failure.ts';
+import { AdjustableInputError } from '../../model/failure.ts';
 import type { InputLimits } from '../../model/input.ts';
-import type { Carried, Cut } from '../../model/input-cursor.ts';
+import type { Continuation, SplitPoint } from '../../model/input-cursor.ts';
 import type { InputOptions } from '../../model/input-options.ts';
 import type { BlobIo } from '../../store/blob-io.ts';
 import { BlockingExtentWriter } from '../../store/blob-window.ts';
 import type { Extent } from '../../store/extent.ts';
-import { FileCutter } from './file-cutter.ts';
+import { FileSplitter } from './file-splitter.ts';
 import { SpanWriter, type StoredText } from './span.ts';
 
 const CHUNK_BYTES = 1 << 16;
@@ -34,7 +34,7 @@ export interface Text {
   content: Content;
   /** The length of its byte-order mark. */
   skipBytes: number;
-  carried?: Carried;
+  carried?: Continuation;
   /** The number of the content's first line, if it is not the start of the file. */
   firstLine?: number;
 }
@@ -42,7 +42,7 @@ export interface Text {
 /** `cut` is where to go on from. It is left out if nothing could be done. */
 export interface Chunked {
   state: 'ended' | 'starved' | 'paused';
-  cut?: Cut;
+  cut?: SplitPoint;
 }
 
 /** Turns texts into one span of chunks. Stored text stays where it is; any other is written to a new extent. */
@@ -62,13 +62,13 @@ export class Chunker {
   }
 
   /** Cuts a text from `from`, or from its start. It asks `mayPause` after each chunk, if given one. */
-  async add(text: Text, from?: Cut, mayPause?: () => boolean): Promise<Chunked> {
+  async add(text: Text, from?: SplitPoint, mayPause?: () => boolean): Promise<Chunked> {
     const { file, content, skipBytes, carried, firstLine } = text;
     const { format, limits, chunkSize, stream } = this.settings;
     const inPlace = content instanceof StoredContent;
     const textBytes = inPlace ? TEXT_CHUNK_BYTES : STREAMED_TEXT_CHUNK_BYTES;
     const chunkBytes = chunkSize ?? (format.records === 'text' ? textBytes : CHUNK_BYTES);
-    const cutter = new FileCutter(content, file, format, limits, chunkBytes, stream);
+    const cutter = new FileSplitter(content, file, format, limits, chunkBytes, stream);
     let cut = from ?? (await cutter.begin(skipBytes, this.columns, carried));
     if (!cut) return { state: 'starved' };
     if (cut.csv) this.columns = cut.csv.columns;
@@ -79,7 +79,7 @@ export class Chunker {
       ? { file, extents: content.extents, start: origin + skipBytes, firstLine, csv: cut.csv }
       : { file, extents: this.writtenExtents, start: this.written.extent.size, csv: cut.csv };
     for (;;) {
-      const next: Cut | undefined = await cutter.next(cut);
+      const next: SplitPoint | undefined = await cutter.next(cut);
       if (!next) return { state: 'starved', cut };
       if (next.position === cut.position) break;
       if (!inPlace) this.written.append(content.read(cut.position, next.position));
@@ -100,7 +100,10 @@ export class Chunker {
   }
 }
 
-function closingTotals(file: string, line: number): Misread {
+function closingTotals(file: string, line: number): AdjustableInputError {
   const remedy = 'Set the parameter totals to skip to leave such rows out, or to keep to count them';
-  return new Misread(`${file}:${line}: the last row looks like a total of the others. ${remedy}.`, { file, line });
+  return new AdjustableInputError(`${file}:${line}: the last row looks like a total of the others. ${remedy}.`, {
+    file,
+    line,
+  });
 }

@@ -1,5 +1,5 @@
 import { crc32 } from 'node:zlib';
-import type { Carried, FileEnd, StoredEnds } from '../../model/input-cursor.ts';
+import type { Continuation, FileEnd, StoredEnds } from '../../model/input-cursor.ts';
 import { type BlobIo, readWhole, writeWhole } from '../../store/blob-io.ts';
 
 const MOST_RECENT_FILES = 16;
@@ -18,12 +18,12 @@ export class FileEnds {
     private readonly stored: StoredEnds,
   ) {}
 
-  get(file: string): Carried | undefined {
+  get(file: string): Continuation | undefined {
     const isIt = (end: FileEnd): boolean => end.file === file;
     return this.stored.ends.find(isIt) ?? this.evicted.get(file) ?? this.readBucket(bucketOf(file)).find(isIt);
   }
 
-  set(file: string, { line, csv, isJson }: Carried): void {
+  set(file: string, { line, csv, isJson }: Continuation): void {
     const ends = [...this.stored.ends.filter((end) => end.file !== file), { file, line, csv, isJson }];
     for (const end of ends.slice(0, -MOST_RECENT_FILES)) this.evicted.set(end.file, end);
     this.stored.ends = ends.slice(-MOST_RECENT_FILES);

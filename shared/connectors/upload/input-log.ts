@@ -1,4 +1,4 @@
-import type { Batch, InputFile } from '../../model/input.ts';
+import type { InputBatch, InputFile } from '../../model/input.ts';
 import type { InputState } from '../../model/planner-state.ts';
 import { type Extent, readExtent } from '../../store/extent.ts';
 import { type Collection, type Store, type Stored, StoreError } from '../../store/store.ts';
@@ -11,7 +11,7 @@ export interface FileTable {
 }
 
 /** Stored bytes and their file table. */
-export interface Content {
+export interface BatchContent {
   extents: Extent[];
   size: number;
   files: FileTable;
@@ -19,7 +19,7 @@ export interface Content {
 
 /** One entry of a job's input log. Entry n holds batch n; a stream's close is an entry with no content. */
 export interface Entry {
-  content?: Content;
+  content?: BatchContent;
   /** The batches and bytes that earlier entries hold. */
   before: { batches: number; bytes: number };
   /** No entry follows. */
@@ -83,7 +83,7 @@ export async function readInputState(store: Store, job: string): Promise<InputSt
 }
 
 /** Batches count from 1. The first can be read while it arrives. */
-export async function readBatch(store: Store, job: string, number: number): Promise<Batch> {
+export async function readBatch(store: Store, job: string, number: number): Promise<InputBatch> {
   const entry = (await store.records.get(entries, entryId(job, number)))?.value;
   if (!entry?.content) throw new StoreError('missing', `Batch ${number} of job ${job} is missing. Send it again.`);
   const { extents, size, files } = entry.content;

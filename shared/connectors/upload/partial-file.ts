@@ -5,13 +5,13 @@ import { lastRecordEnd } from '../../formats/text/boundaries.ts';
 import { decode, encodingsByFile } from '../../formats/text/encoding.ts';
 import { CR, countLineEnds, LF } from '../../formats/text/lines.ts';
 import { InputError } from '../../model/failure.ts';
-import type { Carried, Cut, PartialState } from '../../model/input-cursor.ts';
+import type { Continuation, PartialState, SplitPoint } from '../../model/input-cursor.ts';
 import { readRange } from '../../store/blob-io.ts';
 import { BlobWindow, BlockingExtentWriter } from '../../store/blob-window.ts';
 import type { Extent } from '../../store/extent.ts';
 import type { Chunker, ChunkSettings } from './chunker.ts';
-import { TOP_BYTES } from './file-cutter.ts';
-import type { Intake } from './intake.ts';
+import type { FileOpener } from './file-opener.ts';
+import { TOP_BYTES } from './file-splitter.ts';
 import { pastLimit } from './limits.ts';
 import { lastLineEnd, lineEncoding } from './line-encoding.ts';
 import { checkSameHeader, readPartialTop } from './partial-top.ts';
@@ -24,7 +24,7 @@ const LOOKBACK_BYTES = 1 << 16;
  * What follows a piece: `more` of the file, or its `end`. A file is `interrupted` if its stream is closed first. Its
  * writer was then stopped, so a last line with no line end is only part of a line, and is left out.
  */
-export type Sequel = 'more' | 'end' | 'interrupted';
+export type PieceEnding = 'more' | 'end' | 'interrupted';
 
 /**
  * Takes one piece of a file that a stream receives in pieces, which may be cut at any byte. It gives the chunker each
@@ -36,27 +36,27 @@ export class PartialFile {
   /** `settings.name` must be a folder for this piece alone. */
   constructor(
     private readonly settings: ChunkSettings,
-    private readonly intake: Intake,
+    private readonly opener: FileOpener,
     private readonly chunker: Chunker,
     private readonly state: PartialState,
   ) {}
 
   /** After the last piece, gives what a file that continues this one needs. */
-  async add(piece: StoredContent, sequel: Sequel): Promise<Carried | undefined> {
-    const { state, intake } = this;
+  async add(piece: StoredContent, sequel: PieceEnding): Promise<Continuation | undefined> {
+    const { state, opener } = this;
     const { file, carried } = state;
     const kind = await this.identify(piece, sequel);
     let bytes = join(this.stored(state.raw), piece);
     if (state.encoding === undefined) {
       if (kind?.kind !== 'text') {
         if (kind && sequel !== 'more') {
-          return intake.take({ file, content: new StreamedContent(bytes), found: false, layers: 0, carried }, kind);
+          return opener.take({ file, content: new StreamedContent(bytes), found: false, layers: 0, carried }, kind);
         }
         await this.holdRaw(piece);
         return undefined;
       }
       state.encoding = await lineEncoding(kind.encoding, Buffer.from(state.head, 'base64'), file);
-      intake.files++;
+      opener.files++;
       bytes = skip(bytes, kind.skipBytes);
     }
     if (state.encoding === 'utf-8') {
@@ -67,14 +67,14 @@ export class PartialFile {
   }
 
   /** What the file is, if its start shows that yet. A first line that looks like text is enough to begin with. */
-  private async identify(piece: StoredContent, sequel: Sequel): Promise<FileKind | undefined> {
+  private async identify(piece: StoredContent, sequel: PieceEnding): Promise<FileKind | undefined> {
     const { state } = this;
     const { file } = state;
     const earlier = Buffer.from(state.head, 'base64');
     const head = Buffer.concat([earlier, piece.read(0, await piece.reach(HEAD_BYTES - earlier.length))]);
     state.head = head.toString('base64');
     if (head.length === HEAD_BYTES || sequel !== 'more') {
-      return this.intake.identify({ file, content: contentOf(head), found: false, layers: 0 });
+      return this.opener.identify({ file, content: contentOf(head), found: false, layers: 0 });
     }
     if (!head.includes(LF) && !head.includes(CR)) return undefined;
     const kind = await sniff(head, file, encodingsByFile(this.settings.format.encoding)(file));
@@ -85,7 +85,11 @@ export class PartialFile {
    * Decodes up to the last line end, where no decoder is within a character. That line end is kept and decoded again
    * with the next piece, so that a U+FEFF which follows it is not taken for a byte-order mark.
    */
-  private async decodeLines(piece: StoredContent, encoding: string, sequel: Sequel): Promise<AsyncIterable<Buffer>> {
+  private async decodeLines(
+    piece: StoredContent,
+    encoding: string,
+    sequel: PieceEnding,
+  ): Promise<AsyncIterable<Buffer>> {
     const { state } = this;
     await this.holdRaw(piece);
     const raw = this.stored(state.raw);
@@ -116,7 +120,7 @@ export class PartialFile {
   }
 
   /** The kept text is copied ahead of the new, so that the chunks refer to no blob outside this task's folder. */
-  private async addText(added: AsyncIterable<Buffer>, sequel: Sequel): Promise<Carried | undefined> {
+  private async addText(added: AsyncIterable<Buffer>, sequel: PieceEnding): Promise<Continuation | undefined> {
     const { state, chunker, settings } = this;
     const { file, carried, text: kept } = state;
     const extent = await this.write(join(this.stored(kept ? [kept.extent] : [], kept?.start), added));
@@ -134,7 +138,7 @@ export class PartialFile {
       state.provisional = top.complete ? undefined : top.first;
     }
 
-    const addChunks = async (from: Cut, content: StoredContent, continued?: Carried): Promise<Cut> =>
+    const addChunks = async (from: SplitPoint, content: StoredContent, continued?: Continuation): Promise<SplitPoint> =>
       (await chunker.add({ file, content, skipBytes: 0, carried: continued, firstLine }, from)).cut ?? from;
     if (sequel !== 'more')
       return addChunks(state.cut, this.stored([extent], 0, Math.max(size, state.cut.position)), carried);

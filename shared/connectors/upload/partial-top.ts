@@ -8,11 +8,11 @@ import { SAMPLE_ROWS, takeSample } from '../../formats/csv/header.ts';
 import { holdsJson } from '../../formats/json/parse.ts';
 import { formatOf } from '../../formats/registry.ts';
 import { lastRecordEnd, lineEnd } from '../../formats/text/boundaries.ts';
-import { InputError, Misread } from '../../model/failure.ts';
-import type { Carried, Cut } from '../../model/input-cursor.ts';
+import { AdjustableInputError, InputError } from '../../model/failure.ts';
+import type { Continuation, SplitPoint } from '../../model/input-cursor.ts';
 import type { CsvLayout, InputOptions } from '../../model/input-options.ts';
 import type { ChunkSettings } from './chunker.ts';
-import { FileCutter, TOP_BYTES } from './file-cutter.ts';
+import { FileSplitter, TOP_BYTES } from './file-splitter.ts';
 
 export interface TopRequest {
   file: string;
@@ -20,12 +20,12 @@ export interface TopRequest {
   head: Buffer;
   ended: boolean;
   earlierColumns: readonly string[];
-  carried?: Carried;
+  carried?: Continuation;
 }
 
 export interface Top {
   /** Where the first record starts. */
-  first: Cut;
+  first: SplitPoint;
   /** True once no later text can change `first`. */
   complete: boolean;
 }
@@ -33,8 +33,12 @@ export interface Top {
 /** Reads the top of a file that may still grow. Gives nothing while it is too early to read any of its records. */
 export async function readPartialTop(request: TopRequest, { format, limits }: ChunkSettings): Promise<Top | undefined> {
   const { file, head, earlierColumns, carried } = request;
-  const begin = async (bytes: Buffer): Promise<Cut> =>
-    (await new FileCutter(contentOf(bytes), file, format, limits, TOP_BYTES).begin(0, earlierColumns, carried)) as Cut;
+  const begin = async (bytes: Buffer): Promise<SplitPoint> =>
+    (await new FileSplitter(contentOf(bytes), file, format, limits, TOP_BYTES).begin(
+      0,
+      earlierColumns,
+      carried,
+    )) as SplitPoint;
   const isTable = ['csv', 'jsonl', 'table'].includes(format.records);
   if (!isTable || request.ended || head.length >= TOP_BYTES) return { first: await begin(head), complete: true };
 
@@ -73,9 +77,11 @@ function isInDoubt(rows: Buffer, { delimiter, columns, quotes }: CsvLayout, form
 }
 
 /** Refuses a file whose first records were read under a header that later rows show to be the wrong one. */
-export function checkSameHeader(file: string, used: Cut, found: Cut): void {
-  const headerOf = ({ position, csv }: Cut): string => JSON.stringify([position, csv?.delimiter, csv?.columns]);
+export function checkSameHeader(file: string, used: SplitPoint, found: SplitPoint): void {
+  const headerOf = ({ position, csv }: SplitPoint): string => JSON.stringify([position, csv?.delimiter, csv?.columns]);
   if (headerOf(used) === headerOf(found)) return;
   const cause = 'its first rows were read as they came, but later rows show another header or delimiter';
-  throw new Misread(`${file}: ${cause}. Set the parameters header-row and delimiter, and send it again.`, { file });
+  throw new AdjustableInputError(`${file}: ${cause}. Set the parameters header-row and delimiter, and send it again.`, {
+    file,
+  });
 }

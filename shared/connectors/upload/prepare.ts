@@ -5,14 +5,14 @@ import { FileFault } from '../../formats/faults.ts';
 import { HEAD_BYTES } from '../../formats/sniff.ts';
 import { notUtf8, withoutLastCharacter } from '../../formats/text/encoding.ts';
 import { InputError } from '../../model/failure.ts';
-import type { Batch, InputFile } from '../../model/input.ts';
-import type { Carried, Cursor, PartialState, Prepared } from '../../model/input-cursor.ts';
+import type { InputBatch, InputFile } from '../../model/input.ts';
+import type { Continuation, InputCursor, PartialState, Prepared } from '../../model/input-cursor.ts';
 import { BlobWindow } from '../../store/blob-window.ts';
 import { MAX_BLOB_BYTES } from '../../store/store.ts';
 import { type Chunked, Chunker, type ChunkSettings } from './chunker.ts';
 import { FileEnds } from './file-ends.ts';
-import { Intake } from './intake.ts';
-import { PartialFile, type Sequel } from './partial-file.ts';
+import { FileOpener } from './file-opener.ts';
+import { PartialFile, type PieceEnding } from './partial-file.ts';
 
 const MOST_READ_BYTES = 1 << 26;
 const EARLY_CHECK_BYTES = 1 << 18;
@@ -24,12 +24,12 @@ export interface PrepareRequest extends ChunkSettings {
   /** Files for another input are passed over; a file with no `input` feeds every input. */
   input: string;
   /** Left out at the start of a job. */
-  cursor?: Cursor;
+  cursor?: InputCursor;
   /** The last batch to prepare. Only that one can still be arriving. */
   through: number;
   /** No batch will follow that one, so files that are still arriving in pieces end with it. */
   closes?: boolean;
-  batch(number: number): Batch;
+  batch(number: number): InputBatch;
 }
 
 const BATCH_START = { offset: 0, file: 0, expandedBytes: 0, archiveEntries: 0 };
@@ -39,7 +39,7 @@ const BATCH_START = { offset: 0, file: 0, expandedBytes: 0, archiveEntries: 0 };
  * where a cursor can stand: between two files, or between two chunks of a file that needs no unpacking or decoding.
  */
 export async function prepare(request: PrepareRequest): Promise<Prepared> {
-  const cursor: Cursor = { batch: 1, ...BATCH_START, ends: [], ...request.cursor, awaitsUpload: undefined };
+  const cursor: InputCursor = { batch: 1, ...BATCH_START, ends: [], ...request.cursor, awaitsUpload: undefined };
   const idle = { starved: true, chunks: 0, files: 0, skipped: [], skippedCount: 0 };
   const waiting: Prepared = { ...idle, cursor: { ...cursor, awaitsUpload: true } };
   if (request.cursor?.awaitsUpload && !request.batch(request.through).accepted) return waiting;
@@ -57,17 +57,17 @@ class Preparation {
   expectsMoreFiles = false;
   private readonly window: BlobWindow;
   private readonly chunker: Chunker;
-  private readonly intake: Intake;
+  private readonly opener: FileOpener;
   private readonly ends: FileEnds;
   private pieces = 0;
 
   constructor(
     private readonly request: PrepareRequest,
-    private readonly cursor: Cursor,
+    private readonly cursor: InputCursor,
   ) {
     this.window = new BlobWindow(request.io);
     this.chunker = new Chunker(request, this.cursor.columns);
-    this.intake = new Intake(request, this.chunker, this.cursor);
+    this.opener = new FileOpener(request, this.chunker, this.cursor);
     this.ends = new FileEnds(request.io, this.cursor);
     // These are changed in place, and the request's cursor must stay as it is.
     this.cursor.partialFiles &&= structuredClone(this.cursor.partialFiles);
@@ -87,7 +87,7 @@ class Preparation {
     }
     this.ends.save(request.name);
     if (chunker.columns.length > 0) cursor.columns = chunker.columns;
-    const { files, skipped, skippedCount } = this.intake;
+    const { files, skipped, skippedCount } = this.opener;
     return {
       cursor,
       starved: state === 'starved',
@@ -106,7 +106,7 @@ class Preparation {
     return this.request.shouldStop() || readBytes >= MOST_READ_BYTES || chunks >= MOST_SPAN_CHUNKS;
   }
 
-  private async prepareBatch({ extents, files, size, accepted }: Batch): Promise<Chunked['state']> {
+  private async prepareBatch({ extents, files, size, accepted }: InputBatch): Promise<Chunked['state']> {
     const { cursor } = this;
     while (cursor.file < files.length) {
       const file = files[cursor.file];
@@ -125,7 +125,7 @@ class Preparation {
   }
 
   private async prepareFile(input: InputFile, content: StoredContent): Promise<Chunked['state']> {
-    const { cursor, intake } = this;
+    const { cursor, opener } = this;
     const file = (input.continues === 'latest' && (cursor.latestPartial ?? cursor.ends.at(-1)?.file)) || input.name;
     const partial = this.partialFor(file);
     // A new file that takes the name of a partial one ends it.
@@ -144,10 +144,10 @@ class Preparation {
     if (skipBytes === undefined) {
       if (!content.whole && content.size < HEAD_BYTES) return 'starved';
       const source = { file, content, found: input.found ?? false, layers: 0, carried };
-      const kind = await intake.identify(source);
+      const kind = await opener.identify(source);
       if (kind.kind !== 'text' || kind.encoding !== 'utf-8') {
         if (!content.whole) return 'starved';
-        this.remember(file, await intake.take(source, kind));
+        this.remember(file, await opener.take(source, kind));
         return 'ended';
       }
       skipBytes = kind.skipBytes;
@@ -163,7 +163,7 @@ class Preparation {
     cursor.partly = cut && state !== 'ended' ? { skipBytes, cut } : undefined;
     cursor.offset = input.offset + (cut?.position ?? 0);
     if (state === 'ended') {
-      intake.files++;
+      opener.files++;
       this.remember(file, cut);
     }
     return state;
@@ -173,7 +173,7 @@ class Preparation {
     return this.cursor.partialFiles?.find((partial) => partial.file === file);
   }
 
-  private beginPartial(file: string, carried: Carried | undefined): PartialState {
+  private beginPartial(file: string, carried: Continuation | undefined): PartialState {
     const others = this.cursor.partialFiles ?? [];
     if (others.length >= MOST_PARTIAL_FILES) {
       const cause = `a stream takes at most ${MOST_PARTIAL_FILES} files in pieces at a time`;
@@ -186,12 +186,12 @@ class Preparation {
 
   private async addPiece(
     partial: PartialState,
-    sequel: Sequel,
+    sequel: PieceEnding,
     piece = new StoredContent(this.window, [], 0, 0),
   ): Promise<void> {
     const { cursor, request } = this;
     const settings = { ...request, name: `${request.name}/piece-${this.pieces++}` };
-    const end = await new PartialFile(settings, this.intake, this.chunker, partial).add(piece, sequel);
+    const end = await new PartialFile(settings, this.opener, this.chunker, partial).add(piece, sequel);
     cursor.latestPartial = sequel === 'more' ? partial.file : undefined;
     if (sequel !== 'more') cursor.partialFiles = cursor.partialFiles?.filter((other) => other !== partial);
     if (end) this.ends.set(partial.file, end);
@@ -209,7 +209,7 @@ class Preparation {
     throw new InputError(`${file}: ${cause}. ${remedy}.`, { file });
   }
 
-  private remember(file: string, carried: Carried | undefined): void {
+  private remember(file: string, carried: Continuation | undefined): void {
     // Only a stream continues its files.
     if (!carried || !this.request.stream) return;
     if (carried.csv) this.checkHeader(file, carried.csv.columns);

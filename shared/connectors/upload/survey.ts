@@ -3,10 +3,10 @@ import { StoredContent } from '../../formats/content.ts';
 import { FileFault } from '../../formats/faults.ts';
 import { checkUtf8, encodingsByFile } from '../../formats/text/encoding.ts';
 import { InputError } from '../../model/failure.ts';
-import type { Batch } from '../../model/input.ts';
+import type { InputBatch } from '../../model/input.ts';
 import { BlobWindow } from '../../store/blob-window.ts';
 import type { Chunked, ChunkSettings, Text } from './chunker.ts';
-import { Intake } from './intake.ts';
+import { FileOpener } from './file-opener.ts';
 
 /** A file whose text is valid in the encoding that the job gives it. */
 export interface SoundFile {
@@ -30,7 +30,7 @@ export interface Findings {
 export async function survey(
   settings: ChunkSettings,
   input: string,
-  batches: Iterable<Batch>,
+  batches: Iterable<InputBatch>,
   first: FileFault,
 ): Promise<Findings> {
   const faults = new Map<string, FileFault>();
@@ -57,7 +57,7 @@ export async function survey(
 
   const window = new BlobWindow(settings.io);
   const expansion = { expandedBytes: 0, archiveEntries: 0 };
-  const intake = new Intake(settings, { add }, expansion, report);
+  const opener = new FileOpener(settings, { add }, expansion, report);
   for (const { extents, files, size, accepted } of batches) {
     Object.assign(expansion, { expandedBytes: 0, archiveEntries: 0 });
     for (const [index, { name, offset, found = false, more, input: feeds = input }] of files.entries()) {
@@ -71,7 +71,7 @@ export async function survey(
       const content = new StoredContent(window, extents, offset, end - offset);
       const source = { file: name, content, found, layers: 0 };
       try {
-        await intake.take(source, await intake.identify(source));
+        await opener.take(source, await opener.identify(source));
       } catch (error) {
         // Trouble of another kind, such as a damaged archive, fails the next run with its own message.
         if (!(error instanceof InputError)) throw error;

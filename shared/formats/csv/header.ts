@@ -1,6 +1,6 @@
 import { findColumn } from '../../columns/names.ts';
 import { isNumber } from '../../columns/number-parse.ts';
-import { Misread } from '../../model/failure.ts';
+import { AdjustableInputError } from '../../model/failure.ts';
 import { CsvSplitter } from './splitter.ts';
 
 export const SAMPLE_ROWS = 100;
@@ -63,7 +63,7 @@ export function likeliestSample(samples: Sample[], file: string): Sample {
     );
   if (second?.agreeing === best?.agreeing && second && second.width === best.width && best.delimiter !== '\t') {
     const cause = `its fields could be separated by "${best.delimiter}" or by "${second.delimiter}"`;
-    throw new Misread(`${file}: ${cause}. Set the parameter delimiter to the right one.`, { file });
+    throw new AdjustableInputError(`${file}: ${cause}. Set the parameter delimiter to the right one.`, { file });
   }
   return best ?? samples[0];
 }

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { findColumn, missingColumn, nameColumns } from '../../columns/names.ts';
 import { styleShown } from '../../columns/number-parse.ts';
-import { Misread } from '../../model/failure.ts';
+import { AdjustableInputError } from '../../model/failure.ts';
 import type { CsvLayout, InputOptions, NumberStyle } from '../../model/input-options.ts';
 import { notUtf8 } from '../text/encoding.ts';
 import { nextLineStart } from '../text/lines.ts';
@@ -32,7 +32,7 @@ export function readCsvTop(
   const samples = delimiters.map((each) => takeSample(head, each, format.quotes, fromLine));
   if (samples.some(({ rows }) => rows.length === 0)) {
     if (format.headerRow === undefined || head.length === 0) return undefined;
-    throw new Misread(`${file}: there is no row at line ${format.headerRow}. ${HEADER_REMEDY}`, { file });
+    throw new AdjustableInputError(`${file}: there is no row at line ${format.headerRow}. ${HEADER_REMEDY}`, { file });
   }
 
   const { sample, header, doubt } = findHeader(samples, file, format);
@@ -45,7 +45,7 @@ export function readCsvTop(
   if (missing !== undefined) throw missingColumn(file, line, missing, columns, ` Not its header? ${HEADER_REMEDY}`);
   if (doubt) {
     const other = doubt === 'none' ? 'a row of data' : `a title above the header on line ${doubt.line}`;
-    throw new Misread(`${file}:${line}: this line could be the header, or ${other}. ${HEADER_REMEDY}`, {
+    throw new AdjustableInputError(`${file}:${line}: this line could be the header, or ${other}. ${HEADER_REMEDY}`, {
       file,
       line,
     });

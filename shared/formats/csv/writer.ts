@@ -4,7 +4,7 @@ import { KeyTag } from '../../columns/key-codec.ts';
 import { readName, writeString } from '../../columns/string-codec.ts';
 import { StringCopier } from '../../columns/string-copier.ts';
 import { atEnd, skipValue, ValueTag } from '../../columns/value-codec.ts';
-import type { Layout } from '../../model/run.ts';
+import type { RowLayout } from '../../model/run.ts';
 import { CountLines } from '../count-lines.ts';
 import { writeJsonKey, writeJsonValue } from '../json/writer.ts';
 
@@ -21,7 +21,7 @@ export const csvCounts = new CountLines(strings, ['', ',', '\n'], STARTS_FORMULA
  * Writes rows as CSV, with the texts that `cells` would give, from their stored bytes. Each cell is followed by a comma,
  * and the last comma becomes the line's end. A `view` is the reader's memory, as a `ByteWriter`'s.
  */
-export class CsvLines {
+export class CsvWriter {
   private readonly fieldColumns: Map<string, number>;
   /** Where the row in hand has the value of each field, or 0. */
   private readonly fieldStarts: Int32Array;
@@ -31,7 +31,7 @@ export class CsvLines {
 
   constructor(
     private readonly out: ByteWriter,
-    private readonly layout: Layout,
+    private readonly layout: RowLayout,
   ) {
     this.fieldColumns = new Map(layout.fields.map((name, column) => [name, column]));
     this.fieldStarts = new Int32Array(layout.fields.length);

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import type Iconv from 'iconv-lite';
-import { Misread } from '../../model/failure.ts';
+import { AdjustableInputError } from '../../model/failure.ts';
 import type { Content } from '../content.ts';
 import { WrongEncoding } from '../faults.ts';
 import { fileMatcher } from '../file-patterns.ts';
@@ -84,7 +84,9 @@ export async function codecFor(encoding: string, file: string): Promise<typeof I
   const { default: iconv } = await import('iconv-lite');
   if (!iconv.encodingExists(encoding)) {
     const examples = 'utf-8, utf-16le, windows-1252, iso-8859-2, macintosh, koi8-r, shift_jis, gbk, big5 or euc-kr';
-    throw new Misread(`${file}: the encoding "${encoding}" is not known. Name one such as ${examples}.`, { file });
+    throw new AdjustableInputError(`${file}: the encoding "${encoding}" is not known. Name one such as ${examples}.`, {
+      file,
+    });
   }
   return iconv;
 }

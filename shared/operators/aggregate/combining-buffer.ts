@@ -3,8 +3,8 @@ import { detached, writeValue } from '../../columns/value-codec.ts';
 import type { Combiner } from '../../model/combiner.ts';
 import type { Key } from '../../model/data.ts';
 import type { Run } from '../../model/run.ts';
-import type { Collector, Scratch } from '../../shuffle/scratch.ts';
 import { type Combining, SortingBuffer } from '../../shuffle/sorting-buffer.ts';
+import type { Collector, SpillSpace } from '../../shuffle/spill-space.ts';
 import { CombinerAccumulator } from './combiner-accumulator.ts';
 import { EmittedKeys, QUEUED } from './emitted-keys.ts';
 import { HashAggregate } from './hash-aggregate.ts';
@@ -34,12 +34,12 @@ export class CombiningBuffer implements Collector {
 
   /** `mostlyDistinct` is a first guess, as for a scanner that has already added up its rows. */
   constructor(
-    private readonly scratch: Scratch,
+    private readonly spill: SpillSpace,
     private readonly memoryBytes: number,
     options: Combining & { mostlyDistinct: boolean },
   ) {
     this.combiner = options.combiner;
-    this.buffer = new SortingBuffer(scratch, memoryBytes, options);
+    this.buffer = new SortingBuffer(spill, memoryBytes, options);
     this.bypassed = options.mostlyDistinct;
     const accumulator = new CombinerAccumulator(options.combiner);
     this.aggregate = new HashAggregate(this.keys, accumulator, memoryBytes * AGGREGATE_SHARE, (group, partial) =>
@@ -93,7 +93,7 @@ export class CombiningBuffer implements Collector {
     try {
       this.aggregate.add(keys, partials);
     } catch (error) {
-      throw this.scratch.failed(error);
+      throw this.spill.failed(error);
     }
   }
 

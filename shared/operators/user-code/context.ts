@@ -4,60 +4,60 @@ import { runsOf, sinkName } from '../../model/planner-state.ts';
 import { readBlocks } from '../../shuffle/run.ts';
 import { RunCursor } from '../../shuffle/run-cursor.ts';
 import { readWhole } from '../../store/blob-io.ts';
-import type { Count, TaskScene } from '../scene.ts';
 import type { Context } from '../step.ts';
+import type { Count, TaskState } from '../task-state.ts';
 
 export class StepContext implements Context {
   readonly params: unknown;
   state: unknown;
   inlet = '';
-  readonly #scene: TaskScene;
+  readonly #task: TaskState;
   readonly #step: string;
   readonly #counters = new Map<string, Count>();
   readonly #sideFiles = new Map<string, Uint8Array>();
   readonly #broadcasts = new Map<string, unknown[]>();
 
   constructor(
-    scene: TaskScene,
+    task: TaskState,
     step: string,
     readonly memoryBytes: number,
   ) {
-    this.#scene = scene;
+    this.#task = task;
     this.#step = step;
-    this.params = scene.assignment.job.params[step] ?? {};
+    this.params = task.taskContext.job.params[step] ?? {};
   }
 
   get file(): string {
-    return this.#scene.file;
+    return this.#task.file;
   }
 
   get line(): number {
-    return this.#scene.line;
+    return this.#task.line;
   }
 
   get sideFiles(): readonly string[] {
-    return Object.keys(this.#scene.assignment.job.sideFiles);
+    return Object.keys(this.#task.taskContext.job.sideFiles);
   }
 
   // These are bound, so that a step can take them apart from the context.
 
   readonly count = (counter: string, amount = 1): void => {
     if (!Number.isSafeInteger(amount)) throw new TypeError(`A counter goes up by whole numbers, not by ${amount}.`);
-    remember(this.#counters, counter, () => this.#scene.count('counter', `${this.#step}:${counter}`)).value += amount;
+    remember(this.#counters, counter, () => this.#task.count('counter', `${this.#step}:${counter}`)).value += amount;
   };
 
-  readonly reject = (reason: string, place: Place): void => this.#scene.reject(this.#step, reason, place);
+  readonly reject = (reason: string, place: Place): void => this.#task.reject(this.#step, reason, place);
 
   readonly sideFile = (name: string): Uint8Array =>
     remember(this.#sideFiles, name, () => {
-      const { job, io } = this.#scene.assignment;
+      const { job, io } = this.#task.taskContext;
       if (Object.hasOwn(job.sideFiles, name)) return readWhole(io, job.sideFiles[name]);
       throw new Error(`The job has no side file ${name}. It has: ${this.sideFiles.join(', ') || 'none'}.`);
     });
 
   readonly all = <T>(inlet: string): readonly T[] =>
     remember(this.#broadcasts, inlet, () => {
-      const { job, io, state } = this.#scene.assignment;
+      const { job, io, state } = this.#task.taskContext;
       const [topic] =
         topicsInto(job.descriptor, this.#step).find(
           ([, { grouping, consumers }]) =>

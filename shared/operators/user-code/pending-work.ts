@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { JobFailed } from '../../model/failure.ts';
 import { formatDuration } from '../../platform/units.ts';
-import type { TaskScene } from '../scene.ts';
+import type { TaskState } from '../task-state.ts';
 
 /** A view of the work that a blueprint's code has started and that would keep Node alive, such as timers and requests. */
 export interface PendingWork {
@@ -29,14 +29,14 @@ const describe = (resource: string): string =>
  * Waits until the code of these steps has nothing pending, since whatever is pending may still call `emit`. Throws
  * `JobFailed` if something is still open after the longest of the steps' timeouts.
  */
-export async function awaitPendingWork(scene: TaskScene, stepNames: readonly string[]): Promise<void> {
-  const { pendingWork, job, steps, vitals } = scene.assignment;
+export async function awaitPendingWork(task: TaskState, stepNames: readonly string[]): Promise<void> {
+  const { pendingWork, job, steps, liveness } = task.taskContext;
   const userSteps = stepNames.filter((name) => job.descriptor.steps[name].builtin === undefined);
   if (!pendingWork || userSteps.length === 0) return;
   const timeoutMs = Math.max(...userSteps.map((name) => steps[name].timeoutMs ?? pendingWork.defaultTimeoutMs));
 
   // Time is counted in polls, so that a process that was paused does not blame the task.
-  for (let waitedMs = 0; !scene.hasFailed; waitedMs += POLL_MS) {
+  for (let waitedMs = 0; !task.hasFailed; waitedMs += POLL_MS) {
     const open = await pendingWork.list();
     if (open.length === 0) return;
     if (waitedMs >= timeoutMs) {
@@ -46,7 +46,7 @@ export async function awaitPendingWork(scene: TaskScene, stepNames: readonly str
         'Await what the step starts. Open what it keeps in setup, and close that in teardown.';
       throw new JobFailed({ kind: 'hang', step: userSteps[0], message });
     }
-    vitals.beat();
+    liveness.beat();
     await sleep(POLL_MS);
   }
 }

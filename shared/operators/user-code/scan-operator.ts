@@ -4,8 +4,8 @@ import { countLineEnds } from '../../formats/text/lines.ts';
 import type { Value } from '../../model/data.ts';
 import { BadRecord, type Place } from '../../model/failure.ts';
 import type { Chunk, InputOptions, NumberStyle } from '../../model/input-options.ts';
-import type { TaskScene } from '../scene.ts';
 import type { Scanner } from '../step.ts';
+import type { TaskState } from '../task-state.ts';
 import { BatchScan } from './batch-scan.ts';
 import type { StepContext } from './context.ts';
 
@@ -33,15 +33,15 @@ export class ScanOperator {
   constructor(
     private readonly scanner: Scanner,
     private readonly options: InputOptions,
-    private readonly scene: TaskScene,
+    private readonly task: TaskState,
     step: string,
     private readonly context: StepContext,
   ) {
     if (!scanner?.scan === !scanner?.scanBatch)
       throw new TypeError('scan must return an object with either scan or scanBatch.');
-    this.count = scene.count('in', step);
+    this.count = task.count('in', step);
     this.batches = scanner.scanBatch && new BatchScan(step, options);
-    if (this.batches) scene.batchScans.push(this.batches);
+    if (this.batches) task.batchScans.push(this.batches);
     this.readsRows = (options.columns ?? []).every((name) => /^(key|value)(\.|$)/i.test(name));
   }
 
@@ -61,7 +61,7 @@ export class ScanOperator {
   }
 
   addRecord(record: Value): void {
-    const { file, line } = this.scene;
+    const { file, line } = this.task;
     const { inlet } = this.context;
     const text = this.lineOf(record);
     const { origin, lines } = this;
@@ -93,7 +93,7 @@ export class ScanOperator {
   /** These two return whether there is room for more. */
   private gatherLine(text: string): boolean {
     const lineCount = this.batches && /[\r\n]/.test(text) ? countLineEnds(Buffer.from(`${text}\n`)) : 1;
-    for (let line = 0; line < lineCount; line++) this.lineNumbers.push(this.scene.line);
+    for (let line = 0; line < lineCount; line++) this.lineNumbers.push(this.task.line);
     this.characters += text.length;
     return this.lines.push(text) < MOST_GATHERED_LINES && this.characters < MOST_GATHERED_CHARACTERS;
   }
@@ -101,22 +101,22 @@ export class ScanOperator {
   private gatherRow(record: Value): boolean {
     this.hasRows = true;
     try {
-      return (this.batches as BatchScan).addRecord(record, this.scene.file, this.scene.line);
+      return (this.batches as BatchScan).addRecord(record, this.task.file, this.task.line);
     } catch (error) {
       if (!(error instanceof BadRecord)) throw error;
-      this.context.reject(error.message, this.scene.place(record));
+      this.context.reject(error.message, this.task.place(record));
       return true;
     }
   }
 
   /** Scans what has been gathered. Meanwhile the context describes those records, and not the latest one. */
   private drain(): void {
-    const { scene, context, origin, lines, lineNumbers } = this;
+    const { task, context, origin, lines, lineNumbers } = this;
     if (lines.length === 0 && !this.hasRows) return;
-    const { file, line, text } = scene;
+    const { file, line, text } = task;
     const { inlet } = context;
-    scene.moveTo(origin.file, origin.line);
-    scene.text = undefined;
+    task.moveTo(origin.file, origin.line);
+    task.text = undefined;
     context.inlet = origin.inlet;
     this.lines = [];
     this.lineNumbers = [];
@@ -124,8 +124,8 @@ export class ScanOperator {
     this.hasRows = false;
     if (lines.length > 0) this.addChunk(this.chunkOf(lines), lineNumbers);
     else this.batches?.drain((batch) => this.scanBatch(batch));
-    scene.moveTo(file, line);
-    scene.text = text;
+    task.moveTo(file, line);
+    task.text = text;
     context.inlet = inlet;
   }
 

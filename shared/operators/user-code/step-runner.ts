@@ -5,8 +5,8 @@ import { JobFailed } from '../../model/failure.ts';
 import type { Chunk } from '../../model/input-options.ts';
 import { messageOf } from '../../platform/errors.ts';
 import { StoreError } from '../../store/store.ts';
-import type { Count, TaskScene } from '../scene.ts';
 import type { Emit, Step } from '../step.ts';
+import type { Count, TaskState } from '../task-state.ts';
 import { StepContext } from './context.ts';
 import { type Emitter, emitOf } from './emit.ts';
 import { copyOfKey, type Outlet } from './outlet.ts';
@@ -32,18 +32,18 @@ export class StepRunner implements Emitter {
   private scanner: ScanOperator | undefined;
 
   constructor(
-    private readonly scene: TaskScene,
+    private readonly task: TaskState,
     readonly name: string,
     memoryBytes: number,
   ) {
-    const { steps, job } = scene.assignment;
+    const { steps, job } = task.taskContext;
     this.step = steps[name];
     this.index = Object.keys(job.descriptor.steps).indexOf(name);
-    this.context = new StepContext(scene, name, memoryBytes);
-    this.recordsIn = scene.count('in', name);
+    this.context = new StepContext(task, name, memoryBytes);
+    this.recordsIn = task.count('in', name);
     this.call = this.step.map ?? this.step.generate ?? ((record: Value): void => this.scanner?.addRecord(record));
     this.isAsync = types.isAsyncFunction(this.call);
-    scene.count('tasks', name).value = 1;
+    task.count('tasks', name).value = 1;
   }
 
   /** The first outlet is where `emit` goes. A step that only reduces in this task has none. */
@@ -53,11 +53,11 @@ export class StepRunner implements Emitter {
 
   /** What must happen to an emit on its way to an outlet. */
   private before(outlet: Outlet): Outlet {
-    const { job, vitals } = this.scene.assignment;
+    const { job, liveness } = this.task.taskContext;
     if (this.step.scan) {
       // One call of a scanner may flush all that it has gathered from many chunks, so each row is a sign of life.
       return (key, value) => {
-        vitals.beat();
+        liveness.beat();
         outlet(key, value);
       };
     }
@@ -75,7 +75,7 @@ export class StepRunner implements Emitter {
       this.context.state = await this.step.setup?.(this.context);
       const { step, context } = this;
       if (!maps || !step.scan) return;
-      this.scanner = new ScanOperator(step.scan(this.emit, context), step.format, this.scene, this.name, context);
+      this.scanner = new ScanOperator(step.scan(this.emit, context), step.format, this.task, this.name, context);
     });
   }
 
@@ -85,20 +85,20 @@ export class StepRunner implements Emitter {
       this.scanner?.flush();
       return this.step.teardown?.(this.emit, this.context);
     });
-    await this.scene.settle();
+    await this.task.settle();
   }
 
   /** Tells the watch that this step has the thread. */
   enter(): void {
-    this.scene.assignment.vitals.enterStep(this.index);
+    this.task.taskContext.liveness.enterStep(this.index);
   }
 
-  /** Maps one record. An async step's call is left in `scene.pending`, with a copy, as the emitter carries on. */
+  /** Maps one record. An async step's call is left in `task.pending`, with a copy, as the emitter carries on. */
   accept(record: unknown, inlet: string): void {
-    if (this.isAsync || this.isCalled) this.scene.pending.push(this.map.bind(this, copyOf(record), inlet));
+    if (this.isAsync || this.isCalled) this.task.pending.push(this.map.bind(this, copyOf(record), inlet));
     else {
       const result = this.map(record, inlet);
-      if (result) this.scene.pending.push(() => result);
+      if (result) this.task.pending.push(() => result);
     }
   }
 
@@ -116,11 +116,11 @@ export class StepRunner implements Emitter {
 
   /** Returns the error to throw. */
   fail(error: unknown, record?: unknown): Error {
-    return this.scene.fail(error, this.name, record);
+    return this.task.fail(error, this.name, record);
   }
 
   failFromCallback(error: Error): void {
-    this.scene.failFromCallback(error, this.name);
+    this.task.failFromCallback(error, this.name);
   }
 
   private map(record: unknown, inlet: string): PromiseLike<void> | undefined {
@@ -128,7 +128,7 @@ export class StepRunner implements Emitter {
     this.context.inlet = inlet;
     if (this.step.scan === undefined) {
       this.recordsIn.value++;
-      if (this.step.map && this.scene.assignment.job.skipBad > 0) this.held = [];
+      if (this.step.map && this.task.taskContext.job.skipBad > 0) this.held = [];
     }
     let result: unknown;
     this.isCalled = true;
@@ -165,7 +165,7 @@ export class StepRunner implements Emitter {
     this.held = undefined;
     this.isCalled = false;
     if (!skippable) throw this.fail(error, record);
-    this.scene.reject(this.name, messageOf(error), this.scene.place(record));
+    this.task.reject(this.name, messageOf(error), this.task.place(record));
   }
 
   private async guard(action: () => unknown): Promise<void> {

@@ -1,10 +1,10 @@
 import { bytesOf, folderOf, keptFolders } from '../../model/planner-state.ts';
 import type { Run } from '../../model/run.ts';
 import type { TaskOutput } from '../../model/task.ts';
-import type { Assignment } from '../../operators/assignment.ts';
+import type { TaskContext } from '../../operators/task-context.ts';
 import type { BlobIo } from '../../store/blob-io.ts';
 import { blobName } from '../../store/extent.ts';
-import { Flow } from '../flow.ts';
+import { JobPlanner } from '../job-planner.ts';
 import { HEAVY_WEIGHT } from '../weights.ts';
 import { runStageTask } from './run-stage-task.ts';
 
@@ -15,20 +15,20 @@ const HELD_BYTES = 6 << 20;
 const INLINE_BYTES = 16 << 10;
 
 /** Does a round in one task: it plays the leader for a copy of the flow, and stores only what outlives the round. */
-export async function runFused(assignment: Assignment): Promise<TaskOutput> {
-  const { job, state } = assignment;
+export async function runFused(taskContext: TaskContext): Promise<TaskOutput> {
+  const { job, state } = taskContext;
   const { round } = state;
   if (round) round.fused = false;
-  const flow = new Flow(job, state);
-  const io = new HeldIo(assignment.io);
+  const flow = new JobPlanner(job, state);
+  const io = new HeldIo(taskContext.io);
   const deadline = performance.now() + FUSED_MS;
-  const shouldStop = (): boolean => performance.now() > deadline || assignment.shouldStop();
-  const outlook = { now: 0, capacities: { mapper: [HEAVY_WEIGHT], reducer: [] } };
+  const shouldStop = (): boolean => performance.now() > deadline || taskContext.shouldStop();
+  const cluster = { now: 0, capacities: { mapper: [HEAVY_WEIGHT], reducer: [] } };
   do {
-    const [task] = flow.ready(outlook);
+    const [task] = flow.ready(cluster);
     if (!task) break;
     flow.start(task);
-    flow.commit(task, await runStageTask({ ...assignment, io, shouldStop, spansPast: () => [] }, task));
+    flow.commit(task, await runStageTask({ ...taskContext, io, shouldStop, spansPast: () => [] }, task));
   } while (state.round === round && !flow.failure && !shouldStop());
   const runs = Object.values(state.results).flatMap((table) => table.runs);
   if (flow.done && bytesOf(runs) <= INLINE_BYTES) for (const run of runs) io.inline(run);

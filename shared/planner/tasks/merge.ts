@@ -1,9 +1,9 @@
 import { writeValue } from '../../columns/value-codec.ts';
 import type { Run } from '../../model/run.ts';
 import type { SpecOf, TaskOutput } from '../../model/task.ts';
-import { type Assignment, scratchFor } from '../../operators/assignment.ts';
 import { combinerOf } from '../../operators/step.ts';
-import { Groups } from '../../shuffle/groups.ts';
+import { spillSpaceFor, type TaskContext } from '../../operators/task-context.ts';
+import { KeyGroups } from '../../shuffle/key-groups.ts';
 import { Merger } from '../../shuffle/merger.ts';
 import { untied } from '../../shuffle/ordering-buffer.ts';
 import { readBlocks } from '../../shuffle/run.ts';
@@ -11,18 +11,18 @@ import { joinShapes } from '../../shuffle/shape.ts';
 import { planOf } from '../plan.ts';
 
 /** Joins neighbouring runs into one, combining equal keys if their step can. */
-export function runMerge(assignment: Assignment, spec: SpecOf<'merge'>): TaskOutput {
-  const { job, steps, state, io, vitals } = assignment;
+export function runMerge(taskContext: TaskContext, spec: SpecOf<'merge'>): TaskOutput {
+  const { job, steps, state, io, liveness } = taskContext;
   const sink = planOf(job.descriptor).sinks.get(spec.sink);
   const runs = state.stages[spec.stage].lanes[spec.sink]
     .map(({ run }) => run)
     .filter(({ name }) => spec.runs.includes(name));
-  const scratch = scratchFor(assignment);
-  const blocks = runs.map((run) => readBlocks(io, run.tie ? untied(scratch, run, run.tie) : run));
+  const spill = spillSpaceFor(taskContext);
+  const blocks = runs.map((run) => readBlocks(io, run.tie ? untied(spill, run, run.tie) : run));
   const merger = new Merger(io, sink?.sorted ? blocks : [blocks.flat()]);
-  const writer = scratch.newRun();
+  const writer = spill.newRun();
   const combiner = sink?.kind === 'shuffle' ? combinerOf(steps[sink.step]) : undefined;
-  const groups = new Groups(merger, vitals);
+  const groups = new KeyGroups(merger, liveness);
   while (!merger.top.done) {
     if (combiner) {
       groups.open();

@@ -1,16 +1,16 @@
 import assert from 'node:assert';
 import { prepare } from '../../connectors/upload/prepare.ts';
 import type { PrepareOutput, SpecOf } from '../../model/task.ts';
-import type { Assignment } from '../../operators/assignment.ts';
+import type { TaskContext } from '../../operators/task-context.ts';
 import { planOf } from '../plan.ts';
 import { formatFor } from './read-input.ts';
 
-export async function runPrepare(assignment: Assignment, { stage }: SpecOf<'prepare'>): Promise<PrepareOutput> {
-  const { job, state, io, vitals, batch, newFolder, shouldStop } = assignment;
+export async function runPrepare(taskContext: TaskContext, { stage }: SpecOf<'prepare'>): Promise<PrepareOutput> {
+  const { job, state, io, liveness, batch, newFolder, shouldStop } = taskContext;
   const { source } = planOf(job.descriptor).stages[stage];
   assert(source.kind === 'input' && state.round, 'Only a stage that reads input is prepared, and only in a round.');
   const prepared = await prepare({
-    format: formatFor(assignment, source.topic, source.port),
+    format: formatFor(taskContext, source.topic, source.port),
     input: source.topic,
     cursor: state.stages[stage].cursor,
     through: state.round.through,
@@ -22,7 +22,7 @@ export async function runPrepare(assignment: Assignment, { stage }: SpecOf<'prep
     io,
     batch,
     shouldStop: () => {
-      vitals.beat();
+      liveness.beat();
       return shouldStop();
     },
   });

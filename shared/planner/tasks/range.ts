@@ -1,46 +1,53 @@
 import type { Sink } from '../../model/planner-state.ts';
 import type { RangeOutput, SpecOf } from '../../model/task.ts';
-import type { Assignment } from '../../operators/assignment.ts';
-import { planOf, type Source } from '../plan.ts';
-import { Circuit } from './circuit.ts';
+import type { TaskContext } from '../../operators/task-context.ts';
+import { planOf, type StageInput } from '../plan.ts';
 import { readInput } from './read-input.ts';
 import { readSink } from './read-sink.ts';
+import { StageRunner } from './stage-runner.ts';
 
 /** Runs a stage over a range of its positions, or as much of it as there is time for. */
-export async function runRange(assignment: Assignment, spec: SpecOf<'range'>): Promise<RangeOutput> {
-  const { stages, sinks } = planOf(assignment.job.descriptor);
+export async function runRange(taskContext: TaskContext, spec: SpecOf<'range'>): Promise<RangeOutput> {
+  const { stages, sinks } = planOf(taskContext.job.descriptor);
   const stage = stages[spec.stage];
   const sink = stage.source.kind === 'sink' ? sinks.get(stage.source.sink) : undefined;
   let startedAt = performance.now();
-  const spansPast: Assignment['spansPast'] = (...where) => {
+  const spansPast: TaskContext['spansPast'] = (...where) => {
     const waitedFrom = performance.now();
-    const spans = assignment.spansPast(...where);
+    const spans = taskContext.spansPast(...where);
     startedAt += performance.now() - waitedFrom;
     return spans;
   };
-  const circuit = new Circuit(
-    { ...assignment, spansPast },
+  const stageRunner = new StageRunner(
+    { ...taskContext, spansPast },
     stage,
     spec.from,
     sink?.kind === 'shuffle' ? sink.step : undefined,
   );
-  await circuit.start();
-  const to = await read(circuit, stage.source, sink, spec);
+  await stageRunner.start();
+  const to = await read(stageRunner, stage.source, sink, spec);
   const busyMs = performance.now() - startedAt;
-  const written = await circuit.finish();
+  const written = await stageRunner.finish();
   return { kind: 'range', to, ...written, busyMs, flushMs: performance.now() - startedAt - busyMs };
 }
 
-function read(circuit: Circuit, source: Source, sink: Sink | undefined, spec: SpecOf<'range'>): Promise<number> {
-  if (source.kind === 'input') return readInput(circuit, source.topic, source.port, spec);
-  return source.kind === 'ticks' ? readTicks(circuit, source.step, spec) : readSink(circuit, sink as Sink, spec);
+function read(
+  stageRunner: StageRunner,
+  source: StageInput,
+  sink: Sink | undefined,
+  spec: SpecOf<'range'>,
+): Promise<number> {
+  if (source.kind === 'input') return readInput(stageRunner, source.topic, source.port, spec);
+  return source.kind === 'ticks'
+    ? readTicks(stageRunner, source.step, spec)
+    : readSink(stageRunner, sink as Sink, spec);
 }
 
-async function readTicks(circuit: Circuit, step: string, { from, to }: SpecOf<'range'>): Promise<number> {
+async function readTicks(stageRunner: StageRunner, step: string, { from, to }: SpecOf<'range'>): Promise<number> {
   for (let tick = from; tick < to; tick++) {
-    if (tick > from && circuit.assignment.shouldStop()) return tick;
-    circuit.runner(step).accept(tick, '');
-    await circuit.scene.settle();
+    if (tick > from && stageRunner.taskContext.shouldStop()) return tick;
+    stageRunner.runner(step).accept(tick, '');
+    await stageRunner.task.settle();
   }
   return to;
 }

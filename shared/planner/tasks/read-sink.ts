@@ -7,9 +7,9 @@ import { Merger } from '../../shuffle/merger.ts';
 import { type Block, hasWholeKey, readBlocks } from '../../shuffle/run.ts';
 import { Bound } from '../../shuffle/run-cursor.ts';
 import { nameOf } from '../plan.ts';
-import type { Circuit } from './circuit.ts';
 import { keyReducer } from './reduce.ts';
 import type { Gathered } from './sinks.ts';
+import type { StageRunner } from './stage-runner.ts';
 
 /** The place of a block, or of a whole tied run, among a sink's positions and among its merged rows. */
 interface Start {
@@ -27,8 +27,8 @@ interface Start {
  * A range owns the blocks that start in it, or for a sorted sink the rows from its first block's key to the next
  * range's. Every task works that out alike from the runs' indexes, so ranges share out the rows evenly.
  */
-export async function readSink(circuit: Circuit, sink: Sink, { from, to }: SpecOf<'range'>): Promise<number> {
-  const { io, state, shouldStop } = circuit.assignment;
+export async function readSink(stageRunner: StageRunner, sink: Sink, { from, to }: SpecOf<'range'>): Promise<number> {
+  const { io, state, shouldStop } = stageRunner.taskContext;
   const runs = runsOf(state, nameOf(sink));
   const blocks = runs.map((run) => (run.tie ? [] : readBlocks(io, run)));
   const starts = startsOf(sink, runs, blocks).filter(({ position }) => position >= from);
@@ -38,8 +38,8 @@ export async function readSink(circuit: Circuit, sink: Sink, { from, to }: SpecO
   const merger = sink.sorted
     ? new Merger(io, blocks, owned[0].bound())
     : new Merger(io, [owned.map(({ block }) => block)]);
-  const sendNext = sender(circuit, sink, merger);
-  const { pending } = circuit.scene;
+  const sendNext = sender(stageRunner, sink, merger);
+  const { pending } = stageRunner.task;
   /** Returns true when it stops for an async step. */
   const sendUntil = (bound: Bound, block: number): boolean => {
     while (sink.sorted ? merger.isBefore(bound) : !merger.top.done && merger.top.block < block) {
@@ -51,14 +51,14 @@ export async function readSink(circuit: Circuit, sink: Sink, { from, to }: SpecO
   const mayStop = !(sink.kind === 'gather' && sink.whole);
   for (const [index, { position, tied }] of owned.entries()) {
     if (index > 0 && mayStop && shouldStop((position - from) / (to - from))) return position;
-    if (tied && sink.kind === 'order') resultOf(circuit, sink.topic).adopt({ ...tied, tie: undefined });
+    if (tied && sink.kind === 'order') resultOf(stageRunner, sink.topic).adopt({ ...tied, tie: undefined });
     const bound = starts[index + 1]?.bound() ?? new Bound(PAST_ALL_KEYS);
-    while (sendUntil(bound, index + 1)) await circuit.scene.settle();
+    while (sendUntil(bound, index + 1)) await stageRunner.task.settle();
   }
   return to;
 }
 
-const resultOf = ({ sinks }: Circuit, topic: string): AppendingBuffer =>
+const resultOf = ({ sinks }: StageRunner, topic: string): AppendingBuffer =>
   sinks.resultRows({ kind: 'result', topic, sorted: false });
 
 const PAST_ALL_KEYS = 'ff';
@@ -84,18 +84,18 @@ function startsOf(sink: Sink, runs: readonly Run[], blocks: readonly Block[][]):
 }
 
 /** Returns a function that sends on the merger's next row, or its next key's rows. */
-function sender(circuit: Circuit, sink: Sink, merger: Merger): () => void {
-  if (sink.kind === 'shuffle') return keyReducer(circuit, sink.step, merger);
+function sender(stageRunner: StageRunner, sink: Sink, merger: Merger): () => void {
+  if (sink.kind === 'shuffle') return keyReducer(stageRunner, sink.step, merger);
   if (sink.kind === 'gather') {
-    const runner = circuit.runner(sink.step);
+    const runner = stageRunner.runner(sink.step);
     return () => {
       const [inlet, file, line, record] = merger.top.value() as Gathered;
       merger.advance();
-      circuit.scene.moveTo(file, line);
+      stageRunner.task.moveTo(file, line);
       runner.accept(record, inlet);
     };
   }
-  const rows = resultOf(circuit, sink.topic);
+  const rows = resultOf(stageRunner, sink.topic);
   return () => {
     const { bytes, view, valueStart, end } = merger.top;
     rows.add(bytes, view, valueStart, keyEnd(bytes, valueStart), end);

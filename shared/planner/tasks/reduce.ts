@@ -3,36 +3,36 @@ import { plainKey } from '../../columns/key-codec.ts';
 import { firstOutlet } from '../../model/descriptor.ts';
 import { combinerOf } from '../../operators/step.ts';
 import { isPromise } from '../../operators/user-code/step-runner.ts';
-import { Groups } from '../../shuffle/groups.ts';
+import { KeyGroups } from '../../shuffle/key-groups.ts';
 import type { Merger } from '../../shuffle/merger.ts';
-import type { Circuit } from './circuit.ts';
+import type { StageRunner } from './stage-runner.ts';
 
 /** Returns a function that reduces the merger's next key and sends its row on. An async `reduce` is left pending. */
-export function keyReducer(circuit: Circuit, name: string, merger: Merger): () => void {
-  const { job, steps, vitals } = circuit.assignment;
-  const reduce = decodingReducer(circuit, name, merger);
+export function keyReducer(stageRunner: StageRunner, name: string, merger: Merger): () => void {
+  const { job, steps, liveness } = stageRunner.taskContext;
+  const reduce = decodingReducer(stageRunner, name, merger);
   const onlyMerges = typeof steps[name].combine === 'function' && !steps[name].reduce;
-  const pass = onlyMerges ? circuit.storedOutlet(firstOutlet(job.descriptor, name)) : undefined;
+  const pass = onlyMerges ? stageRunner.storedOutlet(firstOutlet(job.descriptor, name)) : undefined;
   if (!pass) return reduce;
   // Each run is combined already, so a key that is in only one has its final row.
   return () => {
     if (merger.isUnrivalled() && pass(merger.top)) {
-      vitals.beat();
+      liveness.beat();
       merger.advance();
     } else reduce();
   };
 }
 
-function decodingReducer(circuit: Circuit, name: string, merger: Merger): () => void {
-  const { scene, assignment } = circuit;
-  const runner = circuit.runner(name);
+function decodingReducer(stageRunner: StageRunner, name: string, merger: Merger): () => void {
+  const { task, taskContext } = stageRunner;
+  const runner = stageRunner.runner(name);
   const { step, context } = runner;
   const combiner = combinerOf(step);
-  const outlet = circuit.outlet(firstOutlet(assignment.job.descriptor, name));
+  const outlet = stageRunner.outlet(firstOutlet(taskContext.job.descriptor, name));
   const yieldsRows = types.isGeneratorFunction(step.reduce);
-  const groups = new Groups(merger, assignment.vitals, step.sortValues !== undefined);
+  const groups = new KeyGroups(merger, taskContext.liveness, step.sortValues !== undefined);
   const fail = (error: unknown): never => {
-    throw scene.fail(error, name, { key: plainKey(groups.key) });
+    throw task.fail(error, name, { key: plainKey(groups.key) });
   };
   const finish = (value: unknown): void => {
     while (groups.hasValue) groups.skipValue();
@@ -48,7 +48,7 @@ function decodingReducer(circuit: Circuit, name: string, merger: Merger): () => 
       if (yieldsRows) {
         for (const yielded of value as Iterable<unknown>) outlet(groups.key, yielded);
         finish(undefined);
-      } else if (isPromise(value)) scene.pending.push(() => Promise.resolve(value).then(finish).catch(fail));
+      } else if (isPromise(value)) task.pending.push(() => Promise.resolve(value).then(finish).catch(fail));
       else finish(value);
     } catch (error) {
       fail(error);

@@ -1,23 +1,23 @@
 import { FileFault } from '../../formats/faults.ts';
 import { type Failure, JobFailed } from '../../model/failure.ts';
-import type { FlowTask, TaskOutput } from '../../model/task.ts';
-import type { Assignment } from '../../operators/assignment.ts';
-import { failureOf } from '../../operators/blame.ts';
+import type { PlannedTask, TaskOutput } from '../../model/task.ts';
+import { failureOf } from '../../operators/failure-report.ts';
+import type { TaskContext } from '../../operators/task-context.ts';
 import { runMerge } from './merge.ts';
 import { runPrepare } from './prepare.ts';
 import { runRange } from './range.ts';
 import { surveyStage } from './survey.ts';
 
 /** Runs any task but a fused one. Whatever goes wrong, it rejects with `JobFailed`. */
-export async function runStageTask(assignment: Assignment, { spec, step }: FlowTask): Promise<TaskOutput> {
+export async function runStageTask(taskContext: TaskContext, { spec, step }: PlannedTask): Promise<TaskOutput> {
   try {
-    if (spec.kind === 'prepare') return await runPrepare(assignment, spec);
-    if (spec.kind === 'range') return await runRange(assignment, spec);
-    if (spec.kind === 'merge') return runMerge(assignment, spec);
+    if (spec.kind === 'prepare') return await runPrepare(taskContext, spec);
+    if (spec.kind === 'range') return await runRange(taskContext, spec);
+    if (spec.kind === 'merge') return runMerge(taskContext, spec);
     throw new TypeError('A fused task cannot hold another.');
   } catch (error) {
-    const explain = (cause: unknown): Failure => failureOf(cause, { step, stack: assignment.userStack(cause) });
+    const explain = (cause: unknown): Failure => failureOf(cause, { step, stack: taskContext.userStack(cause) });
     if (!(error instanceof FileFault && 'stage' in spec)) throw new JobFailed(explain(error));
-    throw new JobFailed({ step, ...(await surveyStage(assignment, spec.stage, error).catch(explain)) });
+    throw new JobFailed({ step, ...(await surveyStage(taskContext, spec.stage, error).catch(explain)) });
   }
 }

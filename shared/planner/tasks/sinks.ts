@@ -5,15 +5,15 @@ import type { Grouping, Port } from '../../model/descriptor.ts';
 import type { Sink } from '../../model/planner-state.ts';
 import type { Run } from '../../model/run.ts';
 import { CombiningBuffer } from '../../operators/aggregate/combining-buffer.ts';
-import type { TaskScene } from '../../operators/scene.ts';
 import { combinerOf, type Step } from '../../operators/step.ts';
+import type { TaskState } from '../../operators/task-state.ts';
 import { type Outlet, recordOf, type StoredOutlet } from '../../operators/user-code/outlet.ts';
 import { AppendingBuffer } from '../../shuffle/appending-buffer.ts';
-import { Leaders } from '../../shuffle/leaders.ts';
 import { OrderingBuffer } from '../../shuffle/ordering-buffer.ts';
-import type { Collector, RowBuffer, Scratch } from '../../shuffle/scratch.ts';
 import { ShapeFinder } from '../../shuffle/shape.ts';
 import { SortingBuffer } from '../../shuffle/sorting-buffer.ts';
+import type { Collector, RowBuffer, SpillSpace } from '../../shuffle/spill-space.ts';
+import { TopRows } from '../../shuffle/top-rows.ts';
 import { nameOf } from '../plan.ts';
 
 /** The value of a row in a `gather` sink. */
@@ -21,25 +21,25 @@ export type Gathered = [inlet: string, file: string, line: number, record: unkno
 
 /** The sinks that one task writes, and how a row is laid out in each kind. */
 export class Sinks {
-  readonly leaders = new Leaders();
+  readonly leaders = new TopRows();
   private readonly collectors = new Map<string, Collector>();
 
   /** `memoryBytes` is for each sink. */
   constructor(
-    private readonly scene: TaskScene,
-    private readonly scratch: Scratch,
+    private readonly task: TaskState,
+    private readonly spill: SpillSpace,
     private readonly memoryBytes: number,
   ) {}
 
   /** The key, then any secondary key; the value, or a partial result. */
   shuffle(name: string): Outlet {
-    const step = this.scene.assignment.steps[name];
+    const step = this.task.taskContext.steps[name];
     const sink: Sink = { kind: 'shuffle', step: name, sorted: true };
     const combiner = combinerOf(step);
     if (combiner) {
       const leaders = step.order === 'highest-first' && !step.reduce ? this.leaders : undefined;
       const options = { combiner, leaders, mostlyDistinct: step.scan !== undefined };
-      const table = this.open(sink, () => new CombiningBuffer(this.scratch, this.memoryBytes, options));
+      const table = this.open(sink, () => new CombiningBuffer(this.spill, this.memoryBytes, options));
       return (key, value) => table.add(key === undefined ? needKey() : key, value);
     }
     const rows = this.rows(sink);
@@ -56,13 +56,13 @@ export class Sinks {
   /** For `gather`, the grouped fields and a `Gathered`. For `broadcast`, no key and the record. */
   before(sink: Sink, { port }: Port, grouping: Grouping): Outlet {
     const rows = this.rows(sink);
-    const { scene } = this;
+    const { task } = this;
     return (key, value) => {
       const record = recordOf(key, value);
       const out = rows.begin();
       writeKey(out, typeof grouping === 'object' ? grouping.fields.map((field) => fieldOf(record, field)) : null);
       const valueStart = out.length;
-      writeValue(out, sink.kind === 'gather' ? ([port, scene.file, scene.line, record] satisfies Gathered) : record);
+      writeValue(out, sink.kind === 'gather' ? ([port, task.file, task.line, record] satisfies Gathered) : record);
       rows.end(valueStart);
     };
   }
@@ -96,21 +96,21 @@ export class Sinks {
   }
 
   resultRows(sink: Sink): AppendingBuffer {
-    return this.open(sink, () => new AppendingBuffer(this.scratch, new ShapeFinder()));
+    return this.open(sink, () => new AppendingBuffer(this.spill, new ShapeFinder()));
   }
 
   finish(): Record<string, Run[]> {
-    this.scratch.check();
+    this.spill.check();
     return Object.fromEntries([...this.collectors].map(([name, collector]) => [name, collector.finish()]));
   }
 
   private orderedRows(sink: Sink): OrderingBuffer {
-    return this.open(sink, () => new OrderingBuffer(this.scratch, this.memoryBytes));
+    return this.open(sink, () => new OrderingBuffer(this.spill, this.memoryBytes));
   }
 
   private rows(sink: Sink): RowBuffer {
     return this.open(sink, () =>
-      sink.sorted ? new SortingBuffer(this.scratch, this.memoryBytes) : new AppendingBuffer(this.scratch),
+      sink.sorted ? new SortingBuffer(this.spill, this.memoryBytes) : new AppendingBuffer(this.spill),
     );
   }
 

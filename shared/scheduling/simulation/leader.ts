@@ -1,4 +1,4 @@
-import type { Beat } from '../membership.ts';
+import type { HeartbeatEvent } from '../membership.ts';
 import { Reactor, type ReactorEvent } from '../reactor.ts';
 import { type DrawnJob, type Piece, type SimulatedTask, SimulatedWork } from './work.ts';
 import { HEARTBEAT_MS, type Listener, type Message, RECONCILE_MS, type SimulatedLedger, type World } from './world.ts';
@@ -8,7 +8,7 @@ type Event = ReactorEvent<SimulatedTask, Piece>;
 /** Wraps each call of a reactor, to count and time it. */
 export type Meter = <Result>(events: number, react: () => Result) => Result;
 
-interface Claim {
+interface OpenJob {
   work: SimulatedWork;
   written: SimulatedLedger | undefined;
   notify: Set<string>;
@@ -22,7 +22,7 @@ const MAX_ATTEMPTS = 3;
 /** The real reactor, in a shell that keeps to the real one's rules on a simulated store. */
 export class SimulatedLeader implements Listener {
   readonly #reactor: Reactor<SimulatedTask, Piece>;
-  readonly #claims = new Map<string, Claim>();
+  readonly #claims = new Map<string, OpenJob>();
   /** It does nothing until then, and then carries on as if it still led. */
   #frozenUntilMs = 0;
   #deposed = false;
@@ -80,7 +80,7 @@ export class SimulatedLeader implements Listener {
   }
 
   #rollCall(only?: string): void {
-    const beats = new Map<string, Beat>();
+    const beats = new Map<string, HeartbeatEvent>();
     for (const id of only ? [only] : this.world.workers.keys()) {
       const beat = this.world.workers.get(id)?.heartbeat();
       if (beat) beats.set(id, beat);
@@ -119,7 +119,7 @@ export class SimulatedLeader implements Listener {
     agenda.after(scenario.writeTime, () => this.#whenAwake(() => this.#swap(job, claim, sent, ledger), true));
   }
 
-  #swap(job: string, claim: Claim, sent: Claim, ledger: SimulatedLedger): void {
+  #swap(job: string, claim: OpenJob, sent: OpenJob, ledger: SimulatedLedger): void {
     const { world } = this;
     const unknown = world.chance(world.scenario.failedWrites);
     const applied = world.ledgers.get(job) === sent.written && !(unknown && world.chance(0.5));

@@ -1,4 +1,4 @@
-import type { Outlook, Role, Task, Work } from '../../model/work.ts';
+import type { ClusterView, Role, Task, Work } from '../../model/work.ts';
 import type { JobScenario, Spread } from './scenario.ts';
 
 /** A job's tasks, drawn once so that every leader finds the same. */
@@ -86,7 +86,7 @@ export class SimulatedWork implements Work<SimulatedTask, Piece> {
     return this.#live === 0 && this.waiting().count === 0;
   }
 
-  *ready({ capacities }: Outlook): Iterable<SimulatedTask> {
+  *ready({ capacities }: ClusterView): Iterable<SimulatedTask> {
     this.#workers = Math.max(1, capacities.mapper.length);
     yield* this.#backlog.values();
     for (let index = this.#next; index < this.#job.tasks; index++) yield this.#whole(index);

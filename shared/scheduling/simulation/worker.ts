@@ -1,4 +1,4 @@
-import type { Beat } from '../membership.ts';
+import type { HeartbeatEvent } from '../membership.ts';
 import type { Attempt } from '../running.ts';
 import type { Outcome } from '../scheduled-job.ts';
 import type { WorkerScenario } from './scenario.ts';
@@ -32,7 +32,7 @@ export class SimulatedWorker implements Participant {
     });
   }
 
-  heartbeat(): Beat | undefined {
+  heartbeat(): HeartbeatEvent | undefined {
     const { joins, dies, quits, capacity, blueprintCapacity } = this.plan;
     const { nowMs } = this.world.agenda;
     if (nowMs < joins) return undefined;

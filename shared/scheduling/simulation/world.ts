@@ -1,6 +1,6 @@
 import type { WorkerHistory } from '../../model/leader.ts';
 import { seededRandom } from '../../platform/random.ts';
-import type { Beat } from '../membership.ts';
+import type { HeartbeatEvent } from '../membership.ts';
 import type { Attempt, Schedule } from '../running.ts';
 import type { Outcome } from '../scheduled-job.ts';
 import { Agenda } from './agenda.ts';
@@ -31,7 +31,7 @@ export interface Listener {
 
 export interface Participant {
   /** Its heartbeat record as it stands now. */
-  heartbeat(): Beat | undefined;
+  heartbeat(): HeartbeatEvent | undefined;
   /** Takes in the attempts that a job's ledger gives it. */
   follow(job: string, attempts: readonly Attempt<SimulatedTask>[]): void;
 }

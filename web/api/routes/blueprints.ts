@@ -3,7 +3,7 @@ import { published, useAsset } from '../../../shared/jobs/assets.ts';
 import { quote } from '../../../shared/platform/validation/problems.ts';
 import { bytesOf, declaredBytes } from '../../input/body.ts';
 import { checkShipped, HASH, listBlueprints, publish, shippedSchema, storeAsset } from '../blueprints.ts';
-import { Problem } from '../problem.ts';
+import { HttpError } from '../http-error.ts';
 import { type Call, type Route, readJson, route } from '../route.ts';
 
 const list = route({
@@ -35,7 +35,7 @@ const withdraw = route({
     const { name } = request.params;
     if (!NAME.test(name) || !(await web.store.records.remove(published, name))) {
       const message = `No blueprint is published as ${quote(name)}. GET /api/blueprints lists those that are.`;
-      throw new Problem(404, 'unknown-blueprint', message);
+      throw new HttpError(404, 'unknown-blueprint', message);
     }
     response.status(204).end();
   },
@@ -43,7 +43,7 @@ const withdraw = route({
 
 function hashOf({ request }: Call): string {
   if (HASH.test(request.params.hash)) return request.params.hash;
-  throw new Problem(400, 'wrong-hash', "An asset's name is the SHA-256 of its bytes, as 64 lower-case hex digits.");
+  throw new HttpError(400, 'wrong-hash', "An asset's name is the SHA-256 of its bytes, as 64 lower-case hex digits.");
 }
 
 const hasAsset = route({

@@ -11,7 +11,7 @@ export const RAW_OPTIONS = {
   input: option(text, "Which of a pipeline's inputs a raw body feeds. In a multipart body the field name says so."),
 };
 
-export interface Patience {
+export interface WaitLimit {
   /** Stops waiting once the results cover this many batches. */
   through?: number;
   /** With 0 it does not wait. */
@@ -22,7 +22,7 @@ export interface Patience {
 export async function waitFor(
   call: Call,
   job: Job,
-  { through, timeoutMs }: Patience = {},
+  { through, timeoutMs }: WaitLimit = {},
 ): Promise<Ledger | undefined> {
   const { store, watcher } = call.web;
   let ledger: Ledger | undefined;
@@ -37,7 +37,7 @@ export async function waitFor(
 }
 
 /** The job's view, once it has ended. */
-export async function awaitJob(call: Call, job: Job, patience: Patience): Promise<JobView> {
+export async function awaitJob(call: Call, job: Job, patience: WaitLimit): Promise<JobView> {
   const { store } = call.web;
   return viewOf(store, await withEntries(store, job, await waitFor(call, job, patience)));
 }

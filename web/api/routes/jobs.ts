@@ -8,10 +8,10 @@ import { BODY_TYPES, type Body, declaredBytes, rawParts, readBody } from '../../
 import { startStream } from '../../input/stream.ts';
 import { uploadWhole } from '../../input/upload.ts';
 import { listJobs, readLog } from '../history.ts';
+import { HttpError } from '../http-error.ts';
 import { findJob, readLedger, tellLeader } from '../job-records.ts';
 import { makeOnce, ONCE_HEADERS } from '../make-once.ts';
 import { JOB_FAMILIES, JOB_OPTIONS, planJob, saveRerun } from '../new-job.ts';
-import { Problem } from '../problem.ts';
 import { exportRows } from '../read-turns.ts';
 import { chooseResult, withCompleteResult } from '../results.ts';
 import { type Call, flag, oneOf, option, type Route, route, text, typed, wholeNumber } from '../route.ts';
@@ -45,14 +45,14 @@ const create = route({
       const remedy = wait
         ? 'Leave out wait=true here, and give it to the close'
         : 'Leave out format, and ask for its result';
-      throw new Problem(400, 'bad-option', `An open job does not end until it is closed. ${remedy}.`);
+      throw new HttpError(400, 'bad-option', `An open job does not end until it is closed. ${remedy}.`);
     }
     const stray = format ? undefined : Object.keys(ROW_OPTIONS).find((name) => name in query);
     if (stray)
-      throw new Problem(400, 'bad-option', `${stray} is for an answer of rows. Add format=jsonl or format=csv.`);
+      throw new HttpError(400, 'bad-option', `${stray} is for an answer of rows. Add format=jsonl or format=csv.`);
     if (from !== undefined && declaredBytes(request) !== 0) {
       const message = 'The request has both a body and from=. Give only one of them as the input.';
-      throw new Problem(400, 'bad-option', message);
+      throw new HttpError(400, 'bad-option', message);
     }
     const planned = await planJob(call, open);
     if (format) chooseResult(planned, query.result);

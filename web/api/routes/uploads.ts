@@ -1,15 +1,21 @@
 // The core of tus 1.0.0, with deferred length. Measured on a 550 MB upload, @tus/server took 60% more CPU than reading
 // the request directly, because it passes each chunk through web streams.
 import * as z from 'zod/mini';
-import { type Content, type Entry, entries, entryId, readBatch } from '../../../shared/connectors/upload/input-log.ts';
+import {
+  type BatchContent,
+  type Entry,
+  entries,
+  entryId,
+  readBatch,
+} from '../../../shared/connectors/upload/input-log.ts';
 import type { InputFile } from '../../../shared/model/input.ts';
 import type { Job } from '../../../shared/model/job.ts';
 import type { Stored } from '../../../shared/store/store.ts';
 import { chooseInput, declaredBytes, passingBytesOf } from '../../input/body.ts';
 import { addInPlace, checkWanted, overtaken, resume, startResumable } from '../../input/upload.ts';
+import { HttpError } from '../http-error.ts';
 import { makeOnce, ONCE_HEADERS } from '../make-once.ts';
 import { JOB_FAMILIES, JOB_OPTIONS, planJob } from '../new-job.ts';
-import { Problem } from '../problem.ts';
 import { type Call, fileName, option, type Route, readJson, route, text, wholeNumber } from '../route.ts';
 import { awaitJob } from './common.ts';
 
@@ -32,7 +38,7 @@ function layOut(job: Job, table: z.output<typeof tableSchema>): { files: InputFi
   const files: InputFile[] = [];
   let length: number | undefined = 0;
   for (const { name, size, input, found } of table.files) {
-    if (length === undefined) throw new Problem(400, 'bad-json', 'Only the last file may leave out its size.');
+    if (length === undefined) throw new HttpError(400, 'bad-json', 'Only the last file may leave out its size.');
     files.push({ name, offset: length, input: chooseInput(job.descriptor, input, name), found });
     length = size === undefined ? undefined : length + size;
   }
@@ -52,7 +58,7 @@ const create = route({
     const planned = await planJob(call, false);
     if (planned.stream) {
       const remedy = 'Make it with POST /api/jobs?open=true, and send its input in batches.';
-      throw new Problem(
+      throw new HttpError(
         400,
         'stream-blueprint',
         `${planned.descriptor.name} has a source step, so it is a stream. ${remedy}`,
@@ -66,7 +72,7 @@ const create = route({
 });
 
 interface Upload {
-  from: Stored<Entry & { content: Content }>;
+  from: Stored<Entry & { content: BatchContent }>;
   offset: number;
   length?: number;
 }
@@ -76,13 +82,13 @@ async function findUpload({ web, request, response }: Call): Promise<Upload> {
   response.set(TUS);
   if (request.get('Tus-Resumable') !== TUS['Tus-Resumable']) {
     response.set('Tus-Version', TUS['Tus-Resumable']);
-    throw new Problem(412, 'tus-version', 'This route speaks tus. Send the header Tus-Resumable: 1.0.0.');
+    throw new HttpError(412, 'tus-version', 'This route speaks tus. Send the header Tus-Resumable: 1.0.0.');
   }
   await checkWanted(web, job);
   const stored = await web.store.records.get(entries, entryId(job, 1));
   const { content, arriving, last } = stored?.value ?? {};
   if (!stored || !content || !last || arriving?.resumable === false || arriving?.abandoned) {
-    throw new Problem(404, 'unknown-upload', `Job ${job} has no upload to resume. POST /api/uploads starts one.`, {
+    throw new HttpError(404, 'unknown-upload', `Job ${job} has no upload to resume. POST /api/uploads starts one.`, {
       job,
     });
   }
@@ -106,7 +112,7 @@ const inspect = route({
 function byteCount({ request }: Call, header: string): number {
   const value = request.get(header) ?? '';
   if (/^\d{1,15}$/.test(value)) return Number(value);
-  throw new Problem(400, 'bad-header', `The header ${header} must be ${BYTE_COUNT}.`);
+  throw new HttpError(400, 'bad-header', `The header ${header} must be ${BYTE_COUNT}.`);
 }
 
 const PATCH_TYPE = 'application/offset+octet-stream';
@@ -128,17 +134,23 @@ const add = route({
     const job = request.params.id;
     const upload = await findUpload(call);
     if (request.get('Content-Type') !== PATCH_TYPE) {
-      throw new Problem(415, 'bad-header', `The header Content-Type must be ${PATCH_TYPE}.`);
+      throw new HttpError(415, 'bad-header', `The header Content-Type must be ${PATCH_TYPE}.`);
     }
     if (byteCount(call, 'Upload-Offset') !== upload.offset) throw overtaken(job);
     const length = request.get('Upload-Length') ? byteCount(call, 'Upload-Length') : upload.length;
     if (length !== (upload.length ?? length)) {
-      throw new Problem(400, 'bad-header', `Upload-Length is settled as ${upload.length}, and cannot change.`, { job });
+      throw new HttpError(400, 'bad-header', `Upload-Length is settled as ${upload.length}, and cannot change.`, {
+        job,
+      });
     }
     if (length !== undefined && upload.length === undefined) {
       const start = (await readBatch(web.store, job, 1)).files.at(-1)?.offset ?? 0;
       if (length < start) {
-        throw new Problem(400, 'bad-header', `Upload-Length must be at least ${start}, the size of the earlier files.`);
+        throw new HttpError(
+          400,
+          'bad-header',
+          `Upload-Length must be at least ${start}, the size of the earlier files.`,
+        );
       }
     }
     const { file: path, stamp, size } = call.query;

@@ -3,10 +3,10 @@ import type { WordParams } from '../../../shared/blueprints/builtins/word-rule.t
 import { cells } from '../../../shared/columns/text.ts';
 import { JOB_ID } from '../../../shared/jobs/id.ts';
 import { hasEnded, type JobView, readJobView } from '../../../shared/jobs/view.ts';
-import type { Table } from '../../../shared/model/run.ts';
+import type { ResultTable } from '../../../shared/model/run.ts';
 import type { Blobs, Store } from '../../../shared/store/store.ts';
+import { HttpError } from '../../api/http-error.ts';
 import { readLedger } from '../../api/job-records.ts';
-import { Problem } from '../../api/problem.ts';
 import { turnsFor } from '../../api/read-turns.ts';
 import type { Address } from '../address.ts';
 import { drawBars } from '../drawings/bars.ts';
@@ -38,7 +38,7 @@ export function aroundWord(
   };
 }
 
-async function linesOf(blobs: Blobs, table: Table, word: string, params: WordParams): Promise<object> {
+async function linesOf(blobs: Blobs, table: ResultTable, word: string, params: WordParams): Promise<object> {
   const lines = await takeRows(blobs, table, { search: '' }, { limit: LINES_SHOWN }, ({ row }) => {
     const [file, line, text] = cells(row, table);
     // Slices that were not cloned would keep the whole line in memory.
@@ -48,7 +48,7 @@ async function linesOf(blobs: Blobs, table: Table, word: string, params: WordPar
 }
 
 /** The index of one word is one row: its count in each file. */
-async function filesOf(blobs: Blobs, table: Table): Promise<object> {
+async function filesOf(blobs: Blobs, table: ResultTable): Promise<object> {
   const [only] = await takeRows(blobs, table, { search: '' }, { limit: 1 }, ({ row }) => row.value);
   const counts = Object.entries((only ?? {}) as Record<string, number>);
   const files = counts.map(([label, value]) => ({ label, value })).sort((a, b) => b.value - a.value);
@@ -69,9 +69,13 @@ function lookupUrl(job: JobView, blueprint: string, word: string, params: WordPa
 export async function wordPage(store: Store, job: JobView, address: Address): Promise<object> {
   const word = address.get('word');
   const params = wordParamsOf(job);
-  if (!word || !params) throw new Problem(404, 'unknown-page', 'Only a word of a word count has a page.');
+  if (!word || !params) throw new HttpError(404, 'unknown-page', 'Only a word of a word count has a page.');
 
-  const lookUp = async (name: string, blueprint: string, show: (table: Table) => Promise<object>): Promise<object> => {
+  const lookUp = async (
+    name: string,
+    blueprint: string,
+    show: (table: ResultTable) => Promise<object>,
+  ): Promise<object> => {
     const id = address.get(name);
     const lookup = JOB_ID.test(id) ? await readJobView(store, id) : undefined;
     if (lookup?.params[blueprint]?.word !== word) return { name, start: lookupUrl(job, blueprint, word, params) };

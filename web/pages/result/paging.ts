@@ -1,6 +1,6 @@
 import { toText } from '../../../shared/columns/text.ts';
 import type { Row } from '../../../shared/model/data.ts';
-import type { Table } from '../../../shared/model/run.ts';
+import type { ResultTable } from '../../../shared/model/run.ts';
 import type { Blobs } from '../../../shared/store/store.ts';
 import { numberedRows } from '../../api/results.ts';
 import type { Address } from '../address.ts';
@@ -45,10 +45,10 @@ const END_OF_SORT = 'This order ends here. Search for a row, or export them all.
  */
 export async function takeRows<Kept>(
   blobs: Blobs,
-  table: Table,
+  table: ResultTable,
   { search, hides }: Filter,
   { offset = 0, limit, reverse = false }: { offset?: number; limit: number; reverse?: boolean },
-  keep: (row: NumberedRow, table: Table) => Kept,
+  keep: (row: NumberedRow, table: ResultTable) => Kept,
 ): Promise<Kept[]> {
   if (offset >= table.rows) return [];
   const sought = search || hides ? 0 : offset;
@@ -66,7 +66,7 @@ export async function takeRows<Kept>(
 /** The page of rows that the address asks for with `page`, `sort` (a column's number) and `order`. */
 export async function readRowsPage(
   blobs: Blobs,
-  table: Table,
+  table: ResultTable,
   stored: Order,
   filter: Filter,
   address: Address,

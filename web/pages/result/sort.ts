@@ -3,8 +3,8 @@ import { ByteWriter } from '../../../shared/columns/bytes.ts';
 import { writeKey } from '../../../shared/columns/key-codec.ts';
 import { cells } from '../../../shared/columns/text.ts';
 import type { Key, Row } from '../../../shared/model/data.ts';
-import type { Table } from '../../../shared/model/run.ts';
-import { rowAt, tableBlocks } from '../../../shared/shuffle/table.ts';
+import type { ResultTable } from '../../../shared/model/run.ts';
+import { rowAt, tableBlocks } from '../../../shared/shuffle/result-table.ts';
 import type { Blobs } from '../../../shared/store/store.ts';
 
 export interface NumberedRow {
@@ -23,7 +23,7 @@ export interface ShownRow {
 /** More than any page shows of a cell. Rows that agree for this many bytes of a column keep their stored order. */
 const KEPT_LENGTH = 4096;
 
-export const toShownRow = ({ number, row }: NumberedRow, table: Table): ShownRow => ({
+export const toShownRow = ({ number, row }: NumberedRow, table: ResultTable): ShownRow => ({
   number,
   // A slice that was not cloned would keep the whole string in memory.
   cells: cells(row, table).map((text) =>
@@ -42,10 +42,10 @@ export interface Sort {
 
 export const isNumeral = (text: string): boolean => /^-?\d+(\.\d+)?(e[-+]?\d+)?$/i.test(text);
 
-export const isKeyColumn = (table: Table, column: number): boolean => column === 0 && table.keyColumns > 0;
+export const isKeyColumn = (table: ResultTable, column: number): boolean => column === 0 && table.keyColumns > 0;
 
 /** Bytes that sort as the row should. */
-function rankOf(row: Row, table: Table, column: number): Buffer {
+function rankOf(row: Row, table: ResultTable, column: number): Buffer {
   const text = isKeyColumn(table, column) ? undefined : cells(row, table)[column];
   const key: Key = text === undefined ? row.key : isNumeral(text) && Number.isFinite(+text) ? +text : text;
   const writer = new ByteWriter(32);
@@ -64,7 +64,7 @@ function compareKey({ bytes, keyStart, valueStart }: BlockCursor, rank: Buffer):
  * The first `count` rows in the order of one column, from one pass that holds twice that many. By key, a row that
  * comes after all those held is passed over undecoded, which is nearly every row of a large table.
  */
-export async function firstRowsBy(blobs: Blobs, table: Table, sort: Sort, count: number): Promise<ShownRow[]> {
+export async function firstRowsBy(blobs: Blobs, table: ResultTable, sort: Sort, count: number): Promise<ShownRow[]> {
   const sign = sort.reverse ? -1 : 1;
   const byKey = isKeyColumn(table, sort.column);
   const needle = Buffer.from(sort.search);

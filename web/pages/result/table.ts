@@ -1,4 +1,4 @@
-import type { Table } from '../../../shared/model/run.ts';
+import type { ResultTable } from '../../../shared/model/run.ts';
 import type { Blobs } from '../../../shared/store/store.ts';
 import type { Address } from '../address.ts';
 import { drawBars } from '../drawings/bars.ts';
@@ -26,7 +26,7 @@ function chartsOf(rows: string[][], keyColumns: number, column: number): object[
 }
 
 /** The model of the `table` template. `byKey` says that the rows are stored in the order of their keys. */
-export async function tableModel(blobs: Blobs, table: Table, byKey: boolean, address: Address): Promise<object> {
+export async function tableModel(blobs: Blobs, table: ResultTable, byKey: boolean, address: Address): Promise<object> {
   const search = address.get('search');
   const stored = { column: byKey && table.keyColumns > 0 ? 0 : undefined, descending: false };
   const page = await readRowsPage(blobs, table, stored, { search }, address);

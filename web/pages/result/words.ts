@@ -3,7 +3,7 @@ import { everyWord, wordLister } from '../../../shared/blueprints/builtins/word-
 import type { WordParams } from '../../../shared/blueprints/builtins/word-rule.ts';
 import type { JobView } from '../../../shared/jobs/view.ts';
 import type { Row } from '../../../shared/model/data.ts';
-import type { Table } from '../../../shared/model/run.ts';
+import type { ResultTable } from '../../../shared/model/run.ts';
 import type { Blobs } from '../../../shared/store/store.ts';
 import type { Address } from '../address.ts';
 import { drawBars, percentOf } from '../drawings/bars.ts';
@@ -70,7 +70,7 @@ export async function wordsModel(
   blobs: Blobs,
   job: JobView,
   params: WordParams,
-  table: Table,
+  table: ResultTable,
   address: Address,
 ): Promise<object> {
   const hides = hider(params, address);

@@ -1,27 +1,27 @@
-import type { Batch } from '../model/input.ts';
+import type { InputBatch } from '../model/input.ts';
 import type { JobSpec } from '../model/job.ts';
-import type { FlowState, Span } from '../model/planner-state.ts';
-import type { Vitals } from '../model/vitals.ts';
+import type { Liveness } from '../model/liveness.ts';
+import type { PlannerState, Span } from '../model/planner-state.ts';
 import { FAN_IN } from '../shuffle/merger.ts';
-import { Scratch } from '../shuffle/scratch.ts';
+import { SpillSpace } from '../shuffle/spill-space.ts';
 import type { BlobIo } from '../store/blob-io.ts';
 import type { Step } from './step.ts';
 import type { PendingWork } from './user-code/pending-work.ts';
 
 /** All that a task has to work with. */
-export interface Assignment {
+export interface TaskContext {
   job: JobSpec;
   steps: Record<string, Step>;
   /** As it was when the task started. */
-  state: FlowState;
+  state: PlannerState;
   io: BlobIo;
-  vitals: Vitals;
+  liveness: Liveness;
   /** What its tables may hold. */
   memoryBytes: number;
   blockBytes: number;
   /** Returns a blob folder that has never been used. */
   newFolder(): string;
-  batch(number: number): Batch;
+  batch(number: number): InputBatch;
   /** Waits a little for the stage's spans to reach past `position`. Returns none if they do not. */
   spansPast(stage: number, position: number): Span[];
   /** Whether to hand in at the next place possible. `covered` is the share of its range that the task has done. */
@@ -35,7 +35,7 @@ export interface Assignment {
 export const BLOCK_BYTES = 512 * 1024;
 
 /** Large blocks save store operations. But a merge holds one of each run, so a task with little memory writes them smaller. */
-export function scratchFor({ io, newFolder, blockBytes, memoryBytes }: Assignment): Scratch {
+export function spillSpaceFor({ io, newFolder, blockBytes, memoryBytes }: TaskContext): SpillSpace {
   const affordable = Math.max(blockBytes / 2, memoryBytes / 2 / FAN_IN);
-  return new Scratch(io, newFolder, Math.ceil(Math.min(blockBytes, affordable)));
+  return new SpillSpace(io, newFolder, Math.ceil(Math.min(blockBytes, affordable)));
 }

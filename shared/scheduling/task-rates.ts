@@ -4,7 +4,7 @@ import type { Task } from '../model/work.ts';
 const MEMORY = 0.9;
 
 /** How long one job's tasks take, by stage. Sums are kept, not ratios, so a tiny task's overhead counts for little. */
-export class Pace {
+export class TaskRates {
   readonly #stages = new Map<string, { ms: number; size: number }>();
 
   record(stage: string, size: number, ms: number): void {

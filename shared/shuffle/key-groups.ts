@@ -2,18 +2,18 @@ import { ByteWriter, compareBytes } from '../columns/bytes.ts';
 import { keyEnd, type StoredKey } from '../columns/key-codec.ts';
 import type { Combiner } from '../model/combiner.ts';
 import type { Value } from '../model/data.ts';
-import type { Vitals } from '../model/vitals.ts';
+import type { Liveness } from '../model/liveness.ts';
 import type { Merger } from './merger.ts';
 
 /** Reads merged rows a key at a time. A secondary key, which follows the key, is passed over. */
-export class Groups {
+export class KeyGroups {
   readonly key: StoredKey = new ByteWriter();
   /** Whether the merger's current row is the key's. */
   hasValue = false;
 
   constructor(
     private readonly merger: Merger,
-    private readonly vitals: Vitals,
+    private readonly liveness: Liveness,
     private readonly hasSecondaryKeys = false,
   ) {}
 
@@ -32,7 +32,7 @@ export class Groups {
   }
 
   skipValue(): void {
-    this.vitals.beat();
+    this.liveness.beat();
     this.merger.advance();
     this.hasValue = this.merger.repeats || (this.hasSecondaryKeys && this.startsWithKey());
   }
@@ -58,10 +58,10 @@ export class Groups {
 }
 
 class Values implements Iterable<Value> {
-  readonly #groups: Groups;
+  readonly #groups: KeyGroups;
   #begun = false;
 
-  constructor(groups: Groups) {
+  constructor(groups: KeyGroups) {
     this.#groups = groups;
   }
 

@@ -2,9 +2,16 @@ import { toText } from '../columns/text.ts';
 import type { ColumnFindings } from '../model/column-findings.ts';
 import type { Value } from '../model/data.ts';
 import { JobFailed, type Place } from '../model/failure.ts';
-import { type CountKind, countName, MAX_SHOWN, type SkippedRecord, type Tally, tooManyBad } from '../model/tally.ts';
-import type { Assignment } from './assignment.ts';
-import { excerpt, failureOf } from './blame.ts';
+import {
+  type CountKind,
+  countName,
+  MAX_SHOWN,
+  type SkippedRecord,
+  type TaskStats,
+  tooManyBad,
+} from '../model/task-stats.ts';
+import { excerpt, failureOf } from './failure-report.ts';
+import type { TaskContext } from './task-context.ts';
 
 const MAX_COUNTS = 2000;
 
@@ -13,7 +20,7 @@ export interface Count {
 }
 
 /** What the steps of one task share: where the record in hand came from, the counts, and work still to finish. */
-export class TaskScene {
+export class TaskState {
   file = '';
   line = 0;
   /** The record in hand, as written in its file. */
@@ -29,17 +36,17 @@ export class TaskScene {
   private readonly skipped: SkippedRecord[] = [];
 
   constructor(
-    readonly assignment: Assignment,
+    readonly taskContext: TaskContext,
     private readonly position: number,
   ) {}
 
   moveTo(file: string, line: number): void {
     if (file !== this.file) {
       this.file = file;
-      this.assignment.vitals.enterFile(file);
+      this.taskContext.liveness.enterFile(file);
     }
     this.line = line;
-    this.assignment.vitals.enterLine(line);
+    this.taskContext.liveness.enterLine(line);
   }
 
   count(kind: CountKind, owner?: string): Count {
@@ -62,7 +69,7 @@ export class TaskScene {
 
   /** Passes over a bad record, or fails the job if it may not. */
   reject(step: string, reason: string, { file, line, text }: Place): void {
-    const { skipBad } = this.assignment.job;
+    const { skipBad } = this.taskContext.job;
     const place = { file, line, text: text && excerpt(text) };
     if (++this.count('skipped').value > skipBad) {
       throw this.fail(new JobFailed({ ...tooManyBad(excerpt(reason, 2000), place, skipBad), step }), step);
@@ -74,7 +81,7 @@ export class TaskScene {
   /** Returns the error to throw. */
   fail(error: unknown, step: string, record?: unknown): JobFailed {
     this.failed ??= new JobFailed(
-      failureOf(error, { step, place: this.place(record), stack: this.assignment.userStack(error) }),
+      failureOf(error, { step, place: this.place(record), stack: this.taskContext.userStack(error) }),
     );
     return this.failed;
   }
@@ -98,7 +105,7 @@ export class TaskScene {
     this.pending.length = 0;
   }
 
-  tally(leaders: Tally['leaders']): Tally {
+  tally(leaders: TaskStats['leaders']): TaskStats {
     if (this.failed) throw this.failed;
     this.hasEnded = true;
     return {

@@ -11,7 +11,7 @@ export interface SkippedRecord extends Place {
 }
 
 /** The figures of committed tasks. They commit with the tasks' outputs, which is what keeps them exact. */
-export interface Tally {
+export interface TaskStats {
   /** By `kind:owner`, or `counter:step:name`. Pairs, because users choose the names. */
   counts: [string, number][];
   skipped: SkippedRecord[];
@@ -23,12 +23,12 @@ export type CountKind = 'in' | 'out' | 'tasks' | 'topic' | 'counter' | 'skipped'
 
 export const countName = (kind: CountKind, owner = ''): string => `${kind}:${owner}`;
 
-export const emptyTally = (): Tally => ({ counts: [], skipped: [], leaders: [] });
+export const emptyStats = (): TaskStats => ({ counts: [], skipped: [], leaders: [] });
 
-export const countOf = (tally: Tally, kind: CountKind, owner?: string): number =>
+export const countOf = (tally: TaskStats, kind: CountKind, owner?: string): number =>
   tally.counts.find(([name]) => name === countName(kind, owner))?.[1] ?? 0;
 
-export function addTallies(tallies: readonly Tally[]): Tally {
+export function mergeStats(tallies: readonly TaskStats[]): TaskStats {
   const counts = new Map<string, number>();
   for (const [name, count] of tallies.flatMap((tally) => tally.counts))
     counts.set(name, (counts.get(name) ?? 0) + count);
@@ -44,7 +44,7 @@ export function addTallies(tallies: readonly Tally[]): Tally {
       .flatMap((tally) => tally.skipped)
       .sort((a, b) => a.position - b.position)
       .slice(0, MAX_SHOWN),
-    leaders: [...leaders.values()].sort((a, b) => b.value - a.value).slice(0, LEADING_ROWS),
+    leaders: [...leaders.values()].sort((a, b) => b.value - a.value).slice(0, TOP_ROWS),
   };
 }
 
@@ -57,4 +57,4 @@ export function tooManyBad(reason: string, place: Place, skipBad: number): Failu
   return { kind: 'input', message: `${atPlace(place, reason)}\n${remedy}`, place, adjustable: true };
 }
 
-export const LEADING_ROWS = 30;
+export const TOP_ROWS = 30;

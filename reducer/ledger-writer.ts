@@ -5,7 +5,7 @@ import type { App } from '../shared/model/app.ts';
 import { type Job, jobs } from '../shared/model/job.ts';
 import { type Ledger, ledgers, OUTGROWN, type Report, reportId, reports } from '../shared/model/ledger.ts';
 import { inboxOf } from '../shared/model/messages.ts';
-import type { FlowTask, TaskOutput } from '../shared/model/task.ts';
+import type { PlannedTask, TaskOutput } from '../shared/model/task.ts';
 import { coalesced } from '../shared/platform/background.ts';
 import type { ReactorEvent } from '../shared/scheduling/reactor.ts';
 import type { Schedule } from '../shared/scheduling/running.ts';
@@ -13,12 +13,12 @@ import { RecordTooLarge, type Stored, type Version } from '../shared/store/store
 import type { Term } from './election.ts';
 import { JobWork } from './job-work.ts';
 
-export type LeaderEvent = ReactorEvent<FlowTask, TaskOutput>;
+export type LeaderEvent = ReactorEvent<PlannedTask, TaskOutput>;
 
 /** What the keeper needs of the rest of the leader. */
-export interface Office {
+export interface LeaderContext {
   react(events: LeaderEvent[]): void;
-  scheduleOf(job: string): Schedule<FlowTask> | undefined;
+  scheduleOf(job: string): Schedule<PlannedTask> | undefined;
   /** `settled` means that the job ended or published results. */
   announce(job: string, settled: boolean): void;
   sweep(job: string): void;
@@ -26,7 +26,7 @@ export interface Office {
 }
 
 /** A job that the reactor has open. What the reactor holds is ahead of the ledger by the writes still to come. */
-interface Claim {
+interface OpenJob {
   work: JobWork;
   version: Version | undefined;
   /** The workers in the ledger as last written, and how many rounds it had published. */
@@ -40,15 +40,15 @@ interface Claim {
 /** A stream's ledger is written for every batch, so it carries less. */
 const TIMELINE_LENGTH = { stream: 40, batch: 200 };
 
-function measure(output: TaskOutput, { spec, size }: FlowTask): { size: number; spills?: number } {
+function measure(output: TaskOutput, { spec, size }: PlannedTask): { size: number; spills?: number } {
   return output.kind === 'range' && spec.kind === 'range'
     ? { size: output.to - spec.from, spills: output.spills }
     : { size };
 }
 
 /** Keeps the reactor and the ledgers in step: loads jobs into the one, and writes its decisions to the other. */
-export class LedgerKeeper {
-  readonly #claims = new Map<string, Claim>();
+export class LedgerWriter {
+  readonly #claims = new Map<string, OpenJob>();
   readonly #write: (job: string) => void;
   /** Reads a job's record and input again, and takes the job on if it is new. */
   readonly refresh: (job: string) => void;
@@ -56,10 +56,10 @@ export class LedgerKeeper {
   constructor(
     private readonly app: App,
     private readonly term: Term,
-    private readonly office: Office,
+    private readonly leader: LeaderContext,
   ) {
-    this.#write = coalesced((job) => this.#writeLedger(job), office.onError);
-    this.refresh = coalesced((job) => this.#refresh(job), office.onError);
+    this.#write = coalesced((job) => this.#writeLedger(job), leader.onError);
+    this.refresh = coalesced((job) => this.#refresh(job), leader.onError);
   }
 
   holdsWork(worker: string): boolean {
@@ -83,12 +83,12 @@ export class LedgerKeeper {
       events.push({ type: 'report', job, attempt, outcome });
       reported.add(job);
     }
-    this.office.react(events);
+    this.leader.react(events);
     for (const job of reported) {
       const claim = this.#claims.get(job);
       // A report that decided nothing brought no write, and it takes one to be sure that the report may go.
       if (claim && claim.spent.size > 0) this.#write(job);
-      if (!claim) this.office.sweep(job);
+      if (!claim) this.leader.sweep(job);
     }
   }
 
@@ -103,9 +103,9 @@ export class LedgerKeeper {
     if (claim) {
       if (claim !== this.#claims.get(id)) return;
       if (!job || job.value.stop)
-        this.office.react([{ type: 'stop', job: id, reason: job?.value.stop ?? 'cancelled' }]);
-      else if (claim.work.feed(input)) this.office.react([{ type: 'input', job: id, arriving: !!input.arriving }]);
-    } else if (ledger && (!job || ledger.value.state !== 'running')) this.office.sweep(id);
+        this.leader.react([{ type: 'stop', job: id, reason: job?.value.stop ?? 'cancelled' }]);
+      else if (claim.work.feed(input)) this.leader.react([{ type: 'input', job: id, arriving: !!input.arriving }]);
+    } else if (ledger && (!job || ledger.value.state !== 'running')) this.leader.sweep(id);
     else if (ledger && ledger.value.epoch > this.term.epoch) this.term.stepDown();
     else if (job && ledger) await this.#adopt(job.value, ledger);
     else if (job) this.#open(job.value, input, undefined, []);
@@ -142,7 +142,7 @@ export class LedgerKeeper {
       balancer,
       blueprint: descriptor.name,
       timelineLength: TIMELINE_LENGTH[stream ? 'stream' : 'batch'],
-      feeds: (task: FlowTask) => task.spec.kind === 'prepare',
+      feeds: (task: PlannedTask) => task.spec.kind === 'prepare',
       measure,
     };
     const events: LeaderEvent[] = [
@@ -156,7 +156,7 @@ export class LedgerKeeper {
   async #writeLedger(job: string): Promise<void> {
     const { records, queues } = this.app.store;
     const claim = this.#claims.get(job);
-    const schedule = this.office.scheduleOf(job);
+    const schedule = this.leader.scheduleOf(job);
     if (!claim || !schedule || this.term.signal.aborted) return;
     const { notify, spent } = claim;
     claim.notify = new Set();
@@ -178,21 +178,21 @@ export class LedgerKeeper {
     }
 
     const ended = ledger.state !== 'running';
-    const after = (promise: Promise<unknown>): unknown => promise.catch((error) => this.office.onError(error, job));
+    const after = (promise: Promise<unknown>): unknown => promise.catch((error) => this.leader.onError(error, job));
     for (const worker of notify) after(queues.publish(inboxOf(worker), { worker, job }));
-    this.office.announce(job, ended || ledger.flow.rounds !== claim.rounds);
+    this.leader.announce(job, ended || ledger.flow.rounds !== claim.rounds);
     claim.rounds = ledger.flow.rounds;
     claim.workers = new Set(ledger.attempts.map(({ worker }) => worker));
     if (ended) {
       this.#close(job);
       this.app.log.info({ job, state: ledger.state }, 'Job ended');
     } else for (const attempt of spent) after(records.remove(reports, reportId(job, attempt)));
-    if (ended || spent.size > 0) this.office.sweep(job);
+    if (ended || spent.size > 0) this.leader.sweep(job);
   }
 
   /** After a write that failed or may have, only the ledger can say where the job stands. */
   #close(job: string): void {
     this.#claims.delete(job);
-    this.office.react([{ type: 'close', job }]);
+    this.leader.react([{ type: 'close', job }]);
   }
 }

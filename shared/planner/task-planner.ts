@@ -1,26 +1,26 @@
 import type { JobSpec } from '../model/job.ts';
-import { bytesOf, type FlowState, runsOf, type Segment } from '../model/planner-state.ts';
+import { bytesOf, type PlannerState, runsOf, type Segment } from '../model/planner-state.ts';
 import { gaps } from '../model/ranges.ts';
-import type { FlowTask, SpecOf, TaskSpec } from '../model/task.ts';
+import type { PlannedTask, SpecOf, TaskSpec } from '../model/task.ts';
 import { FAN_IN } from '../shuffle/merger.ts';
-import { cheapestMerge, type Lane, smallMerge } from './merges.ts';
+import { cheapestMerge, type MergeCandidates, smallMerge } from './merges.ts';
 import type { Plan } from './plan.ts';
 import type { Rounds } from './rounds.ts';
-import { sharesOf } from './shares.ts';
+import { taskRanges } from './task-ranges.ts';
 import type { Weights } from './weights.ts';
 
 /** Decides which tasks a round needs next, given those that are live. Changes nothing. */
-export class Cutter {
+export class TaskPlanner {
   constructor(
     private readonly job: JobSpec,
     private readonly plan: Plan,
-    private readonly state: FlowState,
+    private readonly state: PlannerState,
     private readonly rounds: Rounds,
     private readonly live: readonly TaskSpec[],
     private readonly weights: Weights,
   ) {}
 
-  *tasks(): Generator<FlowTask> {
+  *tasks(): Generator<PlannedTask> {
     const { round } = this.state;
     if (!round) return;
     if (round.fused) {
@@ -45,7 +45,7 @@ export class Cutter {
     return this.live.filter((spec): spec is SpecOf<Kind> => spec.kind === kind && spec.stage === stage);
   }
 
-  private *prepare(stage: number): Generator<FlowTask> {
+  private *prepare(stage: number): Generator<PlannedTask> {
     const { source, step } = this.plan.stages[stage];
     if (source.kind !== 'input' || this.rounds.isFed(stage) || this.liveOf('prepare', stage).length > 0) return;
     const { cursor, starvedAt } = this.state.stages[stage];
@@ -57,7 +57,7 @@ export class Cutter {
   }
 
   /** At most one for each lane. Once a stage may be reading a sink, the sink's runs stay as they are. */
-  private merges(): FlowTask[] {
+  private merges(): PlannedTask[] {
     return this.plan.stages.flatMap(({ writes, step }, stage) =>
       writes.flatMap((sink) => {
         const window = this.mayMerge(sink) ? this.mergeWindow(stage, sink) : undefined;
@@ -78,7 +78,7 @@ export class Cutter {
   private mergeWindow(stage: number, sink: string): Segment[] | undefined {
     const { lanes, covered } = this.state.stages[stage];
     const busy = new Set(this.liveOf('merge', stage).flatMap((spec) => spec.runs));
-    const lane: Lane = { segments: lanes[sink] ?? [], covered, busy };
+    const lane: MergeCandidates = { segments: lanes[sink] ?? [], covered, busy };
     const sorted = this.plan.sinks.get(sink)?.sorted;
     const filled = this.rounds.isFilled(sink);
     const lasts = !this.rounds.isLast && this.plan.stages[stage].source.kind !== 'sink';
@@ -89,14 +89,14 @@ export class Cutter {
     return cheapestMerge(lane, width);
   }
 
-  private *ranges(stage: number): Generator<FlowTask> {
+  private *ranges(stage: number): Generator<PlannedTask> {
     const { label, source, parallelism } = this.plan.stages[stage];
     const live = this.liveOf('range', stage);
     const end = this.rounds.endOf(stage);
     const readsSink = source.kind === 'sink';
     const shares = this.rounds.isWhole(stage)
       ? gaps([...this.state.stages[stage].covered, ...live], end)
-      : sharesOf({
+      : taskRanges({
           stage: this.state.stages[stage],
           readsSink,
           end,
@@ -115,7 +115,7 @@ export class Cutter {
     }
   }
 
-  private task(spec: TaskSpec, id: string, label: string, size: number): FlowTask {
+  private task(spec: TaskSpec, id: string, label: string, size: number): PlannedTask {
     const stage = spec.kind === 'fused' ? 0 : spec.stage;
     return {
       id,

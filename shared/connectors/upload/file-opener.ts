@@ -5,7 +5,7 @@ import { fileMatcher } from '../../formats/file-patterns.ts';
 import { type FileKind, HEAD_BYTES, isClutter, noData, sniff, type Unreadable } from '../../formats/sniff.ts';
 import { decode, encodingsByFile } from '../../formats/text/encoding.ts';
 import { InputError } from '../../model/failure.ts';
-import type { Carried, Expansion } from '../../model/input-cursor.ts';
+import type { Continuation, Expansion } from '../../model/input-cursor.ts';
 import { BlobWindow, BlockingExtentWriter } from '../../store/blob-window.ts';
 import type { Chunker, ChunkSettings } from './chunker.ts';
 import { pastLimit } from './limits.ts';
@@ -13,18 +13,18 @@ import { pastLimit } from './limits.ts';
 const MOST_LAYERS = 8;
 const MOST_SKIPPED_LISTED = 100;
 
-export interface Source {
+export interface IncomingFile {
   file: string;
   content: Content;
   /** Found in a folder or an archive, so it is skipped if it holds no data. */
   found: boolean;
   /** How many times it has been unpacked. */
   layers: number;
-  carried?: Carried;
+  carried?: Continuation;
 }
 
 /** Takes in files of any kind: it unpacks and decodes them, and gives their text to the chunker. */
-export class Intake {
+export class FileOpener {
   readonly skipped: { file: string; reason: string }[] = [];
   skippedCount = 0;
   files = 0;
@@ -44,7 +44,7 @@ export class Intake {
   }
 
   /** What a file is, from its first `HEAD_BYTES`, which must have arrived. One that must be refused is refused here. */
-  async identify(source: Source): Promise<FileKind> {
+  async identify(source: IncomingFile): Promise<FileKind> {
     const { file, content, found, layers } = source;
     if (found && isClutter(file)) return noData('a hidden or system file');
     if (layers > MOST_LAYERS) {
@@ -57,7 +57,7 @@ export class Intake {
   }
 
   /** Takes in all of a whole file. If it holds one text, gives what a file that continues it needs. */
-  async take(source: Source, kind: FileKind): Promise<Carried | undefined> {
+  async take(source: IncomingFile, kind: FileKind): Promise<Continuation | undefined> {
     const { file, content, carried } = source;
     this.settings.shouldStop();
     if (kind.kind === 'text') {
@@ -73,7 +73,7 @@ export class Intake {
     return undefined;
   }
 
-  private async takeGzip(source: Source): Promise<Carried | undefined> {
+  private async takeGzip(source: IncomingFile): Promise<Continuation | undefined> {
     const { gunzip } = await import('../../formats/archives/unpack.ts');
     const content = new StreamedContent(this.metered(gunzip(source.content, source.file), source.file));
     try {
@@ -86,7 +86,7 @@ export class Intake {
     }
   }
 
-  private async takeZip(source: Source): Promise<void> {
+  private async takeZip(source: IncomingFile): Promise<void> {
     const { file, content } = source;
     const { Zip } = await import('../../formats/archives/zip.ts');
     const zip = new Zip(this.settings.io, content instanceof StoredContent ? content : await this.store(content), file);
@@ -100,7 +100,7 @@ export class Intake {
     await this.takeEntries(source, zip.entries());
   }
 
-  private async takeEntries(archive: Source, entries: AsyncIterable<ArchiveEntry>): Promise<void> {
+  private async takeEntries(archive: IncomingFile, entries: AsyncIterable<ArchiveEntry>): Promise<void> {
     for await (const { path, content } of entries) {
       this.count(archive.file, 'archiveEntries', 1);
       const file = `${archive.file}/${path.replace(/^(\.?\/)+/, '')}`;
@@ -142,7 +142,7 @@ export class Intake {
     }
   }
 
-  private refuseUnlessSkippable({ file, found }: Source, kind: Unreadable): void {
+  private refuseUnlessSkippable({ file, found }: IncomingFile, kind: Unreadable): void {
     const { what, remedy, holdsNoData, likelyEncoding } = kind;
     if (found && (holdsNoData || this.skippable.some((matches) => matches(file)))) return;
     const finding = `${file} is ${what}.`;

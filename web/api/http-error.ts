@@ -7,7 +7,7 @@ import { BlueprintError, ParamError } from '../../shared/platform/validation/pro
 import { StoreError } from '../../shared/store/store.ts';
 
 /** A refusal. The message gives the cause, then the remedy. */
-export class Problem extends Error {
+export class HttpError extends Error {
   constructor(
     readonly status: number,
     readonly code: string,
@@ -20,17 +20,17 @@ export class Problem extends Error {
 
 const STORE_STATUS = { unavailable: 503, unsuitable: 503, full: 507, missing: 500, damaged: 500, changed: 409 };
 
-export function problemOf(error: unknown): Problem | undefined {
-  if (error instanceof Problem) return error;
+export function problemOf(error: unknown): HttpError | undefined {
+  if (error instanceof HttpError) return error;
   if (error instanceof BlueprintError) {
-    return new Problem(400, error instanceof ParamError ? 'bad-parameter' : 'bad-blueprint', error.message);
+    return new HttpError(400, error instanceof ParamError ? 'bad-parameter' : 'bad-blueprint', error.message);
   }
   if (error instanceof StoreError)
-    return new Problem(STORE_STATUS[error.reason], `store-${error.reason}`, error.message);
+    return new HttpError(STORE_STATUS[error.reason], `store-${error.reason}`, error.message);
   // Express marks what it cannot decode, such as a path with a stray percent sign, with a status.
   const { status = 500 } = Object(error) as { status?: number };
   return status < 500
-    ? new Problem(status, 'bad-request', 'The request cannot be read. Check its encoding.')
+    ? new HttpError(status, 'bad-request', 'The request cannot be read. Check its encoding.')
     : undefined;
 }
 
@@ -38,7 +38,7 @@ export function answerProblems(log: Logger): ErrorRequestHandler {
   return (error, request, response, _next): void => {
     const known = problemOf(error);
     const { status, code, message, about } =
-      known ?? new Problem(500, 'internal', "Smelt failed in a way that it should not. Web's log has the cause.");
+      known ?? new HttpError(500, 'internal', "Smelt failed in a way that it should not. Web's log has the cause.");
     const where = { method: request.method, path: request.originalUrl.split('?')[0], job: about.job };
     if (!known) log.error({ ...where, err: error }, 'A request failed');
     else log[status < 500 ? 'debug' : 'warn']({ ...where, status }, message);

@@ -12,7 +12,7 @@ export interface Reservation {
 }
 
 /** What one worker holds. */
-export class Seat implements Loaded {
+export class WorkerLoad implements Loaded {
   readonly held = new Set<Running>();
   weight = 0;
   reservation: Reservation | undefined;

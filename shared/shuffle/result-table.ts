@@ -3,14 +3,14 @@ import { ByteWriter } from '../columns/bytes.ts';
 import { readKey } from '../columns/key-codec.ts';
 import { toText } from '../columns/text.ts';
 import type { Row } from '../model/data.ts';
-import type { ColumnNames, Run, Table } from '../model/run.ts';
+import type { ColumnNames, ResultTable, Run } from '../model/run.ts';
 import { free } from '../platform/free.ts';
 import { readExtent } from '../store/extent.ts';
 import type { Blobs } from '../store/store.ts';
 import { type Block, blocksOf, indexOf } from './run.ts';
 import { joinShapes, MAX_FIELDS } from './shape.ts';
 
-export function tableOf(runs: readonly Run[], names: ColumnNames = {}): Table {
+export function resultTableOf(runs: readonly Run[], names: ColumnNames = {}): ResultTable {
   const shape = joinShapes(runs.flatMap((run) => run.shape ?? []));
   const keyColumns = runs.length === 0 ? (names.key?.length ?? 1) : shape.keyColumns;
   const fields = shape.fields.length > MAX_FIELDS ? [] : [...new Set([...(names.fields ?? []), ...shape.fields])];
@@ -51,7 +51,7 @@ async function readBlockList(blobs: Blobs, run: Run): Promise<Block[]> {
   return blocksOf(run, index && (await readExtent(blobs, index)));
 }
 
-export async function hasBlockOver(blobs: Blobs, table: Table, bytes: number): Promise<boolean> {
+export async function hasBlockOver(blobs: Blobs, table: ResultTable, bytes: number): Promise<boolean> {
   for (const run of table.runs) {
     if (run.bytes > bytes && (await readBlockList(blobs, run)).some(({ size }) => size > bytes)) return true;
   }
@@ -61,7 +61,7 @@ export async function hasBlockOver(blobs: Blobs, table: Table, bytes: number): P
 /** The blocks from the one that holds row `from`. */
 export async function* listBlocks(
   blobs: Blobs,
-  table: Table,
+  table: ResultTable,
   { reverse = false, from = reverse ? table.rows - 1 : 0 }: RowRange = {},
 ): AsyncGenerator<TableBlock> {
   const wanted = (first: number, end: number): boolean => (reverse ? first <= from : end > from);
@@ -90,7 +90,7 @@ export async function* listBlocks(
 /** Reads the blocks that `listBlocks` gives, each with the number of its first row. Each is valid only until the next is asked for. */
 export async function* tableBlocks(
   blobs: Blobs,
-  table: Table,
+  table: ResultTable,
   range?: RowRange,
 ): AsyncGenerator<{ bytes: Buffer; row: number }> {
   const room = new ByteWriter();
@@ -116,7 +116,7 @@ export function rowsOf(block: Buffer): Row[] {
 const DECODED_ROWS = 256;
 
 /** The rows of a result, some at a time. */
-export async function* readRows(blobs: Blobs, table: Table, range: RowRange = {}): AsyncGenerator<Row[]> {
+export async function* readRows(blobs: Blobs, table: ResultTable, range: RowRange = {}): AsyncGenerator<Row[]> {
   for await (const { bytes, row } of tableBlocks(blobs, table, range)) {
     const cursor = new BlockCursor(bytes);
     const starts: number[] = [];
@@ -140,7 +140,7 @@ export async function* readRows(blobs: Blobs, table: Table, range: RowRange = {}
  */
 export async function* findRows(
   blobs: Blobs,
-  table: Table,
+  table: ResultTable,
   text: string,
   range: RowRange = {},
 ): AsyncGenerator<{ number: number; row: Row }[]> {

@@ -2,13 +2,13 @@ import { ByteReader } from '../columns/bytes.ts';
 import { readKey } from '../columns/key-codec.ts';
 import { valueAt } from '../columns/value-codec.ts';
 import type { Key, Row } from '../model/data.ts';
-import { LEADING_ROWS } from '../model/tally.ts';
+import { TOP_ROWS } from '../model/task-stats.ts';
 
 /** The preview travels in reports and ledgers, so it leaves out longer keys. */
 const LONGEST_KEY_BYTES = 200;
 
 /** The rows with the highest numbers that a task has spilled, for a job's preview. A key may be there twice. */
-export class Leaders {
+export class TopRows {
   readonly rows: Row<Key, number>[] = [];
   private floor = 0;
   private readonly reader = new ByteReader();
@@ -23,6 +23,6 @@ export class Leaders {
     const { rows } = this;
     const key = readKey(this.reader.seek(bytes, keyStart));
     rows.splice(rows.findLastIndex((row) => row.value >= value) + 1, 0, { key, value });
-    if (rows.length > LEADING_ROWS) this.floor = rows.splice(LEADING_ROWS)[0].value;
+    if (rows.length > TOP_ROWS) this.floor = rows.splice(TOP_ROWS)[0].value;
   }
 }

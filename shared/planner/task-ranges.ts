@@ -24,7 +24,7 @@ const LONG_TEXT_BYTES = 256 << 20;
 const SMALLEST_SINK_SHARE = { bytes: 4 << 20, ms: 200, chunks: 64 };
 
 /** A stage whose positions are to be shared out. */
-export interface Sharing {
+export interface RangeRequest {
   stage: StageState;
   readsSink: boolean;
   /** The positions that there are, and where they are expected to end if that can be told. */
@@ -42,7 +42,7 @@ export interface Sharing {
 }
 
 /** Shares what is left of a stage evenly among the workers that have none of it. A range may reach past `end`. */
-export function* sharesOf(sharing: Sharing): Generator<Range> {
+export function* taskRanges(sharing: RangeRequest): Generator<Range> {
   const { stage, end, expectedEnd, live, slots } = sharing;
   const open = gaps([...stage.covered, ...live], expectedEnd ?? end + GROWTH_BYTES);
   const even = lengthOf(open) / Math.max(1, Math.min(slots, mostSharers(sharing)) - live.length);
@@ -59,7 +59,7 @@ export function* sharesOf(sharing: Sharing): Generator<Range> {
   }
 }
 
-function headStartOf(sharing: Sharing, openBytes: number): number {
+function headStartOf(sharing: RangeRequest, openBytes: number): number {
   if (!scansText(sharing)) return HEAD_START.records;
   // Text that has arrived is prepared in no time, as only the ends of its chunks are read.
   if (!sharing.arriving) return 1;
@@ -67,11 +67,11 @@ function headStartOf(sharing: Sharing, openBytes: number): number {
 }
 
 /** Only text for a scanner is cut into chunks this large unasked. */
-const scansText = ({ stage, chunkSize }: Sharing): boolean =>
+const scansText = ({ stage, chunkSize }: RangeRequest): boolean =>
   chunkSize === undefined && stage.spans.some((span) => lengthOf([span]) > span.chunks * LIGHT_BYTES);
 
 /** Each task fills and flushes tables of its own, so more than can make progress at once are a loss. */
-function mostSharers(sharing: Sharing): number {
+function mostSharers(sharing: RangeRequest): number {
   const { stage, readsSink, expectedEnd, cores, chunkSize } = sharing;
   const any = Number.POSITIVE_INFINITY;
   if (expectedEnd === undefined) return 1;
@@ -80,7 +80,7 @@ function mostSharers(sharing: Sharing): number {
   return expectedEnd >= (readsSink ? BUSY_BYTES.sink : BUSY_BYTES.input) ? (cores ?? any) : any;
 }
 
-function smallestShare({ stage: { spans, rate, flushMs = 0 }, readsSink, chunkSize }: Sharing): number {
+function smallestShare({ stage: { spans, rate, flushMs = 0 }, readsSink, chunkSize }: RangeRequest): number {
   const { bytes, ms, chunks } = SMALLEST_SINK_SHARE;
   const sinkLimits = [bytes, rate && rate * ms, chunkSize && chunkSize * chunks].filter((limit) => limit !== undefined);
   const oneChunk = lengthOf(spans) / spans.reduce((sum, span) => sum + span.chunks, 0) || 0;

@@ -2,41 +2,41 @@ import type { Port } from '../../model/descriptor.ts';
 import { topicsFrom } from '../../model/descriptor.ts';
 import { bytesOf } from '../../model/planner-state.ts';
 import type { RangeOutput } from '../../model/task.ts';
-import { type Assignment, scratchFor } from '../../operators/assignment.ts';
-import { TaskScene } from '../../operators/scene.ts';
+import { spillSpaceFor, type TaskContext } from '../../operators/task-context.ts';
+import { TaskState } from '../../operators/task-state.ts';
 import { fanOut, type Outlet, recordOf, type StoredOutlet } from '../../operators/user-code/outlet.ts';
 import { awaitPendingWork } from '../../operators/user-code/pending-work.ts';
 import { StepRunner } from '../../operators/user-code/step-runner.ts';
-import type { Scratch } from '../../shuffle/scratch.ts';
+import type { SpillSpace } from '../../shuffle/spill-space.ts';
 import { type Stage, sinkBefore, sinkOfResult } from '../plan.ts';
 import { Sinks } from './sinks.ts';
 
 /** A stage's steps, wired to each other and to its sinks, for one task. */
-export class Circuit {
-  readonly scene: TaskScene;
+export class StageRunner {
+  readonly task: TaskState;
   readonly sinks: Sinks;
-  private readonly scratch: Scratch;
+  private readonly spill: SpillSpace;
   /** Each before those it feeds. */
   private readonly runners = new Map<string, StepRunner>();
 
   /** `reducing` is the step whose `reduce` the task runs. `position` is where the task's range starts. */
   constructor(
-    readonly assignment: Assignment,
+    readonly taskContext: TaskContext,
     private readonly stage: Stage,
     position: number,
     reducing?: string,
   ) {
-    const { steps } = assignment;
+    const { steps } = taskContext;
     const tables = stage.writes.length + stage.steps.filter((step) => steps[step].scan).length;
-    const memoryBytes = assignment.memoryBytes / Math.max(1, tables);
-    this.scene = new TaskScene(assignment, position);
-    this.scratch = scratchFor(assignment);
-    this.sinks = new Sinks(this.scene, this.scratch, memoryBytes);
+    const memoryBytes = taskContext.memoryBytes / Math.max(1, tables);
+    this.task = new TaskState(taskContext, position);
+    this.spill = spillSpaceFor(taskContext);
+    this.sinks = new Sinks(this.task, this.spill, memoryBytes);
     for (const step of reducing ? [reducing, ...stage.steps] : stage.steps) {
-      this.runners.set(step, new StepRunner(this.scene, step, memoryBytes));
+      this.runners.set(step, new StepRunner(this.task, step, memoryBytes));
     }
     for (const step of stage.steps) {
-      const { keyed, outlets } = assignment.job.descriptor.steps[step];
+      const { keyed, outlets } = taskContext.job.descriptor.steps[step];
       const wired = Object.keys(outlets).map((port, index): [string, Outlet] => [
         port,
         keyed && index === 0 ? this.sinks.shuffle(step) : this.outlet({ step, port }),
@@ -51,9 +51,9 @@ export class Circuit {
 
   /** Where the records of an outlet go. */
   outlet(port: Port): Outlet {
-    const { job, steps } = this.assignment;
+    const { job, steps } = this.taskContext;
     const topics = topicsFrom(job.descriptor, port);
-    const counts = [this.scene.count('out', port.step), ...topics.map(([name]) => this.scene.count('topic', name))];
+    const counts = [this.task.count('out', port.step), ...topics.map(([name]) => this.task.count('topic', name))];
     const deliver = fanOut(
       topics.flatMap(([name, { consumers, grouping }]) => {
         if (consumers.length === 0) return [this.sinks.result(sinkOfResult(job.descriptor, name), steps[port.step])];
@@ -68,13 +68,13 @@ export class Circuit {
 
   /** A shorter way than `outlet`, if the records go to one result and nowhere else. */
   storedOutlet(port: Port): StoredOutlet | undefined {
-    const { job, steps } = this.assignment;
+    const { job, steps } = this.taskContext;
     const topics = topicsFrom(job.descriptor, port);
     if (topics.length !== 1 || topics[0][1].consumers.length > 0) return undefined;
     const [[topic]] = topics;
     const deliver = this.sinks.storedResult(sinkOfResult(job.descriptor, topic), steps[port.step]);
     if (!deliver) return undefined;
-    const [out, records] = [this.scene.count('out', port.step), this.scene.count('topic', topic)];
+    const [out, records] = [this.task.count('out', port.step), this.task.count('topic', topic)];
     return (row) => {
       if (!deliver(row)) return false;
       out.value++;
@@ -85,7 +85,7 @@ export class Circuit {
 
   /** The way from a topic to one of its consumers. */
   inlet(topic: string, consumer: Port): Outlet {
-    const { descriptor } = this.assignment.job;
+    const { descriptor } = this.taskContext.job;
     const sink = sinkBefore(descriptor, topic, consumer.step);
     if (sink) return this.sinks.before(sink, consumer, descriptor.topics[topic].grouping);
     const runner = this.runner(consumer.step);
@@ -97,12 +97,12 @@ export class Circuit {
   }
 
   async finish(): Promise<Pick<RangeOutput, 'runs' | 'tally' | 'spills'>> {
-    this.scene.text = undefined;
-    this.scene.moveTo('', 0);
+    this.task.text = undefined;
+    this.task.moveTo('', 0);
     for (const runner of this.runners.values()) await runner.finish();
-    await awaitPendingWork(this.scene, [...this.runners.keys()]);
+    await awaitPendingWork(this.task, [...this.runners.keys()]);
     const runs = this.sinks.finish();
-    for (const [sink, written] of Object.entries(runs)) this.scene.count('written', sink).value = bytesOf(written);
-    return { runs, tally: this.scene.tally(this.sinks.leaders.rows), spills: this.scratch.spills };
+    for (const [sink, written] of Object.entries(runs)) this.task.count('written', sink).value = bytesOf(written);
+    return { runs, tally: this.task.tally(this.sinks.leaders.rows), spills: this.spill.spills };
   }
 }

@@ -2,23 +2,23 @@ import assert from 'node:assert';
 import { columnFailure } from '../model/column-findings.ts';
 import type { Failure } from '../model/failure.ts';
 import type { JobSpec } from '../model/job.ts';
-import type { FlowState, InputState, Segment } from '../model/planner-state.ts';
+import type { InputState, PlannerState, Segment } from '../model/planner-state.ts';
 import { covers, joined, overlap } from '../model/ranges.ts';
-import { addTallies, countOf, MAX_SHOWN, tooManyBad } from '../model/tally.ts';
-import type { FlowTask, PrepareOutput, RangeOutput, SpecOf, TaskOutput, TaskSpec } from '../model/task.ts';
-import type { Outlook, Work } from '../model/work.ts';
-import { Cutter } from './cutter.ts';
+import type { PlannedTask, PrepareOutput, RangeOutput, SpecOf, TaskOutput, TaskSpec } from '../model/task.ts';
+import { countOf, MAX_SHOWN, mergeStats, tooManyBad } from '../model/task-stats.ts';
+import type { ClusterView, Work } from '../model/work.ts';
 import { emptyState, type Plan, planOf } from './plan.ts';
 import { Rounds } from './rounds.ts';
+import { TaskPlanner } from './task-planner.ts';
 import { Weights } from './weights.ts';
 
 /**
  * One job's way from input to results: which tasks it needs, and what their outputs add up to. Pure, and the same in
  * the leader, in a fused task and in the test kit.
  */
-export class Flow implements Work<FlowTask, TaskOutput> {
+export class JobPlanner implements Work<PlannedTask, TaskOutput> {
   readonly plan: Plan;
-  readonly state: FlowState;
+  readonly state: PlannerState;
   private readonly rounds: Rounds;
   private readonly live = new Map<string, TaskSpec>();
   /** The latest time it was told. */
@@ -27,7 +27,7 @@ export class Flow implements Work<FlowTask, TaskOutput> {
   /** `cores` is for workers that all share one machine's. */
   constructor(
     private readonly job: JobSpec,
-    state?: FlowState,
+    state?: PlannerState,
     private readonly cores?: number,
   ) {
     this.plan = planOf(job.descriptor);
@@ -47,7 +47,7 @@ export class Flow implements Work<FlowTask, TaskOutput> {
       const findings = tallies.flatMap((tally) => tally.findings ?? []);
       return columnFailure(findings, () => this.rounds.isLast && this.isRoundDone);
     }
-    const { skipped: shown } = addTallies(tallies);
+    const { skipped: shown } = mergeStats(tallies);
     const { reason, position: _, ...place } = shown[Math.min(this.job.skipBad, shown.length - 1)];
     return tooManyBad(reason, place, this.job.skipBad);
   }
@@ -59,15 +59,15 @@ export class Flow implements Work<FlowTask, TaskOutput> {
     if (!state.round) this.advance();
   }
 
-  ready(outlook: Outlook): Iterable<FlowTask> {
-    this.now = outlook.now;
+  ready(cluster: ClusterView): Iterable<PlannedTask> {
+    this.now = cluster.now;
     if (!this.state.round && !this.done) this.rounds.begin(this.now);
-    const weights = new Weights(this.plan, this.state, outlook, this.cores);
-    return new Cutter(this.job, this.plan, this.state, this.rounds, [...this.live.values()], weights).tasks();
+    const weights = new Weights(this.plan, this.state, cluster, this.cores);
+    return new TaskPlanner(this.job, this.plan, this.state, this.rounds, [...this.live.values()], weights).tasks();
   }
 
-  waiting(outlook: Outlook): { count: number; weight: number } {
-    const tasks = [...this.ready(outlook)];
+  waiting(cluster: ClusterView): { count: number; weight: number } {
+    const tasks = [...this.ready(cluster)];
     return { count: tasks.length, weight: tasks.reduce((sum, task) => sum + task.weight, 0) };
   }
 
@@ -75,16 +75,16 @@ export class Flow implements Work<FlowTask, TaskOutput> {
     return this.state.round ? undefined : this.rounds.nextTickAt();
   }
 
-  start(task: FlowTask): void {
+  start(task: PlannedTask): void {
     this.live.set(task.id, task.spec);
   }
 
-  abandon(task: FlowTask, failure?: Failure): void {
+  abandon(task: PlannedTask, failure?: Failure): void {
     this.live.delete(task.id);
     if (failure?.kind === 'memory' || failure?.kind === 'crowded') this.state.roomy = true;
   }
 
-  commit({ id, spec }: FlowTask, output: TaskOutput): void {
+  commit({ id, spec }: PlannedTask, output: TaskOutput): void {
     assert(this.live.delete(id), `Task ${id} is not live.`);
     this.state.columns ??= output.columns;
     if (spec.kind === 'prepare' && output.kind === 'prepare') this.commitPrepare(spec, output);
@@ -140,7 +140,7 @@ export class Flow implements Work<FlowTask, TaskOutput> {
     state.end = this.rounds.endOf(stage);
     state.covered = joined([...state.covered, { from, to }]);
     state.spans = state.spans.filter((span) => !covers(state.covered, span));
-    state.tally = addTallies([state.tally, tally]);
+    state.tally = mergeStats([state.tally, tally]);
     // A short task's time is mostly overhead, and says little about the stage's speed.
     if (busyMs >= 200) Object.assign(state, { rate: (to - from) / busyMs, flushMs });
     for (const [sink, sinkRuns] of Object.entries(runs)) {

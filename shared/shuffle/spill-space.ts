@@ -4,7 +4,7 @@ import type { BlobIo } from '../store/blob-io.ts';
 import { RunWriter } from './run.ts';
 
 /** Where one attempt writes. */
-export class Scratch {
+export class SpillSpace {
   /** How often a table was written out because it was full. */
   spills = 0;
   private failure: { error: unknown } | undefined;

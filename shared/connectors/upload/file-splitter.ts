@@ -5,7 +5,7 @@ import { formatOf, isTable, recognise } from '../../formats/registry.ts';
 import { countLineEnds, isLineEnd, lineStart } from '../../formats/text/lines.ts';
 import { InputError } from '../../model/failure.ts';
 import type { InputLimits } from '../../model/input.ts';
-import type { Carried, Cut } from '../../model/input-cursor.ts';
+import type { Continuation, SplitPoint } from '../../model/input-cursor.ts';
 import type { InputOptions } from '../../model/input-options.ts';
 import { pastLimit } from './limits.ts';
 
@@ -15,7 +15,7 @@ const FIRST_LOOKAHEAD_BYTES = 1 << 12;
 const LONGEST_CHARACTER_BYTES = 4;
 
 /** Cuts one file into chunks. All that it knows between chunks is in a `Cut`, so it can go on from any of them. */
-export class FileCutter {
+export class FileSplitter {
   private readonly chunkBytes: number;
 
   constructor(
@@ -31,9 +31,13 @@ export class FileCutter {
   }
 
   /** The first cut, past a table's header; or undefined if that has not arrived. The text starts at `start`. */
-  async begin(start: number, earlierColumns: readonly string[], carried?: Carried): Promise<Cut | undefined> {
+  async begin(
+    start: number,
+    earlierColumns: readonly string[],
+    carried?: Continuation,
+  ): Promise<SplitPoint | undefined> {
     const { content, file, format } = this;
-    const cut: Cut = { position: start, line: format.records === 'text' ? 0 : (carried?.line ?? 1) };
+    const cut: SplitPoint = { position: start, line: format.records === 'text' ? 0 : (carried?.line ?? 1) };
     if (!isTable(format)) return cut;
 
     const end = await content.reach(start + TOP_BYTES);
@@ -48,7 +52,7 @@ export class FileCutter {
   }
 
   /** The cut after this one; the same position at the end of the file; or undefined if the bytes have not arrived. */
-  async next(cut: Cut): Promise<Cut | undefined> {
+  async next(cut: SplitPoint): Promise<SplitPoint | undefined> {
     const { content, format } = this;
     const found = await this.findEnd(cut);
     if (!found) return undefined;
@@ -64,7 +68,7 @@ export class FileCutter {
     return next;
   }
 
-  private async findEnd(cut: Cut): Promise<RecordEnd | undefined> {
+  private async findEnd(cut: SplitPoint): Promise<RecordEnd | undefined> {
     const { content, chunkBytes } = this;
     const { recordBytes } = this.limits;
     const start = cut.position;
@@ -87,7 +91,7 @@ export class FileCutter {
   }
 
   /** Refuses the first record from the cut up to `end` that is past the limit. */
-  private measure(cut: Cut, end: number, boundary: Boundary, settled: boolean): void {
+  private measure(cut: SplitPoint, end: number, boundary: Boundary, settled: boolean): void {
     const bytes = this.content.read(cut.position, end);
     for (let at = 0; at < bytes.length; ) {
       const length = boundary(bytes.subarray(at), 1, settled).end;

@@ -12,7 +12,7 @@ const MAX_FILE_BYTES = 1024;
  * Shared memory through which a task shows that it is alive, and where it is. Another thread can read it while the
  * task is stuck, or after it has been ended.
  */
-export class Vitals {
+export class Liveness {
   private readonly numbers: Int32Array;
   private readonly fileName: Buffer;
 
