@@ -1,3 +1,3 @@
 import { rerunOnMongoDb } from './rerun.ts';
 
-rerunOnMongoDb('blueprints/cluster.test.ts');
+rerunOnMongoDb('blueprints/cluster.test.ts', 'blueprints/tables.test.ts');

@@ -8,9 +8,9 @@ import { SummaryAccumulator } from '../../operators/aggregate/summary-accumulato
 import type { Emit } from '../../operators/step.ts';
 import { mapReduce } from '../define.ts';
 
-/** The sections of the result in their order, each with the columns that it groups by. Only paths can be many. */
-const SECTIONS = { total: [], status: ['status'], hour: ['hour'], path: ['path'] };
-const SECTION_NAMES = Object.keys(SECTIONS);
+/** Each of these is a column of the log, and a section of the result. Paths come last, since only they can be many. */
+const COLUMNS = ['status', 'hour', 'path'];
+const SECTIONS = ['total', ...COLUMNS];
 
 type Traffic<Bytes> = { requests: number; bytes: Bytes };
 
@@ -28,12 +28,14 @@ export default mapReduce({
   example: 'tail -f access.log | smelt run access-log --follow',
   input: { records: 'access-log', columns: { hour: 'text', path: 'text', status: 'text', bytes: 'number' } },
   scan(emit: Emit<[section: string, name: string], Traffic<ExactSum>>, { memoryBytes }) {
-    const aggregates = Object.entries(SECTIONS).map(([section, by]) => {
-      const keys = new ColumnKeys(by);
+    const aggregates = COLUMNS.map((section) => {
+      const keys = new ColumnKeys([section]);
       const summaries = new SummaryAccumulator([{ name: 'bytes', withExtremes: false }]);
       return new HashAggregate(keys, summaries, memoryBytes / 2, (group, summary: Summary) => {
         const [requests, , bytes] = columnSummary(summary, 0) ?? [0, 0, 0];
-        emit([section, (plainKey(keys.keyOf(group)) as string | null) ?? 'all'], { requests, bytes });
+        emit([section, plainKey(keys.keyOf(group)) as string], { requests, bytes });
+        // Each request has one status, so the statuses add up to the total.
+        if (section === 'status') emit(['total', 'all'], { requests, bytes });
       });
     });
     return {
@@ -46,6 +48,6 @@ export default mapReduce({
     };
   },
   combine: addTraffic,
-  order: ([section], { requests }) => [SECTION_NAMES.indexOf(section), section === 'path' ? -requests : 0],
+  order: ([section], { requests }) => [SECTIONS.indexOf(section), section === 'path' ? -requests : 0],
   columns: { key: ['by', 'name'], fields: ['requests', 'bytes'] },
 });

@@ -1,5 +1,6 @@
 import { decimalQuotient, decimalValue } from '../../columns/decimal.ts';
 import type { StoredKey } from '../../columns/key-codec.ts';
+import { CsvSplitter } from '../../formats/csv/splitter.ts';
 import type { Key, Value } from '../../model/data.ts';
 import { ColumnKeys } from '../../operators/aggregate/column-keys.ts';
 import { HashAggregate } from '../../operators/aggregate/hash-aggregate.ts';
@@ -20,6 +21,10 @@ const params = {
   max: { type: 'string', description: 'The columns to find the greatest value of.' },
   mean: { type: 'string', description: 'The columns to average.' },
   decimal: csvParams.decimal,
+  'line-header': {
+    type: 'string',
+    description: 'In a pipeline, the header of the CSV lines that a step such as grep passes on.',
+  },
 } as const satisfies Params;
 
 /** In the order of a result's columns. */
@@ -52,6 +57,15 @@ function planOf(values: ValuesOf<typeof params>): {
   return { by: columnList(values.by), measured, figures };
 }
 
+/** The names in a header line, and the delimiter between them. */
+function splitHeader(line: string | undefined): { header?: string[]; delimiter?: string } {
+  if (!line) return {};
+  const delimiter = [...'\t;|'].find((candidate) => line.includes(candidate)) ?? ',';
+  const row = new CsvSplitter(Buffer.from(line), delimiter);
+  row.split();
+  return { header: row.fields(), delimiter };
+}
+
 export default mapReduce({
   description:
     'Groups the rows of CSV, TSV or JSON Lines, and gives each group’s count and exact sums, means and extremes.',
@@ -60,7 +74,7 @@ export default mapReduce({
   input(values) {
     const { by, measured } = planOf(values);
     const types = [...by.map((name) => [name, 'text']), ...measured.map(({ name }) => [name, 'number'])];
-    return { records: 'table', columns: Object.fromEntries(types) };
+    return { records: 'table', columns: Object.fromEntries(types), ...splitHeader(values['line-header']) };
   },
   setup: (context) => planOf(context.params),
   scan(emit: Emit<Key | StoredKey, Summary>, { state, memoryBytes }) {

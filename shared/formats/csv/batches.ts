@@ -4,28 +4,19 @@ import { BATCH_ROWS } from '../../columns/text-column.ts';
 import { BadRecord } from '../../model/failure.ts';
 import type { Chunk, CsvLayout, NumberStyle } from '../../model/input-options.ts';
 import type { BatchReader } from '../format.ts';
-import { byteWindow, marksFor, WINDOW_BYTES } from '../text/byte-window.ts';
-import { CsvRows } from './rows.ts';
-import { type CsvWindow, createCsvWindow } from './window.ts';
-
-/** Other delimiters may have rules of their own, so their rows are never split in bulk. */
-const USUAL_DELIMITERS = ',;|\t';
-
-let sharedWindow: CsvWindow | undefined;
+import { BulkCsvRows } from './bulk-rows.ts';
 
 /**
  * Reads the wanted columns of CSV. Plain rows are split in bulk, and their cells point into the chunk. A row that is at
  * all unusual is read by `CsvRows`, and its cells are copied.
  */
 export class CsvBatchReader implements BatchReader {
-  private rows!: CsvRows;
+  private rows!: BulkCsvRows;
   private layout: CsvLayout | undefined;
   /** For each column of the batch, its place in a row and the style of its numbers. */
   private fields: number[] = [];
   private styles: NumberStyle[] = [];
-  private marks: Uint8Array = new Uint8Array(0);
-  /** Which of the `ByteWindow`'s loads was this reader's last, and the bytes that it took in. */
-  private loaded = { number: -1, from: 0, to: 0 };
+  private isWanted = new Uint8Array(0);
   /** It shrinks after a bad number, so that where those are many, little is split in vain. */
   private mostRows = BATCH_ROWS;
 
@@ -39,13 +30,13 @@ export class CsvBatchReader implements BatchReader {
 
   open(chunk: Chunk): void {
     const layout = chunk.csv as CsvLayout;
-    this.rows = new CsvRows(chunk, layout);
-    this.loaded.number = -1;
-    if (layout === this.layout) return;
-    this.layout = layout;
-    this.fields = this.batch.names.map((name) => placeOf(name, layout));
-    this.styles = this.fields.map((field) => layout.numbers[field]);
-    this.marks = marksFor(`${layout.delimiter}\r\n${layout.quotes === false ? '' : '"'}`, 1);
+    if (layout !== this.layout) {
+      this.layout = layout;
+      this.fields = this.batch.names.map((name) => placeOf(name, layout));
+      this.styles = this.fields.map((field) => layout.numbers[field]);
+      this.isWanted = Uint8Array.from(layout.columns, (_, field) => Number(this.fields.includes(field)));
+    }
+    this.rows = new BulkCsvRows(chunk, layout, this.isWanted);
   }
 
   fill(): boolean {
@@ -63,16 +54,16 @@ export class CsvBatchReader implements BatchReader {
 
   /** Returns whether it took any. It stops before a row with a bad number, which `fill` then refuses alone. */
   private takePlainRows(): boolean {
-    sharedWindow ??= createCsvWindow();
     const { batch, rows, fields } = this;
-    const width = (this.layout as CsvLayout).columns.length;
-    const split = this.splitPlainRows(sharedWindow);
+    const { starts, ends } = rows.window;
+    const split = rows.splitPlain(this.mostRows);
     let size = split;
     for (let column = 0; column < fields.length; column++) {
       const text = batch.texts[column];
       text.bytes = rows.bytes;
-      copyEvery(sharedWindow.starts, fields[column], width, text.starts, size);
-      copyEvery(sharedWindow.ends, fields[column], width, text.ends, size);
+      const first = fields[column] * rows.stride;
+      text.starts.set(starts.subarray(first, first + size));
+      text.ends.set(ends.subarray(first, first + size));
       const numbers = batch.numbers[column];
       try {
         numbers?.parse(text, this.styles[column], 0, size);
@@ -86,37 +77,9 @@ export class CsvBatchReader implements BatchReader {
     const { lines } = batch;
     for (let row = 0, line = rows.nextLine; row < size; row++) lines[row] = line + row;
     batch.size = size;
-    rows.skipTo(sharedWindow.rowEnds[size - 1], rows.nextLine + size);
+    rows.passPlain(size);
     return true;
   }
-
-  private splitPlainRows(window: CsvWindow): number {
-    const { rows } = this;
-    const { bytes, rowEnd: from } = rows;
-    const { totals, delimiter, columns } = this.layout as CsvLayout;
-    if (totals === 'skip' || !USUAL_DELIMITERS.includes(delimiter)) return 0;
-    const { load, loads } = byteWindow();
-    const isLoaded = this.loaded.number === loads();
-    if (!isLoaded || (this.loaded.to < bytes.length && this.loaded.to - from < WINDOW_BYTES / 16)) {
-      const to = from + load(bytes, from, bytes.length, this.marks);
-      this.loaded = { number: loads(), from, to };
-    }
-    const { from: origin, to } = this.loaded;
-    const size = window.split(
-      origin,
-      from - origin,
-      to - origin,
-      delimiter.charCodeAt(0),
-      columns.length,
-      this.mostRows,
-    );
-    return rows.countSurelyData(window.starts, window.ends, size);
-  }
-}
-
-/** Copies one field of each row out of positions that are laid row by row. */
-function copyEvery(from: Int32Array, first: number, width: number, to: Int32Array, rows: number): void {
-  for (let row = 0, at = first; row < rows; row++, at = (at + width) | 0) to[row] = from[at];
 }
 
 function placeOf(name: string, { columns }: CsvLayout): number {

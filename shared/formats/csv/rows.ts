@@ -36,31 +36,32 @@ export class CsvRows extends CsvSplitter {
       const { bytes, starts, ends, count } = this;
       if (mayBeBlank(bytes, starts[0], ends[0]) && isBlankRow(this)) continue;
       if (count !== this.columns.length || this.unclosed) this.checkShape();
-      if (count > 1 && this.mayBeHeader(starts, ends, 0) && this.isHeader()) continue;
+      if (count > 1 && this.mayBeHeader(starts, ends, 0, 1) && this.isHeader()) continue;
       if (!(this.skipsTotals && isTotals(this))) return true;
     }
     return false;
   }
 
   /** A quick test of rows with every column: how many of them, from the first on, have no need of `next`. */
-  countSurelyData(starts: Int32Array, ends: Int32Array, rows: number): number {
+  countSurelyData(starts: Int32Array, ends: Int32Array, stride: number, rows: number): number {
     const { bytes, outlines } = this;
     const width = this.columns.length;
     const [outline] = outlines;
-    for (let row = 0, first = 0; row < rows; row++, first = (first + width) | 0) {
-      const start = starts[first];
-      const end = ends[first];
+    for (let row = 0; row < rows; row++) {
+      const start = starts[row];
+      const end = ends[row];
       if (mayBeBlank(bytes, start, end) || bytes[start] === BOM_FIRST_BYTE) return row;
-      if (outlineOf(bytes, start, end) === outline && width > 1 && this.mayBeHeader(starts, ends, first)) return row;
+      if (outlineOf(bytes, start, end) === outline && width > 1 && this.mayBeHeader(starts, ends, row, row + stride))
+        return row;
     }
     return rows;
   }
 
-  private mayBeHeader(starts: Int32Array, ends: Int32Array, first: number): boolean {
+  private mayBeHeader(starts: Int32Array, ends: Int32Array, first: number, second: number): boolean {
     const { bytes, outlines } = this;
     return (
       outlineOf(bytes, starts[first], ends[first]) === outlines[0] &&
-      outlineOf(bytes, starts[first + 1], ends[first + 1]) === outlines[1]
+      outlineOf(bytes, starts[second], ends[second]) === outlines[1]
     );
   }
 

@@ -1,16 +1,26 @@
-// Splits plain CSV rows in bulk: those of one line, with every column, and no quotes but a pair around a whole field.
-// `CsvSplitter` is the definition, and takes every other row.
+// Splits plain CSV rows in bulk: those of one line, with every column, and no quotes but a pair around a whole field. A
+// field that nobody reads may also hold doubled quotes. `CsvSplitter` is the definition, and takes every other row.
 import { byteWindow, WINDOW_BYTES } from '../text/byte-window.ts';
 import { CR, LF, SPACE } from '../text/lines.ts';
 import { QUOTE } from './splitter.ts';
 
+export interface RowShape {
+  delimiter: number;
+  /** It has an entry for each field of a row, which is 1 if the field's text will be read. */
+  isWanted: Uint8Array;
+  /** How far apart the positions of one row's fields are written. */
+  stride: number;
+  /** The most rows to split, which is no more than `stride`. */
+  most: number;
+}
+
 export interface CsvWindow {
   /**
-   * Splits up to `most` rows of `width` fields, from a row's start among the `length` bytes in the `ByteWindow`, and
-   * returns how many. Those bytes are from `origin` on, and their delimiters, line ends and quotes are marked.
+   * Splits rows from `from`, a row's start among the `length` bytes in the `ByteWindow`, and returns how many. Those bytes
+   * are the chunk's from `origin` on, and their delimiters, line ends and quotes are marked.
    */
-  split(origin: number, from: number, length: number, delimiter: number, width: number, most: number): number;
-  /** Positions in the bytes: of the fields of one row after another, and of each row's end. */
+  split(origin: number, from: number, length: number, shape: RowShape): number;
+  /** Positions in the chunk: of the fields, one column after another, and of each row's end. */
   readonly starts: Int32Array;
   readonly ends: Int32Array;
   readonly rowEnds: Int32Array;
@@ -25,7 +35,10 @@ export function createCsvWindow(): CsvWindow {
   const byteAt = (at: number): number => view.getUint8(TEXT + at);
   const region = (at: number): Int32Array => new Int32Array(memory.buffer, at, WINDOW_BYTES);
 
-  function split(origin: number, from: number, length: number, delimiter: number, width: number, most: number): number {
+  function split(origin: number, from: number, length: number, shape: RowShape): number {
+    const { delimiter, isWanted, most } = shape;
+    const width = isWanted.length;
+    const strideBytes = (shape.stride << 2) & 0x1ffff;
     let rows = 0;
     let fieldBytes = 0;
     let fieldsLeft = width;
@@ -42,6 +55,7 @@ export function createCsvWindow(): CsvWindow {
         let end = at;
         if (byte === QUOTE || quoted === -1) {
           if (byte === QUOTE && (quoted === -1 || at === start)) quoted = quoted === -1 ? at : -1;
+          else if (byte === QUOTE && at === quoted + 1 && isWanted[width - fieldsLeft] === 0) quoted = -1;
           else if (byte !== delimiter) return rows;
           continue;
         }
@@ -54,7 +68,7 @@ export function createCsvWindow(): CsvWindow {
         }
         set(STARTS + fieldBytes, (start + origin) | 0);
         set(ENDS + fieldBytes, (end + origin) | 0);
-        fieldBytes = (fieldBytes + 4) & 0x1ffff;
+        fieldBytes = (fieldBytes + strideBytes) & 0x1ffff;
         start = at + 1;
         fieldsLeft = (fieldsLeft - 1) | 0;
         if (fieldsLeft !== 0) {
@@ -67,6 +81,7 @@ export function createCsvWindow(): CsvWindow {
         rows = (rows + 1) | 0;
         if (rows === most) return rows;
         fieldsLeft = width;
+        fieldBytes = (rows << 2) & 0x1ffff;
       }
     }
     return rows;

@@ -1,4 +1,5 @@
 import type { BatchBuilder } from '../../columns/column-batch.ts';
+import type { TextColumn } from '../../columns/text-column.ts';
 import { parseIsoTime } from '../../columns/time.ts';
 import { BadRecord } from '../../model/failure.ts';
 import type { Chunk, NumberStyle } from '../../model/input-options.ts';
@@ -10,7 +11,7 @@ import { LineReader } from '../text/records.ts';
 const ENTRY =
   /^\S+ \S+ [^[]*\[(\d\d\/\w{3}\/\d{4}:\d\d:\d\d):\d\d ([-+]\d{4})\] "([^"\\]*(?:\\.[^"\\]*)*)" (\d{3}) (\d{1,15}|-)(?:\s|$)/;
 /** The method, and then the path up to any query or the protocol. */
-const REQUEST = /^[A-Z-]+ (.+?)(?:\?| HTTP\/[\d.]+$|$)/;
+const REQUEST = /^[A-Z-]+ (.[^? ]*.*?)(?:\?| HTTP\/[\d.]+$|$)/;
 const MONTHS = ['Jan', 'Feb', 'Mar', 'Apr', 'May', 'Jun', 'Jul', 'Aug', 'Sep', 'Oct', 'Nov', 'Dec'];
 const HOUR_MS = 3_600_000;
 
@@ -52,10 +53,13 @@ class EntryReader extends LineReader {
 class EntryBatchReader implements BatchReader {
   private entries!: EntryReader;
   private readonly styles: NumberStyle[];
+  /** The batch's column for each of `COLUMNS`, if it is wanted. */
+  private readonly columns: (TextColumn | undefined)[];
 
   constructor(private readonly batch: BatchBuilder) {
     const unknown = batch.names.find((name) => !(COLUMNS as readonly string[]).includes(name));
     if (unknown) throw new Error(`There is no column "${unknown}". The columns are ${COLUMNS.join(', ')}.`);
+    this.columns = COLUMNS.map((name) => batch.texts[batch.names.indexOf(name)]);
     batch.isPresent.fill(1);
     this.styles = batch.names.map(() => ({ decimal: 'point' }));
   }
@@ -70,10 +74,13 @@ class EntryBatchReader implements BatchReader {
 
   fill(): boolean {
     const { batch, entries } = this;
+    const [hour, path, status, bytes] = this.columns;
     while (entries.next()) {
-      const entry = entries.record as Record<string, string>;
-      for (let column = 0; column < batch.names.length; column++)
-        batch.texts[column].setText(batch.size, entry[batch.names[column]]);
+      const entry = entries.record as Entry;
+      hour?.setText(batch.size, entry.hour);
+      path?.setText(batch.size, entry.path);
+      status?.setText(batch.size, entry.status);
+      bytes?.setText(batch.size, entry.bytes);
       if (!batch.endRow(entries.line, this.styles)) return true;
     }
     return false;

@@ -5,6 +5,7 @@ import { KeyTable } from '../../columns/key-table.ts';
 import { utf8Text } from '../../columns/string-codec.ts';
 import { NULL_CELL, TextColumn } from '../../columns/text-column.ts';
 import type { GroupKeys } from './hash-aggregate.ts';
+import { KeyCache } from './key-cache.ts';
 
 /** Bytes that UTF-8 never holds. One ends each part of a key but the last, and the other is a part that is `null`. */
 const NEXT_PART = 0xff;
@@ -13,6 +14,7 @@ const NULL_PART = 0xfe;
 /** Groups the rows of column batches by the text of some columns. It makes no string for a key in plain ASCII. */
 export class ColumnKeys implements GroupKeys<ColumnBatch> {
   private readonly table = new KeyTable();
+  private readonly cache = new KeyCache(this.table);
   /** The keys of a batch, where they have several parts or a `null`. */
   private readonly joined = new TextColumn();
   private readonly joinedBytes = new ByteWriter();
@@ -36,7 +38,7 @@ export class ColumnKeys implements GroupKeys<ColumnBatch> {
   assign(batch: ColumnBatch, groups: Int32Array): number {
     const columns = this.names.map((name) => batch.text(name) as TextColumn);
     const isOnePart = columns.length === 1 && !columns[0].hasNulls;
-    this.table.addColumn(isOnePart ? columns[0] : this.join(columns, batch.size), batch.size, groups);
+    this.cache.addColumn(isOnePart ? columns[0] : this.join(columns, batch.size), batch.size, groups);
     return batch.size;
   }
 
@@ -60,7 +62,7 @@ export class ColumnKeys implements GroupKeys<ColumnBatch> {
   }
 
   clear(): void {
-    this.table.clear();
+    this.cache.clear();
   }
 
   private writePart(start: number, end: number, isPlain: boolean): void {

@@ -77,7 +77,8 @@ export class BatchScan {
     const { names, texts, size, isPresent } = batch;
     let lacksColumn = false;
     for (let column = 0; column < names.length; column++) {
-      const value = jsonField(record, names[column]);
+      const direct = (record as Record<string, unknown>)[names[column]];
+      const value = typeof direct === 'string' ? direct : jsonField(record, names[column]);
       if (value === undefined || value === null) texts[column].setNull(size);
       else texts[column].setText(size, typeof value === 'string' ? value : textOf(value));
       styles[column] = typeof value === 'string' ? this.textStyle : JSON_STYLE;

@@ -11,8 +11,7 @@ import type { StepContext } from './context.ts';
 
 const MOST_GATHERED_LINES = 1024;
 const MOST_GATHERED_CHARACTERS = 1 << 20;
-const CSV_REMEDY =
-  "If the other step's lines are CSV, name their columns in the parameter header, as in header=city,sales.";
+const CSV_REMEDY = "If the other step's lines are CSV, give group their header, as in line-header=city,sales.";
 
 /**
  * Feeds a step's scanner. Chunks of a file go to it as they are, or as column batches. Another step's records are first
@@ -136,7 +135,9 @@ export class ScanOperator {
 
   /** Such lines have no top to read a layout from, so they are CSV only where the parameters name the columns. */
   private chunkOf(lines: readonly string[]): Chunk {
-    const { header, columns: needed, delimiter = ',', decimal = 'plain', totals, quotes } = this.options;
+    const { header, columns: needed, delimiter = ',', totals, quotes } = this.options;
+    // Files with semicolons mostly have decimal commas, so there 1.234 is in doubt.
+    const decimal = this.options.decimal ?? (delimiter === ';' ? 'unknown' : 'plain');
     const chunk = { bytes: Buffer.from(`${lines.join('\n')}\n`), file: this.origin.file, line: this.origin.line };
     if (!header) return chunk;
     const numbers = header.map((): NumberStyle => ({ decimal }));

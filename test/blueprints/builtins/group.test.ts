@@ -178,3 +178,50 @@ test("a stream's rows that come under a new name are not taken for a header", as
   const batches = [filesOf({ 'a.csv': 'city,land\nRome,Italy\n' }), filesOf({ 'b.csv': 'Oslo,Norway\n' })];
   await expect(pairsOf('group', {}, {}, { batches })).rejects.toThrow(/b.csv.*may be a row of data/);
 });
+
+describe('the order of rows', () => {
+  const whole = Array.from({ length: 120 }, () => 'a\t0');
+  const table = (rows) => ({ 'in.tsv': `k\tv\n${rows.join('\n')}\n` });
+
+  test('1.234 and a decimal comma below many whole numbers are refused, until decimal is set', async () => {
+    const files = table([...whole, 'a\t1.234', 'a\t2,5']);
+    expect(await refusalOf('group', files, SUM)).toMatch(/"2,5".*"1\.234".*Set the parameter decimal/);
+    expect(await pairsOf('group', files, { ...SUM, decimal: 'comma' })).toEqual([
+      ['a', { count: 122, 'sum(v)': 1236.5 }],
+    ]);
+  });
+
+  test('never changes a figure', async () => {
+    const number = fc.constantFrom('7', '1.234', '1,234', '2,5', '2.5', '1.234,5', '1,234.5', '0.125', '1.234.567', '');
+    const rows = fc.array(fc.tuple(number, number), { minLength: 1, maxLength: 3 });
+    let compared = 0;
+    const property = fc.asyncProperty(
+      rows,
+      fc.constantFrom('\t', ';', '|'),
+      fc.nat(),
+      async (cells, delimiter, seed) => {
+        const lines = cells.map((pair) => ['a', ...pair].join(delimiter));
+        const filler = whole.map(() => ['a', 0, 0].join(delimiter));
+        const orders = [lines, lines.toReversed()].flatMap((some) =>
+          Array.from({ length: some.length + 1 }, (_, above) => [
+            ...some.slice(0, above),
+            ...filler,
+            ...some.slice(above),
+          ]),
+        );
+        const figures = [];
+        for (const order of orders) {
+          const files = { 'in.txt': [['k', 'v', 'other'].join(delimiter), ...order].join('\n') };
+          await pairsOf('group', files, { ...SUM, min: 'v', max: 'v' }, { chunkSize: seed % 2 ? 300 : undefined }).then(
+            (pairs) => figures.push(JSON.stringify(pairs)),
+            (error) => expect(error.message).toMatch(/parameter decimal/),
+          );
+        }
+        if (figures.length > 1) compared++;
+        expect(new Set(figures).size).toBeLessThanOrEqual(1);
+      },
+    );
+    await fc.assert(property, { seed: 3, numRuns: 120 });
+    expect(compared).toBeGreaterThan(30);
+  });
+});
