@@ -5,11 +5,11 @@ import type { Extent } from '../store/extent.ts';
 export interface Content {
   /** False if more may yet be uploaded. */
   readonly whole: boolean;
-  /** Makes the bytes up to `to` readable, and says where they end: sooner, if there are no more. */
+  /** Makes the bytes up to `to` readable. Returns `to`, or the end of the bytes if that comes sooner. */
   reach(to: number): Promise<number>;
-  /** Bytes that were reached and not released. Valid until the next call. */
+  /** Returns bytes that have been reached and not yet released. They are valid until the next call. */
   read(from: number, to: number): Buffer;
-  /** Nothing before `position` will be read again. */
+  /** Promises that nothing before `position` will be read again. */
   release(position: number): void;
 }
 
@@ -66,7 +66,7 @@ export class StreamedContent implements Content {
     this.released = position;
   }
 
-  /** Reads to the end, where a damaged file shows, and where an archive's next entry starts. */
+  /** Reads and discards the rest. Damage may only show at the end, and an archive's next entry starts there. */
   async drain(): Promise<void> {
     while (!this.ended) this.ended = (await this.pieces.next()).done === true;
   }
@@ -87,17 +87,9 @@ export class StreamedContent implements Content {
   }
 }
 
-/** A whole file that is in memory. */
-export const contentOf = (bytes: Buffer): Content => ({
-  whole: true,
-  reach: async (to) => Math.min(to, bytes.length),
-  read: (from, to) => bytes.subarray(from, to),
-  release() {},
-});
-
 const PIECE_BYTES = 1 << 18;
 
-/** All of a whole file, as copies of a fixed size. */
+/** Reads a file that has fully arrived, in pieces. Each piece is a copy, so the caller may keep it. */
 export async function* piecesOf(content: Content): AsyncGenerator<Buffer> {
   for (let at = 0; ; ) {
     const end = await content.reach(at + PIECE_BYTES);

@@ -26,3 +26,21 @@ export class WrongEncoding extends FileFault {
     super(finding, 'Name its encoding in the parameter encoding.', place);
   }
 }
+
+/** Why a file cannot be read, as in "it is a PDF file", and what to do about it. */
+export interface Unreadable {
+  kind: 'unreadable';
+  what: string;
+  remedy: string;
+  /** True for clutter, media and programs. They cannot change a result, so they are skipped in folders and archives. */
+  holdsNoData?: boolean;
+  /** Set if the file looks like text in this encoding. */
+  likelyEncoding?: string;
+}
+
+export const unreadable = (what: string, remedy: string): Unreadable => ({ kind: 'unreadable', what, remedy });
+export const noData = (what: string): Unreadable => ({ ...unreadable(what, 'Leave it out'), holdsNoData: true });
+
+export const AS_TEXT = 'Save it as plain text (.txt)';
+export const AS_CSV = 'Save it as CSV (.csv)';
+export const AS_TEXT_OR_CSV = 'Save it as plain text (.txt) or CSV (.csv)';

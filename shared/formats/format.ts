@@ -1,4 +1,5 @@
 import type { BatchBuilder } from '../columns/column-batch.ts';
+import type { Continuation, SplitPoint } from '../model/input-cursor.ts';
 import type { Chunk, FileLayout, InputOptions } from '../model/input-options.ts';
 
 /**
@@ -8,32 +9,46 @@ import type { Chunk, FileLayout, InputOptions } from '../model/input-options.ts'
 export interface Format {
   /** Names a record that is past the size limit, and says what to do about it. */
   readonly longRecord: { what: string; remedy: string };
+  /** True if it has no records or line numbers. Its `boundary` can then start anywhere, so files are split unread. */
+  readonly hasNoRecords?: boolean;
+  /** True if an empty file still gives a record. */
+  readonly readsEmptyFiles?: boolean;
   /** Whether a file that a step reads as a `table` is in this format. */
   recognises?(top: FileTop): boolean;
   /** Reads what the top of a file says about the rest. Throws `InputError` if the file cannot be read as asked. */
-  readTop?(top: FileTop, options: InputOptions): FileLayout & { headerBytes: number };
+  readTop?(top: FileTop, options: InputOptions): TopLayout;
+  /** Does the same for a file that may still grow, and returns nothing if it is too early. It goes with `readTop`. */
+  readPartialTop?(top: FileTop, options: InputOptions): { layout: TopLayout; isFinal: boolean } | undefined;
   boundary(options: InputOptions, layout: FileLayout): Boundary;
+  /** Sees each chunk as the file is split. It may note in `end`, the point after the chunk, what `checkEnd` needs. */
+  noteChunk?(bytes: Buffer, end: SplitPoint, options: InputOptions): void;
+  /** Throws `InputError` if the way in which a file ends shows that it cannot be read as asked. */
+  checkEnd?(file: string, end: SplitPoint): void;
   /** Reads whole records, for `map`. */
   readRecords(chunk: Chunk): RecordReader;
   /** Only tables have this. The reader fills `batch` with the batch's own columns, and passes over all others. */
   batchReader?(batch: BatchBuilder, options: InputOptions): BatchReader;
 }
 
-/** The start of a file. It ends with a whole line, unless its first line is longer than it. */
+/** The first bytes of a file. */
 export interface FileTop {
   file: string;
   bytes: Buffer;
-  isWholeFile: boolean;
-  inStream: boolean;
+  /** True if the file is longer. The bytes then end with a whole line, unless the first line is longer than they are. */
+  isTruncated?: boolean;
+  inStream?: boolean;
   /** Set if the file continues an earlier one of a stream. */
-  continued?: FileLayout;
+  continued?: Continuation;
   /** The columns of the table before this one, whose spelling it follows. */
   earlierColumns: readonly string[];
 }
 
+/** A file's layout, and the number of bytes above its first record. */
+export type TopLayout = FileLayout & { headerBytes: number };
+
 /**
- * Finds the first end of a record at or after byte `least` (1 or more) of bytes that start with a record. If more bytes
- * could change the answer it gives their length, as it must when the bytes are the `last` of their file.
+ * Finds the first place at or after byte `least` (1 or more) where a record ends. The bytes must start with a record.
+ * `last` says that they reach the end of the file. If more bytes could change the answer, it returns their length.
  */
 export type Boundary = (bytes: Buffer, least: number, last: boolean) => RecordEnd;
 
@@ -43,7 +58,7 @@ export interface RecordEnd {
   lineEnds?: number;
 }
 
-/** A reader that throws `BadRecord` stands on the bad record, and goes on after it if it is called again. */
+/** After a reader throws `BadRecord`, `line` and `text` describe the bad record. The next call goes on after it. */
 interface Reader {
   readonly line: number;
   /** The current record as it was written, for messages. */

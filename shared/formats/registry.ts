@@ -29,5 +29,8 @@ export function recognise(options: InputOptions, top: FileTop): Format {
   return Object.values(FORMATS).find((format) => format.recognises?.(top)) ?? csv;
 }
 
-/** Whether a step's input has columns, or else is text. */
-export const isTable = (options: InputOptions): boolean => formatOf(options, {}).batchReader !== undefined;
+/** Copies just the layout out of a larger object, to be stored or passed on. */
+export const layoutOf = ({ csv, isJson }: FileLayout): FileLayout => ({ csv, isJson });
+
+/** The names in a file's header, if its format has one. */
+export const columnsOf = (layout: FileLayout): readonly string[] | undefined => layout.csv?.columns;

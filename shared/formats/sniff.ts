@@ -1,37 +1,23 @@
 import { isUtf8 } from 'node:buffer';
-import { markedEncoding, withoutLastCharacter } from './text/encoding.ts';
+import type { Archive } from './archives/archive.ts';
+import { ARCHIVES } from './archives/registry.ts';
+import { AS_CSV, AS_TEXT, AS_TEXT_OR_CSV, noData, type Unreadable, unreadable } from './faults.ts';
+import { markedEncoding, withByteOrder, withoutLastCharacter } from './text/encoding.ts';
 
 /** How much of a file's start decides what it is. */
 export const HEAD_BYTES = 1024;
 
-/** Why a file cannot be read, as in "it is a PDF file", and what to do about it. */
-export interface Unreadable {
-  kind: 'unreadable';
-  what: string;
-  remedy: string;
-  /** Clutter, media or a program. Its absence cannot change a result, so in a folder or an archive it is skipped. */
-  holdsNoData?: boolean;
-  /** It looks like text in this encoding. */
-  likelyEncoding?: string;
-}
-
 export type FileKind =
-  { kind: 'text'; encoding: string; skipBytes: number } | { kind: 'gzip' | 'zip' | 'tar' } | Unreadable;
+  { kind: 'text'; encoding: string; skipBytes: number } | { kind: 'archive'; archive: Archive } | Unreadable;
 
-export const unreadable = (what: string, remedy: string): Unreadable => ({ kind: 'unreadable', what, remedy });
-
-const AS_TEXT = 'Save it as plain text (.txt)';
-const AS_CSV = 'Save it as CSV (.csv)';
-const EITHER = 'Save it as plain text (.txt) or CSV (.csv)';
 const packed = (format: string, command: string): Unreadable =>
   unreadable(`packed with ${format}`, `Unpack it with ${command}, or pack it with gzip or zip`);
-export const noData = (what: string): Unreadable => ({ ...unreadable(what, 'Leave it out'), holdsNoData: true });
 
 /** What to say of a kind of file, by the extension that the package file-type gives it. */
 const KNOWN_TYPES: Record<string, Unreadable | undefined> = {
   pdf: unreadable('a PDF file', AS_TEXT),
   rtf: unreadable('a rich text (RTF) document', AS_TEXT),
-  cfb: unreadable('a Word, Excel or PowerPoint file', EITHER),
+  cfb: unreadable('a Word, Excel or PowerPoint file', AS_TEXT_OR_CSV),
   sqlite: unreadable('an SQLite database', 'Export its table as CSV (.csv)'),
   parquet: unreadable('a Parquet file', AS_CSV),
   bz2: packed('bzip2', 'bunzip2'),
@@ -50,26 +36,6 @@ const PROGRAMS = ['elf', 'exe', 'macho', 'class', 'wasm', 'lnk', 'alias'];
 const DATA_NAME =
   /\.(txt|[ct]sv|jsonl?|ndjson|log|xml|br|lzma|lzo|snappy|sz|orc|feather|h5|hdf5|np[yz]|pkl|pickle|rds|rdata|dta|sav|sas7bdat|dbf|mdb|accdb|db|duckdb|bson|msgpack|evtx)([.-][^/]*)?$/i;
 
-/** Documents that are zip files inside, by an entry that gives each away. */
-const DOCUMENT_ENTRIES: [entry: RegExp, kind: Unreadable][] = [
-  [/^word\/document\d*\.xml$/, unreadable('a Word document', AS_TEXT)],
-  [/^xl\/workbook\.(xml|bin)$/, unreadable('an Excel workbook', AS_CSV)],
-  [/^ppt\/presentation\.xml$/, unreadable('a PowerPoint presentation', AS_TEXT)],
-  [/^META-INF\/container\.xml$/, unreadable('an EPUB book', AS_TEXT)],
-  [/^META-INF\/manifest\.xml$/, unreadable('an OpenDocument file', EITHER)],
-  [/^Index\/Document\.iwa$/, unreadable('a Pages, Numbers or Keynote file', EITHER)],
-];
-
-export function documentWith(entry: string): Unreadable | undefined {
-  return DOCUMENT_ENTRIES.find(([pattern]) => pattern.test(entry))?.[1];
-}
-
-/** For a zip file that has only the entry which all documents of its family share. */
-export function documentFamilyWith(entry: string): Unreadable | undefined {
-  if (entry === '[Content_Types].xml') return unreadable('a Word, Excel or other Office file', EITHER);
-  return entry === 'mimetype' ? unreadable('an EPUB or OpenDocument file', EITHER) : undefined;
-}
-
 const CLUTTER = /(^|\/)((__MACOSX|\.git|\.hg|\.svn)\/|(\.[^/]*|~\$[^/]*|Thumbs\.db|desktop\.ini)$)/i;
 
 /** Whether a path is one that systems and tools leave beside people's own files. */
@@ -78,14 +44,13 @@ export const isClutter = (path: string): boolean => CLUTTER.test(path);
 /** Tells what a file is from its first `HEAD_BYTES`. `encoding` is the one that the job gives it. */
 export async function sniff(head: Buffer, file: string, encoding: string): Promise<FileKind> {
   const start = head.toString('latin1');
-  // file-type would try to look inside these three, which takes more than a file's head.
-  if (start.startsWith('\x1f\x8b')) return { kind: 'gzip' };
-  if (start.startsWith('PK\x03\x04') || start.startsWith('PK\x05\x06')) return { kind: 'zip' };
-  if (start.startsWith('ustar\0', 257) || start.startsWith('ustar  \0', 257)) return { kind: 'tar' };
+  // Archives come first, since file-type would try to look inside them, and that takes more than a file's head.
+  const archive = ARCHIVES.find(({ signatures, offset }) => signatures.some((each) => start.startsWith(each, offset)));
+  if (archive) return { kind: 'archive', archive };
 
   const marked = markedEncoding(start);
   if (marked) return { kind: 'text', encoding: marked, skipBytes: marked === 'utf-8' ? 3 : 0 };
-  const text: FileKind = { kind: 'text', encoding, skipBytes: 0 };
+  const text: FileKind = { kind: 'text', encoding: withByteOrder(encoding, head), skipBytes: 0 };
   const binary = isBinary(head);
   // Many signatures are a few letters that a text may start with too, such as BM or PAR1. So file-type is asked only
   // about bytes that do not read as text, and about the two kinds of document that do.
@@ -114,12 +79,12 @@ export async function sniff(head: Buffer, file: string, encoding: string): Promi
 
 const startsAsUtf8 = (head: Buffer): boolean => isUtf8(head.length < HEAD_BYTES ? head : withoutLastCharacter(head));
 
-/** Text has a stray control character at most. Where it is not UTF-8 either, fewer are enough to tell. */
+/** Text has few control characters. If the bytes are not UTF-8 either, a smaller share of them makes a file binary. */
 function isBinary(head: Buffer): boolean {
   let controls = 0;
   for (let at = 0; at < head.length; at++) {
     const byte = head[at];
-    // Bell, backspace, tab, line ends and escape are at home in logs; the last four separate fields.
+    // Bell, backspace, tab, line ends and escape are common in logs, and bytes 28 to 31 can separate fields.
     if (byte < 7 || (byte > 13 && byte < 27)) controls++;
   }
   if (controls === 0) return false;

@@ -67,6 +67,8 @@ export interface StoredEnds {
 /** What a cursor keeps of a file whose latest piece said that more would follow. The bytes themselves are in blobs. */
 export interface PartialState {
   file: string;
+  /** True if the file was found in a folder. */
+  found?: boolean;
   /** How the earlier file that this one continues ended. */
   carried?: Continuation;
   /** The first `HEAD_BYTES`, in base64. */

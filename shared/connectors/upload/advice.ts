@@ -4,22 +4,34 @@ import { patternFor } from '../../formats/file-patterns.ts';
 import { encodingsByFile } from '../../formats/text/encoding.ts';
 import type { Failure } from '../../model/failure.ts';
 import type { InputOptions } from '../../model/input-options.ts';
-import type { Findings, SoundFile } from './survey.ts';
 
 const MOST_LISTED = 100;
 /** An advised value is sent back in a URL, which must fit in a request's headers even when it is escaped. */
 const LONGEST_VALUE_BYTES = 3000;
 
-type Assigned = Pick<SoundFile, 'file' | 'encoding'>;
+/** A file whose text is valid in the encoding that the job gives it. */
+export interface ValidFile {
+  file: string;
+  encoding: string;
+  isAscii?: boolean;
+}
 
-/** The failure that lists a survey's faults, with the parameters that mend them and leave other files as they are. */
-export function failureFor({ faults, sound, complete }: Findings, format: InputOptions): Failure {
+/**
+ * The failure that lists a survey's faults. It advises parameters that mend them and leave the `valid` files as they
+ * are. `isComplete` is false if some files had not arrived.
+ */
+export function failureFor(
+  faults: FileFault[],
+  valid: ValidFile[],
+  isComplete: boolean,
+  format: InputOptions,
+): Failure {
   const misread = faults.filter((fault) => fault instanceof WrongEncoding);
   const unreadable = faults.filter((fault) => fault instanceof UnreadableFile);
   const advisedParams: Record<string, string> = {};
   const remedies: string[] = [];
   if (misread.length > 0) {
-    const { value, left } = encodingValue(misread, sound, format.encoding);
+    const { value, left } = encodingValue(misread, valid, format.encoding);
     if (value) advisedParams.encoding = value;
     const example = value ? `such as encoding=${value}` : 'in the form encoding=FILE:NAME,FILE:NAME';
     const whose = misread.length > 1 ? "each file's" : "the file's";
@@ -32,7 +44,7 @@ export function failureFor({ faults, sound, complete }: Findings, format: InputO
     const what = unreadable.length > 1 ? 'the files that cannot be read' : 'the file that cannot be read';
     remedies.push(`For a result without ${what}, run the job again with the parameter skip-unreadable=${value}`);
   }
-  if (!complete) remedies.push('Files that were still being uploaded have not been checked.');
+  if (!isComplete) remedies.push('Files that were still being uploaded have not been checked.');
 
   const [first] = faults;
   const describe = (fault: FileFault): string => (fault instanceof UnreadableFile ? fault.message : fault.finding);
@@ -47,7 +59,7 @@ export function failureFor({ faults, sound, complete }: Findings, format: InputO
 
 const fits = (value: string): boolean => Buffer.byteLength(value) <= LONGEST_VALUE_BYTES;
 
-/** Names the files one by one. If they are too many it names their extensions, or else every file. */
+/** A value for `skip-unreadable`. It names the files if they fit in it, or else their extensions, or else all files. */
 function skipValue(faults: UnreadableFile[], present?: string): string {
   const files = faults.map(({ place }) => place.file);
   const byExtension = (file: string): string => (posix.extname(file) ? `*${posix.extname(file)}` : file);
@@ -55,35 +67,37 @@ function skipValue(faults: UnreadableFile[], present?: string): string {
   return [list(files), list(files.map(byExtension))].find(fits) ?? '*';
 }
 
-/** A value for `encoding` that keeps every sound file as it is read now. `left` counts the faults it does not mend. */
-function encodingValue(faults: WrongEncoding[], sound: SoundFile[], present = ''): { value: string; left: number } {
+/** A value for `encoding` that keeps every valid file as it is read now. `left` counts the faults it does not mend. */
+function encodingValue(faults: WrongEncoding[], valid: ValidFile[], present = ''): { value: string; left: number } {
   const wanted = faults.flatMap(({ place, likely }) => (likely ? [{ file: place.file, encoding: likely }] : []));
   if (wanted.length === 0) return { value: '', left: faults.length };
   const left = faults.length - wanted.length;
-  const entries = (files: Assigned[]): string[] => files.map(({ file, encoding }) => `${patternFor(file)}:${encoding}`);
+  const entries = (files: ValidFile[]): string[] =>
+    files.map(({ file, encoding }) => `${patternFor(file)}:${encoding}`);
 
   /** An entry for a.txt also matches old/a.txt, so any of the `others` that it would catch gets an entry before it. */
-  const valueWith = (named: Assigned[], others: Assigned[], rest: string): string | undefined => {
+  const valueWith = (named: ValidFile[], others: ValidFile[], rest: string): string | undefined => {
     const plain = [...entries(named), ...(rest ? [rest] : [])].join();
     if (!fits(plain)) return undefined;
     const encodingOf = encodingsByFile(plain);
     const caught = others.filter(({ file, encoding }) => encodingOf(file) !== encoding);
-    const longestFirst = (files: Assigned[]): Assigned[] => files.toSorted((a, b) => b.file.length - a.file.length);
+    const longestFirst = (files: ValidFile[]): ValidFile[] => files.toSorted((a, b) => b.file.length - a.file.length);
     const ordered = caught.length > 0 ? longestFirst([...named, ...caught]) : named;
     const value = [...entries(ordered), ...(rest ? [rest] : [])].join();
     return fits(value) ? value : undefined;
   };
 
-  const byName = valueWith(wanted, sound, present);
+  const byName = valueWith(wanted, valid, present);
   if (byName) return { value: byName, left };
-  // Too many files failed to name each. ASCII reads the same in windows-1252, so the exceptions may be fewer.
+  // There are too many faulty files to name. It may be shorter to make windows-1252 the default and name the others,
+  // since files in plain ASCII read the same in it and need no entry.
   if (left === 0 && !present && wanted.every(({ encoding }) => encoding === 'windows-1252')) {
-    const exceptions = sound.filter(({ isAscii }) => !isAscii);
+    const exceptions = valid.filter(({ isAscii }) => !isAscii);
     const byException = valueWith(exceptions, wanted, 'windows-1252');
     if (byException) return { value: byException, left };
   }
   for (let count = wanted.length >> 1; count > 0; count >>= 1) {
-    const value = valueWith(wanted.slice(0, count), sound, present);
+    const value = valueWith(wanted.slice(0, count), valid, present);
     if (value) return { value, left: faults.length - count };
   }
   return { value: '', left: faults.length };

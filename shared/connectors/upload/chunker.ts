@@ -1,109 +1,102 @@
 import { type Content, StoredContent } from '../../formats/content.ts';
-import { AdjustableInputError } from '../../model/failure.ts';
-import type { InputLimits } from '../../model/input.ts';
+import { columnsOf, formatOf, layoutOf } from '../../formats/registry.ts';
+import { hasTop, readTop, TOP_BYTES } from '../../formats/top.ts';
 import type { Continuation, SplitPoint } from '../../model/input-cursor.ts';
-import type { InputOptions } from '../../model/input-options.ts';
-import type { BlobIo } from '../../store/blob-io.ts';
 import { BlockingExtentWriter } from '../../store/blob-window.ts';
 import type { Extent } from '../../store/extent.ts';
 import { FileSplitter } from './file-splitter.ts';
-import { SpanWriter, type StoredText } from './span.ts';
+import { SplitListWriter, type StoredText } from './split-list.ts';
+import type { UploadTask } from './task.ts';
 
 const CHUNK_BYTES = 1 << 16;
-const TEXT_CHUNK_BYTES = 1 << 23;
-/** Smaller, since text that is being unpacked is held until its chunk is cut. */
-const STREAMED_TEXT_CHUNK_BYTES = 1 << 20;
-
-export interface ChunkSettings {
-  format: InputOptions;
-  /** The user's `--chunk-size`; else 64 KB, or 8 MB for `text`. */
-  chunkSize?: number;
-  limits: InputLimits;
-  /** Whether the files are batches of a stream. */
-  stream?: boolean;
-  /** Everything written goes under this folder. */
-  name: string;
-  io: BlobIo;
-  /** Called often: it proves the task is alive, and says whether to hand in at the next place possible. */
-  shouldStop(): boolean;
-}
+/** A format with no records is split without being read, so its chunks can be much larger. */
+const UNREAD_CHUNK_BYTES = 1 << 23;
+/** Text that is being unpacked stays in memory until its chunk ends, so its chunks are smaller. */
+const UNREAD_STREAMED_CHUNK_BYTES = 1 << 20;
 
 /** A file in UTF-8. */
-export interface Text {
+export interface TextFile {
   file: string;
   content: Content;
   /** The length of its byte-order mark. */
   skipBytes: number;
-  carried?: Continuation;
-  /** The number of the content's first line, if it is not the start of the file. */
+  /** How the earlier file of a stream ended, if this one continues it. */
+  continued?: Continuation;
+  /** The number of the content's first line, if the content is not the start of the file. */
   firstLine?: number;
 }
 
-/** `cut` is where to go on from. It is left out if nothing could be done. */
-export interface Chunked {
-  state: 'ended' | 'starved' | 'paused';
-  cut?: SplitPoint;
-}
+/** Why splitting stopped: the input has `ended`, it is `waiting` for bytes to arrive, or it was `paused` on request. */
+export type Outcome = 'ended' | 'waiting' | 'paused';
 
-/** Turns texts into one span of chunks. Stored text stays where it is; any other is written to a new extent. */
+/** Divides text files into chunks, and lists a split for each. Text that is not in the store yet is written there. */
 export class Chunker {
-  readonly span: SpanWriter;
+  readonly splits: SplitListWriter;
   private readonly written: BlockingExtentWriter;
   private readonly writtenExtents: Extent[];
 
-  /** `columns` are those of the latest CSV file, whose spelling the next one follows. */
+  /** `columns` are those of the latest table. The next table spells its column names in the same way. */
   constructor(
-    private readonly settings: ChunkSettings,
+    private readonly task: UploadTask,
     public columns: readonly string[] = [],
   ) {
-    this.span = new SpanWriter(settings.io, `${settings.name}/span`);
-    this.written = new BlockingExtentWriter(settings.io, `${settings.name}/text`);
+    this.splits = new SplitListWriter(task.io, `${task.folder}/splits`);
+    this.written = new BlockingExtentWriter(task.io, `${task.folder}/text`);
     this.writtenExtents = [this.written.extent];
   }
 
-  /** Cuts a text from `from`, or from its start. It asks `mayPause` after each chunk, if given one. */
-  async add(text: Text, from?: SplitPoint, mayPause?: () => boolean): Promise<Chunked> {
-    const { file, content, skipBytes, carried, firstLine } = text;
-    const { format, limits, chunkSize, stream } = this.settings;
-    const inPlace = content instanceof StoredContent;
-    const textBytes = inPlace ? TEXT_CHUNK_BYTES : STREAMED_TEXT_CHUNK_BYTES;
-    const chunkBytes = chunkSize ?? (format.records === 'text' ? textBytes : CHUNK_BYTES);
-    const cutter = new FileSplitter(content, file, format, limits, chunkBytes, stream);
-    let cut = from ?? (await cutter.begin(skipBytes, this.columns, carried));
-    if (!cut) return { state: 'starved' };
-    if (cut.csv) this.columns = cut.csv.columns;
+  /**
+   * Splits a file from `from`, or else from its start, and asks `mayPause` after each chunk. The returned `point` is
+   * where to go on from. It is left out if the top of the file has not arrived.
+   */
+  async add(
+    text: TextFile,
+    from?: SplitPoint,
+    mayPause?: () => boolean,
+  ): Promise<{ outcome: Outcome; point?: SplitPoint }> {
+    const { file, content, skipBytes, continued, firstLine } = text;
+    let point = from ?? (await this.firstPoint(text));
+    if (!point) return { outcome: 'waiting' };
+    this.columns = columnsOf(point) ?? this.columns;
 
+    const format = formatOf(this.task.format, point);
+    const inPlace = content instanceof StoredContent;
+    const unreadBytes = inPlace ? UNREAD_CHUNK_BYTES : UNREAD_STREAMED_CHUNK_BYTES;
+    const chunkBytes = this.task.chunkSize ?? (format.hasNoRecords ? unreadBytes : CHUNK_BYTES);
+    const splitter = new FileSplitter(this.task, format, text, chunkBytes);
     // Adding `origin` to a position in the file gives its position in the extents.
-    const origin = inPlace ? content.start : this.written.extent.size - cut.position;
+    const origin = inPlace ? content.start : this.written.extent.size - point.position;
     const stored: StoredText = inPlace
-      ? { file, extents: content.extents, start: origin + skipBytes, firstLine, csv: cut.csv }
-      : { file, extents: this.writtenExtents, start: this.written.extent.size, csv: cut.csv };
+      ? { file, extents: content.extents, start: origin + skipBytes, firstLine, ...layoutOf(point) }
+      : { file, extents: this.writtenExtents, start: this.written.extent.size, ...layoutOf(point) };
     for (;;) {
-      const next: SplitPoint | undefined = await cutter.next(cut);
-      if (!next) return { state: 'starved', cut };
-      if (next.position === cut.position) break;
-      if (!inPlace) this.written.append(content.read(cut.position, next.position));
+      const next: SplitPoint | undefined = await splitter.next(point);
+      if (!next) return { outcome: 'waiting', point };
+      if (next.position === point.position) break;
+      if (!inPlace) this.written.append(content.read(point.position, next.position));
       content.release(next.position);
-      this.span.add(stored, origin + cut.position, next.position - cut.position, cut.line);
-      cut = next;
-      if (!mayPause) this.settings.shouldStop();
-      else if (mayPause()) return { state: 'paused', cut };
+      this.splits.add(stored, origin + point.position, next.position - point.position, point.line);
+      point = next;
+      if (!mayPause) this.task.shouldStop();
+      else if (mayPause()) return { outcome: 'paused', point };
     }
-    if (format.records === 'file' && cut.position === skipBytes) this.span.add(stored, stored.start, 0, cut.line);
-    if (cut.totalsLine && !carried) throw closingTotals(file, cut.totalsLine);
-    return { state: 'ended', cut };
+    if (format.readsEmptyFiles && point.position === skipBytes) this.splits.add(stored, stored.start, 0, point.line);
+    if (!continued) format.checkEnd?.(file, point);
+    return { outcome: 'ended', point };
   }
 
   close(): { index: Extent; size: number } | undefined {
     this.written.close();
-    return this.span.close();
+    return this.splits.close();
   }
-}
 
-function closingTotals(file: string, line: number): AdjustableInputError {
-  const remedy = 'Set the parameter totals to skip to leave such rows out, or to keep to count them';
-  return new AdjustableInputError(`${file}:${line}: the last row looks like a total of the others. ${remedy}.`, {
-    file,
-    line,
-  });
+  private async firstPoint({ file, content, skipBytes, continued }: TextFile): Promise<SplitPoint | undefined> {
+    const { format, stream } = this.task;
+    const wanted = skipBytes + (hasTop(format) ? TOP_BYTES : 0);
+    const end = await content.reach(wanted);
+    if (end < wanted && !content.whole) return undefined;
+    const bytes = content.read(skipBytes, end);
+    const point = readTop({ file, bytes, inStream: stream, continued, earlierColumns: this.columns }, format);
+    return { ...point, position: skipBytes + point.position };
+  }
 }

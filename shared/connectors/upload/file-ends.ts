@@ -1,4 +1,5 @@
 import { crc32 } from 'node:zlib';
+import { layoutOf } from '../../formats/registry.ts';
 import type { Continuation, FileEnd, StoredEnds } from '../../model/input-cursor.ts';
 import { type BlobIo, readWhole, writeWhole } from '../../store/blob-io.ts';
 
@@ -23,8 +24,9 @@ export class FileEnds {
     return this.stored.ends.find(isIt) ?? this.evicted.get(file) ?? this.readBucket(bucketOf(file)).find(isIt);
   }
 
-  set(file: string, { line, csv, isJson }: Continuation): void {
-    const ends = [...this.stored.ends.filter((end) => end.file !== file), { file, line, csv, isJson }];
+  set(file: string, continuation: Continuation): void {
+    const latest = { file, line: continuation.line, ...layoutOf(continuation) };
+    const ends = [...this.stored.ends.filter((end) => end.file !== file), latest];
     for (const end of ends.slice(0, -MOST_RECENT_FILES)) this.evicted.set(end.file, end);
     this.stored.ends = ends.slice(-MOST_RECENT_FILES);
   }

@@ -3,7 +3,7 @@ import type { InputState } from '../../model/planner-state.ts';
 import { type Extent, readExtent } from '../../store/extent.ts';
 import { type Collection, type Store, type Stored, StoreError } from '../../store/store.ts';
 
-/** The first files stand in the record. The rest follow in blobs, each a JSON array. */
+/** The first files are listed in the record itself. The rest follow in blobs, each a JSON array. */
 export interface FileTable {
   count: number;
   first: InputFile[];
@@ -22,20 +22,20 @@ export interface Entry {
   content?: BatchContent;
   /** The batches and bytes that earlier entries hold. */
   before: { batches: number; bytes: number };
-  /** No entry follows. */
+  /** True if no entry will follow this one. */
   last: boolean;
   /** Set until the one batch of a job that is not a stream is accepted. Only such an entry's content changes. */
   arriving?: Arrival;
   /** The hash of the batch's `Idempotency-Key`, and a checksum of its bytes. */
   receipt?: Receipt;
-  /** Not in a stream: the jobs that read these bytes. Once empty it stays so, and the bytes may go. */
+  /** The jobs that read these bytes, unless this is a stream. An empty list stays empty, and the bytes may be removed. */
   holders?: string[];
-  /** In a job run again: the job whose first entry lists the holders. */
+  /** Set in a job that reuses another's upload. It names the job whose first entry lists the holders. */
   owner?: string;
 }
 
 export interface Arrival {
-  /** Exact for a resumable upload; else a little too high for a multipart body. */
+  /** This is exact for a resumable upload, and a little too high for a multipart body. */
   expectedBytes?: number;
   resumable: boolean;
   /** The upload counts as abandoned after this time. Each write moves it on. */
@@ -50,7 +50,7 @@ export interface Receipt {
 
 export const entries: Collection<Entry> = { name: 'entries' };
 
-/** The batch that each idempotency key made, under `JOB/KEY`. It may lack the last entry's key, and no other. */
+/** The batch that each idempotency key made, under `JOB/KEY`. Only the last entry's key can be missing here. */
 export const receipts: Collection<{ batch: number; checksum: number }> = { name: 'receipts' };
 
 /** How many of a stream's batches have had their bytes removed. */
@@ -77,7 +77,7 @@ export function inputStateAt(entry: Entry | undefined): InputState {
   return { ...before, arriving: { bytes: content.size, expectedBytes: arriving.expectedBytes }, closed: false };
 }
 
-/** One store operation, however long the log. */
+/** Takes one store operation, however long the log is. */
 export async function readInputState(store: Store, job: string): Promise<InputState> {
   return inputStateAt((await readLastEntry(store, job))?.value);
 }

@@ -1,83 +1,71 @@
 import { isAscii } from 'node:buffer';
-import { StoredContent } from '../../formats/content.ts';
 import { FileFault } from '../../formats/faults.ts';
-import { checkUtf8, encodingsByFile } from '../../formats/text/encoding.ts';
-import { InputError } from '../../model/failure.ts';
-import type { InputBatch } from '../../model/input.ts';
+import { checkUtf8, withoutLastCharacter } from '../../formats/text/encoding.ts';
+import { CR, countLineEnds } from '../../formats/text/lines.ts';
+import { type Failure, InputError } from '../../model/failure.ts';
 import { BlobWindow } from '../../store/blob-window.ts';
-import type { Chunked, ChunkSettings, Text } from './chunker.ts';
+import { failureFor, type ValidFile } from './advice.ts';
+import type { TextFile } from './chunker.ts';
 import { FileOpener } from './file-opener.ts';
+import { contentAt, type UploadTask } from './task.ts';
 
-/** A file whose text is valid in the encoding that the job gives it. */
-export interface SoundFile {
-  file: string;
-  encoding: string;
-  isAscii: boolean;
-}
-
-export interface Findings {
-  /** In input order, one for each file. */
-  faults: FileFault[];
-  sound: SoundFile[];
-  /** False if some files had not arrived. */
-  complete: boolean;
-}
+const CHECKED_BYTES = 1 << 18;
 
 /**
- * Reads every file of an input that has arrived, so that one failure can name all those with a `FileFault`.
- * `first` is the fault that a task met.
+ * Reads every file that has arrived from batch `from` on, so that one failure can name all those with a `FileFault`.
+ * `first` is the fault that a task has met.
  */
-export async function survey(
-  settings: ChunkSettings,
-  input: string,
-  batches: Iterable<InputBatch>,
-  first: FileFault,
-): Promise<Findings> {
+export async function survey(task: UploadTask, from: number, first: FileFault): Promise<Failure> {
   const faults = new Map<string, FileFault>();
-  const sound: SoundFile[] = [];
-  let complete = true;
-  const encodingOf = encodingsByFile(settings.format.encoding);
+  const valid: ValidFile[] = [];
+  let isComplete = true;
   const report = (fault: FileFault): void => void faults.set(fault.place.file, fault);
 
-  const add = async ({ file, content }: Text): Promise<Chunked> => {
-    try {
-      if (file === first.place.file) throw first;
-      let allAscii = true;
-      for await (const piece of checkUtf8(content, file)) {
-        allAscii &&= isAscii(piece);
-        settings.shouldStop();
+  const window = new BlobWindow(task.io);
+  for (let number = from; number <= task.through; number++) {
+    const batch = task.batch(number);
+    const check = async (text: TextFile): Promise<undefined> => {
+      const { file } = text;
+      try {
+        if (file === first.place.file) throw first;
+        valid.push({ file, encoding: opener.encodingOf(file), ...(await checkText(task, text)) });
+      } catch (error) {
+        if (!(error instanceof FileFault)) throw error;
+        report(error);
       }
-      sound.push({ file, encoding: encodingOf(file), isAscii: allAscii });
-    } catch (error) {
-      if (!(error instanceof FileFault)) throw error;
-      report(error);
-    }
-    return { state: 'ended' };
-  };
-
-  const window = new BlobWindow(settings.io);
-  const expansion = { expandedBytes: 0, archiveEntries: 0 };
-  const opener = new FileOpener(settings, { add }, expansion, report);
-  for (const { extents, files, size, accepted } of batches) {
-    Object.assign(expansion, { expandedBytes: 0, archiveEntries: 0 });
-    for (const [index, { name, offset, found = false, more, input: feeds = input }] of files.entries()) {
-      const end = files[index + 1]?.offset ?? (accepted ? size : Number.POSITIVE_INFINITY);
-      if (feeds !== input) continue;
-      // A piece of a file may start or stop within a character, so it cannot be judged alone.
-      if (end > size || more !== undefined) {
-        complete &&= name === first.place.file;
+    };
+    const opener: FileOpener = new FileOpener(task, { expandedBytes: 0, archiveEntries: 0 }, check, report);
+    for (const [index, { name, found, more, input = task.input }] of batch.files.entries()) {
+      if (input !== task.input) continue;
+      const content = contentAt(window, batch, index);
+      // A piece of a file may start or stop within a character, so it cannot be checked alone.
+      if (!content.whole || more !== undefined) {
+        isComplete &&= name === first.place.file;
         continue;
       }
-      const content = new StoredContent(window, extents, offset, end - offset);
-      const source = { file: name, content, found, layers: 0 };
-      try {
-        await opener.take(source, await opener.identify(source));
-      } catch (error) {
-        // Trouble of another kind, such as a damaged archive, fails the next run with its own message.
+      await opener.read({ file: name, content, found }).catch((error) => {
+        // Another kind of bad input, such as a damaged archive, will fail the next run with its own message.
         if (!(error instanceof InputError)) throw error;
-      }
+      });
     }
   }
   report(first);
-  return { faults: [...faults.values()], sound, complete };
+  return failureFor([...faults.values()], valid, isComplete, task.format);
+}
+
+/** Reads a whole file, and throws at the first byte that is not UTF-8. */
+async function checkText(task: UploadTask, { file, content }: TextFile): Promise<{ isAscii: boolean }> {
+  for (let at = 0, line = 1, allAscii = true; ; ) {
+    let piece = content.read(at, await content.reach(at + CHECKED_BYTES));
+    if (piece.length === 0) return { isAscii: allAscii };
+    // A piece must not end within a character, or between a CR and its LF.
+    if (piece.length === CHECKED_BYTES) piece = withoutLastCharacter(piece);
+    if (piece.length > 1 && piece.at(-1) === CR) piece = piece.subarray(0, -1);
+    checkUtf8(piece, file, () => line);
+    allAscii &&= isAscii(piece);
+    line += countLineEnds(piece);
+    at += piece.length;
+    content.release(at);
+    task.shouldStop();
+  }
 }

@@ -1,11 +1,11 @@
 import { Readable } from 'node:stream';
 import { extract } from 'tar-stream';
-import { type Content, piecesOf, StreamedContent } from '../content.ts';
-import { type ArchiveEntry, damaged } from './unpack.ts';
+import { piecesOf, StreamedContent } from '../content.ts';
+import { type ArchiveEntry, damaged, NOT_A_FILE, type PackedFile } from './archive.ts';
 
 const TAR_BLOCK_BYTES = 512;
 
-export async function* tarEntries(content: Content, file: string): AsyncGenerator<ArchiveEntry> {
+export async function* entries({ file, content, count }: PackedFile): AsyncGenerator<ArchiveEntry> {
   const archive = extract();
   let tail: Buffer = Buffer.alloc(0);
   const source = Readable.from(piecesOf(content), { highWaterMark: 1 });
@@ -27,8 +27,10 @@ export async function* tarEntries(content: Content, file: string): AsyncGenerato
     for await (const entry of archive) {
       const { name, type } = entry.header;
       const data = new StreamedContent(read(entry));
-      if (type === 'file' || type === 'contiguous-file') yield { path: name, content: data };
-      else if (type !== 'directory') yield { path: name };
+      if (type !== 'directory') {
+        count('archiveEntries', 1);
+        yield { path: name, content: type === 'file' || type === 'contiguous-file' ? data : NOT_A_FILE };
+      }
       await data.drain();
     }
     // A tar file that is cut between two entries lacks only the zeros that close it.

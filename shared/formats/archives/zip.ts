@@ -2,17 +2,28 @@ import { isUtf8 } from 'node:buffer';
 import { crc32, createInflateRaw, inflateRawSync } from 'node:zlib';
 import yauzl from 'yauzl';
 import { InputError } from '../../model/failure.ts';
-import type { BlobIo } from '../../store/blob-io.ts';
 import { BlobWindow } from '../../store/blob-window.ts';
 import { piecesOf, StoredContent, StreamedContent } from '../content.ts';
-import { documentFamilyWith, documentWith, type Unreadable } from '../sniff.ts';
-import { type ArchiveEntry, damaged, INFLATE_OPTIONS, inflate } from './unpack.ts';
+import { AS_CSV, AS_TEXT, AS_TEXT_OR_CSV, type Unreadable, unreadable } from '../faults.ts';
+import { type ArchiveEntry, damaged, INFLATE_OPTIONS, inflate, NOT_A_FILE, type PackedFile } from './archive.ts';
 
 const STORED = 0;
 const DEFLATED = 8;
 /** Up to this size an entry is unpacked in one call, which is many times quicker than a stream. */
 const SMALL_ENTRY_BYTES = 1 << 20;
 const UTF8_NAME_FLAG = 0x800;
+
+/** Some documents are zip files inside. Each is known by one entry. Entries that only show its family come last. */
+const DOCUMENT_ENTRIES: [entry: RegExp, kind: Unreadable][] = [
+  [/^word\/document\d*\.xml$/, unreadable('a Word document', AS_TEXT)],
+  [/^xl\/workbook\.(xml|bin)$/, unreadable('an Excel workbook', AS_CSV)],
+  [/^ppt\/presentation\.xml$/, unreadable('a PowerPoint presentation', AS_TEXT)],
+  [/^META-INF\/container\.xml$/, unreadable('an EPUB book', AS_TEXT)],
+  [/^META-INF\/manifest\.xml$/, unreadable('an OpenDocument file', AS_TEXT_OR_CSV)],
+  [/^Index\/Document\.iwa$/, unreadable('a Pages, Numbers or Keynote file', AS_TEXT_OR_CSV)],
+  [/^\[Content_Types\]\.xml$/, unreadable('a Word, Excel or other Office file', AS_TEXT_OR_CSV)],
+  [/^mimetype$/, unreadable('an EPUB or OpenDocument file', AS_TEXT_OR_CSV)],
+];
 
 class ContentReader extends yauzl.RandomAccessReader {
   constructor(private readonly content: StoredContent) {
@@ -31,65 +42,50 @@ class ContentReader extends yauzl.RandomAccessReader {
   }
 }
 
-/** A zip file in the store. Its directory and its data lie apart, so each is read through a window of its own. */
-export class Zip {
-  constructor(
-    private readonly io: BlobIo,
-    private readonly stored: StoredContent,
-    private readonly file: string,
-  ) {}
+/** A zip file's directory and its data lie far apart, so each is read through a window of its own. */
+export async function* entries({ file, io, store, count }: PackedFile): AsyncGenerator<ArchiveEntry> {
+  const { extents, start, size } = await store();
+  const open = (window: BlobWindow): Promise<yauzl.ZipFile> => {
+    const reader = new ContentReader(new StoredContent(window, extents, start, size));
+    return yauzl.fromRandomAccessReaderPromise(reader, size, { autoClose: false, decodeStrings: false });
+  };
+  try {
+    const { files, expandedBytes, document } = await summarise(await open(new BlobWindow(io)));
+    if (document) return yield { content: document };
+    count('archiveEntries', files);
+    count('expandedBytes', expandedBytes);
 
-  /** What the directory says, before anything is unpacked. */
-  async survey(): Promise<{ entries: number; expandedBytes: number; document?: Unreadable }> {
-    let entries = 0;
-    let expandedBytes = 0;
-    let document: Unreadable | undefined;
-    try {
-      for await (const entry of (await this.open(this.view())).eachEntry()) {
-        const path = pathOf(entry);
-        document = documentWith(path) ?? document ?? documentFamilyWith(path);
-        if (!path.endsWith('/')) entries++;
-        expandedBytes += entry.uncompressedSize;
+    const dataWindow = new BlobWindow(io);
+    const headers = await open(dataWindow);
+    for await (const entry of (await open(new BlobWindow(io))).eachEntry()) {
+      const path = pathOf(entry);
+      if (path.endsWith('/')) continue;
+      const { fileDataStart } = await headers.readLocalFileHeaderPromise(entry, { minimal: true });
+      const packed = new StoredContent(dataWindow, extents, start + fileDataStart, entry.compressedSize);
+      const content = new StreamedContent(unpack(entry, packed, `${file}/${path}`));
+      try {
+        yield { path, content: isLink(entry) ? NOT_A_FILE : content };
+      } finally {
+        await content.close();
       }
-    } catch (error) {
-      throw damaged(this.file, error);
     }
-    return { entries, expandedBytes, document };
+  } catch (error) {
+    throw damaged(file, error);
   }
+}
 
-  async *entries(): AsyncGenerator<ArchiveEntry> {
-    const window = new BlobWindow(this.io);
-    try {
-      const headers = await this.open(this.view(window));
-      for await (const entry of (await this.open(this.view())).eachEntry()) {
-        const path = pathOf(entry);
-        if (path.endsWith('/')) continue;
-        if (isLink(entry)) {
-          yield { path };
-          continue;
-        }
-        const { fileDataStart } = await headers.readLocalFileHeaderPromise(entry, { minimal: true });
-        const packed = this.view(window, fileDataStart, entry.compressedSize);
-        const content = new StreamedContent(unpack(entry, packed, `${this.file}/${path}`));
-        try {
-          yield { path, content };
-        } finally {
-          await content.close();
-        }
-      }
-    } catch (error) {
-      throw damaged(this.file, error);
-    }
+/** Reads the directory, so that a document or an oversized archive is refused before anything is unpacked. */
+async function summarise(zip: yauzl.ZipFile): Promise<{ files: number; expandedBytes: number; document?: Unreadable }> {
+  let files = 0;
+  let expandedBytes = 0;
+  const matched = new Set<Unreadable>();
+  for await (const entry of zip.eachEntry()) {
+    const path = pathOf(entry);
+    for (const [pattern, kind] of DOCUMENT_ENTRIES) if (pattern.test(path)) matched.add(kind);
+    if (!path.endsWith('/')) files++;
+    expandedBytes += entry.uncompressedSize;
   }
-
-  private view(window = new BlobWindow(this.io), from = 0, size = this.stored.size): StoredContent {
-    return new StoredContent(window, this.stored.extents, this.stored.start + from, size);
-  }
-
-  private open(content: StoredContent): Promise<yauzl.ZipFile> {
-    const options = { autoClose: false, decodeStrings: false };
-    return yauzl.fromRandomAccessReaderPromise(new ContentReader(content), content.size, options);
-  }
+  return { files, expandedBytes, document: DOCUMENT_ENTRIES.find(([, kind]) => matched.has(kind))?.[1] };
 }
 
 /** macOS and Linux write names in UTF-8 without setting the flag that says so. */

@@ -1,34 +1,37 @@
-import { InputError } from '../../model/failure.ts';
+import { AdjustableInputError } from '../../model/failure.ts';
 import type { CsvLayout } from '../../model/input-options.ts';
 import type { Format, RecordEnd } from '../format.ts';
 import { lineEnd } from '../text/boundaries.ts';
-import { isLineEnd } from '../text/lines.ts';
 import { CsvBatchReader } from './batches.ts';
-import { continueCsv, readCsvTop } from './layout.ts';
 import { firstOpenLine } from './quotes.ts';
 import { CsvReader } from './records.ts';
+import { closingTotalsLine } from './rows.ts';
 import { CsvSplitter, QUOTE } from './splitter.ts';
+import { readPartialTop, readTop } from './top.ts';
 
-/** Where many rows span lines, searching for each would cost more than it saves. */
+/** After a row that spans lines, this many bytes are parsed in full, since more such rows are likely to follow. */
 const SPLIT_AT_ONCE_BYTES = 1 << 13;
 
 export const csv: Format = {
   longRecord: { what: 'this row', remedy: 'Look for a quote that is never closed' },
-  readTop({ bytes, file, isWholeFile, continued, earlierColumns }, options) {
-    const top = continued?.csv ? continueCsv(bytes, continued.csv) : readCsvTop(bytes, file, options, earlierColumns);
-    if (!isWholeFile && (!top || (top.headerBytes === bytes.length && !isLineEnd(bytes[bytes.length - 1])))) {
-      throw new InputError(`${file}: no header ends within its first 1 MB. Check that it is CSV.`, { file });
-    }
-    // A file with no rows is passed over whole.
-    return top ?? { headerBytes: bytes.length };
-  },
+  readTop,
+  readPartialTop: (top, options) => readPartialTop(top, options, csv.boundary),
   boundary: ({ quotes }, { csv: layout }) =>
     layout && quotes !== false ? (bytes, least, last) => rowEnd(bytes, least, last, layout.delimiter) : lineEnd,
+  noteChunk(bytes, end, { totals }) {
+    if (!totals) end.totalsLine = closingTotalsLine(bytes, end.line, end.csv as CsvLayout) ?? end.totalsLine;
+  },
+  checkEnd(file, { totalsLine: line }) {
+    if (!line) return;
+    const cause = 'the last row looks like a total of the others';
+    const remedy = 'Set the parameter totals to skip to leave such rows out, or to keep to count them';
+    throw new AdjustableInputError(`${file}:${line}: ${cause}. ${remedy}.`, { file, line });
+  },
   readRecords: (chunk) => new CsvReader(chunk, chunk.csv as CsvLayout),
   batchReader: (batch) => new CsvBatchReader(batch),
 };
 
-/** Only the lines that may end inside quotes are split. */
+/** The `Boundary` of CSV. It skips the lines that are surely whole rows, and parses only the others. */
 function rowEnd(bytes: Buffer, least: number, last: boolean, delimiter: string): RecordEnd {
   const lines = bytes.subarray(0, lineEnd(bytes, least).end);
   if (!lines.includes(QUOTE)) return { end: lines.length };

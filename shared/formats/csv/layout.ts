@@ -1,9 +1,9 @@
-import { isUtf8 } from 'node:buffer';
 import { findColumn, missingColumn, nameColumns } from '../../columns/names.ts';
 import { styleShown } from '../../columns/number-parse.ts';
 import { AdjustableInputError } from '../../model/failure.ts';
 import type { CsvLayout, InputOptions, NumberStyle } from '../../model/input-options.ts';
-import { notUtf8 } from '../text/encoding.ts';
+import type { TopLayout } from '../format.ts';
+import { checkUtf8 } from '../text/encoding.ts';
 import { nextLineStart } from '../text/lines.ts';
 import { headerByShape, headerWith, likeliestSample, type Sample, type SampleRow, takeSample } from './header.ts';
 import { CsvSplitter } from './splitter.ts';
@@ -12,19 +12,13 @@ const DELIMITERS = [',', '\t', ';', '|'];
 const HEADER_REMEDY =
   'Set the parameter header-row to the line with the column names or, if there is none, set header to the names, as in header=city,sales.';
 
-/** A file's layout, and the number of bytes above its first row of data. */
-export interface CsvTop {
-  csv: CsvLayout;
-  headerBytes: number;
-}
-
-/** Reads the top of a CSV file; undefined if it has no rows. `earlier` are the columns of the file before it. */
-export function readCsvTop(
+/** Works out a file's layout, unless it has no rows. `earlier` are the columns of the file before it. */
+export function inferLayout(
   head: Buffer,
   file: string,
   format: InputOptions,
   earlier: readonly string[],
-): CsvTop | undefined {
+): TopLayout | undefined {
   const hint = /^"?sep=([^\r\n"])"?[,;\t ]*(?:[\r\n]|$)/i.exec(head.toString('latin1', 0, 200));
   const stated = format.delimiter ?? hint?.[1];
   const delimiters = stated ? [stated] : DELIMITERS.filter((each) => each === ',' || head.includes(each));
@@ -37,7 +31,7 @@ export function readCsvTop(
 
   const { sample, header, doubt } = findHeader(samples, file, format);
   const headerBytes = header?.end ?? (hint ? nextLineStart(head, 0) : 0);
-  if (!isUtf8(head.subarray(0, headerBytes))) throw notUtf8(head.subarray(0, headerBytes), file, 1);
+  checkUtf8(head.subarray(0, headerBytes), file);
   const line = header?.line ?? 1;
   const needed = format.columns ?? [];
   const columns = nameColumns(format.header ?? header?.cells ?? [], needed, earlier, { file, line });
@@ -58,7 +52,7 @@ export function readCsvTop(
 }
 
 /** A stream's next batch keeps the layout, but may start with the header again, even in another order. */
-export function continueCsv(head: Buffer, csv: CsvLayout): CsvTop {
+export function continueCsv(head: Buffer, csv: CsvLayout): TopLayout {
   const first = new CsvSplitter(head, csv.delimiter, csv.quotes);
   if (first.split() && first.count === csv.columns.length && findColumn(csv.columns, first.field(0)) >= 0) {
     const order = first.fields().map((name) => findColumn(csv.columns, name));

@@ -1,4 +1,7 @@
-import type { Format } from '../format.ts';
+import { InputError } from '../../model/failure.ts';
+import type { InputOptions } from '../../model/input-options.ts';
+import type { FileTop, Format, TopLayout } from '../format.ts';
+import { wholeLines } from '../text/boundaries.ts';
 import { lines } from '../text/formats.ts';
 import { isBlank } from '../text/lines.ts';
 import { LineReader } from '../text/records.ts';
@@ -8,14 +11,24 @@ import { checkJsonTop, checkLoneArray, holdsJson, parseJson } from './parse.ts';
 export const jsonLines: Format = {
   ...lines,
   recognises: ({ bytes, file }) => holdsJson(bytes, file),
-  readTop({ bytes, file, isWholeFile, inStream, continued }, { columns = [] }) {
-    if (!continued?.isJson) checkJsonTop(bytes, file, columns);
-    checkLoneArray(bytes, file, isWholeFile, inStream);
-    return { isJson: true, headerBytes: 0 };
+  readTop,
+  readPartialTop(top, options) {
+    try {
+      return { layout: readTop({ ...top, bytes: wholeLines(top.bytes) }, options), isFinal: true };
+    } catch (error) {
+      // What is missing, such as a needed field, may yet arrive.
+      if (!(error instanceof InputError)) throw error;
+    }
   },
   readRecords: (chunk) => new JsonReader(chunk),
   batchReader: (batch, options) => new JsonBatchReader(batch, options),
 };
+
+function readTop({ bytes, file, isTruncated, inStream, continued }: FileTop, options: InputOptions): TopLayout {
+  if (!continued?.isJson) checkJsonTop(bytes, file, options.columns ?? []);
+  checkLoneArray(bytes, file, !isTruncated, inStream);
+  return { isJson: true, headerBytes: 0 };
+}
 
 class JsonReader extends LineReader {
   override next(): boolean {

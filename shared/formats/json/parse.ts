@@ -21,7 +21,7 @@ function parse(line: string): unknown {
 export function parseJson(line: string): unknown {
   const value = parse(line);
   if (!SIXTEEN_DIGITS.test(line)) return value;
-  // The line is parsed again with those integers in quotes: wherever a number has turned into a string, one stood.
+  // The line is parsed again with those integers in quotes. A value that was a number and is now a string is one.
   const isBig = (token: string): boolean => /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
   return withBigints(value, parse(line.replace(STRING_OR_NUMBER, (token) => (isBig(token) ? `"${token}"` : token))));
 }
@@ -48,7 +48,7 @@ export function jsonField(record: unknown, name: string): unknown {
 const extensionOf = (file: string): string => /\.(\w+)(?:\.gz)?$/.exec(file.toLowerCase())?.[1] ?? '';
 const namedAsLines = (file: string): boolean => ['jsonl', 'ndjson'].includes(extensionOf(file));
 
-/** Whether a file of either kind of table holds JSON rather than CSV. */
+/** Whether a file that is read as a `table` holds JSON rather than CSV. */
 export function holdsJson(head: Buffer, file: string): boolean {
   if (namedAsLines(file) || extensionOf(file) === 'json') return true;
   // The second form is an array of texts, numbers or arrays. A header such as [id],[name] is neither.
@@ -59,7 +59,7 @@ export function holdsJson(head: Buffer, file: string): boolean {
  * Refuses a file whose only line is an array, since its elements are most likely the records. A name such as `.jsonl`
  * says that the line is one record. So does a stream, whose batch may well be one line, unless the array holds objects.
  */
-export function checkLoneArray(head: Buffer, file: string, isAll: boolean, inStream: boolean): void {
+export function checkLoneArray(head: Buffer, file: string, isAll: boolean, inStream?: boolean): void {
   const opening = inStream ? /^\s*\[\s*\{/ : /^\s*\[/;
   if (namedAsLines(file) || !opening.test(head.toString('latin1', 0, 1024))) return;
   const text = head.toString('latin1');
@@ -86,6 +86,6 @@ export function checkJsonTop(head: Buffer, file: string, needed: readonly string
       // The record reader reports a bad line, or skips it.
     }
   }
-  // Names in another encoding cannot match, and the chunk loader has the better message for that.
+  // If the file is not UTF-8 its names cannot match. That is left for the map task, whose message names the cause.
   if (missing.length > 0 && names.size > 0 && isUtf8(head)) throw missingColumn(file, 1, missing[0], [...names]);
 }

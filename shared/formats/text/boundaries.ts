@@ -14,7 +14,7 @@ export function paragraphEnd(bytes: Buffer, least: number): RecordEnd {
   return { end: at };
 }
 
-/** This boundary looks back no further than one character, so its bytes may start anywhere. */
+/** Ends a chunk after any of the characters. It looks back only one character, so its bytes may start anywhere. */
 export function breakAfter(characters: string): Boundary {
   const byLastByte: Buffer[][] = [];
   for (const character of characters) {
@@ -35,10 +35,11 @@ export function breakAfter(characters: string): Boundary {
 
 /** The end of the last record that no later bytes could change, or 0. The bytes must start with a record. */
 export function lastRecordEnd(bytes: Buffer, boundary: Boundary): number {
-  // A boundary cannot be sure of an end that is the very last byte. An added LF lets it be, except after a CR.
+  // A boundary cannot confirm a record that ends with the very last byte, so an LF is added. A final CR joins that LF
+  // and stays unconfirmed, which is right, since the real next byte may be an LF too.
   const padded = Buffer.concat([bytes, Buffer.from('\n')]);
   let found = 0;
-  // A binary search, which starts at the top since a writer mostly stops at the end of a record.
+  // This binary search tries the last byte first, since a writer usually stops at the end of a record.
   for (let most = bytes.length, least = most; found < most; least = Math.ceil((found + most) / 2)) {
     const { end } = boundary(padded, least, false);
     if (end <= bytes.length) found = end;
@@ -46,3 +47,6 @@ export function lastRecordEnd(bytes: Buffer, boundary: Boundary): number {
   }
   return found;
 }
+
+/** The start of a growing file, without a last line that may be unfinished. */
+export const wholeLines = (bytes: Buffer): Buffer => bytes.subarray(0, lastRecordEnd(bytes, lineEnd));

@@ -1,10 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import type Iconv from 'iconv-lite';
 import { AdjustableInputError } from '../../model/failure.ts';
-import type { Content } from '../content.ts';
+import type { StoredContent } from '../content.ts';
 import { WrongEncoding } from '../faults.ts';
 import { fileMatcher } from '../file-patterns.ts';
-import { CR, countLineEnds, LF, lineStart, nextLineStart } from './lines.ts';
+import { countLineEnds, lineStart, nextLineStart } from './lines.ts';
 
 /** UTF-32 comes first, since its little-endian mark starts as UTF-16's does. */
 const BYTE_ORDER_MARKS = Object.entries({
@@ -20,7 +20,15 @@ export function markedEncoding(head: string): string | undefined {
   return BYTE_ORDER_MARKS.find(([, mark]) => head.startsWith(mark))?.[0];
 }
 
-/** Reads the `encoding` parameter. Of its entries for files, the first that matches holds. */
+/** Adds the byte order to a name that leaves it open, such as `utf-16`. Zero bytes are mostly the high ones. */
+export function withByteOrder(encoding: string, head: Buffer): string {
+  const width = /^utf-?16$/i.test(encoding) ? 2 : /^(utf-?32|ucs-?4)$/i.test(encoding) ? 4 : 0;
+  if (width === 0) return encoding;
+  const zerosAt = (place: number): number => head.filter((byte, at) => byte === 0 && at % width === place).length;
+  return `utf-${width * 8}${zerosAt(0) > zerosAt(width - 1) ? 'be' : 'le'}`;
+}
+
+/** Parses the `encoding` parameter. A file takes the first entry that matches its name, or else the general one. */
 export function encodingsByFile(parameter = ''): (file: string) => string {
   let general = 'utf-8';
   const particular: { matches(file: string): boolean; encoding: string }[] = [];
@@ -36,22 +44,19 @@ export function encodingsByFile(parameter = ''): (file: string) => string {
   return (file) => particular.find(({ matches }) => matches(file))?.encoding ?? general;
 }
 
-function invalidText(file: string, line: number, encoding: string, text?: string): WrongEncoding {
-  // Most text that is not UTF-8 comes from Windows. Nothing is likely for a file that fails in any other encoding.
-  const likely = encoding === 'UTF-8' ? 'windows-1252' : undefined;
-  return new WrongEncoding(`${file}:${line}: this line is not valid ${encoding}.`, { file, line, text }, likely);
-}
-
-/** The error for bytes that are not UTF-8, and that start on `firstLine`. */
-export function notUtf8(bytes: Buffer, file: string, firstLine: number): WrongEncoding {
+/** Throws if the bytes are not UTF-8. `firstLine` is called only then, to learn the line on which they start. */
+export function checkUtf8(bytes: Buffer, file: string, firstLine = (): number => 1): void {
+  if (isUtf8(bytes)) return;
   const repaired = Buffer.from(bytes.toString());
   let bad = 0;
   while (bad < bytes.length - 1 && bytes[bad] === repaired[bad]) bad++;
   // The start of a broken character can equal the start of the replacement character, so `bad` may be just past it.
   if (bytes[bad] < 0x80) bad--;
   const start = lineStart(bytes, bad);
-  const text = bytes.toString('utf8', Math.max(start, bad - 60), Math.min(nextLineStart(bytes, bad), bad + 60));
-  return invalidText(file, firstLine + countLineEnds(bytes.subarray(0, start)), 'UTF-8', text.trim());
+  const text = bytes.toString('utf8', Math.max(start, bad - 60), Math.min(nextLineStart(bytes, bad), bad + 60)).trim();
+  const line = firstLine() + countLineEnds(bytes.subarray(0, start));
+  // Most text that is not UTF-8 comes from Windows.
+  throw new WrongEncoding(`${file}:${line}: this line is not valid UTF-8.`, { file, line, text }, 'windows-1252');
 }
 
 /** The bytes without their last character, which the end of a piece of a file may have cut short. */
@@ -61,26 +66,8 @@ export function withoutLastCharacter(bytes: Buffer): Buffer {
   return bytes.subarray(0, Math.max(0, end));
 }
 
-const CHECKED_BYTES = 1 << 18;
-
-/** Gives all of a whole file in pieces, each valid until the next, and throws at the first byte that is not UTF-8. */
-export async function* checkUtf8(content: Content, file: string): AsyncGenerator<Buffer> {
-  for (let at = 0, line = 1, endedInCr = false; ; ) {
-    const read = content.read(at, await content.reach(at + CHECKED_BYTES));
-    if (read.length === 0) return;
-    const piece = read.length < CHECKED_BYTES ? read : withoutLastCharacter(read);
-    if (endedInCr && piece[0] === LF) line--;
-    if (!isUtf8(piece)) throw notUtf8(piece, file, line);
-    line += countLineEnds(piece);
-    endedInCr = piece[piece.length - 1] === CR;
-    at += piece.length;
-    yield piece;
-    content.release(at);
-  }
-}
-
 /** Loads iconv-lite, and refuses an encoding that it does not know. */
-export async function codecFor(encoding: string, file: string): Promise<typeof Iconv> {
+async function codecFor(encoding: string, file: string): Promise<typeof Iconv> {
   const { default: iconv } = await import('iconv-lite');
   if (!iconv.encodingExists(encoding)) {
     const examples = 'utf-8, utf-16le, windows-1252, iso-8859-2, macintosh, koi8-r, shift_jis, gbk, big5 or euc-kr';
@@ -91,34 +78,39 @@ export async function codecFor(encoding: string, file: string): Promise<typeof I
   return iconv;
 }
 
-/** Turns text into UTF-8, without its byte-order mark. */
-export async function* decode(
-  pieces: AsyncIterable<Buffer>,
-  encoding: string,
-  file: string,
-  firstLine = 1,
-): AsyncGenerator<Buffer> {
-  const iconv = await codecFor(encoding, file);
-  const decoder = iconv.getDecoder(encoding, { fatal: true });
-  let line = firstLine;
-  let endedInCr = false;
-  const pass = (text: string): Buffer => {
-    const bytes = Buffer.from(text);
-    line += countLineEnds(bytes) - Number(endedInCr && text.startsWith('\n'));
-    endedInCr = text.endsWith('\r');
-    return bytes;
-  };
+/** Turns text into UTF-8, without its byte-order mark. The decoder does not say where it fails, so errors have no line. */
+export async function* decode(pieces: AsyncIterable<Buffer>, encoding: string, file: string): AsyncGenerator<Buffer> {
+  const decoder = (await codecFor(encoding, file)).getDecoder(encoding, { fatal: true });
   const convert = (piece?: Buffer): Buffer => {
     try {
-      return pass((piece ? decoder.write(piece) : decoder.end()) ?? '');
+      return Buffer.from((piece ? decoder.write(piece) : decoder.end()) ?? '');
     } catch {
-      // The decoder does not say where it stopped, but a lenient one leaves a mark there. One in the very first place
-      // may be only the end of a character from the piece before.
-      const marked = piece ? iconv.decode(piece, encoding) : '';
-      pass(marked.slice(0, Math.max(0, marked.indexOf('\ufffd', 1))));
-      throw invalidText(file, line, encoding);
+      throw new WrongEncoding(`${file} is not valid ${encoding}.`, { file });
     }
   };
   for await (const piece of pieces) yield convert(piece);
   yield convert();
+}
+
+/** This is a multiple of the size of every encoding's code unit. */
+const SEARCHED_BYTES = 1 << 16;
+
+/** Finds the last LF or CR that ends after position `from`, in text that has not been decoded. */
+export async function lastLineEnd(
+  content: StoredContent,
+  { file, encoding = 'utf-8' }: { file: string; encoding?: string },
+  from: number,
+): Promise<{ start: number; end: number } | undefined> {
+  const iconv = await codecFor(encoding, file);
+  const marks = ['\n', '\r'].map((character) => iconv.encode(character, encoding));
+  const width = marks[0].length;
+  for (let to = content.size - (content.size % width); to > from; to -= SEARCHED_BYTES) {
+    const base = Math.max(0, to - SEARCHED_BYTES);
+    const bytes = content.read(base, to);
+    for (let end = bytes.length; end >= width && base + end > from; end -= width) {
+      const isMark = marks.some((mark) => mark.every((byte, index) => bytes[end - width + index] === byte));
+      if (isMark) return { start: base + end - width, end: base + end };
+    }
+  }
+  return undefined;
 }

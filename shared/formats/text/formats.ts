@@ -16,6 +16,7 @@ export const paragraphs: Format = {
 
 export const wholeFile: Format = {
   longRecord: { what: 'the file', remedy: 'Split it into smaller files' },
+  readsEmptyFiles: true,
   boundary: () => (bytes) => ({ end: bytes.length }),
   readRecords: (chunk) => new FileReader(chunk),
 };
@@ -24,5 +25,6 @@ export const wholeFile: Format = {
 export const text: Format = {
   ...lines,
   longRecord: { what: 'the unbroken run of characters', remedy: 'Break it up with spaces' },
+  hasNoRecords: true,
   boundary: (options) => breakAfter(options.breakAfter ?? ' \t\n\v\f\r'),
 };

@@ -1,30 +1,35 @@
 import assert from 'node:assert';
-import { prepare } from '../../connectors/upload/prepare.ts';
+import { type Connector, connectorFor, type ListRequest } from '../../connectors/connector.ts';
+import type { FileFault } from '../../formats/faults.ts';
+import type { Failure } from '../../model/failure.ts';
 import type { PrepareOutput, SpecOf } from '../../model/task.ts';
 import type { TaskContext } from '../../operators/task-context.ts';
 import { planOf } from '../plan.ts';
 import { formatFor } from './read-input.ts';
 
+/** Lists the next splits of a stage's input, which range tasks then map. */
 export async function runPrepare(taskContext: TaskContext, { stage }: SpecOf<'prepare'>): Promise<PrepareOutput> {
-  const { job, state, io, liveness, batch, newFolder, shouldStop } = taskContext;
+  const [connector, request] = inputOf(taskContext, stage);
+  return { kind: 'prepare', ...(await connector.listSplits(request)) };
+}
+
+/** The failure of a task that met a faulty file. It names all the faulty files in the stage's input for this round. */
+export async function surveyStage(taskContext: TaskContext, stage: number, fault: FileFault): Promise<Failure> {
+  const [connector, request] = inputOf(taskContext, stage);
+  return connector.explain(fault, { ...request, from: taskContext.state.through + 1 });
+}
+
+function inputOf(taskContext: TaskContext, stage: number): [Connector, ListRequest] {
+  const { job, state, liveness } = taskContext;
   const { source } = planOf(job.descriptor).stages[stage];
-  assert(source.kind === 'input' && state.round, 'Only a stage that reads input is prepared, and only in a round.');
-  const prepared = await prepare({
-    format: formatFor(taskContext, source.topic, source.port),
-    input: source.topic,
-    cursor: state.stages[stage].cursor,
-    through: state.round.through,
-    closes: state.round.closes,
-    chunkSize: job.chunkSize,
-    limits: job.limits,
-    stream: job.stream,
-    name: newFolder(),
-    io,
-    batch,
-    shouldStop: () => {
-      liveness.beat();
-      return shouldStop();
-    },
-  });
-  return { kind: 'prepare', ...prepared };
+  assert(source.kind === 'input' && state.round, 'Only a stage that reads input has files, and only in a round.');
+  const { through, closes } = state.round;
+  const shouldStop = (): boolean => {
+    liveness.beat();
+    return taskContext.shouldStop();
+  };
+  return [
+    connectorFor(taskContext, source.topic, formatFor(taskContext, source.topic, source.port)),
+    { cursor: state.stages[stage].cursor, through, closes, folder: taskContext.newFolder(), shouldStop },
+  ];
 }

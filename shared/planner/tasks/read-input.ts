@@ -1,4 +1,4 @@
-import { ChunkLoader, readSpan } from '../../connectors/upload/span.ts';
+import { connectorFor } from '../../connectors/connector.ts';
 import { formatOf } from '../../formats/registry.ts';
 import type { Port } from '../../model/descriptor.ts';
 import { BadRecord } from '../../model/failure.ts';
@@ -10,7 +10,7 @@ import type { Outlet } from '../../operators/user-code/outlet.ts';
 import { sinkBefore } from '../plan.ts';
 import type { StageRunner } from './stage-runner.ts';
 
-/** The format in which an input topic is read for one consumer. Records that wait in a sink are at least lines. */
+/** How one step reads an input topic. Input that is shuffled before the step needs records, so `text` becomes `lines`. */
 export function formatFor({ job, steps }: TaskContext, topic: string, { step }: Port): InputOptions {
   const { format } = steps[step];
   return format.records === 'text' && sinkBefore(job.descriptor, topic, step)
@@ -18,7 +18,7 @@ export function formatFor({ job, steps }: TaskContext, topic: string, { step }: 
     : format;
 }
 
-/** Maps the chunks that start in the task's range. Returns the position that it reached. */
+/** Maps the splits that start in the task's range. Returns the position that it reached. */
 export async function readInput(
   stageRunner: StageRunner,
   topic: string,
@@ -27,23 +27,23 @@ export async function readInput(
 ): Promise<number> {
   const { taskContext } = stageRunner;
   const mapChunk = chunkMapper(stageRunner, topic, port);
-  const loader = new ChunkLoader(taskContext.io);
+  const connector = connectorFor(taskContext, topic, formatFor(taskContext, topic, port));
   let { spans } = taskContext.state.stages[spec.stage];
   let position = spec.from;
   while (position < spec.to) {
     if (!spans.some(({ to }) => to > position)) spans = taskContext.spansPast(spec.stage, position);
-    const span = spans.find(({ to }) => to > position);
-    if (!span) break;
-    let start = span.from;
-    for (const ref of readSpan(taskContext.io, span.index)) {
+    const list = spans.find(({ to }) => to > position);
+    if (!list) break;
+    let start = list.from;
+    for (const split of connector.readSplitList(list.index)) {
       if (start >= spec.to) break;
       if (start >= spec.from) {
         if (start > spec.from && taskContext.shouldStop((start - spec.from) / (spec.to - spec.from))) return start;
-        await mapChunk(loader.load(ref));
+        for await (const chunk of connector.open(split)) await mapChunk(chunk);
       }
-      start += ref.size;
+      start += split.size;
     }
-    position = Math.min(span.to, spec.to);
+    position = Math.min(list.to, spec.to);
   }
   return position;
 }
@@ -82,7 +82,7 @@ function chunkMapper(stageRunner: StageRunner, topic: string, port: Port): (chun
   return async (chunk) => {
     const reader = formatOf(format, chunk).readRecords(chunk);
     task.text = () => reader.text();
-    /** Returns true when it stops for an async step. */
+    /** Returns true if it stopped early, because a step has returned a promise that must be awaited. */
     const mapRecords = (): boolean => {
       while (reader.next()) {
         task.moveTo(chunk.file, reader.line);

@@ -4,9 +4,8 @@ import type { PlannedTask, TaskOutput } from '../../model/task.ts';
 import { failureOf } from '../../operators/failure-report.ts';
 import type { TaskContext } from '../../operators/task-context.ts';
 import { runMerge } from './merge.ts';
-import { runPrepare } from './prepare.ts';
+import { runPrepare, surveyStage } from './prepare.ts';
 import { runRange } from './range.ts';
-import { surveyStage } from './survey.ts';
 
 /** Runs any task but a fused one. Whatever goes wrong, it rejects with `JobFailed`. */
 export async function runStageTask(taskContext: TaskContext, { spec, step }: PlannedTask): Promise<TaskOutput> {

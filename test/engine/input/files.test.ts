@@ -221,6 +221,11 @@ describe('encodings', () => {
     expect(await records({ a }, { ...LINES, encoding: 'koi8-r' })).toEqual(['café 𐐨']);
   });
 
+  test.each(['16le', '16be', '32le', '32be'])('the byte order of utf-%s is found if it is not named', async (form) => {
+    const a = iconv.encode('café 𐐨\n日本', `utf-${form}`);
+    expect(await records({ a }, { ...LINES, encoding: `utf-${form.slice(0, 2)}` })).toEqual(['café 𐐨', '日本']);
+  });
+
   test('each file can have its own', async () => {
     const files = {
       'new.txt': 'é',
@@ -249,13 +254,13 @@ describe('encodings', () => {
     },
   );
 
-  test('bytes that a named encoding forbids are refused with their line', async () => {
+  test('bytes that a named encoding forbids are refused with their file', async () => {
     const utf16 = Buffer.from(`\ufeff${long}\ud800x\nend`, 'utf16le');
-    await expect(load({ a: utf16 }, LINES)).rejects.toThrow('a:200001: this line is not valid utf-16le');
-    await expect(load({ a: latin1('\xff\xfea\0\n\0b') }, LINES)).rejects.toThrow(
-      'a:2: this line is not valid utf-16le',
+    await expect(load({ a: utf16 }, LINES)).rejects.toThrow('a is not valid utf-16le');
+    await expect(load({ a: latin1('\xff\xfea\0\n\0b') }, LINES)).rejects.toThrow('a is not valid utf-16le');
+    await expect(load({ a: latin1('a\nb\xaa') }, { ...LINES, encoding: 'windows-1253' })).rejects.toThrow(
+      'a is not valid windows-1253',
     );
-    await expect(load({ a: latin1('a\nb\xaa') }, { ...LINES, encoding: 'windows-1253' })).rejects.toThrow('a:2:');
     await expect(load({ a: 'oak' }, { ...LINES, encoding: 'klingon' })).rejects.toThrow('"klingon" is not known');
   });
 

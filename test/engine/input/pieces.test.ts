@@ -2,7 +2,7 @@ import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { describe, expect, test } from 'vitest';
-import type { Format } from '../../../shared/formats/format.ts';
+import type { InputOptions } from '../../../shared/model/input-options.ts';
 import { filesOf, pairsOf, refusalOf, runBuiltin } from '../../support/builtins.ts';
 import { load, placedRecords, records, zip } from './support.ts';
 
@@ -54,7 +54,7 @@ const batchesOf = (pieces: (string | Buffer)[], ends = true) =>
 const outcome = (promise: Promise<unknown>) => promise.catch((error) => ({ refused: error.message }));
 
 describe('however a file is cut into pieces', () => {
-  test.each<[Format, fc.Arbitrary<string>]>([
+  test.each<[InputOptions, fc.Arbitrary<string>]>([
     [{ records: 'lines' }, prose],
     [{ records: 'paragraphs' }, prose],
     [{ records: 'file' }, prose],
@@ -109,7 +109,7 @@ describe('however a file is cut into pieces', () => {
 });
 
 describe('while a file goes on', () => {
-  const soFar = (format: Format, ...pieces: (string | Buffer)[]) =>
+  const soFar = (format: InputOptions, ...pieces: (string | Buffer)[]) =>
     records(
       pieces.map((pipe) => ({ pipe })),
       format,
@@ -128,7 +128,7 @@ describe('while a file goes on', () => {
   });
 
   test('a number that could be read in two ways waits for one that shows the decimal mark', async () => {
-    const format: Format = { records: 'csv', columns: ['v'] };
+    const format: InputOptions = { records: 'csv', columns: ['v'] };
     expect(await soFar(format, 'k\tv\na\t1.234\n')).toEqual([]);
     expect(await soFar(format, 'k\tv\na\t1.234\n', 'b\t2,5\n')).toHaveLength(2);
   });

@@ -115,7 +115,7 @@ test('plain text is neither copied nor read, but for a look at each cut', async 
   const { chunks, prepareReads, io } = await load({ 'big.txt': Buffer.alloc(20 * MB, 'word ') }, TEXT);
   expect(chunks).toHaveLength(3);
   expect(prepareReads).toBeLessThanOrEqual(5);
-  expect([...io.blobs.keys()].filter((name) => name.startsWith('work/'))).toEqual(['work/0/span/0']);
+  expect([...io.blobs.keys()].filter((name) => name.startsWith('work/'))).toEqual(['work/0/splits/0']);
 });
 
 test('many small files cost a read for each blob, not for each file', async () => {

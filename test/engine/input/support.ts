@@ -1,7 +1,6 @@
 import { crc32, deflateRawSync } from 'node:zlib';
 import { pack } from 'tar-stream';
-import { prepare } from '../../../shared/connectors/upload/prepare.ts';
-import { ChunkLoader, readSpan } from '../../../shared/connectors/upload/span.ts';
+import { connectorFor } from '../../../shared/connectors/connector.ts';
 import { formatOf } from '../../../shared/formats/registry.ts';
 import { BadRecord } from '../../../shared/model/failure.ts';
 import type { InputOptions } from '../../../shared/model/input-options.ts';
@@ -76,21 +75,11 @@ async function loadInMemory(input: Files | Files[], format: InputOptions, option
   const prepareAll = async (through, batch) => {
     for (let starved = false; !starved && (loaded.cursor?.batch ?? 1) <= through; ) {
       const { cursor } = loaded;
-      const name = `work/${loaded.calls++}`;
-      const request = {
-        format,
-        input: 'input',
-        stream: Array.isArray(input),
-        cursor,
-        through,
-        chunkSize,
-        limits,
-        name,
-        io,
-        shouldStop,
-      };
+      const job = { stream: Array.isArray(input), chunkSize, limits };
+      const connector = connectorFor({ job, io, batch: () => batch }, 'input', format);
+      const request = { cursor, through, folder: `work/${loaded.calls++}`, shouldStop };
       loaded.prepareReads -= io.reads;
-      const prepared = JSON.parse(JSON.stringify(await prepare({ ...request, batch: () => batch })));
+      const prepared = JSON.parse(JSON.stringify(await connector.listSplits(request)));
       loaded.prepareReads += io.reads;
       starved = prepared.starved;
       if (starved && batch.accepted) throw new Error('An accepted batch cannot starve.');
@@ -98,10 +87,9 @@ async function loadInMemory(input: Files | Files[], format: InputOptions, option
       loaded.files += prepared.files;
       loaded.skippedCount += prepared.skippedCount;
       loaded.skipped.push(...prepared.skipped);
-      const loader = new ChunkLoader(io);
-      for (const ref of prepared.span ? readSpan(io, prepared.span.index) : []) {
-        const chunk = loader.load(ref);
-        loaded.chunks.push({ ...chunk, bytes: Buffer.from(chunk.bytes) });
+      for (const split of prepared.span ? connector.readSplitList(prepared.span.index) : []) {
+        for await (const chunk of connector.open(split))
+          loaded.chunks.push({ ...chunk, bytes: Buffer.from(chunk.bytes) });
       }
     }
   };

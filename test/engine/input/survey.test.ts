@@ -56,7 +56,7 @@ describe('files that cannot be read', () => {
     const files = [0, bytes.length].map((offset) => ({ name: `f${offset}`, offset, found: true }));
     const batch = { extents: [writeWhole(io, 'in', bytes)], files, size: bytes.length, accepted: false };
     const limits = { recordBytes: 1 << 20, expandedBytes: 1 << 20, archiveEntries: 10 };
-    const request = { format: { records: 'text' } as const, input: 'input', through: 1, limits, name: 'work', io };
+    const request = { format: { records: 'text' } as const, input: 'input', through: 1, limits, folder: 'work', io };
     const prepared = await prepare({ ...request, batch: () => batch, shouldStop: () => false });
     expect(prepared).toMatchObject({ starved: true, chunks: 0, cursor: { file: 0, awaitsUpload: true } });
   });

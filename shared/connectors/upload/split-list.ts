@@ -1,25 +1,24 @@
-import { isUtf8 } from 'node:buffer';
-import { notUtf8 } from '../../formats/text/encoding.ts';
+import { layoutOf } from '../../formats/registry.ts';
+import { checkUtf8 } from '../../formats/text/encoding.ts';
 import { CR, countLineEnds, LF } from '../../formats/text/lines.ts';
-import type { Chunk, CsvLayout } from '../../model/input-options.ts';
+import type { Chunk, FileLayout } from '../../model/input-options.ts';
 import { type BlobIo, readRange } from '../../store/blob-io.ts';
 import { BlobWindow, BlockingExtentWriter } from '../../store/blob-window.ts';
 import type { Extent } from '../../store/extent.ts';
 import { MAX_BLOB_BYTES } from '../../store/store.ts';
+import type { Split } from '../connector.ts';
 
 /** Where the text of a file is kept: from `start` of the extents, laid end to end. */
-export interface StoredText {
+export interface StoredText extends FileLayout {
   file: string;
   extents: readonly Extent[];
   start: number;
   /** The number of the line at `start`, if the text is not the start of its file. */
   firstLine?: number;
-  csv?: CsvLayout;
 }
 
-export interface ChunkRef {
-  /** Its bytes, or 1 for an empty chunk. */
-  size: number;
+/** The split of an upload. Its `size` is its length in bytes, or 1 if it is empty. */
+export interface ByteRange extends Split {
   text: StoredText;
   /** Positions in the text's extents. */
   from: number;
@@ -27,14 +26,14 @@ export interface ChunkRef {
   line: number;
 }
 
-// A span is stored as pages of JSON, then a trailer in JSON, then the trailer's length in four bytes. One archive may
-// hold a million files, so neither its writer nor its readers hold more than a page.
+// A split list is stored as pages of JSON, then a trailer in JSON, then the trailer's length in four bytes. One archive
+// may hold a million files, so neither the writer nor a reader keeps more than one page in memory.
 
 /** `chunks` holds three numbers for each chunk: its position, length and first line. */
 type Page = (Omit<StoredText, 'extents'> & { source: number; chunks: number[] })[];
 
 interface Trailer {
-  /** Files share their extents, so each names them by their place here. */
+  /** Many files lie in the same extents, so those are listed once here. A page's `source` is an index into this list. */
   sources: (readonly Extent[])[];
   pageEnds: number[];
 }
@@ -42,8 +41,8 @@ interface Trailer {
 const PAGE_CHUNKS = 1024;
 const LENGTH_BYTES = 4;
 
-/** Lists chunks in input order. */
-export class SpanWriter {
+/** Writes a list of splits, in input order. */
+export class SplitListWriter {
   size = 0;
   chunks = 0;
   private readonly index: BlockingExtentWriter;
@@ -58,9 +57,9 @@ export class SpanWriter {
   add(text: StoredText, from: number, length: number, line: number): void {
     const { sources } = this.trailer;
     if (text !== this.current || this.page.length === 0) {
-      const { file, extents, start, firstLine, csv } = text;
+      const { extents, ...rest } = text;
       if (sources.lastIndexOf(extents) < 0) sources.push(extents);
-      this.page.push({ file, start, firstLine, csv, source: sources.lastIndexOf(extents), chunks: [] });
+      this.page.push({ ...rest, source: sources.lastIndexOf(extents), chunks: [] });
       this.current = text;
     }
     this.page[this.page.length - 1].chunks.push(from, length, line);
@@ -87,18 +86,18 @@ export class SpanWriter {
   }
 }
 
-export function* readSpan(io: BlobIo, index: Extent): Generator<ChunkRef> {
+export function* readSplitList(io: BlobIo, index: Extent): Generator<ByteRange> {
   const window = new BlobWindow(io);
   const stored = [index];
   const end = index.size - LENGTH_BYTES;
-  // Reading from the start of the last blob fetches a small span whole.
+  // Reading from the start of the last blob fetches a small list in one request.
   const tail = window.read(stored, end - (end % MAX_BLOB_BYTES), index.size);
   const trailerBytes = tail.readUInt32LE(tail.length - LENGTH_BYTES);
   const { sources, pageEnds }: Trailer = JSON.parse(window.read(stored, end - trailerBytes, end).toString());
   for (const [number, pageEnd] of pageEnds.entries()) {
     const page: Page = JSON.parse(window.read(stored, pageEnds[number - 1] ?? 0, pageEnd).toString());
-    for (const { file, source, start, firstLine, csv, chunks } of page) {
-      const text = { file, extents: sources[source], start, firstLine, csv };
+    for (const { source, chunks, ...rest } of page) {
+      const text = { ...rest, extents: sources[source] };
       for (let at = 0; at < chunks.length; at += 3) {
         const [from, length, line] = chunks.slice(at, at + 3);
         yield { size: length || 1, text, from, to: from + length, line };
@@ -107,21 +106,13 @@ export function* readSpan(io: BlobIo, index: Extent): Generator<ChunkRef> {
   }
 }
 
-/** Reuses one buffer, and reads a blob once for consecutive chunks. Bytes that are not UTF-8 are an `InputError`. */
-export class ChunkLoader {
-  private readonly window: BlobWindow;
-
-  constructor(private readonly io: BlobIo) {
-    this.window = new BlobWindow(io);
-  }
-
-  load({ text, from, to, line }: ChunkRef): Chunk {
-    const { file, extents, start, csv } = text;
-    const bytes = this.window.read(extents, from, to);
-    if (!isUtf8(bytes)) throw notUtf8(bytes, file, line || lineAt(this.io, text, from));
-    const before = (length: number): Buffer => readRange(this.io, extents, Math.max(start, from - length), from);
-    return { bytes, file, line, csv, before };
-  }
+/** Reads the chunk of a split through `window`. Throws if its bytes are not UTF-8. */
+export function loadChunk(io: BlobIo, window: BlobWindow, { text, from, to, line }: ByteRange): Chunk {
+  const { file, extents, start } = text;
+  const bytes = window.read(extents, from, to);
+  checkUtf8(bytes, file, () => line || lineAt(io, text, from));
+  const before = (length: number): Buffer => readRange(io, extents, Math.max(start, from - length), from);
+  return { bytes, file, line, before, ...layoutOf(text) };
 }
 
 /** Counts the lines up to a position, for a message about a format that keeps no line numbers. */

@@ -1,0 +1,54 @@
+import { pipeline, Readable, type Transform } from 'node:stream';
+import { InputError } from '../../model/failure.ts';
+import type { Expansion } from '../../model/input-cursor.ts';
+import { messageOf } from '../../platform/errors.ts';
+import type { BlobIo } from '../../store/blob-io.ts';
+import { StoreError } from '../../store/store.ts';
+import { type Content, piecesOf, type StoredContent } from '../content.ts';
+import { noData, type Unreadable } from '../faults.ts';
+
+/** A kind of archive or compression. Its code is loaded only when a file starts with one of its signatures. */
+export interface Archive {
+  signatures: string[];
+  /** Where in the file the signature stands, if not at the start. */
+  offset?: number;
+  load(): Promise<{ entries(packed: PackedFile): AsyncIterable<ArchiveEntry> }>;
+}
+
+export interface PackedFile {
+  file: string;
+  content: Content;
+  io: BlobIo;
+  /** Makes the content readable in any order. If it is itself being unpacked, this writes it to the store. */
+  store(): Promise<StoredContent>;
+  /** An archive must report its entries and the bytes that it expands to. This throws once they pass their limit. */
+  count(limit: keyof Expansion, amount: number): void;
+}
+
+export interface ArchiveEntry {
+  /** Left out if the entry stands for the whole packed file, and so keeps its name. */
+  path?: string;
+  /** The entry's bytes, which are valid until the next entry, or else the reason why it cannot be read. */
+  content: Content | Unreadable;
+}
+
+export const NOT_A_FILE = noData('a link or a device, not a file');
+
+/** zlib unpacks each piece on another thread. Larger pieces than its default mean fewer trips there. */
+export const INFLATE_OPTIONS = { chunkSize: 1 << 18 };
+
+/** Blames the file for a library's error. Smelt's own errors, which pass through the libraries, stay as they are. */
+export function damaged(file: string, error: unknown): Error {
+  if (error instanceof InputError || error instanceof StoreError) return error;
+  const cause = messageOf(error);
+  return new InputError(`${file} is cut off or damaged (${cause}). Download it or pack it again.`, { file });
+}
+
+export async function* inflate(content: Content, inflater: Transform, file: string): AsyncGenerator<Buffer> {
+  try {
+    // An error in any stage also ends the last one, and is thrown here.
+    yield* pipeline(Readable.from(piecesOf(content), { highWaterMark: 1 }), inflater, () => {});
+  } catch (error) {
+    throw damaged(file, error);
+  }
+}
