@@ -20,6 +20,8 @@ export interface Bench {
   scratch(name: string): string;
   /** Starts a sandbox with default settings. When the case ends, its peak memory is noted and it is stopped. */
   sandbox(mongodb?: string): Promise<Smelt>;
+  /** Starts a sandbox of the checkout that `--baseline` names, if it names one. */
+  baseline(): Promise<Smelt | undefined>;
   /** Runs when the case ends, latest first. */
   defer(cleanUp: () => unknown): void;
   duckdb: Peer;

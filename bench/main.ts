@@ -1,5 +1,5 @@
 import { readFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { Command, InvalidArgumentError } from 'commander';
 import { columns } from '../cli/columns.ts';
 import { unlessInterrupted } from '../cli/interrupt.ts';
@@ -7,7 +7,9 @@ import { wholeNumber } from '../cli/options.ts';
 import { setup as build } from '../test/support/build.ts';
 import { scratchFolder, startSandbox } from '../test/support/sandbox.ts';
 import type { Bench, Case, Finding } from './case.ts';
+import { baseline } from './cases/baseline.ts';
 import { clusterCases } from './cases/cluster.ts';
+import { filter } from './cases/filter.ts';
 import { mongodb } from './cases/mongodb.ts';
 import { peerCases } from './cases/peers.ts';
 import { sizeCases } from './cases/size.ts';
@@ -24,7 +26,8 @@ import { Smelt } from './smelt.ts';
 const GROUPS: Record<string, Case[]> = {
   peers: peerCases,
   stores: [mongodb],
-  wide: wideCases,
+  wide: [...wideCases, filter],
+  changes: [baseline],
   promises: [...sizeCases, ...clusterCases, stream, sockets],
 };
 const CASES = Object.entries(GROUPS).flatMap(([group, cases]) => cases.map((each) => ({ ...each, group })));
@@ -40,9 +43,10 @@ const program = new Command('npm run bench --')
   .option('--rounds <n>', 'runs of each comparison', wholeNumber(1), 3)
   .option('--scale <x>', 'multiplies every size; the targets are meant for 1', factor, 1)
   .option('--no-spark', 'leave Spark out')
+  .option('--baseline <checkout>', 'a built checkout of another commit, for the case named baseline')
   .option('--list', 'list the cases')
   .parse();
-const options = program.opts<{ rounds: number; scale: number; spark: boolean; list?: boolean }>();
+const options = program.opts<{ rounds: number; scale: number; spark: boolean; baseline?: string; list?: boolean }>();
 const names = program.args;
 
 const duckdb = new Peer('DuckDB', installDuckDb);
@@ -78,6 +82,12 @@ async function runCase({ name, run }: Case): Promise<void> {
       bench.defer(() => smelt.sandbox.stop());
       bench.defer(async () => footprints.push(await footprintOf(name, smelt)));
       return smelt;
+    },
+    async baseline() {
+      if (!options.baseline) return undefined;
+      const sandbox = await startSandbox({ checkout: resolve(options.baseline), data: bench.scratch('baseline') });
+      bench.defer(() => sandbox.stop());
+      return new Smelt(sandbox);
     },
     duckdb,
     spark,

@@ -14,9 +14,9 @@ import { GROUP } from '../workloads.ts';
 
 const GROWTH = 10;
 const PATIENCE_MS = 300_000;
-const PUBLISHED = 'tidy-words';
+export const PUBLISHED = 'tidy-words';
 
-const JOBS: [work: string, recipe: Recipe, input: Input][] = [
+export const JOBS: [work: string, recipe: Recipe, input: Input][] = [
   ['`words`', WORDS, english],
   ['`words`, gzipped', WORDS, gzippedEnglish],
   ['`phrases`', { blueprint: 'phrases' }, prose],

@@ -19,7 +19,7 @@ export const mix = (hash: number, word: number): number => Math.imul(hash ^ (has
 // their hash and where they start and end in `keys`.
 export const SHORT_BYTES = 12;
 export const LONG = SHORT_BYTES + 1;
-/** Tags from this one up to 31 are left for a subclass to spell short keys its own way. */
+/** Tags from this one up to 31 are left for a subclass to pack short keys its own way. */
 export const FREE_TAG = LONG + 1;
 const TAG_BITS = 5;
 const TAG_MASK = (1 << TAG_BITS) - 1;
@@ -38,7 +38,7 @@ function hashOf(view: DataView, start: number, end: number): number {
 }
 
 /** Writes the words and the tag by which some bytes are searched for. A long key's are its hash and two zeros. */
-export function spellBytes(words: Int32Array, at: number, view: DataView, start: number, end: number): void {
+export function packBytes(words: Int32Array, at: number, view: DataView, start: number, end: number): void {
   const isLong = end - start > SHORT_BYTES;
   words[at] = isLong ? hashOf(view, start, end) : wordAt(view, start, end);
   words[at | 1] = isLong ? 0 : wordAt(view, start + 4, end);
@@ -46,12 +46,12 @@ export function spellBytes(words: Int32Array, at: number, view: DataView, start:
   words[at | 3] = isLong ? LONG : end - start;
 }
 
-/** The most keys that are fetched together. */
+/** The most keys that are prefetched together. */
 export const QUEUE_KEYS = 128;
 const homes = new Int32Array(QUEUE_KEYS);
 const cellWords = new Int32Array(QUEUE_KEYS * 4);
-/** A table of no more keys than this stays near the processor. */
-const NEAR_KEYS = 1 << 14;
+/** A table of no more keys than this fits in the processor's caches. */
+const CACHED_KEYS = 1 << 14;
 
 /** Gives each distinct run of bytes an id, counting from 0, and makes no string to do it. */
 export class KeyTable {
@@ -65,8 +65,8 @@ export class KeyTable {
   /** The buffer that `add` was last given, and the last place in it from which it can be read a word at a time. */
   private source = { bytes: this.keys.bytes, view: this.keys.view, offset: 0, lastEnd: 0 };
 
-  /** Keeps the compiler from dropping reads whose only purpose is to fetch memory. */
-  protected fetched = 0;
+  /** Keeps the compiler from dropping reads whose only purpose is to prefetch memory. */
+  protected prefetched = 0;
 
   /** What the keys and their slots need. It counts a doubling of the slots a little before that happens. */
   get bytesHeld(): number {
@@ -87,8 +87,8 @@ export class KeyTable {
     const { bytes, starts, ends } = column;
     const { view, offset, lastEnd } = this.sourceOf(bytes);
     for (let row = 0; row < rows; row++) {
-      if (row % QUEUE_KEYS === 0 && this.size > NEAR_KEYS)
-        this.fetchCells(column, row, Math.min(rows - row, QUEUE_KEYS));
+      if (row % QUEUE_KEYS === 0 && this.size > CACHED_KEYS)
+        this.prefetchCells(column, row, Math.min(rows - row, QUEUE_KEYS));
       const end = ends[row];
       ids[row] =
         end <= lastEnd
@@ -122,14 +122,14 @@ export class KeyTable {
     return this.source;
   }
 
-  private fetchCells({ starts, ends }: TextColumn, first: number, most: number): void {
+  private prefetchCells({ starts, ends }: TextColumn, first: number, most: number): void {
     const { view, offset, lastEnd } = this.source;
     let keys = 0;
     for (let at = first; keys < most && ends[at] <= lastEnd; keys++, at++) {
-      spellBytes(cellWords, keys << 2, view, offset + starts[at], offset + ends[at]);
+      packBytes(cellWords, keys << 2, view, offset + starts[at], offset + ends[at]);
     }
-    this.fetch(cellWords, keys);
-    this.fetchLong(keys);
+    this.prefetch(cellWords, keys);
+    this.prefetchLong(keys);
   }
 
   /** `view` has `SLACK_BYTES` past `end`. */
@@ -144,27 +144,27 @@ export class KeyTable {
     return this.insert(~found, a, b, c, end - start);
   }
 
-  /** Brings the slots of some keys, four numbers each, near the processor, which waits for many at once. */
-  protected fetch(words: Int32Array, keys: number): void {
+  /** Reads the slots of some packed keys in one go, so that the processor waits for all of them at once. */
+  protected prefetch(words: Int32Array, keys: number): void {
     const { slots } = this;
     const mask = slots.length - 4;
     for (let key = 0; key < keys; key++)
       homes[key] = homeOf(words[key << 2], words[(key << 2) | 1], words[(key << 2) | 2], mask);
-    let fetched = 0;
-    for (let key = 0; key < keys; key++) fetched |= slots[homes[key]];
-    this.fetched = fetched;
+    let prefetched = 0;
+    for (let key = 0; key < keys; key++) prefetched |= slots[homes[key]];
+    this.prefetched = prefetched;
   }
 
-  /** After `fetch`, the same for the bytes of long keys. It has no branch, which would stop the processor running ahead. */
-  protected fetchLong(keys: number): void {
+  /** After `prefetch`, the same for the bytes of long keys. It has no branch, which would stop the processor running ahead. */
+  protected prefetchLong(keys: number): void {
     const { slots } = this;
     const { bytes } = this.keys;
-    let fetched = 0;
+    let prefetched = 0;
     for (let key = 0; key < keys; key++) {
       const ifLong = (((slots[homes[key] | 3] & TAG_MASK) ^ LONG) - 1) >> 31;
-      fetched |= bytes[slots[homes[key] | 1] & ifLong];
+      prefetched |= bytes[slots[homes[key] | 1] & ifLong];
     }
-    this.fetched = fetched;
+    this.prefetched = prefetched;
   }
 
   /** Returns a short key's id, or else the complement of the slot for it. */

@@ -25,7 +25,7 @@ export class NumberForms {
   /** By mask, in `style`. */
   private readonly forms: (Form | null | undefined)[] = [];
   private style: NumberStyle = { decimal: 'plain' };
-  /** Those of the number in hand, before any exponent. */
+  /** Those of the current number, before any exponent. */
   private readonly digits = new ByteWriter();
 
   constructor(private readonly column: string) {}
@@ -49,7 +49,7 @@ export class NumberForms {
     return forms[id];
   }
 
-  /** The integer that some digits of the number in hand spell. Those before its first and past its last are zeros. */
+  /** The integer that some digits of the current number spell. Those before its first and past its last are zeros. */
   digitsBetween(from: number, to: number): number {
     const { bytes, length } = this.digits;
     let value = 0;

@@ -19,10 +19,10 @@ export interface Context<Params = unknown, State = unknown> {
   readonly params: Params;
   /** What `setup` returned. */
   readonly state: State;
-  /** Where the record in hand came from. After a keyed step these are `''` and 0. */
+  /** Where the current record came from. After a keyed step these are `''` and 0. */
   readonly file: string;
   readonly line: number;
-  /** The inlet that the record in hand came through. */
+  /** The inlet that the current record came through. */
   readonly inlet: string;
   /** How much a scanner may hold before it emits. */
   readonly memoryBytes: number;

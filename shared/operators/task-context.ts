@@ -8,15 +8,15 @@ import type { BlobIo } from '../store/blob-io.ts';
 import type { Step } from './step.ts';
 import type { PendingWork } from './user-code/pending-work.ts';
 
-/** All that a task has to work with. */
+/** Everything that a task is given. */
 export interface TaskContext {
   job: JobSpec;
   steps: Record<string, Step>;
-  /** As it was when the task started. */
+  /** The job's state when the task started. */
   state: PlannerState;
   io: BlobIo;
   liveness: Liveness;
-  /** What its tables may hold. */
+  /** The most that its tables and buffers may hold. */
   memoryBytes: number;
   blockBytes: number;
   /** Returns a blob folder that has never been used. */
@@ -24,7 +24,7 @@ export interface TaskContext {
   batch(number: number): InputBatch;
   /** Waits a little for the stage's spans to reach past `position`. Returns none if they do not. */
   spansPast(stage: number, position: number): Span[];
-  /** Whether to hand in at the next place possible. `covered` is the share of its range that the task has done. */
+  /** Whether to stop and commit at the next place possible. `covered` is the share of its range that the task has done. */
   shouldStop(covered?: number): boolean;
   /** What the steps have started and not awaited. A job of built-ins needs none. */
   pendingWork?: PendingWork;

@@ -19,11 +19,11 @@ export interface Count {
   value: number;
 }
 
-/** What the steps of one task share: where the record in hand came from, the counts, and work still to finish. */
+/** What the steps of one task share: where the current record came from, the counts, and work still to finish. */
 export class TaskState {
   file = '';
   line = 0;
-  /** The record in hand, as written in its file. */
+  /** The current record, as written in its file. */
   text: (() => string) | undefined = undefined;
   /** Calls of async steps that have yet to end, or to start. They run one at a time, so that their order is fixed. */
   readonly pending: (() => unknown)[] = [];

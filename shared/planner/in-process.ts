@@ -34,7 +34,7 @@ export interface InProcessJob {
   skipBad?: number;
   sideFiles?: Record<string, Uint8Array>;
   limits?: InputLimits;
-  /** Varies all that the answer must not depend on: workers, the order of tasks, early hand-ins, spills and blocks. */
+  /** Varies all that the answer must not depend on: workers, the order of tasks, early commits, spills and blocks. */
   seed?: number;
   pendingWork?: TaskContext['pendingWork'];
   userStack?: TaskContext['userStack'];
@@ -47,12 +47,12 @@ export interface InProcessRun {
   io: MemoryIo;
 }
 
-/** Runs a job with the cluster's own flow and tasks, on blobs in memory. Rejects with `JobFailed`. */
+/** Runs a job with the cluster's own planner and tasks, on blobs in memory. Rejects with `JobFailed`. */
 export async function runInProcess(request: InProcessJob): Promise<InProcessRun> {
   const io = new MemoryIo();
   const batches = request.batches.map((files, index) => storeBatch(io, files, index));
   const job = specOf(request, io);
-  const flow = new JobPlanner(job);
+  const planner = new JobPlanner(job);
   const choose = chooser(request.seed);
   const workers = Array.from({ length: choose([3, 1, 2, 5, 12]) }, () => HEAVY_WEIGHT);
   const live: PlannedTask[] = [];
@@ -62,7 +62,7 @@ export async function runInProcess(request: InProcessJob): Promise<InProcessRun>
   const assign = (): TaskContext => ({
     job,
     steps: request.steps,
-    state: structuredClone(flow.state),
+    state: structuredClone(planner.state),
     io,
     liveness: new Liveness(),
     memoryBytes: choose([32 << 20, 100, 2000]),
@@ -76,41 +76,41 @@ export async function runInProcess(request: InProcessJob): Promise<InProcessRun>
   });
 
   const drain = async (): Promise<void> => {
-    while (!flow.done) {
-      for (const task of flow.ready({ now, capacities: { mapper: workers, reducer: [] } })) {
+    while (!planner.done) {
+      for (const task of planner.ready({ now, capacities: { mapper: workers, reducer: [] } })) {
         if (live.length === workers.length) break;
-        flow.start(task);
+        planner.start(task);
         live.push(task);
       }
       if (live.length === 0) {
-        const wakeAt = flow.state.input.closed ? flow.wakeAt() : undefined;
+        const wakeAt = planner.state.input.closed ? planner.wakeAt() : undefined;
         if (wakeAt === undefined) return;
         now = wakeAt;
         continue;
       }
       const [task] = live.splice(live.indexOf(choose(live)), 1);
       // Outputs go through JSON, as they do on their way to the leader.
-      flow.commit(task, JSON.parse(JSON.stringify(await runTask(assign(), task))));
-      if (flow.failure) throw new JobFailed(flow.failure);
+      planner.commit(task, JSON.parse(JSON.stringify(await runTask(assign(), task))));
+      if (planner.failure) throw new JobFailed(planner.failure);
     }
   };
 
   let bytes = 0;
   for (let taken = Math.min(1, batches.length); taken <= batches.length; taken++) {
     bytes += batches[taken - 1]?.size ?? 0;
-    flow.feed({ batches: taken, bytes, closed: taken === batches.length });
+    planner.feed({ batches: taken, bytes, closed: taken === batches.length });
     await drain();
-    const kept = keptFolders(flow.state);
+    const kept = keptFolders(planner.state);
     for (const blob of io.blobs.keys())
       if (blob.startsWith('jobs/') && !kept.has(folderOf(blob))) io.blobs.delete(blob);
   }
-  assert(flow.done, 'The flow has no task to run, and is not done.');
-  const tables = flow.state.results;
+  assert(planner.done, 'The planner has no task to run, and is not done.');
+  const tables = planner.state.results;
   const blocksIn = (run: Run): Buffer[] =>
     run.inline ? [Buffer.from(run.inline, 'base64')] : readBlocks(io, run).map((block) => readWhole(io, block));
   const read = (table: ResultTable): Row[] => table.runs.flatMap(blocksIn).flatMap(rowsOf);
   const results = Object.fromEntries(Object.entries(tables).map(([name, table]) => [name, read(table)]));
-  return { results, tables, progress: progressOf(job, flow.state), io };
+  return { results, tables, progress: progressOf(job, planner.state), io };
 }
 
 function specOf(

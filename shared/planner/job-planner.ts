@@ -13,18 +13,18 @@ import { TaskPlanner } from './task-planner.ts';
 import { Weights } from './weights.ts';
 
 /**
- * One job's way from input to results: which tasks it needs, and what their outputs add up to. Pure, and the same in
- * the leader, in a fused task and in the test kit.
+ * Decides which tasks one job needs, and adds their outputs to its state. It does no I/O, so the leader, a fused task and
+ * the test kit all use it.
  */
 export class JobPlanner implements Work<PlannedTask, TaskOutput> {
   readonly plan: Plan;
   readonly state: PlannerState;
   private readonly rounds: Rounds;
   private readonly live = new Map<string, TaskSpec>();
-  /** The latest time it was told. */
+  /** The time in the latest call of `ready`. */
   private now = 0;
 
-  /** `cores` is for workers that all share one machine's. */
+  /** `cores` is given when all the workers share one machine, as in the sandbox. */
   constructor(
     private readonly job: JobSpec,
     state?: PlannerState,
@@ -41,13 +41,13 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
   }
 
   get failure(): Failure | undefined {
-    const tallies = this.state.stages.map((stage) => stage.tally);
-    const skipped = tallies.reduce((sum, tally) => sum + countOf(tally, 'skipped'), 0);
+    const stats = this.state.stages.map((stage) => stage.tally);
+    const skipped = stats.reduce((sum, each) => sum + countOf(each, 'skipped'), 0);
     if (skipped <= this.job.skipBad) {
-      const findings = tallies.flatMap((tally) => tally.findings ?? []);
+      const findings = stats.flatMap((each) => each.findings ?? []);
       return columnFailure(findings, () => this.rounds.isLast && this.isRoundDone);
     }
-    const { skipped: shown } = mergeStats(tallies);
+    const { skipped: shown } = mergeStats(stats);
     const { reason, position: _, ...place } = shown[Math.min(this.job.skipBad, shown.length - 1)];
     return tooManyBad(reason, place, this.job.skipBad);
   }
@@ -120,11 +120,8 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
       state.end += output.span.size;
     }
     // Each consumer of an input prepares it for itself, but its files count once.
-    const topicOf = (index: number): string | undefined => {
-      const { source } = this.plan.stages[index];
-      return source.kind === 'input' ? source.topic : undefined;
-    };
-    if (this.plan.stages.findIndex((_, other) => topicOf(other) === topicOf(stage)) !== stage) return;
+    const { stages } = this.plan;
+    if (stages.findIndex(({ input }) => input?.topic === stages[stage].input?.topic) !== stage) return;
     const { files } = this.state;
     files.files += output.files;
     files.skippedCount += output.skippedCount;

@@ -2,15 +2,21 @@ import type { Descriptor, Port } from '../model/descriptor.ts';
 import { firstOutlet, topicsFrom, topicsInto } from '../model/descriptor.ts';
 import { emptyStage, type PlannerState, type Sink, sinkName } from '../model/planner-state.ts';
 
-export type StageInput =
-  { kind: 'input'; topic: string; port: Port } | { kind: 'ticks'; step: string } | { kind: 'sink'; sink: string };
+/** What a stage reads. Exactly one of these is set. */
+export interface StageInput {
+  /** A topic of the job's input, for one of its consumers. */
+  input?: { topic: string; port: Port };
+  /** The step whose ticks it generates. */
+  ticksOf?: string;
+  /** A sink that earlier stages wrote. Such a stage starts afresh in each round, where the others add to their runs. */
+  sink?: Sink;
+}
 
-/** One pass over a source. Records flow in memory through map-only steps until they reach sinks. */
-export interface Stage {
+/** One pass over input, ticks or a sink. Records flow in memory through map-only steps until they reach sinks. */
+export interface Stage extends StageInput {
   label: string;
   /** The step to blame for a failure that names none. */
   step: string;
-  source: StageInput;
   /** The steps whose `map` or `generate` runs here, each before those it feeds. */
   steps: string[];
   /** The sinks it writes, and those that must be complete before it starts. */
@@ -64,14 +70,14 @@ class StageBuilder {
     for (const [topic, { producers, consumers, grouping }] of Object.entries(this.descriptor.topics)) {
       if (producers.length > 0) continue;
       for (const port of grouping === 'all' ? consumers.slice(0, 1) : consumers) {
-        this.deliver(this.addStage('map', port.step, { kind: 'input', topic, port }), topic, port.step);
+        this.deliver(this.addStage('map', port.step, { input: { topic, port } }), topic, port.step);
       }
     }
     for (const [step, { source }] of Object.entries(this.descriptor.steps)) {
-      if (source) this.map(this.addStage('generate', step, { kind: 'ticks', step }), step);
+      if (source) this.map(this.addStage('generate', step, { ticksOf: step }), step);
     }
     // A map's iterator also visits the sinks that these stages add.
-    for (const [name, sink] of this.sinks) this.read(name, sink);
+    for (const sink of this.sinks.values()) this.read(sink);
 
     const ordered = new Set<Stage>();
     const visit = (stage: Stage): void => {
@@ -84,22 +90,22 @@ class StageBuilder {
   }
 
   private addStage(verb: string, step: string, source: StageInput): Stage {
-    const twins = this.found.filter((stage) => stage.step === step && stage.label.startsWith(`${verb} `)).length;
+    const namesakes = this.found.filter((stage) => stage.step === step && stage.label.startsWith(`${verb} `)).length;
     const stage: Stage = {
-      label: `${verb} ${step}${twins > 0 ? ` (${twins + 1})` : ''}`,
+      label: `${verb} ${step}${namesakes > 0 ? ` (${namesakes + 1})` : ''}`,
       step,
-      source,
+      ...source,
       steps: [],
       writes: [],
-      needs: source.kind === 'sink' ? [source.sink] : [],
+      needs: source.sink ? [nameOf(source.sink)] : [],
       parallelism: Number.POSITIVE_INFINITY,
     };
     this.found.push(stage);
     return stage;
   }
 
-  private read(name: string, sink: Sink): void {
-    const source: StageInput = { kind: 'sink', sink: name };
+  private read(sink: Sink): void {
+    const source: StageInput = { sink };
     if (sink.kind === 'shuffle') {
       const stage = this.addStage('reduce', sink.step, source);
       this.enter(stage, sink.step);

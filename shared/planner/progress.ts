@@ -28,7 +28,7 @@ export interface Progress {
   /** The results cover exactly this many batches, which hold `throughBytes` bytes. */
   through: number;
   throughBytes: number;
-  /** Of the whole job, or of a stream's batches in hand; left out while the total is unknown. */
+  /** Of the whole job, or of the batches in a stream's current round; left out while the total is unknown. */
   fraction?: number;
   files: number;
   /** Bytes of text mapped, after any unpacking. */
@@ -58,16 +58,14 @@ export function progressOf(job: JobSpec, given?: PlannerState): Progress {
     if (rounds.isDone(stage)) return { label, state: 'done', fraction: 1 };
     const end = rounds.expectedEnd(stage);
     const covered = lengthOf(state.stages[stage].covered);
-    const waiting = plan.stages[stage].source.kind === 'sink' && !rounds.isFed(stage);
+    const waiting = plan.stages[stage].sink && !rounds.isFed(stage);
     return {
       label,
       state: waiting ? 'waiting' : 'running',
       fraction: end === undefined ? undefined : covered / (end || 1),
     };
   });
-  const mapped = plan.stages.map(({ source }, stage) =>
-    source.kind === 'input' ? lengthOf(state.stages[stage].covered) : 0,
-  );
+  const mapped = plan.stages.map(({ input }, stage) => (input ? lengthOf(state.stages[stage].covered) : 0));
   return {
     through: state.through,
     throughBytes: state.throughBytes,
@@ -78,7 +76,7 @@ export function progressOf(job: JobSpec, given?: PlannerState): Progress {
     steps: Object.fromEntries(Object.keys(job.descriptor.steps).map((step) => [step, stepProgress(tally, step)])),
     topics: Object.fromEntries(
       Object.entries(job.descriptor.topics).map(([name, { consumers }]) => {
-        const reader = plan.stages.findIndex(({ source }) => source.kind === 'input' && source.topic === name);
+        const reader = plan.stages.findIndex(({ input }) => input?.topic === name);
         const counted = reader >= 0 ? state.stages[reader].tally : tally;
         const stored = [sinkName('result', name), sinkName('broadcast', name), sinkName('gather', consumers[0]?.step)];
         const written = stored.map((sink) => countOf(tally, 'written', sink)).find((bytes) => bytes > 0);
@@ -96,7 +94,7 @@ export function progressOf(job: JobSpec, given?: PlannerState): Progress {
 
 function overallFraction(plan: Plan, stages: readonly StageProgress[]): number | undefined {
   const mean = (readsSink: boolean): number => {
-    const some = stages.filter((_, stage) => (plan.stages[stage].source.kind === 'sink') === readsSink);
+    const some = stages.filter((_, stage) => Boolean(plan.stages[stage].sink) === readsSink);
     return some.reduce((sum, { fraction }) => sum + (fraction ?? 0), 0) / some.length;
   };
   if (stages.some(({ fraction }) => fraction === undefined)) return undefined;

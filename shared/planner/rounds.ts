@@ -10,6 +10,7 @@ import {
 import { lengthOf } from '../model/ranges.ts';
 import { resultTableOf } from '../shuffle/result-table.ts';
 import type { Plan } from './plan.ts';
+import { nameOf } from './plan.ts';
 
 const FUSED_INPUT_BYTES = 2 << 20;
 const FUSED_STATE_BYTES = 4 << 20;
@@ -17,7 +18,7 @@ const FUSED_TICKS = 2;
 
 const hasPartialFiles = ({ cursor }: StageState): boolean => (cursor?.partialFiles?.length ?? 0) > 0;
 
-/** Answers where a job stands, and moves it from one round to the next. */
+/** Says how far a job has come, and moves it from one round to the next. */
 export class Rounds {
   constructor(
     private readonly job: JobSpec,
@@ -25,10 +26,10 @@ export class Rounds {
     private readonly state: PlannerState,
   ) {}
 
-  /** Whether the stage has all the positions that it will have in this round. */
+  /** Whether all of the stage's input for this round is ready to be read. */
   isFed(stage: number): boolean {
-    const { source, needs } = this.plan.stages[stage];
-    if (source.kind !== 'input') return needs.every((sink) => this.isFilled(sink));
+    const { input, needs } = this.plan.stages[stage];
+    if (!input) return needs.every((sink) => this.isFilled(sink));
     const { round, stages } = this.state;
     if (round?.closes && hasPartialFiles(stages[stage])) return false;
     return (stages[stage].cursor?.batch ?? 1) > (round?.through ?? 0);
@@ -42,18 +43,17 @@ export class Rounds {
     return this.plan.stages.every(({ writes }, stage) => !writes.includes(sink) || this.isDone(stage));
   }
 
-  /** A stage that reads a sink has the positions of its runs. A merge changes them, so it must come first. */
+  /** The end of the stage's positions. For a sink they are those of its runs, so merges must end before it is read. */
   endOf(stage: number): number {
-    const { source } = this.plan.stages[stage];
+    const { sink } = this.plan.stages[stage];
     const { end, covered } = this.state.stages[stage];
-    if (source.kind !== 'sink' || covered.length > 0) return end;
+    if (!sink || covered.length > 0) return end;
     // The one task of a `global` step runs even with no records, so that it can say so.
-    return Math.max(positionsOf(runsOf(this.state, source.sink)), this.isWhole(stage) ? 1 : 0);
+    return Math.max(positionsOf(runsOf(this.state, nameOf(sink))), this.isWhole(stage) ? 1 : 0);
   }
 
   isWhole(stage: number): boolean {
-    const { source } = this.plan.stages[stage];
-    const sink = source.kind === 'sink' ? this.plan.sinks.get(source.sink) : undefined;
+    const { sink } = this.plan.stages[stage];
     return sink?.kind === 'gather' && sink.whole;
   }
 
@@ -61,7 +61,7 @@ export class Rounds {
   expectedEnd(stage: number): number | undefined {
     const { input, round } = this.state;
     const { end, cursor } = this.state.stages[stage];
-    if (this.plan.stages[stage].source.kind !== 'input' || this.isFed(stage)) return this.endOf(stage);
+    if (!this.plan.stages[stage].input || this.isFed(stage)) return this.endOf(stage);
     const bytes = round?.bytes ?? input.arriving?.expectedBytes;
     return bytes === undefined ? undefined : end + Math.max(0, bytes - this.state.throughBytes - (cursor?.offset ?? 0));
   }
@@ -95,8 +95,8 @@ export class Rounds {
     if (through === state.through && !ticksDue && !emptyJob && !endsFiles) return;
 
     let ticks = 0;
-    this.plan.stages.forEach(({ source }, stage) => {
-      if (source.kind === 'sink') state.stages[stage] = { ...emptyStage(), rate: state.stages[stage].rate };
+    this.plan.stages.forEach(({ sink }, stage) => {
+      if (sink) state.stages[stage] = { ...emptyStage(), rate: state.stages[stage].rate };
       const clock = this.clockOf(stage);
       if (!clock) return;
       const due = clock.everyMs === 0 ? clock.ticks : Math.floor((now - this.job.createdAt) / clock.everyMs) + 1;
@@ -124,18 +124,18 @@ export class Rounds {
     state.throughBytes = state.round?.bytes ?? state.input.bytes;
     state.rounds++;
     state.round = undefined;
-    // Undefined would be lost in the JSON of a fused task's output, and leave the leader's copy set.
+    // It is set to false, since `undefined` would be lost in the JSON of a fused task's output.
     state.roomy = false;
-    this.plan.stages.forEach(({ source }, stage) => {
-      if (source.kind === 'sink' || this.isLast) state.stages[stage].lanes = {};
+    this.plan.stages.forEach(({ sink }, stage) => {
+      if (sink || this.isLast) state.stages[stage].lanes = {};
     });
   }
 
   /** A source with no set number of ticks stops when the input is closed. */
   private clockOf(stage: number): { everyMs: number; ticks: number } | undefined {
-    const { source } = this.plan.stages[stage];
-    if (source.kind !== 'ticks') return undefined;
-    const { every = 0, ticks = 0 } = this.job.params[source.step] as { every?: number; ticks?: number };
+    const { ticksOf } = this.plan.stages[stage];
+    if (ticksOf === undefined) return undefined;
+    const { every = 0, ticks = 0 } = this.job.params[ticksOf] as { every?: number; ticks?: number };
     if (ticks > 0) return { everyMs: every, ticks };
     return { everyMs: Math.max(every, 1), ticks: this.state.input.closed ? 0 : Number.POSITIVE_INFINITY };
   }

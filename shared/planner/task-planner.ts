@@ -9,7 +9,7 @@ import type { Rounds } from './rounds.ts';
 import { taskRanges } from './task-ranges.ts';
 import type { Weights } from './weights.ts';
 
-/** Decides which tasks a round needs next, given those that are live. Changes nothing. */
+/** Decides which tasks a round needs next, given those that are live. It changes no state. */
 export class TaskPlanner {
   constructor(
     private readonly job: JobSpec,
@@ -34,9 +34,8 @@ export class TaskPlanner {
     const merging = [...merges.map((task) => task.spec), ...this.live].flatMap((spec) =>
       spec.kind === 'merge' ? [spec.sink] : [],
     );
-    for (const [stage, { source, needs }] of this.plan.stages.entries()) {
-      if (source.kind === 'sink' && (!this.rounds.isFed(stage) || needs.some((sink) => merging.includes(sink))))
-        continue;
+    for (const [stage, { sink: read, needs }] of this.plan.stages.entries()) {
+      if (read && (!this.rounds.isFed(stage) || needs.some((sink) => merging.includes(sink)))) continue;
       yield* this.ranges(stage);
     }
   }
@@ -46,8 +45,8 @@ export class TaskPlanner {
   }
 
   private *prepare(stage: number): Generator<PlannedTask> {
-    const { source, step } = this.plan.stages[stage];
-    if (source.kind !== 'input' || this.rounds.isFed(stage) || this.liveOf('prepare', stage).length > 0) return;
+    const { input, step } = this.plan.stages[stage];
+    if (!input || this.rounds.isFed(stage) || this.liveOf('prepare', stage).length > 0) return;
     const { cursor, starvedAt } = this.state.stages[stage];
     const { arriving, bytes, batches } = this.state.input;
     const inputBytes = bytes + (arriving?.bytes ?? 0);
@@ -56,7 +55,7 @@ export class TaskPlanner {
     yield this.task({ kind: 'prepare', stage, inputBytes }, id, `prepare ${step}`, 1);
   }
 
-  /** At most one for each lane. Once a stage may be reading a sink, the sink's runs stay as they are. */
+  /** Plans at most one merge for each sink of each stage. Once a stage may be reading a sink, the sink's runs stay as they are. */
   private merges(): PlannedTask[] {
     return this.plan.stages.flatMap(({ writes, step }, stage) =>
       writes.flatMap((sink) => {
@@ -81,34 +80,33 @@ export class TaskPlanner {
     const lane: MergeCandidates = { segments: lanes[sink] ?? [], covered, busy };
     const sorted = this.plan.sinks.get(sink)?.sorted;
     const filled = this.rounds.isFilled(sink);
-    const lasts = !this.rounds.isLast && this.plan.stages[stage].source.kind !== 'sink';
-    const small = lasts || (sorted && !filled) ? smallMerge(lane) : undefined;
+    const outlivesRound = !this.rounds.isLast && !this.plan.stages[stage].sink;
+    const small = outlivesRound || (sorted && !filled) ? smallMerge(lane) : undefined;
     const excess = runsOf(this.state, sink).filter((run) => !run.tie).length - FAN_IN - busy.size;
-    if (small || excess <= 0 || !(sorted || lasts)) return small;
-    const width = filled && !lasts ? Math.min(FAN_IN, excess + 1, lane.segments.length) : FAN_IN / 2;
+    if (small || excess <= 0 || !(sorted || outlivesRound)) return small;
+    const width = filled && !outlivesRound ? Math.min(FAN_IN, excess + 1, lane.segments.length) : FAN_IN / 2;
     return cheapestMerge(lane, width);
   }
 
   private *ranges(stage: number): Generator<PlannedTask> {
-    const { label, source, parallelism } = this.plan.stages[stage];
+    const { label, sink, parallelism } = this.plan.stages[stage];
     const live = this.liveOf('range', stage);
     const end = this.rounds.endOf(stage);
-    const readsSink = source.kind === 'sink';
-    const shares = this.rounds.isWhole(stage)
+    const readsSink = sink !== undefined;
+    const ranges = this.rounds.isWhole(stage)
       ? gaps([...this.state.stages[stage].covered, ...live], end)
       : taskRanges({
           stage: this.state.stages[stage],
           readsSink,
           end,
           expectedEnd: this.rounds.expectedEnd(stage),
-          arriving: this.state.input.arriving !== undefined,
           live,
           slots: Math.min(parallelism, this.weights.slotsFor(stage)),
           cores: this.weights.cores,
           chunkSize: this.job.chunkSize,
         });
     let room = parallelism - live.length;
-    for (const { from, to } of shares) {
+    for (const { from, to } of ranges) {
       if (room-- <= 0) return;
       const id = `range/${readsSink ? this.state.rounds : 0}/${stage}/${from}`;
       yield this.task({ kind: 'range', stage, from, to }, id, label, to - from);

@@ -42,11 +42,11 @@ export class Weights {
   }
 
   private mayBeSlow(stage: number): boolean {
-    return this.plan.stages[stage].source.kind === 'ticks' || this.state.stages[stage].rate !== undefined;
+    return this.plan.stages[stage].ticksOf !== undefined || this.state.stages[stage].rate !== undefined;
   }
 
   private rolesOfStage(stage: number): readonly Role[] {
-    return this.plan.stages[stage].source.kind === 'sink' ? ANY_WORKER : MAPPERS;
+    return this.plan.stages[stage].sink ? ANY_WORKER : MAPPERS;
   }
 
   private capacities(roles: readonly Role[]): number[] {

@@ -9,13 +9,14 @@ import { defaultStoreKind } from './default-store.ts';
 import { newMongoUri } from './mongod.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-const SMELT = join(ROOT, 'dist/cli/smelt.js');
 
 export interface CliOptions {
   /** Standard input. `null` leaves it open. */
   input?: string | Uint8Array | null;
   cwd?: string;
   env?: NodeJS.ProcessEnv;
+  /** A built checkout whose command to run, in place of this one. */
+  checkout?: string;
 }
 
 export interface CliResult {
@@ -34,9 +35,12 @@ export interface RunningCli {
 export const scratchFolder = () => mkdtempSync(join(tmpdir(), 'smelt-test-'));
 
 /** Starts the built command. It sees none of the developer's own Smelt variables, nor their sandbox. */
-export function startCli(args: string[], { input = '', cwd = ROOT, env }: CliOptions = {}): RunningCli {
+export function startCli(
+  args: string[],
+  { input = '', cwd = ROOT, env, checkout = ROOT }: CliOptions = {},
+): RunningCli {
   const inherited = Object.entries(process.env).filter(([name]) => !/^(SMELT_|npm_)/.test(name));
-  const child = spawn(process.execPath, [SMELT, ...args], {
+  const child = spawn(process.execPath, [join(checkout, 'dist/cli/smelt.js'), ...args], {
     cwd,
     env: { ...Object.fromEntries(inherited), SMELT_DATA: join(tmpdir(), `smelt-test-none-${process.pid}`), ...env },
   });
@@ -53,7 +57,7 @@ export function startCli(args: string[], { input = '', cwd = ROOT, env }: CliOpt
 
 export const runCli = (args: string[], options?: CliOptions) => startCli(args, options).ended;
 
-export interface SandboxOptions {
+export interface SandboxOptions extends Pick<CliOptions, 'checkout'> {
   /** A MongoDB URI. Without it, the default store: the embedded one, except in test/mongodb. */
   mongodb?: string;
   /** Such as `{ SMELT_HEARTBEAT: '200ms' }`. */
@@ -67,11 +71,11 @@ export interface SandboxOptions {
 export type TestSandbox = Awaited<ReturnType<typeof startSandbox>>;
 
 /** A real `smelt up` on a free port. It runs what is in dist/. */
-export async function startSandbox({ mongodb, env, data: kept, args = [] }: SandboxOptions = {}) {
+export async function startSandbox({ mongodb, env, data: kept, args = [], checkout }: SandboxOptions = {}) {
   const data = kept ?? scratchFolder();
   if (!mongodb && defaultStoreKind() === 'mongodb') mongodb = await newMongoUri();
   const store = mongodb ? ['--mongodb', mongodb] : [];
-  const up = startCli(['up', '--port', '0', '--data', data, ...store, ...args], { env });
+  const up = startCli(['up', '--port', '0', '--data', data, ...store, ...args], { env, checkout });
   await new Promise<void>((resolve, reject) => {
     up.child.stdout.on('data', () => up.output.stdout.includes('to stop') && resolve());
     up.ended.then(({ stderr }) => reject(new Error(`The sandbox did not start:\n${stderr}`)));
@@ -82,7 +86,7 @@ export async function startSandbox({ mongodb, env, data: kept, args = [] }: Sand
   const instances = async (app?: string) =>
     ((await askSandbox(state))?.instances ?? []).filter((instance) => !app || instance.app === app);
   const start = (args: string[], options?: CliOptions) =>
-    startCli(args, { ...options, env: { SMELT_DATA: data, ...options?.env } });
+    startCli(args, { ...options, checkout, env: { SMELT_DATA: data, ...options?.env } });
   return {
     url: state.url,
     token: state.token,

@@ -1,6 +1,6 @@
 import { ByteWriter } from '../../columns/bytes.ts';
 import { writeKey } from '../../columns/key-codec.ts';
-import { FREE_TAG, KeyTable, LONG, QUEUE_KEYS, SHORT_BYTES, spellBytes } from '../../columns/key-table.ts';
+import { FREE_TAG, KeyTable, LONG, packBytes, QUEUE_KEYS, SHORT_BYTES } from '../../columns/key-table.ts';
 import { codeAt } from '../../columns/string-codec.ts';
 import type { Key } from '../../model/data.ts';
 
@@ -19,7 +19,7 @@ export class EmittedKeys extends KeyTable implements GroupKeys<Key | typeof QUEU
   queued = 0;
   /** Three words and a tag for each queued key. */
   private readonly words = new Int32Array(QUEUE_KEYS * 4);
-  /** The simple keys. Made anew for each queue, as putting a young string in an old array costs a note to the collector. */
+  /** The simple keys. The array is made anew for each queue, since storing a new string in an old array costs a write barrier. */
   private texts = new Array<string>(QUEUE_KEYS);
   /** The other keys: key `n` is `bounds[2n]` to `bounds[2n + 1]` of the first `storedBytes` of `stored`. */
   private readonly stored = new ByteWriter();
@@ -33,24 +33,24 @@ export class EmittedKeys extends KeyTable implements GroupKeys<Key | typeof QUEU
   /** The queue must be empty for a single key. */
   assign(key: Key | typeof QUEUED, groups: Int32Array): number {
     if (key === QUEUED) return this.assignQueued(groups);
-    const isSimple = typeof key === 'string' && this.spellText(key);
-    if (!isSimple) this.spellStored(key);
-    groups[0] = this.addSpelt(0, isSimple ? key : undefined);
+    const isSimple = typeof key === 'string' && this.packText(key);
+    if (!isSimple) this.packStored(key);
+    groups[0] = this.addPacked(0, isSimple ? key : undefined);
     return 1;
   }
 
   enqueue(key: Key): void {
-    if (typeof key === 'string' && this.spellText(key)) this.texts[this.queued] = key;
-    else this.storedBytes = this.spellStored(key);
+    if (typeof key === 'string' && this.packText(key)) this.texts[this.queued] = key;
+    else this.storedBytes = this.packStored(key);
     this.queued++;
   }
 
-  /** Adds the queued keys in turn, but waits for memory only once for them all. */
+  /** Prefetches the slots of all the queued keys, and then adds them in order. */
   private assignQueued(groups: Int32Array): number {
     const { queued, texts } = this;
-    this.fetch(this.words, queued);
-    if (this.storedBytes > 0) this.fetchLong(queued);
-    for (let key = 0; key < queued; key++) groups[key] = this.addSpelt(key, texts[key]);
+    this.prefetch(this.words, queued);
+    if (this.storedBytes > 0) this.prefetchLong(queued);
+    for (let key = 0; key < queued; key++) groups[key] = this.addPacked(key, texts[key]);
     this.queued = 0;
     this.storedBytes = 0;
     this.texts = new Array<string>(QUEUE_KEYS);
@@ -58,7 +58,7 @@ export class EmittedKeys extends KeyTable implements GroupKeys<Key | typeof QUEU
   }
 
   /** Writes a key's words after those of the queue, if it is simple. */
-  private spellText(key: string): boolean {
+  private packText(key: string): boolean {
     const { length } = key;
     if (length > SHORT_BYTES) return false;
     let a = 0;
@@ -81,17 +81,17 @@ export class EmittedKeys extends KeyTable implements GroupKeys<Key | typeof QUEU
   }
 
   /** The same for any key. Returns where it ends in `stored`. */
-  private spellStored(key: Key): number {
+  private packStored(key: Key): number {
     const { stored, storedBytes, bounds, queued } = this;
     stored.length = storedBytes;
     writeKey(stored, key);
-    spellBytes(this.words, queued << 2, stored.view, storedBytes, stored.length);
+    packBytes(this.words, queued << 2, stored.view, storedBytes, stored.length);
     bounds[queued * 2] = storedBytes;
     bounds[queued * 2 + 1] = stored.length;
     return stored.length;
   }
 
-  private addSpelt(key: number, text: string | undefined): number {
+  private addPacked(key: number, text: string | undefined): number {
     const { words, bounds } = this;
     const at = key << 2;
     if (words[at | 3] === LONG) return this.idOfLong(words[at], this.stored.view, bounds[key * 2], bounds[key * 2 + 1]);

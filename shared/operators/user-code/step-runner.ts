@@ -25,7 +25,7 @@ export class StepRunner implements Emitter {
   private readonly isAsync: boolean;
   isCalled = false;
   private emit: Emit = emitOf(new Map(), this);
-  /** Under `--skip-bad`, what the record in hand has emitted: a record that is skipped must leave nothing. */
+  /** Under `--skip-bad`, what the current record has emitted: a record that is skipped must leave nothing. */
   private held: (() => void)[] | undefined;
   /** A task that only combines calls nothing that has a context, so it runs no `setup` or `teardown`. */
   private isSetUp = false;
@@ -48,11 +48,11 @@ export class StepRunner implements Emitter {
 
   /** The first outlet is where `emit` goes. A step that only reduces in this task has none. */
   connect(outlets: ReadonlyMap<string, Outlet>): void {
-    this.emit = emitOf(new Map([...outlets].map(([name, outlet]) => [name, this.before(outlet)])), this);
+    this.emit = emitOf(new Map([...outlets].map(([name, outlet]) => [name, this.wrap(outlet)])), this);
   }
 
-  /** What must happen to an emit on its way to an outlet. */
-  private before(outlet: Outlet): Outlet {
+  /** Wraps an outlet with what must happen to each emit on its way there. */
+  private wrap(outlet: Outlet): Outlet {
     const { job, liveness } = this.task.taskContext;
     if (this.step.scan) {
       // One call of a scanner may flush all that it has gathered from many chunks, so each row is a sign of life.
@@ -88,7 +88,7 @@ export class StepRunner implements Emitter {
     await this.task.settle();
   }
 
-  /** Tells the watch that this step has the thread. */
+  /** Records that this step is running, for the main thread's watchdog. */
   enter(): void {
     this.task.taskContext.liveness.enterStep(this.index);
   }

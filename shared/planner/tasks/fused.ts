@@ -1,37 +1,39 @@
 import { bytesOf, folderOf, keptFolders } from '../../model/planner-state.ts';
 import type { Run } from '../../model/run.ts';
-import type { TaskOutput } from '../../model/task.ts';
+import type { PlannedTask, TaskOutput } from '../../model/task.ts';
 import type { TaskContext } from '../../operators/task-context.ts';
 import type { BlobIo } from '../../store/blob-io.ts';
 import { blobName } from '../../store/extent.ts';
 import { JobPlanner } from '../job-planner.ts';
 import { HEAVY_WEIGHT } from '../weights.ts';
-import { runStageTask } from './run-stage-task.ts';
 
-/** A round that takes longer than this was not small after all, and the cluster shares out the rest. */
+/** A round that takes longer than this was not small after all, and the cluster runs the rest. */
 const FUSED_MS = 300;
 const HELD_BYTES = 6 << 20;
 /** Final results no larger than this go in the ledger, which spares the job a write and a flush, and each reader a read. */
 const INLINE_BYTES = 16 << 10;
 
-/** Does a round in one task: it plays the leader for a copy of the flow, and stores only what outlives the round. */
-export async function runFused(taskContext: TaskContext): Promise<TaskOutput> {
+/** Does a round in one task: it plans and runs the round's tasks itself, and stores only what outlives the round. */
+export async function runFused(
+  taskContext: TaskContext,
+  runStageTask: (context: TaskContext, task: PlannedTask) => Promise<TaskOutput>,
+): Promise<TaskOutput> {
   const { job, state } = taskContext;
   const { round } = state;
   if (round) round.fused = false;
-  const flow = new JobPlanner(job, state);
+  const planner = new JobPlanner(job, state);
   const io = new HeldIo(taskContext.io);
   const deadline = performance.now() + FUSED_MS;
   const shouldStop = (): boolean => performance.now() > deadline || taskContext.shouldStop();
   const cluster = { now: 0, capacities: { mapper: [HEAVY_WEIGHT], reducer: [] } };
   do {
-    const [task] = flow.ready(cluster);
+    const [task] = planner.ready(cluster);
     if (!task) break;
-    flow.start(task);
-    flow.commit(task, await runStageTask({ ...taskContext, io, shouldStop, spansPast: () => [] }, task));
-  } while (state.round === round && !flow.failure && !shouldStop());
+    planner.start(task);
+    planner.commit(task, await runStageTask({ ...taskContext, io, shouldStop, spansPast: () => [] }, task));
+  } while (state.round === round && !planner.failure && !shouldStop());
   const runs = Object.values(state.results).flatMap((table) => table.runs);
-  if (flow.done && bytesOf(runs) <= INLINE_BYTES) for (const run of runs) io.inline(run);
+  if (planner.done && bytesOf(runs) <= INLINE_BYTES) for (const run of runs) io.inline(run);
   io.keep(keptFolders(state));
   return { kind: 'fused', state };
 }

@@ -21,15 +21,15 @@ export async function surveyStage(taskContext: TaskContext, stage: number, fault
 
 function inputOf(taskContext: TaskContext, stage: number): [Connector, ListRequest] {
   const { job, state, liveness } = taskContext;
-  const { source } = planOf(job.descriptor).stages[stage];
-  assert(source.kind === 'input' && state.round, 'Only a stage that reads input has files, and only in a round.');
+  const { input } = planOf(job.descriptor).stages[stage];
+  assert(input && state.round, 'Only a stage that reads input has files, and only in a round.');
   const { through, closes } = state.round;
   const shouldStop = (): boolean => {
     liveness.beat();
     return taskContext.shouldStop();
   };
   return [
-    connectorFor(taskContext, source.topic, formatFor(taskContext, source.topic, source.port)),
+    connectorFor(taskContext, input.topic, formatFor(taskContext, input.topic, input.port)),
     { cursor: state.stages[stage].cursor, through, closes, folder: taskContext.newFolder(), shouldStop },
   ];
 }

@@ -1,4 +1,3 @@
-import type { Sink } from '../../model/planner-state.ts';
 import type { RangeOutput, SpecOf } from '../../model/task.ts';
 import type { TaskContext } from '../../operators/task-context.ts';
 import { planOf, type StageInput } from '../plan.ts';
@@ -8,9 +7,8 @@ import { StageRunner } from './stage-runner.ts';
 
 /** Runs a stage over a range of its positions, or as much of it as there is time for. */
 export async function runRange(taskContext: TaskContext, spec: SpecOf<'range'>): Promise<RangeOutput> {
-  const { stages, sinks } = planOf(taskContext.job.descriptor);
-  const stage = stages[spec.stage];
-  const sink = stage.source.kind === 'sink' ? sinks.get(stage.source.sink) : undefined;
+  const stage = planOf(taskContext.job.descriptor).stages[spec.stage];
+  const { sink } = stage;
   let startedAt = performance.now();
   const spansPast: TaskContext['spansPast'] = (...where) => {
     const waitedFrom = performance.now();
@@ -25,7 +23,7 @@ export async function runRange(taskContext: TaskContext, spec: SpecOf<'range'>):
     sink?.kind === 'shuffle' ? sink.step : undefined,
   );
   await stageRunner.start();
-  const to = await read(stageRunner, stage.source, sink, spec);
+  const to = await read(stageRunner, stage, spec);
   const busyMs = performance.now() - startedAt;
   const written = await stageRunner.finish();
   return { kind: 'range', to, ...written, busyMs, flushMs: performance.now() - startedAt - busyMs };
@@ -33,14 +31,11 @@ export async function runRange(taskContext: TaskContext, spec: SpecOf<'range'>):
 
 function read(
   stageRunner: StageRunner,
-  source: StageInput,
-  sink: Sink | undefined,
+  { input, sink, ticksOf = '' }: StageInput,
   spec: SpecOf<'range'>,
 ): Promise<number> {
-  if (source.kind === 'input') return readInput(stageRunner, source.topic, source.port, spec);
-  return source.kind === 'ticks'
-    ? readTicks(stageRunner, source.step, spec)
-    : readSink(stageRunner, sink as Sink, spec);
+  if (input) return readInput(stageRunner, input.topic, input.port, spec);
+  return sink ? readSink(stageRunner, sink, spec) : readTicks(stageRunner, ticksOf, spec);
 }
 
 async function readTicks(stageRunner: StageRunner, step: string, { from, to }: SpecOf<'range'>): Promise<number> {

@@ -1,16 +1,22 @@
+import { FileFault } from '../../formats/faults.ts';
 import { resultsOf } from '../../model/descriptor.ts';
+import { type Failure, JobFailed } from '../../model/failure.ts';
 import type { ColumnNames } from '../../model/run.ts';
 import type { PlannedTask, TaskOutput } from '../../model/task.ts';
+import { failureOf } from '../../operators/failure-report.ts';
 import type { TaskContext } from '../../operators/task-context.ts';
 import { runFused } from './fused.ts';
-import { runStageTask } from './run-stage-task.ts';
+import { runMerge } from './merge.ts';
+import { runPrepare } from './prepare.ts';
+import { runRange } from './range.ts';
+import { surveyStage } from './survey.ts';
 
 /** A function from blobs to blobs. It may change `taskContext.state`, and rejects with `JobFailed`. */
 export async function runTask(taskContext: TaskContext, task: PlannedTask): Promise<TaskOutput> {
   const columns = taskContext.state.columns ? undefined : columnsOf(taskContext);
   if (task.spec.kind !== 'fused') return { ...(await runStageTask(taskContext, task)), columns };
   taskContext.state.columns ??= columns;
-  return runFused(taskContext);
+  return runFused(taskContext, runStageTask);
 }
 
 /** A result with several producers takes the headings of the first that has some. */
@@ -21,4 +27,18 @@ function columnsOf({ job: { descriptor }, steps }: TaskContext): Record<string, 
       descriptor.topics[result].producers.map(({ step }) => steps[step].columns).find(Boolean) ?? {},
     ]),
   );
+}
+
+/** Runs any task but a fused one. Whatever goes wrong, it rejects with `JobFailed`. */
+async function runStageTask(taskContext: TaskContext, { spec, step }: PlannedTask): Promise<TaskOutput> {
+  try {
+    if (spec.kind === 'prepare') return await runPrepare(taskContext, spec);
+    if (spec.kind === 'range') return await runRange(taskContext, spec);
+    if (spec.kind === 'merge') return runMerge(taskContext, spec);
+    throw new TypeError('A fused task cannot hold another.');
+  } catch (error) {
+    const explain = (cause: unknown): Failure => failureOf(cause, { step, stack: taskContext.userStack(cause) });
+    if (!(error instanceof FileFault && 'stage' in spec)) throw new JobFailed(explain(error));
+    throw new JobFailed({ step, ...(await surveyStage(taskContext, spec.stage, error).catch(explain)) });
+  }
 }
