@@ -10,22 +10,29 @@ const MOST_SLOWDOWN = 1.5;
 
 export const filter: Case = {
   name: 'filter',
-  about: 'A filter in `map` that feeds `group`, against `group` alone',
+  about: 'A filter that feeds `group`, against `group` alone',
   async *run(bench) {
     const { recipe, input: inputOf, format } = ordersBy('city');
     const input = inputOf(bench.scaled(200 * MB));
     const warmUp = { input: inputOf(bench.scaled(10 * MB)), times: 1 };
     const smelt = await bench.sandbox();
-    await smelt.cli('publish', ownBlueprint('filter.yml'), '--name', 'filtered');
-    // The filter passes every row, which is its slowest case and lets the two results be compared.
-    const runners = [smelt.byCli(recipe), { ...smelt.byCli({ ...recipe, blueprint: 'filtered' }), name: 'filtered' }];
+    const filters = { 'in `scanBatch`': 'filter-batches', 'in `map`': 'filter-records' };
+    for (const name of Object.values(filters)) await smelt.cli('publish', ownBlueprint(`${name}.yml`), '--name', name);
+    // The filters pass every row, which is their slowest case and lets the results be compared.
+    const filtered = Object.entries(filters).map(([name, blueprint]) => ({
+      ...smelt.byCli({ ...recipe, blueprint }),
+      name,
+    }));
+    const runners = [smelt.byCli(recipe), ...filtered];
     const standings = await race(bench, { input, format, warmUp, runners, rounds: bench.rounds });
-    const [alone, filtered] = [...standings.values()] as { ms: number }[];
-    yield {
-      work: `A filter that feeds \`group\`, ${formatSize(statSync(input).size)}`,
-      smelt: formatTime(filtered.ms),
-      against: `\`group\` alone ${formatTime(alone.ms)}: ${formatRatio(filtered.ms / alone.ms)}`,
-      ...aim(`at most ${MOST_SLOWDOWN}x`, filtered.ms <= alone.ms * MOST_SLOWDOWN),
-    };
+    const [alone, ...others] = [...standings.values()] as { label: string; ms: number }[];
+    for (const { label, ms } of others) {
+      yield {
+        work: `A filter ${label} that feeds \`group\`, ${formatSize(statSync(input).size)}`,
+        smelt: formatTime(ms),
+        against: `\`group\` alone ${formatTime(alone.ms)}: ${formatRatio(ms / alone.ms)}`,
+        ...aim(`at most ${MOST_SLOWDOWN}x`, ms <= alone.ms * MOST_SLOWDOWN),
+      };
+    }
   },
 };

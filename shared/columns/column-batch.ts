@@ -1,6 +1,7 @@
 import { MOST_NAMES_LISTED } from '../model/column-findings.ts';
 import type { NumberStyle, Schema } from '../model/input-options.ts';
 import { NumberColumn } from './number-column.ts';
+import { type RecordMaker, recordMaker } from './records.ts';
 import { BATCH_ROWS, TextColumn } from './text-column.ts';
 
 /** A batch ends early once its columns have copied this much, so that long cells cannot fill memory. */
@@ -16,6 +17,16 @@ export interface ColumnBatch {
   text(name: string): Pick<TextColumn, 'get' | 'bytes' | 'starts' | 'ends'>;
   /** A column whose type is `number`. */
   number(name: string): Pick<NumberColumn, 'get' | 'exact'>;
+  /** The rows for which `keep` is true. Emitting them passes each on as a record. */
+  filter(keep: (row: number) => boolean): RowSelection;
+}
+
+/** Some rows of a batch, by their numbers. */
+export class RowSelection {
+  constructor(
+    readonly batch: BatchBuilder,
+    readonly rows: readonly number[],
+  ) {}
 }
 
 /** The batch as readers fill it. To add a row, set its cell in each of `texts` at row `size`, and call `endRow`. */
@@ -30,9 +41,11 @@ export class BatchBuilder implements ColumnBatch {
   /** Readers set a column's flag to 1 once a record has had it, and note the other names that records have. */
   readonly isPresent: Uint8Array;
   readonly otherNames = new Set<string>();
+  private readonly makeRecord: RecordMaker;
 
   constructor(schema: Schema) {
     this.names = Object.keys(schema);
+    this.makeRecord = recordMaker(this.names);
     this.isPresent = new Uint8Array(this.names.length);
     this.texts = this.names.map(() => new TextColumn());
     this.numbers = this.names.map((name) => (schema[name] === 'number' ? new NumberColumn(name) : undefined));
@@ -48,6 +61,38 @@ export class BatchBuilder implements ColumnBatch {
     const column = this.numbers[this.names.indexOf(name)];
     if (!column) throw new Error(`The column "${name}" does not have the type "number" in the step's input.columns.`);
     return column;
+  }
+
+  filter(keep: (row: number) => boolean): RowSelection {
+    const rows: number[] = [];
+    for (let row = 0; row < this.size; row++) if (keep(row)) rows.push(row);
+    return new RowSelection(this, rows);
+  }
+
+  /** A row as a record. `numbers` is the method of `NumberColumn` by which it gets its numbers. */
+  recordAt(row: number, numbers: 'get' | 'exact'): Record<string, unknown> {
+    return this.makeRecord((column) => {
+      const parsed = this.numbers[column];
+      return parsed ? parsed[numbers](row) : this.texts[column].get(row);
+    });
+  }
+
+  /**
+   * Fills this batch, which must be empty, with rows of another, and copies no text. Returns false, and does nothing, unless
+   * the other has each of these columns with the same type.
+   */
+  copyRows({ batch, rows }: RowSelection): boolean {
+    const places = this.names.map((name) => batch.names.indexOf(name));
+    if (places.some((place, column) => place < 0 || !batch.numbers[place] !== !this.numbers[column])) return false;
+    for (const [column, place] of places.entries()) {
+      this.texts[column].copyRows(batch.texts[place], rows);
+      this.numbers[column]?.copyRows(batch.numbers[place] as NumberColumn, rows);
+    }
+    for (let row = 0; row < rows.length; row++) this.lines[row] = batch.lines[rows[row]];
+    this.isPresent.fill(1);
+    this.file = batch.file;
+    this.size = rows.length;
+    return true;
   }
 
   /**

@@ -52,6 +52,7 @@ export class NumberColumn {
 
   /** The double nearest to the cell's number, or `null` if the cell is empty. */
   get(row: number): number | null {
+    if (this.scales[row] === 0) return this.limbs[row * LIMBS] + 0;
     const exact = this.exact(row);
     return exact === null ? null : Number(exact);
   }
@@ -62,6 +63,15 @@ export class NumberColumn {
     if (scale !== NO_LIMBS) return decimalValue(unitsOf(this.limbs, row * LIMBS, scale), scale);
     const other = this.others[row];
     return other && decimalValue(other.units, other.scale);
+  }
+
+  copyRows({ limbs, scales, others }: NumberColumn, rows: readonly number[]): void {
+    for (let row = 0; row < rows.length; row++) {
+      const from = rows[row];
+      this.scales[row] = scales[from];
+      if (scales[from] === NO_LIMBS) this.others[row] = others[from];
+      for (let limb = 0; limb < LIMBS; limb++) this.limbs[row * LIMBS + limb] = limbs[from * LIMBS + limb];
+    }
   }
 
   /** Parses the rows from `from` up to `to`. Throws `BadRecord` at the first that is not a number. */

@@ -48,6 +48,16 @@ export class TextColumn {
     this.hasNulls = true;
   }
 
+  /** The cells go on pointing into the other column's bytes. */
+  copyRows({ bytes, starts, ends, hasNulls }: TextColumn, rows: readonly number[]): void {
+    this.bytes = bytes;
+    this.hasNulls = hasNulls;
+    for (let row = 0; row < rows.length; row++) {
+      this.starts[row] = starts[rows[row]];
+      this.ends[row] = ends[rows[row]];
+    }
+  }
+
   clear(): void {
     this.copies.length = 0;
     this.hasNulls = false;

@@ -123,6 +123,25 @@ describe('group after another step', () => {
     expect(pairs(await run(feeding('grep', 'group'), [file('in.csv', TABLE)], withHeader))).toEqual(OSLO);
   });
 
+  test.each([
+    ['as a batch', COLUMNS],
+    ['as records, since the types differ', { city: 'text', amount: 'text' }],
+  ])('takes the rows that a scanner filters, %s', async (_, columns) => {
+    const filter = mapReduce({
+      input: { records: 'table', columns },
+      scan: (emit) => ({ scanBatch: (batch) => emit(batch.filter((row) => batch.text('city').get(row) !== 'Rome')) }),
+    });
+    const long = '0.1234567890123456789012345678';
+    const content = `${TABLE}Bern,${long}\nBern,\n`;
+    const outcome = await run(feeding(filter, 'group'), [file('in.csv', content)], { params });
+    expect(pairs(outcome)).toEqual([['Bern', { count: 2, 'sum(amount)': new Decimal(long) }], ...OSLO]);
+    const placed = await run(feeding(filter, cells), [file('in.csv', content)]);
+    expect(placed.rows.map(({ key }) => key[1])).toEqual([2, 5, 6, 7]);
+    await expect(run(feeding(filter, 'group'), [file('in.csv', TABLE)], { params: { by: 'town' } })).rejects.toThrow(
+      'no column "town"',
+    );
+  });
+
   test('still groups by the key or the value of a row', async () => {
     const outcome = await run(feeding('grep', 'group'), [file('in.csv', TABLE)], {
       params: { text: 'Oslo', by: 'key.0' },

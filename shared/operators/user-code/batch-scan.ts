@@ -1,5 +1,4 @@
-import { BatchBuilder, type ColumnBatch } from '../../columns/column-batch.ts';
-import { type RecordMaker, recordMaker } from '../../columns/records.ts';
+import { BatchBuilder, type ColumnBatch, type RowSelection } from '../../columns/column-batch.ts';
 import { toJson } from '../../columns/text.ts';
 import { copyOf } from '../../columns/value-codec.ts';
 import type { BatchReader, Format } from '../../formats/format.ts';
@@ -17,7 +16,6 @@ export class BatchScan {
   private readonly readers = new Map<Format, BatchReader>();
   private readonly textStyle: NumberStyle;
   private readonly styles: NumberStyle[];
-  private readonly makeRecord: RecordMaker;
   private hasRows = false;
 
   constructor(
@@ -26,7 +24,6 @@ export class BatchScan {
   ) {
     const { columns = [], schema = Object.fromEntries(columns.map((name) => [name, 'text'])) } = options;
     this.batch = new BatchBuilder(schema);
-    this.makeRecord = recordMaker(this.batch.names);
     this.textStyle = { decimal: options.decimal ?? 'plain' };
     this.styles = this.batch.names.map(() => JSON_STYLE);
   }
@@ -39,7 +36,7 @@ export class BatchScan {
     chunk: Chunk,
     reject: (reason: string, place: Place) => void,
     lines?: readonly number[],
-  ): Generator<ColumnBatch> {
+  ): Generator<BatchBuilder> {
     const { batch } = this;
     const reader = this.readerFor(chunk);
     reader.open(chunk);
@@ -63,10 +60,11 @@ export class BatchScan {
     }
   }
 
-  /** For `map`: a row as a record, in which a number column has numbers and an empty one of its cells is `null`. */
-  recordAt(row: number): Record<string, unknown> {
-    const { texts, numbers } = this.batch;
-    return this.makeRecord((column) => (numbers[column] ?? texts[column]).get(row));
+  /** Takes rows of another step's batch as they are, if their columns allow that. See `BatchBuilder.copyRows`. */
+  addRows(selection: RowSelection): boolean {
+    const fits = this.batch.copyRows(selection);
+    this.hasRows ||= fits;
+    return fits;
   }
 
   /** Adds a row for a record, and returns whether the batch has room for more. A `BadRecord` leaves no row. */
@@ -91,7 +89,7 @@ export class BatchScan {
     return batch.endRow(line, styles);
   }
 
-  /** Hands on the rows that `addRecord` has gathered. */
+  /** Hands on the rows that have been added. */
   drain(visit: (batch: ColumnBatch) => void): void {
     if (this.batch.size > 0) visit(this.batch);
     this.batch.clear();

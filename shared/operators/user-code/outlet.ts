@@ -1,10 +1,15 @@
+import type { RowSelection } from '../../columns/column-batch.ts';
 import { plainKey, type StoredKey } from '../../columns/key-codec.ts';
 import { copyOf } from '../../columns/value-codec.ts';
 import type { Key } from '../../model/data.ts';
 import type { RunCursor } from '../../shuffle/run-cursor.ts';
 
 /** Takes what a step emits. `key` is `undefined` for `emit(value)`. */
-export type Outlet = (key: Key | StoredKey | undefined, value: unknown) => void;
+export interface Outlet {
+  (key: Key | StoredKey | undefined, value: unknown): void;
+  /** Set where a scanner is next. Returns false if the rows must be sent as records after all. */
+  sendRows?(selection: RowSelection): boolean;
+}
 
 /** Takes the row that a cursor stands on, without decoding it. Returns false if it needs it decoded after all. */
 export type StoredOutlet = (row: RunCursor) => boolean;

@@ -1,4 +1,4 @@
-import type { ColumnBatch } from '../../columns/column-batch.ts';
+import type { ColumnBatch, RowSelection } from '../../columns/column-batch.ts';
 import { toLine, toText } from '../../columns/text.ts';
 import { countLineEnds } from '../../formats/text/lines.ts';
 import type { Value } from '../../model/data.ts';
@@ -70,6 +70,15 @@ export class ScanOperator {
     if (file !== origin.file || inlet !== origin.inlet || isGap || isOtherKind) this.drain();
     if (this.lines.length === 0 && !this.hasRows) this.origin = { file, line, inlet };
     if (!(text === undefined ? this.gatherRow(record) : this.gatherLine(text))) this.drain();
+  }
+
+  /** Scans rows of another step's batch without making records of them. Returns false if they must become records. */
+  addRows(selection: RowSelection, inlet: string): boolean {
+    this.drain();
+    if (!this.batches?.addRows(selection)) return false;
+    this.context.inlet = inlet;
+    this.batches.drain((batch) => this.scanBatch(batch));
+    return true;
   }
 
   flush(): void {

@@ -1,4 +1,5 @@
 import { types } from 'node:util';
+import { RowSelection } from '../../columns/column-batch.ts';
 import { copyOf } from '../../columns/value-codec.ts';
 import type { Value } from '../../model/data.ts';
 import { JobFailed } from '../../model/failure.ts';
@@ -58,7 +59,8 @@ export class StepRunner implements Emitter {
       // One call of a scanner may flush all that it has gathered from many chunks, so each row is a sign of life.
       return (key, value) => {
         liveness.beat();
-        outlet(key, value);
+        if (value instanceof RowSelection && key === undefined) this.sendRows(outlet, value);
+        else outlet(key, value);
       };
     }
     if (job.skipBad === 0) return outlet;
@@ -66,6 +68,15 @@ export class StepRunner implements Emitter {
       if (this.held) this.held.push(outlet.bind(undefined, copyOfKey(key), copyOf(value)));
       else outlet(key, value);
     };
+  }
+
+  private sendRows(outlet: Outlet, selection: RowSelection): void {
+    const { batch, rows } = selection;
+    if (rows.length === 0 || outlet.sendRows?.(selection)) return;
+    for (const row of rows) {
+      this.task.moveTo(batch.file, batch.lines[row]);
+      outlet(undefined, batch.recordAt(row, 'exact'));
+    }
   }
 
   async start(maps: boolean): Promise<void> {
@@ -103,15 +114,25 @@ export class StepRunner implements Emitter {
   }
 
   scan(chunk: Chunk): void {
+    this.callScanner((scanner) => scanner.addChunk(chunk));
+  }
+
+  /** See `ScanOperator.addRows`. */
+  scanRows(selection: RowSelection, inlet: string): boolean {
+    return this.callScanner((scanner) => scanner.addRows(selection, inlet));
+  }
+
+  private callScanner<Result>(call: (scanner: ScanOperator) => Result): Result {
     const { isCalled } = this;
     this.enter();
     this.isCalled = true;
     try {
-      this.scanner?.addChunk(chunk);
+      return call(this.scanner as ScanOperator);
     } catch (error) {
       throw this.fail(error);
+    } finally {
+      this.isCalled = isCalled;
     }
-    this.isCalled = isCalled;
   }
 
   /** Returns the error to throw. */

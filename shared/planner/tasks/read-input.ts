@@ -73,7 +73,7 @@ function chunkMapper(stageRunner: StageRunner, topic: string, port: Port): (chun
         for (let row = 0; row < batch.size; row++) {
           task.moveTo(chunk.file, batch.lines[row]);
           records.value++;
-          deliver(undefined, scan.recordAt(row));
+          deliver(undefined, batch.recordAt(row, 'get'));
           if (task.pending.length > 0) await task.settle();
         }
       }

@@ -7,9 +7,8 @@ import { failureOf } from '../../operators/failure-report.ts';
 import type { TaskContext } from '../../operators/task-context.ts';
 import { runFused } from './fused.ts';
 import { runMerge } from './merge.ts';
-import { runPrepare } from './prepare.ts';
+import { runPrepare, surveyStage } from './prepare.ts';
 import { runRange } from './range.ts';
-import { surveyStage } from './survey.ts';
 
 /** A function from blobs to blobs. It may change `taskContext.state`, and rejects with `JobFailed`. */
 export async function runTask(taskContext: TaskContext, task: PlannedTask): Promise<TaskOutput> {

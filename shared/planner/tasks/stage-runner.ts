@@ -60,10 +60,16 @@ export class StageRunner {
         return (grouping === 'all' ? consumers.slice(0, 1) : consumers).map((consumer) => this.inlet(name, consumer));
       }),
     );
-    return (key, value) => {
+    const send: Outlet = (key, value) => {
       for (let i = 0; i < counts.length; i++) counts[i].value++;
       deliver(key, value);
     };
+    send.sendRows = (selection) => {
+      if (!deliver.sendRows?.(selection)) return false;
+      for (const count of counts) count.value += selection.rows.length;
+      return true;
+    };
+    return send;
   }
 
   /** A shorter way than `outlet`, if the records go to one result and nowhere else. */
@@ -89,7 +95,9 @@ export class StageRunner {
     const sink = sinkBefore(descriptor, topic, consumer.step);
     if (sink) return this.sinks.before(sink, consumer, descriptor.topics[topic].grouping);
     const runner = this.runner(consumer.step);
-    return (key, value) => runner.accept(recordOf(key, value), consumer.port);
+    const accept: Outlet = (key, value) => runner.accept(recordOf(key, value), consumer.port);
+    if (runner.step.scan) accept.sendRows = (selection) => runner.scanRows(selection, consumer.port);
+    return accept;
   }
 
   async start(): Promise<void> {

@@ -1,5 +1,5 @@
 steps:
-  filter: { use: ./known-products.ts }
+  filter: { use: ./filter-records.ts }
   group: { use: group }
 topics:
   orders: { consumers: [filter.in] }
