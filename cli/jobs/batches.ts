@@ -12,10 +12,11 @@ const GATHERED_BYTES = 4 << 20;
  */
 export async function feed(api: Api, job: string, files: LocalFile[], finish: AbortSignal): Promise<void> {
   const send = async (file: LocalFile): Promise<void> => {
+    const { name, input, found } = file;
     const append = (body: Buffer, continues: boolean, more: boolean): Promise<unknown> =>
-      api.create(jobPath(job, '/input'), { body, query: { name: file.name, input: file.input, continues, more } });
+      api.create(jobPath(job, '/input'), { body, query: { name, input, found, continues, more } });
     let continues = false;
-    for await (const piece of gather(readAsStream(file), file.name, finish)) {
+    for await (const piece of gather(readAsStream(file), name, finish)) {
       await append(piece, continues, true);
       continues = true;
     }

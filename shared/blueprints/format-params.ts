@@ -1,4 +1,4 @@
-import type { ParamValues } from '../model/descriptor.ts';
+import { type Descriptor, type ParamValues, topicsInto } from '../model/descriptor.ts';
 import type { InputOptions } from '../model/input-options.ts';
 import type { Params, ValuesOf } from './definition.ts';
 
@@ -49,6 +49,17 @@ export function columnList(list = ''): string[] {
 /** The parameters that every step has for the format that it reads. */
 export const formatParams = (format: InputOptions): Params =>
   readsCsv(format) ? { ...textParams, ...csvParams } : textParams;
+
+/** Gives each step that reads files the standard parameters that it lacks because an older version described it. */
+export function withFileParams(descriptor: Descriptor): Descriptor {
+  const steps = Object.entries(descriptor.steps).map(([name, step]) => {
+    if (!topicsInto(descriptor, name).some(([, topic]) => topic.producers.length === 0)) return [name, step];
+    const params = { ...step.params };
+    for (const [key, param] of Object.entries(textParams)) params[key] ??= { ...param, forFiles: true };
+    return [name, { ...step, params }];
+  });
+  return { ...descriptor, steps: Object.fromEntries(steps) };
+}
 
 /** The format with a job's values for those parameters. */
 export function withFormatParams(format: InputOptions, values: ParamValues[string]): InputOptions {

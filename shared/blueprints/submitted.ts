@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { type Descriptor, PARAM_TYPES } from '../model/descriptor.ts';
 import { assertNoProblems, BlueprintError, quote } from '../platform/validation/problems.ts';
+import { withFileParams } from './format-params.ts';
 import { verify } from './verify.ts';
 
 const MOST_ENTRIES = 100;
@@ -65,5 +66,5 @@ export function parseDescriptor(json: unknown): Descriptor {
     );
   }
   assertNoProblems(verify(data));
-  return data;
+  return withFileParams(data);
 }

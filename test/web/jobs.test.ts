@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { SOURCE_PARAMS } from '../../shared/blueprints/step.ts';
 import { entries, entryId } from '../../shared/connectors/upload/input-log.ts';
+import { published } from '../../shared/jobs/assets.ts';
 import { jobs } from '../../shared/model/job.ts';
 import { readExtent } from '../../shared/store/extent.ts';
 import { testStore } from '../support/stores.ts';
@@ -153,6 +154,20 @@ describe('jobs', () => {
     await api.post('/api/jobs?blueprint=tags').send('oak').expect(201);
     await api.delete('/api/blueprints/tags').expect(204);
     await api.post('/api/jobs?blueprint=tags').send('oak').expect(400);
+  });
+
+  test('a blueprint from an older version takes the file parameters that it does not declare', async () => {
+    const store = await testStore();
+    const { api } = await testWeb(store);
+    const descriptor = descriptorWith(['in'], { params: {} });
+    const code = await putAsset(api, 'code');
+    await store.records.put(published, 'old', { descriptor, code, sideFiles: {}, publishedAt: 0 });
+    expect(JSON.stringify((await api.get('/api/blueprints')).body.blueprints.at(-1))).toContain('skip-unreadable');
+    for (const name of ['old', await ship(api, descriptor)]) {
+      const { body } = await api.post(`/api/jobs?blueprint=${name}&p.skip-unreadable=*.pdf`).send('oak').expect(201);
+      const { params } = (await store.records.get(jobs, body.id)).value;
+      expect(Object.values(params)).toEqual([{ 'skip-unreadable': '*.pdf' }]);
+    }
   });
 
   test('a blueprint with a source step is a stream, closed unless it is asked to stay open', async () => {

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod/mini';
 import { builtinDescriptor, builtinDescriptors } from '../../shared/blueprints/builtins/index.ts';
+import { withFileParams } from '../../shared/blueprints/format-params.ts';
 import { NAME } from '../../shared/blueprints/verify.ts';
 import type { BlueprintListing } from '../../shared/jobs/answers.ts';
 import { assetFolder, assets, published, type ShippedBlueprint, useAsset } from '../../shared/jobs/assets.ts';
@@ -54,7 +55,12 @@ export async function listBlueprints({ records }: Store): Promise<BlueprintListi
     (descriptor): BlueprintListing => ({ name: descriptor.name, origin: 'built-in', descriptor }),
   );
   for (const { id, value } of await records.list(published)) {
-    listings.push({ name: id, origin: 'published', descriptor: value.descriptor, publishedAt: value.publishedAt });
+    listings.push({
+      name: id,
+      origin: 'published',
+      descriptor: withFileParams(value.descriptor),
+      publishedAt: value.publishedAt,
+    });
   }
   return listings;
 }

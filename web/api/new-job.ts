@@ -1,3 +1,4 @@
+import { withFileParams } from '../../shared/blueprints/format-params.ts';
 import { parseParam, resolveParams } from '../../shared/blueprints/params.ts';
 import { checkMounts } from '../../shared/blueprints/verify.ts';
 import { entries, entryId, type FileTable, inputFolder, readBatch } from '../../shared/connectors/upload/input-log.ts';
@@ -61,7 +62,7 @@ function carriedParams(earlier: Job, { steps }: Descriptor, given: Record<string
 export async function planJob({ web, query, family }: JobCall, open: boolean, earlier?: Job): Promise<Job> {
   const { store, settings } = web;
   const blueprint = earlier && !query.blueprint ? shippedFor(earlier) : await findBlueprint(store, query.blueprint);
-  const { descriptor } = blueprint;
+  const descriptor = withFileParams(blueprint.descriptor);
   const given = family('p');
   const base = query.reset ? undefined : earlier;
   const params = resolveParams(descriptor, { ...(base && carriedParams(base, descriptor, given)), ...given });

@@ -20,6 +20,7 @@ export interface Body {
 export interface RawOptions {
   name?: string;
   input?: string;
+  found?: boolean;
   continues?: InputFile['continues'];
   more?: boolean;
 }
@@ -92,7 +93,7 @@ export function readBody(request: IncomingMessage, descriptor: Descriptor, optio
 export async function* rawParts(
   bytes: AsyncGenerator<Buffer>,
   descriptor: Descriptor,
-  { name = 'input', input, continues, more }: RawOptions,
+  { name = 'input', input, found, continues, more }: RawOptions,
 ): AsyncGenerator<Part> {
   const first = await bytes.next();
   if (first.done && more === undefined) return;
@@ -101,7 +102,7 @@ export async function* rawParts(
     yield* bytes;
   }
   try {
-    yield { file: { name, input: chooseInput(descriptor, input, name), continues, more }, bytes: all() };
+    yield { file: { name, input: chooseInput(descriptor, input, name), found, continues, more }, bytes: all() };
   } finally {
     await bytes.return(undefined);
   }

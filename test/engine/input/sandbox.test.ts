@@ -41,6 +41,15 @@ test('the built apps load each library that unpacks or decodes', async () => {
   expect(stderr).toContain('in/paper.pdf');
 });
 
+test('a folder that is sent in pieces is read as an uploaded one is', async () => {
+  const picture = Buffer.concat([Buffer.from('\x89PNG\r\n\x1a\n', 'latin1'), Buffer.alloc(200_000)]);
+  const cwd = folderWith({ 'in/.hidden': 'elm\n', 'in/a.txt': 'oak\n', 'in/b.png': picture, 'in/c.pdf': '%PDF-1.7\n' });
+  const args = ['run', 'words', 'in', '--follow', '--format', 'csv'];
+  expect((await sandbox.cli(args, { cwd })).stderr).toContain('skip-unreadable=in/c.pdf');
+  const { stdout, stderr } = await sandbox.cli([...args, '-p', 'skip-unreadable=*.pdf'], { cwd });
+  expect(stdout, stderr).toBe('word,count\noak,1\n');
+});
+
 test('grep stops a runaway pattern, and names the line', async () => {
   const cwd = folderWith({ 'in.txt': `fine\n${'a'.repeat(60)}!\n` });
   const { stderr } = await sandbox.cli(['run', 'grep', 'in.txt', '-p', 'pattern=^(a+)+$'], { cwd });

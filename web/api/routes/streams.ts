@@ -10,6 +10,7 @@ const addBatch = route({
   summary: 'Appends a batch to a stream.',
   query: {
     ...RAW_OPTIONS,
+    found: option(flag, 'A raw body was found in a folder, so it is skipped if it is clutter or media.'),
     continues: option(
       flag,
       'A raw body carries on from the earlier file of its name. One with no name does so by default, from the latest file.',
@@ -24,10 +25,11 @@ const addBatch = route({
   answers: { 200: '{job, batch, repeated}, once the batch is accepted.' },
   async handle({ web, request, query, response, signal }) {
     const job = await findJob(web.store, request.params.id);
-    const { name, input, more, continues = name === undefined } = query;
+    const { name, input, found, more, continues = name === undefined } = query;
     const body = readBody(request, job.descriptor, {
       name,
       input,
+      found,
       more,
       continues: continues && (name ? true : 'latest'),
     });
