@@ -1,6 +1,6 @@
 import { AdjustableInputError, type Place } from '../model/failure.ts';
 
-/** A fault of one file that other files of the job may share. A survey finds them all before the job fails. */
+/** A fault of one file that other files of the job may share. The connector finds them all before the job fails. */
 export class FileFault extends AdjustableInputError {
   constructor(
     /** The cause alone, starting with the file's name. */

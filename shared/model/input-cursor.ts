@@ -1,12 +1,12 @@
 import type { Extent } from '../store/extent.ts';
 import type { FileLayout } from './input-options.ts';
 
-/** How far preparing has come, and what it must remember. Small JSON, since it is kept in the ledger. */
+/** How far the listing of an input's splits has come. It is kept in the ledger, so it must be small and plain JSON. */
 export interface InputCursor extends Expansion, StoredEnds {
   /** The batch that comes next, from 1, and the bytes of it that are done. */
   batch: number;
   offset: number;
-  /** The file that comes next, from 0, and the place in it if it is partly cut. */
+  /** The file that comes next, from 0, and the place in it if some of it has been split. */
   file: number;
   partly?: { skipBytes: number; cut: SplitPoint };
   /** A faulty file lies ahead. Preparing waits for the rest of the upload, so that the failure can list every such file. */
@@ -19,37 +19,38 @@ export interface InputCursor extends Expansion, StoredEnds {
   latestPartial?: string;
 }
 
+/** What one call that lists splits has done. */
 export interface Prepared {
-  /** Past batch `through` once all is done. */
+  /** Its `batch` is past the last one that was asked for once all the splits are listed. */
   cursor: InputCursor;
-  /** Stopped because the next bytes have not arrived, rather than by choice. */
+  /** True if the call stopped because the next bytes had not arrived. */
   starved: boolean;
-  /** The chunks, in input order. `size` is the sum of their `size`s. Left out when there are none. */
+  /** The stored list of splits, and the sum of their sizes. Left out if there are none. */
   span?: { index: Extent; size: number };
   chunks: number;
   /** Files finished in this call, archive entries included. */
   files: number;
-  /** At most 100, and how many there were. */
+  /** The first 100 files that were skipped, and the number of all of them. */
   skipped: { file: string; reason: string }[];
   skippedCount: number;
 }
 
-/** What the archives of one batch have come to. */
+/** How much the archives of one batch have expanded to so far. */
 export interface Expansion {
   expandedBytes: number;
   archiveEntries: number;
 }
 
-/** Where the next chunk of a file starts, and what holds there. */
+/** Where the next chunk of a file starts, and what is needed to go on from there. */
 export interface SplitPoint extends FileLayout {
   position: number;
-  /** 0 for `text`. */
+  /** The number of the line at `position`, or 0 in a format that has no line numbers. */
   line: number;
   /** The line of the latest row, if that looks like a sum of those above it. */
   totalsLine?: number;
 }
 
-/** What the end of one file leaves for the file that continues it. */
+/** What a file of a stream needs to know about the earlier file that it continues. */
 export type Continuation = Pick<SplitPoint, 'line' | 'csv' | 'isJson'>;
 
 export interface FileEnd extends Continuation {

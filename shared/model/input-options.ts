@@ -15,7 +15,7 @@ export interface InputOptions {
   columns?: readonly string[];
   /** The types of those columns, if the step gives them. It then reads only those columns. */
   schema?: Schema;
-  /** One ASCII character. This and the rest are for CSV, and are worked out from each file if left out. */
+  /** The delimiter is one ASCII character. It and the options below are for CSV, and are worked out from each file if left out. */
   delimiter?: string;
   /** The line that holds the column names. */
   headerRow?: number;
@@ -35,7 +35,7 @@ export type Schema = Readonly<Record<string, ColumnType>>;
 
 /** How a column writes its numbers. */
 export interface NumberStyle {
-  /** `plain` has shown no mark: it takes 1.234 as a fraction, but cannot tell what 1,234 is. `unknown` tells neither. */
+  /** A `plain` column has shown no decimal mark, so it reads 1.234 as a fraction and refuses 1,234. `unknown` refuses both. */
   decimal: 'point' | 'comma' | 'plain' | 'unknown';
   currency?: string;
 }
@@ -44,15 +44,15 @@ export interface NumberStyle {
 export interface CsvLayout extends Pick<InputOptions, 'totals' | 'quotes'> {
   delimiter: string;
   columns: string[];
-  /** The columns that no row may stop short of. */
+  /** The columns that every row must be long enough to have. */
   needed?: readonly string[];
-  /** By column. */
+  /** How each column writes its numbers. */
   numbers: NumberStyle[];
 }
 
 /** Whole records of one file, as valid UTF-8 with no byte-order mark. */
 export interface Chunk {
-  /** Valid only until the next chunk. */
+  /** These bytes are overwritten when the next chunk is read. */
   bytes: Buffer;
   file: string;
   /** The number of its first line; 0 for `text`. */

@@ -6,7 +6,7 @@ export interface InputFile {
   offset: number;
   /** Which of a pipeline's inputs it feeds. Left out when the blueprint has only one. */
   input?: string;
-  /** Found in a folder, not named by the user: clutter and media are then skipped, not refused. */
+  /** True if it was found in a folder and not named by the user. Clutter and media are then skipped instead of refused. */
   found?: boolean;
   /**
    * Carries on from the stream's previous file of this name: lines count on, and a CSV header still holds. `latest`
@@ -23,7 +23,7 @@ export interface InputFile {
 /** The bytes of one upload, unchanged: its files laid end to end. */
 export interface InputBatch {
   extents: Extent[];
-  /** May list files whose bytes are still to come. */
+  /** This may list files whose bytes are still to come. */
   files: InputFile[];
   /** The bytes stored so far. */
   size: number;

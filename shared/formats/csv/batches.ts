@@ -17,7 +17,7 @@ export class CsvBatchReader implements BatchReader {
   private fields: number[] = [];
   private styles: NumberStyle[] = [];
   private isWanted = new Uint8Array(0);
-  /** It shrinks after a bad number, so that where those are many, little is split in vain. */
+  /** The most rows to split at once. Rows after a bad number must be split again, so this shrinks when one is met. */
   private mostRows = BATCH_ROWS;
 
   constructor(private readonly batch: BatchBuilder) {
@@ -52,7 +52,7 @@ export class CsvBatchReader implements BatchReader {
     return this.rows.text();
   }
 
-  /** Returns whether it took any. It stops before a row with a bad number, which `fill` then refuses alone. */
+  /** Returns whether it took any rows. It stops before a row with a bad number, which `fill` then refuses alone. */
   private takePlainRows(): boolean {
     const { batch, rows, fields } = this;
     const { starts, ends } = rows.window;

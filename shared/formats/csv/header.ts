@@ -7,8 +7,9 @@ export const SAMPLE_ROWS = 100;
 
 export interface SampleRow {
   cells: string[];
-  /** How many cells hold something. An empty first one counts, since it often heads the row labels. */
+  /** How many cells hold something. An empty first cell counts too, since the column of row labels often has no name. */
   filled: number;
+  /** True if a blank row comes just before it. */
   afterGap: boolean;
   line: number;
   /** Where the next row starts. */
@@ -44,13 +45,13 @@ export function takeSample(head: Buffer, delimiter: string, quotes: boolean | un
   return sample;
 }
 
-/** Years name columns as often as words do. */
+/** A year does not count as a figure, since years are often the names of columns. */
 const isFigure = (cell: string): boolean => isNumber(cell) && !/^(1[89]|20)\d\d$/.test(cell);
 const hasFigures = (row: SampleRow): boolean => row.cells.some(isFigure);
 const isComment = (row: SampleRow): boolean =>
   /^#.*:/.test(row.cells[0]) || (/^# /.test(row.cells.join('')) && row.filled === 1);
 
-/** The delimiter that splits most rows alike. With none, the file has one column, and the first sample serves. */
+/** Picks the delimiter that gives the most rows the same width. If none does, the file has one column and any will do. */
 export function likeliestSample(samples: Sample[], file: string): Sample {
   const [best, second] = samples
     .filter(({ rows, width, agreeing }) => {
@@ -68,7 +69,10 @@ export function likeliestSample(samples: Sample[], file: string): Sample {
   return best ?? samples[0];
 }
 
-/** The row that has all the needed names, unless it may be a row of data that happens to hold the only one. */
+/**
+ * Finds the row that has all the needed names. If only one is needed, a row of data could hold it by chance, so the
+ * row must also be wider than those above it, or follow a blank row.
+ */
 export function headerWith({ rows }: Sample, needed: readonly string[]): SampleRow | undefined {
   let title: SampleRow | undefined;
   let mostFilledAbove = 0;
@@ -83,7 +87,10 @@ export function headerWith({ rows }: Sample, needed: readonly string[]): SampleR
   return title;
 }
 
-/** The header as the table's shape shows it: the first row that fills its columns. `doubt` is another that could be. */
+/**
+ * Finds the header from the table's shape, as the first row that fills its columns. `doubt` is another row that could
+ * be the header, or `none` if the table may have no header.
+ */
 export function headerByShape(sample: Sample): { header: SampleRow; doubt?: SampleRow | 'none' } {
   const uncommented = sample.rows.filter((row) => !isComment(row));
   const rows = uncommented.length > 0 ? uncommented : sample.rows;

@@ -14,8 +14,8 @@ export class CsvRows extends CsvSplitter {
   /** Spreadsheets may leave out empty fields at the end of a row, but a row without a needed one is cut short. */
   private readonly fewestFields: number;
   private readonly skipsTotals: boolean;
-  /** Those of the first two columns' names: a quick test for a repeated header. */
-  private readonly outlines: number[];
+  /** The hashes of the first two column names, which allow a quick test for a repeated header. */
+  private readonly headerHashes: number[];
 
   constructor(chunk: Chunk, csv: CsvLayout) {
     super(chunk.bytes, csv.delimiter, csv.quotes, chunk.line);
@@ -24,13 +24,13 @@ export class CsvRows extends CsvSplitter {
     const needed = (csv.needed ?? []).map((name) => findColumn(columns, name) + 1);
     this.fewestFields = Math.max(Math.min(2, columns.length), ...needed);
     this.skipsTotals = csv.totals === 'skip';
-    this.outlines = columns.slice(0, 2).map((name, index) => {
+    this.headerHashes = columns.slice(0, 2).map((name, index) => {
       const bytes = Buffer.from(name === unnamed(index) ? '' : name);
-      return outlineOf(bytes, 0, bytes.length);
+      return nameHash(bytes, 0, bytes.length);
     });
   }
 
-  /** False at the end. Throws `BadRecord` for one bad row, and may then be called again. */
+  /** Returns false at the end. Throws `BadRecord` for one bad row, and may then be called again. */
   next(): boolean {
     while (this.split()) {
       const { bytes, starts, ends, count } = this;
@@ -42,26 +42,26 @@ export class CsvRows extends CsvSplitter {
     return false;
   }
 
-  /** A quick test of rows with every column: how many of them, from the first on, have no need of `next`. */
+  /** Of rows that were split in bulk, counts those before the first that may be blank or a repeated header. */
   countSurelyData(starts: Int32Array, ends: Int32Array, stride: number, rows: number): number {
-    const { bytes, outlines } = this;
+    const { bytes, headerHashes } = this;
     const width = this.columns.length;
-    const [outline] = outlines;
+    const [firstHash] = headerHashes;
     for (let row = 0; row < rows; row++) {
       const start = starts[row];
       const end = ends[row];
       if (mayBeBlank(bytes, start, end) || bytes[start] === BOM_FIRST_BYTE) return row;
-      if (outlineOf(bytes, start, end) === outline && width > 1 && this.mayBeHeader(starts, ends, row, row + stride))
+      if (nameHash(bytes, start, end) === firstHash && width > 1 && this.mayBeHeader(starts, ends, row, row + stride))
         return row;
     }
     return rows;
   }
 
   private mayBeHeader(starts: Int32Array, ends: Int32Array, first: number, second: number): boolean {
-    const { bytes, outlines } = this;
+    const { bytes, headerHashes } = this;
     return (
-      outlineOf(bytes, starts[first], ends[first]) === outlines[0] &&
-      outlineOf(bytes, starts[second], ends[second]) === outlines[1]
+      nameHash(bytes, starts[first], ends[first]) === headerHashes[0] &&
+      nameHash(bytes, starts[second], ends[second]) === headerHashes[1]
     );
   }
 
@@ -86,8 +86,8 @@ export class CsvRows extends CsvSplitter {
   }
 }
 
-/** A number that is the same for a name in any case: from its first and last letters, or beyond ASCII its length. */
-function outlineOf(bytes: Buffer, start: number, end: number): number {
+/** A cheap hash that ignores case. It uses a name's first and last letters, or its length if those are not ASCII. */
+function nameHash(bytes: Buffer, start: number, end: number): number {
   if (start === end) return 0;
   const first = bytes[start];
   const last = bytes[end - 1];
@@ -105,7 +105,7 @@ function isBlankRow({ bytes, starts, ends, count }: CsvSplitter): boolean {
   return true;
 }
 
-/** A label such as "Total", and then only numbers. */
+/** Whether a row holds a label such as "Total", and then only numbers. */
 function isTotals(row: CsvSplitter): boolean {
   let first = 0;
   while (first < row.count && row.starts[first] === row.ends[first]) first++;
@@ -114,7 +114,7 @@ function isTotals(row: CsvSplitter): boolean {
   return figures.length > 0 && figures.every(isNumber);
 }
 
-/** The line of a chunk's last row if that looks like a sum of those above; 0 if it does not; undefined if it has none. */
+/** Returns the line of a chunk's last row if that looks like a total, or else 0. Returns nothing if it has no rows. */
 export function closingTotalsLine(bytes: Buffer, nextLine: number, csv: CsvLayout): number | undefined {
   for (let end = bytes.length; end > 0; ) {
     const start = lineStart(bytes, end - 1);

@@ -12,11 +12,11 @@ const MOST_FIELDS = 1 << 17;
  * swallow the rows below it: then the row is `unclosed`, and ends with the line on which the quote opened.
  */
 export class CsvSplitter {
-  /** The fields of the row in hand, without their quotes. */
+  /** The fields of the current row, without their quotes. */
   starts = new Int32Array(16);
   ends = new Int32Array(16);
   count = 0;
-  /** The row in hand, with its line ending. The next one is split from `rowEnd`. */
+  /** The current row, with its line ending. The next one is split from `rowEnd`. */
   rowStart = 0;
   rowEnd = 0;
   line = 0;
@@ -41,7 +41,7 @@ export class CsvSplitter {
     this.nextLine = firstLine;
   }
 
-  /** Moves to the next row, blank or not. False at the end. */
+  /** Moves to the next row, even if it is blank. Returns false at the end. */
   split(): boolean {
     const { bytes, delimiter, quote } = this;
     const length = bytes.length;
@@ -110,13 +110,13 @@ export class CsvSplitter {
     return this.bytes.toString('utf8', rowStart, rowEnd).replace(/\r?\n$|\r$/, '');
   }
 
-  /** The next row is then split from here. */
+  /** Makes the next row start at this position and line. */
   skipTo(rowEnd: number, nextLine: number): void {
     this.rowEnd = rowEnd;
     this.nextLine = nextLine;
   }
 
-  /** Takes the field whose quote is at `open`, and says where it stops; or -1 if it is not a quoted field after all. */
+  /** Reads the field whose opening quote is at `open`. Returns where it stops, or -1 if it is not a quoted field after all. */
   private splitQuoted(open: number, index: number): number {
     const { bytes, delimiter } = this;
     const length = bytes.length;
@@ -133,12 +133,12 @@ export class CsvSplitter {
     }
     if (close === length) {
       this.ranOut = true;
-      return this.abandon(open, index);
+      return this.endUnclosed(open, index);
     }
     let stop = close + 1;
     while (stop < length && bytes[stop] === SPACE && delimiter !== SPACE) stop++;
     if (stop < length && bytes[stop] !== delimiter && !isLineEnd(bytes[stop])) {
-      return spansLines ? this.abandon(open, index) : -1;
+      return spansLines ? this.endUnclosed(open, index) : -1;
     }
     if (spansLines) this.nextLine += countLineEnds(bytes.subarray(open, close));
     this.starts[index] = open + 1;
@@ -146,7 +146,8 @@ export class CsvSplitter {
     return stop;
   }
 
-  private abandon(open: number, index: number): number {
+  /** Ends a field whose quote is never closed with the line on which it opened. */
+  private endUnclosed(open: number, index: number): number {
     let stop = nextLineStart(this.bytes, open);
     while (isLineEnd(this.bytes[stop - 1])) stop--;
     this.unclosed = true;

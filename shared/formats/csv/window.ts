@@ -1,5 +1,9 @@
-// Splits plain CSV rows in bulk: those of one line, with every column, and no quotes but a pair around a whole field. A
-// field that nobody reads may also hold doubled quotes. `CsvSplitter` is the definition, and takes every other row.
+// A fast path that splits many plain CSV rows at once. A plain row is one line, has every column, and has quotes only as
+// a pair around a whole field. A field that nobody reads may also hold doubled quotes. `CsvSplitter` defines CSV, and
+// reads every other row.
+//
+// This special case stays because it was measured on inputs that it was not written for. Against `CsvSplitter` alone, it
+// saves about 70% of the CPU time to read two columns of a fully quoted catalogue, and 50% for reviews in prose.
 import { byteWindow, WINDOW_BYTES } from '../text/byte-window.ts';
 import { CR, LF, SPACE } from '../text/lines.ts';
 import { QUOTE } from './splitter.ts';
@@ -26,7 +30,7 @@ export interface CsvWindow {
   readonly rowEnds: Int32Array;
 }
 
-/** A thread needs just one. */
+/** Each thread needs only one of these, since its arrays are overwritten by every call. */
 export function createCsvWindow(): CsvWindow {
   const { memory, view, set, reserve, text: TEXT, bitsAt } = byteWindow();
   const STARTS = reserve(WINDOW_BYTES * 4);
@@ -43,7 +47,7 @@ export function createCsvWindow(): CsvWindow {
     let fieldBytes = 0;
     let fieldsLeft = width;
     let start = from;
-    /** -1 inside quotes, and else the place of the last quote that closed. */
+    /** This is -1 inside quotes. Outside them, it is the position of the latest closing quote. */
     let quoted = -2;
     for (let base = from & 0xffe0; base < length; base = (base + 32) & 0xffff) {
       for (let bits = bitsAt(base); bits !== 0; ) {
@@ -75,7 +79,7 @@ export function createCsvWindow(): CsvWindow {
           if (byte !== delimiter) return rows;
           continue;
         }
-        // A lone CR is left out, since its LF may lie just past the window.
+        // A row that ends in a lone CR is not plain, since its LF may lie just past the window.
         if (byte !== LF && (byte !== CR || start === length || byteAt(start++) !== LF)) return rows;
         set(ROW_ENDS + ((rows & 0xffff) << 2), (start + origin) | 0);
         rows = (rows + 1) | 0;

@@ -13,15 +13,15 @@ import {
   valueEnd,
 } from './syntax.ts';
 
-/** In place of a start, for a field that is not there. */
+/** Stands in place of a field's start if the field is absent. */
 export const ABSENT = -1;
-/** In place of a start, for the `length` of an array. The end is then that length. */
+/** Stands in place of a field's start if the field is the `length` of an array. Its end then holds that length. */
 export const ARRAY_LENGTH = -2;
 
 const MOST_NAME_BYTES = 1 << 20;
 const MOST_PREDICTED = 256;
 
-/** A name that members have had. */
+/** What is known of a member name that an earlier object had. */
 interface Member {
   name: string;
   /** Where it is in `Projection.seen`, as it was written. */
@@ -56,7 +56,7 @@ export class Projection {
   /** The candidates that each place in an array supplies. */
   private readonly elements = new Map<number, number[]>();
 
-  /** `onName` hears the name of each member, at least once. */
+  /** `onName` is called at least once with the name of each member. */
   constructor(
     fields: readonly string[],
     private readonly onName?: (name: string) => void,
@@ -132,7 +132,7 @@ export class Projection {
     return at + 1;
   }
 
-  /** Of members with one name the last wins, as in `JSON.parse`. */
+  /** If several members have the same name, the last one wins, as in `JSON.parse`. */
   private supply(candidates: readonly number[], name: string, start: number, end: number): void {
     const { candidateStarts, candidateEnds, candidateNames } = this;
     for (let index = 0; index < candidates.length; index++) {

@@ -59,7 +59,7 @@ export function valueEnd(view: DataView, start: number): number {
   return first === OPEN_OBJECT || first === OPEN_ARRAY ? containerEnd(view, start) : literalEnd(view, start);
 }
 
-/** It does not recurse, so no depth of nesting can overflow the stack. */
+/** Passes any value. It does not recurse, so no depth of nesting can overflow the stack. */
 function containerEnd(view: DataView, start: number): number {
   brackets.length = 0;
   for (let at = start; at !== MALFORMED; ) {

@@ -1,22 +1,22 @@
-// The first pass of the scanners: it copies a little text, and gives each byte one bit, with no branch on any one byte.
-// A scanner then jumps from bit to bit.
+// The first pass of the byte scanners. It copies 16 KB of text and builds a bitmap with one bit for each byte, which is
+// set for the bytes of interest, such as delimiters. A scanner then visits only the set bits, instead of every byte.
 
 export const WINDOW_BYTES = 1 << 14;
 
 /**
- * A thread has just one. Its arrays, and those of its scanners, are regions of one buffer, and their places are
+ * Each thread has one window. Its arrays, and those of its scanners, are regions of one buffer, and their places are
  * constants of closures that are made once. The compiler then keeps one address in a register, which nearly halves the
  * instructions. It also leaves out its checks for overflow where a mask has shown a number to be small.
  */
 export interface ByteWindow {
   readonly memory: Buffer;
   readonly view: DataView;
-  /** For 32-bit integers in the memory. */
+  /** These two read and write a 32-bit integer in the memory. */
   get(at: number): number;
   set(at: number, value: number): void;
   /** Returns the place of a new region, which starts as zeros and takes up no memory until it is used. */
   reserve(bytes: number): number;
-  /** The place of the text. */
+  /** Where in the memory the copied text starts. */
   readonly text: number;
   /** The bits of 32 bytes, from a multiple of 32 on. The first byte's is the highest, and past the text they are 0. */
   bitsAt(position: number): number;
@@ -62,7 +62,7 @@ function createByteWindow(): ByteWindow {
     set: (at, value) => view.setInt32(at, value, true),
     reserve(bytes) {
       const place = reserved;
-      // A round place takes fewer instructions to add.
+      // An offset that is a multiple of 4,096 takes fewer machine instructions to add.
       reserved += Math.ceil(bytes / 0x1000) * 0x1000;
       return place;
     },

@@ -61,10 +61,10 @@ export function nextLineStart(bytes: Buffer, at: number): number {
 
 /** Walks the lines of a text. */
 export class Lines {
-  /** The line in hand, without its ending. */
+  /** The current line, without its ending. */
   text = '';
   private at = 0;
-  /** The next LF and CR, or the length. Remembered, so that a text without one is not searched again for each line. */
+  /** The positions of the next LF and CR. They are kept so that a text without one is not searched again for each line. */
   private lf = -1;
   private cr = -1;
 
