@@ -15,8 +15,8 @@ export interface InputState {
   closed: boolean;
 }
 
-/** Prepared chunks. They fill this range of their stage's positions, which count bytes of text. */
-export interface Span extends Range {
+/** A stored list of splits. They fill this range of their stage's positions, which count bytes of text. */
+export interface SplitList extends Range {
   index: Extent;
   chunks: number;
 }
@@ -41,7 +41,7 @@ export interface StageState {
   /** The input's bytes when preparing last ran out of them. */
   starvedAt?: number;
   /** Those that are not yet covered. */
-  spans: Span[];
+  spans: SplitList[];
 }
 
 interface FileTally {

@@ -1,7 +1,7 @@
 import type { InputBatch } from '../model/input.ts';
 import type { JobSpec } from '../model/job.ts';
 import type { Liveness } from '../model/liveness.ts';
-import type { PlannerState, Span } from '../model/planner-state.ts';
+import type { PlannerState, SplitList } from '../model/planner-state.ts';
 import { FAN_IN } from '../shuffle/merger.ts';
 import { SpillSpace } from '../shuffle/spill-space.ts';
 import type { BlobIo } from '../store/blob-io.ts';
@@ -22,8 +22,8 @@ export interface TaskContext {
   /** Returns a blob folder that has never been used. */
   newFolder(): string;
   batch(number: number): InputBatch;
-  /** Waits a little for the stage's spans to reach past `position`. Returns none if they do not. */
-  spansPast(stage: number, position: number): Span[];
+  /** Waits a little for the stage's split lists to reach past `position`. Returns none if they do not. */
+  splitListsPast(stage: number, position: number): SplitList[];
   /** Whether to stop and commit at the next place possible. `covered` is the share of its range that the task has done. */
   shouldStop(covered?: number): boolean;
   /** What the steps have started and not awaited. A job of built-ins needs none. */

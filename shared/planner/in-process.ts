@@ -69,7 +69,7 @@ export async function runInProcess(request: InProcessJob): Promise<InProcessRun>
     blockBytes: choose([BLOCK_BYTES, 1, 100]),
     newFolder: () => `jobs/memory/attempt_${folders++}`,
     batch: (number) => batches[number - 1],
-    spansPast: () => [],
+    splitListsPast: () => [],
     shouldStop: () => choose([false, false, false, true]),
     pendingWork: request.pendingWork,
     userStack: request.userStack ?? ((error) => (error instanceof Error ? error.stack : undefined)),

@@ -20,7 +20,7 @@ import {
 /** What an attempt's thread may ask for, beside blobs. */
 export interface InputProvider {
   batch(number: number): Promise<ReturnType<Calls['batch']>>;
-  spansPast(stage: number, position: number): Promise<ReturnType<Calls['spansPast']>>;
+  splitListsPast(stage: number, position: number): Promise<ReturnType<Calls['splitListsPast']>>;
   log(line: LogLine): void;
 }
 
@@ -157,7 +157,7 @@ export class ComputeThread {
   private async answer(call: Call, feeder: InputProvider): Promise<void> {
     const reply = await this.attempt(async () => {
       if (call.name === 'batch') return feeder.batch(...call.args);
-      if (call.name === 'spansPast') return feeder.spansPast(...call.args);
+      if (call.name === 'splitListsPast') return feeder.splitListsPast(...call.args);
       await this.lastWrite;
       if (call.name === 'read') return this.blobs.read(call.args[0], this.slots[0]);
       const [blob, slot, length] = call.args;

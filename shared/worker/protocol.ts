@@ -4,7 +4,7 @@ import type { InputBatch } from '../model/input.ts';
 import type { Job } from '../model/job.ts';
 import type { Report } from '../model/ledger.ts';
 import type { LogLine } from '../model/log.ts';
-import type { PlannerState, Span } from '../model/planner-state.ts';
+import type { PlannerState, SplitList } from '../model/planner-state.ts';
 import type { PlannedTask } from '../model/task.ts';
 import type { StoreError } from '../store/store.ts';
 
@@ -39,7 +39,7 @@ export interface Calls {
   /** Answers once the write before it is done, so one write overlaps the thread's work. */
   write(blob: string, slot: number, length: number): void;
   batch(number: number): InputBatch;
-  spansPast(stage: number, position: number): Span[];
+  splitListsPast(stage: number, position: number): SplitList[];
 }
 
 export type Call = { [Name in keyof Calls]: { type: 'call'; name: Name; args: Parameters<Calls[Name]> } }[keyof Calls];

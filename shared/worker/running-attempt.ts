@@ -4,7 +4,7 @@ import type { App } from '../model/app.ts';
 import type { Job } from '../model/job.ts';
 import { type Attempt, jobFolder, type Ledger, type Report } from '../model/ledger.ts';
 import { type LogLine, logs } from '../model/log.ts';
-import type { Span } from '../model/planner-state.ts';
+import type { SplitList } from '../model/planner-state.ts';
 import { TASK_MS } from '../planner/task-ranges.ts';
 import type { ComputeThread } from './compute-thread.ts';
 
@@ -34,7 +34,7 @@ export class RunningAttempt {
       { job, task: attempt.task, state: this.ledger.flow, folder: `${jobFolder(job.id)}/${attempt.id}` },
       {
         batch: (number) => readBatch(app.store, job.id, number),
-        spansPast: (stage, position) => this.spansPast(stage, position),
+        splitListsPast: (stage, position) => this.splitListsPast(stage, position),
         log: (line) => {
           this.lines.push(line);
           this.logTimer ??= setTimeout(() => this.saveLog(), LOG_EVERY_MS);
@@ -63,7 +63,7 @@ export class RunningAttempt {
     this.thread.end(report);
   }
 
-  private async spansPast(stage: number, position: number): Promise<Span[]> {
+  private async splitListsPast(stage: number, position: number): Promise<SplitList[]> {
     for (;;) {
       const { round, stages } = this.ledger.flow;
       const { spans, end, cursor } = stages[stage];

@@ -67,7 +67,7 @@ function assign({ job, task, state, folder }: TaskRequest): TaskContext {
     blockBytes: BLOCK_BYTES,
     newFolder: () => `${folder}_${folders++}`,
     batch: (number) => bridge.call('batch', number),
-    spansPast: (stage, position) => bridge.call('spansPast', stage, position),
+    splitListsPast: (stage, position) => bridge.call('splitListsPast', stage, position),
     // One that is past halfway gets as long again, since another task for the rest would flush its tables too.
     shouldStop: (covered = 0) => liveness.askedToStop || performance.now() > deadline + (covered >= 0.5 ? TASK_MS : 0),
     pendingWork: { defaultTimeoutMs: data.taskTimeoutMs, list: () => openResources(main) },

@@ -30,7 +30,7 @@ export async function runFused(
     const [task] = planner.ready(cluster);
     if (!task) break;
     planner.start(task);
-    planner.commit(task, await runStageTask({ ...taskContext, io, shouldStop, spansPast: () => [] }, task));
+    planner.commit(task, await runStageTask({ ...taskContext, io, shouldStop, splitListsPast: () => [] }, task));
   } while (state.round === round && !planner.failure && !shouldStop());
   const runs = Object.values(state.results).flatMap((table) => table.runs);
   if (planner.done && bytesOf(runs) <= INLINE_BYTES) for (const run of runs) io.inline(run);

@@ -10,14 +10,14 @@ export async function runRange(taskContext: TaskContext, spec: SpecOf<'range'>):
   const stage = planOf(taskContext.job.descriptor).stages[spec.stage];
   const { sink } = stage;
   let startedAt = performance.now();
-  const spansPast: TaskContext['spansPast'] = (...where) => {
+  const splitListsPast: TaskContext['splitListsPast'] = (...where) => {
     const waitedFrom = performance.now();
-    const spans = taskContext.spansPast(...where);
+    const spans = taskContext.splitListsPast(...where);
     startedAt += performance.now() - waitedFrom;
     return spans;
   };
   const stageRunner = new StageRunner(
-    { ...taskContext, spansPast },
+    { ...taskContext, splitListsPast },
     stage,
     spec.from,
     sink?.kind === 'shuffle' ? sink.step : undefined,

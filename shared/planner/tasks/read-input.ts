@@ -31,7 +31,7 @@ export async function readInput(
   let { spans } = taskContext.state.stages[spec.stage];
   let position = spec.from;
   while (position < spec.to) {
-    if (!spans.some(({ to }) => to > position)) spans = taskContext.spansPast(spec.stage, position);
+    if (!spans.some(({ to }) => to > position)) spans = taskContext.splitListsPast(spec.stage, position);
     const list = spans.find(({ to }) => to > position);
     if (!list) break;
     let start = list.from;
