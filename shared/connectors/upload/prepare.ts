@@ -65,7 +65,7 @@ class Preparation {
   async run(): Promise<Prepared> {
     const { cursor, task, chunker } = this;
     let outcome: Outcome = 'ended';
-    while (outcome === 'ended' && cursor.batch <= task.through) {
+    while (cursor.batch <= task.through) {
       outcome = await this.prepareBatch(task.batch(cursor.batch));
       if (outcome !== 'ended') break;
       Object.assign(cursor, BATCH_START, { batch: cursor.batch + 1 });
@@ -138,8 +138,7 @@ class Preparation {
       skipBytes = kind.skipBytes;
       if (this.expectsMoreFiles) {
         // If a map task found a bad byte, the job would fail before the other files had arrived and could be checked.
-        const top = withoutLastCharacter(content.read(0, Math.min(content.size, EARLY_CHECK_BYTES)));
-        checkUtf8(top, file);
+        checkUtf8(withoutLastCharacter(content.read(0, await content.reach(EARLY_CHECK_BYTES))), file);
       }
     }
 
@@ -182,7 +181,7 @@ class Preparation {
     if (end) this.ends.set(partial.file, end);
   }
 
-  /** Refuses bare rows that were sent under a new name. They look like a new file, so the first would be lost as its header. */
+  /** Refuses bare rows that were sent under a new name, since the first of them would be lost as a header. */
   private checkHeader(file: string, columns: readonly string[]): void {
     const { batch, ends } = this.cursor;
     const earlier = ends.flatMap((end) => columnsOf(end) ?? []);

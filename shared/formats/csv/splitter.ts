@@ -103,11 +103,7 @@ export class CsvSplitter {
 
   /** The row as written, for messages. */
   text(): string {
-    return this.textBetween(this.rowStart, this.rowEnd);
-  }
-
-  textBetween(rowStart: number, rowEnd: number): string {
-    return this.bytes.toString('utf8', rowStart, rowEnd).replace(/\r?\n$|\r$/, '');
+    return this.bytes.toString('utf8', this.rowStart, this.rowEnd).replace(/\r?\n$|\r$/, '');
   }
 
   /** Makes the next row start at this position and line. */
