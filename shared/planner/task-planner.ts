@@ -89,7 +89,7 @@ export class TaskPlanner {
   }
 
   private *ranges(stage: number): Generator<PlannedTask> {
-    const { label, sink, parallelism } = this.plan.stages[stage];
+    const { label, sink, parallelism, step, steps } = this.plan.stages[stage];
     const live = this.liveOf('range', stage);
     const end = this.rounds.endOf(stage);
     const readsSink = sink !== undefined;
@@ -100,6 +100,8 @@ export class TaskPlanner {
           readsSink,
           end,
           expectedEnd: this.rounds.expectedEnd(stage),
+          arriving: this.state.input.arriving !== undefined,
+          mayWait: [step, ...steps].some((name) => this.job.descriptor.steps[name].builtin === undefined),
           live,
           slots: Math.min(parallelism, this.weights.slotsFor(stage)),
           cores: this.weights.cores,

@@ -10,6 +10,8 @@ const FIRST_TASK_BYTES = 512 << 20;
 const GROWTH_BYTES = 256 << 20;
 /** Until its speed is known, a stage this large is assumed to be limited by CPU, and not by waiting. */
 const BUSY_BYTES = { input: 32 << 20, sink: 4 << 20 };
+/** While an upload arrives, each task can start sooner than the one after it, so it takes this much more than its share. */
+const ARRIVING_SHARE = 1.25;
 /** A task that reads a sink fetches a block of every run before it starts, so a smaller range is not worth a task. */
 const SMALLEST_SINK_RANGE = { bytes: 4 << 20, ms: 200, chunks: 64 };
 
@@ -20,6 +22,10 @@ export interface RangeRequest {
   /** The positions that there are, and where they are expected to end if that can be told. */
   end: number;
   expectedEnd: number | undefined;
+  /** Whether the job's upload is still arriving. */
+  arriving: boolean;
+  /** Whether the stage runs a user's code, which may spend its time waiting. Built-ins only compute. */
+  mayWait: boolean;
   live: readonly Range[];
   /** How many tasks can run it at once. */
   slots: number;
@@ -40,7 +46,8 @@ export function* taskRanges(request: RangeRequest): Generator<Range> {
   for (const gap of open) {
     // The parts are equal, since a tiny last one would count as a light task and start ahead of the others.
     const parts = Math.ceil(lengthOf([gap]) / size);
-    const part = Math.ceil(lengthOf([gap]) / parts);
+    const startsSooner = request.arriving && parts > 1 && gap.from + size > end;
+    const part = Math.ceil((lengthOf([gap]) / parts) * (startsSooner ? ARRIVING_SHARE : 1));
     for (let from = gap.from; from < Math.min(gap.to, end); from += part)
       yield { from, to: Math.min(from + part, gap.to) };
   }
@@ -48,11 +55,12 @@ export function* taskRanges(request: RangeRequest): Generator<Range> {
 
 /** Each task fills and flushes tables of its own, so it is a loss to have more tasks than can run at once. */
 function mostUsefulTasks(request: RangeRequest): number {
-  const { stage, readsSink, expectedEnd, cores, chunkSize } = request;
+  const { stage, readsSink, expectedEnd, cores, chunkSize, mayWait } = request;
   const any = Number.POSITIVE_INFINITY;
   if (expectedEnd === undefined) return 1;
   if (stage.rate !== undefined || chunkSize !== undefined) return any;
-  return expectedEnd >= (readsSink ? BUSY_BYTES.sink : BUSY_BYTES.input) ? (cores ?? any) : any;
+  const isBusy = !mayWait || expectedEnd >= (readsSink ? BUSY_BYTES.sink : BUSY_BYTES.input);
+  return isBusy ? (cores ?? any) : any;
 }
 
 function smallestRange({ stage: { spans, rate, flushMs = 0 }, readsSink, chunkSize }: RangeRequest): number {

@@ -42,7 +42,10 @@ interface Running {
 export class ComputeThread {
   private static started = 0;
   readonly number = ComputeThread.started++;
-  /** The job whose own code it has run, if any. That code may have left state behind, so it must run no other job. */
+  /**
+   * Set once it has run a user's code, which limits what it may run next. It is the name of that code's bundle, or the
+   * job's id if the job may have left state behind.
+   */
   owner: string | undefined;
   alive = true;
   /** Resolves once the thread's memory is free. */
@@ -87,7 +90,7 @@ export class ComputeThread {
 
   /** Never rejects. A report with an output comes only once all that the task wrote is stored. */
   run(order: TaskRequest, feeder: InputProvider): Promise<Report> {
-    this.owner ??= ownerOf(order.job);
+    this.owner = ownerOf(order.job);
     this.liveness.reset();
     this.seen = { pulse: 0, quietMs: 0 };
     this.lastWrite = Promise.resolve();
@@ -143,7 +146,10 @@ export class ComputeThread {
     } else if (message.type === 'call') void this.answer(message, running.feeder);
     else if (message.type === 'log') running.feeder.log(message.line);
     else if (message.type === 'loaded') running.timeoutsMs = message.timeoutsMs;
-    else void this.report(message.report);
+    else {
+      if (!message.leftState) this.owner = running.order.job.bundle?.name;
+      void this.report(message.report);
+    }
   }
 
   private async report(report: Report): Promise<void> {

@@ -51,6 +51,7 @@ export type FromThread =
   /** The steps' own time limits, by their index in the descriptor. */
   | { type: 'loaded'; timeoutsMs: (number | undefined)[] }
   | { type: 'log'; line: LogLine }
-  | { type: 'report'; report: Report }
+  /** `leftState` says that the job's code may have changed something that another job could see. */
+  | { type: 'report'; report: Report; leftState: boolean }
   /** Something was thrown outside any call of a step, as from a timer. The thread is not to be used again. */
   | { type: 'stray'; failure: Failure };

@@ -25,12 +25,13 @@ export class ThreadPool {
     this.trimming = setTimeout(() => this.keepIdle(1), SPARE_THREAD_MS).unref();
   }
 
-  /** Returns a thread in which no other job's own code has run. */
+  /** Returns a thread in which no other blueprint has run, and in which no other job has left state. */
   take(job: Job): ComputeThread {
     const owner = ownerOf(job);
     this.idle = this.idle.filter((thread) => thread.alive);
     const thread =
       this.idle.find((other) => other.owner === owner) ??
+      this.idle.find((other) => other.owner === job.bundle?.name) ??
       this.idle.find((other) => other.owner === undefined) ??
       this.newThread();
     this.idle = this.idle.filter((other) => other !== thread);

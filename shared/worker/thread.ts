@@ -1,5 +1,6 @@
 // The compute thread. It runs one task at a time, and may be ended at any moment.
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
+import * as api from '../blueprints/index.ts';
 import { loadSteps } from '../blueprints/load.ts';
 import { userStack } from '../blueprints/stack.ts';
 import type { Report } from '../model/ledger.ts';
@@ -13,6 +14,7 @@ import { LIGHT_WEIGHT } from '../planner/weights.ts';
 import { readWhole } from '../store/blob-io.ts';
 import { Bridge } from './bridge.ts';
 import { collectGarbage } from './garbage.ts';
+import { GlobalState } from './global-state.ts';
 import { openResources } from './open-resources.ts';
 import type { FromThread, TaskRequest, ThreadData } from './protocol.ts';
 
@@ -29,6 +31,8 @@ const send = (message: FromThread): void => main.postMessage(message);
 
 let current: TaskRequest | undefined;
 let logLines = 0;
+/** Taken just before the thread first runs a user's code. */
+let globals: GlobalState | undefined;
 let loaded: { job: string; steps: TaskContext['steps'] } | undefined;
 
 const stepInHand = (): string =>
@@ -50,6 +54,8 @@ function log(level: LogLine['level'], written: string | Uint8Array): boolean {
 function assign({ job, task, state, folder }: TaskRequest): TaskContext {
   if (loaded?.job !== job.id) {
     const code = job.bundle && readWhole(bridge, job.bundle).toString();
+    if (code) globals ??= new GlobalState(api);
+    if (code) globals?.noteCode(code);
     loaded = { job: job.id, steps: loadSteps(job.descriptor, job.params, code) };
   }
   const { steps } = loaded;
@@ -94,6 +100,7 @@ process.on('uncaughtException', (error) => {
 main.on('message', async (order: TaskRequest) => {
   current = order;
   logLines = 0;
-  send({ type: 'report', report: await run(order) });
+  const report = await run(order);
+  send({ type: 'report', report, leftState: globals?.mayHaveChanged ?? false });
   if (order.task.weight > LIGHT_WEIGHT) setImmediate(collectGarbage, data.memoryLimitBytes);
 });

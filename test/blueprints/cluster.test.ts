@@ -288,3 +288,24 @@ test('a job sees no global that an earlier job of its blueprint set', async () =
     expect((await runJob(step, ['-p', `find=${line}`])).rows).toEqual([{ key: null, value: line }]);
   }
 });
+
+test('a small file of slow records is shared among several workers', async () => {
+  const lines = Array.from({ length: 60 }, (_, line) => `a line of some length, with the number ${line}`);
+  const step = 'async map(line, emit) { await new Promise((done) => setTimeout(done, 40)); emit(line); },';
+  const job = await runDetached(step, [], { 'posts.txt': `${lines.join('\n')}\n` });
+  expect(new Set(job.timeline.map(({ workerName }) => workerName)).size).toBeGreaterThan(1);
+  const result = await (await sandbox.api(`/api/jobs/${job.id}/result?format=jsonl`)).text();
+  expect(parseRows(result).map(({ value }) => value)).toEqual(lines);
+});
+
+test.each([
+  ['a prototype', 'Array.prototype'],
+  ['the environment', 'process.env'],
+  ["one of Node's modules", "require('node:os')"],
+])('what a job keeps in %s does not reach the next', async (_, holder) => {
+  const step = `params: { word: { type: 'string', description: 'Any word.' } },
+    map(_, emit, { params }) { const holder: any = ${holder}; holder.kept ??= params.word; emit(holder.kept, 1); },
+    combine: (a: number, b: number) => a + b,`;
+  for (const word of ['a', 'b', 'c'])
+    expect((await runJob(step, ['-p', `word=${word}`])).rows).toEqual([{ key: word, value: 3 }]);
+});

@@ -1,4 +1,5 @@
 import { plainKey, type StoredKey, writeKey } from '../../columns/key-codec.ts';
+import { QUEUE_KEYS } from '../../columns/key-table.ts';
 import { detached, writeValue } from '../../columns/value-codec.ts';
 import type { Combiner } from '../../model/combiner.ts';
 import type { Key } from '../../model/data.ts';
@@ -28,9 +29,8 @@ export class CombiningBuffer implements Collector {
   private bypassed: boolean;
   /** The rows that the aggregate has taken since it was last flushed. */
   private rows = 0;
-  /** The partial result of a single row, and those of the queued keys. */
-  private readonly single: unknown[] = [null];
-  private readonly queued: number[] = [];
+  /** The partial results of the queued keys, or else that of a single row. */
+  private readonly partials = new Array<unknown>(QUEUE_KEYS).fill(null);
 
   /** `mostlyDistinct` is a first guess, as for a scanner that has already added up its rows. */
   constructor(
@@ -50,11 +50,15 @@ export class CombiningBuffer implements Collector {
   add(key: Key | StoredKey, value: unknown): void {
     if (this.bypassed) this.bypass(key, this.combiner.start(value));
     // A partial result may keep parts of the value, which the emitter may change or emit under another key.
-    else this.take(plainKey(key), this.combiner.start(typeof value === 'object' ? detached(value) : value));
+    else
+      this.take(
+        typeof key === 'object' ? plainKey(key) : key,
+        this.combiner.start(typeof value === 'object' ? detached(value) : value),
+      );
   }
 
   finish(): Run[] {
-    if (this.keys.queued > 0) this.fold(QUEUED, this.queued);
+    if (this.keys.queued > 0) this.fold(QUEUED);
     this.aggregate.flush();
     return this.buffer.finish();
   }
@@ -77,21 +81,21 @@ export class CombiningBuffer implements Collector {
     this.rows++;
     // Only numbers wait, since any other value may be large, or keep something large alive.
     if (typeof partial === 'number' && keys.size > KEYS_WORTH_A_QUEUE) {
-      this.queued[keys.queued] = partial;
+      this.partials[keys.queued] = partial;
       keys.enqueue(key);
-      if (keys.isQueueFull) this.fold(QUEUED, this.queued);
+      if (keys.isQueueFull) this.fold(QUEUED);
       return;
     }
-    if (keys.queued > 0) this.fold(QUEUED, this.queued);
+    if (keys.queued > 0) this.fold(QUEUED);
     // That may have flushed the aggregate and turned the bypass on. Later rows of this key must not overtake this one.
-    this.single[0] = partial;
+    this.partials[0] = partial;
     if (this.bypassed) this.bypass(key, partial);
-    else this.fold(key, this.single);
+    else this.fold(key);
   }
 
-  private fold(keys: Key | typeof QUEUED, partials: readonly unknown[]): void {
+  private fold(keys: Key | typeof QUEUED): void {
     try {
-      this.aggregate.add(keys, partials);
+      this.aggregate.add(keys, this.partials);
     } catch (error) {
       throw this.spill.failed(error);
     }

@@ -21,7 +21,10 @@ export class ScanOperator {
   /** How many records the scanner has taken. */
   private readonly count: { value: number };
   private readonly batches: BatchScan | undefined;
+  /** Whether the step's columns are only the key and the value of rows. */
   private readonly readsRows: boolean;
+  /** Whether the scanner works out line numbers from the start of a chunk. */
+  private readonly numbersLines: boolean;
   /** Where the gathered records came from. They are either these lines, or rows in `batches`. */
   private origin = { file: '', line: 0, inlet: '' };
   private lines: string[] = [];
@@ -41,6 +44,7 @@ export class ScanOperator {
     this.count = task.count('in', step);
     this.batches = scanner.scanBatch && new BatchScan(step, options);
     if (this.batches) task.batchScans.push(this.batches);
+    this.numbersLines = !this.batches && options.records !== 'text';
     this.readsRows = (options.columns ?? []).every((name) => /^(key|value)(\.|$)/i.test(name));
   }
 
@@ -62,10 +66,10 @@ export class ScanOperator {
   addRecord(record: Value): void {
     const { file, line } = this.task;
     const { inlet } = this.context;
-    const text = this.lineOf(record);
+    const text = typeof record === 'string' ? record : this.lineOf(record);
     const { origin, lines } = this;
     // A chunk's lines are numbered from its first, so a scanner that gets chunks needs a new one after each gap.
-    const isGap = !this.batches && this.options.records !== 'text' && line > 0 && line !== origin.line + lines.length;
+    const isGap = this.numbersLines && line > 0 && line !== origin.line + lines.length;
     const isOtherKind = text === undefined ? lines.length > 0 : this.hasRows;
     if (file !== origin.file || inlet !== origin.inlet || isGap || isOtherKind) this.drain();
     if (this.lines.length === 0 && !this.hasRows) this.origin = { file, line, inlet };
@@ -86,10 +90,9 @@ export class ScanOperator {
     this.scanner.flush?.();
   }
 
-  /** Gives the line that a record stands for, or nothing if the record's own fields are the columns. */
+  /** Gives the line that a record other than a string stands for, or nothing if the record's own fields are the columns. */
   private lineOf(record: Value): string | undefined {
     const { records, header } = this.options;
-    if (typeof record === 'string') return record;
     if (!this.batches) return records === 'table' || records === 'jsonl' ? toText(record) : toLine(record);
     if (!['table', 'jsonl', 'csv'].includes(records)) return toLine(record);
     // A row whose value is text, as grep gives, is a line of the table, unless the step asks for the row's key and value.
@@ -100,8 +103,10 @@ export class ScanOperator {
 
   /** These two return whether there is room for more. */
   private gatherLine(text: string): boolean {
-    const lineCount = this.batches && /[\r\n]/.test(text) ? countLineEnds(Buffer.from(`${text}\n`)) : 1;
-    for (let line = 0; line < lineCount; line++) this.lineNumbers.push(this.task.line);
+    if (this.batches) {
+      const lineCount = /[\r\n]/.test(text) ? countLineEnds(Buffer.from(`${text}\n`)) : 1;
+      for (let line = 0; line < lineCount; line++) this.lineNumbers.push(this.task.line);
+    }
     this.characters += text.length;
     return this.lines.push(text) < MOST_GATHERED_LINES && this.characters < MOST_GATHERED_CHARACTERS;
   }

@@ -1,0 +1,45 @@
+/** Code that loads a module of Node's, or that leaves something running unreferenced, can keep state out of sight. */
+const MAY_HIDE_STATE = /require\("(?!smelt-mapreduce")|\.unref\(/;
+
+const isObject = (value: unknown): value is object => Object(value) === value;
+
+/** The object's own properties, without running any getter. */
+const propertiesOf = (object: object): Map<PropertyKey, PropertyDescriptor> =>
+  new Map(
+    Reflect.ownKeys(object).map((key) => [key, Reflect.getOwnPropertyDescriptor(object, key) as PropertyDescriptor]),
+  );
+
+/**
+ * A snapshot of what a blueprint's code can change that would outlast its job: the globals, their own properties and
+ * their prototypes. A thread in which none of that has changed can run the blueprint's next job, and keep its compiled code.
+ */
+export class GlobalState {
+  private readonly snapshots = new Map<object, Map<PropertyKey, PropertyDescriptor>>();
+  private mayBeHidden = false;
+
+  /** `api` is what blueprints import from Smelt. */
+  constructor(api: object) {
+    const members = (object: object): unknown[] => [...propertiesOf(object).values()].map(({ value }) => value);
+    const roots = [globalThis, process, process.env, ...members(globalThis), ...Object.values(api)].filter(isObject);
+    const prototypes = roots.map((root) => Reflect.getOwnPropertyDescriptor(root, 'prototype')?.value).filter(isObject);
+    for (const object of [...roots, ...prototypes]) this.snapshots.set(object, propertiesOf(object));
+  }
+
+  noteCode(code: string): void {
+    this.mayBeHidden ||= MAY_HIDE_STATE.test(code);
+  }
+
+  get mayHaveChanged(): boolean {
+    if (this.mayBeHidden) return true;
+    for (const [object, before] of this.snapshots) {
+      const now = propertiesOf(object);
+      if (now.size !== before.size) return true;
+      for (const [key, { value }] of now) {
+        // Node replaces some getters with their value on first use.
+        const earlier = before.get(key);
+        if (!earlier || !(earlier.get || Object.is(earlier.value, value))) return true;
+      }
+    }
+    return false;
+  }
+}
