@@ -72,13 +72,14 @@ async function footprintOf(name: string, smelt: Smelt): Promise<Footprint> {
 async function runCase({ name, run }: Case): Promise<void> {
   const folder = scratchFolder();
   const cleanUps: (() => unknown)[] = [() => rmSync(folder, { recursive: true, maxRetries: 5 })];
+  let sandboxes = 0;
   const bench: Bench = {
     rounds: options.rounds,
     scaled: (full, least = 1) => Math.max(least, Math.round(full * options.scale)),
     scratch: (file) => join(folder, file),
     defer: (cleanUp) => cleanUps.unshift(cleanUp),
     async sandbox(uri) {
-      const smelt = new Smelt(await startSandbox({ mongodb: uri, data: bench.scratch('data') }));
+      const smelt = new Smelt(await startSandbox({ mongodb: uri, data: bench.scratch(`data-${sandboxes++}`) }));
       bench.defer(() => smelt.sandbox.stop());
       bench.defer(async () => footprints.push(await footprintOf(name, smelt)));
       return smelt;

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { parse as parseCookies } from 'cookie';
 import express, { type NextFunction, type Request, type RequestHandler, type Response, Router } from 'express';
 import { isSameSecret, issuePass, isValidPass } from '../shared/jobs/tickets.ts';
 import { HttpError } from './api/http-error.ts';
@@ -25,12 +26,8 @@ export class Authenticator {
   access(request: Request): Access {
     if (!this.token) return 'locked';
     const bearer = /^Bearer +(.+)$/i.exec(request.get('Authorization') ?? '')?.[1];
-    const cookies = (request.get('Cookie') ?? '').split(';').map((cookie) => cookie.trim().split('='));
-    const admitted = bearer
-      ? this.#isToken(bearer)
-      : cookies.some(
-          ([name, pass = '']) => name === this.#cookieName && isValidPass(this.#cookieKey, pass, Date.now()),
-        );
+    const pass = parseCookies(request.get('Cookie') ?? '')[this.#cookieName] ?? '';
+    const admitted = bearer ? this.#isToken(bearer) : isValidPass(this.#cookieKey, pass, Date.now());
     return admitted ? 'signed-in' : 'signed-out';
   }
 

@@ -15,15 +15,17 @@ export const filter: Case = {
     const { recipe, input: inputOf, format } = ordersBy('city');
     const input = inputOf(bench.scaled(200 * MB));
     const warmUp = { input: inputOf(bench.scaled(10 * MB)), times: 1 };
-    const smelt = await bench.sandbox();
-    const filters = { 'in `scanBatch`': 'filter-batches', 'in `map`': 'filter-records' };
-    for (const name of Object.values(filters)) await smelt.cli('publish', ownBlueprint(`${name}.yml`), '--name', name);
+    // Each contender has its own sandbox, so that none takes another's warm threads.
+    const runners = [(await bench.sandbox()).byCli(recipe)];
     // The filters pass every row, which is their slowest case and lets the results be compared.
-    const filtered = Object.entries(filters).map(([name, blueprint]) => ({
-      ...smelt.byCli({ ...recipe, blueprint }),
-      name,
-    }));
-    const runners = [smelt.byCli(recipe), ...filtered];
+    for (const [name, blueprint] of Object.entries({
+      'in `scanBatch`': 'filter-batches',
+      'in `map`': 'filter-records',
+    })) {
+      const smelt = await bench.sandbox();
+      await smelt.cli('publish', ownBlueprint(`${blueprint}.yml`), '--name', blueprint);
+      runners.push({ ...smelt.byCli({ ...recipe, blueprint }), name });
+    }
     const standings = await race(bench, { input, format, warmUp, runners, rounds: bench.rounds });
     const [alone, ...others] = [...standings.values()] as { label: string; ms: number }[];
     for (const { label, ms } of others) {

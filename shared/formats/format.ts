@@ -1,6 +1,10 @@
+import type { BlockCursor } from '../columns/block-cursor.ts';
+import type { ByteWriter } from '../columns/bytes.ts';
 import type { BatchBuilder } from '../columns/column-batch.ts';
 import type { Continuation, SplitPoint } from '../model/input-cursor.ts';
 import type { Chunk, FileLayout, InputOptions } from '../model/input-options.ts';
+import type { RowLayout } from '../model/run.ts';
+import type { CountLines } from './count-lines.ts';
 
 /**
  * One way in which records are written in a file. A format says where a file may be cut into chunks, and reads a chunk.
@@ -28,6 +32,8 @@ export interface Format {
   readRecords(chunk: Chunk): RecordReader;
   /** Only tables have this. The reader fills `batch` with the batch's own columns, and passes over all others. */
   batchReader?(batch: BatchBuilder, options: InputOptions): BatchReader;
+  /** Only formats that a result can be written in have this. The writer adds its text to `out`. */
+  writer?(out: ByteWriter, layout: RowLayout): RowWriter;
 }
 
 /** The first bytes of a file. */
@@ -79,4 +85,12 @@ export interface BatchReader extends Reader {
    * the batch holds the rows before the bad one.
    */
   fill(): boolean;
+}
+
+export interface RowWriter {
+  writeHeadings?(headings: readonly string[]): void;
+  /** Writes the row that the cursor stands on. `view` is the cursor's memory, as a `ByteWriter`'s. */
+  writeRow(cursor: BlockCursor, view: DataView): void;
+  /** A quicker way to write the most common rows, where the layout allows it. */
+  readonly counts?: CountLines;
 }

@@ -1,12 +1,14 @@
 import { BlockCursor } from '../columns/block-cursor.ts';
 import { ByteWriter } from '../columns/bytes.ts';
-import type { CountLines } from '../formats/count-lines.ts';
-import { CsvWriter, csvCounts } from '../formats/csv/writer.ts';
-import { jsonCounts, writeJsonLine } from '../formats/json/writer.ts';
+import { toJson } from '../columns/text.ts';
+import type { RowWriter } from '../formats/format.ts';
+import { FORMATS } from '../formats/registry.ts';
+import type { Value } from '../model/data.ts';
 import type { ResultTable } from '../model/run.ts';
 import { free } from '../platform/free.ts';
 import { listBlocks, type TableBlock } from '../shuffle/result-table.ts';
 import type { Blobs } from '../store/store.ts';
+import type { RowPage } from './answers.ts';
 
 export interface ExportOptions {
   format: 'jsonl' | 'csv';
@@ -23,20 +25,24 @@ export interface TextPart {
   render(): Promise<Buffer>;
 }
 
-/** Every row of a result as text: the headings of a CSV, then a part for each block. */
+/** Every row of a result as text: any headings, then a part for each block. */
 export async function* exportParts(blobs: Blobs, table: ResultTable, options: ExportOptions): AsyncGenerator<TextPart> {
   const { format, top = table.rows, bom } = options;
-  if (format === 'csv') yield { blockBytes: 0, render: async () => renderHeadings(table, bom) };
+  yield { blockBytes: 0, render: async () => renderHeadings(table, format, bom) };
   for await (const block of listBlocks(blobs, table)) {
     if (block.row >= top) return;
     yield { blockBytes: block.size, render: () => renderBlock(table, block, format, top - block.row) };
   }
 }
 
-function renderHeadings(table: ResultTable, bom = false): Buffer {
+const writerFor = (format: ExportOptions['format'], out: ByteWriter, table: ResultTable): RowWriter =>
+  FORMATS[format].writer?.(out, table) as RowWriter;
+
+function renderHeadings(table: ResultTable, format: ExportOptions['format'], bom = false): Buffer {
   const out = new ByteWriter();
-  if (bom) out.utf8('\ufeff');
-  new CsvWriter(out, table).writeHeadings(table.columns);
+  const writer = writerFor(format, out, table);
+  if (bom && writer.writeHeadings) out.utf8('\ufeff');
+  writer.writeHeadings?.(table.columns);
   return out.written();
 }
 
@@ -50,26 +56,30 @@ async function renderBlock(
   const cursor = new BlockCursor(await block.read(room));
   // Spare capacity costs no memory until it is written to, whereas growing would hold two copies.
   const out = new ByteWriter(2 * block.size);
-  const csv = format === 'csv' ? new CsvWriter(out, table) : undefined;
-  const counts = csv ? (table.keyColumns === 1 && table.fields.length === 0 ? csvCounts : undefined) : jsonCounts;
-  writeRows(out, cursor, room.view, most, counts, csv);
+  const writer = writerFor(format, out, table);
+  for (let rows = 0; ; rows++) {
+    rows += writer.counts?.write(out, cursor, room.view, most - rows) ?? 0;
+    if (rows === most || !cursor.next()) break;
+    writer.writeRow(cursor, room.view);
+  }
   free(room.bytes);
   return out.written();
 }
 
-/** `view` holds the cursor's bytes. */
-function writeRows(
-  out: ByteWriter,
-  cursor: BlockCursor,
-  view: DataView,
-  most: number,
-  counts: CountLines | undefined,
-  csv: CsvWriter | undefined,
-): void {
-  for (let rows = 0; ; rows++) {
-    rows += counts?.write(out, cursor, view, most - rows) ?? 0;
-    if (rows === most || !cursor.next()) return;
-    if (csv) csv.writeRow(cursor, view);
-    else writeJsonLine(out, cursor, view);
+/** Written a field at a time: as one string, a page with a very long row would need several copies of it on the heap. */
+export function pageJson({ rows, ...about }: RowPage): Buffer {
+  // Spare capacity costs no memory until it is written to, whereas growing would hold two copies.
+  const out = new ByteWriter(6 * rows.flatMap(({ cells }) => cells).reduce((sum, cell) => sum + cell.length, 1024));
+  out.utf8(`${toJson(about as Value).slice(0, -1)},"rows":[`);
+  for (const [index, { number, cells, key, value }] of rows.entries()) {
+    out.utf8(`${index > 0 ? ',' : ''}{"number":${number}`);
+    for (const [name, field] of Object.entries({ cells, key, value })) {
+      if (field === undefined) continue;
+      out.utf8(`,"${name}":`);
+      out.utf8(name === 'cells' ? JSON.stringify(field) : toJson(field as Value));
+    }
+    out.utf8('}');
   }
+  out.utf8(']}');
+  return out.written();
 }

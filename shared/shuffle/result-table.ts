@@ -1,7 +1,6 @@
 import { BlockCursor } from '../columns/block-cursor.ts';
 import { ByteWriter } from '../columns/bytes.ts';
 import { readKey } from '../columns/key-codec.ts';
-import { toText } from '../columns/text.ts';
 import type { Row } from '../model/data.ts';
 import type { ColumnNames, ResultTable, Run } from '../model/run.ts';
 import { free } from '../platform/free.ts';
@@ -46,16 +45,9 @@ export interface TableBlock {
   read(room: ByteWriter): Promise<Buffer>;
 }
 
-async function readBlockList(blobs: Blobs, run: Run): Promise<Block[]> {
+export async function readBlockList(blobs: Blobs, run: Run): Promise<Block[]> {
   const index = indexOf(run);
   return blocksOf(run, index && (await readExtent(blobs, index)));
-}
-
-export async function hasBlockOver(blobs: Blobs, table: ResultTable, bytes: number): Promise<boolean> {
-  for (const run of table.runs) {
-    if (run.bytes > bytes && (await readBlockList(blobs, run)).some(({ size }) => size > bytes)) return true;
-  }
-  return false;
 }
 
 /** The blocks from the one that holds row `from`. */
@@ -110,51 +102,4 @@ export function rowsOf(block: Buffer): Row[] {
   const rows: Row[] = [];
   for (const cursor = new BlockCursor(block); cursor.next(); ) rows.push(rowAt(cursor));
   return rows;
-}
-
-/** A page of a result needs few of a block's rows, so they are decoded this many at a time. */
-const DECODED_ROWS = 256;
-
-/** The rows of a result, some at a time. */
-export async function* readRows(blobs: Blobs, table: ResultTable, range: RowRange = {}): AsyncGenerator<Row[]> {
-  for await (const { bytes, row } of tableBlocks(blobs, table, range)) {
-    const cursor = new BlockCursor(bytes);
-    const starts: number[] = [];
-    for (let start = 0; cursor.next(); start = cursor.end) starts.push(start);
-    const wanted = range.reverse
-      ? starts.slice(0, (range.from ?? table.rows) - row + 1).reverse()
-      : starts.slice(Math.max(0, (range.from ?? 0) - row));
-    for (let first = 0; first < wanted.length; first += DECODED_ROWS) {
-      yield wanted.slice(first, first + DECODED_ROWS).map((start) => {
-        cursor.end = start;
-        cursor.next();
-        return rowAt(cursor);
-      });
-    }
-  }
-}
-
-/**
- * The rows whose key contains `text`, or whose value does if the result has no keys. Only a row whose stored bytes
- * contain the text is decoded, so a number is not found by its digits.
- */
-export async function* findRows(
-  blobs: Blobs,
-  table: ResultTable,
-  text: string,
-  range: RowRange = {},
-): AsyncGenerator<{ number: number; row: Row }[]> {
-  const needle = Buffer.from(text);
-  for await (const { bytes, row: first } of tableBlocks(blobs, table, range)) {
-    const found: { number: number; row: Row }[] = [];
-    const cursor = new BlockCursor(bytes);
-    for (let hit = bytes.indexOf(needle), number = first; hit >= 0 && cursor.next(); number++) {
-      if (cursor.end <= hit) continue;
-      const row = rowAt(cursor);
-      const started = range.reverse ? number <= (range.from ?? number) : number >= (range.from ?? 0);
-      if (started && toText(table.keyColumns > 0 ? row.key : row.value).includes(text)) found.push({ number, row });
-      hit = bytes.indexOf(needle, cursor.end);
-    }
-    if (found.length > 0) yield range.reverse ? found.reverse() : found;
-  }
 }

@@ -5,8 +5,8 @@ import { stepsOf } from '../../shared/blueprints/load.ts';
 import { describeAlone } from '../../shared/blueprints/step.ts';
 import { cells, toJson } from '../../shared/columns/text.ts';
 import { exportParts } from '../../shared/jobs/export.ts';
+import { findRows, readRows } from '../../shared/jobs/results.ts';
 import { runInProcess } from '../../shared/planner/in-process.ts';
-import { findRows, readRows } from '../../shared/shuffle/result-table.ts';
 import { keys, strings, values } from './data.ts';
 
 /** A result that holds these rows in this order. A seed spreads it over many runs and blocks. */

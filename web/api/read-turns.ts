@@ -1,10 +1,9 @@
 // Bounds the memory of all who read results. A block is read and formatted whole, and one row can make it 16 MB, so a
 // reader needs a turn before it may hold one.
 import pLimit, { type LimitFunction } from 'p-limit';
-import { type ExportOptions, exportParts, type TextPart } from '../../shared/jobs/export.ts';
+import { type ExportOptions, exportParts, hasBlockOver, type TextPart } from '../../shared/jobs/results.ts';
 import type { ResultTable } from '../../shared/model/run.ts';
 import { free } from '../../shared/platform/free.ts';
-import { hasBlockOver } from '../../shared/shuffle/result-table.ts';
 import type { Blobs } from '../../shared/store/store.ts';
 
 /** Only a very long row makes a block larger than this. */

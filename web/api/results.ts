@@ -1,7 +1,7 @@
 import { stopWordLists } from '../../shared/blueprints/builtins/stop-words.ts';
-import { cells } from '../../shared/columns/text.ts';
 import type { PageRow, RowPage } from '../../shared/jobs/answers.ts';
 import { pin } from '../../shared/jobs/pins.ts';
+import { cells, findRows, type RowRange, readRows, resultTableOf } from '../../shared/jobs/results.ts';
 import type { Row } from '../../shared/model/data.ts';
 import { resultsOf } from '../../shared/model/descriptor.ts';
 import type { Job } from '../../shared/model/job.ts';
@@ -10,7 +10,6 @@ import { resultFolders } from '../../shared/model/planner-state.ts';
 import type { ResultTable } from '../../shared/model/run.ts';
 import { quote } from '../../shared/platform/validation/problems.ts';
 import { suggest } from '../../shared/platform/validation/suggest.ts';
-import { findRows, type RowRange, readRows, resultTableOf } from '../../shared/shuffle/result-table.ts';
 import type { Blobs, Store } from '../../shared/store/store.ts';
 import { HttpError } from './http-error.ts';
 import { readLedger, stoppedProblem } from './job-records.ts';

@@ -8,6 +8,7 @@ import { CsvReader } from './records.ts';
 import { closingTotalsLine } from './rows.ts';
 import { CsvSplitter, QUOTE } from './splitter.ts';
 import { readPartialTop, readTop } from './top.ts';
+import { CsvWriter } from './writer.ts';
 
 /** After a row that spans lines, this many bytes are parsed in full, since more such rows are likely to follow. */
 const SPLIT_AT_ONCE_BYTES = 1 << 13;
@@ -29,6 +30,7 @@ export const csv: Format = {
   },
   readRecords: (chunk) => new CsvReader(chunk, chunk.csv as CsvLayout),
   batchReader: (batch) => new CsvBatchReader(batch),
+  writer: (out, layout) => new CsvWriter(out, layout),
 };
 
 /** The `Boundary` of CSV. It skips the lines that are surely whole rows, and parses only the others. */

@@ -6,6 +6,7 @@ import { StringCopier } from '../../columns/string-copier.ts';
 import { atEnd, skipValue, ValueTag } from '../../columns/value-codec.ts';
 import type { RowLayout } from '../../model/run.ts';
 import { CountLines } from '../count-lines.ts';
+import type { RowWriter } from '../format.ts';
 import { writeJsonKey, writeJsonValue } from '../json/writer.ts';
 
 const [QUOTE, COMMA, LF] = Buffer.from('",\n');
@@ -15,15 +16,16 @@ const NUMBER = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
 // Semicolons and tabs are quoted too: a spreadsheet that splits at them would start a cell, and so a formula, there.
 const strings = new StringCopier('",;\t\r\n', (character) => (character === '"' ? '""' : character));
 
-export const csvCounts = new CountLines(strings, ['', ',', '\n'], STARTS_FORMULA);
+const csvCounts = new CountLines(strings, ['', ',', '\n'], STARTS_FORMULA);
 
 /**
  * Writes rows as CSV, with the texts that `cells` would give, from their stored bytes. Each cell is followed by a comma,
  * and the last comma becomes the line's end. A `view` is the reader's memory, as a `ByteWriter`'s.
  */
-export class CsvWriter {
+export class CsvWriter implements RowWriter {
+  readonly counts: CountLines | undefined;
   private readonly fieldColumns: Map<string, number>;
-  /** Where the row in hand has the value of each field, or 0. */
+  /** Where the current row has the value of each field, or 0. */
   private readonly fieldStarts: Int32Array;
   /** The text of a cell that is not stored as a string, made into one. */
   private readonly text = new ByteWriter();
@@ -33,6 +35,7 @@ export class CsvWriter {
     private readonly out: ByteWriter,
     private readonly layout: RowLayout,
   ) {
+    this.counts = layout.keyColumns === 1 && layout.fields.length === 0 ? csvCounts : undefined;
     this.fieldColumns = new Map(layout.fields.map((name, column) => [name, column]));
     this.fieldStarts = new Int32Array(layout.fields.length);
   }

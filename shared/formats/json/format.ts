@@ -7,6 +7,7 @@ import { isBlank } from '../text/lines.ts';
 import { LineReader } from '../text/records.ts';
 import { JsonBatchReader } from './batches.ts';
 import { checkJsonTop, checkLoneArray, holdsJson, parseJson } from './parse.ts';
+import { jsonCounts, writeJsonLine } from './writer.ts';
 
 export const jsonLines: Format = {
   ...lines,
@@ -22,6 +23,7 @@ export const jsonLines: Format = {
   },
   readRecords: (chunk) => new JsonReader(chunk),
   batchReader: (batch, options) => new JsonBatchReader(batch, options),
+  writer: (out) => ({ writeRow: (cursor, view) => writeJsonLine(out, cursor, view), counts: jsonCounts }),
 };
 
 function readTop({ bytes, file, isTruncated, inStream, continued }: FileTop, options: InputOptions): TopLayout {

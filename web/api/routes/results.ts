@@ -1,7 +1,4 @@
-import { ByteWriter } from '../../../shared/columns/bytes.ts';
-import { toJson } from '../../../shared/columns/text.ts';
-import type { RowPage } from '../../../shared/jobs/answers.ts';
-import type { Value } from '../../../shared/model/data.ts';
+import { pageJson } from '../../../shared/jobs/results.ts';
 import type { Job } from '../../../shared/model/job.ts';
 import { findJob } from '../job-records.ts';
 import { exportRows, inPieces, turnsFor } from '../read-turns.ts';
@@ -59,24 +56,6 @@ const everyRow = route({
   },
   handle: async (call) => sendRows(call, await findJob(call.web.store, call.request.params.id)),
 });
-
-/** Written a field at a time: as one string, a page with a very long row would need several copies of it on the heap. */
-function pageJson({ rows, ...about }: RowPage): Buffer {
-  // Spare capacity costs no memory until it is written to, whereas growing would hold two copies.
-  const out = new ByteWriter(6 * rows.flatMap(({ cells }) => cells).reduce((sum, cell) => sum + cell.length, 1024));
-  out.utf8(`${toJson(about as Value).slice(0, -1)},"rows":[`);
-  for (const [index, { number, cells, key, value }] of rows.entries()) {
-    out.utf8(`${index > 0 ? ',' : ''}{"number":${number}`);
-    for (const [name, field] of Object.entries({ cells, key, value })) {
-      if (field === undefined) continue;
-      out.utf8(`,"${name}":`);
-      out.utf8(name === 'cells' ? JSON.stringify(field) : toJson(field as Value));
-    }
-    out.utf8('}');
-  }
-  out.utf8(']}');
-  return out.written();
-}
 
 const pageOfRows = route({
   method: 'get',

@@ -1,4 +1,4 @@
-import { toText } from '../../../shared/columns/text.ts';
+import { toText } from '../../../shared/jobs/results.ts';
 import type { JobView } from '../../../shared/jobs/view.ts';
 import { resultsOf } from '../../../shared/model/descriptor.ts';
 import type { Job } from '../../../shared/model/job.ts';

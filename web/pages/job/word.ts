@@ -1,7 +1,7 @@
 import { builtinDescriptor } from '../../../shared/blueprints/builtins/index.ts';
 import type { WordParams } from '../../../shared/blueprints/builtins/word-rule.ts';
-import { cells } from '../../../shared/columns/text.ts';
 import { JOB_ID } from '../../../shared/jobs/id.ts';
+import { cells } from '../../../shared/jobs/results.ts';
 import { hasEnded, type JobView, readJobView } from '../../../shared/jobs/view.ts';
 import type { ResultTable } from '../../../shared/model/run.ts';
 import type { Blobs, Store } from '../../../shared/store/store.ts';

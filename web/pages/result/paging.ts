@@ -1,11 +1,17 @@
-import { toText } from '../../../shared/columns/text.ts';
+import {
+  firstRowsBy,
+  isKeyColumn,
+  type NumberedRow,
+  type ShownRow,
+  toShownRow,
+  toText,
+} from '../../../shared/jobs/results.ts';
 import type { Row } from '../../../shared/model/data.ts';
 import type { ResultTable } from '../../../shared/model/run.ts';
 import type { Blobs } from '../../../shared/store/store.ts';
 import { numberedRows } from '../../api/results.ts';
 import type { Address } from '../address.ts';
 import { count } from '../format.ts';
-import { firstRowsBy, isKeyColumn, type NumberedRow, type ShownRow, toShownRow } from './sort.ts';
 
 export interface Filter {
   search: string;

@@ -1,10 +1,10 @@
+import { isNumeral } from '../../../shared/jobs/results.ts';
 import type { ResultTable } from '../../../shared/model/run.ts';
 import type { Blobs } from '../../../shared/store/store.ts';
 import type { Address } from '../address.ts';
 import { drawBars } from '../drawings/bars.ts';
 import { shorten } from '../format.ts';
 import { readRowsPage } from './paging.ts';
-import { isNumeral } from './sort.ts';
 
 const CHART_ROWS = 24;
 const MOST_CHARTS = 6;

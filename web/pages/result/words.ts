@@ -1,6 +1,7 @@
 import { stopWordLists } from '../../../shared/blueprints/builtins/stop-words.ts';
 import { everyWord, wordLister } from '../../../shared/blueprints/builtins/word-list.ts';
 import type { WordParams } from '../../../shared/blueprints/builtins/word-rule.ts';
+import { type ShownRow, toShownRow } from '../../../shared/jobs/results.ts';
 import type { JobView } from '../../../shared/jobs/view.ts';
 import type { Row } from '../../../shared/model/data.ts';
 import type { ResultTable } from '../../../shared/model/run.ts';
@@ -10,7 +11,6 @@ import { drawBars, percentOf } from '../drawings/bars.ts';
 import { drawCloud } from '../drawings/cloud.ts';
 import { plural, shorten } from '../format.ts';
 import { readRowsPage, takeRows } from './paging.ts';
-import { type ShownRow, toShownRow } from './sort.ts';
 
 const BAR_WORDS = 15;
 const CLOUD_WORDS = 80;

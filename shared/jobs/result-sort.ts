@@ -1,11 +1,11 @@
-import { BlockCursor } from '../../../shared/columns/block-cursor.ts';
-import { ByteWriter } from '../../../shared/columns/bytes.ts';
-import { writeKey } from '../../../shared/columns/key-codec.ts';
-import { cells } from '../../../shared/columns/text.ts';
-import type { Key, Row } from '../../../shared/model/data.ts';
-import type { ResultTable } from '../../../shared/model/run.ts';
-import { rowAt, tableBlocks } from '../../../shared/shuffle/result-table.ts';
-import type { Blobs } from '../../../shared/store/store.ts';
+import { BlockCursor } from '../columns/block-cursor.ts';
+import { ByteWriter } from '../columns/bytes.ts';
+import { writeKey } from '../columns/key-codec.ts';
+import { cells } from '../columns/text.ts';
+import type { Key, Row } from '../model/data.ts';
+import type { ResultTable } from '../model/run.ts';
+import { rowAt, tableBlocks } from '../shuffle/result-table.ts';
+import type { Blobs } from '../store/store.ts';
 
 export interface NumberedRow {
   /** Its place in the result's own order, from 0. */
