@@ -6,7 +6,10 @@ import type { StringCopier } from '../columns/string-copier.ts';
 /** No line is more than this many times as long as its row, which has at least five bytes. */
 const MOST_GROWTH = 5;
 
-/** Writes the rows that come by the million, a plain string and a count of one digit, in a third of the usual time. */
+/**
+ * Writes rows that are a plain string and a count of one digit, which most rows of a count are. It halves the time to
+ * export a count of 1.5 million random ids.
+ */
 export class CountLines {
   private readonly before: Literal;
   /** For each count, the rest of the line after the key. */

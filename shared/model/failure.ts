@@ -16,7 +16,7 @@ export interface Failure {
    * `store` is an outage, and `full` a store with no room. `changed` is a file that was being read in place.
    */
   kind: 'input' | 'code' | 'hang' | 'memory' | 'crowded' | 'lost' | 'store' | 'full' | 'changed';
-  /** Stands alone: the cause, with its place as `file:line`, then the remedy. */
+  /** A complete message: the cause, with its place as `file:line`, and then the remedy. */
   message: string;
   step?: string;
   place?: Place;

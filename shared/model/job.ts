@@ -36,7 +36,7 @@ export interface Job {
 
 export const jobs: Collection<Job> = { name: 'jobs' };
 
-/** A request's hold on its idempotency key. It is renewed while the request makes its job. */
+/** Reserves an idempotency key for one request. It is renewed while the request makes its job. */
 export interface IdempotencyRecord {
   job: string;
   /** A digest of what was asked for. */

@@ -15,7 +15,7 @@ export interface Lease {
 
 export const leases: Collection<Lease> = { name: 'leases' };
 
-/** What the leader makes of each worker. It outlives a leader, so that the next one carries the history on. */
+/** The state that the leader has judged each worker to be in. It outlives a leader, so that the next one carries the history on. */
 export interface Roster {
   epoch: number;
   workers: WorkerHistory[];

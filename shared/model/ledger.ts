@@ -50,7 +50,7 @@ export interface Ledger {
   /** The latest failures of attempts, and how many attempts have failed, by step. */
   errors: (Failure & { at: number })[];
   failedTasks: Record<string, number>;
-  /** How often each task that is still to be committed has failed, so that a new leader counts on. */
+  /** How often each task that is still to be committed has failed, so that a new leader can go on counting. */
   strikes?: Record<string, FailureCounts>;
 }
 

@@ -52,7 +52,7 @@ interface FileTally {
 
 /**
  * A job goes in rounds, each of which takes the batches and ticks that have come and ends by publishing every result.
- * A stage that reads input or ticks adds to its lanes in each round. A stage that reads a sink starts afresh.
+ * A stage that reads input or ticks adds to its runs in each round. A stage that reads a sink starts afresh.
  */
 interface Round {
   /** The last batch that it takes. */

@@ -5,7 +5,7 @@ import type { Run } from './run.ts';
 import type { TaskStats } from './task-stats.ts';
 import type { Task } from './work.ts';
 
-/** What to do. A task finds the rest, such as its split lists or runs, in the `FlowState` beside it in the ledger. */
+/** What to do. A task finds the rest, such as its split lists or runs, in the `PlannerState` beside it in the ledger. */
 export type TaskSpec =
   /** Cuts more input into chunks. `inputBytes` had arrived when it was planned. */
   | { kind: 'prepare'; stage: number; inputBytes: number }

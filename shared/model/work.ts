@@ -6,18 +6,18 @@ export type Role = 'mapper' | 'reducer';
 export interface Task {
   /** The same for a retry of the same work, so that failures can be counted. */
   id: string;
-  /** For people, such as `map words`. */
+  /** What people see it called, such as `map words`. */
   label: string;
   /** The step to blame when it fails. */
   step?: string;
   /** Tasks of one stage take time in proportion to `size`, which is how a straggler shows. */
   stage: string;
   size: number;
-  /** Who may run it, best first. */
+  /** The kinds of worker that may run it, in order of preference. */
   roles: readonly Role[];
   /** The bytes it holds at once. */
   weight: number;
-  /** Hands in the part it has covered when it is asked to yield. */
+  /** Commits the part that it has covered when it is asked to yield. */
   divisible: boolean;
 }
 
@@ -32,7 +32,7 @@ export interface ClusterView {
 /**
  * One job's tasks, as the scheduler sees them. Pure: it does no I/O and reads no clock.
  *
- * A task is started once, however many twins run it, and then either committed or abandoned once.
+ * A task is started once, however many attempts run it, and then either committed or abandoned once.
  */
 export interface Work<T extends Task = Task, Output = unknown> {
   /** Tasks that could start now, most urgent first. Lazy; starting the task just yielded is allowed. */

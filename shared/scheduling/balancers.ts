@@ -7,7 +7,7 @@ export interface Loaded {
   count: number;
 }
 
-/** Of the workers with room for a task, the one with the lowest score gets it. Ties go by seat order. */
+/** Of the workers with room for a task, the one with the lowest score gets it. Ties go to the first by name. */
 export const SCORES: Record<Balancer['name'], (worker: Loaded) => number> = {
   'fair-weight': ({ weight, capacity }) => weight / capacity,
   'even-weight': ({ weight }) => weight,

@@ -12,9 +12,9 @@ export type HeartbeatEvent = Pick<
 export interface Member extends WorkerHistory {
   /** Left out for a worker known only from an earlier leader's roster. */
   latest?: HeartbeatEvent;
-  /** Roll calls since `latest` that found nothing newer, as the time that they covered. */
+  /** For how long the leader has been reading heartbeats without finding one newer than `latest`. */
   silentMs: number;
-  /** There is other evidence of its death, so a short silence confirms it. */
+  /** Other evidence that the worker has died, if there is any. A short silence then confirms it. */
   suspicion?: string;
 }
 
@@ -78,7 +78,7 @@ export class Membership {
       this.#change(member, 'quit', 'it said farewell', clock);
       return false;
     }
-    // An inherited worker's record may be a dead one's last, so only a change in it counts.
+    // The record of a worker from an earlier leader's roster may be its last before it died, so only a change in it counts.
     if (known && !earlier) return false;
     member.silentMs = 0;
     member.suspicion = undefined;
@@ -87,7 +87,7 @@ export class Membership {
     return true;
   }
 
-  /** Takes in every heartbeat record that there is. */
+  /** A roll call is one reading of all the heartbeat records. */
   rollCall(beats: ReadonlyMap<string, HeartbeatEvent>, clock: Clock): void {
     // A longer gap is the leader's own pause or outage, and says nothing about the workers.
     const coveredMs = Math.min(clock.steadyMs - (this.#lastRollCallMs ?? clock.steadyMs), this.#rollCallMs);

@@ -6,7 +6,7 @@ import type { WorkerLoad } from './worker-load.ts';
 /** How many tasks that do not fit are passed over in search of one that does. A job's first plan has no limit. */
 const LOOK_AHEAD = 64;
 
-/** One job's way through its ready tasks. */
+/** How far placement has come through one job's ready tasks. */
 interface Turn {
   tasks: Iterator<Task>;
   lookAhead: number;
@@ -14,7 +14,7 @@ interface Turn {
   wanted: Record<Role, number>;
 }
 
-/** The job that holds least goes first, and among those the one that has waited longest. */
+/** The job with the least weight on the workers goes first, and among equals the one that has waited longest. */
 export function byNeed(a: ScheduledJob, b: ScheduledJob): number {
   return a.placedWeight - b.placedWeight || (a.servedAtMs ?? -1) - (b.servedAtMs ?? -1);
 }
@@ -68,9 +68,9 @@ function startNext(job: ScheduledJob, turn: Turn, pool: Pool): boolean {
   for (; turn.lookAhead > 0; turn.lookAhead--) {
     const { done, value: task }: IteratorResult<Task> = turn.tasks.next();
     if (done) break;
-    const seat = claimReserved(job, task) ?? (task.weight <= room ? pool.choose(job.spec, task) : undefined);
-    if (seat) {
-      job.start(task, seat);
+    const load = claimReserved(job, task) ?? (task.weight <= room ? pool.choose(job.spec, task) : undefined);
+    if (load) {
+      job.start(task, load);
       return true;
     }
     turn.firstMisfit ??= task;
@@ -84,9 +84,9 @@ function startNext(job: ScheduledJob, turn: Turn, pool: Pool): boolean {
 }
 
 function claimReserved(job: ScheduledJob, task: Task): WorkerLoad | undefined {
-  const seat = job.reserved;
-  if (seat?.reservation?.job !== job.spec.id || task.id !== job.blocked?.task.id) return undefined;
-  if (seat.position === undefined || seat.free(job.spec.blueprint) < task.weight) return undefined;
+  const load = job.reserved;
+  if (load?.reservation?.job !== job.spec.id || task.id !== job.blocked?.task.id) return undefined;
+  if (load.position === undefined || load.free(job.spec.blueprint) < task.weight) return undefined;
   job.unreserve();
-  return seat;
+  return load;
 }

@@ -12,7 +12,7 @@ export interface PlacementPolicy {
   balancer: Balancer;
 }
 
-/** The online workers, ranked for every job of one taste. */
+/** The online workers, ranked for all the jobs that have one placement policy. */
 interface View {
   balancer: Balancer;
   /** Left out when no worker has a capacity for the blueprint, so that all such jobs share the view. */
@@ -28,55 +28,55 @@ const byName = new Intl.Collator('en', { numeric: true }).compare;
 
 /** The workers and their loads. Choosing one or changing a load takes time logarithmic in their number. */
 export class Pool {
-  readonly #seats = new Map<string, WorkerLoad>();
+  readonly #loads = new Map<string, WorkerLoad>();
   readonly #views = new Map<string, View>();
-  #viewOfTaste = new WeakMap<PlacementPolicy, View>();
+  #viewOfPolicy = new WeakMap<PlacementPolicy, View>();
   #online: Record<Role, WorkerLoad[]> = { mapper: [], reducer: [] };
   #limitedBlueprints = new Set<string>();
 
-  seat(worker: string): WorkerLoad | undefined {
-    return this.#seats.get(worker);
+  loadOf(worker: string): WorkerLoad | undefined {
+    return this.#loads.get(worker);
   }
 
-  /** In seat order, which is by name. It is stable, so small jobs keep meeting a warm thread. */
+  /** In order of name. The order is stable, so small jobs keep going to the same worker, whose thread is warm. */
   online(role: Role): readonly WorkerLoad[] {
     return this.#online[role];
   }
 
   /** Takes in changes of state. A worker that has left must hold nothing. */
-  reseat(present: readonly Member[], left: readonly Member[], nowMs: number): void {
-    for (const member of left) this.#seats.delete(member.id);
+  updateMembers(present: readonly Member[], left: readonly Member[], nowMs: number): void {
+    for (const member of left) this.#loads.delete(member.id);
     for (const member of present) {
-      const seat = this.#seats.get(member.id) ?? new WorkerLoad(member);
-      this.#seats.set(member.id, seat);
-      seat.onlineSinceMs = nowMs;
-      seat.position = undefined;
-      seat.reservation = undefined;
+      const load = this.#loads.get(member.id) ?? new WorkerLoad(member);
+      this.#loads.set(member.id, load);
+      load.onlineSinceMs = nowMs;
+      load.position = undefined;
+      load.reservation = undefined;
     }
-    const online = [...this.#seats.values()]
-      .filter((seat) => seat.member.state === 'online')
+    const online = [...this.#loads.values()]
+      .filter((load) => load.member.state === 'online')
       .sort((a, b) => byName(a.member.name, b.member.name));
     this.#online = { mapper: [], reducer: [] };
-    for (const seat of online) seat.position = this.#online[seat.member.role].push(seat) - 1;
+    for (const load of online) load.position = this.#online[load.member.role].push(load) - 1;
     this.#limitedBlueprints = new Set(
-      online.flatMap((seat) => Object.keys(seat.member.latest?.blueprintCapacities ?? {})),
+      online.flatMap((load) => Object.keys(load.member.latest?.blueprintCapacities ?? {})),
     );
     this.#dropViews();
   }
 
-  capacities(taste: PlacementPolicy): ClusterView['capacities'] {
-    return this.#view(taste).capacities;
+  capacities(policy: PlacementPolicy): ClusterView['capacities'] {
+    return this.#view(policy).capacities;
   }
 
   /** The heaviest task of the job that each role could take now. */
-  mostRoom(taste: PlacementPolicy): Record<Role, number> {
-    const { mapper, reducer } = this.#view(taste).rankings;
+  mostRoom(policy: PlacementPolicy): Record<Role, number> {
+    const { mapper, reducer } = this.#view(policy).rankings;
     return { mapper: mapper.mostRoom, reducer: reducer.mostRoom };
   }
 
   /** Where the job's balancer puts the task, if it fits anywhere now. */
-  choose(taste: PlacementPolicy, task: Task): WorkerLoad | undefined {
-    const { rankings } = this.#view(taste);
+  choose(policy: PlacementPolicy, task: Task): WorkerLoad | undefined {
+    const { rankings } = this.#view(policy);
     for (const role of task.roles) {
       const position = rankings[role].best(task.weight);
       if (position !== undefined) return this.#online[role][position];
@@ -86,48 +86,48 @@ export class Pool {
 
   /** A worker that holds nothing and could run the task. */
   idle(blueprint: string, task: Task): WorkerLoad | undefined {
-    const taste = { blueprint, balancer: BY_COUNT };
-    return task.roles.map((role) => this.choose(taste, { ...task, roles: [role] })).find((seat) => seat?.count === 0);
+    const policy = { blueprint, balancer: BY_COUNT };
+    return task.roles.map((role) => this.choose(policy, { ...task, roles: [role] })).find((load) => load?.count === 0);
   }
 
-  add(seat: WorkerLoad, running: Running): void {
-    seat.add(running);
-    this.#rank(seat);
+  add(load: WorkerLoad, running: Running): void {
+    load.add(running);
+    this.#rank(load);
   }
 
   remove(running: Running): void {
-    const seat = this.#seats.get(running.attempt.worker);
-    if (!seat) return;
-    seat.remove(running);
-    this.#rank(seat);
+    const load = this.#loads.get(running.attempt.worker);
+    if (!load) return;
+    load.remove(running);
+    this.#rank(load);
   }
 
-  reserve(seat: WorkerLoad, reservation: Reservation | undefined): void {
-    seat.reservation = reservation;
-    this.#rank(seat);
+  reserve(load: WorkerLoad, reservation: Reservation | undefined): void {
+    load.reservation = reservation;
+    this.#rank(load);
   }
 
-  #rank(seat: WorkerLoad): void {
-    for (const view of this.#views.values()) rank(view, seat);
+  #rank(load: WorkerLoad): void {
+    for (const view of this.#views.values()) rank(view, load);
   }
 
-  #view(taste: PlacementPolicy): View {
-    const known = this.#viewOfTaste.get(taste);
+  #view(policy: PlacementPolicy): View {
+    const known = this.#viewOfPolicy.get(policy);
     if (known) return known;
-    const { balancer } = taste;
-    const blueprint = this.#limitedBlueprints.has(taste.blueprint) ? taste.blueprint : undefined;
+    const { balancer } = policy;
+    const blueprint = this.#limitedBlueprints.has(policy.blueprint) ? policy.blueprint : undefined;
     const key = JSON.stringify([balancer.name, balancer.limit, blueprint]);
     const view = this.#views.get(key) ?? this.#addView(key, balancer, blueprint);
-    this.#viewOfTaste.set(taste, view);
+    this.#viewOfPolicy.set(policy, view);
     return view;
   }
 
   #addView(key: string, balancer: Balancer, blueprint: string | undefined): View {
     if (this.#views.size >= MAX_VIEWS) this.#dropViews();
     const { mapper, reducer } = this.#online;
-    const capacities = (seats: WorkerLoad[]): number[] =>
-      seats
-        .map((seat) => seat.capacityFor(blueprint))
+    const capacities = (loads: WorkerLoad[]): number[] =>
+      loads
+        .map((load) => load.capacityFor(blueprint))
         .filter((capacity) => capacity > 0)
         .sort((a, b) => b - a);
     const view: View = {
@@ -136,21 +136,21 @@ export class Pool {
       capacities: { mapper: capacities(mapper), reducer: capacities(reducer) },
       rankings: { mapper: new Ranking(mapper.length), reducer: new Ranking(reducer.length) },
     };
-    for (const seat of [...mapper, ...reducer]) rank(view, seat);
+    for (const load of [...mapper, ...reducer]) rank(view, load);
     this.#views.set(key, view);
     return view;
   }
 
   #dropViews(): void {
     this.#views.clear();
-    this.#viewOfTaste = new WeakMap();
+    this.#viewOfPolicy = new WeakMap();
   }
 }
 
-function rank({ balancer, blueprint, rankings }: View, seat: WorkerLoad): void {
-  if (seat.position === undefined || seat.capacityFor(blueprint) === 0) return;
-  const room = Math.min(seat.room(blueprint), roomUnderLimit(balancer, seat));
+function rank({ balancer, blueprint, rankings }: View, load: WorkerLoad): void {
+  if (load.position === undefined || load.capacityFor(blueprint) === 0) return;
+  const room = Math.min(load.room(blueprint), roomUnderLimit(balancer, load));
   // A full worker scores worst, so that searches pass it by.
-  const score = room > 0 ? SCORES[balancer.name](seat) : Number.POSITIVE_INFINITY;
-  rankings[seat.member.role].set(seat.position, room, score);
+  const score = room > 0 ? SCORES[balancer.name](load) : Number.POSITIVE_INFINITY;
+  rankings[load.member.role].set(load.position, room, score);
 }

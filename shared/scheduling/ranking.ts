@@ -1,7 +1,7 @@
 /**
- * Finds the seat with the lowest score among those with enough room, without looking at them all.
+ * Finds the worker with the lowest score among those with enough room, without looking at them all.
  *
- * A binary tree in two arrays: node 1 is the root, node n has children 2n and 2n + 1, and the seats are the leaves.
+ * A binary tree in two arrays: node 1 is the root, node n has children 2n and 2n + 1, and the workers are the leaves.
  * Each node holds the most room and the lowest score below it, so a search skips a branch that fails on either.
  */
 export class Ranking {
@@ -9,14 +9,14 @@ export class Ranking {
   readonly #room: Float64Array;
   readonly #score: Float64Array;
 
-  constructor(seats: number) {
-    this.#leaves = 2 ** Math.ceil(Math.log2(Math.max(seats, 1)));
+  constructor(workers: number) {
+    this.#leaves = 2 ** Math.ceil(Math.log2(Math.max(workers, 1)));
     this.#room = new Float64Array(2 * this.#leaves).fill(Number.NEGATIVE_INFINITY);
     this.#score = new Float64Array(2 * this.#leaves).fill(Number.POSITIVE_INFINITY);
   }
 
-  set(seat: number, room: number, score: number): void {
-    let node = this.#leaves + seat;
+  set(worker: number, room: number, score: number): void {
+    let node = this.#leaves + worker;
     this.#room[node] = room;
     this.#score[node] = score;
     for (node >>= 1; node >= 1; node >>= 1) {
@@ -29,7 +29,7 @@ export class Ranking {
     return this.#room[1];
   }
 
-  /** Among equal scores, the first seat. */
+  /** Among equal scores it gives the first worker. */
   best(weight: number): number | undefined {
     const leaf = this.#search(1, weight, 0);
     return leaf === 0 ? undefined : leaf - this.#leaves;

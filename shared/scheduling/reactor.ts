@@ -52,8 +52,8 @@ export class Reactor<T extends Task, O> {
   readonly #touched = new Set<ScheduledJob<T, O>>();
   readonly #blocked = new Set<ScheduledJob<T, O>>();
   /** The jobs that may have attempts on workers that have left. */
-  readonly #bereaved = new Set<ScheduledJob<T, O>>();
-  readonly #around: SchedulerContext & { clock: Clock };
+  readonly #withLostWorkers = new Set<ScheduledJob<T, O>>();
+  readonly #context: SchedulerContext & { clock: Clock };
   #saves = new Map<string, Set<string>>();
   #rosterChanged = false;
   #reviewAtMs = 0;
@@ -62,7 +62,7 @@ export class Reactor<T extends Task, O> {
   constructor({ epoch, maxAttempts, rollCallMs, roster, lapsedLeader }: ReactorOptions, clock: Clock) {
     this.#membership = new Membership(rollCallMs, roster, clock, lapsedLeader);
     let attempts = 0;
-    this.#around = {
+    this.#context = {
       pool: this.#pool,
       clock,
       maxAttempts,
@@ -88,7 +88,7 @@ export class Reactor<T extends Task, O> {
   }
 
   react(events: readonly ReactorEvent<T, O>[], clock: Clock): Effect[] {
-    this.#around.clock = clock;
+    this.#context.clock = clock;
     for (const event of events) this.#apply(event, clock);
     this.#recoverAttempts();
     const due = clock.steadyMs >= this.#wakeAtMs;
@@ -107,15 +107,15 @@ export class Reactor<T extends Task, O> {
     if (event.type === 'roll-call' || event.type === 'heartbeat') {
       if (event.type === 'roll-call') this.#membership.rollCall(event.beats, clock);
       else this.#membership.hear(event.worker, event.beat, clock);
-      this.#reseat(clock);
+      this.#updateMembers(clock);
       return;
     }
     if (event.type === 'open') {
-      const job = new ScheduledJob(event.spec, event.past, this.#around);
+      const job = new ScheduledJob(event.spec, event.past, this.#context);
       this.#jobs.set(job.spec.id, job);
       this.#touched.add(job);
-      this.#bereaved.add(job);
-      this.#around.changed(job.spec.id);
+      this.#withLostWorkers.add(job);
+      this.#context.changed(job.spec.id);
       return;
     }
     const job = this.#jobs.get(event.job);
@@ -125,7 +125,7 @@ export class Reactor<T extends Task, O> {
       case 'input':
         if (job.arriving) job.fedAtMs = clock.steadyMs;
         job.arriving = event.arriving;
-        this.#around.changed(event.job);
+        this.#context.changed(event.job);
         break;
       case 'report':
         job.report(event.attempt, event.outcome);
@@ -142,31 +142,31 @@ export class Reactor<T extends Task, O> {
     }
   }
 
-  #reseat(clock: Clock): void {
+  #updateMembers(clock: Clock): void {
     const changed = this.#membership.takeChanged();
     if (changed.length === 0) return;
     const left = changed.filter(({ state }) => hasLeft(state));
     const present = changed.filter(({ state }) => !hasLeft(state));
-    this.#pool.reseat(present, left, clock.steadyMs);
+    this.#pool.updateMembers(present, left, clock.steadyMs);
     this.#rosterChanged = true;
     for (const job of this.#jobs.values()) {
       this.#touched.add(job);
-      if (left.length > 0) this.#bereaved.add(job);
+      if (left.length > 0) this.#withLostWorkers.add(job);
     }
   }
 
   /** Comes after all the events, so that what a worker reported before it left still counts. */
   #recoverAttempts(): void {
-    for (const job of this.#bereaved) {
+    for (const job of this.#withLostWorkers) {
       for (const running of job.running.values()) {
         const { id, worker, task } = running.attempt;
-        if (this.#pool.seat(worker)?.held.has(running)) continue;
+        if (this.#pool.loadOf(worker)?.held.has(running)) continue;
         const member = this.#membership.get(worker);
         const message = `${member?.name ?? 'A worker'} went away while it ran "${task.label}".`;
         job.report(id, member?.state === 'quit' ? {} : { failure: { kind: 'lost', message } });
       }
     }
-    this.#bereaved.clear();
+    this.#withLostWorkers.clear();
   }
 
   #wakeAll(): void {
@@ -188,7 +188,7 @@ export class Reactor<T extends Task, O> {
       else this.#blocked.delete(job);
       if (job.ended) continue;
       const reason = waitingFor(job, this.#pool, steadyMs);
-      if (reason !== job.waitingFor) this.#around.changed(job.spec.id);
+      if (reason !== job.waitingFor) this.#context.changed(job.spec.id);
       job.waitingFor = reason;
 
       const workAt = job.spec.work.wakeAt() ?? 0;

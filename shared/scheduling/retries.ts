@@ -10,14 +10,14 @@ const MAX_FULL = 6;
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 10_000;
 
-/** The failure that ends the job, if the task has used up its attempts. `strikes` includes `failure`. */
-export function verdict(
+/** The failure that ends the job, if the task has used up its attempts. `failures` includes `failure`. */
+export function fatalFailure(
   task: Task,
   failure: Failure,
-  strikes: FailureCounts,
+  failures: FailureCounts,
   maxAttempts: number,
 ): Failure | undefined {
-  const { code = 0, hang = 0, memory = 0, lost = 0, full = 0 } = strikes;
+  const { code = 0, hang = 0, memory = 0, lost = 0, full = 0 } = failures;
   switch (failure.kind) {
     case 'input':
     case 'changed':
@@ -30,7 +30,7 @@ export function verdict(
       return code + hang + memory >= maxAttempts || hang >= MAX_HANGS ? failure : undefined;
     case 'crowded':
     case 'store':
-      return (strikes[failure.kind] ?? 0) >= MAX_BLAMELESS ? failure : undefined;
+      return (failures[failure.kind] ?? 0) >= MAX_BLAMELESS ? failure : undefined;
     case 'lost': {
       if (lost < LOSSES_FOR_EACH_ATTEMPT * maxAttempts) return undefined;
       const message =
@@ -42,7 +42,7 @@ export function verdict(
 }
 
 /** How long the job starts nothing after this failure. Only trouble with the store is worth waiting out. */
-export function pauseMs({ kind }: Failure, strikes: FailureCounts): number {
+export function pauseMs({ kind }: Failure, failures: FailureCounts): number {
   if (kind !== 'store' && kind !== 'full') return 0;
-  return Math.min(FIRST_PAUSE_MS * 2 ** ((strikes[kind] ?? 1) - 1), LONGEST_PAUSE_MS);
+  return Math.min(FIRST_PAUSE_MS * 2 ** ((failures[kind] ?? 1) - 1), LONGEST_PAUSE_MS);
 }

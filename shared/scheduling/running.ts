@@ -14,8 +14,8 @@ export interface Running<T extends Task = Task> {
   readonly blueprint: string;
   /** By the steady clock: when it started, or when this leader took it over. */
   readonly sinceMs: number;
-  /** Its time is no guide to the speed of its stage, since part of it passed unseen. */
+  /** It was started by an earlier leader, so its time says nothing about the speed of its stage. */
   readonly inherited: boolean;
-  /** The other attempt at the same task. */
-  twin?: Running<T>;
+  /** The other attempt at the same task, if one of the two is speculative. */
+  sibling?: Running<T>;
 }

@@ -4,7 +4,7 @@ import type { ClusterView, Role, Task, Work } from '../model/work.ts';
 import type { Clock } from './clock.ts';
 import { Journal } from './journal.ts';
 import type { PlacementPolicy, Pool } from './pool.ts';
-import { pauseMs, verdict } from './retries.ts';
+import { fatalFailure, pauseMs } from './retries.ts';
 import type { Attempt, Running, Schedule } from './running.ts';
 import { TaskRates } from './task-rates.ts';
 import type { WorkerLoad } from './worker-load.ts';
@@ -36,10 +36,10 @@ export interface SchedulerContext {
   changed(job: string, worker?: string): void;
 }
 
-/** One job's attempts, from start to commit. It holds `Work` to one start and one ending for each task. */
+/** One job's attempts, from start to commit. It tells `Work` of one start and one ending for each task, however many attempts there are. */
 export class ScheduledJob<T extends Task = Task, O = unknown> {
   readonly running = new Map<string, Running<T>>();
-  readonly pace = new TaskRates();
+  readonly rates = new TaskRates();
   placedWeight = 0;
   /** Its most urgent task that found no room, since when, and the least room in each role that it has a use for. */
   blocked: { task: T; sinceMs: number; wanted: Record<Role, number> } | undefined;
@@ -51,26 +51,26 @@ export class ScheduledJob<T extends Task = Task, O = unknown> {
   pausedUntilMs = 0;
   /** Its upload is still coming in. */
   arriving = false;
-  /** Until then its attempts may have been waiting for input, so earlier time says nothing of their speed. */
+  /** When more input last came. Until then its attempts may have been waiting, so earlier time says nothing of their speed. */
   fedAtMs = Number.NEGATIVE_INFINITY;
-  /** When its work was last shared out among idle workers: how many attempts it had, and how patient to be now. */
+  /** Set when an attempt was last asked to yield to idle workers: how many attempts there were, and a multiplier for the next wait. */
   shared: { attempts: number; patience: number } | undefined;
   #ending: Pick<Schedule, 'state' | 'endedAt' | 'failure'> = { state: 'running' };
   readonly #journal: Journal;
-  readonly #around: SchedulerContext;
+  readonly #context: SchedulerContext;
 
   constructor(
     readonly spec: SchedulingSpec<T, O>,
     past: Schedule<T> | undefined,
-    around: SchedulerContext,
+    context: SchedulerContext,
   ) {
-    this.#around = around;
+    this.#context = context;
     this.#journal = new Journal(spec.timelineLength, past);
     const byTask = new Map<string, Running<T>>();
     for (const attempt of past?.attempts ?? []) {
-      const twin = byTask.get(attempt.task.id);
-      if (!twin) spec.work.start(attempt.task);
-      byTask.set(attempt.task.id, this.#hold(attempt, twin, true));
+      const sibling = byTask.get(attempt.task.id);
+      if (!sibling) spec.work.start(attempt.task);
+      byTask.set(attempt.task.id, this.#hold(attempt, sibling, true));
     }
   }
 
@@ -79,22 +79,22 @@ export class ScheduledJob<T extends Task = Task, O = unknown> {
   }
 
   get cluster(): ClusterView {
-    return { now: this.#around.clock.wallMs, capacities: this.#around.pool.capacities(this.spec) };
+    return { now: this.#context.clock.wallMs, capacities: this.#context.pool.capacities(this.spec) };
   }
 
-  start(task: T, seat: WorkerLoad): void {
+  start(task: T, load: WorkerLoad): void {
     this.spec.work.start(task);
-    this.#hold(this.#newAttempt(task, seat), undefined, false);
-    this.servedAtMs = this.#around.clock.steadyMs;
+    this.#hold(this.#newAttempt(task, load), undefined, false);
+    this.servedAtMs = this.#context.clock.steadyMs;
   }
 
-  startTwin(original: Running<T>, seat: WorkerLoad): void {
-    this.#hold({ ...this.#newAttempt(original.attempt.task, seat), speculative: true }, original, false);
+  startSpeculative(original: Running<T>, load: WorkerLoad): void {
+    this.#hold({ ...this.#newAttempt(original.attempt.task, load), speculative: true }, original, false);
   }
 
   askToYield(running: Running<T>): void {
     running.attempt = { ...running.attempt, yield: true };
-    this.#around.changed(this.spec.id, running.attempt.worker);
+    this.#context.changed(this.spec.id, running.attempt.worker);
   }
 
   /** A report of an attempt that is no longer live changes nothing, which makes repeats and latecomers harmless. */
@@ -115,15 +115,15 @@ export class ScheduledJob<T extends Task = Task, O = unknown> {
   end(state: Exclude<Schedule['state'], 'running'>, failure?: Failure): void {
     if (this.ended) return;
     for (const running of this.running.values()) this.#release(running, 'revoked');
-    this.#ending = { state, endedAt: this.#around.clock.wallMs, failure };
+    this.#ending = { state, endedAt: this.#context.clock.wallMs, failure };
     this.blocked = undefined;
     this.waitingFor = undefined;
     this.unreserve();
-    this.#around.changed(this.spec.id);
+    this.#context.changed(this.spec.id);
   }
 
   unreserve(): void {
-    if (this.reserved?.reservation?.job === this.spec.id) this.#around.pool.reserve(this.reserved, undefined);
+    if (this.reserved?.reservation?.job === this.spec.id) this.#context.pool.reserve(this.reserved, undefined);
     this.reserved = undefined;
   }
 
@@ -138,61 +138,61 @@ export class ScheduledJob<T extends Task = Task, O = unknown> {
     };
   }
 
-  #newAttempt(task: T, seat: WorkerLoad): Attempt<T> {
-    const { id: worker, name: workerName } = seat.member;
-    return { id: this.#around.nextAttemptId(), worker, workerName, task, startedAt: this.#around.clock.wallMs };
+  #newAttempt(task: T, load: WorkerLoad): Attempt<T> {
+    const { id: worker, name: workerName } = load.member;
+    return { id: this.#context.nextAttemptId(), worker, workerName, task, startedAt: this.#context.clock.wallMs };
   }
 
-  #hold(attempt: Attempt<T>, twin: Running<T> | undefined, inherited: boolean): Running<T> {
-    const { pool, clock } = this.#around;
+  #hold(attempt: Attempt<T>, sibling: Running<T> | undefined, inherited: boolean): Running<T> {
+    const { pool, clock } = this.#context;
     const { id: job, blueprint } = this.spec;
-    const running: Running<T> = { attempt, job, blueprint, sinceMs: clock.steadyMs, inherited, twin };
-    if (twin) twin.twin = running;
+    const running: Running<T> = { attempt, job, blueprint, sinceMs: clock.steadyMs, inherited, sibling };
+    if (sibling) sibling.sibling = running;
     this.running.set(attempt.id, running);
     this.placedWeight += attempt.task.weight;
-    const seat = pool.seat(attempt.worker);
-    if (seat) pool.add(seat, running);
-    this.#around.changed(job, attempt.worker);
+    const load = pool.loadOf(attempt.worker);
+    if (load) pool.add(load, running);
+    this.#context.changed(job, attempt.worker);
     return running;
   }
 
   #release(running: Running<T>, outcome: EndedAttempt['outcome'], spills?: number): void {
-    const { attempt, twin } = running;
-    if (twin) twin.twin = undefined;
+    const { attempt, sibling } = running;
+    if (sibling) sibling.sibling = undefined;
     this.running.delete(attempt.id);
     this.placedWeight -= attempt.task.weight;
-    this.#around.pool.remove(running);
-    this.#journal.ended(attempt, outcome, this.#around.clock.wallMs, spills);
+    this.#context.pool.remove(running);
+    this.#journal.ended(attempt, outcome, this.#context.clock.wallMs, spills);
     const knowsAlready = outcome === 'committed' || outcome === 'failed';
-    this.#around.changed(this.spec.id, knowsAlready ? undefined : attempt.worker);
+    this.#context.changed(this.spec.id, knowsAlready ? undefined : attempt.worker);
   }
 
   #commit(running: Running<T>, output: O): void {
-    const { attempt, twin, sinceMs, inherited } = running;
-    const { steadyMs } = this.#around.clock;
-    if (twin) this.#release(twin, 'revoked');
+    const { attempt, sibling, sinceMs, inherited } = running;
+    const { steadyMs } = this.#context.clock;
+    if (sibling) this.#release(sibling, 'revoked');
     const { size, spills } = this.spec.measure(output, attempt.task);
     this.#release(running, 'committed', spills || undefined);
     this.spec.work.commit(attempt.task, output);
     if (!inherited && !this.arriving && sinceMs >= this.fedAtMs) {
-      this.pace.record(attempt.task.stage, size, steadyMs - sinceMs);
+      this.rates.record(attempt.task.stage, size, steadyMs - sinceMs);
     }
     if (!this.spec.feeds(attempt.task)) return;
     this.fedAtMs = steadyMs;
-    for (const other of this.running.values()) this.#around.changed(this.spec.id, other.attempt.worker);
+    for (const other of this.running.values()) this.#context.changed(this.spec.id, other.attempt.worker);
   }
 
   #abandon(running: Running<T>, cause: Failure | undefined): void {
-    const { attempt, twin } = running;
+    const { attempt, sibling } = running;
     const { task } = attempt;
-    const { clock, maxAttempts } = this.#around;
+    const { clock, maxAttempts } = this.#context;
     this.#release(running, !cause ? 'revoked' : cause.kind === 'lost' ? 'lost' : 'failed');
-    if (!twin) this.spec.work.abandon(task, cause);
+    if (!sibling) this.spec.work.abandon(task, cause);
     if (!cause) return;
     const failure = { ...cause, step: cause.step ?? task.step };
-    const strikes = this.#journal.strike(task, failure, clock.wallMs);
-    this.pausedUntilMs = Math.max(this.pausedUntilMs, clock.steadyMs + pauseMs(failure, strikes));
-    const fatal = verdict(task, failure, strikes, maxAttempts);
+    const failures = this.#journal.recordFailure(task, failure, clock.wallMs);
+    this.pausedUntilMs = Math.max(this.pausedUntilMs, clock.steadyMs + pauseMs(failure, failures));
+    const fatal = fatalFailure(task, failure, failures, maxAttempts);
     if (fatal) this.end('failed', fatal);
   }
 }

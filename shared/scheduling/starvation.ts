@@ -22,46 +22,47 @@ export function relieveStarving(jobs: Jobs, pool: Pool, nowMs: number): void {
     const held = job.reserved?.reservation?.job === job.spec.id ? job.reserved : undefined;
     if (held && [...held.held].some(({ attempt }) => attempt.yield)) continue;
 
-    const seats = task.roles.flatMap((role) => pool.online(role)).filter((seat) => mayReserve(job, task, seat, jobs));
-    const giver = jobs.size > 1 || job.spec.feeds(task) ? findGiver(job, task, seats, jobs, nowMs) : undefined;
-    const seat = giver?.seat ?? held ?? roomiest(seats, job.spec.blueprint);
-    if (seat && seat !== held) {
+    const loads = task.roles.flatMap((role) => pool.online(role)).filter((load) => mayReserve(job, task, load, jobs));
+    const preemption =
+      jobs.size > 1 || job.spec.feeds(task) ? findPreemption(job, task, loads, jobs, nowMs) : undefined;
+    const load = preemption?.load ?? held ?? roomiest(loads, job.spec.blueprint);
+    if (load && load !== held) {
       job.unreserve();
-      job.reserved = seat;
-      pool.reserve(seat, { job: job.spec.id, weight: task.weight, latecomers: new Set() });
+      job.reserved = load;
+      pool.reserve(load, { job: job.spec.id, weight: task.weight, latecomers: new Set() });
     }
-    for (const running of giver?.attempts ?? []) jobs.get(running.job)?.askToYield(running);
+    for (const running of preemption?.attempts ?? []) jobs.get(running.job)?.askToYield(running);
   }
 }
 
-function mayReserve(job: ScheduledJob, task: Task, seat: WorkerLoad, jobs: Jobs): boolean {
-  const holder = seat.reservation && jobs.get(seat.reservation.job);
+function mayReserve(job: ScheduledJob, task: Task, load: WorkerLoad, jobs: Jobs): boolean {
+  const holder = load.reservation && jobs.get(load.reservation.job);
   const outranked = holder && holder !== job && holder.placedWeight <= job.placedWeight;
-  return !outranked && seat.capacityFor(job.spec.blueprint) >= task.weight;
+  return !outranked && load.capacityFor(job.spec.blueprint) >= task.weight;
 }
 
-function roomiest(seats: WorkerLoad[], blueprint: string): WorkerLoad | undefined {
-  return seats.reduce((best, seat) => (seat.free(blueprint) > best.free(blueprint) ? seat : best), seats[0]);
+function roomiest(loads: WorkerLoad[], blueprint: string): WorkerLoad | undefined {
+  return loads.reduce((best, load) => (load.free(blueprint) > best.free(blueprint) ? load : best), loads[0]);
 }
 
 /** A worker on which the task would fit if these attempts yielded. */
-function findGiver(
+function findPreemption(
   job: ScheduledJob,
   task: Task,
-  seats: WorkerLoad[],
+  loads: WorkerLoad[],
   jobs: Jobs,
   nowMs: number,
-): { seat: WorkerLoad; attempts: Running[] } | undefined {
-  for (const seat of seats) {
+): { load: WorkerLoad; attempts: Running[] } | undefined {
+  for (const load of loads) {
     const attempts: Running[] = [];
-    let free = seat.free(job.spec.blueprint);
-    for (const running of seat.held) {
+    let free = load.free(job.spec.blueprint);
+    for (const running of load.held) {
       const owner = jobs.get(running.job);
       if (free >= task.weight || !owner || !owesRoom(owner, running, job, task, nowMs)) continue;
       attempts.push(running);
       free += running.attempt.task.weight;
     }
-    if (attempts.length > 0 && free >= task.weight) return { seat, attempts };
+    if (attempts.length > 0 && free >= task.weight) return { load, attempts };
   }
   return undefined;
 }

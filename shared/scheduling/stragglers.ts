@@ -5,16 +5,16 @@ import type { ScheduledJob } from './scheduled-job.ts';
 
 /** A yield costs a table flush, so work is shared out only when this much of it is left. */
 const WORTH_SHARING_MS = 1500;
-/** The start of an attempt that counts for nothing, unless a worker has joined since: brief jobs end undisturbed. */
-const HEAD_START_MS = 1000;
+/** An attempt is left alone for this long, so that brief jobs end undisturbed. */
+const GRACE_MS = 1000;
 const STRAGGLING_AFTER_MS = 3000;
 const STRAGGLING_FACTOR = 3;
-/** When many attempts are late at once, the cause is shared and twins would only add to it. */
-const MAX_TWIN_SHARE = 0.1;
+/** When many attempts are late at once, the cause is shared and speculative attempts would only add to it. */
+const MAX_SPECULATIVE_SHARE = 0.1;
 
-/** With nothing to go by, or once it is overdue, an attempt is expected to last as long again. */
+/** If its rate is unknown, an attempt is expected to last as long again. Once overdue, it is expected to last as long as it is late. */
 export function remainingMs(job: ScheduledJob, task: Task, ageMs: number): number {
-  return Math.abs((job.pace.expectedMs(task) ?? 0) - ageMs);
+  return Math.abs((job.rates.expectedMs(task) ?? 0) - ageMs);
 }
 
 /** Puts idle workers to use on a job that has no task left to give them. */
@@ -26,41 +26,39 @@ export function helpStragglers(job: ScheduledJob, pool: Pool, nowMs: number): vo
   const feeders = attempts.filter(({ attempt }) => job.spec.feeds(attempt.task));
   if (feeders.length === 0) shareOut(job, attempts, pool, ageMs);
 
-  let allowed = Math.ceil(attempts.length * MAX_TWIN_SHARE) - attempts.filter((each) => each.twin).length / 2;
+  let allowed = Math.ceil(attempts.length * MAX_SPECULATIVE_SHARE) - attempts.filter((each) => each.sibling).length / 2;
   for (const running of attempts) {
     const { task, worker } = running.attempt;
-    const member = pool.seat(worker)?.member;
+    const member = pool.loadOf(worker)?.member;
     const silent = member?.state === 'delayed' && member.latest?.phase !== 'leaving';
-    const expectedMs = feeders.length === 0 || feeders.includes(running) ? job.pace.expectedMs(task) : undefined;
+    const expectedMs = feeders.length === 0 || feeders.includes(running) ? job.rates.expectedMs(task) : undefined;
     const late =
       expectedMs !== undefined && ageMs(running) > Math.max(STRAGGLING_AFTER_MS, STRAGGLING_FACTOR * expectedMs);
-    if (running.twin || !(silent || (late && allowed > 0))) continue;
-    const seat = pool.idle(job.spec.blueprint, task);
-    if (!seat) continue;
-    job.startTwin(running, seat);
+    if (running.sibling || !(silent || (late && allowed > 0))) continue;
+    const load = pool.idle(job.spec.blueprint, task);
+    if (!load) continue;
+    job.startSpeculative(running, load);
     allowed--;
   }
 }
 
-/** Asks the attempt with the most work left to yield, so that the rest of its range is cut anew. */
+/** Asks the attempt with the most work left to yield, so that the rest of its range can be divided among more workers. */
 function shareOut(job: ScheduledJob, attempts: Running[], pool: Pool, ageMs: (running: Running) => number): void {
   if (attempts.some(({ attempt }) => attempt.yield)) return;
-  const left = (running: Running, headStartMs: number): number =>
-    remainingMs(job, running.attempt.task, ageMs(running) - headStartMs);
-  const candidates = attempts.filter(
-    (each) => each.attempt.task.divisible && !each.twin && ageMs(each) > HEAD_START_MS,
-  );
+  const left = (running: Running, graceMs: number): number =>
+    remainingMs(job, running.attempt.task, ageMs(running) - graceMs);
+  const candidates = attempts.filter((each) => each.attempt.task.divisible && !each.sibling && ageMs(each) > GRACE_MS);
   if (candidates.length === 0) return;
   const longest = candidates.reduce((a, b) => (left(b, 0) > left(a, 0) ? b : a));
   const { task } = longest.attempt;
-  const seat = pool.idle(job.spec.blueprint, { ...task, roles: task.roles.slice(0, 1) });
-  if (!seat) return;
+  const load = pool.idle(job.spec.blueprint, { ...task, roles: task.roles.slice(0, 1) });
+  if (!load) return;
 
-  const newcomer = seat.onlineSinceMs > longest.sinceMs;
+  const newcomer = load.onlineSinceMs > longest.sinceMs;
   // Some work cannot be spread, such as a step with `parallelism: 1`. Each yield that gains nothing doubles the wait.
   const patience = !newcomer && job.shared && attempts.length <= job.shared.attempts ? 2 * job.shared.patience : 1;
-  const leftMs = newcomer ? left(longest, 0) : Math.min(left(longest, 0), left(longest, HEAD_START_MS));
-  if (leftMs < WORTH_SHARING_MS || ageMs(longest) < patience * HEAD_START_MS) return;
+  const leftMs = newcomer ? left(longest, 0) : Math.min(left(longest, 0), left(longest, GRACE_MS));
+  if (leftMs < WORTH_SHARING_MS || ageMs(longest) < patience * GRACE_MS) return;
   job.shared = { attempts: attempts.length, patience };
   job.askToYield(longest);
 }

@@ -1,7 +1,7 @@
 import type { Task } from '../model/work.ts';
 
-/** How much of its weight the past keeps with each new task, so that the pace follows the latest ten or so. */
-const MEMORY = 0.9;
+/** The decay of a moving average. The rate follows the latest ten tasks or so. */
+const DECAY = 0.9;
 
 /** How long one job's tasks take, by stage. Sums are kept, not ratios, so a tiny task's overhead counts for little. */
 export class TaskRates {
@@ -9,7 +9,7 @@ export class TaskRates {
 
   record(stage: string, size: number, ms: number): void {
     const past = this.#stages.get(stage) ?? { ms: 0, size: 0 };
-    this.#stages.set(stage, { ms: past.ms * MEMORY + ms, size: past.size * MEMORY + size });
+    this.#stages.set(stage, { ms: past.ms * DECAY + ms, size: past.size * DECAY + size });
   }
 
   /** Unknown until a task of the stage is committed. */

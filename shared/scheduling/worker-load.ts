@@ -3,7 +3,7 @@ import type { Member } from './membership.ts';
 import type { Running } from './running.ts';
 import { capacityFor } from './worker-state.ts';
 
-/** Keeps room for a task that lighter ones would otherwise pass for ever. */
+/** Keeps room on a worker for a heavy task, which lighter ones could otherwise keep out for ever. */
 export interface Reservation {
   job: string;
   weight: number;

@@ -59,8 +59,8 @@ export class Merger {
     return this.code === SAME;
   }
 
-  /** Whether no other run stands on the current row's key. Any that did would have lost to it on its way up. */
-  isUnrivalled(): boolean {
+  /** Whether the current row's key is in no other run. Any that did would have lost to it on its way up. */
+  isOnlyRowOfKey(): boolean {
     const { losers, codes } = this;
     for (let node = (losers[0] + losers.length) >> 1; node > 0; node >>= 1) if (codes[node] === SAME) return false;
     return true;

@@ -9,7 +9,7 @@ import { MAX_BLOB_BYTES } from '../store/store.ts';
 export interface Block extends Extent {
   /** The number of its first row in the run. */
   row: number;
-  /** The start of its first key, in hex. It never reaches into a secondary key, so a cut here parts no group. */
+  /** The start of its first key, in hex. It never reaches into a secondary key, so a cut here never separates the rows of one key. */
   key: string;
 }
 

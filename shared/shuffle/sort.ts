@@ -3,7 +3,7 @@ import { WordSorter } from './word-sort.ts';
 
 /** What sorting holds for each key, beside the key and its position. */
 export const SORT_BYTES_PER_KEY = 16;
-/** Few enough that their rows stay near the processor until they are written out. */
+/** Few enough that their rows stay in the processor's caches until they are written out. */
 const STRETCH_KEYS = 256;
 
 /** Before each key: where its row ends, and then where the key ends. */
@@ -55,7 +55,7 @@ export class KeySorter {
     }
   }
 
-  /** A stretch parts no tie. One of over twice the usual length is a single tie. */
+  /** A stretch never separates keys with equal words. One of over twice the usual length holds only such keys. */
   private stretchEnd(from: number, limit: number): number {
     const { words } = this.sorter;
     let last = Math.min(from + STRETCH_KEYS, limit) - 1;

@@ -80,7 +80,7 @@ export class SortingBuffer implements RowBuffer {
     this.count = 0;
     this.used = 0;
     const writer = this.spillSpace.newRun();
-    const run = this.spillSpace.vital(() => {
+    const run = this.spillSpace.guarded(() => {
       this.sorter.sort(this.rows.view, this.keys, count, (from, to) => this.writeRows(writer, from, to));
       return writer.finish() as Run;
     });

@@ -20,8 +20,8 @@ export class SpillSpace {
     return new RunWriter(this.io, this.newFolder(), this.blockBytes);
   }
 
-  /** Does work that loses rows if it throws. It runs within `emit`, where a step could catch the error and go on. */
-  vital<Result>(work: () => Result): Result {
+  /** Does work that loses rows if it throws. That happens within `emit`, where a step could catch the error, so it is kept for `check`. */
+  guarded<Result>(work: () => Result): Result {
     try {
       return work();
     } catch (error) {
@@ -29,19 +29,19 @@ export class SpillSpace {
     }
   }
 
-  /** Notes what vital work threw, and returns it. */
+  /** Notes what guarded work threw, and returns it. */
   failed(error: unknown): unknown {
     this.failure ??= { error };
     return error;
   }
 
-  /** Throws what any `vital` work threw. */
+  /** Throws what any `guarded` work threw. */
   check(): void {
     if (this.failure) throw this.failure.error;
   }
 }
 
-/** Takes rows in input order and leaves runs, the earlier rows in the earlier runs. */
+/** Takes rows in input order and writes runs. Earlier rows go in earlier runs. */
 export interface Collector {
   finish(): Run[];
 }

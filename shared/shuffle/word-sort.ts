@@ -4,7 +4,7 @@ const MOST_DIGIT_BITS = 12;
 const bitLength = (bits: number): number => 32 - Math.clz32(bits);
 
 /**
- * A stable radix sort of unsigned 32-bit words, highest digit first. Each word takes a key along.
+ * A stable radix sort of unsigned 32-bit words, highest digit first. Each word's key is moved with it.
  *
  * Each loop has a function to itself. The compiler takes over a long loop before the code after it has ever run, and
  * would have to throw that work away at the loop's end.

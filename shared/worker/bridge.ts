@@ -3,7 +3,7 @@ import type { BlobIo } from '../store/blob-io.ts';
 import { StoreError } from '../store/store.ts';
 import type { Calls, Reply, ThreadData } from './protocol.ts';
 
-/** The compute thread's blocking way to the main thread, and through it to the store. */
+/** The compute thread's blocking calls to the main thread, through which it reaches the store. */
 export class Bridge implements BlobIo {
   private readonly slots: Buffer[];
   private readonly replied: Int32Array;

@@ -28,12 +28,12 @@ export const MEMORY_REMEDY =
   "Keep less in memory at once: emit as you go, and go through reduce's values without collecting them. " +
   'Or give the mapper and reducer apps more memory.';
 
-/** A job with code of its own needs threads of its own. Jobs of built-ins share the threads that have no owner. */
+/** A job with its own code owns a thread while it runs there. Jobs of built-ins share the threads that have no owner. */
 export const ownerOf = (job: Job): string | undefined => (job.bundle ? job.id : undefined);
 
 interface Running {
-  order: TaskRequest;
-  feeder: InputProvider;
+  request: TaskRequest;
+  input: InputProvider;
   timeoutsMs: (number | undefined)[];
   finish(report: Report): void;
 }
@@ -89,14 +89,14 @@ export class ComputeThread {
   }
 
   /** Never rejects. A report with an output comes only once all that the task wrote is stored. */
-  run(order: TaskRequest, feeder: InputProvider): Promise<Report> {
-    this.owner = ownerOf(order.job);
+  run(request: TaskRequest, input: InputProvider): Promise<Report> {
+    this.owner = ownerOf(request.job);
     this.liveness.reset();
     this.seen = { pulse: 0, quietMs: 0 };
     this.lastWrite = Promise.resolve();
-    this.worker.postMessage(order);
+    this.worker.postMessage(request);
     return new Promise((finish) => {
-      this.running = { order, feeder, timeoutsMs: [], finish };
+      this.running = { request, input, timeoutsMs: [], finish };
     });
   }
 
@@ -105,7 +105,7 @@ export class ComputeThread {
   }
 
   /** Ends a task that has shown no life for too long. Time is counted in calls, so a paused process blames no task. */
-  checkPulse(elapsedMs: number, defaultTimeoutMs: number): void {
+  checkLiveness(elapsedMs: number, defaultTimeoutMs: number): void {
     const { pulse, step } = this.liveness;
     const quietMs = pulse === this.seen.pulse && !this.answering ? this.seen.quietMs + elapsedMs : 0;
     this.seen = { pulse, quietMs };
@@ -116,9 +116,9 @@ export class ComputeThread {
     this.stop('hang', `made no progress for ${formatDuration(timeoutMs)} and was stopped. ${remedy}`);
   }
 
-  /** Ends the thread, and fails its task in the name of the step and the record that it had in hand. */
+  /** Ends the thread, and fails its task in the name of the step and the record that it had reached. */
   stop(kind: Failure['kind'], whatTheStepDid: string): void {
-    const { job, task } = this.running?.order ?? {};
+    const { job, task } = this.running?.request ?? {};
     const step = Object.keys(job?.descriptor.steps ?? {})[this.liveness.step] ?? task?.step;
     const { place } = this.liveness;
     this.end({ failure: { kind, step, place, message: atPlace(place, `step ${step} ${whatTheStepDid}`) } });
@@ -143,11 +143,11 @@ export class ComputeThread {
     else if (!running) {
       // A step that outlived its task is asking for something.
       if (message.type === 'call') this.end();
-    } else if (message.type === 'call') void this.answer(message, running.feeder);
-    else if (message.type === 'log') running.feeder.log(message.line);
+    } else if (message.type === 'call') void this.answer(message, running.input);
+    else if (message.type === 'log') running.input.log(message.line);
     else if (message.type === 'loaded') running.timeoutsMs = message.timeoutsMs;
     else {
-      if (!message.leftState) this.owner = running.order.job.bundle?.name;
+      if (!message.leftState) this.owner = running.request.job.bundle?.name;
       void this.report(message.report);
     }
   }
@@ -160,10 +160,10 @@ export class ComputeThread {
     else this.finish(report);
   }
 
-  private async answer(call: Call, feeder: InputProvider): Promise<void> {
+  private async answer(call: Call, input: InputProvider): Promise<void> {
     const reply = await this.attempt(async () => {
-      if (call.name === 'batch') return feeder.batch(...call.args);
-      if (call.name === 'splitListsPast') return feeder.splitListsPast(...call.args);
+      if (call.name === 'batch') return input.batch(...call.args);
+      if (call.name === 'splitListsPast') return input.splitListsPast(...call.args);
       await this.lastWrite;
       if (call.name === 'read') return this.blobs.read(call.args[0], this.slots[0]);
       const [blob, slot, length] = call.args;

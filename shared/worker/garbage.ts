@@ -17,14 +17,14 @@ import { MemoryIo } from '../store/blob-io.ts';
  * One empty object of each class that the hot loops use. V8 forgets the layout of a class that has no objects, and with
  * it all the code compiled for that layout, which would cost every task a fifth of a second to compile again.
  */
-const specimens = new Set<unknown>();
+const keptInstances = new Set<unknown>();
 
-function renewSpecimens(): void {
+function renewKeptInstances(): void {
   const nothing = (): string => '';
   const spill = new SpillSpace(new MemoryIo(), nothing, 1);
   const combiner = { start: nothing, merge: nothing, finish: nothing };
-  specimens.clear();
-  specimens.add([
+  keptInstances.clear();
+  keptInstances.add([
     new TokenCounter(' ', 1, nothing),
     new TokenTable(SHORT_WIDTH),
     new CombiningBuffer(spill, 1, { combiner, leaders: new TopRows(), mostlyDistinct: false }),
@@ -39,7 +39,7 @@ const LEAST_SHARE = 0.4;
 
 /** Frees a task's tables. An idle thread collects nothing by itself, and would crowd the worker's other threads. */
 export function collectGarbage(memoryLimitBytes: number): void {
-  renewSpecimens();
+  renewKeptInstances();
   if (process.memoryUsage.rss() < memoryLimitBytes * LEAST_SHARE) return;
   setFlagsFromString('--expose-gc');
   runInNewContext('gc')();

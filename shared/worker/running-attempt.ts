@@ -8,7 +8,7 @@ import type { SplitList } from '../model/planner-state.ts';
 import { TASK_MS } from '../planner/task-ranges.ts';
 import type { ComputeThread } from './compute-thread.ts';
 
-/** An attempt that has waited this long in all for its input hands in what it has, so that progress shows. */
+/** An attempt that has waited this long in all for its input commits what it has, so that progress shows. */
 const INPUT_PATIENCE_MS = TASK_MS;
 const LOG_EVERY_MS = 500;
 

@@ -3,11 +3,11 @@ import type { Job } from '../model/job.ts';
 import { formatSize } from '../platform/units.ts';
 import { ComputeThread, MEMORY_REMEDY, ownerOf } from './compute-thread.ts';
 
-/** A step can fill tens of megabytes between two looks, so the watch acts this far short of the limit. */
+/** A step can fill tens of megabytes between two checks, so the watchdog acts this far short of the limit. */
 const MEMORY_MARGIN_BYTES = 20 << 20;
 const MOST_IDLE_SHARE = 0.6;
 const WATCH_MS = 50;
-/** How fast a user's step is taken to fill memory. Looks cost CPU, so they come only as often as that calls for. */
+/** How fast a user's step is assumed to fill memory. Checks cost CPU, so they are only as frequent as this requires. */
 const FILL_BYTES_PER_MS = 5 << 20;
 const SPARE_THREAD_MS = 10_000;
 
@@ -45,8 +45,8 @@ export class ThreadPool {
   release(thread: ComputeThread): void {
     this.busy.delete(thread);
     const idle = [thread, ...this.idle].filter((other) => other.alive);
-    // The first are kept longest. Shared threads lead, oldest first, as its code is the best compiled. Of the others, the
-    // one used last leads, as its job is the likeliest to be still running.
+    // Threads at the front are kept longest. Shared threads come first, starting with the oldest, whose code is the best
+    // compiled. The one used last leads the others, since its job is the likeliest to be still running.
     const shared = idle.filter((other) => !other.owner).sort((a, b) => a.number - b.number);
     this.idle = [...shared, ...idle.filter((other) => other.owner)];
     this.trimming.refresh();
@@ -67,7 +67,7 @@ export class ThreadPool {
     const mayFill = userCode || [...this.busy].some((thread) => thread.owner);
     const afterMs = mayFill ? Math.min(Math.floor(roomBytes / FILL_BYTES_PER_MS), WATCH_MS) : WATCH_MS;
     this.watching = setTimeout(() => {
-      for (const thread of this.busy) thread.checkPulse(afterMs, this.app.settings.taskTimeout);
+      for (const thread of this.busy) thread.checkLiveness(afterMs, this.app.settings.taskTimeout);
       const resident = process.memoryUsage.rss();
       this.checkMemory(resident);
       if (this.busy.size > 0) this.watch(false, resident);

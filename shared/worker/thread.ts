@@ -35,7 +35,7 @@ let logLines = 0;
 let globals: GlobalState | undefined;
 let loaded: { job: string; steps: TaskContext['steps'] } | undefined;
 
-const stepInHand = (): string =>
+const currentStep = (): string =>
   Object.keys(current?.job.descriptor.steps ?? {})[liveness.step] ?? current?.task.step ?? '';
 
 function log(level: LogLine['level'], written: string | Uint8Array): boolean {
@@ -46,7 +46,7 @@ function log(level: LogLine['level'], written: string | Uint8Array): boolean {
       : Buffer.from(written).toString();
   send({
     type: 'log',
-    line: { at: Date.now(), step: stepInHand(), level, text: excerpt(text.replace(/\n$/, ''), MAX_LOG_LINE_LENGTH) },
+    line: { at: Date.now(), step: currentStep(), level, text: excerpt(text.replace(/\n$/, ''), MAX_LOG_LINE_LENGTH) },
   });
   return true;
 }
@@ -74,18 +74,18 @@ function assign({ job, task, state, folder }: TaskRequest): TaskContext {
     newFolder: () => `${folder}_${folders++}`,
     batch: (number) => bridge.call('batch', number),
     splitListsPast: (stage, position) => bridge.call('splitListsPast', stage, position),
-    // One that is past halfway gets as long again, since another task for the rest would flush its tables too.
+    // A task that is past halfway gets as long again, since another task for the rest would flush its tables too.
     shouldStop: (covered = 0) => liveness.askedToStop || performance.now() > deadline + (covered >= 0.5 ? TASK_MS : 0),
     pendingWork: { defaultTimeoutMs: data.taskTimeoutMs, list: () => openResources(main) },
     userStack,
   };
 }
 
-async function run(order: TaskRequest): Promise<Report> {
+async function run(request: TaskRequest): Promise<Report> {
   try {
-    return { output: await runTask(assign(order), order.task) };
+    return { output: await runTask(assign(request), request.task) };
   } catch (error) {
-    return { failure: failureOf(error, { step: order.task.step, stack: userStack(error) }) };
+    return { failure: failureOf(error, { step: request.task.step, stack: userStack(error) }) };
   }
 }
 
@@ -94,13 +94,13 @@ process.stdout.write = (written: string | Uint8Array) => log('log', written);
 process.stderr.write = (written: string | Uint8Array) => log('error', written);
 
 process.on('uncaughtException', (error) => {
-  send({ type: 'stray', failure: failureOf(error, { step: stepInHand(), stack: userStack(error) }) });
+  send({ type: 'stray', failure: failureOf(error, { step: currentStep(), stack: userStack(error) }) });
 });
 
-main.on('message', async (order: TaskRequest) => {
-  current = order;
+main.on('message', async (request: TaskRequest) => {
+  current = request;
   logLines = 0;
-  const report = await run(order);
+  const report = await run(request);
   send({ type: 'report', report, leftState: globals?.mayHaveChanged ?? false });
-  if (order.task.weight > LIGHT_WEIGHT) setImmediate(collectGarbage, data.memoryLimitBytes);
+  if (request.task.weight > LIGHT_WEIGHT) setImmediate(collectGarbage, data.memoryLimitBytes);
 });

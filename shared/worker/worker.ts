@@ -45,7 +45,7 @@ class Worker {
   private readonly stopped = new AbortController();
   private leaving = false;
   private timer: NodeJS.Timeout | undefined;
-  /** Readings of a ledger go one after another, so that an older one never overrules a newer. */
+  /** A ledger is read once at a time, so that an older reading never overrides a newer one. */
   private readonly look = coalesced(
     (job) => this.visit(job),
     (error, job) => this.app.log.warn({ job }, `Could not read the job's ledger: ${messageOf(error)}`),
@@ -142,7 +142,7 @@ class Worker {
     return held;
   }
 
-  /** A report that the store does not take is offered again at the next look. */
+  /** A report that the store does not take is written again when the ledger is next read. */
   private async handIn(job: string, attempt: string, held: Held, report: Report): Promise<void> {
     const { records, queues } = this.app.store;
     held.report = undefined;

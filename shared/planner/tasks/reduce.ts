@@ -16,7 +16,7 @@ export function keyReducer(stageRunner: StageRunner, name: string, merger: Merge
   if (!pass) return reduce;
   // Each run is combined already, so a key that is in only one has its final row.
   return () => {
-    if (merger.isUnrivalled() && pass(merger.top)) {
+    if (merger.isOnlyRowOfKey() && pass(merger.top)) {
       liveness.beat();
       merger.advance();
     } else reduce();

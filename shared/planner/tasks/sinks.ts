@@ -31,7 +31,7 @@ export class Sinks {
     private readonly memoryBytes: number,
   ) {}
 
-  /** The key, then any secondary key; the value, or a partial result. */
+  /** A shuffled row has the key and any secondary key as its key, and the value or a partial result as its value. */
   shuffle(name: string): Outlet {
     const step = this.task.taskContext.steps[name];
     const sink: Sink = { kind: 'shuffle', step: name, sorted: true };
