@@ -12,9 +12,9 @@ export interface Attempt {
   workerName?: string;
   task: PlannedTask;
   startedAt: number;
-  /** A twin of a straggler. */
+  /** A second attempt at a task whose first is slow. */
   speculative?: boolean;
-  /** Asks the worker to hand in what it has covered. */
+  /** Asks the worker to stop, and report what it has covered. */
   yield?: boolean;
 }
 

@@ -13,9 +13,11 @@ import { RunningAttempt } from './running-attempt.ts';
 import { ThreadPool } from './thread-pool.ts';
 
 const RECONCILE_MS = 3000;
+/** How many other jobs' ledgers a worker reads on each turn of its timer, so that a backlog adds no load. */
+const LEDGERS_PER_CHECK = 16;
 const CUT_OFF_BEATS = 15;
-/** How long tasks get to hand in on SIGTERM. */
-const HAND_IN_MS = 5000;
+/** How long tasks get to commit what they have on SIGTERM. */
+const YIELD_MS = 5000;
 
 /** An attempt of this worker's that the ledger still lists. */
 interface Held {
@@ -25,7 +27,7 @@ interface Held {
   ended: Promise<void>;
 }
 
-interface JobDesk {
+interface HeldJob {
   job?: Job;
   attempts: Map<string, Held>;
 }
@@ -39,14 +41,16 @@ export async function startWorker(app: App, role: Role): Promise<Stop> {
 
 class Worker {
   private readonly id = randomBytes(8).toString('hex');
-  private readonly heart: HeartbeatWriter;
+  private readonly heartbeat: HeartbeatWriter;
   private readonly pool: ThreadPool;
-  private readonly desks = new Map<string, JobDesk>();
+  private readonly jobs = new Map<string, HeldJob>();
   private readonly stopped = new AbortController();
   private leaving = false;
+  private isChecking = false;
+  private checkedUpTo: string | undefined;
   private timer: NodeJS.Timeout | undefined;
   /** A ledger is read once at a time, so that an older reading never overrides a newer one. */
-  private readonly look = coalesced(
+  private readonly refresh = coalesced(
     (job) => this.visit(job),
     (error, job) => this.app.log.warn({ job }, `Could not read the job's ledger: ${messageOf(error)}`),
   );
@@ -55,7 +59,7 @@ class Worker {
     private readonly app: App,
     role: Role,
   ) {
-    this.heart = new HeartbeatWriter(app, this.id, role);
+    this.heartbeat = new HeartbeatWriter(app, this.id, role);
     this.pool = new ThreadPool(app);
   }
 
@@ -63,71 +67,79 @@ class Worker {
     const { id } = this;
     await this.app.store.queues.tail(
       inboxOf(id),
-      { onMessage: ({ worker, job }) => worker === id && this.look(job), onGap: () => this.reconcile() },
+      { onMessage: ({ worker, job }) => worker === id && this.refresh(job), onGap: () => this.reconcile() },
       this.stopped.signal,
     );
-    await this.heart.start(CUT_OFF_BEATS, () => {
+    await this.heartbeat.start(CUT_OFF_BEATS, () => {
       const message = 'The worker was cut off from the store, and gave up its work.';
       for (const { running } of this.held()) running?.abort({ failure: { kind: 'store', message } });
     });
-    this.timer = setInterval(() => this.reconcile(), RECONCILE_MS);
+    this.timer = setInterval(() => this.reconcile(LEDGERS_PER_CHECK), RECONCILE_MS);
   }
 
   async stop(): Promise<void> {
     this.leaving = true;
     clearInterval(this.timer);
-    await this.heart.announce('leaving');
+    await this.heartbeat.announce('leaving');
     for (const { running } of this.held()) running?.askToYield();
     const allEnded = (): Promise<unknown> => Promise.all(this.held().map(({ ended }) => ended));
-    await Promise.race([allEnded(), sleep(HAND_IN_MS, undefined, { ref: false })]);
+    await Promise.race([allEnded(), sleep(YIELD_MS, undefined, { ref: false })]);
     for (const { running } of this.held()) running?.abort();
     await allEnded();
     this.stopped.abort();
-    await this.heart.announce('quit');
+    await this.heartbeat.announce('quit');
   }
 
   private held(): Held[] {
-    return [...this.desks.values()].flatMap((desk) => [...desk.attempts.values()]);
+    return [...this.jobs.values()].flatMap((heldJob) => [...heldJob.attempts.values()]);
   }
 
-  private reconcile(): void {
-    this.app.store.records.list(unfinished).then(
-      (listed) => {
-        for (const job of new Set([...listed.map(({ id }) => id), ...this.desks.keys()])) this.look(job);
-      },
-      (error: Error) => this.app.log.warn(`Could not look for work: ${error.message}`),
-    );
+  /**
+   * Makes up for lost messages, by reading the ledgers of its own jobs and of other unfinished ones. With a `limit` it takes
+   * the others in turn, and does nothing while the store has yet to answer the last such check.
+   */
+  private async reconcile(limit?: number): Promise<void> {
+    if (limit && this.isChecking) return;
+    this.isChecking = true;
+    try {
+      const listed = await this.app.store.records.list(unfinished, limit ? { after: this.checkedUpTo, limit } : {});
+      this.checkedUpTo = listed.length === limit ? listed.at(-1)?.id : undefined;
+      for (const job of new Set([...listed.map(({ id }) => id), ...this.jobs.keys()])) this.refresh(job);
+    } catch (error) {
+      this.app.log.warn(`Could not look for work: ${messageOf(error)}`);
+    }
+    this.isChecking = false;
   }
 
   private async visit(jobId: string): Promise<void> {
-    const desk = this.desks.get(jobId) ?? { attempts: new Map() };
-    this.desks.set(jobId, desk);
-    await this.follow(jobId, desk).finally(() => desk.attempts.size === 0 && this.desks.delete(jobId));
+    const heldJob = this.jobs.get(jobId) ?? { attempts: new Map() };
+    this.jobs.set(jobId, heldJob);
+    await this.follow(jobId, heldJob).finally(() => heldJob.attempts.size === 0 && this.jobs.delete(jobId));
   }
 
   /** Makes what the worker does for a job agree with the job's ledger. */
-  private async follow(jobId: string, desk: JobDesk): Promise<void> {
+  private async follow(jobId: string, heldJob: HeldJob): Promise<void> {
     const { records } = this.app.store;
     const ledger = (await records.get(ledgers, jobId))?.value;
     const mine = ledger?.attempts.filter(({ worker }) => worker === this.id) ?? [];
-    for (const [id, held] of desk.attempts) {
+    for (const [id, held] of heldJob.attempts) {
       if (mine.some((attempt) => attempt.id === id)) continue;
-      desk.attempts.delete(id);
+      heldJob.attempts.delete(id);
       held.running?.abort();
     }
     if (!ledger || mine.length === 0) return;
-    desk.job ??= (await records.get(jobs, jobId))?.value;
-    if (!desk.job) return;
+    heldJob.job ??= (await records.get(jobs, jobId))?.value;
+    if (!heldJob.job) return;
     for (const attempt of mine) {
-      const held = desk.attempts.get(attempt.id) ?? this.begin(desk, desk.job, attempt, ledger);
+      const held = heldJob.attempts.get(attempt.id) ?? this.begin(heldJob, heldJob.job, attempt, ledger);
       held.running?.update(ledger);
-      if (held.report) void this.handIn(jobId, attempt.id, held, held.report);
+      if (held.report) void this.sendReport(jobId, attempt.id, held, held.report);
     }
   }
 
-  private begin(desk: JobDesk, job: Job, attempt: Attempt, ledger: Ledger): Held {
+  private begin(heldJob: HeldJob, job: Job, attempt: Attempt, ledger: Ledger): Held {
     const held: Held = { ended: Promise.resolve() };
-    desk.attempts.set(attempt.id, held);
+    heldJob.attempts.set(attempt.id, held);
     if (this.leaving) return Object.assign(held, { report: {} });
     const thread = this.pool.take(job);
     held.running = new RunningAttempt(this.app, job, attempt, ledger, thread);
@@ -137,22 +149,22 @@ class Worker {
       const about = { job: job.id, attempt: attempt.id, task: attempt.task.label };
       if (report.failure) this.app.log.warn({ ...about, cause: report.failure.kind }, 'An attempt failed');
       else this.app.log.debug(about, 'An attempt ended');
-      if (desk.attempts.has(attempt.id)) await this.handIn(job.id, attempt.id, held, report);
+      if (heldJob.attempts.has(attempt.id)) await this.sendReport(job.id, attempt.id, held, report);
     });
     return held;
   }
 
   /** A report that the store does not take is written again when the ledger is next read. */
-  private async handIn(job: string, attempt: string, held: Held, report: Report): Promise<void> {
+  private async sendReport(job: string, attempt: string, held: Held, report: Report): Promise<void> {
     const { records, queues } = this.app.store;
     held.report = undefined;
     try {
       await records.put(reports, reportId(job, attempt), report);
       await queues.publish(events, { type: 'report', job, attempt });
     } catch (error) {
-      if (error instanceof RecordTooLarge) return this.handIn(job, attempt, held, { failure: OUTGROWN });
+      if (error instanceof RecordTooLarge) return this.sendReport(job, attempt, held, { failure: OUTGROWN });
       held.report = report;
-      this.app.log.warn({ job, attempt }, `Could not hand in an attempt: ${(error as Error).message}`);
+      this.app.log.warn({ job, attempt }, `Could not report an attempt: ${(error as Error).message}`);
     }
   }
 }

@@ -187,3 +187,14 @@ describe('connecting', () => {
     expect(databaseName(binding)).toBe(name);
   });
 });
+
+test('records do not wait for blobs, however many of those are in transit', async () => {
+  const proxy = await startProxy(await newMongoUri());
+  const store = await testStore({ uri: proxy.uri });
+  proxy.withhold('stuck/blob');
+  let answered = 0;
+  for (let blob = 0; blob < 40; blob++) store.blobs.read(`stuck/blob${blob}`, Buffer.alloc(1)).catch(() => answered++);
+  await store.records.put({ name: 'heartbeats' }, 'worker', 1);
+  expect((await store.records.get({ name: 'heartbeats' }, 'worker')).value).toBe(1);
+  expect(answered).toBe(0);
+});

@@ -8,12 +8,13 @@ export async function startProxy(uri, { port = 0, tls = undefined, alter = (_rep
   const target = new URL(uri);
   const sockets = new Set();
   let doomed: { text: string; meanwhile: () => Promise<void> } | undefined;
+  let withheld: string | undefined;
   const relay = (client) => {
     const server = connect(Number(target.port), target.hostname);
     let meanwhile: (() => Promise<void>) | undefined;
     client.on('data', (request) => {
       if (doomed && request.includes(doomed.text)) [meanwhile, doomed] = [doomed.meanwhile, undefined];
-      server.write(request);
+      if (!(withheld && request.includes(withheld))) server.write(request);
     });
     server.on('data', alter);
     server.on('data', (reply) => (meanwhile ? meanwhile().then(() => client.destroy()) : client.write(reply)));
@@ -37,6 +38,10 @@ export async function startProxy(uri, { port = 0, tls = undefined, alter = (_rep
   return {
     uri: proxied.href,
     cut,
+    /** Requests that hold `text` never reach the server, and so keep their connections busy. */
+    withhold(text) {
+      withheld = text;
+    },
     /** The next request that holds `text` is carried out. Then `meanwhile` runs, and the connection breaks. */
     loseReplyTo(text, meanwhile = async () => {}) {
       doomed = { text, meanwhile };

@@ -4,6 +4,8 @@ import type { Store } from '../../shared/store/store.ts';
 import { HttpError } from './http-error.ts';
 
 const RECONCILE_MS = 2000;
+/** How many waiting requests check their job on each turn of the timer, so that many of them add no load. */
+const CHECKS_PER_TURN = 16;
 const ANY_JOB = Symbol('any job');
 
 export interface WaitOptions {
@@ -12,10 +14,15 @@ export interface WaitOptions {
   timeoutMs?: number;
 }
 
-/** Lets requests wait on jobs, woken by the `progress` queue. */
+/** Lets requests wait on jobs, woken by the `progress` queue. In case a message is lost, they also check in turn. */
 export class Watcher {
   readonly #news = new EventEmitter().setMaxListeners(0);
   readonly #stopped = new AbortController();
+  /** Wakes each waiting request, in the order in which they last checked. */
+  readonly #waiting = new Set<() => void>();
+  readonly #timer = setInterval(() => {
+    for (const wake of [...this.#waiting].slice(0, CHECKS_PER_TURN)) wake();
+  }, RECONCILE_MS).unref();
 
   static async start(store: Store): Promise<Watcher> {
     const watcher = new Watcher();
@@ -36,12 +43,15 @@ export class Watcher {
     const { signal, timeoutMs = Number.POSITIVE_INFINITY } = options;
     const deadline = performance.now() + timeoutMs;
     for (;;) {
-      // Listening starts before the look, so that no news falls between them.
+      // Listening starts before the check, so that no news falls between them.
       let wake = (): void => {};
       const woken = new Promise<void>((resolve) => {
         wake = resolve;
       });
-      const timer = setTimeout(wake, Math.max(0, Math.min(RECONCILE_MS, deadline - performance.now())));
+      const timer = Number.isFinite(deadline)
+        ? setTimeout(wake, Math.min(deadline - performance.now(), 2 ** 31 - 1))
+        : undefined;
+      signal.addEventListener('abort', wake);
       this.#news.on(job, wake).on(ANY_JOB, wake);
       try {
         if (await isOver()) return true;
@@ -50,9 +60,12 @@ export class Watcher {
           const message = `This web instance is stopping, and job ${job} goes on. Ask again: GET /api/jobs/${job}?wait=true`;
           throw new HttpError(503, 'stopping', message, { job });
         }
+        this.#waiting.add(wake);
         await woken;
       } finally {
         clearTimeout(timer);
+        this.#waiting.delete(wake);
+        signal.removeEventListener('abort', wake);
         this.#news.off(job, wake).off(ANY_JOB, wake);
       }
     }
@@ -60,6 +73,7 @@ export class Watcher {
 
   /** Sends away everyone who waits. */
   stop(): void {
+    clearInterval(this.#timer);
     this.#stopped.abort();
     this.#news.emit(ANY_JOB);
   }

@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import { free } from '../../platform/free.ts';
 import { checkBlobName, checksumOf, damagedBlob, missingBlob, sealBlob } from '../checks.ts';
 import type { Blobs } from '../store.ts';
-import { type Connection, POOL_SIZE } from './connection.ts';
+import { BLOB_CONNECTIONS, type Connection } from './connection.ts';
 import { type Packed, pack, unpack } from './packing.ts';
 
 interface BlobDocument extends Packed {
@@ -24,8 +24,8 @@ function namesIn(folder: string): { $gt: string; $lt: string } {
 /** One document for each blob, always addressed by `_id`, so that the collection can be sharded on its hash. */
 export class MongoBlobs implements Blobs {
   readonly #documents: Collection<BlobDocument>;
-  /** A blob is packed only when a connection can take it, so waiting writes hold no second copy. */
-  readonly #inTurn = pLimit(POOL_SIZE);
+  /** Every request takes a turn. A blob is packed only in its turn, so waiting writes hold no second copy. */
+  readonly #inTurn = pLimit(BLOB_CONNECTIONS);
 
   constructor(private readonly connection: Connection) {
     // A name is learnt only after a majority has its blob, so the primary's own copy is safe to read.
@@ -54,7 +54,7 @@ export class MongoBlobs implements Blobs {
 
   async read(name: string, into: Uint8Array): Promise<number> {
     checkBlobName(name);
-    const found = await this.connection.run(() => this.#documents.findOne({ _id: name }));
+    const found = await this.#request(() => this.#documents.findOne({ _id: name }));
     if (!found) throw missingBlob(name);
     const bytes = await unpack(found, into).catch(() => undefined);
     if (!bytes || checksumOf(bytes) !== found.checksum) throw damagedBlob(name);
@@ -65,21 +65,25 @@ export class MongoBlobs implements Blobs {
   async list(folder: string): Promise<string[]> {
     const segment = { $arrayElemAt: [{ $split: ['$_id', '/'] }, folder.split('/').length] };
     const pipeline = [{ $match: { _id: namesIn(folder) } }, { $group: { _id: segment } }];
-    const groups = await this.connection.run(() => this.#documents.aggregate<{ _id: string }>(pipeline).toArray());
+    const groups = await this.#request(() => this.#documents.aggregate<{ _id: string }>(pipeline).toArray());
     return groups.map(({ _id }) => _id);
   }
 
   async remove(folder: string): Promise<void> {
     const filter = { _id: namesIn(folder) };
     for (let more = true; more; ) {
-      const batch = await this.connection.run(() =>
+      const batch = await this.#request(() =>
         this.#documents
           .find(filter, { projection: { _id: 1 }, limit: REMOVE_BATCH, batchSize: REMOVE_BATCH })
           .toArray(),
       );
       if (batch.length === 0) return;
-      await this.connection.run(() => this.#documents.deleteMany({ _id: { $in: batch.map(({ _id }) => _id) } }));
+      await this.#request(() => this.#documents.deleteMany({ _id: { $in: batch.map(({ _id }) => _id) } }));
       more = batch.length === REMOVE_BATCH;
     }
+  }
+
+  #request<Result>(operation: () => Promise<Result>): Promise<Result> {
+    return this.#inTurn(() => this.connection.run(operation));
   }
 }

@@ -33,8 +33,10 @@ const REPLICATED = { readPreference: 'primary', writeConcern: { w: 'majority' } 
 /** A lone server acknowledges a majority write before its journal has it, even with `journal`. It waits only for this. */
 const LONE = { ...REPLICATED, writeConcern: { w: 1, journal: true } } as const;
 
-/** Also bounds memory: each connection holds at most one blob in transit. */
-export const POOL_SIZE = 8;
+/** The most connections that blobs may use. It also bounds memory, since each holds one blob in transit. */
+export const BLOB_CONNECTIONS = 8;
+/** The rest of the pool is always free for records and messages, so heartbeats and the lease never wait for blobs. */
+const POOL_SIZE = BLOB_CONNECTIONS + 4;
 
 /**
  * Options of a URI that are ignored, because Smelt sizes its own pools, sets its own time limits and compresses its own
