@@ -4,9 +4,7 @@ import { UsageError } from '../errors.ts';
 /** How a result is written to a file. */
 export interface FileFormat {
   /** What to ask web for. */
-  format: 'csv' | 'jsonl';
-  /** The CSV is written with tabs between its cells. */
-  tabs: boolean;
+  format: 'csv' | 'tsv' | 'jsonl';
   gzip: boolean;
 }
 
@@ -27,7 +25,7 @@ export function fileFormatOf(file: string, given?: FileFormat['format']): FileFo
     throw new UsageError(`Cannot write ${file}: Smelt does not write .${extension} files. ${remedy}.`);
   }
   const tabs = given !== 'jsonl' && ['tsv', 'tab'].includes(extension);
-  return { format: given ?? (tabs || extension === 'csv' ? 'csv' : 'jsonl'), tabs, gzip };
+  return { format: tabs ? 'tsv' : (given ?? (extension === 'csv' ? 'csv' : 'jsonl')), gzip };
 }
 
 /** Refuses a URL, which would otherwise be taken for a path into a folder named `s3:`. */

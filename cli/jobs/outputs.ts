@@ -22,7 +22,7 @@ export interface OutputOptions {
 /** Where one result goes. With no `file`, to standard output. */
 export interface Output extends Partial<Omit<FileFormat, 'format'>> {
   result: string;
-  format: (typeof FORMATS)[number];
+  format: FileFormat['format'] | 'table';
   top?: number;
   file?: string;
 }

@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { lstatSync } from 'node:fs';
 import { type FileHandle, open, rename, rm } from 'node:fs/promises';
-import { PassThrough } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { StringDecoder } from 'node:string_decoder';
 import { createGzip } from 'node:zlib';
@@ -12,7 +11,6 @@ import { CommandError } from '../errors.ts';
 import { unlessInterrupted } from '../interrupt.ts';
 import { counted, grouped, note, print, safeText } from '../terminal.ts';
 import type { Output } from './outputs.ts';
-import { csvToTsv } from './tsv.ts';
 
 const TABLE_ROWS = 20;
 const PAGE_ROWS = 1000;
@@ -83,22 +81,15 @@ export async function saveRows(api: Api, job: string, output: Output, file: stri
   }
 }
 
-/** Downloads a result into an open file, as TSV and through gzip where the output asks for that. */
+/** Downloads a result into an open file, through gzip if the output asks for that. */
 async function writeRows(api: Api, job: string, output: Output, file: FileHandle): Promise<void> {
-  const { readable, writable } = new TransformStream<Buffer, Buffer>();
-  const writer = writable.getWriter();
-  const downloaded = download(api, job, output, (bytes) => writer.write(bytes)).then(
-    () => writer.close(),
-    (error) => writer.abort(error),
-  );
-  const written = pipeline(
-    output.tabs ? csvToTsv(readable) : readable,
-    output.gzip ? createGzip() : new PassThrough(),
-    async (pieces: AsyncIterable<Buffer>) => {
-      for await (const piece of pieces) await file.appendFile(piece);
-    },
-  );
-  await Promise.all([written, downloaded]);
+  if (!output.gzip) return download(api, job, output, (bytes) => file.appendFile(bytes));
+  const gzip = createGzip();
+  const written = pipeline(gzip, async (pieces: AsyncIterable<Buffer>) => {
+    for await (const piece of pieces) await file.appendFile(piece);
+  });
+  const downloaded = download(api, job, output, (bytes) => new Promise((taken) => gzip.write(bytes, taken)));
+  await Promise.all([written, downloaded.finally(() => gzip.end())]);
 }
 
 export interface DrawnTable {

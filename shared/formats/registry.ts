@@ -1,5 +1,5 @@
 import type { FileLayout, InputOptions } from '../model/input-options.ts';
-import { csv } from './csv/format.ts';
+import { csv, tsv } from './csv/format.ts';
 import type { FileTop, Format } from './format.ts';
 import { jsonLines } from './json/format.ts';
 import { accessLog } from './logs/access-log.ts';
@@ -34,3 +34,6 @@ export const layoutOf = ({ csv, isJson }: FileLayout): FileLayout => ({ csv, isJ
 
 /** The names in a file's header, if its format has one. */
 export const columnsOf = (layout: FileLayout): readonly string[] | undefined => layout.csv?.columns;
+
+/** The formats that a result can be written in, by the name that users give. */
+export const OUTPUT_FORMATS = { jsonl: jsonLines, csv, tsv };

@@ -2,7 +2,7 @@ import { BlockCursor } from '../columns/block-cursor.ts';
 import { ByteWriter } from '../columns/bytes.ts';
 import { toJson } from '../columns/text.ts';
 import type { RowWriter } from '../formats/format.ts';
-import { FORMATS } from '../formats/registry.ts';
+import { OUTPUT_FORMATS } from '../formats/registry.ts';
 import type { Value } from '../model/data.ts';
 import type { ResultTable } from '../model/run.ts';
 import { free } from '../platform/free.ts';
@@ -11,9 +11,9 @@ import type { Blobs } from '../store/store.ts';
 import type { RowPage } from './answers.ts';
 
 export interface ExportOptions {
-  format: 'jsonl' | 'csv';
+  format: keyof typeof OUTPUT_FORMATS;
   top?: number;
-  /** Starts CSV with a byte-order mark, by which Excel knows UTF-8. */
+  /** Starts CSV or TSV with a byte-order mark, by which Excel knows UTF-8. */
   bom?: boolean;
 }
 
@@ -36,7 +36,7 @@ export async function* exportParts(blobs: Blobs, table: ResultTable, options: Ex
 }
 
 const writerFor = (format: ExportOptions['format'], out: ByteWriter, table: ResultTable): RowWriter =>
-  FORMATS[format].writer?.(out, table) as RowWriter;
+  OUTPUT_FORMATS[format].writer?.(out, table) as RowWriter;
 
 function renderHeadings(table: ResultTable, format: ExportOptions['format'], bom = false): Buffer {
   const out = new ByteWriter();

@@ -4,12 +4,10 @@ import { appendFileSync, existsSync, readdirSync, readFileSync, writeFileSync } 
 import { createServer, request } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { filesAt, readAsStream } from '../../cli/jobs/inputs.ts';
-import { csvToTsv } from '../../cli/jobs/tsv.ts';
 import { folderWith } from '../support/files.ts';
 import { runCli, startSandbox, type TestSandbox } from '../support/sandbox.ts';
 
@@ -47,12 +45,12 @@ describe('an output file', () => {
     expect([status, stderr]).toEqual([1, expect.stringContaining('Cannot write /dev/full: ENOSPC')]);
   });
 
-  test('in TSV quotes only the cells that need it, however the download is cut', async () => {
-    const csv = Buffer.from('"a,é",,"b\tc"\n"say ""x"", y","d\n,e",1\n""\n');
-    for (let cut = 0; cut < csv.length; cut++) {
-      const pieces = Readable.from([csv.subarray(0, cut), csv.subarray(cut)]);
-      expect(await text(csvToTsv(pieces))).toBe('a,é\t\t"b\tc"\n"say ""x"", y"\t"d\n,e"\t1\n""\n');
-    }
+  test('in TSV quotes only the cells that need it', async () => {
+    const cwd = folderWith({ 'in.txt': 'a,é;\nb\tc\nsay "x"\n=1+1\n' });
+    await runCli(['run', 'sort', 'in.txt', '-o', 'x.tsv'], { cwd });
+    expect(readFileSync(join(cwd, 'x.tsv'), 'utf8')).toBe(
+      'line\tcount\n\'=1+1\t1\na,é;\t1\n"b\tc"\t1\n"say ""x"""\t1\n',
+    );
   });
 });
 

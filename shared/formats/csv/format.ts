@@ -48,3 +48,6 @@ function rowEnd(bytes: Buffer, least: number, last: boolean, delimiter: string):
   // The last row of all may have no line end.
   return { end, lineEnds: end < bytes.length ? rows.nextLine : undefined };
 }
+
+/** As input this is the same as `csv`, which finds each file's delimiter. */
+export const tsv: Format = { ...csv, writer: (out, layout) => new CsvWriter(out, layout, '\t') };

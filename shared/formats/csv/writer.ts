@@ -9,21 +9,24 @@ import { CountLines } from '../count-lines.ts';
 import type { RowWriter } from '../format.ts';
 import { writeJsonKey, writeJsonValue } from '../json/writer.ts';
 
-const [QUOTE, COMMA, LF] = Buffer.from('",\n');
+const [QUOTE, LF] = Buffer.from('"\n');
 const STARTS_FORMULA = Uint8Array.from({ length: 256 }, (_, byte) => Number(Buffer.from('=+-@\t\r').includes(byte)));
 const NUMBER = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
 
-// Semicolons and tabs are quoted too: a spreadsheet that splits at them would start a cell, and so a formula, there.
-const strings = new StringCopier('",;\t\r\n', (character) => (character === '"' ? '""' : character));
+const doubleQuotes = (character: string): string => (character === '"' ? '""' : character);
+/** CSV quotes semicolons and tabs too, since a spreadsheet that splits at them would start a cell, and so a formula, there. */
+const QUOTERS = { ',': new StringCopier('",;\t\r\n', doubleQuotes), '\t': new StringCopier('"\t\r\n', doubleQuotes) };
 
-const csvCounts = new CountLines(strings, ['', ',', '\n'], STARTS_FORMULA);
+const csvCounts = new CountLines(QUOTERS[','], ['', ',', '\n'], STARTS_FORMULA);
 
 /**
- * Writes rows as CSV, with the texts that `cells` would give, from their stored bytes. Each cell is followed by a comma,
- * and the last comma becomes the line's end. A `view` is the reader's memory, as a `ByteWriter`'s.
+ * Writes rows as CSV or TSV, with the texts that `cells` would give, from their stored bytes. Each cell is followed by a
+ * delimiter, and the last one becomes the line's end. A `view` is the reader's memory, as a `ByteWriter`'s.
  */
 export class CsvWriter implements RowWriter {
   readonly counts: CountLines | undefined;
+  private readonly delimiter: number;
+  private readonly quoter: StringCopier;
   private readonly fieldColumns: Map<string, number>;
   /** Where the current row has the value of each field, or 0. */
   private readonly fieldStarts: Int32Array;
@@ -34,8 +37,11 @@ export class CsvWriter implements RowWriter {
   constructor(
     private readonly out: ByteWriter,
     private readonly layout: RowLayout,
+    delimiter: keyof typeof QUOTERS = ',',
   ) {
-    this.counts = layout.keyColumns === 1 && layout.fields.length === 0 ? csvCounts : undefined;
+    this.delimiter = delimiter.charCodeAt(0);
+    this.quoter = QUOTERS[delimiter];
+    this.counts = delimiter === ',' && layout.keyColumns === 1 && layout.fields.length === 0 ? csvCounts : undefined;
     this.fieldColumns = new Map(layout.fields.map((name, column) => [name, column]));
     this.fieldStarts = new Int32Array(layout.fields.length);
   }
@@ -45,7 +51,7 @@ export class CsvWriter implements RowWriter {
     for (const heading of headings) {
       writeString(this.text, heading);
       this.textCell();
-      this.out.byte(COMMA);
+      this.out.byte(this.delimiter);
     }
     this.endLine(start);
   }
@@ -58,13 +64,13 @@ export class CsvWriter implements RowWriter {
     if (isTuple) reader.at++;
     for (let part = 0; part < layout.keyColumns; part++) {
       if (isTuple || part === 0) this.keyCell(reader, view);
-      out.byte(COMMA);
+      out.byte(this.delimiter);
     }
     reader.at = cursor.valueStart;
     const hasFields = layout.fields.length > 0;
     const isRecord = hasFields && reader.bytes[reader.at] === ValueTag.object;
     if (!isRecord) this.valueCell(reader, view);
-    if (layout.valueColumn) out.byte(COMMA);
+    if (layout.valueColumn) out.byte(this.delimiter);
     if (isRecord) this.findFields(reader);
     if (hasFields) this.fieldCells(reader, view);
     this.endLine(start);
@@ -108,7 +114,7 @@ export class CsvWriter implements RowWriter {
       reader.at = fieldStarts[column];
       fieldStarts[column] = 0;
       if (reader.at > 0) this.valueCell(reader, view);
-      this.out.byte(COMMA);
+      this.out.byte(this.delimiter);
     }
   }
 
@@ -131,7 +137,7 @@ export class CsvWriter implements RowWriter {
     const { bytes, at } = reader;
     const mayBeFormula = STARTS_FORMULA[bytes[at]] === 1;
     if (mayBeFormula && !NUMBER.test(bytes.toString('latin1', at, bytes.indexOf(0, at)))) out.utf8("'");
-    if (!strings.copy(out, reader, view)) return;
+    if (!this.quoter.copy(out, reader, view)) return;
     out.reserve(1).copyWithin(start + 1, start, out.length++);
     out.bytes[start] = QUOTE;
     out.byte(QUOTE);

@@ -30,7 +30,10 @@ const create = route({
     ...WAIT,
     ...RAW_OPTIONS,
     ...ROW_OPTIONS,
-    format: option(oneOf(['jsonl', 'csv']), 'Waits for the job to end, and answers with its rows in this format.'),
+    format: option(
+      oneOf(['jsonl', 'csv', 'tsv']),
+      'Waits for the job to end, and answers with its rows in this format.',
+    ),
     open: option(flag, 'Leaves the input open. A body, if there is one, is the first batch.'),
     from: option(text, "ID or ID/RESULT: takes another job's result as the input, as JSON Lines."),
   },
