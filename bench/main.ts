@@ -12,6 +12,7 @@ import { clusterCases } from './cases/cluster.ts';
 import { filter } from './cases/filter.ts';
 import { mongodb } from './cases/mongodb.ts';
 import { peerCases } from './cases/peers.ts';
+import { scaling } from './cases/scaling.ts';
 import { sizeCases } from './cases/size.ts';
 import { sockets } from './cases/sockets.ts';
 import { stream } from './cases/stream.ts';
@@ -25,7 +26,7 @@ import { Smelt } from './smelt.ts';
 
 const GROUPS: Record<string, Case[]> = {
   peers: peerCases,
-  stores: [mongodb],
+  stores: [scaling, mongodb],
   wide: [...wideCases, filter],
   changes: [baseline],
   promises: [...sizeCases, ...clusterCases, stream, sockets],

@@ -44,7 +44,7 @@ export function runArgs({ blueprint, params = {} }: Recipe, input: string, outpu
   return ['run', blueprint, input, ...flags, '-o', output];
 }
 
-function queryOf({ blueprint, params = {} }: Recipe): URLSearchParams {
+export function queryOf({ blueprint, params = {} }: Recipe): URLSearchParams {
   return new URLSearchParams([
     ['blueprint', blueprint],
     ...Object.entries(params).map(([name, value]) => [`p.${name}`, value]),
