@@ -1,6 +1,6 @@
-import { FORMATS } from '../formats/registry.ts';
 import type { Descriptor, Param, ParamValues, StepDescriptor, Topic } from '../model/descriptor.ts';
 import type { InputOptions, Schema } from '../model/input-options.ts';
+import { FORMAT_NAMES } from '../model/input-options.ts';
 import type { Step } from '../operators/step.ts';
 import { quote, refuse } from '../platform/validation/problems.ts';
 import { suggest } from '../platform/validation/suggest.ts';
@@ -10,8 +10,6 @@ import { formatParams, withFormatParams } from './format-params.ts';
 import { parseParam, withDefault } from './params.ts';
 
 type Values = ParamValues[string];
-
-const FORMAT_NAMES = [...Object.keys(FORMATS), 'table'];
 
 export const SOURCE_PARAMS: Params = {
   every: { type: 'duration', description: 'The time between ticks.', default: '1s' },
@@ -78,7 +76,7 @@ function inputOptionsOf({ input = 'lines', scan, params = {} }: Definition, valu
   const { columns, ...given } = typeof chosen === 'string' ? { records: chosen, columns: undefined } : (chosen ?? {});
   const format: InputOptions = { ...given, ...columnsOf(columns) };
   const records = String(format.records);
-  if (!FORMAT_NAMES.includes(records))
+  if (!FORMAT_NAMES.includes(format.records))
     refuse(`There is no input format ${quote(records)}. ${suggest(records, FORMAT_NAMES)}`);
   if (records === 'text' && !scan) refuse('The format "text" has no records for map. Use "lines", or scan.');
   // A parameter that the step declares for itself may mean anything, whatever its name.

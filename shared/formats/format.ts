@@ -8,7 +8,7 @@ import type { CountLines } from './count-lines.ts';
 
 /**
  * One way in which records are written in a file. A format says where a file may be cut into chunks, and reads a chunk.
- * To add one, give it a folder here and a line in `registry.ts`.
+ * To add one, give it a folder here, a line in `registry.ts`, and its name in `FORMAT_NAMES`.
  */
 export interface Format {
   /** Names a record that is past the size limit, and says what to do about it. */

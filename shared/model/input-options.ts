@@ -1,10 +1,12 @@
+export const FORMAT_NAMES = ['lines', 'paragraphs', 'file', 'csv', 'jsonl', 'table', 'text', 'access-log'] as const;
+
 /** How files are cut into records. */
 export interface InputOptions {
   /**
    * `table` is CSV, TSV or JSON Lines, as each file's name and first line show. `paragraphs` end at a blank line.
    * `text` is for scanners: it has no records or line numbers, so its chunks are cut without being read.
    */
-  records: 'lines' | 'paragraphs' | 'file' | 'csv' | 'jsonl' | 'table' | 'text' | 'access-log';
+  records: (typeof FORMAT_NAMES)[number];
   /** For `text`: a chunk may end after any of these characters. ASCII white space by default. */
   breakAfter?: string;
   /** For files with no byte-order mark: `NAME` for all, `FILE:NAME` for one, or a list of those. UTF-8 by default. */

@@ -3,7 +3,8 @@ import { type Content, piecesOf, StoredContent, StreamedContent } from '../../fo
 import { type FileFault, noData, type Unreadable, UnreadableFile, WrongEncoding } from '../../formats/faults.ts';
 import { fileMatcher } from '../../formats/file-patterns.ts';
 import { type FileKind, HEAD_BYTES, isClutter, sniff } from '../../formats/sniff.ts';
-import { decode, encodingsByFile } from '../../formats/text/encoding.ts';
+import { decode } from '../../formats/text/decode.ts';
+import { encodingsByFile } from '../../formats/text/encoding.ts';
 import { InputError } from '../../model/failure.ts';
 import type { Continuation, Expansion } from '../../model/input-cursor.ts';
 import { BlobWindow } from '../../store/blob-window.ts';

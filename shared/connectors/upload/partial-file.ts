@@ -2,7 +2,7 @@ import { type Content, piecesOf, StoredContent, StreamedContent } from '../../fo
 import { formatOf, layoutOf } from '../../formats/registry.ts';
 import { type FileKind, HEAD_BYTES } from '../../formats/sniff.ts';
 import { lastRecordEnd } from '../../formats/text/boundaries.ts';
-import { decode, lastLineEnd } from '../../formats/text/encoding.ts';
+import { decode, lastLineEnd } from '../../formats/text/decode.ts';
 import { CR, LF } from '../../formats/text/lines.ts';
 import { checkSameHeader, readPartialTop, TOP_BYTES } from '../../formats/top.ts';
 import { InputError } from '../../model/failure.ts';
