@@ -34,7 +34,7 @@ export class BatchBuilder implements ColumnBatch {
   size = 0;
   file = '';
   readonly lines = new Float64Array(BATCH_ROWS);
-  /** These three are in the order of the schema. */
+  /** `names`, `texts` and `numbers` are in the order of the schema. */
   readonly names: readonly string[];
   readonly texts: readonly TextColumn[];
   readonly numbers: readonly (NumberColumn | undefined)[];

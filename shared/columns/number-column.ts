@@ -6,18 +6,21 @@ import { NumberForms } from './number-forms.ts';
 import { readNumber } from './number-parse.ts';
 import { BATCH_ROWS, type TextColumn } from './text-column.ts';
 
-/** A number is three *limbs*, each with its sign: the whole part, and then this many decimal places twice over. */
+/**
+ * A number is held as three integers, its *limbs*: the whole part, the first 12 decimal places, and the next 12. Each has
+ * the number's sign, so -1.5 is -1, -500000000000 and 0.
+ */
 const LIMB_PLACES = 12;
 export const LIMBS = 3;
 /** The decimal places of this many numbers still add up to safe integers. */
 export const MOST_LIMB_TERMS = Math.floor(Number.MAX_SAFE_INTEGER / 10 ** LIMB_PLACES);
-/** In place of a scale, for a row that has no limbs. */
+/** Stands in place of the scale of a row that is blank, or whose number is too long for limbs. */
 export const NO_LIMBS = -1;
 
 const MINUS = 0x2d;
 const ZERO = 0x30;
 
-/** The limbs from `at` on, or sums of limbs, in units of 10 ** -`scale`. None may have more decimal places than that. */
+/** Converts the limbs from `at` on, or sums of limbs, to units of 10 ** -`scale`. None may have more decimal places than that. */
 export function unitsOf(limbs: Float64Array, at: number, scale: number): Scaled['units'] {
   if (scale <= LIMB_PLACES) {
     const whole = limbs[at] * POWERS_OF_TEN[scale];
@@ -57,7 +60,7 @@ export class NumberColumn {
     return exact === null ? null : Number(exact);
   }
 
-  /** The same, but a number that a double cannot hold is a `Decimal`. */
+  /** Like `get`, but a number that a double cannot hold is a `Decimal`. */
   exact(row: number): number | Decimal | null {
     const scale = this.scales[row];
     if (scale !== NO_LIMBS) return decimalValue(unitsOf(this.limbs, row * LIMBS, scale), scale);

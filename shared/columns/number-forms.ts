@@ -22,10 +22,10 @@ const [ZERO, ONE, SMALL_E, CAPITAL_E] = Buffer.from('01eE');
 export class NumberForms {
   private readonly mask = new ByteWriter();
   private readonly masks = new KeyTable();
-  /** By mask, in `style`. */
+  /** The form of each mask when it is read in `style`. */
   private readonly forms: (Form | null | undefined)[] = [];
   private style: NumberStyle = { decimal: 'plain' };
-  /** Those of the current number, before any exponent. */
+  /** The digits of the current number, before any exponent. */
   private readonly digits = new ByteWriter();
 
   constructor(private readonly column: string) {}

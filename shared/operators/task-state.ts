@@ -27,7 +27,7 @@ export class TaskState {
   text: (() => string) | undefined = undefined;
   /** Calls of async steps that have yet to end, or to start. They run one at a time, so that their order is fixed. */
   readonly pending: (() => unknown)[] = [];
-  /** The batch scans of the task's steps, whose findings go in its tally. */
+  /** The batch scans of the task's steps, whose findings go in the task stats. */
   readonly batchScans: { findings(): ColumnFindings[] }[] = [];
   /** Kept so that a step cannot lose the failure of a later one by catching it. */
   private failed: JobFailed | undefined;
@@ -99,19 +99,21 @@ export class TaskState {
     if (this.hasEnded) throw failed;
   }
 
+  /** Runs the pending calls in order. */
   async settle(): Promise<void> {
     // An array's iterator also visits the calls that these add.
     for (const call of this.pending) await call();
     this.pending.length = 0;
   }
 
-  tally(leaders: TaskStats['leaders']): TaskStats {
+  /** Ends the task, and returns its stats. If any step has failed, it throws that failure. */
+  finish(topRows: TaskStats['leaders']): TaskStats {
     if (this.failed) throw this.failed;
     this.hasEnded = true;
     return {
       counts: [...this.counts].map(([name, { value }]) => [name, value]),
       skipped: this.skipped,
-      leaders,
+      leaders: topRows,
       findings: this.batchScans.flatMap((scan) => scan.findings()),
     };
   }

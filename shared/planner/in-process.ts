@@ -28,7 +28,7 @@ export interface InProcessJob {
   descriptor: Descriptor;
   params: ParamValues;
   steps: Record<string, Step>;
-  /** With several, the job is a stream, and each is folded in before the next. */
+  /** With several batches the job is a stream, and each batch's round ends before the next batch comes. */
   batches: readonly (readonly MemoryFile[])[];
   chunkSize?: number;
   skipBad?: number;
@@ -142,7 +142,7 @@ function storeBatch(io: MemoryIo, files: readonly MemoryFile[], index: number): 
   return { extents: [extent], files: listed, size, accepted: true };
 }
 
-/** Picks at random from a seed, or with no seed always the first. */
+/** With a seed it picks at random. With none it always picks the first. */
 function chooser(seed: number | undefined): <T>(choices: readonly T[]) => T {
   if (seed === undefined) return (choices) => choices[0];
   const random = seededRandom(seed);

@@ -90,10 +90,14 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
     if (spec.kind === 'prepare' && output.kind === 'prepare') this.commitPrepare(spec, output);
     else if (spec.kind === 'range' && output.kind === 'range') this.commitRange(spec, output);
     else if (spec.kind === 'merge' && output.kind === 'merge') {
-      const lane = this.state.stages[spec.stage].lanes[spec.sink];
-      const first = lane.findIndex(({ run }) => run.name === spec.runs[0]);
-      const merged: Segment = { from: lane[first].from, to: lane[first + spec.runs.length - 1].to, run: output.run };
-      lane.splice(first, spec.runs.length, merged);
+      const segments = this.state.stages[spec.stage].lanes[spec.sink];
+      const first = segments.findIndex(({ run }) => run.name === spec.runs[0]);
+      const merged: Segment = {
+        from: segments[first].from,
+        to: segments[first + spec.runs.length - 1].to,
+        run: output.run,
+      };
+      segments.splice(first, spec.runs.length, merged);
     } else {
       assert(output.kind === 'fused', `Task ${id} gave the output of a ${output.kind} task.`);
       // More input may have come while it ran.
@@ -136,18 +140,18 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
     );
     state.end = this.rounds.endOf(stage);
     state.covered = joined([...state.covered, { from, to }]);
-    state.spans = state.spans.filter((span) => !covers(state.covered, span));
+    state.spans = state.spans.filter((list) => !covers(state.covered, list));
     state.tally = mergeStats([state.tally, tally]);
     // A short task's time is mostly overhead, and says little about the stage's speed.
     if (busyMs >= 200) Object.assign(state, { rate: (to - from) / busyMs, flushMs });
     for (const [sink, sinkRuns] of Object.entries(runs)) {
-      const lane = state.lanes[sink] ?? [];
-      lane.splice(
-        lane.findLastIndex((segment) => segment.from < from) + 1,
+      const segments = state.lanes[sink] ?? [];
+      segments.splice(
+        segments.findLastIndex((segment) => segment.from < from) + 1,
         0,
         ...sinkRuns.map((run) => ({ from, to, run })),
       );
-      state.lanes[sink] = lane;
+      state.lanes[sink] = segments;
     }
   }
 

@@ -13,7 +13,7 @@ export interface MergeCandidates {
 
 const bytesIn = (window: readonly Segment[]): number => window.reduce((sum, { run }) => sum + run.bytes, 0);
 
-/** Each stretch of `width` runs that may be joined: nothing can still come between them, and none is being merged. */
+/** Lists each `width` neighbouring runs that may be joined: no run can still come between them, and none is being merged. */
 function windows({ segments, covered, busy }: MergeCandidates, width: number): Segment[][] {
   return Array.from({ length: Math.max(0, segments.length - width + 1) }, (_, start) =>
     segments.slice(start, start + width),
@@ -22,16 +22,16 @@ function windows({ segments, covered, busy }: MergeCandidates, width: number): S
     .filter((window) => window.every(({ run }) => !busy.has(run.name)));
 }
 
-/** Small runs of similar size, which are cheap to join. This keeps a stream's state from growing with its batches. */
-export function smallMerge(lane: MergeCandidates): Segment[] | undefined {
-  return windows(lane, SMALL_MERGE_RUNS).find((window) => {
+/** Finds small runs of similar size, which are cheap to join. That keeps a stream's state from growing with its batches. */
+export function smallMerge(candidates: MergeCandidates): Segment[] | undefined {
+  return windows(candidates, SMALL_MERGE_RUNS).find((window) => {
     const bytes = bytesIn(window);
     return bytes <= SMALL_MERGE_BYTES && window.every(({ run }) => run.bytes <= bytes / 2);
   });
 }
 
-/** The `width` neighbours that are cheapest to join. */
-export function cheapestMerge(lane: MergeCandidates, width: number): Segment[] | undefined {
+/** Finds the `width` neighbours that are cheapest to join. */
+export function cheapestMerge(candidates: MergeCandidates, width: number): Segment[] | undefined {
   if (width < 2) return undefined;
-  return windows(lane, width).sort((a, b) => bytesIn(a) - bytesIn(b))[0];
+  return windows(candidates, width).sort((a, b) => bytesIn(a) - bytesIn(b))[0];
 }

@@ -8,7 +8,7 @@ export interface StageInput {
   input?: { topic: string; port: Port };
   /** The step whose ticks it generates. */
   ticksOf?: string;
-  /** A sink that earlier stages wrote. Such a stage starts afresh in each round, where the others add to their runs. */
+  /** A sink that earlier stages wrote. Such a stage starts afresh in each round, whereas the others add to their runs. */
   sink?: Sink;
 }
 
@@ -34,7 +34,7 @@ export interface Plan {
   sinks: Map<string, Sink>;
 }
 
-/** The sink that takes a topic's records in place of this consumer, if they do not go straight to it. */
+/** Gives the sink in which a topic's records wait for this consumer, or nothing if they go straight to it. */
 export function sinkBefore(descriptor: Descriptor, topic: string, step: string): Sink | undefined {
   if (descriptor.topics[topic].grouping === 'all') return { kind: 'broadcast', topic, sorted: false };
   // A step that only combines groups its own rows. Gathering its records too would make a stream keep them all.

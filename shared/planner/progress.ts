@@ -40,19 +40,19 @@ export interface Progress {
   /** The first 100 of each, and how many there were. */
   skippedRecords: { count: number; shown: (Place & { reason: string })[] };
   skippedFiles: { count: number; shown: { file: string; reason: string }[] };
-  /** The leading rows so far, for a step that sums numbers and sets an order. Provisional: counts may be low. */
+  /** The top rows so far, for a step that sums numbers and sets an order. Their counts may still be too low. */
   preview: { key: Key; value: number }[];
 }
 
 /** Reading the input is nearly always most of a job's time. */
 const INPUT_SHARE = 0.85;
 
-/** Without `state`, the progress of a job that has not started. */
+/** Without `state`, it gives the progress of a job that has not started. */
 export function progressOf(job: JobSpec, given?: PlannerState): Progress {
   const plan = planOf(job.descriptor);
   const state = given ?? emptyState(plan);
   const rounds = new Rounds(job, plan, state);
-  const tally = mergeStats(state.stages.map((stage) => stage.tally));
+  const stats = mergeStats(state.stages.map((stage) => stage.tally));
   const stages = plan.stages.map(({ label }, stage): StageProgress => {
     if (!state.round) return { label, state: state.rounds > 0 ? 'done' : 'waiting', fraction: Math.sign(state.rounds) };
     if (rounds.isDone(stage)) return { label, state: 'done', fraction: 1 };
@@ -73,22 +73,22 @@ export function progressOf(job: JobSpec, given?: PlannerState): Progress {
     files: state.files.files,
     mappedBytes: mapped.reduce((sum, bytes) => sum + bytes, 0),
     stages,
-    steps: Object.fromEntries(Object.keys(job.descriptor.steps).map((step) => [step, stepProgress(tally, step)])),
+    steps: Object.fromEntries(Object.keys(job.descriptor.steps).map((step) => [step, stepProgress(stats, step)])),
     topics: Object.fromEntries(
       Object.entries(job.descriptor.topics).map(([name, { consumers }]) => {
         const reader = plan.stages.findIndex(({ input }) => input?.topic === name);
-        const counted = reader >= 0 ? state.stages[reader].tally : tally;
+        const counted = reader >= 0 ? state.stages[reader].tally : stats;
         const stored = [sinkName('result', name), sinkName('broadcast', name), sinkName('gather', consumers[0]?.step)];
-        const written = stored.map((sink) => countOf(tally, 'written', sink)).find((bytes) => bytes > 0);
+        const written = stored.map((sink) => countOf(stats, 'written', sink)).find((bytes) => bytes > 0);
         return [name, { records: countOf(counted, 'topic', name), bytes: reader >= 0 ? mapped[reader] : written }];
       }),
     ),
     skippedRecords: {
-      count: countOf(tally, 'skipped'),
-      shown: tally.skipped.map(({ position: _, ...record }) => record),
+      count: countOf(stats, 'skipped'),
+      shown: stats.skipped.map(({ position: _, ...record }) => record),
     },
     skippedFiles: { count: state.files.skippedCount, shown: state.files.skipped },
-    preview: tally.leaders,
+    preview: stats.leaders,
   };
 }
 
@@ -101,15 +101,15 @@ function overallFraction(plan: Plan, stages: readonly StageProgress[]): number |
   return Number.isNaN(mean(true)) ? mean(false) : mean(true) + (mean(false) - mean(true)) * INPUT_SHARE;
 }
 
-function stepProgress(tally: TaskStats, step: string): StepProgress {
+function stepProgress(stats: TaskStats, step: string): StepProgress {
   const prefix = countName('counter', `${step}:`);
-  const counters = tally.counts.flatMap(([name, count]) =>
+  const counters = stats.counts.flatMap(([name, count]) =>
     name.startsWith(prefix) ? [[name.slice(prefix.length), count]] : [],
   );
   return {
-    recordsIn: countOf(tally, 'in', step),
-    recordsOut: countOf(tally, 'out', step),
+    recordsIn: countOf(stats, 'in', step),
+    recordsOut: countOf(stats, 'out', step),
     counters: Object.fromEntries(counters),
-    tasks: countOf(tally, 'tasks', step),
+    tasks: countOf(stats, 'tasks', step),
   };
 }

@@ -77,15 +77,15 @@ export class TaskPlanner {
   private mergeWindow(stage: number, sink: string): Segment[] | undefined {
     const { lanes, covered } = this.state.stages[stage];
     const busy = new Set(this.liveOf('merge', stage).flatMap((spec) => spec.runs));
-    const lane: MergeCandidates = { segments: lanes[sink] ?? [], covered, busy };
+    const candidates: MergeCandidates = { segments: lanes[sink] ?? [], covered, busy };
     const sorted = this.plan.sinks.get(sink)?.sorted;
     const filled = this.rounds.isFilled(sink);
     const outlivesRound = !this.rounds.isLast && !this.plan.stages[stage].sink;
-    const small = outlivesRound || (sorted && !filled) ? smallMerge(lane) : undefined;
+    const small = outlivesRound || (sorted && !filled) ? smallMerge(candidates) : undefined;
     const excess = runsOf(this.state, sink).filter((run) => !run.tie).length - FAN_IN - busy.size;
     if (small || excess <= 0 || !(sorted || outlivesRound)) return small;
-    const width = filled && !outlivesRound ? Math.min(FAN_IN, excess + 1, lane.segments.length) : FAN_IN / 2;
-    return cheapestMerge(lane, width);
+    const width = filled && !outlivesRound ? Math.min(FAN_IN, excess + 1, candidates.segments.length) : FAN_IN / 2;
+    return cheapestMerge(candidates, width);
   }
 
   private *ranges(stage: number): Generator<PlannedTask> {

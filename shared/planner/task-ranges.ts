@@ -53,7 +53,7 @@ export function* taskRanges(request: RangeRequest): Generator<Range> {
   }
 }
 
-/** Each task fills and flushes tables of its own, so it is a loss to have more tasks than can run at once. */
+/** Each task fills and flushes its own hash aggregate, so it is wasteful to have more tasks than can run at once. */
 function mostUsefulTasks(request: RangeRequest): number {
   const { stage, readsSink, expectedEnd, cores, chunkSize, mayWait } = request;
   const any = Number.POSITIVE_INFINITY;
@@ -63,10 +63,14 @@ function mostUsefulTasks(request: RangeRequest): number {
   return isBusy ? (cores ?? any) : any;
 }
 
-function smallestRange({ stage: { spans, rate, flushMs = 0 }, readsSink, chunkSize }: RangeRequest): number {
+function smallestRange({
+  stage: { spans: splitLists, rate, flushMs = 0 },
+  readsSink,
+  chunkSize,
+}: RangeRequest): number {
   const { bytes, ms, chunks } = SMALLEST_SINK_RANGE;
   const sinkLimits = [bytes, rate && rate * ms, chunkSize && chunkSize * chunks].filter((limit) => limit !== undefined);
-  const oneChunk = lengthOf(spans) / spans.reduce((sum, span) => sum + span.chunks, 0) || 0;
+  const oneChunk = lengthOf(splitLists) / splitLists.reduce((sum, list) => sum + list.chunks, 0) || 0;
   // A task should work at least as long as it then takes to flush.
   const worthAFlush = (rate ?? 0) * Math.min(flushMs, TASK_MS / 4);
   return Math.max(readsSink ? Math.min(...sinkLimits) : oneChunk, worthAFlush);

@@ -25,9 +25,9 @@ const columnOf = (code: number): number => FAR_COLUMN - (code >> 24);
 
 /** A stable merge of sorted runs: among equal keys, the earlier run's rows come first. */
 export class Merger {
-  /** Stands on the current row, or is `done`. */
+  /** The cursor that is on the current row. It is `done` when no row is left. */
   top: RunCursor;
-  /** Of the current row's key, against the one before. */
+  /** The code of the current row's key against the key before it. */
   private code = PAST_ALL_KEYS;
   /** While rows have codes below this, they are before `bound`, as the last that was compared with it was. */
   private codeBeforeBound = SAME;
@@ -59,7 +59,7 @@ export class Merger {
     return this.code === SAME;
   }
 
-  /** Whether the current row's key is in no other run. Any that did would have lost to it on its way up. */
+  /** Whether the current row's key is in no other run. Another run with that key would have lost to it in the tournament. */
   isOnlyRowOfKey(): boolean {
     const { losers, codes } = this;
     for (let node = (losers[0] + losers.length) >> 1; node > 0; node >>= 1) if (codes[node] === SAME) return false;

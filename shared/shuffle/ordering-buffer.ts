@@ -16,7 +16,7 @@ const TIE_REACH = 16;
 const ROW_BYTES = 8;
 
 /**
- * Puts a result's rows by their order key, and else as they came.
+ * Sorts a result's rows by their order key. Rows that tie stay in the order in which they came.
  *
  * Most rows are sorted, with the order key as their key, and their own key and value as their value. But rows that tie
  * are in order already. So those of a large tie go to a *tied run*, which is laid out as a result and joins it unread.
@@ -24,7 +24,7 @@ const ROW_BYTES = 8;
  */
 export class OrderingBuffer implements Collector {
   private readonly sorted: SortingBuffer;
-  /** These two go by the order key plus `TIE_REACH`. */
+  /** These two are indexed by the order key plus `TIE_REACH`. */
   private readonly tieRows = new Int32Array(TIE_REACH * 2);
   private readonly ties = new Array<AppendingBuffer | undefined>(TIE_REACH * 2).fill(undefined);
 

@@ -30,7 +30,7 @@ export class RunCursor extends BlockCursor {
   done = false;
   /** The index of the block in hand. */
   block = -1;
-  /** Over the same memory as `bytes`. */
+  /** A view of the same memory as `bytes`. */
   view: DataView;
   private readonly room: ByteWriter;
 
@@ -49,7 +49,7 @@ export class RunCursor extends BlockCursor {
     return this.next() || this.readBlock();
   }
 
-  /** In place of the first `advance`: moves to the first row that is not before the bound. */
+  /** Call this in place of the first `advance`. It moves to the first row that is not before the bound. */
   seek(bound: Bound): void {
     const startsBefore = ({ key }: Block, block: number): boolean =>
       key < bound.hex || (key === bound.hex && bound.follows(this.run, block));

@@ -64,13 +64,13 @@ export class RunWriter {
     this.endRow();
   }
 
-  /** In place of `add`, to spare a copy: write a row to this, from `keyStart`, and then call `end`. */
+  /** To spare the copy that `add` makes, write a row to this, from `keyStart`, and then call `end`. */
   begin(): ByteWriter {
     this.block.length = this.keyStart;
     return this.block;
   }
 
-  /** Past two lengths of a byte each, which most rows have. */
+  /** It leaves room for two lengths of one byte each, which is what most rows need. */
   get keyStart(): number {
     return this.used + 2;
   }

@@ -5,7 +5,7 @@ import { RunWriter } from './run.ts';
 
 /** Where one attempt writes. */
 export class SpillSpace {
-  /** How often a table was written out because it was full. */
+  /** How often a buffer was written out because it was full. */
   spills = 0;
   private failure: { error: unknown } | undefined;
 

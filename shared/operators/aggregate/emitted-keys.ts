@@ -30,7 +30,7 @@ export class EmittedKeys extends KeyTable implements GroupKeys<Key | typeof QUEU
     return this.queued === QUEUE_KEYS || this.storedBytes > QUEUE_BYTES;
   }
 
-  /** The queue must be empty for a single key. */
+  /** Takes either all the queued keys or a single key. For a single key, the queue must be empty. */
   assign(key: Key | typeof QUEUED, groups: Int32Array): number {
     if (key === QUEUED) return this.assignQueued(groups);
     const isSimple = typeof key === 'string' && this.packText(key);
@@ -57,7 +57,7 @@ export class EmittedKeys extends KeyTable implements GroupKeys<Key | typeof QUEU
     return queued;
   }
 
-  /** Writes a key's words after those of the queue, if it is simple. */
+  /** Writes a simple key's words after those of the queue. Returns false if the key is not simple. */
   private packText(key: string): boolean {
     const { length } = key;
     if (length > SHORT_BYTES) return false;
@@ -80,7 +80,7 @@ export class EmittedKeys extends KeyTable implements GroupKeys<Key | typeof QUEU
     return true;
   }
 
-  /** The same for any key. Returns where it ends in `stored`. */
+  /** Writes the words of a key that is not simple, from its stored form. Returns where that ends in `stored`. */
   private packStored(key: Key): number {
     const { stored, storedBytes, bounds, queued } = this;
     stored.length = storedBytes;

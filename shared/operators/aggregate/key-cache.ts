@@ -42,7 +42,7 @@ export class KeyCache {
     this.table.clear();
   }
 
-  /** Returns the first row whose key is not in the cache. Any call would slow this loop. */
+  /** Writes ids until a row's key is not in the cache, and returns that row. The caller handles it, to keep this loop fast. */
   private findCached({ bytes, starts, ends }: TextColumn, from: number, rows: number, ids: Int32Array): number {
     const { entries, view } = this;
     const offset = bytes.byteOffset | 0;

@@ -16,7 +16,8 @@ export interface MeasuredColumn {
   withExtremes: boolean;
 }
 
-// The cells of one group in one column, in the order of `ColumnSummary`. The sum and the extremes are limbs.
+// The cells of one group in one column, in the order of `ColumnSummary`. The sum and the extremes are limbs, as
+// `NumberColumn` defines them.
 const COUNT = 0;
 const SCALE = 1;
 const SUM = 2;
@@ -79,7 +80,7 @@ export class SummaryAccumulator implements Accumulator<ColumnBatch, Summary> {
 class DecimalAccumulator {
   private readonly stride: number;
   private cells: Float64Array;
-  /** By group: the numbers that have no limbs, and what its cells held each time that they were full. */
+  /** For each group, this sums up the numbers too long for limbs, and what the group's cells held whenever they were full. */
   private readonly overflow = new Map<number, ColumnSummary | null>();
 
   constructor(private readonly column: MeasuredColumn) {
@@ -119,7 +120,7 @@ class DecimalAccumulator {
     this.overflow.clear();
   }
 
-  /** Returns the first row that has no limbs, or whose cell is full. Any call would slow this loop. */
+  /** Adds rows until one has no limbs or finds its cells full, and returns that row. The caller handles it, to keep this loop fast. */
   private addFitting(groups: Int32Array, { limbs, scales }: NumberColumn, from: number, rows: number): number {
     const { cells, stride } = this;
     const { withExtremes } = this.column;

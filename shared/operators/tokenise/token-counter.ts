@@ -6,7 +6,7 @@ import { createTokenWindow, type TakeQueue, type TokenWindow, type TooLong } fro
 
 /** Counts are 32-bit, and a token takes two bytes with its separator. */
 const MAX_BYTES_COUNTED = 2 ** 31;
-/** Of a counter's memory. The rest stands for the window's queues. */
+/** These are shares of a counter's memory. The rest is left for the window's queues. */
 const TABLES_SHARE = 3 / 4;
 const LONGEST_SHARE = 1 / 8;
 
@@ -19,11 +19,12 @@ export class TokenCounter {
   private readonly window: TokenWindow;
   /** 1 for each byte that a token may hold. */
   private readonly marks: Uint8Array;
-  /** One for each of the window's queues, since a lookup in one large table would wait for main memory. */
+  /** Each of the window's queues has its own table, since a lookup in one large table would wait for main memory. */
   private readonly tables = new Map<number, TokenTable>();
   private tableBytes = 0;
-  /** Entries that no table took, by width. They wait until the window is still, as `found` may feed another counter. */
+  /** Entries that no table took, by width. They wait until the window has been counted, since `found` may feed another counter. */
   private readonly refused = { [SHORT_WIDTH]: new ByteWriter(), [LONG_WIDTH]: new ByteWriter() };
+  /** The tokens that are too long for the window's queues. */
   private readonly longest = new KeyTable();
   private readonly longestCounts: number[] = [];
   private bytesCounted = 0;

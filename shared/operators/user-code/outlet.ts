@@ -7,7 +7,7 @@ import type { RunCursor } from '../../shuffle/run-cursor.ts';
 /** Takes what a step emits. `key` is `undefined` for `emit(value)`. */
 export interface Outlet {
   (key: Key | StoredKey | undefined, value: unknown): void;
-  /** Set where a scanner is next. Returns false if the rows must be sent as records after all. */
+  /** It is set if the next step has a scanner. Returns false if the rows must be sent as records after all. */
   sendRows?(selection: RowSelection): boolean;
 }
 
@@ -20,7 +20,7 @@ export const recordOf = (key: Key | StoredKey | undefined, value: unknown): unkn
 
 export const copyOfKey = (key: Key | StoredKey | undefined): typeof key => (Array.isArray(key) ? copyOf(key) : key);
 
-/** All but the last get copies, so that a step which changes its record changes no other's. */
+/** Joins several outlets into one. All but the last get copies, so that a step which changes its record changes no other's. */
 export function fanOut(outlets: readonly Outlet[]): Outlet {
   if (outlets.length === 1) return outlets[0];
   const last = outlets.length - 1;

@@ -101,7 +101,7 @@ export class ScanOperator {
     return isLine && (header || !this.readsRows) ? value : undefined;
   }
 
-  /** These two return whether there is room for more. */
+  /** Returns whether there is room for more. */
   private gatherLine(text: string): boolean {
     if (this.batches) {
       const lineCount = /[\r\n]/.test(text) ? countLineEnds(Buffer.from(`${text}\n`)) : 1;
@@ -111,6 +111,7 @@ export class ScanOperator {
     return this.lines.push(text) < MOST_GATHERED_LINES && this.characters < MOST_GATHERED_CHARACTERS;
   }
 
+  /** Returns whether there is room for more. */
   private gatherRow(record: Value): boolean {
     this.hasRows = true;
     try {
@@ -147,7 +148,7 @@ export class ScanOperator {
     this.scanner.scanBatch?.(batch);
   }
 
-  /** Such lines have no top to read a layout from, so they are CSV only where the parameters name the columns. */
+  /** Gathered lines have no top of a file to read a layout from, so they are CSV only where the parameters name the columns. */
   private chunkOf(lines: readonly string[]): Chunk {
     const { header, columns: needed, delimiter = ',', totals, quotes } = this.options;
     // Files with semicolons mostly have decimal commas, so there 1.234 is in doubt.

@@ -24,9 +24,10 @@ export class StepRunner implements Emitter {
   private readonly recordsIn: Count;
   private readonly call: (record: never, emit: Emit, context: StepContext) => unknown;
   private readonly isAsync: boolean;
+  /** Whether a call of the step's code is under way, or has returned a promise that has not settled. */
   isCalled = false;
   private emit: Emit = emitOf(new Map(), this);
-  /** Under `--skip-bad`, what the current record has emitted: a record that is skipped must leave nothing. */
+  /** Under `--skip-bad`, the current record's emits wait here, since a record that is skipped must leave nothing. */
   private held: (() => void)[] | undefined;
   /** A task that only combines calls nothing that has a context, so it runs no `setup` or `teardown`. */
   private isSetUp = false;
@@ -104,7 +105,7 @@ export class StepRunner implements Emitter {
     this.task.taskContext.liveness.enterStep(this.index);
   }
 
-  /** Maps one record. An async step's call is left in `task.pending`, with a copy, as the emitter carries on. */
+  /** Maps one record. An async step's call waits in `task.pending` with a copy, since the emitter may change the record. */
   accept(record: unknown, inlet: string): void {
     if (this.isAsync || this.isCalled) this.task.pending.push(this.map.bind(this, copyOf(record), inlet));
     else {

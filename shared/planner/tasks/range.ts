@@ -12,9 +12,9 @@ export async function runRange(taskContext: TaskContext, spec: SpecOf<'range'>):
   let startedAt = performance.now();
   const splitListsPast: TaskContext['splitListsPast'] = (...where) => {
     const waitedFrom = performance.now();
-    const spans = taskContext.splitListsPast(...where);
+    const splitLists = taskContext.splitListsPast(...where);
     startedAt += performance.now() - waitedFrom;
-    return spans;
+    return splitLists;
   };
   const stageRunner = new StageRunner(
     { ...taskContext, splitListsPast },

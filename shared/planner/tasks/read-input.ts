@@ -10,7 +10,7 @@ import type { Outlet } from '../../operators/user-code/outlet.ts';
 import { sinkBefore } from '../plan.ts';
 import type { StageRunner } from './stage-runner.ts';
 
-/** How one step reads an input topic. Input that is shuffled before the step needs records, so `text` becomes `lines`. */
+/** Says how one step reads an input topic. Input that is shuffled before the step needs records, so `text` becomes `lines`. */
 export function formatFor({ job, steps }: TaskContext, topic: string, { step }: Port): InputOptions {
   const { format } = steps[step];
   return format.records === 'text' && sinkBefore(job.descriptor, topic, step)
@@ -28,11 +28,11 @@ export async function readInput(
   const { taskContext } = stageRunner;
   const mapChunk = chunkMapper(stageRunner, topic, port);
   const connector = connectorFor(taskContext, topic, formatFor(taskContext, topic, port));
-  let { spans } = taskContext.state.stages[spec.stage];
+  let splitLists = taskContext.state.stages[spec.stage].spans;
   let position = spec.from;
   while (position < spec.to) {
-    if (!spans.some(({ to }) => to > position)) spans = taskContext.splitListsPast(spec.stage, position);
-    const list = spans.find(({ to }) => to > position);
+    if (!splitLists.some(({ to }) => to > position)) splitLists = taskContext.splitListsPast(spec.stage, position);
+    const list = splitLists.find(({ to }) => to > position);
     if (!list) break;
     let start = list.from;
     for (const split of connector.readSplitList(list.index)) {
@@ -48,6 +48,7 @@ export async function readInput(
   return position;
 }
 
+/** Returns a function that feeds a chunk to the step: whole to a scanner, and otherwise one record at a time. */
 function chunkMapper(stageRunner: StageRunner, topic: string, port: Port): (chunk: Chunk) => Promise<void> {
   const { task, taskContext } = stageRunner;
   const records = task.count('topic', topic);

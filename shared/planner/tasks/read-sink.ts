@@ -23,7 +23,8 @@ interface Start {
  * Sends on the rows of a sink that fall in the task's range. Returns the position that it reached.
  *
  * A sink's positions are the bytes of its blocks laid end to end, for a sorted sink in the order of their first keys.
- * A tied run stands among them as one block of one byte.
+ * A tied run (see `OrderingBuffer`) counts as one block of one byte.
+ *
  * A range owns the blocks that start in it, or for a sorted sink the rows from its first block's key to the next
  * range's. Every task works that out alike from the runs' indexes, so ranges share out the rows evenly.
  */
@@ -40,7 +41,7 @@ export async function readSink(stageRunner: StageRunner, sink: Sink, { from, to 
     : new Merger(io, [owned.map(({ block }) => block)]);
   const sendNext = sender(stageRunner, sink, merger);
   const { pending } = stageRunner.task;
-  /** Returns true when it stops for an async step. */
+  /** Returns true if it stopped early, because a step has returned a promise that must be awaited. */
   const sendUntil = (bound: Bound, block: number): boolean => {
     while (sink.sorted ? merger.isBefore(bound) : !merger.top.done && merger.top.block < block) {
       sendNext();

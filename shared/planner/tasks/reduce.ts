@@ -12,11 +12,11 @@ export function keyReducer(stageRunner: StageRunner, name: string, merger: Merge
   const { job, steps, liveness } = stageRunner.taskContext;
   const reduce = decodingReducer(stageRunner, name, merger);
   const onlyMerges = typeof steps[name].combine === 'function' && !steps[name].reduce;
-  const pass = onlyMerges ? stageRunner.storedOutlet(firstOutlet(job.descriptor, name)) : undefined;
-  if (!pass) return reduce;
+  const passStored = onlyMerges ? stageRunner.storedOutlet(firstOutlet(job.descriptor, name)) : undefined;
+  if (!passStored) return reduce;
   // Each run is combined already, so a key that is in only one has its final row.
   return () => {
-    if (merger.isOnlyRowOfKey() && pass(merger.top)) {
+    if (merger.isOnlyRowOfKey() && passStored(merger.top)) {
       liveness.beat();
       merger.advance();
     } else reduce();

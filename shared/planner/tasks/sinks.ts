@@ -21,7 +21,7 @@ export type Gathered = [inlet: string, file: string, line: number, record: unkno
 
 /** The sinks that one task writes, and how a row is laid out in each kind. */
 export class Sinks {
-  readonly leaders = new TopRows();
+  readonly topRows = new TopRows();
   private readonly collectors = new Map<string, Collector>();
 
   /** `memoryBytes` is for each sink. */
@@ -37,10 +37,10 @@ export class Sinks {
     const sink: Sink = { kind: 'shuffle', step: name, sorted: true };
     const combiner = combinerOf(step);
     if (combiner) {
-      const leaders = step.order === 'highest-first' && !step.reduce ? this.leaders : undefined;
-      const options = { combiner, leaders, mostlyDistinct: step.scan !== undefined };
-      const table = this.open(sink, () => new CombiningBuffer(this.spill, this.memoryBytes, options));
-      return (key, value) => table.add(key === undefined ? needKey() : key, value);
+      const topRows = step.order === 'highest-first' && !step.reduce ? this.topRows : undefined;
+      const options = { combiner, leaders: topRows, mostlyDistinct: step.scan !== undefined };
+      const buffer = this.open(sink, () => new CombiningBuffer(this.spill, this.memoryBytes, options));
+      return (key, value) => buffer.add(key === undefined ? needKey() : key, value);
     }
     const rows = this.rows(sink);
     return (key, value) => {
@@ -53,7 +53,10 @@ export class Sinks {
     };
   }
 
-  /** For `gather`, the grouped fields and a `Gathered`. For `broadcast`, no key and the record. */
+  /**
+   * Writes the sink that stands before a consumer. A row of a `gather` sink has the grouped fields as its key, and a
+   * `Gathered` as its value. A row of a `broadcast` sink has the key `null`, and the record as its value.
+   */
   before(sink: Sink, { port }: Port, grouping: Grouping): Outlet {
     const rows = this.rows(sink);
     const { task } = this;
@@ -67,7 +70,7 @@ export class Sinks {
     };
   }
 
-  /** The key and the value, for a `result` sink or an `order` sink. */
+  /** A row of a `result` sink or an `order` sink holds the emitted key and value. */
   result(sink: Sink, step: Step): Outlet {
     if (sink.kind === 'order') {
       const rows = this.orderedRows(sink);

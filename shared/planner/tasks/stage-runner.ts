@@ -16,7 +16,7 @@ export class StageRunner {
   readonly task: TaskState;
   readonly sinks: Sinks;
   private readonly spill: SpillSpace;
-  /** Each before those it feeds. */
+  /** Each step comes before the steps that it feeds. */
   private readonly runners = new Map<string, StepRunner>();
 
   /** `reducing` is the step whose `reduce` the task runs. `position` is where the task's range starts. */
@@ -27,8 +27,9 @@ export class StageRunner {
     reducing?: string,
   ) {
     const { steps } = taskContext;
-    const tables = stage.writes.length + stage.steps.filter((step) => steps[step].scan).length;
-    const memoryBytes = taskContext.memoryBytes / Math.max(1, tables);
+    // Each sink and each scanner gets an equal share of the task's memory.
+    const shares = stage.writes.length + stage.steps.filter((step) => steps[step].scan).length;
+    const memoryBytes = taskContext.memoryBytes / Math.max(1, shares);
     this.task = new TaskState(taskContext, position);
     this.spill = spillSpaceFor(taskContext);
     this.sinks = new Sinks(this.task, this.spill, memoryBytes);
@@ -49,7 +50,7 @@ export class StageRunner {
     return this.runners.get(step) as StepRunner;
   }
 
-  /** Where the records of an outlet go. */
+  /** Returns a function that counts each record of the outlet, and sends it to the outlet's consumers and results. */
   outlet(port: Port): Outlet {
     const { job, steps } = this.taskContext;
     const topics = topicsFrom(job.descriptor, port);
@@ -72,7 +73,7 @@ export class StageRunner {
     return send;
   }
 
-  /** A shorter way than `outlet`, if the records go to one result and nowhere else. */
+  /** Like `outlet`, but it passes rows on without decoding them. It exists only if they go to one result and nowhere else. */
   storedOutlet(port: Port): StoredOutlet | undefined {
     const { job, steps } = this.taskContext;
     const topics = topicsFrom(job.descriptor, port);
@@ -89,7 +90,7 @@ export class StageRunner {
     };
   }
 
-  /** The way from a topic to one of its consumers. */
+  /** Returns a function that takes a topic's records to one consumer, either directly or through a sink. */
   inlet(topic: string, consumer: Port): Outlet {
     const { descriptor } = this.taskContext.job;
     const sink = sinkBefore(descriptor, topic, consumer.step);
@@ -111,6 +112,6 @@ export class StageRunner {
     await awaitPendingWork(this.task, [...this.runners.keys()]);
     const runs = this.sinks.finish();
     for (const [sink, written] of Object.entries(runs)) this.task.count('written', sink).value = bytesOf(written);
-    return { runs, tally: this.task.tally(this.sinks.leaders.rows), spills: this.spill.spills };
+    return { runs, tally: this.task.finish(this.sinks.topRows.rows), spills: this.spill.spills };
   }
 }
