@@ -39,10 +39,10 @@ export function shippedFor({ descriptor, bundle, sideFiles }: Job): ShippedBluep
   return { descriptor, code: bundle && hashOf(bundle), sideFiles: Object.fromEntries(hashes) };
 }
 
-/** `usedAt` lags by at most this, which spares most jobs a write. */
+/** `usedAt` is updated only when it is older than this, which saves most jobs a write. */
 export const USE_LAG_MS = 10 * 60_000;
 
-/** Finds an asset, and keeps the sweeper from it for a while. */
+/** Finds an asset and marks it as used, so that it is not swept for a while. */
 export async function useAsset({ records }: Store, hash: string, now: number): Promise<Extent | undefined> {
   for (;;) {
     const stored = await records.get(assets, hash);

@@ -109,7 +109,7 @@ async function sweepInput(store: Store, owner: string, now: number, keepMs: numb
   }
 }
 
-/** Takes a job off the holders of `owner`'s input. The last one off removes the bytes. */
+/** Removes a job from the holders of `owner`'s input. When no holder is left, the input's bytes are removed. */
 export async function releaseInput(store: Store, owner: string, job: string): Promise<void> {
   const entry = await update(store.records, entries, entryId(owner, 1), (value) => ({
     ...value,
@@ -121,13 +121,16 @@ export async function releaseInput(store: Store, owner: string, job: string): Pr
   if (entry?.holders?.length === 0) await dropInput(store, owner, await exists(store, owner));
 }
 
-/** The log stays for as long as its job does, to say what the input was. */
+/** Removes an input's bytes. The input log is kept for as long as its job, to show what the input was. */
 async function dropInput(store: Store, owner: string, hasRecord: boolean): Promise<void> {
   if (hasRecord) await store.blobs.remove(inputFolder(owner));
   else await removeInput(store, owner);
 }
 
-/** For a store that cannot take a change of holders: the input goes once its owner and all of them are deleted. */
+/**
+ * Used when the store is too full to update the holders. Removes the input once its owner and all its holders are
+ * deleted.
+ */
 async function removeInputOfDeleted(store: Store, owner: string): Promise<undefined> {
   const { records } = store;
   const stored = await records.get(entries, entryId(owner, 1));

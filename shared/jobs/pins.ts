@@ -19,7 +19,10 @@ export interface HeldPin {
   release(): Promise<void>;
 }
 
-/** Holds all of a job's folders. Read the ledger afterwards: whatever it then names stays until the release. */
+/**
+ * Pins all of a job's folders. Read the ledger after this call: every folder that it names is kept until the pin is
+ * released.
+ */
 export async function pin({ records }: Store, job: string): Promise<HeldPin> {
   const id = `${job}/${freshName()}`;
   let folders: string[] | undefined;

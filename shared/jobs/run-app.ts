@@ -13,7 +13,10 @@ import { StoreError } from '../store/store.ts';
 /** Cloud Foundry sends SIGKILL 10 s after SIGTERM. */
 const STOP_LIMIT_MS = 8500;
 
-/** Each app's `main.ts` is one call of this. `start` returns how to stop; on SIGTERM that runs, then the exit is 0. */
+/**
+ * Runs an app, and is all that its `main.ts` calls. `start` returns a stop function. On SIGTERM that function runs, and
+ * the process then exits with code 0.
+ */
 export function runApp(name: 'web' | 'notifier', start: (app: RoutedApp) => Promise<Stop>): void;
 export function runApp(name: AppName, start: (app: App) => Promise<Stop>): void;
 export function runApp(name: AppName, start: (app: RoutedApp) => Promise<Stop>): void {
@@ -72,7 +75,7 @@ export function runApp(name: AppName, start: (app: RoutedApp) => Promise<Stop>):
   };
 
   process.on('uncaughtException', crash).on('SIGTERM', shutDown).on('SIGINT', shutDown);
-  // Only the sandbox gives its instances a channel, which closes however the sandbox ends.
+  // Only the sandbox gives its instances an IPC channel. It closes whenever the sandbox ends, even by a crash.
   process.on('disconnect', () => process.exit(0));
   if (process.connected === false) process.exit(0);
   boot().catch(crash);

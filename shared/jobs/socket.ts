@@ -6,11 +6,14 @@ export interface Admission {
   /** The notifier's origin; null until one has published its route. */
   url: string | null;
   path: string;
-  /** Admits for a minute, so fetch a new one for each connection. */
+  /** A ticket is valid for a minute, so fetch a new one for each connection. */
   ticket: string;
 }
 
-/** Each is answered at once with the true state, and again whenever that changes. Repeat them after a reconnection. */
+/**
+ * The notifier answers each of these at once with the current state, and again whenever it changes. Send them again
+ * after a reconnection.
+ */
 export interface ClientEvents {
   'watch-job'(id: string): void;
   'watch-cluster'(): void;

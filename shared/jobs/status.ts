@@ -74,7 +74,10 @@ interface OpenJob {
 const WATCH_STEP_MS = 50;
 const MISSED_BEATS = 2;
 
-/** Takes up to two heartbeat intervals when no leader is alive, since it must then see for itself who is. */
+/**
+ * Reads the cluster's status. With no live leader this takes up to two heartbeat intervals, because it must then watch
+ * the heartbeats itself to learn which workers are alive.
+ */
 export async function readStatus(store: Store): Promise<Status> {
   const { records } = store;
   const earlierBeats = await records.list(heartbeats);
@@ -116,7 +119,10 @@ export async function readStatus(store: Store): Promise<Status> {
   };
 }
 
-/** A lease that looks old may only come from a slow clock, so it is watched for a renewal before it is called dead. */
+/**
+ * Returns the lease if its holder is alive. A lease may look old only because the holder's clock is slow, so it is
+ * first watched for a renewal.
+ */
 async function liveLease({ records }: Store, beats: Stored<Heartbeat>[]): Promise<Lease | undefined> {
   const first = await records.get(leases, CLUSTER);
   const renewMs = first?.value.holder ? first.value.renewMs : 0;

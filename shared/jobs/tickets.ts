@@ -20,7 +20,7 @@ export async function readSigningKey({ records }: Store): Promise<string> {
 
 const sign = (key: string, text: string): string => createHmac('sha256', key).update(text).digest('base64url');
 
-/** Takes the same time wherever two texts differ. */
+/** Compares in constant time, so that timing does not reveal where two texts differ. */
 export const isSameSecret = (given: string, secret: string): boolean =>
   timingSafeEqual(Buffer.from(sign(secret, given)), Buffer.from(sign(secret, secret)));
 

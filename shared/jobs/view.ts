@@ -77,7 +77,10 @@ export interface JobRecords {
   last?: Entry;
 }
 
-/** Generous, since this compares two clocks. It only decides whether a hint is shown. */
+/**
+ * How old a lease may be before the leader is reported missing. It is generous because it compares two clocks, and it
+ * only decides whether a hint is shown.
+ */
 const LEADER_SILENCE_MS = 15_000;
 const NAMES_SHOWN = 20;
 
@@ -150,7 +153,10 @@ async function isLed({ records }: Store): Promise<boolean> {
   return lease?.holder !== undefined && Date.now() - lease.renewedAt < LEADER_SILENCE_MS + lease.renewMs;
 }
 
-/** A stream drops its batches as it goes, so only one that has none can run again. */
+/**
+ * Whether the job's input is still stored. A stream drops batches as it goes, so it can be rerun only if it has had
+ * none.
+ */
 async function isInputKept(store: Store, { job, first }: JobRecords): Promise<boolean> {
   if (job.stream) return !first?.content;
   const held = first?.owner ? (await store.records.get(entries, entryId(first.owner, 1)))?.value : first;

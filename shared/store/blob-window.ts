@@ -3,10 +3,10 @@ import { blobName, blobSlices, type Extent } from './extent.ts';
 import { MAX_BLOB_BYTES } from './store.ts';
 
 const NOTHING: Buffer = Buffer.alloc(0);
-/** A file that is read in place has no blobs to fetch whole. */
+/** How far to read ahead in a file that is read in place, where there is no blob boundary to read up to. */
 const IN_PLACE_AHEAD_BYTES = 1 << 18;
 
-/** A window on stored bytes. It reaches the end of a blob, so reading forwards fetches each blob once. */
+/** A read buffer over stored bytes. It is filled to the end of a blob, so reading forwards fetches each blob once. */
 export class BlobWindow {
   private buffer = NOTHING;
   private extents: readonly Extent[] = [];

@@ -3,18 +3,25 @@ import { type BigIntStats, closeSync, constants, fstatSync, openSync, readSync }
 import { crc32 } from 'node:zlib';
 import { StoreError } from './store.ts';
 
-/** A file in one state. */
+/** A file, with a stamp that identifies one version of it. */
 export interface StampedFile {
   path: string;
   stamp: string;
-  /** Vouches for the bytes once the stamp has changed, as it does with a file's mode, owner or links. */
+  /**
+   * Shows that the contents are the same if the stamp changes, as it does when the file's mode, owner or links change.
+   */
   fingerprint?: string;
 }
 
-/** The most time in which two writes can get one ctime: where a file system keeps fractions of a second, and where not. */
+/**
+ * The longest interval in which two writes can get the same ctime, on file systems with and without fractions of a
+ * second.
+ */
 const TICK_MS = { fine: 50, coarse: 2000 };
 
-/** The same for two processes only if they see one file in one state, whatever machines they are on. */
+/**
+ * Identifies a version of a file. Two processes get the same stamp only if they see the same version of the same file.
+ */
 export const fileStamp = ({ ino, ctimeNs }: BigIntStats): string => `${ino}-${ctimeNs}`;
 
 /** Whether any write from now on would change the file's stamp. Ask before the file is read. */
@@ -41,7 +48,10 @@ export function checksumOf(descriptor: number, from: number, to: number): number
 const SAMPLES = 16;
 const SAMPLE_BYTES = 4096;
 
-/** A write changes the mtime. The samples, from the first bytes to the last, show a rewrite that has put it back. */
+/**
+ * Combines the mtime, which a write changes, with samples from across the file, which reveal a rewrite that restored
+ * the mtime.
+ */
 function fingerprintOf(descriptor: number, { ino, size, mtimeNs }: BigIntStats): string {
   const samples = Array.from({ length: SAMPLES }, (_, index) => {
     const from = Math.floor((Math.max(0, Number(size) - SAMPLE_BYTES) * index) / (SAMPLES - 1));

@@ -15,7 +15,7 @@ export interface Store {
 
 export interface StoreOptions {
   queueBytes: number;
-  /** Asked each time that an outage is about to fail a call. With `true`, the call is tried again. */
+  /** Called whenever an outage is about to fail a call. If it returns `true`, the call is tried again. */
   keepTrying?(outage: StoreError): boolean;
 }
 
@@ -84,7 +84,7 @@ export interface Records {
     expected: Version | undefined,
     value: Value,
   ): Promise<Version | undefined>;
-  /** Writes whatever is there: for a record with one writer. */
+  /** Writes unconditionally. Use it only for a record that has a single writer. */
   put<Value>(collection: Collection<Value>, id: string, value: Value): Promise<void>;
   /** With `expected`, removes only that version. Returns whether this call removed the record. */
   remove(collection: Collection<unknown>, id: string, expected?: Version): Promise<boolean>;

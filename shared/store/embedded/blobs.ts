@@ -103,7 +103,7 @@ export class EmbeddedBlobs implements Blobs {
   }
 }
 
-/** Makes the folders on the way, again and again if another process prunes them while they are still empty. */
+/** Creates a file and its parent folders. It retries if another process removes those folders while they are empty. */
 function create(path: string): number {
   for (;;) {
     try {

@@ -9,12 +9,15 @@ import { Lock } from './lock.ts';
 
 export type Tree = RootDatabase<string, Buffer>;
 
-/** `transient` outlasts any process, but starts empty once the machine has restarted. */
+/**
+ * The store's two database files. `transient` survives the end of any process, but is emptied after the machine
+ * restarts.
+ */
 type Name = 'records' | 'transient';
 
 type Change<Result> = (tree: Tree) => Result;
 
-/** Address space only. It is generous, so that no process has to follow another's resizing. */
+/** The size of the memory map, which uses address space only. It is large so that no process ever has to resize it. */
 const MAP_BYTES = 2 ** 36;
 /** Roughly the most of the file that may count towards this process's resident memory. */
 const RESIDENT_BYTES = 16 << 20;
@@ -51,11 +54,14 @@ export class Database {
     this.#tree = lock.hold(() => this.#openTree());
   }
 
-  /** `look` sees every commit so far, and must finish with any range that it opens. */
-  read<Result>(look: (tree: Tree) => Result): Result {
+  /**
+   * Calls `reader` on a snapshot with every commit so far. It must finish with any range that it opens before it
+   * returns.
+   */
+  read<Result>(reader: (tree: Tree) => Result): Result {
     const tree = this.#use();
     try {
-      return look(tree);
+      return reader(tree);
     } finally {
       // lmdb would keep this snapshot until the next timer, and hide other processes' commits behind it.
       tree.resetReadTxn();
@@ -63,7 +69,7 @@ export class Database {
   }
 
   /**
-   * `change` runs under the lock that all processes share, so whatever can be prepared should be, beforehand.
+   * `change` runs under the lock that all processes share, so do as much as possible before calling this.
    *
    * A durable commit blocks this thread until the disk has it. So all the changes to `records` in one turn of the event
    * loop share a commit, and timers get their turn before the next.

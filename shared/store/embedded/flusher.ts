@@ -9,7 +9,7 @@ const MOST_PENDING = 8;
 
 const flushFile = promisify(fsync);
 
-/** Brings this process's files to the disk on the thread pool, while their writers go on. */
+/** Flushes this process's files to the disk on the thread pool, so that their writers do not have to wait. */
 export class Flusher {
   readonly #pending = new Set<Promise<void>>();
   /** Flushed only when someone waits, since one flush serves all the files in a folder. */
@@ -19,7 +19,7 @@ export class Flusher {
   /** Unless the files are `lasting`, it does nothing. */
   constructor(private readonly lasting: boolean) {}
 
-  /** Starts on a file that has been written. Resolves once there is room for another. */
+  /** Starts flushing a file that has been written. Resolves once there is room for another pending flush. */
   async add(path: string, root: string): Promise<void> {
     this.#start(path);
     this.addEntry(path, root);
@@ -39,7 +39,10 @@ export class Flusher {
     this.check();
   }
 
-  /** A failure is for good: the system may have dropped the bytes, and there is no telling which record names them. */
+  /**
+   * Throws if any flush has ever failed. The system may have dropped those bytes, and any later record could refer to
+   * them.
+   */
   check(): void {
     if (this.#failure) throw this.#failure;
   }

@@ -18,8 +18,8 @@ export class Lock {
   ) {}
 
   /**
-   * The last process to close an LMDB file destroys its mutexes, even if another is just opening it. That one then
-   * fails, and has to let go of the file before anyone can make them anew.
+   * The last process to close an LMDB file destroys its mutexes, even if another process is just opening it. That open
+   * then fails, and the process must close the file before anyone can create the mutexes again.
    */
   static async open(path: string): Promise<Lock> {
     for (let tries = 1; ; tries++) {
@@ -41,7 +41,7 @@ export class Lock {
     return this.file.transactionSync(action);
   }
 
-  /** Runs `action` unless a process has done so since the last time that none had the lock open. */
+  /** Runs `action` once among all the processes that have the lock open. After all have closed it, it can run again. */
   once(action: () => void): void {
     this.hold(() => {
       // LMDB counts the reader slots ever taken, and starts again from 0 when it finds the file unused.

@@ -25,14 +25,14 @@ function endOf(tree: Tree, queue: Queue<unknown>): number {
 
 /**
  * A message's key is its offset in all the text ever published to the queue, so a reader sees a gap as a jump.
- * Each queue has an empty file as its bell: publishers touch it, and the operating system wakes whoever watches.
+ * Each queue has an empty file for notifications: publishers touch it, and the operating system wakes its watchers.
  */
 export class EmbeddedQueues implements Queues {
-  readonly #bells = new Set<string>();
+  readonly #wakeFiles = new Set<string>();
 
   constructor(
     private readonly database: Database,
-    private readonly bellFolder: string,
+    private readonly wakeFolder: string,
     private readonly queueBytes: number,
     private readonly closed: AbortSignal,
   ) {}
@@ -48,7 +48,7 @@ export class EmbeddedQueues implements Queues {
       for (const key of [...expired]) tree.removeSync(key);
     });
     const now = new Date();
-    utimesSync(this.#bellOf(queue), now, now);
+    utimesSync(this.#wakeFileOf(queue), now, now);
   }
 
   async tail<Message>(queue: Queue<Message>, listener: Listener<Message>, signal: AbortSignal): Promise<void> {
@@ -64,7 +64,7 @@ export class EmbeddedQueues implements Queues {
         listener.onMessage(JSON.parse(value));
       }
     };
-    const watcher = watch(this.#bellOf(queue), { signal }, deliver);
+    const watcher = watch(this.#wakeFileOf(queue), { signal }, deliver);
     const stop = (): void => watcher.close();
     this.closed.addEventListener('abort', stop);
     watcher.once('close', () => this.closed.removeEventListener('abort', stop));
@@ -75,10 +75,10 @@ export class EmbeddedQueues implements Queues {
     return this.database.read((tree) => tree.getKeysCount({ start: keyOf(queue, 0), end: keyOf(queue, LAST_OFFSET) }));
   }
 
-  #bellOf({ name }: Queue<unknown>): string {
-    const bell = join(this.bellFolder, name);
-    if (!this.#bells.has(bell)) appendFileSync(bell, '');
-    this.#bells.add(bell);
-    return bell;
+  #wakeFileOf({ name }: Queue<unknown>): string {
+    const wakeFile = join(this.wakeFolder, name);
+    if (!this.#wakeFiles.has(wakeFile)) appendFileSync(wakeFile, '');
+    this.#wakeFiles.add(wakeFile);
+    return wakeFile;
   }
 }

@@ -6,7 +6,9 @@ import type { Flusher } from './flusher.ts';
 
 /** The collections that matter only to running apps. They are not flushed, and a restart of the machine drops them. */
 const TRANSIENT = new Set(['heartbeats', 'reports', 'pins']);
-/** Those that must not wait for a slow disk to take other blobs, and name none of their own. */
+/**
+ * The collections whose writes do not wait for blobs to be flushed. They are time-critical and refer to no new blobs.
+ */
 const URGENT = new Set(['heartbeats', 'leases', 'pins']);
 
 const VERSION_LENGTH = 36;

@@ -20,9 +20,9 @@ export function openEmbedded(binding: EmbeddedBinding, options: StoreOptions): P
 
 async function openIn(folder: string, lasting: boolean, { queueBytes }: StoreOptions): Promise<Store> {
   const usage = { operations: 0, bytesRead: 0, bytesWritten: 0 };
-  const [blobFolder, bellFolder] = [join(folder, 'blobs'), join(folder, 'bells')];
+  const [blobFolder, wakeFolder] = [join(folder, 'blobs'), join(folder, 'bells')];
   const firstMade = mkdirSync(blobFolder, { recursive: true, mode: 0o700 });
-  mkdirSync(bellFolder, { recursive: true });
+  mkdirSync(wakeFolder, { recursive: true });
   chmodSync(folder, 0o700);
   const durable = await Database.open(folder, 'records', lasting, usage);
   const transient = await Database.open(folder, 'transient', false, usage);
@@ -35,7 +35,7 @@ async function openIn(folder: string, lasting: boolean, { queueBytes }: StoreOpt
     kind: 'embedded',
     usage,
     records: new EmbeddedRecords(durable, transient, flusher),
-    queues: new EmbeddedQueues(transient, bellFolder, queueBytes, closing.signal),
+    queues: new EmbeddedQueues(transient, wakeFolder, queueBytes, closing.signal),
     blobs: new EmbeddedBlobs(blobFolder, flusher, usage),
     async close() {
       if (closing.signal.aborted) return;

@@ -8,7 +8,7 @@ import { type Packed, pack, unpack } from './packing.ts';
 
 interface BlobDocument extends Packed {
   _id: string;
-  /** Of the bytes as they were given. */
+  /** The checksum of the bytes before compression. */
   checksum: number;
 }
 
@@ -28,7 +28,7 @@ export class MongoBlobs implements Blobs {
   readonly #inTurn = pLimit(BLOB_CONNECTIONS);
 
   constructor(private readonly connection: Connection) {
-    // A name is learnt only after a majority has its blob, so the primary's own copy is safe to read.
+    // A reader learns a blob's name only after a majority has stored it, so the primary's own copy is safe to read.
     this.#documents = connection.db.collection('blobs', { readConcern: { level: 'local' }, promoteBuffers: true });
   }
 

@@ -23,14 +23,17 @@ const CLIENT_OPTIONS: MongoClientOptions = {
 };
 
 /**
- * Monitors make most of an idle cluster's requests. This client's can be slow: a new primary still tells it at once,
- * and while a tail waits on a frozen server, its reader looks at the records on a timer.
+ * The driver's server monitoring makes most of an idle cluster's requests. The client for tails can monitor less often:
+ * a new primary still notifies it at once, and while a tail waits on a frozen server, its reader polls the records.
  */
 const TAIL_OPTIONS: MongoClientOptions = { heartbeatFrequencyMS: 10_000 };
 
 /** Set on the database, these override the URI. With less than a majority, a crash can lose an acknowledged write. */
 const REPLICATED = { readPreference: 'primary', writeConcern: { w: 'majority' } } as const;
-/** A lone server acknowledges a majority write before its journal has it, even with `journal`. It waits only for this. */
+/**
+ * A lone server acknowledges a majority write before its journal has it, even with `journal`. Only with `w: 1` does it
+ * wait for the journal.
+ */
 const LONE = { ...REPLICATED, writeConcern: { w: 1, journal: true } } as const;
 
 /** The most connections that blobs may use. It also bounds memory, since each holds one blob in transit. */
@@ -80,7 +83,9 @@ export class Connection {
   readonly tailDb: Db;
   readonly #closing = new AbortController();
   readonly closed = this.#closing.signal;
-  /** Until the first success there is no outage to ride out, and the caller hears of a failure at once. */
+  /**
+   * When the current outage began. It starts in the distant past, so failures before the first success are not retried.
+   */
   #failingSince: number | undefined = -Infinity;
 
   constructor(
@@ -96,7 +101,7 @@ export class Connection {
     setMaxListeners(0, this.closed, this.tailDb.client);
   }
 
-  /** Not left to each client's first use: a client that fails to connect then never tries again. */
+  /** Connects the clients explicitly, because one that fails to connect on its first use never tries again. */
   async connect(): Promise<{ replicated: boolean }> {
     const { client, databaseName } = this.db;
     await this.run(() => Promise.all([client.connect(), this.tailDb.client.connect()]));

@@ -3,26 +3,32 @@ import { type BrotliOptions, brotliCompress, brotliDecompress, constants } from 
 import { free } from '../../platform/free.ts';
 import { MAX_BLOB_BYTES } from '../store.ts';
 
-/** A blob's bytes as they travel and are kept. */
+/** A blob's bytes as they are sent to MongoDB and stored there. */
 export interface Packed {
   bytes: Uint8Array;
   /** Set if `bytes` are Brotli: their length once unpacked. */
   size?: number;
 }
 
-/** The quickest quality takes text to two fifths in half the time of deflate, and gives up at once on an archive. */
+/**
+ * Brotli's fastest quality shrinks text to about 40% in half the time of deflate, and wastes no time on compressed
+ * data.
+ */
 const QUICKEST = {
   chunkSize: MAX_BLOB_BYTES / 2,
   params: { [constants.BROTLI_PARAM_QUALITY]: 0, [constants.BROTLI_PARAM_LGWIN]: Math.log2(MAX_BLOB_BYTES) },
 };
 
-/** zlib then makes no second copy. */
+/** Options that make zlib write its output to one buffer, which saves a copy. */
 const inOnePiece = (size: number): BrotliOptions => ({ chunkSize: size + Buffer.poolSize, maxOutputLength: size });
 
 const compress = promisify(brotliCompress);
 const decompress = promisify(brotliDecompress);
 
-/** Works on the thread pool. What does not shrink stays as it is; else the caller may `free` the result. */
+/**
+ * Compresses on the thread pool. Bytes that do not shrink are returned as they are. Otherwise the caller may `free` the
+ * result.
+ */
 export async function pack(bytes: Uint8Array): Promise<Packed> {
   const packed = await compress(bytes, QUICKEST);
   if (packed.length < bytes.length) return { bytes: packed, size: bytes.length };

@@ -27,7 +27,7 @@ export class MongoQueues implements Queues {
       await this.cap(queue);
       const newest = await this.connection.run(() => messages.findOne({}, { sort: { $natural: -1 } }));
       if (newest) return newest._id;
-      // A cursor on an empty collection is closed from the start, so it gets a document that is no message.
+      // A tailing cursor on an empty collection closes at once, so the collection gets a placeholder document.
       const seed = { _id: new ObjectId() };
       await this.#insert(queue, seed);
       return seed._id;

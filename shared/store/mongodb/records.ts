@@ -54,7 +54,7 @@ export class MongoRecords implements Records {
     value: Value,
   ): Promise<Version | undefined> {
     const written = this.#encode(id, value);
-    // The filter also accepts this write's own version, so a repeat reads back an applied try as a success.
+    // The filter also accepts this write's own version, so a retry succeeds if an earlier try was already applied.
     const filter = { _id: id, version: { $in: [expected ?? written.version, written.version] } };
     return this.connection.run(async (maybeApplied) => {
       try {
@@ -65,7 +65,7 @@ export class MongoRecords implements Records {
       } catch (error) {
         if (!hasCode(error, CODES.duplicateKey)) throw error;
       }
-      // An earlier try may have won and been overwritten since, so to report a lost race could be false.
+      // An earlier try may have succeeded and then been overwritten, so reporting a conflict could be wrong.
       if (maybeApplied) throw unknownOutcome(id);
       return undefined;
     });

@@ -7,7 +7,7 @@ import { CODES, hasCode } from './errors.ts';
 
 export interface MessageDocument {
   _id: ObjectId;
-  /** Missing from the seed. */
+  /** The message. It is missing from the placeholder document that a new queue starts with. */
   json?: string;
 }
 
@@ -66,7 +66,8 @@ export class Tail<Message> {
     const cursor = this.messages.find({}, { tailable: true, awaitData: true, maxAwaitTimeMS: AWAIT_MS, signal });
     for await (const { _id, json } of cursor) {
       const opening = discarding === undefined;
-      // Asked once the cursor has its place: if the document is still there, the cursor will meet it, or fail.
+      // This is checked after the cursor has opened. If the document is still there, the cursor will either reach it or
+      // fail.
       discarding ??= await this.#stillKept(signal);
       if (signal.aborted) return;
       if (discarding) {
