@@ -3,7 +3,7 @@ import { CLUSTER, type Lease, leases } from '../shared/model/leader.ts';
 import { pause } from '../shared/platform/background.ts';
 import type { Stored } from '../shared/store/store.ts';
 
-/** One spell as leader. */
+/** One period during which this reducer is the leader. */
 export interface Term {
   epoch: number;
   /** The reducer that lost the lease without releasing it. */
@@ -13,13 +13,13 @@ export interface Term {
   stepDown(): void;
 }
 
-/** Resolves once the leader is at work. It stays so until the term's signal aborts. */
+/** Starts leading. It resolves once the leader is running, and the leader runs until the term's signal aborts. */
 export type Lead = (app: App, term: Term) => Promise<void>;
 
 const LAPSES_AFTER_RENEWALS = 3.5;
-const LOOKS_A_BEAT = 2;
+const CHECKS_PER_HEARTBEAT = 2;
 
-/** Resolves after the first look at the lease, so a lone reducer leads by then. Stopping releases the lease. */
+/** Resolves after the first check of the lease, so a lone reducer is leading by then. Stopping releases the lease. */
 export async function joinElection(app: App, lead: Lead): Promise<Stop> {
   const candidate = new Candidate(app, lead);
   const stopped = new AbortController();
@@ -35,7 +35,7 @@ export async function joinElection(app: App, lead: Lead): Promise<Stop> {
 }
 
 /**
- * Takes the lease when it has seen it stand still for long enough, so no two clocks are ever compared.
+ * Takes the lease when it has seen it unchanged for long enough by its own clock, so no two clocks are compared.
  *
  * The lease only keeps leaders from getting in each other's way. What makes a second leader harmless is the epoch in
  * each ledger, so a wrong guess here costs time and nothing else.
@@ -43,9 +43,9 @@ export async function joinElection(app: App, lead: Lead): Promise<Stop> {
 class Candidate {
   readonly #name: string;
   #held: { lease: Stored<Lease>; term: AbortController } | undefined;
-  #watched: { version: string; stillMs: number; seenAtMs: number } | undefined;
+  #watched: { version: string; unchangedMs: number; seenAtMs: number } | undefined;
   #steppedAtMs = 0;
-  #firstLook = true;
+  #firstCheck = true;
 
   constructor(
     private readonly app: App,
@@ -54,9 +54,12 @@ class Candidate {
     this.#name = `${app.name}/${app.instance.index}`;
   }
 
-  /** Counted from the start of the last step, so that a slow store does not stretch the pace. */
+  /**
+   * The time until the next step. It is counted from the start of the last one, so a slow store does not delay
+   * renewals.
+   */
   get waitMs(): number {
-    const stepMs = this.app.settings.heartbeat / (this.#held ? 1 : LOOKS_A_BEAT);
+    const stepMs = this.app.settings.heartbeat / (this.#held ? 1 : CHECKS_PER_HEARTBEAT);
     return Math.max(this.#steppedAtMs + stepMs - performance.now(), 0);
   }
 
@@ -64,9 +67,9 @@ class Candidate {
     this.#steppedAtMs = performance.now();
     try {
       if (this.#held && !this.#held.term.signal.aborted && (await this.#renew(this.#held.lease))) return;
-      await this.#look();
+      await this.#checkLease();
     } catch (error) {
-      // During an outage the holder cannot renew either, so the watch starts afresh.
+      // During an outage the holder cannot renew either, so the time for which the lease was unchanged is reset.
       this.#watched = undefined;
       this.app.log.warn({ err: error }, 'The election could not use the store. Trying again.');
     }
@@ -85,7 +88,7 @@ class Candidate {
     return lease !== undefined;
   }
 
-  async #look(): Promise<void> {
+  async #checkLease(): Promise<void> {
     const lease = await this.app.store.records.get(leases, CLUSTER);
     const held = this.#held;
     const mine = held !== undefined && lease?.value.epoch === held.lease.value.epoch;
@@ -98,20 +101,24 @@ class Candidate {
     held?.term.abort();
     this.#held = undefined;
 
-    // The platform restarts an instance under its old name, so at first sight such a holder is this one's predecessor.
-    const inherited = this.#firstLook && lease?.value.holder === this.#name;
-    this.#firstLook = false;
+    // The platform restarts an instance under its old name. If the first check finds that name on the lease, the holder
+    // was this instance's previous process, and the lease can be taken at once.
+    const inherited = this.#firstCheck && lease?.value.holder === this.#name;
+    this.#firstCheck = false;
     if (mine || !lease?.value.holder) await this.#take(lease, undefined);
     else if (inherited || this.#hasLapsed(lease)) await this.#take(lease, lease.value.holder);
   }
 
-  /** A look counts for at most one beat: a longer gap is this process's own pause or outage, not the holder's. */
+  /**
+   * Whether the lease has gone unchanged for too long. Each check adds at most one heartbeat interval, because a longer
+   * gap means that this process was paused or cut off, and says nothing about the holder.
+   */
   #hasLapsed({ version, value }: Stored<Lease>): boolean {
     const seenAtMs = performance.now();
     const last = this.#watched?.version === version ? this.#watched : undefined;
-    const stillMs = last ? last.stillMs + Math.min(seenAtMs - last.seenAtMs, this.app.settings.heartbeat) : 0;
-    this.#watched = { version, stillMs, seenAtMs };
-    return stillMs >= LAPSES_AFTER_RENEWALS * value.renewMs;
+    const unchangedMs = last ? last.unchangedMs + Math.min(seenAtMs - last.seenAtMs, this.app.settings.heartbeat) : 0;
+    this.#watched = { version, unchangedMs, seenAtMs };
+    return unchangedMs >= LAPSES_AFTER_RENEWALS * value.renewMs;
   }
 
   async #take(earlier: Stored<Lease> | undefined, lapsedLeader: string | undefined): Promise<void> {

@@ -7,73 +7,73 @@ import type { ClusterView, Work } from '../shared/model/work.ts';
 import { JobPlanner } from '../shared/planner/job-planner.ts';
 import { LIGHT_WEIGHT } from '../shared/planner/weights.ts';
 
-/** A job's flow, as the leader runs it: if the flow throws, that job fails and the leader carries on. */
+/** Wraps a job's planner for the leader. If the planner throws, that job fails and the leader carries on. */
 export class JobWork implements Work<PlannedTask, TaskOutput> {
   readonly leastWeight = LIGHT_WEIGHT;
-  readonly #flow: JobPlanner;
+  readonly #planner: JobPlanner;
   #fault: Failure | undefined;
 
   constructor(job: Job, state: PlannerState | undefined, cores: number | undefined) {
-    this.#flow = new JobPlanner(job, state, cores);
+    this.#planner = new JobPlanner(job, state, cores);
   }
 
   get state(): PlannerState {
-    return this.#flow.state;
+    return this.#planner.state;
   }
 
   get done(): boolean {
-    return this.#flow.done;
+    return this.#planner.done;
   }
 
   get failure(): Failure | undefined {
-    return this.#guard(() => this.#flow.failure) ?? this.#fault;
+    return this.#guard(() => this.#planner.failure) ?? this.#fault;
   }
 
   /** Returns whether the input had changed. */
   feed(input: InputState): boolean {
     if (isDeepStrictEqual(input, this.state.input)) return false;
-    this.#guard(() => this.#flow.feed(input));
+    this.#guard(() => this.#planner.feed(input));
     return true;
   }
 
   *ready(cluster: ClusterView): Iterable<PlannedTask> {
     try {
-      yield* this.#flow.ready(cluster);
+      yield* this.#planner.ready(cluster);
     } catch (error) {
-      this.#blame(error);
+      this.#recordFault(error);
     }
   }
 
   waiting(cluster: ClusterView): { count: number; weight: number } {
-    return this.#guard(() => this.#flow.waiting(cluster)) ?? { count: 0, weight: 0 };
+    return this.#guard(() => this.#planner.waiting(cluster)) ?? { count: 0, weight: 0 };
   }
 
   start(task: PlannedTask): void {
-    this.#flow.start(task);
+    this.#planner.start(task);
   }
 
   abandon(task: PlannedTask, failure?: Failure): void {
-    this.#flow.abandon(task, failure);
+    this.#planner.abandon(task, failure);
   }
 
   commit(task: PlannedTask, output: TaskOutput): void {
-    this.#guard(() => this.#flow.commit(task, output));
+    this.#guard(() => this.#planner.commit(task, output));
   }
 
   wakeAt(): number | undefined {
-    return this.#guard(() => this.#flow.wakeAt());
+    return this.#guard(() => this.#planner.wakeAt());
   }
 
   #guard<Result>(action: () => Result): Result | undefined {
     try {
       return action();
     } catch (error) {
-      this.#blame(error);
+      this.#recordFault(error);
       return undefined;
     }
   }
 
-  #blame(error: unknown): void {
+  #recordFault(error: unknown): void {
     const { message, stack } = error instanceof Error ? error : new Error(String(error));
     const advice = 'This is a fault in Smelt, not in the job. Run it again, and report it if it recurs.';
     this.#fault ??= { kind: 'code', message: `The job could not be planned: ${message} ${advice}`, stack };

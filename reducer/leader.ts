@@ -29,14 +29,14 @@ export async function lead(app: App, term: Term): Promise<void> {
 /** The shell around the reactor: turns messages and records into its events, and its effects into writes. */
 class Leader {
   readonly #reactor: Reactor<PlannedTask, TaskOutput>;
-  readonly #keeper: LedgerWriter;
+  readonly #ledgerWriter: LedgerWriter;
   readonly #sweeper: Sweeper;
   readonly #announcements = new Map<string, NodeJS.Timeout>();
   #alarm: { atMs: number; timer: NodeJS.Timeout } | undefined;
   #reconcileAtMs = 0;
   #rosterSaved = true;
 
-  /** Whatever failed is found again by reconciling, which the next roll call then brings forward. */
+  /** Reconciling retries whatever failed, so an error makes it happen at the next roll call. */
   readonly #onError = (error: unknown, job?: string): void => {
     this.#reconcileAtMs = 0;
     if (!this.term.signal.aborted)
@@ -54,7 +54,7 @@ class Leader {
     const { epoch, lapsedLeader } = term;
     this.#reactor = new Reactor({ epoch, lapsedLeader, maxAttempts, rollCallMs, roster }, readClock());
     this.#sweeper = new Sweeper(app, term.signal);
-    this.#keeper = new LedgerWriter(app, term, {
+    this.#ledgerWriter = new LedgerWriter(app, term, {
       react: (reactorEvents) => this.#react(reactorEvents),
       scheduleOf: (job) => this.#reactor.scheduleOf(job),
       announce: (job, settled) => this.#announce(job, settled),
@@ -70,15 +70,15 @@ class Leader {
     await this.#rollCall(beats);
     const onMessage = (event: Event): unknown => this.#handle(event).catch(this.#onError);
     await this.app.store.queues.tail(events, { onMessage, onGap: () => this.#reconcile() }, signal);
-    void this.#keepTime();
+    void this.#runRollCalls();
     void this.#sweeper.run();
   }
 
-  async #keepTime(): Promise<void> {
+  async #runRollCalls(): Promise<void> {
     const { store, settings } = this.app;
     let nextAtMs: number;
     do {
-      // Counted from the start of a roll call, so that a slow store does not stretch the time to notice a death.
+      // The interval runs from the start of a roll call, so that a slow store does not delay noticing a dead worker.
       nextAtMs = performance.now() + settings.heartbeat;
       if (performance.now() >= this.#reconcileAtMs) this.#reconcile();
       await store.records
@@ -90,36 +90,36 @@ class Leader {
 
   async #handle(event: Event): Promise<void> {
     const { records } = this.app.store;
-    if (event.type === 'job') this.#keeper.refresh(event.job);
+    if (event.type === 'job') this.#ledgerWriter.refresh(event.job);
     else if (event.type === 'report') {
       const report = await records.get(reports, reportId(event.job, event.attempt));
-      if (report) this.#keeper.takeReports([report]);
+      if (report) this.#ledgerWriter.takeReports([report]);
     } else {
       const stored = await records.get(heartbeats, event.worker);
       if (!stored) return;
-      await this.#collectFarewells([stored]);
+      await this.#collectFinalReports([stored]);
       this.#react([{ type: 'heartbeat', worker: stored.id, beat: stored.value }]);
     }
   }
 
   async #rollCall(stored: Stored<Heartbeat>[]): Promise<void> {
-    await this.#collectFarewells(stored);
+    await this.#collectFinalReports(stored);
     this.#react([{ type: 'roll-call', beats: new Map(stored.map(({ id, value }) => [id, value])) }]);
   }
 
   /** A worker reports before it quits. Its reports must reach the reactor first, or their work would be redone. */
-  async #collectFarewells(beats: Stored<Heartbeat>[]): Promise<void> {
-    if (!beats.some(({ id, value }) => value.phase === 'quit' && this.#keeper.holdsWork(id))) return;
-    this.#keeper.takeReports(await this.app.store.records.list(reports));
+  async #collectFinalReports(beats: Stored<Heartbeat>[]): Promise<void> {
+    if (!beats.some(({ id, value }) => value.phase === 'quit' && this.#ledgerWriter.holdsWork(id))) return;
+    this.#ledgerWriter.takeReports(await this.app.store.records.list(reports));
   }
 
-  /** Makes up for any message that was lost. */
+  /** Reads all unfinished jobs and all reports again, in case a message about one was lost. */
   async #readEverything(): Promise<void> {
     const { records } = this.app.store;
     this.#reconcileAtMs = performance.now() + RECONCILE_MS;
     if (!this.#rosterSaved) this.#saveRoster();
-    for (const { id } of await records.list(unfinished)) this.#keeper.refresh(id);
-    this.#keeper.takeReports(await records.list(reports));
+    for (const { id } of await records.list(unfinished)) this.#ledgerWriter.refresh(id);
+    this.#ledgerWriter.takeReports(await records.list(reports));
   }
 
   #react(reactorEvents: LeaderEvent[]): void {
@@ -127,7 +127,7 @@ class Leader {
     const effects = this.#reactor.react(reactorEvents, readClock());
     this.#setAlarm(this.#reactor.dueAtMs);
     for (const effect of effects) {
-      if (effect.type === 'save') this.#keeper.save(effect.job, effect.notify);
+      if (effect.type === 'save') this.#ledgerWriter.save(effect.job, effect.notify);
       else this.#saveRoster();
     }
   }
@@ -139,7 +139,7 @@ class Leader {
       this.#alarm = undefined;
       this.#react([]);
     };
-    // The roll calls come sooner than a distant alarm would, and each sets it anew.
+    // No timer is needed for a time beyond the next roll call, because every roll call sets the alarm again.
     const waitMs = Math.ceil(atMs - performance.now());
     this.#alarm =
       waitMs <= this.app.settings.heartbeat ? { atMs, timer: setTimeout(ring, Math.max(waitMs, 0)) } : undefined;
@@ -158,7 +158,10 @@ class Leader {
     else this.#saveRoster();
   }
 
-  /** A change that settles nothing is held back a little, so a brief job is announced only once. */
+  /**
+   * Tells web and the notifier that a job changed. Unless the job ended or published results, the message is delayed a
+   * little, so that a short job is announced only once.
+   */
   #announce(job: string, settled: boolean): void {
     const send = (): void => {
       clearTimeout(this.#announcements.get(job));

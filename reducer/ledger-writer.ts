@@ -15,7 +15,7 @@ import { JobWork } from './job-work.ts';
 
 export type LeaderEvent = ReactorEvent<PlannedTask, TaskOutput>;
 
-/** What the keeper needs of the rest of the leader. */
+/** What the ledger writer needs of the rest of the leader. */
 export interface LeaderContext {
   react(events: LeaderEvent[]): void;
   scheduleOf(job: string): Schedule<PlannedTask> | undefined;
@@ -25,19 +25,19 @@ export interface LeaderContext {
   onError(error: unknown, job: string): void;
 }
 
-/** A job that the reactor has open. What the reactor holds is ahead of the ledger by the writes still to come. */
+/** A job that the reactor has open. The reactor's state is ahead of the stored ledger until pending writes finish. */
 interface OpenJob {
   work: JobWork;
   version: Version | undefined;
   /** The workers in the ledger as last written, and how many rounds it had published. */
   workers: Set<string>;
   rounds: number;
-  /** To be told, and reports to be removed, once the next write has succeeded. */
+  /** The workers to notify, and the attempts whose reports to remove, once the next write has succeeded. */
   notify: Set<string>;
-  spent: Set<string>;
+  appliedReports: Set<string>;
 }
 
-/** A stream's ledger is written for every batch, so it carries less. */
+/** How many ended attempts a ledger keeps. A stream keeps fewer, because its ledger is written for every batch. */
 const TIMELINE_LENGTH = { stream: 40, batch: 200 };
 
 function measure(output: TaskOutput, { spec, size }: PlannedTask): { size: number; spills?: number } {
@@ -46,9 +46,9 @@ function measure(output: TaskOutput, { spec, size }: PlannedTask): { size: numbe
     : { size };
 }
 
-/** Keeps the reactor and the ledgers in step: loads jobs into the one, and writes its decisions to the other. */
+/** Loads jobs into the reactor from the store, and writes the reactor's decisions to their ledgers. */
 export class LedgerWriter {
-  readonly #claims = new Map<string, OpenJob>();
+  readonly #openJobs = new Map<string, OpenJob>();
   readonly #write: (job: string) => void;
   /** Reads a job's record and input again, and takes the job on if it is new. */
   readonly refresh: (job: string) => void;
@@ -63,11 +63,11 @@ export class LedgerWriter {
   }
 
   holdsWork(worker: string): boolean {
-    return [...this.#claims.values()].some(({ workers }) => workers.has(worker));
+    return [...this.#openJobs.values()].some(({ workers }) => workers.has(worker));
   }
 
   save(job: string, notify: Iterable<string>): void {
-    for (const worker of notify) this.#claims.get(job)?.notify.add(worker);
+    for (const worker of notify) this.#openJobs.get(job)?.notify.add(worker);
     this.#write(job);
   }
 
@@ -79,32 +79,33 @@ export class LedgerWriter {
     const reported = new Set<string>();
     for (const { id, value: outcome } of stored) {
       const [job, attempt] = id.split('/');
-      this.#claims.get(job)?.spent.add(attempt);
+      this.#openJobs.get(job)?.appliedReports.add(attempt);
       events.push({ type: 'report', job, attempt, outcome });
       reported.add(job);
     }
     this.leader.react(events);
     for (const job of reported) {
-      const claim = this.#claims.get(job);
-      // A report that decided nothing brought no write, and it takes one to be sure that the report may go.
-      if (claim && claim.spent.size > 0) this.#write(job);
-      if (!claim) this.leader.sweep(job);
+      const openJob = this.#openJobs.get(job);
+      // A report that changed nothing causes no write. It is only safe to remove after a successful write, so one is
+      // forced.
+      if (openJob && openJob.appliedReports.size > 0) this.#write(job);
+      if (!openJob) this.leader.sweep(job);
     }
   }
 
   async #refresh(id: string): Promise<void> {
     const { store } = this.app;
-    const claim = this.#claims.get(id);
+    const openJob = this.#openJobs.get(id);
     const [job, input, ledger] = await Promise.all([
       store.records.get(jobs, id),
       readInputState(store, id),
-      claim ? undefined : store.records.get(ledgers, id),
+      openJob ? undefined : store.records.get(ledgers, id),
     ]);
-    if (claim) {
-      if (claim !== this.#claims.get(id)) return;
+    if (openJob) {
+      if (openJob !== this.#openJobs.get(id)) return;
       if (!job || job.value.stop)
         this.leader.react([{ type: 'stop', job: id, reason: job?.value.stop ?? 'cancelled' }]);
-      else if (claim.work.feed(input)) this.leader.react([{ type: 'input', job: id, arriving: !!input.arriving }]);
+      else if (openJob.work.feed(input)) this.leader.react([{ type: 'input', job: id, arriving: !!input.arriving }]);
     } else if (ledger && (!job || ledger.value.state !== 'running')) this.leader.sweep(id);
     else if (ledger && ledger.value.epoch > this.term.epoch) this.term.stepDown();
     else if (job && ledger) await this.#adopt(job.value, ledger);
@@ -117,24 +118,27 @@ export class LedgerWriter {
     // The input is read after the ledger, so that it cannot be older than what the ledger has seen of it.
     const [input, reported] = await Promise.all([readInputState(store, job.id), pending()]);
     this.#open(job, input, ledger, reported);
-    // A report that came meanwhile found no claim.
+    // A report that arrived during the reads above was ignored, because the job was not open yet.
     this.takeReports(await pending());
   }
 
-  /** The reactor answers with a write, which stamps this epoch on the ledger before any worker hears a thing. */
+  /**
+   * Opens a job in the reactor. That causes a write, which puts this leader's epoch on the ledger before any worker is
+   * notified.
+   */
   #open(job: Job, input: Ledger['flow']['input'], ledger: Stored<Ledger> | undefined, pending: Stored<Report>[]): void {
     const { id, descriptor, balancer, stream, stop } = job;
     const cores = this.app.instance.sandbox ? availableParallelism() : undefined;
     const work = new JobWork(job, ledger?.value.flow, cores);
     work.feed(input);
     const { rounds } = work.state;
-    this.#claims.set(id, {
+    this.#openJobs.set(id, {
       work,
       version: ledger?.version,
       rounds,
       workers: new Set(),
       notify: new Set(),
-      spent: new Set(),
+      appliedReports: new Set(),
     });
     const spec = {
       id,
@@ -155,23 +159,24 @@ export class LedgerWriter {
 
   async #writeLedger(job: string): Promise<void> {
     const { records, queues } = this.app.store;
-    const claim = this.#claims.get(job);
+    const openJob = this.#openJobs.get(job);
     const schedule = this.leader.scheduleOf(job);
-    if (!claim || !schedule || this.term.signal.aborted) return;
-    const { notify, spent } = claim;
-    claim.notify = new Set();
-    claim.spent = new Set();
-    // A copy, since the flow moves on while the write is in flight.
-    const ledger: Ledger = { epoch: this.term.epoch, ...schedule, flow: structuredClone(claim.work.state) };
+    if (!openJob || !schedule || this.term.signal.aborted) return;
+    const { notify, appliedReports } = openJob;
+    openJob.notify = new Set();
+    openJob.appliedReports = new Set();
+    // The state is copied because the planner goes on changing it while the write is in flight.
+    const ledger: Ledger = { epoch: this.term.epoch, ...schedule, flow: structuredClone(openJob.work.state) };
     try {
-      claim.version = await records.swap(ledgers, job, claim.version, ledger);
+      openJob.version = await records.swap(ledgers, job, openJob.version, ledger);
     } catch (error) {
       this.#close(job);
-      // The job is then opened from its last ledger, and ends before it can take in what made it too large.
+      // The job is then reopened from its last stored ledger, and stops before it applies the report that made it too
+      // large.
       if (error instanceof RecordTooLarge) return stopJob(this.app.store, job, OUTGROWN);
       throw error;
     }
-    if (claim.version === undefined) {
+    if (openJob.version === undefined) {
       this.#close(job);
       this.refresh(job);
       return;
@@ -180,19 +185,19 @@ export class LedgerWriter {
     const ended = ledger.state !== 'running';
     const after = (promise: Promise<unknown>): unknown => promise.catch((error) => this.leader.onError(error, job));
     for (const worker of notify) after(queues.publish(inboxOf(worker), { worker, job }));
-    this.leader.announce(job, ended || ledger.flow.rounds !== claim.rounds);
-    claim.rounds = ledger.flow.rounds;
-    claim.workers = new Set(ledger.attempts.map(({ worker }) => worker));
+    this.leader.announce(job, ended || ledger.flow.rounds !== openJob.rounds);
+    openJob.rounds = ledger.flow.rounds;
+    openJob.workers = new Set(ledger.attempts.map(({ worker }) => worker));
     if (ended) {
       this.#close(job);
       this.app.log.info({ job, state: ledger.state }, 'Job ended');
-    } else for (const attempt of spent) after(records.remove(reports, reportId(job, attempt)));
-    if (ended || spent.size > 0) this.leader.sweep(job);
+    } else for (const attempt of appliedReports) after(records.remove(reports, reportId(job, attempt)));
+    if (ended || appliedReports.size > 0) this.leader.sweep(job);
   }
 
-  /** After a write that failed or may have, only the ledger can say where the job stands. */
+  /** Forgets a job. After a write that failed, or may have, its state must be read from the ledger again. */
   #close(job: string): void {
-    this.#claims.delete(job);
+    this.#openJobs.delete(job);
     this.leader.react([{ type: 'close', job }]);
   }
 }

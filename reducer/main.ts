@@ -6,7 +6,7 @@ import { lead } from './leader.ts';
 runApp('reducer', async (app) => {
   const [stopWorker, resign] = await Promise.all([startWorker(app, 'reducer'), joinElection(app, lead)]);
   return async () => {
-    // In this order, so that a leader commits what its own worker hands in.
+    // The order matters: the leader must still be running to commit what its own worker reports as it stops.
     await stopWorker();
     await resign();
   };

@@ -6,7 +6,7 @@ import { logs } from '../shared/model/log.ts';
 import { keptFolders, resultFolders } from '../shared/model/planner-state.ts';
 import type { Store } from '../shared/store/store.ts';
 
-/** A log record holds what one attempt printed in a moment. */
+/** Each log record holds the lines that one attempt printed within a short interval. */
 export const KEPT_LOG_RECORDS = 500;
 const LOG_PAGE = 100;
 
@@ -14,9 +14,9 @@ const LOG_PAGE = 100;
  * Removes what a job no longer needs. The job must have had a record at some time. Resolves to false if a reader's pin
  * held something back.
  *
- * It judges by the records alone, so it is safe in any process at any time. The order of its reads is what makes it
- * so: an attempt is in the ledger before it writes, so one that was listed and is not in a later ledger has ended,
- * and nothing can name a folder again once a ledger has let go of it.
+ * It is safe in any process at any time, because it lists the folders before it reads the ledger. An attempt is in the
+ * ledger before it writes, so if its folder was listed and the ledger no longer has it, the attempt has ended. Once a
+ * ledger has stopped referring to a folder, nothing can refer to that folder again.
  */
 export async function sweepJob(store: Store, id: string): Promise<boolean> {
   const { records, blobs } = store;
@@ -37,9 +37,9 @@ export async function sweepJob(store: Store, id: string): Promise<boolean> {
     .map((name) => `${jobFolder(id)}/${name}`)
     .filter((folder) => !kept.has(folder));
   const isPinned = await readPins(store, id, Date.now());
-  const doomed = unneeded.filter((folder) => !isPinned(folder));
-  await inGroups(doomed, (folder) => blobs.remove(folder));
-  const complete = doomed.length === unneeded.length;
+  const removable = unneeded.filter((folder) => !isPinned(folder));
+  await inGroups(removable, (folder) => blobs.remove(folder));
+  const complete = removable.length === unneeded.length;
   if (job.stream) await dropFoldedBatches(store, id, ledger.flow.through);
   if (!ended) return complete;
 
@@ -62,7 +62,9 @@ export async function trimLog({ records }: Store, job: string): Promise<void> {
   }
 }
 
-/** Several at once, to keep up over a slow link, but few enough to leave the store to the jobs. */
+/**
+ * Runs `action` on a few items at a time: enough to keep up over a slow link, but too few to slow down running jobs.
+ */
 async function inGroups<Item>(items: Item[], action: (item: Item) => Promise<unknown>): Promise<void> {
   const size = 8;
   for (let first = 0; first < items.length; first += size)

@@ -10,15 +10,18 @@ import { sweepJob, trimLog } from './sweep-job.ts';
 
 const VISIT_MS = 1000;
 const LONGEST_ROUND_MS = 30_000;
-/** A round rests for this many times as long as it took, so its share of a core stays small however much is kept. */
+/**
+ * After a round, the sweeper waits this many times as long as the round took, so it uses little CPU however much is
+ * stored.
+ */
 const REST_FACTOR = 200;
 const OLD_JOBS_EACH_ROUND = 10;
 /** A worker that has left stays in the status for this long. */
 const DEPARTED_MS = 60_000;
 
 /**
- * Visits a job soon after it changes. Slow rounds do the rest, and creep through the old jobs a few at a time for what
- * no event tells of: the late writes of an attempt that was given up, or a deletion that was cut short.
+ * Sweeps a job soon after it changes. Periodic rounds also check old jobs, a few at a time, for garbage that no event
+ * announces: the late writes of an abandoned attempt, or the rest of an interrupted deletion.
  */
 export class Sweeper {
   readonly #due = new Set<string>();
@@ -67,8 +70,8 @@ export class Sweeper {
   async round(now: number): Promise<void> {
     const { store, settings } = this.app;
     await this.#forgetDeparted(now);
-    await this.#tendUnfinished(now);
-    await this.#creep();
+    await this.#checkUnfinished(now);
+    await this.#checkOldJobs();
     await sweepInputs(store, now, settings.keepInput);
   }
 
@@ -79,7 +82,7 @@ export class Sweeper {
     }
   }
 
-  async #tendUnfinished(now: number): Promise<void> {
+  async #checkUnfinished(now: number): Promise<void> {
     const { store } = this.app;
     for (const { id, value } of await store.records.list(unfinished)) {
       if (await store.records.get(jobs, id)) {
@@ -90,7 +93,7 @@ export class Sweeper {
   }
 
   /** The folders are listed once for each pass through them all, so a round's cost does not grow with their number. */
-  async #creep(): Promise<void> {
+  async #checkOldJobs(): Promise<void> {
     const { records, blobs } = this.app.store;
     if (this.#oldFolders.length === 0) this.#oldFolders = await blobs.list(JOBS_FOLDER);
     for (const job of this.#oldFolders.splice(-OLD_JOBS_EACH_ROUND)) this.visit(job);

@@ -28,7 +28,10 @@ export function mergeFindings(findings: readonly ColumnFindings[]): ColumnFindin
   return [...merged.values()];
 }
 
-/** A column is missing only if it still is when `hasSeenAll`, since any later record could have it. */
+/**
+ * Returns the failure that the findings show, if any. A column counts as missing only once `hasSeenAll` is true, since
+ * any later record could have it.
+ */
 export function columnFailure(findings: readonly ColumnFindings[], hasSeenAll: () => boolean): Failure | undefined {
   for (const { step, name, assumedPoint, comma, otherNames } of mergeFindings(findings)) {
     let message: string | undefined;

@@ -2,7 +2,7 @@
 export interface Descriptor {
   name: string;
   description?: string;
-  /** A command line that shows it at work. */
+  /** An example command line that runs the blueprint. */
   example?: string;
   /** A plain MapReduce has one step, fed by the topic `input` and feeding the topic `result`. */
   steps: Record<string, StepDescriptor>;
@@ -25,7 +25,7 @@ export interface StepDescriptor {
   outlets: Record<string, string>;
   /** The most tasks that may run the step at once. */
   parallelism?: number;
-  /** What a pipeline sets for a parameter is its `default` here. */
+  /** The step's parameters. A value that a pipeline sets appears here as the parameter's `default`. */
   params: Record<string, Param>;
   /** Folders of side files that the step needs, each with what it should hold. */
   mounts: Record<string, string>;

@@ -11,9 +11,10 @@ export interface Place {
 /** Why an attempt, or a job, failed. */
 export interface Failure {
   /**
-   * `input` can never succeed. `code` is a throw or an exit in a blueprint, `hang` and `memory` are its limits.
-   * `crowded` ran out of memory beside other tasks, so it may be blameless. `lost` is a worker that went away.
-   * `store` is an outage, and `full` a store with no room. `changed` is a file that was being read in place.
+   * `input` is bad input, which no retry can fix. `code` is a throw or an exit in a blueprint. `hang` and `memory` mean
+   * that a task passed its time or memory limit. `crowded` means that memory ran out while other tasks shared the
+   * worker, so this one may not be the cause. `lost` means that the worker went away. `store` is an outage, and `full`
+   * is a store with no room. `changed` means that a file changed while it was being read in place.
    */
   kind: 'input' | 'code' | 'hang' | 'memory' | 'crowded' | 'lost' | 'store' | 'full' | 'changed';
   /** A complete message: the cause, with its place as `file:line`, and then the remedy. */
@@ -21,7 +22,9 @@ export interface Failure {
   step?: string;
   place?: Place;
   stack?: string;
-  /** Other options could get the same input through, so the rest of an upload is still taken for a rerun. */
+  /**
+   * True if the same input could succeed with other options. The rest of the upload is then still stored, for a rerun.
+   */
   adjustable?: boolean;
   /** Values of parameters, by name, that the message advises for a rerun. */
   advisedParams?: Record<string, string>;
@@ -54,7 +57,7 @@ export function atPlace(place: Place | undefined, message: string): string {
   return `${where}${message}${place?.text ? `\n  ${place.text}` : ''}`;
 }
 
-/** Carries a failure that is already in words. */
+/** An error that carries a complete `Failure`, with its message for the user. */
 export class JobFailed extends Error {
   constructor(readonly failure: Failure) {
     super(failure.message);

@@ -6,13 +6,13 @@ export interface Heartbeat {
   role: Role;
   /** Such as `mapper/2`, for people. Two live workers may share one. */
   name: string;
-  /** Rises with each rewrite, so that no clocks need agree. */
+  /** A counter that rises with each write. The leader watches it change, so clocks do not have to agree. */
   beat: number;
   intervalMs: number;
   capacity: number;
   /** Lower capacities for the blueprints that have one configured, by name. */
   blueprintCapacities: Record<string, number>;
-  /** `leaving` takes no new work, and `quit` has handed everything back. */
+  /** A `leaving` worker takes no new work. One that has `quit` has ended all its attempts. */
   phase: 'working' | 'leaving' | 'quit';
   residentBytes: number;
   peakResidentBytes: number;

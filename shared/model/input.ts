@@ -9,8 +9,8 @@ export interface InputFile {
   /** True if it was found in a folder and not named by the user. Clutter and media are then skipped instead of refused. */
   found?: boolean;
   /**
-   * Carries on from the stream's previous file of this name: lines count on, and a CSV header still holds. `latest`
-   * carries on from the previous file of any name, and takes that name.
+   * Set if this file continues the stream's previous file of the same name, so that line numbers go on and a CSV header
+   * still applies. `latest` continues the previous file of any name, and takes that name.
    */
   continues?: boolean | 'latest';
   /**

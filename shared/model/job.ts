@@ -12,7 +12,7 @@ export interface Balancer {
   limit?: number;
 }
 
-/** What was asked for. Web writes it, and changes nothing afterwards but `stop`. */
+/** A job as the user requested it. Web writes this record, and afterwards changes only `stop`. */
 export interface Job {
   /** Ids sort by time of creation. */
   id: string;

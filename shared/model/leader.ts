@@ -1,14 +1,17 @@
 import type { Collection } from '../store/store.ts';
 import type { Role } from './work.ts';
 
-/** Who leads. The holder rewrites it every `renewMs`, and the others take it once it has stood still too long. */
+/**
+ * Names the leader. The holder rewrites it every `renewMs`, and another reducer takes it if it goes unchanged for too
+ * long.
+ */
 export interface Lease {
   /** Rises with each change of holder. */
   epoch: number;
   /** Such as `reducer/0`. Left out once the lease is released. */
   holder?: string;
   renewMs: number;
-  /** By the holder's clock, so for people only: no election reads them. */
+  /** These times are by the holder's clock and are only for display. Elections do not use them. */
   since: number;
   renewedAt: number;
 }

@@ -40,6 +40,7 @@ export interface Ledger {
   failure?: Failure;
   /** A worker runs an attempt only while it is listed here. */
   attempts: Attempt[];
+  /** The state of the job's planner. */
   flow: PlannerState;
   /** Ready tasks that have no worker, and who may run the first of them. */
   waiting?: { count: number; weight: number; roles: readonly Role[] };
@@ -56,18 +57,18 @@ export interface Ledger {
 
 export const ledgers: Collection<Ledger> = { name: 'ledgers' };
 
-/** How an attempt ended. With neither field, the worker handed it back untried. */
+/** How an attempt ended. If neither field is set, the worker gave the task back without trying it. */
 export interface Report {
   output?: TaskOutput;
   failure?: Failure;
 }
 
-/** The worker writes one under `reportId`; the leader removes it once the ledger has taken it in. */
+/** A worker writes a report under `reportId`. The leader removes it once its outcome is in the ledger. */
 export const reports: Collection<Report> = { name: 'reports' };
 
 export const reportId = (job: string, attempt: string): string => `${job}/${attempt}`;
 
-/** For a job whose report or ledger does not fit in a record. */
+/** The failure of a job whose report or ledger is too large for a record. */
 export const OUTGROWN: Failure = {
   kind: 'input',
   message:

@@ -1,7 +1,8 @@
 import { crc32 } from 'node:zlib';
 import type { Queue } from '../store/store.ts';
 
-// A message only says where to look. Its reader also looks after a gap and on a slow timer.
+// A message only says which records to read again. Messages can be lost, so each receiver also reads those records
+// after a gap in its queue and on a slow timer.
 
 /** For the leader. */
 export type Event =

@@ -34,13 +34,13 @@ export interface StageState {
   /** For each sink that it writes, its runs in the order of their ranges. */
   lanes: Record<string, Segment[]>;
   tally: TaskStats;
-  /** Positions that the latest task covered in a millisecond, and the time it then took to write out its tables. */
+  /** How many positions the latest task covered per millisecond, and how long it then took to flush its buffers. */
   rate?: number;
   flushMs?: number;
   cursor?: InputCursor;
-  /** The input's bytes when preparing last ran out of them. */
+  /** How many bytes of input had arrived when a prepare task last ran out of input. */
   starvedAt?: number;
-  /** Those that are not yet covered. */
+  /** The split lists that are not yet covered by committed tasks. */
   spans: SplitList[];
 }
 
@@ -90,7 +90,7 @@ export const runsOf = (state: PlannerState, sink: string): Run[] =>
 
 export const bytesOf = (runs: readonly Run[]): number => runs.reduce((sum, run) => sum + run.bytes, 0);
 
-/** A position for each byte, but just one for a tied run, which is not read. */
+/** Counts the positions in these runs: one for each byte, but only one for a run with a `tie`, since it is not read. */
 export const positionsOf = (runs: readonly Run[]): number =>
   runs.reduce((sum, run) => sum + (run.tie ? 1 : run.bytes), 0);
 
@@ -111,7 +111,7 @@ export function keptFolders(state: PlannerState): Set<string> {
   return folders;
 }
 
-/** A place where rows are written down between stages. */
+/** A place where rows are stored between stages. */
 export type Sink =
   /** What a keyed step's `map` emits, by key. */
   | { kind: 'shuffle'; step: string; sorted: true }

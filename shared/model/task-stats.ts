@@ -12,7 +12,9 @@ export interface SkippedRecord extends Place {
 
 /** The figures of committed tasks. They commit with the tasks' outputs, which is what keeps them exact. */
 export interface TaskStats {
-  /** By `kind:owner`, or `counter:step:name`. Pairs, because users choose the names. */
+  /**
+   * Counts keyed by `kind:owner` or `counter:step:name`. They are pairs, not an object, because users choose the names.
+   */
   counts: [string, number][];
   skipped: SkippedRecord[];
   leaders: Row<Key, number>[];

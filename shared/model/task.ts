@@ -7,11 +7,11 @@ import type { Task } from './work.ts';
 
 /** What to do. A task finds the rest, such as its split lists or runs, in the `PlannerState` beside it in the ledger. */
 export type TaskSpec =
-  /** Cuts more input into chunks. `inputBytes` had arrived when it was planned. */
+  /** Lists the splits of more input. `inputBytes` is how much had arrived when the task was planned. */
   | { kind: 'prepare'; stage: number; inputBytes: number }
   /** Runs a stage over a range of its positions, which may reach past those there are so far. */
   | ({ kind: 'range'; stage: number } & Range)
-  /** Joins runs that are next to each other in a lane. */
+  /** Merges neighbouring runs that a stage wrote to one sink. */
   | { kind: 'merge'; stage: number; sink: string; runs: string[] }
   /** Does a whole round. */
   | { kind: 'fused' };
@@ -32,11 +32,11 @@ export interface RangeOutput {
   kind: 'range';
   /** It covered its range up to here. */
   to: number;
-  /** By sink. */
+  /** The runs that it wrote, by sink. */
   runs: Record<string, Run[]>;
   tally: TaskStats;
   spills: number;
-  /** The time it worked, not counting waits for input, and then the time it took to write out its tables. */
+  /** The time it worked, not counting waits for input, and then the time it took to flush its buffers. */
   busyMs: number;
   flushMs: number;
 }

@@ -10,7 +10,7 @@ export interface Task {
   label: string;
   /** The step to blame when it fails. */
   step?: string;
-  /** Tasks of one stage take time in proportion to `size`, which is how a straggler shows. */
+  /** Tasks of one stage are expected to take time in proportion to `size`. That is how stragglers are detected. */
   stage: string;
   size: number;
   /** The kinds of worker that may run it, in order of preference. */
@@ -39,12 +39,15 @@ export interface Work<T extends Task = Task, Output = unknown> {
   ready(cluster: ClusterView): Iterable<T>;
   /** The totals of what `ready` would yield. */
   waiting(cluster: ClusterView): { count: number; weight: number };
-  /** Also tells a rebuilt `Work` of an attempt that its ledger lists. */
+  /**
+   * Marks a task as running. After `Work` is rebuilt from a ledger, this is also called for each task that has a live
+   * attempt.
+   */
   start(task: T): void;
-  /** The task's work is ready again. */
+  /** Makes the task's work ready to be started again. */
   abandon(task: T, failure?: Failure): void;
   commit(task: T, output: Output): void;
-  /** When time alone will make a task ready, if ever. */
+  /** The time at which a task will become ready without any other event, if there is one. */
   wakeAt(): number | undefined;
   /** No task weighs less. With it, the scheduler stops looking through `ready` once no worker has this much room. */
   readonly leastWeight?: number;

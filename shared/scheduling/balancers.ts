@@ -1,6 +1,6 @@
 import type { Balancer } from '../model/job.ts';
 
-/** A worker as a balancer sees it. Its load is that of every job. */
+/** A worker as a balancer sees it. `weight` and `count` cover the attempts of all jobs. */
 export interface Loaded {
   capacity: number;
   weight: number;

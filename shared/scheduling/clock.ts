@@ -1,7 +1,7 @@
 /** The time, as the reactor is told it. */
 export interface Clock {
-  /** Milliseconds since 1970. It may jump, so it is only written down. */
+  /** Milliseconds since 1970. It may jump, so it is used for timestamps and not to measure durations. */
   wallMs: number;
-  /** Never jumps. Every judgement of how long something took uses this. */
+  /** A monotonic clock, which is used to measure every duration. */
   steadyMs: number;
 }

@@ -3,7 +3,7 @@ import type { Pool } from './pool.ts';
 import type { ScheduledJob } from './scheduled-job.ts';
 import type { WorkerLoad } from './worker-load.ts';
 
-/** How many tasks that do not fit are passed over in search of one that does. A job's first plan has no limit. */
+/** How many tasks that do not fit are skipped in search of one that does. A job's first placement has no limit. */
 const LOOK_AHEAD = 64;
 
 /** How far placement has come through one job's ready tasks. */

@@ -17,7 +17,7 @@ interface View {
   balancer: Balancer;
   /** Left out when no worker has a capacity for the blueprint, so that all such jobs share the view. */
   blueprint: string | undefined;
-  /** For each role, highest first. */
+  /** The workers' capacities for each role, highest first. */
   capacities: ClusterView['capacities'];
   rankings: Record<Role, Ranking>;
 }

@@ -16,7 +16,7 @@ export type ReactorEvent<T extends Task, O> =
   /** Every heartbeat record. One must come before the first job is opened, and then one every `rollCallMs`. */
   | { type: 'roll-call'; beats: ReadonlyMap<string, HeartbeatEvent> }
   | { type: 'heartbeat'; worker: string; beat: HeartbeatEvent }
-  /** Takes a job on, with what its ledger says if it has one. */
+  /** Starts scheduling a job. `past` is the schedule in its ledger, if it has one. */
   | { type: 'open'; spec: SchedulingSpec<T, O>; past?: Schedule<T> }
   /** The job's `Work` was told of a change in its input. */
   | { type: 'input'; job: string; arriving: boolean }
@@ -36,7 +36,7 @@ export interface ReactorOptions {
   epoch: number;
   maxAttempts: number;
   rollCallMs: number;
-  /** What the last leader knew, and its name if it let the lease lapse. */
+  /** The workers that the previous leader knew. `lapsedLeader` is that leader's name, if its lease expired. */
   roster: readonly WorkerHistory[];
   lapsedLeader?: string;
 }
@@ -48,8 +48,9 @@ export class Reactor<T extends Task, O> {
   readonly #membership: Membership;
   readonly #pool = new Pool();
   readonly #jobs = new Map<string, ScheduledJob<T, O>>();
-  /** The jobs that something has happened to since the last plan, and those that it left with a task waiting. */
+  /** The jobs that have had an event since the last call of `#plan`. */
   readonly #touched = new Set<ScheduledJob<T, O>>();
+  /** The jobs that have a ready task for which no worker had room. */
   readonly #blocked = new Set<ScheduledJob<T, O>>();
   /** The jobs that may have attempts on workers that have left. */
   readonly #withLostWorkers = new Set<ScheduledJob<T, O>>();
@@ -203,7 +204,9 @@ export class Reactor<T extends Task, O> {
     this.#wakeAtMs = Math.min(this.#wakeAtMs, steadyMs);
   }
 
-  /** Looks at every attempt, so it runs by the clock and not for each event. */
+  /**
+   * Checks for starving jobs and stragglers. This visits every attempt, so it runs on a timer and not for each event.
+   */
   #review(nowMs: number): void {
     this.#reviewAtMs = nowMs + REVIEW_MS;
     relieveStarving(this.#jobs, this.#pool, nowMs);

@@ -8,7 +8,7 @@ export type Schedule<T extends Task = Task> = Omit<Ledger, 'epoch' | 'flow' | 'a
 
 /** A live attempt. */
 export interface Running<T extends Task = Task> {
-  /** Replaced and never changed, since a ledger on its way to the store may hold it. */
+  /** This object is replaced and never mutated, because a ledger that is being written may refer to it. */
   attempt: Attempt<T>;
   readonly job: string;
   readonly blueprint: string;

@@ -9,7 +9,7 @@ import type { Attempt, Running, Schedule } from './running.ts';
 import { TaskRates } from './task-rates.ts';
 import type { WorkerLoad } from './worker-load.ts';
 
-/** How an attempt ended. With neither field, the worker handed it back untried. */
+/** How an attempt ended. If neither field is set, the worker gave the task back without trying it. */
 export interface Outcome<O> {
   output?: O;
   failure?: Failure;
@@ -41,7 +41,10 @@ export class ScheduledJob<T extends Task = Task, O = unknown> {
   readonly running = new Map<string, Running<T>>();
   readonly rates = new TaskRates();
   placedWeight = 0;
-  /** Its most urgent task that found no room, since when, and the least room in each role that it has a use for. */
+  /**
+   * Set while the job has a ready task that fits on no worker. It holds the first such task, the time when it began to
+   * wait, and for each role the least room that would let some task start.
+   */
   blocked: { task: T; sinceMs: number; wanted: Record<Role, number> } | undefined;
   waitingFor: string | undefined;
   /** The worker that it last reserved. Another job may have taken the reservation over. */
@@ -49,7 +52,7 @@ export class ScheduledJob<T extends Task = Task, O = unknown> {
   /** When it last started an attempt, if it has. */
   servedAtMs: number | undefined;
   pausedUntilMs = 0;
-  /** Its upload is still coming in. */
+  /** Whether the job's upload is still arriving. */
   arriving = false;
   /** When more input last came. Until then its attempts may have been waiting, so earlier time says nothing of their speed. */
   fedAtMs = Number.NEGATIVE_INFINITY;
@@ -97,7 +100,10 @@ export class ScheduledJob<T extends Task = Task, O = unknown> {
     this.#context.changed(this.spec.id, running.attempt.worker);
   }
 
-  /** A report of an attempt that is no longer live changes nothing, which makes repeats and latecomers harmless. */
+  /**
+   * Applies an attempt's outcome. It is ignored if the attempt is no longer live, so repeated and late reports are
+   * harmless.
+   */
   report(attemptId: string, { output, failure }: Outcome<O>): void {
     const running = this.running.get(attemptId);
     if (!running) return;

@@ -7,7 +7,7 @@ import { remainingMs } from './stragglers.ts';
 import type { WorkerLoad } from './worker-load.ts';
 
 const STARVING_AFTER_MS = 200;
-/** A yield costs a table flush, so an attempt with less than this left is waited for. */
+/** Yielding makes a task flush its buffers, so an attempt with less than this time left is allowed to finish. */
 const WORTH_INTERRUPTING_MS = 1000;
 /** Jobs that cannot all run at once take turns of this length. */
 const TURN_MS = 3000;
@@ -70,7 +70,7 @@ function findPreemption(
 function owesRoom(owner: ScheduledJob, running: Running, starving: ScheduledJob, task: Task, nowMs: number): boolean {
   const { attempt, sinceMs } = running;
   if (!attempt.task.divisible || attempt.yield) return false;
-  // The job's own attempts may be waiting for the very task that they keep out.
+  // The job's own attempts may be waiting for input from the very task that they leave no room for.
   if (owner === starving) return owner.spec.feeds(task);
   if (remainingMs(owner, attempt.task, nowMs - sinceMs) < WORTH_INTERRUPTING_MS) return false;
   if (owner.placedWeight - attempt.task.weight >= starving.placedWeight + task.weight) return true;

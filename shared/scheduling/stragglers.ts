@@ -23,15 +23,15 @@ export function helpStragglers(job: ScheduledJob, pool: Pool, nowMs: number): vo
   const attempts = [...job.running.values()];
   const ageMs = ({ sinceMs }: Running): number => (job.arriving ? 0 : nowMs - Math.max(sinceMs, job.fedAtMs));
   // While one attempt prepares input, the others may only be waiting for it.
-  const feeders = attempts.filter(({ attempt }) => job.spec.feeds(attempt.task));
-  if (feeders.length === 0) shareOut(job, attempts, pool, ageMs);
+  const preparing = attempts.filter(({ attempt }) => job.spec.feeds(attempt.task));
+  if (preparing.length === 0) shareOut(job, attempts, pool, ageMs);
 
   let allowed = Math.ceil(attempts.length * MAX_SPECULATIVE_SHARE) - attempts.filter((each) => each.sibling).length / 2;
   for (const running of attempts) {
     const { task, worker } = running.attempt;
     const member = pool.loadOf(worker)?.member;
     const silent = member?.state === 'delayed' && member.latest?.phase !== 'leaving';
-    const expectedMs = feeders.length === 0 || feeders.includes(running) ? job.rates.expectedMs(task) : undefined;
+    const expectedMs = preparing.length === 0 || preparing.includes(running) ? job.rates.expectedMs(task) : undefined;
     const late =
       expectedMs !== undefined && ageMs(running) > Math.max(STRAGGLING_AFTER_MS, STRAGGLING_FACTOR * expectedMs);
     if (running.sibling || !(silent || (late && allowed > 0))) continue;

@@ -7,11 +7,14 @@ import { capacityFor } from './worker-state.ts';
 export interface Reservation {
   job: string;
   weight: number;
-  /** Attempts placed since it was made. Together they must leave `weight` free, so only older ones delay it. */
+  /**
+   * The attempts placed since the reservation was made. Together they must leave `weight` free, so only older attempts
+   * can delay the reserved task.
+   */
   latecomers: Set<Running>;
 }
 
-/** What one worker holds. */
+/** The attempts that one worker is running, and the room that it has left. */
 export class WorkerLoad implements Loaded {
   readonly held = new Set<Running>();
   weight = 0;
@@ -35,7 +38,7 @@ export class WorkerLoad implements Loaded {
     return latest && blueprint !== undefined ? capacityFor(latest, blueprint) : this.capacity;
   }
 
-  /** The weight that it could take now, were nothing reserved. */
+  /** The weight that the worker could take now, ignoring any reservation. */
   free(blueprint: string | undefined): number {
     const free = this.capacity - this.weight;
     const capacity = this.capacityFor(blueprint);
@@ -43,7 +46,7 @@ export class WorkerLoad implements Loaded {
     return Math.min(free, capacity - weightOf([...this.held].filter((each) => each.blueprint === blueprint)));
   }
 
-  /** The weight that it could take now of tasks that it is not reserved for. */
+  /** The weight that the worker could take now while still honouring its reservation. */
   room(blueprint: string | undefined): number {
     const free = this.free(blueprint);
     if (!this.reservation) return free;

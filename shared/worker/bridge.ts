@@ -21,7 +21,7 @@ export class Bridge implements BlobIo {
   call<Name extends keyof Calls>(name: Name, ...args: Parameters<Calls[Name]>): ReturnType<Calls[Name]> {
     Atomics.store(this.replied, 0, 0);
     this.main.postMessage({ type: 'call', name, args });
-    // A late wake-up for the call before can end a wait early.
+    // This is a loop because a late notification for the previous call can end a wait early.
     while (Atomics.load(this.replied, 0) === 0) Atomics.wait(this.replied, 0, 0);
     const reply = receiveMessageOnPort(this.data.replies)?.message as Reply;
     if ('error' in reply) throw new StoreError(reply.error.reason, reply.error.message);

@@ -17,7 +17,7 @@ import {
   type ThreadData,
 } from './protocol.ts';
 
-/** What an attempt's thread may ask for, beside blobs. */
+/** The services, other than blobs, that the main thread gives to a running attempt. */
 export interface InputProvider {
   batch(number: number): Promise<ReturnType<Calls['batch']>>;
   splitListsPast(stage: number, position: number): Promise<ReturnType<Calls['splitListsPast']>>;
@@ -38,7 +38,9 @@ interface Running {
   finish(report: Report): void;
 }
 
-/** The main thread's handle on one compute thread: it feeds it blobs, watches it, and can end it. */
+/**
+ * The main thread's handle on one compute thread. It serves the thread's calls, watches its progress, and can end it.
+ */
 export class ComputeThread {
   private static started = 0;
   readonly number = ComputeThread.started++;

@@ -37,7 +37,10 @@ function renewKeptInstances(): void {
 /** A worker that holds less than this share of its memory has little to free, and would lose a scanner's compiled code. */
 const LEAST_SHARE = 0.4;
 
-/** Frees a task's tables. An idle thread collects nothing by itself, and would crowd the worker's other threads. */
+/**
+ * Frees the memory of a finished task. V8 does not collect garbage in an idle thread, so that memory would otherwise be
+ * unavailable to the worker's other threads.
+ */
 export function collectGarbage(memoryLimitBytes: number): void {
   renewKeptInstances();
   if (process.memoryUsage.rss() < memoryLimitBytes * LEAST_SHARE) return;

@@ -12,7 +12,7 @@ export class HeartbeatWriter {
   private phase: Heartbeat['phase'] = 'working';
   private lastWrite: Promise<unknown> = Promise.resolve();
   private writing = false;
-  /** Beats that were due since one last reached the store. */
+  /** How many heartbeats have been due since the last one that reached the store. */
   private missed = 0;
   private timer: NodeJS.Timeout | undefined;
 
@@ -22,7 +22,10 @@ export class HeartbeatWriter {
     private readonly role: Role,
   ) {}
 
-  /** `onCutOff` is called for each beat that is due once `cutOffBeats` in a row have not got through. */
+  /**
+   * Starts the heartbeat. Once `cutOffBeats` in a row have failed to reach the store, each further beat calls
+   * `onCutOff`.
+   */
   async start(cutOffBeats: number, onCutOff: () => void): Promise<void> {
     await this.announce('working');
     this.timer = setInterval(() => {

@@ -10,12 +10,15 @@ import type { StoreError } from '../store/store.ts';
 
 /** What a compute thread is started with. It has no store of its own, and no credentials. */
 export interface ThreadData {
-  /** That of the whole worker. */
+  /** The memory limit of the whole worker, not of this thread. */
   memoryLimitBytes: number;
   /** The time limit of a step that has none of its own. */
   taskTimeoutMs: number;
   liveness: SharedArrayBuffer;
-  /** One blob each. The main thread reads into the first, and writes from the others in turn. */
+  /**
+   * Shared buffers that each hold one blob. The main thread reads blobs into the first, and writes blobs from the
+   * others in rotation.
+   */
   slots: SharedArrayBuffer[];
   /** One number, set to 1 once a reply is on `replies`. */
   replied: SharedArrayBuffer;
@@ -32,7 +35,7 @@ export interface TaskRequest {
   folder: string;
 }
 
-/** The thread blocks until each is answered. */
+/** The calls that a compute thread can make to the main thread. It blocks until each one is answered. */
 export interface Calls {
   /** Returns the blob's length. */
   read(blob: string): number;

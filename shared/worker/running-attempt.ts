@@ -45,7 +45,7 @@ export class RunningAttempt {
     return report;
   }
 
-  /** Takes in a later reading of the ledger. */
+  /** Applies a newer version of the job's ledger. */
   update(ledger: Ledger): void {
     this.ledger = ledger;
     if (ledger.attempts.some(({ id, yield: asked }) => id === this.attempt.id && asked)) this.askToYield();

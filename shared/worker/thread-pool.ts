@@ -62,7 +62,7 @@ export class ThreadPool {
   }
 
   private watch(userCode: boolean, residentBytes: number): void {
-    // Half the room, so that a step that fills it is seen on its way.
+    // Only half the free memory is counted, so that a check happens before a step can fill all of it.
     const roomBytes = Math.max((this.app.instance.memoryLimitBytes - residentBytes) / 2, MEMORY_MARGIN_BYTES);
     const mayFill = userCode || [...this.busy].some((thread) => thread.owner);
     const afterMs = mayFill ? Math.min(Math.floor(roomBytes / FILL_BYTES_PER_MS), WATCH_MS) : WATCH_MS;
@@ -79,7 +79,8 @@ export class ThreadPool {
     const { memoryLimitBytes } = this.app.instance;
     if (this.freeing || residentBytes < memoryLimitBytes - MEMORY_MARGIN_BYTES) return;
     const ended = [...this.idle, ...this.busy];
-    // With other threads about, there is no telling whose memory it is. The tasks then run again, each alone.
+    // With several threads, it is not known which one used the memory. Their tasks are then retried, each alone on a
+    // worker.
     const kind = ended.length > 1 ? 'crowded' : 'memory';
     this.keepIdle(0);
     for (const thread of this.busy)

@@ -22,7 +22,7 @@ const YIELD_MS = 5000;
 /** An attempt of this worker's that the ledger still lists. */
 interface Held {
   running?: RunningAttempt;
-  /** Set while the store has yet to take it. */
+  /** The attempt's report, while it still has to be written to the store. */
   report?: Report;
   ended: Promise<void>;
 }

@@ -19,11 +19,11 @@ interface OpenJob {
 
 const MAX_ATTEMPTS = 3;
 
-/** The real reactor, in a shell that keeps to the real one's rules on a simulated store. */
+/** Runs the real reactor against a simulated store, following the same rules as the real leader. */
 export class SimulatedLeader implements Listener {
   readonly #reactor: Reactor<SimulatedTask, Piece>;
   readonly #claims = new Map<string, OpenJob>();
-  /** It does nothing until then, and then carries on as if it still led. */
+  /** A frozen leader does nothing until this time, and then continues as if it were still the leader. */
   #frozenUntilMs = 0;
   #deposed = false;
   #alarmMs = Number.POSITIVE_INFINITY;
@@ -43,7 +43,9 @@ export class SimulatedLeader implements Listener {
     this.#every(RECONCILE_MS, () => this.#openJobs([...this.world.reports.values()]));
   }
 
-  /** On waking it has a heartbeat's time before it sees that the lease is another's. */
+  /**
+   * Suspends the leader. After it resumes, one heartbeat interval passes before it notices that it has lost the lease.
+   */
   freeze(untilMs: number): void {
     this.#frozenUntilMs = untilMs;
     this.world.agenda.at(untilMs + HEARTBEAT_MS, () => this.#stepDown());

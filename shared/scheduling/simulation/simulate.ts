@@ -36,7 +36,9 @@ export interface Simulation {
 
 const TAKEOVER_MS = 4000;
 const LONGEST_FREEZE_MS = 10_000;
-/** With nothing running or still to come for this long, nothing ever will. */
+/**
+ * The simulation ends when nothing has been running or scheduled for this long, since no job can then make progress.
+ */
 const QUIET_MS = 60_000;
 const LONGEST_RUN_MS = 30 * 86_400_000;
 
@@ -60,7 +62,8 @@ export function simulate(scenario: Scenario): Simulation {
   let leader = new SimulatedLeader(1, world, meter);
   agenda.at(0, leader.start.bind(leader));
   for (const [index, atMs] of scenario.leaderChanges.toSorted((a, b) => a - b).entries()) {
-    // Freezing is a leader's worst end, since it wakes and acts again. Its successor may not even have started.
+    // A freeze is the hardest way to lose a leader, because it resumes and acts again, perhaps before its successor
+    // starts.
     agenda.at(atMs, () => {
       leader.freeze(atMs + TAKEOVER_MS + world.random() * LONGEST_FREEZE_MS);
       leader = new SimulatedLeader(index + 2, world, meter);

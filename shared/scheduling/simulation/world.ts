@@ -49,9 +49,9 @@ export class World {
   readonly workers = new Map<string, Participant>();
   readonly leaders = new Set<Listener>();
   roster: WorkerHistory[] = [];
-  /** When the work in hand will be over, as far as is known. */
+  /** When the current work will be over, as far as is known. */
   busyUntilMs = 0;
-  /** Attempts that workers began, and those of them that were twins. */
+  /** Attempts that workers began, and those of them that were speculative. */
   readonly begun = { attempts: 0, twins: 0 };
 
   constructor(readonly scenario: Scenario) {
