@@ -12,7 +12,7 @@ const LARGE_BYTES = 1 << 18;
 
 export interface Combining {
   combiner: Combiner;
-  leaders?: TopRows;
+  topRows?: TopRows;
 }
 
 /** Sorts rows by key, and spills a run whenever it is full. Equal keys keep their order, or are combined. */
@@ -97,14 +97,14 @@ export class SortingBuffer implements RowBuffer {
       else {
         const valueStart = keyEndAt(view, start);
         writer.add(view, start, valueStart, rowEndAt(view, start));
-        combining?.leaders?.see(bytes, start, valueStart);
+        combining?.topRows?.see(bytes, start, valueStart);
         row++;
       }
     }
   }
 
   /** Writes one row for a key that repeats. Returns the first row of the next key. */
-  private writeCombined(writer: RunWriter, first: number, to: number, { combiner, leaders }: Combining): number {
+  private writeCombined(writer: RunWriter, first: number, to: number, { combiner, topRows }: Combining): number {
     const { keys, combined } = this;
     const { bytes, view } = this.rows;
     let partial: unknown = valueAt(bytes, keyEndAt(view, keys[first]));
@@ -116,7 +116,7 @@ export class SortingBuffer implements RowBuffer {
     const valueStart = combined.length;
     writeValue(combined, partial);
     writer.add(combined.view, 0, valueStart, combined.length);
-    leaders?.see(combined.bytes, 0, valueStart);
+    topRows?.see(combined.bytes, 0, valueStart);
     return row;
   }
 }

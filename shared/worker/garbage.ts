@@ -27,7 +27,7 @@ function renewKeptInstances(): void {
   keptInstances.add([
     new TokenCounter(' ', 1, nothing),
     new TokenTable(SHORT_WIDTH),
-    new CombiningBuffer(spill, 1, { combiner, leaders: new TopRows(), mostlyDistinct: false }),
+    new CombiningBuffer(spill, 1, { combiner, topRows: new TopRows(), mostlyDistinct: false }),
     new AppendingBuffer(spill, new ShapeFinder()),
     new OrderingBuffer(spill, 1),
     new KeyGroups(new Merger(spill.io, []), new Liveness()),
