@@ -38,8 +38,11 @@ export class Sinks {
     const combiner = combinerOf(step);
     if (combiner) {
       const topRows = step.order === 'highest-first' && !step.reduce ? this.topRows : undefined;
-      const options = { combiner, leaders: topRows, mostlyDistinct: step.scan !== undefined };
-      const buffer = this.open(sink, () => new CombiningBuffer(this.spill, this.memoryBytes, options));
+      const mostlyDistinct = step.scan !== undefined;
+      const buffer = this.open(
+        sink,
+        () => new CombiningBuffer(this.spill, this.memoryBytes, { combiner, topRows, mostlyDistinct }),
+      );
       return (key, value) => buffer.add(key === undefined ? needKey() : key, value);
     }
     const rows = this.rows(sink);
