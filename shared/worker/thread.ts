@@ -93,6 +93,9 @@ async function run(request: TaskRequest): Promise<Report> {
 process.stdout.write = (written: string | Uint8Array) => log('log', written);
 process.stderr.write = (written: string | Uint8Array) => log('error', written);
 
+// A diagnostic report lists the variables of the whole process, although this thread was started with none.
+Reflect.deleteProperty(process, 'report');
+
 process.on('uncaughtException', (error) => {
   send({ type: 'stray', failure: failureOf(error, { step: currentStep(), stack: userStack(error) }) });
 });

@@ -140,6 +140,11 @@ test("the thread has none of the instance's environment, where the database's cr
   expect(rows[0].value.filter((name) => /^(VCAP|SMELT|CF)_/.test(name))).toEqual([]);
 });
 
+test('the thread has no diagnostic report, which would list that environment', async () => {
+  const { rows } = await runJob("map() {}, teardown(emit) { emit(typeof require('node:process').report); },");
+  expect(rows[0].value).toBe('undefined');
+});
+
 test('two versions of one file run side by side', async () => {
   const version = (n: number) =>
     runJob(
