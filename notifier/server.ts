@@ -1,23 +1,33 @@
 import type { Server as HttpServer, IncomingMessage, ServerResponse } from 'node:http';
 import { type BroadcastOperator, Server, type Socket } from 'socket.io';
+import { AccessCache, RECHECK_MS } from '../shared/jobs/access.ts';
 import { JOB_ID } from '../shared/jobs/id.ts';
 import type { ClientEvents, ServerEvents } from '../shared/jobs/socket.ts';
 import { readStatus } from '../shared/jobs/status.ts';
-import { isValidPass, publishNotifierRoute, readSigningKey, socketPath } from '../shared/jobs/tickets.ts';
+import { publishNotifierRoute, readPass, readSigningKey, socketPath } from '../shared/jobs/tickets.ts';
 import { readJobView } from '../shared/jobs/view.ts';
+import type { Caller, Credential } from '../shared/model/access.ts';
 import type { App, RoutedApp, Stop } from '../shared/model/app.ts';
 import { progress } from '../shared/model/messages.ts';
 import { createRoutedServer } from '../shared/platform/listen.ts';
 import { Feed } from './feed.ts';
 
-type Io = Server<ClientEvents, ServerEvents>;
+interface Admitted {
+  caller: Caller;
+  credential: Credential;
+}
+
+type Io = Server<ClientEvents, ServerEvents, Record<never, never>, Admitted>;
 type Audience = Pick<BroadcastOperator<ServerEvents, unknown>, 'emit'>;
 
-const CLUSTER_ROOM = 'cluster';
+const CLUSTER = 'cluster';
 const MOST_ROOMS_PER_SOCKET = 100;
 const MOST_MESSAGE_BYTES = 4096;
 
-const jobRoom = (id: string): string => `job ${id}`;
+const jobSubject = (id: string): string => `job ${id}`;
+
+/** Sockets share a room only if they may see the same things, as all admins do. */
+const roomOf = (subject: string, { role, id }: Caller): string => `${subject}/${role === 'admin' ? role : id}`;
 
 function answerHealth(request: IncomingMessage, response: ServerResponse): void {
   const isHealth = request.url === '/healthz';
@@ -36,11 +46,12 @@ function serveRooms(io: Io, { store, log }: App): ReadonlyMap<string, Feed<unkno
 
   function watch<State>(
     socket: Socket,
-    room: string,
+    subject: string,
     read: () => Promise<State>,
     tell: (to: Audience, state: State) => void,
   ): void {
     if (socket.rooms.size > MOST_ROOMS_PER_SOCKET) return;
+    const room = roomOf(subject, socket.data.caller);
     void socket.join(room);
     const feed =
       feeds.get(room) ??
@@ -60,8 +71,8 @@ function serveRooms(io: Io, { store, log }: App): ReadonlyMap<string, Feed<unkno
     socket.on('watch-cluster', () =>
       watch(
         socket,
-        CLUSTER_ROOM,
-        () => readStatus(store),
+        CLUSTER,
+        () => readStatus(store, socket.data.caller),
         (to, status) => to.emit('cluster', status),
       ),
     );
@@ -69,13 +80,34 @@ function serveRooms(io: Io, { store, log }: App): ReadonlyMap<string, Feed<unkno
       if (typeof id !== 'string' || !JOB_ID.test(id)) return void socket.emit('job-gone', id);
       watch(
         socket,
-        jobRoom(id),
-        () => readJobView(store, id),
+        jobSubject(id),
+        () => readJobView(store, id, socket.data.caller),
         (to, view) => (view ? to.emit('job', view) : to.emit('job-gone', id)),
       );
     });
   });
   return feeds;
+}
+
+/** Admits a socket that has a ticket, and disconnects it once its token is revoked or expires, or it signs out. */
+function admitByTicket(io: Io, key: string, accessCache: AccessCache): void {
+  // While the store is down nobody can be vouched for. Pages poll meanwhile, and connect again afterwards.
+  const identify = (credential: Credential): Promise<Caller | undefined> =>
+    accessCache.identify(credential).catch(() => undefined);
+  io.use(async (socket, next) => {
+    const { ticket } = socket.handshake.auth;
+    const credential = typeof ticket === 'string' ? readPass(key, ticket, Date.now()) : undefined;
+    const caller = credential && (await identify(credential));
+    if (!caller) return next(new Error('The ticket is missing, wrong or too old. POST /api/tickets gives a new one.'));
+    socket.data = { caller, credential };
+    next();
+  });
+  io.on('connection', (socket) => {
+    const recheck = setInterval(async () => {
+      if (!(await identify(socket.data.credential))) socket.disconnect(true);
+    }, RECHECK_MS);
+    socket.on('disconnect', () => clearInterval(recheck));
+  });
 }
 
 export async function startNotifier(app: RoutedApp): Promise<{ server: HttpServer; stop: Stop }> {
@@ -90,13 +122,8 @@ export async function startNotifier(app: RoutedApp): Promise<{ server: HttpServe
     serveClient: false,
     maxHttpBufferSize: MOST_MESSAGE_BYTES,
   });
-  io.use(({ handshake }, next) => {
-    const { ticket } = handshake.auth;
-    const admitted = typeof ticket === 'string' && isValidPass(key, ticket, Date.now());
-    next(
-      admitted ? undefined : new Error('The ticket is missing, wrong or too old. POST /api/tickets gives a new one.'),
-    );
-  });
+  const accessCache = new AccessCache(store);
+  admitByTicket(io, key, accessCache);
 
   const feeds = serveRooms(io, app);
   const stopped = new AbortController();
@@ -104,8 +131,8 @@ export async function startNotifier(app: RoutedApp): Promise<{ server: HttpServe
     progress,
     {
       onMessage(update): void {
-        if (update.type === 'job') feeds.get(jobRoom(update.job))?.refresh();
-        feeds.get(CLUSTER_ROOM)?.refresh();
+        const subjects = update.type === 'job' ? [CLUSTER, jobSubject(update.job)] : [CLUSTER];
+        for (const [room, feed] of feeds) if (subjects.includes(room.split('/')[0])) feed.refresh();
       },
       onGap(): void {
         for (const feed of feeds.values()) feed.refresh();

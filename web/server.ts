@@ -2,14 +2,16 @@ import { once } from 'node:events';
 import { IncomingMessage, type Server, type ServerOptions, ServerResponse } from 'node:http';
 import express, { type Express, type RequestHandler, type Router } from 'express';
 import helmet from 'helmet';
+import { AccessCache } from '../shared/jobs/access.ts';
 import { readNotifierRoute, readSigningKey } from '../shared/jobs/tickets.ts';
 import type { RoutedApp, Stop } from '../shared/model/app.ts';
 import { createRoutedServer } from '../shared/platform/listen.ts';
+import { Authenticator } from './access/authenticator.ts';
+import { refuseCrossSite } from './access/cross-site.ts';
 import type { Web } from './api/context.ts';
 import { answerProblems } from './api/http-error.ts';
 import { api } from './api/index.ts';
 import { Watcher } from './api/watcher.ts';
-import { Authenticator, refuseCrossSite } from './auth.ts';
 
 /** After SIGTERM: when those who wait for a job are sent away, and when the last connections are cut. */
 const WAITING_GRACE_MS = 3000;
@@ -35,15 +37,13 @@ function pagePolicy({ store }: Web): RequestHandler {
 function lazyPages(web: Web, gate: Authenticator, root: string): RequestHandler {
   let router: Promise<Router> | undefined;
   return async (request, response, next) => {
-    router ??= import('./pages/index.ts').then(({ pages }) =>
-      pages(web, { root, access: (each) => gate.access(each) }),
-    );
+    router ??= import('./pages/index.ts').then(({ pages }) => pages(web, { root, gate }));
     (await router)(request, response, next);
   };
 }
 
 function createApp(web: Web, root: string, busy: Set<Promise<void>>): Express {
-  const gate = new Authenticator(web.settings.token, web.signingKey);
+  const gate = new Authenticator(web);
   const app = express().set('trust proxy', true).set('etag', false);
   // With no referrer at all, a form of our own would be sent with `Origin: null`.
   const referrerPolicy = { policy: 'same-origin' } as const;
@@ -56,9 +56,9 @@ function createApp(web: Web, root: string, busy: Set<Promise<void>>): Express {
     next();
   });
   app.use('/api', gate.guardApi, api(web, busy));
-  app.use(gate.signIn(web.instance.sandbox));
+  app.use(gate.routes());
   app.get(/^\/(?!assets\/)/, pagePolicy(web));
-  app.post('/sign-in', pagePolicy(web));
+  app.post(['/sign-in', '/tokens'], pagePolicy(web));
   app.use(lazyPages(web, gate, root));
   return app.use(answerProblems(web.log));
 }
@@ -75,7 +75,7 @@ function classesFor(app: Express): ServerOptions {
 /** `root` holds the pages' `views/` and `public/`. */
 export async function startWeb(app: RoutedApp, root: string): Promise<{ server: Server; stop: Stop }> {
   const [watcher, signingKey] = await Promise.all([Watcher.start(app.store), readSigningKey(app.store)]);
-  const web: Web = { ...app, watcher, signingKey, traffic: new Map() };
+  const web: Web = { ...app, watcher, signingKey, accessCache: new AccessCache(app.store), traffic: new Map() };
   const busy = new Set<Promise<void>>();
   const listener = createApp(web, root, busy);
   const server = createRoutedServer(listener, classesFor(listener));

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Caller } from '../model/access.ts';
 import { type Heartbeat, heartbeats } from '../model/heartbeat.ts';
 import { type Balancer, type Job, jobs, unfinished } from '../model/job.ts';
 import { CLUSTER, type Lease, leases, rosters, type WorkerHistory } from '../model/leader.ts';
@@ -7,6 +8,7 @@ import { queues } from '../model/messages.ts';
 import type { Role } from '../model/work.ts';
 import { capacityFor, hasLeft } from '../scheduling/worker-state.ts';
 import type { Store, Stored, Usage } from '../store/store.ts';
+import { mayRead } from './access.ts';
 
 /** Weights and capacities are bytes. */
 export interface TaskTotals {
@@ -76,9 +78,10 @@ const MISSED_BEATS = 2;
 
 /**
  * Reads the cluster's status. With no live leader this takes up to two heartbeat intervals, because it must then watch
- * the heartbeats itself to learn which workers are alive.
+ * the heartbeats itself to learn which workers are alive. The totals count every job, but only the jobs that the
+ * caller may see are listed, with their tasks.
  */
-export async function readStatus(store: Store): Promise<Status> {
+export async function readStatus(store: Store, caller: Caller): Promise<Status> {
   const { records } = store;
   const earlierBeats = await records.list(heartbeats);
   const lease = await liveLease(store, earlierBeats);
@@ -100,6 +103,7 @@ export async function readStatus(store: Store): Promise<Status> {
   const online = beats.filter(({ id }) => histories.get(id)?.state === 'online').map(({ value }) => value);
   const jobList = open.map((each) => jobStatus(each, online, lease !== undefined));
   const tasks = jobList.flatMap((job) => job.tasks);
+  const visible = new Set(open.filter(({ job }) => mayRead(caller, job)).map(({ job }) => job.id));
   const count = (role: Role): number => online.filter((beat) => beat.role === role).length;
   return {
     store: store.kind,
@@ -114,8 +118,9 @@ export async function readStatus(store: Store): Promise<Status> {
     workers: [...histories.values()]
       .filter(({ id, state }) => beatOf.has(id) || hasLeft(state))
       .map((history) => workerStatus(history, beatOf.get(history.id), tasks, open))
+      .map((worker) => ({ ...worker, tasks: worker.tasks.filter(({ job }) => visible.has(job)) }))
       .sort((a, b) => a.name.localeCompare(b.name, 'en', { numeric: true })),
-    jobs: jobList,
+    jobs: jobList.filter(({ id }) => visible.has(id)),
   };
 }
 

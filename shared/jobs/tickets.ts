@@ -1,4 +1,5 @@
 import { createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
+import type { Credential } from '../model/access.ts';
 import type { Collection, Store } from '../store/store.ts';
 
 const TICKET_MS = 60_000;
@@ -24,15 +25,21 @@ const sign = (key: string, text: string): string => createHmac('sha256', key).up
 export const isSameSecret = (given: string, secret: string): boolean =>
   timingSafeEqual(Buffer.from(sign(secret, given)), Buffer.from(sign(secret, secret)));
 
-/** A proof that the holder of `key` admitted someone until `expiresAt`. */
-export const issuePass = (key: string, expiresAt: number): string => `${expiresAt}.${sign(key, String(expiresAt))}`;
-
-export function isValidPass(key: string, pass: string, now: number): boolean {
-  const expiresAt = Number.parseInt(pass, 10);
-  return expiresAt > now && isSameSecret(pass, issuePass(key, expiresAt));
+/** A proof, good until `expiresAt`, that the holder of `key` has checked this credential. */
+export function issuePass(key: string, credential: Credential, expiresAt: number): string {
+  const text = `${expiresAt}.${Buffer.from(JSON.stringify(credential)).toString('base64url')}`;
+  return `${text}.${sign(key, text)}`;
 }
 
-export const issueTicket = (key: string, now: number): string => issuePass(key, now + TICKET_MS);
+/** The credential of a pass that is genuine and has not expired. Its token may have been revoked since. */
+export function readPass(key: string, pass: string, now: number): Credential | undefined {
+  const [expiresAt, credential, signature = ''] = pass.split('.');
+  const valid = Number(expiresAt) > now && isSameSecret(signature, sign(key, `${expiresAt}.${credential}`));
+  return valid ? JSON.parse(Buffer.from(credential, 'base64url').toString()) : undefined;
+}
+
+export const issueTicket = (key: string, credential: Credential, now: number): string =>
+  issuePass(key, credential, now + TICKET_MS);
 
 export const publishNotifierRoute = ({ records }: Store, route: string): Promise<void> =>
   records.put(notifierRoutes, ONLY, { route });

@@ -1,4 +1,5 @@
 import { type Entry, entries, entryId, inputStateAt, readLastEntry } from '../connectors/upload/input-log.ts';
+import type { Caller } from '../model/access.ts';
 import type { Descriptor, ParamValues } from '../model/descriptor.ts';
 import type { Failure } from '../model/failure.ts';
 import { type Balancer, type Job, jobs } from '../model/job.ts';
@@ -7,6 +8,7 @@ import { type EndedAttempt, type Ledger, ledgers } from '../model/ledger.ts';
 import type { InputState } from '../model/planner-state.ts';
 import { type Progress, progressOf } from '../planner/progress.ts';
 import type { Store } from '../store/store.ts';
+import { mayRead, ownerName } from './access.ts';
 import { NO_LEADER } from './status.ts';
 
 export const JOB_STATES = ['open', 'running', 'done', 'failed', 'cancelled'] as const;
@@ -21,6 +23,9 @@ export interface JobSummary {
   id: string;
   state: JobState;
   blueprint: string;
+  /** The name of the token that made it. */
+  owner: string;
+  shared: boolean;
   stream: boolean;
   createdAt: number;
   endedAt?: number;
@@ -107,6 +112,8 @@ export function summaryOf({ job, ledger, first, last }: JobRecords): JobSummary 
     id: job.id,
     state: state === 'running' && !input.closed ? 'open' : state,
     blueprint: job.descriptor.name,
+    owner: ownerName(job),
+    shared: job.shared ?? false,
     stream: job.stream,
     createdAt: job.createdAt,
     endedAt: ledger?.endedAt,
@@ -143,9 +150,10 @@ export async function viewOf(store: Store, records: JobRecords): Promise<JobView
   };
 }
 
-export async function readJobView(store: Store, id: string): Promise<JobView | undefined> {
+/** Gives nothing for a job that does not exist, or that the caller may not see. */
+export async function readJobView(store: Store, id: string, caller: Caller): Promise<JobView | undefined> {
   const job = await store.records.get(jobs, id);
-  return job && viewOf(store, await readJobRecords(store, job.value));
+  return job && mayRead(caller, job.value) ? viewOf(store, await readJobRecords(store, job.value)) : undefined;
 }
 
 async function isLed({ records }: Store): Promise<boolean> {

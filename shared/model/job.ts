@@ -12,11 +12,15 @@ export interface Balancer {
   limit?: number;
 }
 
-/** A job as the user requested it. Web writes this record, and afterwards changes only `stop`. */
+/** A job as the user requested it. Web writes this record, and afterwards changes only `stop` and `shared`. */
 export interface Job {
   /** Ids sort by time of creation. */
   id: string;
   createdAt: number;
+  /** The named token that made it. Left out for `SMELT_TOKEN`. */
+  owner?: { id: string; name: string };
+  /** Every token may see it. Otherwise only its owner and the admins may. */
+  shared?: boolean;
   descriptor: Descriptor;
   /** A user's blueprint, as `shared/blueprints/load.ts` takes it. Without it, `descriptor.name` is a built-in. */
   bundle?: Extent;

@@ -7,7 +7,7 @@ import { issueTicket, readSigningKey } from '../../shared/jobs/tickets.ts';
 import { progress } from '../../shared/model/messages.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { testStore } from '../support/stores.ts';
-import { type TestWeb, testApp, testWeb } from '../support/web.ts';
+import { holder, type TestWeb, testApp, testWeb } from '../support/web.ts';
 
 async function testNotifier(store: Store, route = 'notifier.example.com') {
   const VCAP_APPLICATION = JSON.stringify({ application_uris: ['notifier.apps.internal', route] });
@@ -46,9 +46,9 @@ describe('the notifier', () => {
     const store = await testStore();
     const url = await testNotifier(store);
     const key = await readSigningKey(store);
-    const old = issueTicket(key, Date.now() - 61_000);
-    const prolonged = `${Date.now() + 60_000}.${old.split('.')[1]}`;
-    const foreign = issueTicket(await readSigningKey(await testStore()), Date.now());
+    const old = issueTicket(key, { token: 'admin' }, Date.now() - 61_000);
+    const prolonged = `${Date.now() + 60_000}.${old.split('.').slice(1).join('.')}`;
+    const foreign = issueTicket(await readSigningKey(await testStore()), { token: 'admin' }, Date.now());
     for (const ticket of [undefined, {}, '', old, prolonged, foreign]) {
       const { socket, heard } = connect(url, { ticket });
       socket.emit('watch-cluster');
@@ -77,6 +77,27 @@ describe('the notifier', () => {
     await removeJob(web.store, id);
     await web.store.queues.publish(progress, { type: 'job', job: id, settled: true });
     await expect.poll(() => first['job-gone']).toEqual([id]);
+  });
+
+  test('shows a job only to those who may see it, and disconnects a revoked token', async () => {
+    const web = await testWeb(await testStore());
+    const url = await testNotifier(web.store);
+    const [ada, bob] = [await holder(web, 'ada', 'runner'), await holder(web, 'bob', 'runner')];
+    const { id } = (await ada.post('/api/jobs?blueprint=words&open=true')).body;
+    const [owner, other] = await Promise.all(
+      [ada, bob].map(async (api) => connect(url, await admission({ ...web, api }))),
+    );
+    for (const { socket } of [owner, other]) socket.emit('watch-job', id).emit('watch-cluster');
+    await expect.poll(() => owner.heard).toMatchObject({ job: [{ id }], cluster: [{ jobs: [{ id }] }] });
+    await expect.poll(() => other.heard).toMatchObject({ job: [], 'job-gone': [id], cluster: [{ jobs: [] }] });
+    await ada.put(`/api/jobs/${id}/share`).expect(200);
+    await expect.poll(() => other.heard.job).toMatchObject([{ id, shared: true }]);
+    const unused = await admission({ ...web, api: bob });
+    await web.api.delete('/api/tokens/bob').expect(204);
+    await expect.poll(() => other.socket.connected).toBe(false);
+    const late = connect(url, unused);
+    await expect.poll(() => late.heard.connect_error).toHaveLength(1);
+    expect(owner.socket.connected).toBe(true);
   });
 
   test('reads a job far less often than it has watchers or news', async () => {

@@ -1,8 +1,10 @@
 // One sandbox and one Chromium serve every flow. The flows are in files of their own only to keep each short.
+
 import { describe } from 'vitest';
 import { jobFlows } from './flows/job.ts';
 import { liveFlows } from './flows/live.ts';
 import { outageFlows } from './flows/outages.ts';
+import { peopleFlows } from './flows/people.ts';
 import { resultFlows } from './flows/result.ts';
 import { startFlows } from './flows/start.ts';
 import { usePages } from './support.ts';
@@ -12,5 +14,6 @@ const pages = usePages();
 describe('signing in and starting', () => startFlows(pages));
 describe('a result', () => resultFlows(pages));
 describe('a job', () => jobFlows(pages));
+describe('people', () => peopleFlows(pages));
 describe('outages and slips', () => outageFlows(pages));
 describe('live pages', () => liveFlows(pages));

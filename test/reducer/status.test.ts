@@ -2,6 +2,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { joinElection } from '../../reducer/election.ts';
 import { lead } from '../../reducer/leader.ts';
 import { NO_LEADER, readStatus } from '../../shared/jobs/status.ts';
+import { ADMIN } from '../../shared/model/access.ts';
 import { CLUSTER, leases } from '../../shared/model/leader.ts';
 import { testStore } from '../support/stores.ts';
 import { announceMapper, intercepted, reducerApp, submit } from './support.ts';
@@ -17,7 +18,7 @@ test('the status shows what each worker holds and each job waits for', async () 
   const one = { count: 1, weight: LIGHT };
   const tasks = [{ job: first, worker: 'a', label: 'run words', weight: LIGHT }];
   await expect
-    .poll(() => readStatus(store))
+    .poll(() => readStatus(store, ADMIN))
     .toMatchObject({
       leader: { name: 'reducer/0', epoch: 1 },
       cluster: { mappers: 1, jobs: 2, capacity: 1.5 * LIGHT, placed: one, waiting: one, allocationPercent: 67 },
@@ -43,6 +44,7 @@ function statusWhile(store, meanwhile) {
       if (call === 'get leases' && ++reads === 2) await meanwhile();
       return proceed();
     }),
+    ADMIN,
   );
 }
 

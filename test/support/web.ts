@@ -70,6 +70,17 @@ export async function testWeb(store: Store, env?: NodeJS.ProcessEnv) {
   };
 }
 
+/** Makes a named token, and gives a client that sends it. */
+export async function holder(web: TestWeb, name: string, role: string, more: object = {}) {
+  const { token } = (
+    await web.api
+      .post('/api/tokens')
+      .query({ name, role, ...more })
+      .expect(201)
+  ).body;
+  return Object.assign(supertest.agent(web.url).set('Authorization', `Bearer ${token}`), { token });
+}
+
 export function begin(url: string, method: string, headers: Record<string, string>) {
   const request: ClientRequest = httpRequest(url, { method, headers, agent: false }).on('error', () => {});
   request.flushHeaders();

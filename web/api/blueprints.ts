@@ -84,6 +84,11 @@ export async function findBlueprint(store: Store, name: string | undefined): Pro
   throw new HttpError(400, 'unknown-blueprint', `${cause} ${suggest(name ?? '', names)}`);
 }
 
+/** Whether a blueprint's code is a built-in's, or is published now under any name. */
+export async function isOffered({ records }: Store, { code }: ShippedBlueprint): Promise<boolean> {
+  return !code || (await records.list(published)).some(({ value }) => value.code === code);
+}
+
 async function findAsset(store: Store, hash: string, subject: string): Promise<Extent> {
   const extent = HASH.test(hash) ? await useAsset(store, hash, Date.now()) : undefined;
   if (extent) return extent;

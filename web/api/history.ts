@@ -1,5 +1,7 @@
+import { mayRead } from '../../shared/jobs/access.ts';
 import type { JobPage, LogPage } from '../../shared/jobs/answers.ts';
 import { type JobState, type JobSummary, readJobRecords, summaryOf } from '../../shared/jobs/view.ts';
+import type { Caller } from '../../shared/model/access.ts';
 import { jobs } from '../../shared/model/job.ts';
 import { logs } from '../../shared/model/log.ts';
 import type { Store } from '../../shared/store/store.ts';
@@ -18,8 +20,12 @@ export interface JobFilter {
 
 const folded = (text: string): string => text.toLowerCase().normalize();
 
-/** Newest first. */
-export async function listJobs(store: Store, { search = '', state, limit = 50, after }: JobFilter): Promise<JobPage> {
+/** The jobs that the caller may see, newest first. */
+export async function listJobs(
+  store: Store,
+  caller: Caller,
+  { search = '', state, limit = 50, after }: JobFilter,
+): Promise<JobPage> {
   const needle = folded(search.trim());
   const matches = (job: JobSummary): boolean =>
     (state ?? job.state) === job.state &&
@@ -28,7 +34,10 @@ export async function listJobs(store: Store, { search = '', state, limit = 50, a
   let next = after;
   for (let searched = 0; searched < MOST_JOBS_SEARCHED; searched += JOBS_AT_ONCE) {
     const page = await store.records.list(jobs, { reverse: true, after: next, limit: JOBS_AT_ONCE });
-    const summaries = await Promise.all(page.map(async ({ value }) => summaryOf(await readJobRecords(store, value))));
+    const visible = page.filter(({ value }) => mayRead(caller, value));
+    const summaries = await Promise.all(
+      visible.map(async ({ value }) => summaryOf(await readJobRecords(store, value))),
+    );
     found.push(...summaries.filter(matches));
     if (found.length > limit) return { jobs: found.slice(0, limit), next: found[limit - 1].id };
     if (page.length < JOBS_AT_ONCE) return { jobs: found };

@@ -1,4 +1,8 @@
 import { type Request, type Response, Router } from 'express';
+import { RECHECK_MS } from '../../shared/jobs/access.ts';
+import type { Job } from '../../shared/model/job.ts';
+import { type Identity, identityOf } from '../access/authenticator.ts';
+import { authorize } from '../access/rules.ts';
 import type { Web } from './context.ts';
 import { HttpError } from './http-error.ts';
 import type { OpenApiDocument } from './openapi.ts';
@@ -8,6 +12,7 @@ import { clusterRoutes } from './routes/cluster.ts';
 import { jobRoutes } from './routes/jobs.ts';
 import { resultRoutes } from './routes/results.ts';
 import { streamRoutes } from './routes/streams.ts';
+import { tokenRoutes } from './routes/tokens.ts';
 import { uploadRoutes } from './routes/uploads.ts';
 
 export const openApiDocument = async (): Promise<OpenApiDocument> => (await import('./openapi.ts')).describeApi(ROUTES);
@@ -19,9 +24,11 @@ const ROUTES: Route[] = [
   ...uploadRoutes,
   ...blueprintRoutes,
   ...clusterRoutes,
+  ...tokenRoutes,
   route({
     method: 'get',
     path: '/openapi.json',
+    access: 'viewer',
     summary: 'Gives this description.',
     answers: { 200: 'An OpenAPI 3.1 document.' },
     handle: async ({ response }) => response.json(await openApiDocument()),
@@ -35,6 +42,16 @@ function count({ traffic }: Web, { method, path }: Route, status: number, second
   traffic.set(key, { labels, count: tally.count + 1, seconds: tally.seconds + seconds });
 }
 
+/** Cuts a long request, such as a wait or an upload, once its credential is no longer good. */
+function endIfRevoked({ accessCache }: Web, { credential }: Identity, response: Response): void {
+  const recheck = setInterval(async () => {
+    // An outage is left for the request itself to meet and report.
+    if (response.destroyed) clearInterval(recheck);
+    else if (!(await accessCache.identify(credential).catch(() => true))) response.destroy();
+  }, RECHECK_MS).unref();
+  response.on('close', () => clearInterval(recheck));
+}
+
 async function answer(web: Web, declared: Route, request: Request, response: Response): Promise<void> {
   const startedAt = performance.now();
   const gone = new AbortController();
@@ -42,9 +59,17 @@ async function answer(web: Web, declared: Route, request: Request, response: Res
     if (!response.writableFinished) gone.abort();
     count(web, declared, response.statusCode, (performance.now() - startedAt) / 1000);
   });
+  const identity = identityOf(response);
+  endIfRevoked(web, identity, response);
+  const job = await authorize(web.store, identity.caller, declared.access, String(request.params.id));
   const search = new URL(request.url, 'http://web').searchParams;
   await declared.handle({
     web,
+    ...identity,
+    job(): Job {
+      if (!job) throw new Error(`The route ${declared.path} has no access rule about a job.`);
+      return job;
+    },
     request: request as Request<Record<string, string>>,
     response,
     query: parseQuery(declared, search),

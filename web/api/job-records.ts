@@ -1,3 +1,5 @@
+import { ownerName } from '../../shared/jobs/access.ts';
+
 import { JOB_ID } from '../../shared/jobs/id.ts';
 import type { App } from '../../shared/model/app.ts';
 import { type Job, jobs, unfinished } from '../../shared/model/job.ts';
@@ -34,7 +36,7 @@ export async function saveJob(app: App, job: Job, input: Promise<unknown>): Prom
   await Promise.all([input, markUnfinished(app.store, job.id)]);
   await records.put(jobs, job.id, job);
   await tellLeader(app, job.id);
-  app.log.info({ job: job.id, blueprint: job.descriptor.name }, 'Made a job');
+  app.log.info({ by: ownerName(job), job: job.id, blueprint: job.descriptor.name }, 'Made a job');
 }
 
 /** The refusal to give if the job has failed or been cancelled, or is about to be. */

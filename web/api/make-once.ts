@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { releaseClaim, removeJob } from '../../shared/jobs/cleanup.ts';
 import { type IdempotencyRecord, type Job, jobs, requests } from '../../shared/model/job.ts';
 import { update } from '../../shared/store/update.ts';
+import { checkJobLimit } from '../access/limits.ts';
 import { HttpError } from './http-error.ts';
 import { tellLeader } from './job-records.ts';
 import type { Call } from './route.ts';
@@ -21,9 +22,11 @@ export const digest = (text: string): string => createHash('sha256').update(text
 export async function makeOnce({ web, request }: Call, job: Job, save: (job: Job) => Promise<void>): Promise<Job> {
   const { records } = web.store;
   const header = request.get('Idempotency-Key');
-  if (!header) return save(job).then(() => job);
+  const admit = (admitted: Job): Promise<void> => checkJobLimit(web, admitted).then(() => save(admitted));
+  if (!header) return admit(job).then(() => job);
 
-  const key = digest(header);
+  // Each owner has its own keys. A header cannot hold a line end, so no key can pass for another owner's.
+  const key = digest(job.owner ? `${job.owner.id}\n${header}` : header);
   const asked = digest(`${request.originalUrl} ${request.get('Content-Length')}`);
   const startedAt = Date.now();
   const claim = (): IdempotencyRecord => ({ job: job.id, asked, renewedAt: Date.now() });
@@ -43,7 +46,7 @@ export async function makeOnce({ web, request }: Call, job: Job, save: (job: Job
     update(records, requests, key, (held) => (held.job === job.id ? claim() : undefined));
   const renewing = setInterval(() => renew().catch(() => 'The next renewal makes up for it.'), RENEW_MS);
   try {
-    await save({ ...job, request: key }).finally(() => clearInterval(renewing));
+    await admit({ ...job, request: key }).finally(() => clearInterval(renewing));
   } catch (error) {
     // After any other trouble the job may exist, and a repeat must find it.
     if (error instanceof HttpError) await releaseClaim(web.store, key, job.id);

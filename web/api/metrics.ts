@@ -1,11 +1,12 @@
 import { Counter, Gauge, Registry } from 'prom-client';
 import { readStatus } from '../../shared/jobs/status.ts';
+import type { Caller } from '../../shared/model/access.ts';
 import type { Web } from './context.ts';
 
 type Sample = [labels: Record<string, string>, value: number];
 
 /** A registry for one scrape. Nothing is sampled between scrapes, so an idle instance stays idle. */
-export async function gatherMetrics({ instance, store, traffic }: Web): Promise<Registry> {
+export async function gatherMetrics({ instance, store, traffic }: Web, caller: Caller): Promise<Registry> {
   const registry = new Registry();
   const add = (name: string, help: string, given: number | Sample[], common: Sample[0] = {}): void => {
     const samples: Sample[] = typeof given === 'number' ? [[{}, given]] : given;
@@ -14,7 +15,7 @@ export async function gatherMetrics({ instance, store, traffic }: Web): Promise<
     for (const [labels, value] of samples) metric.labels({ ...labels, ...common }).inc(value);
   };
 
-  const { leader, cluster, queues, workers } = await readStatus(store);
+  const { leader, cluster, queues, workers } = await readStatus(store, caller);
   const { placed, waiting } = cluster;
   const byState = (field: 'count' | 'weight'): Sample[] =>
     Object.entries({ placed, waiting }).map(([state, tally]) => [{ state }, tally[field]]);

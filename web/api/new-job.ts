@@ -5,6 +5,7 @@ import { entries, entryId, type FileTable, inputFolder, readBatch } from '../../
 import { shippedFor } from '../../shared/jobs/assets.ts';
 import { releaseInput } from '../../shared/jobs/cleanup.ts';
 import { newJobId } from '../../shared/jobs/id.ts';
+import { ADMIN } from '../../shared/model/access.ts';
 import { type Descriptor, hasSource, inputsOf } from '../../shared/model/descriptor.ts';
 import { BALANCERS, type Balancer, type Job } from '../../shared/model/job.ts';
 import { parseSize } from '../../shared/platform/units.ts';
@@ -12,10 +13,11 @@ import { own } from '../../shared/platform/validation/options.ts';
 import { assertNoProblems } from '../../shared/platform/validation/problems.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { update } from '../../shared/store/update.ts';
+import { requireRole } from '../access/rules.ts';
 import { chooseInput } from '../input/body.ts';
 import { saveFileTable } from '../input/file-table.ts';
 import { startStream } from '../input/stream.ts';
-import { findAssets, findBlueprint } from './blueprints.ts';
+import { findAssets, findBlueprint, HASH, isOffered } from './blueprints.ts';
 import type { Web } from './context.ts';
 import { HttpError } from './http-error.ts';
 import { saveJob } from './job-records.ts';
@@ -59,9 +61,14 @@ function carriedParams(earlier: Job, { steps }: Descriptor, given: Record<string
 }
 
 /** Checks all that a request asks for, and stores nothing. Options that it leaves out come from `earlier`. */
-export async function planJob({ web, query, family }: JobCall, open: boolean, earlier?: Job): Promise<Job> {
+export async function planJob({ web, caller, query, family }: JobCall, open: boolean, earlier?: Job): Promise<Job> {
   const { store, settings } = web;
+  if (HASH.test(query.blueprint ?? '')) requireRole(caller, 'admin', 'Running a blueprint of your own');
+  if (Object.keys(family('side')).length > 0) requireRole(caller, 'admin', 'Giving a side file');
   const blueprint = earlier && !query.blueprint ? shippedFor(earlier) : await findBlueprint(store, query.blueprint);
+  if (!query.blueprint && caller.role !== 'admin' && !(await isOffered(store, blueprint))) {
+    requireRole(caller, 'admin', 'Running a blueprint that is no longer published');
+  }
   const descriptor = withFileParams(blueprint.descriptor);
   const given = family('p');
   const base = query.reset ? undefined : earlier;
@@ -72,6 +79,7 @@ export async function planJob({ web, query, family }: JobCall, open: boolean, ea
   return {
     id: newJobId(createdAt),
     createdAt,
+    owner: caller.id === ADMIN.id ? undefined : { id: caller.id, name: caller.name },
     descriptor,
     params,
     ...(await findAssets(store, { ...blueprint, sideFiles })),

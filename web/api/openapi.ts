@@ -12,6 +12,7 @@ interface Parameter {
 
 interface Operation {
   summary: string;
+  'x-access': Route['access'];
   parameters: Parameter[];
   requestBody?: { content: Record<string, { schema: object }> };
   responses: Record<string, { description: string; content?: object }>;
@@ -47,7 +48,16 @@ function schemaOf(type: z.ZodMiniType): { description?: string } {
   return { ...TEXT, ...meant };
 }
 
-function operationOf({ path, summary, query = {}, families = {}, headers = {}, body, answers }: Route): Operation {
+function operationOf({
+  path,
+  access,
+  summary,
+  query = {},
+  families = {},
+  headers = {},
+  body,
+  answers,
+}: Route): Operation {
   const parameters: Parameter[] = [];
   for (const [, name] of path.matchAll(/:(\w+)/g)) parameters.push({ name, in: 'path', required: true, schema: TEXT });
   for (const [name, type] of Object.entries(query)) {
@@ -66,6 +76,7 @@ function operationOf({ path, summary, query = {}, families = {}, headers = {}, b
     : body && { 'application/json': { schema: schemaOf(body) } };
   return {
     summary,
+    'x-access': access,
     parameters,
     requestBody: content && { content },
     responses: {

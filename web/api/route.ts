@@ -1,7 +1,10 @@
 import type { Request, Response } from 'express';
 import * as z from 'zod/mini';
 import { toDotPath } from 'zod/v4/core';
+import type { Job } from '../../shared/model/job.ts';
 import { formatSize, parseSize, SIZE_HINT } from '../../shared/platform/units.ts';
+import type { Identity } from '../access/authenticator.ts';
+import type { Access } from '../access/rules.ts';
 import { bytesOf } from '../input/body.ts';
 import type { Web } from './context.ts';
 import { HttpError } from './http-error.ts';
@@ -10,8 +13,10 @@ type Shape = Record<string, z.ZodMiniType>;
 
 export type Parsed<Fields extends Shape> = z.output<z.ZodMiniObject<Fields>>;
 
-export interface Call<Query = unknown> {
+export interface Call<Query = unknown> extends Identity {
   web: Web;
+  /** The job that the route's `access` rule found and checked. Only a route with a rule about a job has one. */
+  job(): Job;
   request: Request<Record<string, string>>;
   response: Response;
   query: Query;
@@ -26,6 +31,7 @@ export interface Route<Fields extends Shape = Shape> {
   method: 'get' | 'head' | 'post' | 'put' | 'patch' | 'delete' | 'options';
   /** Below `/api`. */
   path: string;
+  access: Access;
   summary: string;
   query?: Fields;
   /** Descriptions of the query parameters `PREFIX.NAME`, by prefix, and of request headers. */
@@ -71,7 +77,10 @@ export function parsedBy<Value>(parse: (text: string) => Value | undefined, erro
 
 export const size = parsedBy((written) => parseSize(written) || undefined, SIZE_HINT);
 
-export function parseQuery(declared: Route, search: URLSearchParams): Record<string, unknown> {
+export function parseQuery(
+  declared: Pick<Route, 'query' | 'families'>,
+  search: URLSearchParams,
+): Record<string, unknown> {
   const { query = {}, families = {} } = declared;
   const parsed: Record<string, unknown> = {};
   for (const name of new Set(search.keys())) {

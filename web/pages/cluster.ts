@@ -1,4 +1,5 @@
 import { NO_LEADER, readStatus } from '../../shared/jobs/status.ts';
+import type { Caller } from '../../shared/model/access.ts';
 import type { App } from '../../shared/model/app.ts';
 import { hasLeft } from '../../shared/scheduling/worker-state.ts';
 import { drawBars, percentOf } from './drawings/bars.ts';
@@ -6,8 +7,8 @@ import { drawBars, percentOf } from './drawings/bars.ts';
 const CHANGES_SHOWN = 10;
 const NO_MAPPER = 'No mapper is online, so jobs wait. The command below adds some.';
 
-export async function clusterPage({ store, instance }: App): Promise<object> {
-  const status = await readStatus(store);
+export async function clusterPage({ store, instance }: App, caller: Caller): Promise<object> {
+  const status = await readStatus(store, caller);
   const { leader, cluster, workers } = status;
   return {
     ...status,

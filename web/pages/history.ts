@@ -1,15 +1,16 @@
 import { JOB_STATES } from '../../shared/jobs/view.ts';
+import type { Caller } from '../../shared/model/access.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { listJobs } from '../api/history.ts';
 import type { Address } from './address.ts';
 import { count } from './format.ts';
 import { describeJob } from './job/frame.ts';
 
-export async function historyPage(store: Store, address: Address, now: number): Promise<object> {
+export async function historyPage(store: Store, caller: Caller, address: Address, now: number): Promise<object> {
   const search = address.get('search');
   const state = JOB_STATES.find((each) => each === address.get('state'));
   const after = address.get('after') || undefined;
-  const { jobs, next } = await listJobs(store, { search, state, after });
+  const { jobs, next } = await listJobs(store, caller, { search, state, after });
   return {
     search,
     state,

@@ -9,7 +9,7 @@ export async function referencePage(origin: string): Promise<object> {
   const { info, paths } = await openApiDocument();
   const groups = new Map<string, object[]>();
   for (const [path, operations] of Object.entries(paths)) {
-    const [, area] = /^\/api\/(jobs|uploads|blueprints|assets)\b/.exec(path) ?? [undefined, 'cluster'];
+    const [, area] = /^\/api\/(jobs|uploads|blueprints|assets|tokens)\b/.exec(path) ?? [undefined, 'cluster'];
     const routes = Object.entries(operations).map(([method, { summary, parameters, requestBody, responses }]) => ({
       method,
       path,

@@ -9,6 +9,7 @@ import { type Call, type Route, readJson, route } from '../route.ts';
 const list = route({
   method: 'get',
   path: '/blueprints',
+  access: 'viewer',
   summary: 'Lists the built-in and published blueprints.',
   answers: { 200: '{blueprints: [{name, origin, descriptor}]}' },
   handle: async ({ web, response }) => response.json({ blueprints: await listBlueprints(web.store) }),
@@ -17,26 +18,31 @@ const list = route({
 const put = route({
   method: 'put',
   path: '/blueprints/:name',
+  access: 'admin',
   summary: 'Publishes a blueprint whose assets are stored, in place of any of that name.',
   body: shippedSchema,
   answers: { 200: '{name, origin, descriptor}' },
-  async handle({ web, request, response }) {
+  async handle({ web, caller, request, response }) {
     const shipped = await checkShipped(await readJson(request, shippedSchema));
-    response.json(await publish(web.store, request.params.name, shipped));
+    const listing = await publish(web.store, request.params.name, shipped);
+    web.log.info({ by: caller.name, blueprint: listing.name }, 'Published a blueprint');
+    response.json(listing);
   },
 });
 
 const withdraw = route({
   method: 'delete',
   path: '/blueprints/:name',
+  access: 'admin',
   summary: 'Withdraws a published blueprint. Its jobs go on.',
   answers: { 204: 'It is withdrawn.' },
-  async handle({ web, request, response }) {
+  async handle({ web, caller, request, response }) {
     const { name } = request.params;
     if (!NAME.test(name) || !(await web.store.records.remove(published, name))) {
       const message = `No blueprint is published as ${quote(name)}. GET /api/blueprints lists those that are.`;
       throw new HttpError(404, 'unknown-blueprint', message);
     }
+    web.log.info({ by: caller.name, blueprint: name }, 'Withdrew a blueprint');
     response.status(204).end();
   },
 });
@@ -49,6 +55,7 @@ function hashOf({ request }: Call): string {
 const hasAsset = route({
   method: 'head',
   path: '/assets/:hash',
+  access: 'admin',
   summary: 'Says whether bytes with this SHA-256 are stored.',
   answers: { 200: 'They are.', 404: 'They are not.' },
   async handle(call) {
@@ -59,6 +66,7 @@ const hasAsset = route({
 const putAsset = route({
   method: 'put',
   path: '/assets/:hash',
+  access: 'admin',
   summary: "Stores a blueprint's code, a side file or a shipped blueprint under its SHA-256.",
   body: ['*/*'],
   answers: { 201: '{hash}' },

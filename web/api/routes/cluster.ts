@@ -7,14 +7,16 @@ import { type Route, route } from '../route.ts';
 const status = route({
   method: 'get',
   path: '/status',
+  access: 'viewer',
   summary: 'Gives the leader, the workers, the queues and the load.',
   answers: { 200: '{store, leader, cluster, queues, workers, jobs}' },
-  handle: async ({ web, response }) => response.json(await readStatus(web.store)),
+  handle: async ({ web, caller, response }) => response.json(await readStatus(web.store, caller)),
 });
 
 const config = route({
   method: 'get',
   path: '/config',
+  access: 'admin',
   summary: 'Gives the settings in force on this web instance, with secrets masked.',
   answers: { 200: 'Values by name. Sizes are bytes, and durations milliseconds.' },
   handle: async ({ web, response }) => response.json(maskedSettings(web.settings)),
@@ -23,10 +25,11 @@ const config = route({
 const metrics = route({
   method: 'get',
   path: '/metrics',
+  access: 'viewer',
   summary: 'Gives Prometheus metrics. Also at /metrics.',
   answers: { 200: "Prometheus's text format." },
-  async handle({ web, response }) {
-    const registry = await (await import('../metrics.ts')).gatherMetrics(web);
+  async handle({ web, caller, response }) {
+    const registry = await (await import('../metrics.ts')).gatherMetrics(web, caller);
     response.set('Content-Type', registry.contentType).end(await registry.metrics());
   },
 });
@@ -34,14 +37,15 @@ const metrics = route({
 const ticket = route({
   method: 'post',
   path: '/tickets',
+  access: 'viewer',
   summary: 'Gives admission to the notifier, for one minute.',
   answers: { 200: '{url, path, ticket}' },
-  async handle({ web, request, response }) {
+  async handle({ web, credential, request, response }) {
     const notifier = await readNotifierRoute(web.store);
     const admission: Admission = {
       url: notifier ? new URL(`${request.secure ? 'https' : 'http'}://${notifier}`).origin : null,
       path: socketPath(notifier ?? 'none'),
-      ticket: issueTicket(web.signingKey, Date.now()),
+      ticket: issueTicket(web.signingKey, credential, Date.now()),
     };
     response.json(admission);
   },

@@ -1,15 +1,17 @@
 import { removeJob } from '../../../shared/jobs/cleanup.ts';
 import { stopJob } from '../../../shared/jobs/stop.ts';
 import { hasEnded, JOB_STATES } from '../../../shared/jobs/view.ts';
-import type { Job } from '../../../shared/model/job.ts';
+import { type Job, jobs } from '../../../shared/model/job.ts';
 import { progress } from '../../../shared/model/messages.ts';
 import { isStoreFull } from '../../../shared/store/store.ts';
+import { update } from '../../../shared/store/update.ts';
+import { findReadableJob } from '../../access/rules.ts';
 import { BODY_TYPES, type Body, declaredBytes, rawParts, readBody } from '../../input/body.ts';
 import { startStream } from '../../input/stream.ts';
 import { uploadWhole } from '../../input/upload.ts';
 import { listJobs, readLog } from '../history.ts';
 import { HttpError } from '../http-error.ts';
-import { findJob, readLedger, tellLeader } from '../job-records.ts';
+import { noSuchJob, readLedger, tellLeader } from '../job-records.ts';
 import { makeOnce, ONCE_HEADERS } from '../make-once.ts';
 import { JOB_FAMILIES, JOB_OPTIONS, planJob, saveRerun } from '../new-job.ts';
 import { exportRows } from '../read-turns.ts';
@@ -24,6 +26,7 @@ const STOP_WAIT_MS = 3000;
 const create = route({
   method: 'post',
   path: '/jobs',
+  access: 'runner',
   summary: 'Makes a job. The body, raw or multipart, is its input.',
   query: {
     ...JOB_OPTIONS,
@@ -64,10 +67,15 @@ const create = route({
         job.stream ? startStream(web, job, body, open) : uploadWhole(web, job, body);
       if (from === undefined) return take(readBody(request, job.descriptor, query));
       const [id, result] = from.split(/\/(.*)/);
-      await withCompleteResult(web.store, await findJob(web.store, id), result, ({ name, table }) => {
-        const rows = exportRows(web.store.blobs, table, { format: 'jsonl' });
-        return take({ parts: rawParts(rows, job.descriptor, { name: `${id}-${name}.jsonl`, ...query }) });
-      });
+      await withCompleteResult(
+        web.store,
+        await findReadableJob(web.store, call.caller, id),
+        result,
+        ({ name, table }) => {
+          const rows = exportRows(web.store.blobs, table, { format: 'jsonl' });
+          return take({ parts: rawParts(rows, job.descriptor, { name: `${id}-${name}.jsonl`, ...query }) });
+        },
+      );
     });
     if (!format) return sendNewJob(call, job, wait);
     call.response.location(`/api/jobs/${job.id}`);
@@ -79,6 +87,7 @@ const create = route({
 const rerun = route({
   method: 'post',
   path: '/jobs/:id/rerun',
+  access: 'job-owner',
   summary: 'Makes a job over the same input, with these options laid over the earlier ones.',
   query: {
     ...JOB_OPTIONS,
@@ -89,7 +98,7 @@ const rerun = route({
   headers: ONCE_HEADERS,
   answers: { 200: 'The new job, which has ended.', 201: 'The new job.' },
   async handle(call) {
-    const earlier = await findJob(call.web.store, call.request.params.id);
+    const earlier = call.job();
     const job = await makeOnce(call, await planJob(call, false, earlier), (job) => saveRerun(call.web, job, earlier));
     await sendNewJob(call, job, call.query.wait);
   },
@@ -98,6 +107,7 @@ const rerun = route({
 const list = route({
   method: 'get',
   path: '/jobs',
+  access: 'viewer',
   summary: 'Lists jobs, newest first.',
   query: {
     search: option(typed, 'Text to find in an id, a blueprint or a file name.'),
@@ -106,12 +116,13 @@ const list = route({
     after: option(text, 'The `next` of the page before.'),
   },
   answers: { 200: '{jobs, next?}' },
-  handle: async ({ web, query, response }) => response.json(await listJobs(web.store, query)),
+  handle: async ({ web, caller, query, response }) => response.json(await listJobs(web.store, caller, query)),
 });
 
 const get = route({
   method: 'get',
   path: '/jobs/:id',
+  access: 'job-reader',
   summary: 'Gives a job.',
   query: {
     ...WAIT,
@@ -121,26 +132,27 @@ const get = route({
   answers: { 200: 'The job.' },
   async handle(call) {
     const { wait, through, timeout } = call.query;
-    const job = await findJob(call.web.store, call.request.params.id);
+    const job = call.job();
     const waits = wait || through !== undefined;
     call.response.json(await awaitJob(call, job, { through, timeoutMs: waits ? timeout && timeout * 1000 : 0 }));
   },
 });
 
-async function stop({ web }: Call, job: Job): Promise<Job> {
+async function stop({ web, caller }: Call, job: Job): Promise<Job> {
   if (hasEnded((await readLedger(web.store, job.id))?.state ?? 'running')) return job;
   await stopJob(web.store, job.id, 'cancelled');
-  web.log.info({ job: job.id }, 'Cancelled a job');
+  web.log.info({ by: caller.name, job: job.id }, 'Cancelled a job');
   return { stop: 'cancelled', ...job };
 }
 
 const cancel = route({
   method: 'post',
   path: '/jobs/:id/cancel',
+  access: 'job-owner',
   summary: 'Ends a job. One that has ended stays as it is.',
   answers: { 200: 'The job. It is `stopping` if no leader has ended it yet.' },
   async handle(call) {
-    const job = await stop(call, await findJob(call.web.store, call.request.params.id));
+    const job = await stop(call, call.job());
     call.response.json(await awaitJob(call, job, { timeoutMs: STOP_WAIT_MS }));
   },
 });
@@ -152,11 +164,12 @@ function ignoreFull(error: unknown): void {
 const remove = route({
   method: 'delete',
   path: '/jobs/:id',
+  access: 'job-owner',
   summary: 'Cancels a job and removes all its data.',
   answers: { 204: 'It is gone.' },
   async handle(call) {
-    const { web, request, response } = call;
-    const job = await findJob(web.store, request.params.id);
+    const { web, response } = call;
+    const job = call.job();
     // Deleting is the remedy for a full store, so it goes on without the writes that such a store refuses.
     await stop(call, job)
       .then((stopped) => awaitJob(call, stopped, { timeoutMs: STOP_WAIT_MS }))
@@ -164,7 +177,7 @@ const remove = route({
     await removeJob(web.store, job.id);
     await tellLeader(web, job.id);
     await web.store.queues.publish(progress, { type: 'job', job: job.id, settled: true }).catch(ignoreFull);
-    web.log.info({ job: job.id }, 'Deleted a job');
+    web.log.info({ by: call.caller.name, job: job.id }, 'Deleted a job');
     response.status(204).end();
   },
 });
@@ -172,13 +185,28 @@ const remove = route({
 const log = route({
   method: 'get',
   path: '/jobs/:id/logs',
+  access: 'job-reader',
   summary: 'Gives what the blueprint printed, oldest first.',
   query: { step: option(text, "Only this step's lines."), after: option(text, 'The `after` of the page before.') },
   answers: { 200: '{lines, after?, more}' },
-  async handle({ web, request, query, response }) {
-    const job = await findJob(web.store, request.params.id);
-    response.json(await readLog(web.store, job.id, query));
-  },
+  handle: async ({ web, job, query, response }) => response.json(await readLog(web.store, job().id, query)),
 });
 
-export const jobRoutes: Route[] = [create, list, get, cancel, rerun, remove, log];
+const sharing = (shared: boolean): Route =>
+  route({
+    method: shared ? 'put' : 'delete',
+    path: '/jobs/:id/share',
+    access: 'job-owner',
+    summary: shared ? 'Lets every token see a job and export its results.' : 'Makes a job private again.',
+    answers: { 200: 'The job.' },
+    async handle(call) {
+      const { store, log } = call.web;
+      const { id } = call.job();
+      const job = await update(store.records, jobs, id, (stored) => ({ ...stored, shared }));
+      if (!job) throw noSuchJob(id);
+      log.info({ by: call.caller.name, job: id }, shared ? 'Shared a job' : 'Stopped sharing a job');
+      call.response.json(await awaitJob(call, job, { timeoutMs: 0 }));
+    },
+  });
+
+export const jobRoutes: Route[] = [create, list, get, cancel, rerun, remove, log, sharing(true), sharing(false)];

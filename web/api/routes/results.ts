@@ -1,6 +1,5 @@
 import { pageJson } from '../../../shared/jobs/results.ts';
 import type { Job } from '../../../shared/model/job.ts';
-import { findJob } from '../job-records.ts';
 import { exportRows, inPieces, turnsFor } from '../read-turns.ts';
 import { hiddenKeys, readRowPage, withCompleteResult, withResult } from '../results.ts';
 import { type Call, flag, oneOf, option, type Parsed, type Route, route, text, typed, wholeNumber } from '../route.ts';
@@ -53,17 +52,19 @@ export async function sendRows(call: Call<Parsed<typeof ROW_OPTIONS>>, job: Job)
 const everyRow = route({
   method: 'get',
   path: '/jobs/:id/result',
+  access: 'job-reader',
   summary: 'Streams every row of a result.',
   query: ROW_OPTIONS,
   answers: {
     200: 'The rows. `Smelt-Through` is the batches that they cover, and `Smelt-Rows` the size of the result.',
   },
-  handle: async (call) => sendRows(call, await findJob(call.web.store, call.request.params.id)),
+  handle: async (call) => sendRows(call, call.job()),
 });
 
 const pageOfRows = route({
   method: 'get',
   path: '/jobs/:id/rows',
+  access: 'job-reader',
   summary: 'Gives a page of rows.',
   query: {
     ...RESULT,
@@ -78,11 +79,10 @@ const pageOfRows = route({
   async handle(call) {
     const {
       web: { store },
-      request,
       query,
       response,
     } = call;
-    const job = await findJob(store, request.params.id);
+    const job = call.job();
     const hidden = hiddenKeys(query.hide, query['hide-language']);
     await withResult(store, job, query.result, async (result) => {
       const render = async (): Promise<Buffer> =>

@@ -1,12 +1,12 @@
 import { BODY_TYPES, readBody } from '../../input/body.ts';
 import { append, close } from '../../input/stream.ts';
-import { findJob } from '../job-records.ts';
 import { flag, option, type Route, route } from '../route.ts';
 import { awaitJob, RAW_OPTIONS, WAIT } from './common.ts';
 
 const addBatch = route({
   method: 'post',
   path: '/jobs/:id/input',
+  access: 'job-owner',
   summary: 'Appends a batch to a stream.',
   query: {
     ...RAW_OPTIONS,
@@ -23,8 +23,9 @@ const addBatch = route({
   headers: { 'Idempotency-Key': 'A repeat with the same key counts once.' },
   body: BODY_TYPES,
   answers: { 200: '{job, batch, repeated}, once the batch is accepted.' },
-  async handle({ web, request, query, response, signal }) {
-    const job = await findJob(web.store, request.params.id);
+  async handle(call) {
+    const { web, request, query, response, signal } = call;
+    const job = call.job();
     const { name, input, found, more, continues = name === undefined } = query;
     const body = readBody(request, job.descriptor, {
       name,
@@ -40,11 +41,12 @@ const addBatch = route({
 const closeInput = route({
   method: 'post',
   path: '/jobs/:id/close',
+  access: 'job-owner',
   summary: "Ends a stream's input. Safe to repeat.",
   query: WAIT,
   answers: { 200: 'The job.' },
   async handle(call) {
-    const job = await findJob(call.web.store, call.request.params.id);
+    const job = call.job();
     await close(call.web, job);
     call.response.json(await awaitJob(call, job, { timeoutMs: call.query.wait ? undefined : 0 }));
   },

@@ -48,6 +48,7 @@ function layOut(job: Job, table: z.output<typeof tableSchema>): { files: InputFi
 const create = route({
   method: 'post',
   path: '/uploads',
+  access: 'runner',
   summary: 'Makes a job whose input, these files laid end to end, comes by the tus protocol.',
   query: JOB_OPTIONS,
   families: JOB_FAMILIES,
@@ -99,6 +100,7 @@ async function findUpload({ web, request, response }: Call): Promise<Upload> {
 const inspect = route({
   method: 'head',
   path: '/uploads/:id',
+  access: 'job-owner',
   summary: 'Says how much of an upload is stored.',
   headers: TUS,
   answers: { 200: '`Upload-Offset`, with `Upload-Length` or `Upload-Defer-Length`.' },
@@ -120,6 +122,7 @@ const PATCH_TYPE = 'application/offset+octet-stream';
 const add = route({
   method: 'patch',
   path: '/uploads/:id',
+  access: 'job-owner',
   summary: 'Adds bytes to an upload. With the last of them the input is complete.',
   query: {
     file: option(fileName, 'In place of a body: a file on its own machine, for a sandbox to read where it lies.'),
@@ -154,6 +157,10 @@ const add = route({
       }
     }
     const { file: path, stamp, size } = call.query;
+    // Only an admin may name a file on this machine. Anyone else is told that nothing was taken, and so sends the bytes.
+    if (path !== undefined && call.caller.role !== 'admin') {
+      return void response.status(204).set({ 'Upload-Offset': upload.offset }).end();
+    }
     const resumption = { job, from: upload.from, length };
     const offset = await (path && stamp && size
       ? addInPlace(web, resumption, { path, stamp }, size)
@@ -166,6 +173,7 @@ const describeServer = (path: string): Route =>
   route({
     method: 'options',
     path,
+    access: 'runner',
     summary: 'Tells a tus client what the server supports.',
     answers: { 204: '`Tus-Version`, and `Tus-Max-Size`, the most bytes in one upload.' },
     async handle({ web, response }) {

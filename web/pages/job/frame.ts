@@ -84,7 +84,7 @@ function explain(failure: Failure): object {
 }
 
 /** The model of the `job` template, which frames every page about a job. */
-export function frameOf(job: JobView, now: number): object {
+export function frameOf(job: JobView, now: number, manageable: boolean): object {
   const live = !hasEnded(job.state);
   const results = resultsOf(job.descriptor);
   const inputs = inputsOf(job.descriptor);
@@ -94,8 +94,9 @@ export function frameOf(job: JobView, now: number): object {
     live,
     failure: job.failure && explain(job.failure),
     status: job.stopping ? 'stopping' : job.input.arriving && live ? 'uploading' : job.state,
+    manageable,
     closable: job.stream && job.state === 'open',
-    appendable: job.stream && job.state === 'open' && inputs.length > 0,
+    appendable: manageable && job.stream && job.state === 'open' && inputs.length > 0,
     inputChoices: inputs.length > 1 && inputs,
     running: live && runningOf(job, now),
     tabs: [

@@ -3,6 +3,7 @@ import type { WordParams } from '../../../shared/blueprints/builtins/word-rule.t
 import { JOB_ID } from '../../../shared/jobs/id.ts';
 import { cells } from '../../../shared/jobs/results.ts';
 import { hasEnded, type JobView, readJobView } from '../../../shared/jobs/view.ts';
+import type { Caller } from '../../../shared/model/access.ts';
 import type { ResultTable } from '../../../shared/model/run.ts';
 import type { Blobs, Store } from '../../../shared/store/store.ts';
 import { HttpError } from '../../api/http-error.ts';
@@ -66,7 +67,7 @@ function lookupUrl(job: JobView, blueprint: string, word: string, params: WordPa
 }
 
 /** A word in context and by file. Each is the result of an ordinary job, whose id the address holds once it exists. */
-export async function wordPage(store: Store, job: JobView, address: Address): Promise<object> {
+export async function wordPage(store: Store, caller: Caller, job: JobView, address: Address): Promise<object> {
   const word = address.get('word');
   const params = wordParamsOf(job);
   if (!word || !params) throw new HttpError(404, 'unknown-page', 'Only a word of a word count has a page.');
@@ -77,7 +78,7 @@ export async function wordPage(store: Store, job: JobView, address: Address): Pr
     show: (table: ResultTable) => Promise<object>,
   ): Promise<object> => {
     const id = address.get(name);
-    const lookup = JOB_ID.test(id) ? await readJobView(store, id) : undefined;
+    const lookup = JOB_ID.test(id) ? await readJobView(store, id, caller) : undefined;
     if (lookup?.params[blueprint]?.word !== word) return { name, start: lookupUrl(job, blueprint, word, params) };
     if (!hasEnded(lookup.state)) return { id, live: true, waitingFor: lookup.progress && lookup.waitingFor };
     const table = lookup.state === 'done' && (await readLedger(store, id))?.flow.results.result;

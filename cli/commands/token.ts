@@ -1,0 +1,59 @@
+import { text } from 'node:stream/consumers';
+import { type Command, Option } from 'commander';
+import { TOKEN_ROLES, type TokenListing } from '../../shared/model/access.ts';
+import { connect, type Where, withWhere } from '../client/connect.ts';
+import { columns } from '../columns.ts';
+import { examples } from '../hints.ts';
+import { wholeNumber } from '../options.ts';
+import { note, print, printJson } from '../terminal.ts';
+
+interface CreateOptions extends Where {
+  role: string;
+  expires?: string;
+  maxJobs?: number;
+}
+
+export function define(command: Command): void {
+  command.addHelpText('after', examples('token create ada --role runner', 'token list', 'token revoke ada'));
+  withWhere(command.command('create'))
+    .description('make a token, and print it once')
+    .argument('<name>', 'whom it is for')
+    .addOption(new Option('--role <role>', 'what it may do').choices(TOKEN_ROLES).makeOptionMandatory())
+    .option('--expires <duration>', 'how long it works, such as 12h or 90d')
+    .option('--max-jobs <n>', 'the most unfinished jobs that it may have', wholeNumber(1))
+    .action(create);
+  withWhere(command.command('list')).description('list the tokens').option('--json', 'print JSON').action(list);
+  withWhere(command.command('revoke'))
+    .description('end a token, with its sign-ins')
+    .argument('<name>', 'the token')
+    .action(revoke);
+}
+
+async function create(name: string, { role, expires, maxJobs, ...where }: CreateOptions): Promise<void> {
+  const api = await connect(where);
+  // This is tried only once, because a repeat after a lost answer would just be told that the name is taken.
+  const answer = await api.send('POST', '/tokens', { query: { name, role, expires, 'max-jobs': maxJobs } });
+  print(JSON.parse(await text(answer)).token);
+  note(`Give this token to ${name}. It cannot be shown again.`);
+}
+
+/** The Swedish form is local time in the ISO order. */
+const timeOf = (at?: number): string => (at ? new Date(at).toLocaleString('sv') : 'never');
+
+async function list({ json, ...where }: Where & { json?: boolean }): Promise<void> {
+  const { tokens } = await (await connect(where)).json<{ tokens: TokenListing[] }>('GET', '/tokens');
+  const rows = tokens.map(({ name, role, createdAt, expiresAt, lastUsedAt, maxJobs }) => [
+    name,
+    role,
+    ...[createdAt, expiresAt, lastUsedAt].map(timeOf),
+    `${maxJobs ?? ''}`,
+  ]);
+  if (json) printJson(tokens);
+  else if (rows.length > 0) print(columns([['Name', 'Role', 'Made', 'Expires', 'Last used', 'Job limit'], ...rows]));
+  else note('There are no named tokens.');
+}
+
+async function revoke(name: string, where: Where): Promise<void> {
+  await text(await (await connect(where)).send('DELETE', `/tokens/${encodeURIComponent(name)}`));
+  print(`The token ${name} is revoked.`);
+}
