@@ -145,6 +145,7 @@ export class LedgerWriter {
       work,
       balancer,
       blueprint: descriptor.name,
+      owner: job.owner?.id,
       timelineLength: TIMELINE_LENGTH[stream ? 'stream' : 'batch'],
       feeds: (task: PlannedTask) => task.spec.kind === 'prepare',
       measure,

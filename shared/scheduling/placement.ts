@@ -1,6 +1,7 @@
 import type { Role, Task } from '../model/work.ts';
 import type { Pool } from './pool.ts';
 import type { ScheduledJob } from './scheduled-job.ts';
+import type { Shares } from './shares.ts';
 import type { WorkerLoad } from './worker-load.ts';
 
 /** How many tasks that do not fit are skipped in search of one that does. A job's first placement has no limit. */
@@ -14,11 +15,6 @@ interface Turn {
   wanted: Record<Role, number>;
 }
 
-/** The job with the least weight on the workers goes first, and among equals the one that has waited longest. */
-export function byNeed(a: ScheduledJob, b: ScheduledJob): number {
-  return a.placedWeight - b.placedWeight || (a.servedAtMs ?? -1) - (b.servedAtMs ?? -1);
-}
-
 /**
  * Starts ready tasks, one at a time for the neediest job, until none fits. A blocked job that is not among the `touched`
  * is looked at only if there is room that it wants. Returns the jobs it looked at, whose `blocked` is then up to date.
@@ -26,17 +22,22 @@ export function byNeed(a: ScheduledJob, b: ScheduledJob): number {
 export function place<Job extends ScheduledJob>(
   jobs: Job[],
   touched: ReadonlySet<Job>,
+  shares: Shares,
   pool: Pool,
   nowMs: number,
 ): Iterable<Job> {
-  const queue = jobs.toSorted(byNeed);
+  const queue = jobs.toSorted(shares.byNeed);
   const turns = new Map<Job, Turn>();
   for (let job = queue.shift(); job; job = queue.shift()) {
     if (!turns.has(job) && !touched.has(job) && !hasWantedRoom(job, pool)) continue;
     const turn = turns.get(job) ?? newTurn(job);
     turns.set(job, turn);
+    const weightBefore = job.placedWeight;
     if (startNext(job, turn, pool)) {
-      queue.splice(queue.findLastIndex((other) => byNeed(other, job) <= 0) + 1, 0, job);
+      shares.add(job, job.placedWeight - weightBefore);
+      // The owner's other jobs move back in the queue too.
+      if (shares.hasSeveralOwners) queue.sort(shares.byNeed);
+      queue.splice(queue.findLastIndex((other) => shares.byNeed(other, job) <= 0) + 1, 0, job);
       continue;
     }
     const { firstMisfit: task, wanted } = turn;

@@ -7,6 +7,7 @@ import { place } from './placement.ts';
 import { Pool } from './pool.ts';
 import type { Schedule } from './running.ts';
 import { type Outcome, ScheduledJob, type SchedulerContext, type SchedulingSpec } from './scheduled-job.ts';
+import { Shares } from './shares.ts';
 import { relieveStarving } from './starvation.ts';
 import { helpStragglers } from './stragglers.ts';
 import { waitingFor } from './waiting.ts';
@@ -182,7 +183,8 @@ export class Reactor<T extends Task, O> {
       this.#blocked.delete(job);
     }
     const active = [...this.#blocked, ...touched].filter((job) => !job.ended && steadyMs >= job.pausedUntilMs);
-    for (const job of place(active, touched, this.#pool, steadyMs)) touched.add(job);
+    const shares = new Shares(this.#jobs.values());
+    for (const job of place(active, touched, shares, this.#pool, steadyMs)) touched.add(job);
     for (const job of touched) {
       job.settle();
       if (job.blocked) this.#blocked.add(job);

@@ -17,6 +17,8 @@ export interface Outcome<O> {
 
 export interface SchedulingSpec<T extends Task, O> extends PlacementPolicy {
   id: string;
+  /** The id of the token that made the job. Jobs that have none count as one owner's. */
+  owner?: string;
   work: Work<T, O>;
   /** How many ended attempts its ledger keeps. */
   timelineLength: number;

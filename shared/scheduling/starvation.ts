@@ -1,8 +1,8 @@
 import type { Task } from '../model/work.ts';
-import { byNeed } from './placement.ts';
 import type { Pool } from './pool.ts';
 import type { Running } from './running.ts';
 import type { ScheduledJob } from './scheduled-job.ts';
+import { Shares } from './shares.ts';
 import { remainingMs } from './stragglers.ts';
 import type { WorkerLoad } from './worker-load.ts';
 
@@ -16,15 +16,18 @@ type Jobs = ReadonlyMap<string, ScheduledJob>;
 
 /** Reserves a worker for each job whose next task keeps finding no room, and asks jobs that hold more to make way. */
 export function relieveStarving(jobs: Jobs, pool: Pool, nowMs: number): void {
-  for (const job of [...jobs.values()].sort(byNeed)) {
+  const shares = new Shares(jobs.values());
+  for (const job of [...jobs.values()].sort(shares.byNeed)) {
     if (!job.blocked || nowMs - job.blocked.sinceMs < STARVING_AFTER_MS) continue;
     const { task } = job.blocked;
     const held = job.reserved?.reservation?.job === job.spec.id ? job.reserved : undefined;
     if (held && [...held.held].some(({ attempt }) => attempt.yield)) continue;
 
-    const loads = task.roles.flatMap((role) => pool.online(role)).filter((load) => mayReserve(job, task, load, jobs));
+    const loads = task.roles
+      .flatMap((role) => pool.online(role))
+      .filter((load) => mayReserve(job, task, load, jobs, shares));
     const preemption =
-      jobs.size > 1 || job.spec.feeds(task) ? findPreemption(job, task, loads, jobs, nowMs) : undefined;
+      jobs.size > 1 || job.spec.feeds(task) ? findPreemption(job, task, loads, jobs, shares, nowMs) : undefined;
     const load = preemption?.load ?? held ?? roomiest(loads, job.spec.blueprint);
     if (load && load !== held) {
       job.unreserve();
@@ -35,9 +38,10 @@ export function relieveStarving(jobs: Jobs, pool: Pool, nowMs: number): void {
   }
 }
 
-function mayReserve(job: ScheduledJob, task: Task, load: WorkerLoad, jobs: Jobs): boolean {
+function mayReserve(job: ScheduledJob, task: Task, load: WorkerLoad, jobs: Jobs, shares: Shares): boolean {
   const holder = load.reservation && jobs.get(load.reservation.job);
-  const outranked = holder && holder !== job && holder.placedWeight <= job.placedWeight;
+  const outranked =
+    holder && holder !== job && shares.against(holder, job).placedWeight <= shares.against(job, holder).placedWeight;
   return !outranked && load.capacityFor(job.spec.blueprint) >= task.weight;
 }
 
@@ -51,14 +55,15 @@ function findPreemption(
   task: Task,
   loads: WorkerLoad[],
   jobs: Jobs,
+  shares: Shares,
   nowMs: number,
 ): { load: WorkerLoad; attempts: Running[] } | undefined {
   for (const load of loads) {
     const attempts: Running[] = [];
     let free = load.free(job.spec.blueprint);
     for (const running of load.held) {
-      const owner = jobs.get(running.job);
-      if (free >= task.weight || !owner || !owesRoom(owner, running, job, task, nowMs)) continue;
+      const holder = jobs.get(running.job);
+      if (free >= task.weight || !holder || !owesRoom(holder, running, job, task, shares, nowMs)) continue;
       attempts.push(running);
       free += running.attempt.task.weight;
     }
@@ -67,12 +72,20 @@ function findPreemption(
   return undefined;
 }
 
-function owesRoom(owner: ScheduledJob, running: Running, starving: ScheduledJob, task: Task, nowMs: number): boolean {
+function owesRoom(
+  holder: ScheduledJob,
+  running: Running,
+  starving: ScheduledJob,
+  task: Task,
+  shares: Shares,
+  nowMs: number,
+): boolean {
   const { attempt, sinceMs } = running;
   if (!attempt.task.divisible || attempt.yield) return false;
   // The job's own attempts may be waiting for input from the very task that they leave no room for.
-  if (owner === starving) return owner.spec.feeds(task);
-  if (remainingMs(owner, attempt.task, nowMs - sinceMs) < WORTH_INTERRUPTING_MS) return false;
-  if (owner.placedWeight - attempt.task.weight >= starving.placedWeight + task.weight) return true;
-  return starving.placedWeight === 0 && (starving.servedAtMs === undefined || nowMs - sinceMs >= TURN_MS);
+  if (holder === starving) return holder.spec.feeds(task);
+  if (remainingMs(holder, attempt.task, nowMs - sinceMs) < WORTH_INTERRUPTING_MS) return false;
+  const [holding, lacking] = [shares.against(holder, starving), shares.against(starving, holder)];
+  if (holding.placedWeight - attempt.task.weight >= lacking.placedWeight + task.weight) return true;
+  return lacking.placedWeight === 0 && (lacking.servedAtMs === undefined || nowMs - sinceMs >= TURN_MS);
 }

@@ -57,6 +57,7 @@ class ListWork implements Work<Task, 'ok'> {
 interface JobOptions {
   balancer?: Balancer;
   blueprint?: string;
+  owner?: string;
   past?: Schedule;
 }
 
@@ -103,10 +104,15 @@ export class Cluster {
     }
   }
 
-  opening(id: string, all: Task[], { balancer = { name: 'fair-weight' }, blueprint = 'words', past }: JobOptions = {}) {
+  opening(
+    id: string,
+    all: Task[],
+    { balancer = { name: 'fair-weight' }, blueprint = 'words', owner, past }: JobOptions = {},
+  ) {
     const spec = {
       id,
       blueprint,
+      owner,
       balancer,
       work: new ListWork(all),
       timelineLength: 20,

@@ -14,6 +14,31 @@ describe('jobs', () => {
     expect(['x', 'y', 'z'].map((job) => cluster.attempts(job).length)).toEqual([4, 4, 4]);
   });
 
+  test('share by owner first, however many jobs an owner has', () => {
+    const cluster = new Cluster({ a: 6, b: 6 });
+    for (const job of ['x', 'y', 'z']) cluster.open(job, tasks(100), { owner: 'ada' });
+    cluster.open('lone', tasks(100), { owner: 'bob' });
+    for (let finished = 0; finished < 12; finished++) cluster.finish('x');
+    expect(['x', 'y', 'z', 'lone'].map((job) => cluster.attempts(job).length)).toEqual([2, 2, 2, 6]);
+  });
+
+  test('of an owner who fills the workers yield to another owner, and not the other way round', () => {
+    const cluster = new Cluster({ a: 96, b: 96, c: 96, d: 96 });
+    const many = ['w', 'x', 'y', 'z'];
+    for (const job of many) cluster.open(job, tasks(1, HEAVY), { owner: 'ada' });
+    cluster.pass(5000);
+    cluster.open('lone', tasks(9, HEAVY), { owner: 'bob' });
+    for (let round = 0; round < 4; round++) {
+      cluster.pass(400);
+      for (const job of many) if (yielding(cluster, job).length > 0) cluster.finish(job);
+    }
+    expect(cluster.attempts('lone')).toHaveLength(2);
+    cluster.pass(5000);
+    cluster.open('more', tasks(1, HEAVY), { owner: 'ada' });
+    cluster.pass(400);
+    expect(yielding(cluster, 'lone')).toEqual([]);
+  });
+
   test('take turns when only one fits', () => {
     const cluster = new Cluster({ a: 1 });
     const jobs = ['x', 'y', 'z'];
