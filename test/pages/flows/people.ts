@@ -16,7 +16,6 @@ export function peopleFlows(pages: Pages) {
     await press(admin, 'Make the token');
     const viewer = await signIn(await admin.locator('#made code').innerText(), '/');
     await expectAccessible(admin);
-    await admin.screenshot({ path: '/tmp/roles-1.png' }); // SHOT
     await texts(viewer.locator('.top nav a')).toEqual(['History', 'Cluster', 'API']);
 
     const { stdout } = await pages.sandbox.cli(['token', 'create', 'ada', '--role', 'runner']);
@@ -28,13 +27,10 @@ export function peopleFlows(pages: Pages) {
     await text(viewer.locator('h1')).toBe('No such job');
     await press(runner, 'Share');
     await runner.locator('#unshare').waitFor();
-    await runner.screenshot({ path: '/tmp/roles-2.png' }); // SHOT
     await follow(viewer, 'History');
     await viewer.locator('tbody a').click();
     await words(viewer).toEqual(['oak 2', 'elm 1']);
     expect(await viewer.locator('#actions, #rows tbody a[href]').count()).toBe(0);
-    await viewer.setViewportSize({ width: 360, height: 740 });
-    await viewer.screenshot({ path: '/tmp/roles-3.png' }); // SHOT
 
     await press(runner, 'Sign out');
     await text(runner.locator('h1')).toBe('Sign in');

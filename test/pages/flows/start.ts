@@ -1,12 +1,11 @@
-import { once } from 'node:events';
 import { mkdirSync, utimesSync } from 'node:fs';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import { join } from 'node:path';
-import express from 'express';
 import { expect, onTestFinished, test } from 'vitest';
-import type { App } from '../../../shared/model/app.ts';
-import { pages as pageRouter } from '../../../web/pages/index.ts';
+import { startWeb } from '../../../web/server.ts';
 import { ROOT } from '../../support/sandbox.ts';
+import { testStore } from '../../support/stores.ts';
+import { testApp } from '../../support/web.ts';
 import { expectAccessible, follow, type Pages, press, rows, text, texts, words } from '../support.ts';
 
 /** Passes connections on to the sandbox. Once `bytes` have gone up it cuts them all, until it is mended. */
@@ -47,11 +46,9 @@ export function startFlows(pages: Pages) {
   });
 
   test('a deployment with no token shows the line that sets one', async () => {
-    const app = { instance: { sandbox: false } } as App;
-    const router = pageRouter(app, { root: join(ROOT, 'dist/apps/web'), access: () => 'locked' });
-    const server = express().use(router).listen(0, '127.0.0.1');
-    onTestFinished(() => void server.close());
-    await once(server, 'listening');
+    const app = testApp('web', await testStore(), { SMELT_TOKEN: '', SMELT_SANDBOX: '0' });
+    const { server, stop } = await startWeb(app, join(ROOT, 'dist/apps/web'));
+    onTestFinished(stop);
     const page = await pages.blank();
     await page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
     await page.goto(`http://127.0.0.1:${(server.address() as AddressInfo).port}/cluster`);
