@@ -5,6 +5,9 @@ interface DiagnosticReport {
   libuv: { type: string; is_active: boolean }[];
 }
 
+/** Taken as the thread starts, before it removes `process.report` from a blueprint's reach. */
+const { report } = process;
+
 /** Names what would keep this thread alive if its port to the main thread did not. */
 export async function openResources(main: MessagePort): Promise<string[]> {
   // This timer is unreferenced, so that it does not count itself.
@@ -21,10 +24,10 @@ export async function openResources(main: MessagePort): Promise<string[]> {
  */
 function isLoopAlive(main: MessagePort): boolean {
   // Otherwise the report looks up the host name of every socket.
-  Object.assign(process.report, { excludeNetwork: true });
+  Object.assign(report, { excludeNetwork: true });
   main.unref();
   try {
-    const { libuv } = process.report.getReport() as DiagnosticReport;
+    const { libuv } = report.getReport() as DiagnosticReport;
     return libuv.some(({ type, is_active }) => type === 'loop' && is_active);
   } finally {
     main.ref();

@@ -5,6 +5,7 @@ import { formatDuration, formatSize } from '../../shared/platform/units.ts';
 import { count, number, plural, share } from './format.ts';
 
 const HELPERS = {
+  and: (a: unknown, b: unknown): boolean => Boolean(a && b),
   bytes: formatSize,
   count,
   duration: formatDuration,
