@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { mkdirSync, utimesSync } from 'node:fs';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import { join } from 'node:path';
