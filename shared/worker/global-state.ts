@@ -1,5 +1,9 @@
-/** Code that loads a module of Node's, or that leaves something running unreferenced, can keep state out of sight. */
-const MAY_HIDE_STATE = /require\("(?!smelt-mapreduce")|\.unref\(/;
+/**
+ * Code that loads a module of Node's, uses `process`, or leaves something running unreferenced can keep state out of sight.
+ * So can code that names the global object, or a global with state that Node loads on first use.
+ */
+const MAY_HIDE_STATE =
+  /require\("(?!smelt-mapreduce")|\bimport\(|\bprocess\b|\.unref\(|\b(globalThis|global|fetch|crypto|performance)\b/;
 
 const isObject = (value: unknown): value is object => Object(value) === value;
 
@@ -20,9 +24,14 @@ export class GlobalState {
   /** `api` is what blueprints import from Smelt. */
   constructor(api: object) {
     const members = (object: object): unknown[] => [...propertiesOf(object).values()].map(({ value }) => value);
-    const roots = [globalThis, process, process.env, ...members(globalThis), ...Object.values(api)].filter(isObject);
-    const prototypes = roots.map((root) => Reflect.getOwnPropertyDescriptor(root, 'prototype')?.value).filter(isObject);
-    for (const object of [...roots, ...prototypes]) this.snapshots.set(object, propertiesOf(object));
+    const objects = new Set([globalThis, Buffer, ...members(globalThis), ...Object.values(api)].filter(isObject));
+    // A set's iterator also visits what is added meanwhile, so this follows each chain of prototypes to its end.
+    for (const object of objects) {
+      const properties = propertiesOf(object);
+      this.snapshots.set(object, properties);
+      for (const related of [Object.getPrototypeOf(object), properties.get('prototype')?.value])
+        if (isObject(related)) objects.add(related);
+    }
   }
 
   noteCode(code: string): void {

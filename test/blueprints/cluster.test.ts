@@ -306,6 +306,8 @@ test('a small file of slow records is shared among several workers', async () =>
 test.each([
   ['a prototype', 'Array.prototype'],
   ['the environment', 'process.env'],
+  ['Buffer', 'Buffer.prototype'],
+  ['a shared prototype', 'Object.getPrototypeOf(Uint8Array.prototype)'],
   ["one of Node's modules", "require('node:os')"],
 ])('what a job keeps in %s does not reach the next', async (_, holder) => {
   const step = `params: { word: { type: 'string', description: 'Any word.' } },

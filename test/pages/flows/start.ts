@@ -12,6 +12,7 @@ import { expectAccessible, follow, type Pages, press, rows, text, texts, words }
 /** Passes connections on to the sandbox. Once `bytes` have gone up it cuts them all, until it is mended. */
 async function flakyLink(target: string, bytes: number) {
   let left = bytes;
+  const cut = [];
   const server = createServer((near) => {
     const far = connect(Number(new URL(target).port), '127.0.0.1');
     near.on('data', (chunk) => {
@@ -19,13 +20,15 @@ async function flakyLink(target: string, bytes: number) {
       if (left < 0) near.destroy();
       else far.write(chunk);
     });
-    near.on('close', () => far.end()).on('error', () => {});
+    // Web is not told of a cut until the link is mended, so it has time to store what got through.
+    near.on('close', () => (left < 0 ? cut.push(far) : far.end())).on('error', () => {});
     far.on('error', () => near.destroy()).pipe(near);
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
   onTestFinished(() => void server.close());
   const mend = () => {
     left = Number.POSITIVE_INFINITY;
+    for (const far of cut) far.end();
   };
   return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, mend };
 }
@@ -137,6 +140,11 @@ export function startFlows(pages: Pages) {
   test('an upload carries on after a dropped connection, and no byte counts twice', async () => {
     const { page, link } = await startOverFlakyLink();
     await expectAccessible(page);
+    const [{ id }] = (await (await pages.sandbox.api('/api/jobs?state=open')).json()).jobs;
+    const inspect = { method: 'HEAD', headers: { 'Tus-Resumable': '1.0.0' } };
+    const storedBytes = async () =>
+      Number((await pages.sandbox.api(`/api/uploads/${id}`, inspect)).headers.get('upload-offset'));
+    await expect.poll(storedBytes).toBeGreaterThan(0);
     const resumed = page.waitForRequest((request) => Number(request.headers()['upload-offset']) > 0);
     link.mend();
     await resumed;
