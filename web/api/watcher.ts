@@ -6,6 +6,8 @@ import { HttpError } from './http-error.ts';
 const RECONCILE_MS = 2000;
 /** How many waiting requests check their job on each turn of the timer, so that many of them add no load. */
 const CHECKS_PER_TURN = 16;
+/** Node takes a longer delay for 1 ms. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const ANY_JOB = Symbol('any job');
 
 export interface WaitOptions {
@@ -48,9 +50,7 @@ export class Watcher {
       const woken = new Promise<void>((resolve) => {
         wake = resolve;
       });
-      const timer = Number.isFinite(deadline)
-        ? setTimeout(wake, Math.min(deadline - performance.now(), 2 ** 31 - 1))
-        : undefined;
+      const timer = setTimeout(wake, Math.max(0, Math.min(deadline - performance.now(), LONGEST_TIMER_MS)));
       signal.addEventListener('abort', wake);
       this.#news.on(job, wake).on(ANY_JOB, wake);
       try {
