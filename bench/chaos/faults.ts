@@ -5,6 +5,7 @@ import type { HeldTask } from '../../shared/jobs/status.ts';
 import { queues } from '../../shared/model/messages.ts';
 import { APP_NAMES } from '../../shared/platform/instance.ts';
 import { openStore } from '../../shared/store/open.ts';
+import type { MongoProxy } from '../../test/support/proxy.ts';
 import { type Cluster, QUEUE_BYTES } from './cluster.ts';
 import type { Dice } from './dice.ts';
 
@@ -33,6 +34,8 @@ async function anyInstance(cluster: Cluster, dice: Dice, app: string): Promise<n
 
 interface Victim {
   pid: number;
+  /** Such as `mapper/2`. */
+  name: string;
   worker: string;
   /** A job that is under way, and that needs the victim. */
   job: string;
@@ -47,7 +50,9 @@ function busyVictim(cluster: Cluster, role: 'mapper' | 'leader'): Promise<Victim
       role === 'leader' ? each.name === leader?.name : each.role === 'mapper' && each.tasks.length > 0,
     );
     const task: HeldTask | undefined = (role === 'leader' ? jobs.flatMap(({ tasks }) => tasks) : worker?.tasks)?.[0];
-    return worker && task && { pid: pids.get(worker.name) as number, worker: worker.id, job: task.job };
+    return (
+      worker && task && { pid: pids.get(worker.name) as number, name: worker.name, worker: worker.id, job: task.job }
+    );
   });
 }
 
@@ -126,3 +131,33 @@ export const APP_FAULTS: Record<string, Fault> = {
   'overrun-queues': overrunQueues,
   'restart-sandbox': restartSandbox,
 };
+
+/** Unlike a frozen victim, this one goes on working, and what it wrote meanwhile arrives after it has been replaced. */
+const partitionBusy =
+  (proxy: MongoProxy, role: 'mapper' | 'leader'): Fault =>
+  async (cluster) => {
+    const victim = await busyVictim(cluster, role);
+    const heal = proxy.silence(victim.name);
+    const lostAt = Date.now();
+    await until(`job ${victim.job} to resume`, () => hasResumed(cluster, victim, lostAt)).finally(heal);
+    return Date.now() - lostAt;
+  };
+
+/** Long enough for the driver to give up on its connections, so that calls are repeated while their first tries wait. */
+const LONGEST_PARTITION_MS = 12_000;
+
+const partitionAny =
+  (proxy: MongoProxy): Fault =>
+  async (cluster, dice) => {
+    const heal = proxy.silence(dice.pick([...(await cluster.pids()).keys()]));
+    await sleep(dice.below(LONGEST_PARTITION_MS));
+    heal();
+    return undefined;
+  };
+
+/** Those that apply to a store that the apps reach through `proxy`. */
+export const partitionFaults = (proxy: MongoProxy): Record<string, Fault> => ({
+  'partition-mapper': partitionBusy(proxy, 'mapper'),
+  'partition-leader': partitionBusy(proxy, 'leader'),
+  'partition-any': partitionAny(proxy),
+});

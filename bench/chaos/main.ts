@@ -34,7 +34,7 @@ function report({ store, faults, jobs }: Outcome): void {
     const late = HELD_TO_LIMIT.includes(kind) && slowest > RESUME_LIMIT_MS;
     const resumed =
       times.length > 0 ? `  resumed in ${times[times.length >> 1]} ms (median), ${slowest} ms (slowest)` : '';
-    console.log(`  ${kind.padEnd(16)}${String(struck.length).padStart(4)}${resumed}${late ? ': OVER THE LIMIT' : ''}`);
+    console.log(`  ${kind.padEnd(18)}${String(struck.length).padStart(4)}${resumed}${late ? ': OVER THE LIMIT' : ''}`);
     if (late) process.exitCode = 1;
   }
 }

@@ -1,6 +1,7 @@
 import { startReplicaSet } from '../../test/support/mongo-clusters.ts';
 import { MongoServer, withNewDatabase } from '../../test/support/mongod.ts';
-import type { Fault } from './faults.ts';
+import { MongoProxy } from '../../test/support/proxy.ts';
+import { type Fault, partitionFaults } from './faults.ts';
 
 export interface StoreUnderTest {
   uri?: string;
@@ -19,7 +20,12 @@ export const STORES: Record<string, () => Promise<StoreUnderTest>> = {
       await server.launch();
       return undefined;
     };
-    return { uri: withNewDatabase(server.uri), faults: { 'restart-mongod': restart }, stop: () => server.stop() };
+    const proxy = await MongoProxy.open(withNewDatabase(server.uri));
+    const stop = (): Promise<void> => {
+      proxy.close();
+      return server.stop();
+    };
+    return { uri: proxy.uri, faults: { 'restart-mongod': restart, ...partitionFaults(proxy) }, stop };
   },
 
   async 'replica-set'() {

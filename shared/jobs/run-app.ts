@@ -47,7 +47,11 @@ export function runApp(name: AppName, start: (app: RoutedApp) => Promise<Stop>):
     const secrets = [...secretSettings(settings), ...('uri' in binding ? uriSecrets(binding.uri) : [])];
     log = createLog({ level: settings.logLevel, fields: { app: name, index: instance.index }, secrets });
     if (isRouted(name)) standby = await Standby.listen(name, instance);
-    const store = await openStore(binding, { queueBytes: settings.queueBytes, keepTrying });
+    const store = await openStore(binding, {
+      queueBytes: settings.queueBytes,
+      instance: `${name}/${instance.index}`,
+      keepTrying,
+    });
     running = start({
       name,
       instance,

@@ -15,6 +15,8 @@ export interface Store {
 
 export interface StoreOptions {
   queueBytes: number;
+  /** Who is asking, such as `mapper/2`. MongoDB shows it in its log and in its list of running operations. */
+  instance?: string;
   /** Called whenever an outage is about to fail a call. If it returns `true`, the call is tried again. */
   keepTrying?(outage: StoreError): boolean;
 }

@@ -3,8 +3,7 @@ import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../cli/sandbox/ports.ts';
 import { newMongoUri } from '../support/mongod.ts';
-import { startProxy } from '../support/proxy.ts';
-import { newBinding } from '../support/stores.ts';
+import { newBinding, startProxy } from '../support/stores.ts';
 
 const bound = (credentials) => ({ VCAP_SERVICES: JSON.stringify({ any: [{ name: 'smelt-db', credentials }] }) });
 const sandboxed = async () => ({ SMELT_SANDBOX: '1', ...bound(await newBinding('embedded')) });

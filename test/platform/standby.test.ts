@@ -7,7 +7,7 @@ import { freePort } from '../../cli/sandbox/ports.ts';
 import { readInstance } from '../../shared/platform/instance.ts';
 import { Standby } from '../../shared/platform/standby.ts';
 import { newMongoUri } from '../support/mongod.ts';
-import { startProxy } from '../support/proxy.ts';
+import { startProxy } from '../support/stores.ts';
 
 /** Starts a built app, and does not wait for it. */
 async function launch(name: string, uri: string) {

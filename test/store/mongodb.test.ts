@@ -5,10 +5,10 @@ import { MongoClient, ObjectId } from 'mongodb';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../cli/sandbox/ports.ts';
 import { databaseName } from '../../shared/store/mongodb/connection.ts';
+import { openStore } from '../../shared/store/open.ts';
 import { selfSigned } from '../support/certificate.ts';
 import { newMongoUri } from '../support/mongod.ts';
-import { startProxy } from '../support/proxy.ts';
-import { testStore } from '../support/stores.ts';
+import { startProxy, testStore } from '../support/stores.ts';
 import { listen, news, upTo } from './listen.ts';
 
 const things = { name: 'things' };
@@ -197,4 +197,15 @@ test('records do not wait for blobs, however many of those are in transit', asyn
   await store.records.put({ name: 'heartbeats' }, 'worker', 1);
   expect((await store.records.get({ name: 'heartbeats' }, 'worker')).value).toBe(1);
   expect(answered).toBe(0);
+});
+
+test('names its instance to the server, so that a partition can hold up the writes of that one alone', async () => {
+  const { proxy, store } = await setUp();
+  const mapper = await openStore({ uri: proxy.uri }, { queueBytes: 4096, instance: 'mapper/2' });
+  onTestFinished(() => mapper.close());
+  const heal = proxy.silence('mapper/2');
+  const late = mapper.records.swap(things, 'a', undefined, 'late');
+  expect(await store.records.swap(things, 'a', undefined, 'first')).toBeDefined();
+  heal();
+  expect(await late).toBeUndefined();
 });

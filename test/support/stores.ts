@@ -6,6 +6,7 @@ import type { Binding } from '../../shared/platform/binding.ts';
 import { openStore } from '../../shared/store/open.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { defaultStoreKind } from './default-store.ts';
+import type { MongoProxy, ProxyOptions } from './proxy.ts';
 
 export type StoreKind = Store['kind'];
 
@@ -32,4 +33,11 @@ export async function testStore(
   const store = await openStore(typeof where === 'string' ? await newBinding(where) : where, { queueBytes });
   onTestFinished(() => store.close());
   return store;
+}
+
+/** A proxy in front of the MongoDB at `uri`. Call it inside a test, whose end closes it. */
+export async function startProxy(uri: string, options?: ProxyOptions): Promise<MongoProxy> {
+  const proxy = await (await import('./proxy.ts')).MongoProxy.open(uri, options);
+  onTestFinished(() => proxy.close());
+  return proxy;
 }

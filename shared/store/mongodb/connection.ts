@@ -11,7 +11,6 @@ const RETRY_PAUSE_MS = 200;
 const OVERDUE_PAUSE_MS = 1000;
 
 const CLIENT_OPTIONS: MongoClientOptions = {
-  appName: 'smelt',
   serverSelectionTimeoutMS: 3000,
   // A frozen server gives no error. The monitor gives up on it after these two, and breaks off what waits on it.
   heartbeatFrequencyMS: 2000,
@@ -90,11 +89,12 @@ export class Connection {
 
   constructor(
     private readonly binding: MongoBinding,
-    private readonly keepTrying: StoreOptions['keepTrying'],
+    private readonly options: StoreOptions,
   ) {
     const name = databaseName(binding);
-    this.db = clientFor(binding, { maxPoolSize: POOL_SIZE }).db(name, REPLICATED);
-    this.tailDb = clientFor(binding, TAIL_OPTIONS).db(name, {
+    const appName = options.instance ? `smelt ${options.instance}` : 'smelt';
+    this.db = clientFor(binding, { appName, maxPoolSize: POOL_SIZE }).db(name, REPLICATED);
+    this.tailDb = clientFor(binding, { appName, ...TAIL_OPTIONS }).db(name, {
       ...REPLICATED,
       readConcern: new ReadConcern('majority'),
     });
@@ -133,7 +133,7 @@ export class Connection {
         this.#failingSince ??= performance.now();
         deadline = Math.min(deadline, this.#failingSince + OUTAGE_LIMIT_MS);
         const overdue = performance.now() >= deadline;
-        if (overdue && !this.keepTrying?.(failure)) throw failure;
+        if (overdue && !this.options.keepTrying?.(failure)) throw failure;
         maybeApplied ||= !(error instanceof MongoServerSelectionError);
         await sleep(overdue ? OVERDUE_PAUSE_MS : RETRY_PAUSE_MS);
       }

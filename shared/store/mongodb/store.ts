@@ -6,11 +6,11 @@ import { MongoQueues } from './queues.ts';
 import { MongoRecords } from './records.ts';
 
 /** Needs no transactions and no change streams, so a lone server does as well as a replica set or `mongos`. */
-export async function openMongo(binding: MongoBinding, { queueBytes, keepTrying }: StoreOptions): Promise<Store> {
-  const connection = new Connection(binding, keepTrying);
+export async function openMongo(binding: MongoBinding, options: StoreOptions): Promise<Store> {
+  const connection = new Connection(binding, options);
   try {
     const { replicated } = await connection.connect();
-    const queues = new MongoQueues(connection, queueBytes);
+    const queues = new MongoQueues(connection, options.queueBytes);
     const blobs = new MongoBlobs(connection);
     // A server without capped collections is refused now, not in the middle of a job.
     await Promise.all([queues.cap({ name: 'probe' }), blobs.create()]);
