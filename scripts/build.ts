@@ -10,6 +10,7 @@ import * as stopword from 'stopword';
 import { BYTECODE_FILE } from '../cli/bytecode.ts';
 import smelt from '../package.json' with { type: 'json' };
 import { writeNotices } from './notices.ts';
+import { requireLibraries, writeVendored } from './vendor.ts';
 
 /** What went into each file that has been built, from which the licence notices are made. */
 const builds: Metafile[] = [];
@@ -17,22 +18,6 @@ const builds: Metafile[] = [];
 async function build(options: BuildOptions): Promise<void> {
   builds.push((await esbuild({ ...options, metafile: true })).metafile);
 }
-
-/**
- * Leaves the native packages out, and loads them with `require`. That honours NODE_PATH, by which the sandbox
- * lends the embedded store to an app folder that has no node_modules.
- */
-const nativePackages: Plugin = {
-  name: 'native-packages',
-  setup(bundler): void {
-    bundler.onResolve({ filter: /^(lmdb|esbuild)$/ }, ({ path, namespace }) =>
-      namespace === 'native' ? { path, external: true } : { path, namespace: 'native' },
-    );
-    bundler.onLoad({ filter: /./, namespace: 'native' }, ({ path }) => ({
-      contents: `module.exports = require('${path}');`,
-    }));
-  },
-};
 
 /** Every process loads the built-ins, and few jobs use stop words. So each list stays one string until it is read. */
 const lazyStopWords: Plugin = {
@@ -66,12 +51,9 @@ async function bundle(outdir: string, entryPoints: Record<string, string>): Prom
     splitting: true,
     format: 'esm',
     banner: { js: REQUIRE },
-    plugins: [nativePackages, lazyStopWords],
+    plugins: [requireLibraries, lazyStopWords],
   });
 }
-
-/** Large packages that few commands use. Each gets a file of its own. */
-const SELDOM_USED = ['mongodb', 'yaml', 'tinyglobby'];
 
 /** Of every function in the source. V8 would leave out those that have yet to run. */
 function bytecodeOf(source: string): Buffer {
@@ -95,23 +77,16 @@ async function buildCommand(): Promise<void> {
     define: { 'import.meta.url': 'importMetaUrl' },
     banner: { js: "'use strict';const importMetaUrl = require('node:url').pathToFileURL(__filename).href;" },
     lineLimit: 200,
-  };
-  const ownFiles = Object.fromEntries(SELDOM_USED.map((name) => [name, `./${name}.js`]));
-  await build({ ...common, entryPoints: Object.fromEntries(SELDOM_USED.map((name) => [name, name])) });
-  const own: BuildOptions = {
-    ...common,
-    alias: ownFiles,
-    external: ['lmdb', 'esbuild', ...Object.values(ownFiles)],
     supported: { 'dynamic-import': false },
-    plugins: [lazyStopWords],
+    plugins: [requireLibraries, lazyStopWords],
   };
   await build({
-    ...own,
+    ...common,
     entryPoints: { smelt: 'cli/launch.ts', 'inspect-thread': 'cli/blueprints/inspect-thread.ts' },
   });
   // One function, for launch.ts to call.
   const wrapper = { banner: { js: `(function (require, __filename) {${common.banner?.js}` }, footer: { js: '})' } };
-  await build({ ...own, ...wrapper, entryPoints: { command: 'cli/smelt.ts' } });
+  await build({ ...common, ...wrapper, entryPoints: { command: 'cli/smelt.ts' } });
   await writeFile(`dist/cli/${BYTECODE_FILE}`, bytecodeOf(await readFile('dist/cli/command.js', 'utf8')));
   await writeFile('dist/cli/package.json', '{ "type": "commonjs" }\n');
 }
@@ -125,7 +100,7 @@ async function buildThread(app: string): Promise<void> {
     format: 'iife',
     define: { 'import.meta.url': 'importMetaUrl' },
     banner: { js: `${REQUIRE}const importMetaUrl = import.meta.url;` },
-    plugins: [nativePackages, lazyStopWords],
+    plugins: [requireLibraries, lazyStopWords],
   });
 }
 
@@ -181,6 +156,7 @@ await Promise.all([
   buildCommand(),
   bundle('dist/lib', { index: 'shared/blueprints/index.ts', testing: 'shared/blueprints/testing.ts' }),
 ]);
+builds.push(await writeVendored(builds, FOR_NODE));
 for (const app of await readdir('dist/apps')) writeNotices(`dist/apps/${app}`, builds);
 writeNotices('dist', builds);
 if (withTypes) buildTypes();
