@@ -1,10 +1,24 @@
 // A file may grow while it is copied, as a log does. Any other change would give a job a mix of two versions.
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
-import { checksumOf, fileStamp, isSettled } from '../../shared/store/local-file.ts';
+import { fileStamp, isSettled } from '../../shared/store/local-file.ts';
 import { InputChanged } from '../errors.ts';
 
 const TAIL_BYTES = 1024;
+const CHECKSUM_PIECE_BYTES = 1 << 20;
+
+/** The CRC-32 of a range of a file, or of as much of the range as the file holds. */
+function checksumOf(descriptor: number, from: number, to: number): number {
+  const piece = Buffer.allocUnsafe(Math.min(to - from, CHECKSUM_PIECE_BYTES));
+  let checksum = 0;
+  for (let at = from; at < to; ) {
+    const read = readSync(descriptor, piece, 0, Math.min(piece.length, to - at), at);
+    if (read === 0) break;
+    checksum = crc32(piece.subarray(0, read), checksum);
+    at += read;
+  }
+  return checksum;
+}
 
 const tailChecksum = (descriptor: number, size: number): number =>
   checksumOf(descriptor, Math.max(0, size - TAIL_BYTES), size);

@@ -22,7 +22,7 @@ export function readRange(
   for (const slice of blobSlices(extents, from, to)) {
     const end = at + slice.end - slice.start;
     if (slice.inPlace) {
-      readInPlace(slice.inPlace.file, slice.inPlace.position, into.subarray(at, end));
+      readInPlace(io, { ...slice, inPlace: slice.inPlace }, into.subarray(at, end));
     } else {
       const bytes = io.read(slice.blob);
       checkBlobSize(slice, bytes.length);

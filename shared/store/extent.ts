@@ -1,4 +1,4 @@
-import type { StampedFile } from './local-file.ts';
+import type { FileExtent, StampedFile } from './local-file.ts';
 import { type Blobs, MAX_BLOB_BYTES, StoreError } from './store.ts';
 
 /** Bytes of any length, kept as the blobs `name/0`, `name/1` and so on. All but the last are full. */
@@ -18,7 +18,7 @@ export interface BlobSlice {
   start: number;
   end: number;
   /** Where the slice starts, if its extent is a file. */
-  inPlace?: { file: StampedFile; position: number };
+  inPlace?: { extent: FileExtent; position: number };
 }
 
 export const blobName = (extentName: string, index: number): string => `${extentName}/${index}`;
@@ -26,14 +26,15 @@ export const blobName = (extentName: string, index: number): string => `${extent
 /** Where bytes `from` to `to` of the extents, laid end to end, are kept. */
 export function* blobSlices(extents: readonly Extent[], from: number, to: number): Generator<BlobSlice> {
   let base = 0;
-  for (const { name, size, firstBlob = 0, file } of extents) {
+  for (const extent of extents) {
+    const { name, size, firstBlob = 0, file } = extent;
     const last = Math.min(to - base, size);
     for (let at = Math.max(from - base, 0); at < last; ) {
       const index = Math.floor(at / MAX_BLOB_BYTES);
       const blobStart = index * MAX_BLOB_BYTES;
       const blobSize = Math.min(MAX_BLOB_BYTES, size - blobStart);
       const end = Math.min(blobSize, last - blobStart);
-      const inPlace = file && { file, position: at };
+      const inPlace = file && { extent: extent as FileExtent, position: at };
       yield { blob: blobName(name, firstBlob + index), blobSize, start: at - blobStart, end, inPlace };
       at = blobStart + end;
     }

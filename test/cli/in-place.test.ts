@@ -44,14 +44,14 @@ test('a job runs again on a large file for as long as the file is as it was', as
   expect(await rows('result', id)).toEqual(COUNTS);
 });
 
-test('a new mode does not stop a rerun, but a rewrite does, even one that keeps the size and the time', async () => {
+test('a new mode does not stop a rerun, but one changed word does, even with the size and the time kept', async () => {
   const file = await largeFile();
   utimesSync(file, 1e9, 1e9);
   await rows('run', 'words', await settled(file));
   const [{ id }] = await jobs();
   chmodSync(file, 0o600);
   expect(await rows('rerun', id)).toEqual(COUNTS);
-  writeFileSync(file, TEXT.replaceAll('elm', 'ash'));
+  writeFileSync(file, `${TEXT.slice(0, 2_400_000)}ash${TEXT.slice(2_400_003)}`);
   utimesSync(file, 1e9, 1e9);
   expect((await sandbox.cli(['rerun', id])).stderr).toContain('has changed');
 });

@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
-import { admitInPlace, fileStamp } from '../../shared/store/local-file.ts';
+import { canReadInPlace, fileStamp } from '../../shared/store/local-file.ts';
 
 /** A folder outside the checkout that holds just these files, until the test ends. */
 export function folderWith(files: Record<string, string | Uint8Array> = {}, whenDone = onTestFinished) {
@@ -23,6 +23,6 @@ export const stampOf = (path: string) => fileStamp(statSync(path, { bigint: true
 
 /** Waits until a file that was just written is old enough to be read in place. */
 export async function settled(path: string) {
-  await expect.poll(() => admitInPlace({ path, stamp: stampOf(path) }, 0)).toBeDefined();
+  await expect.poll(() => canReadInPlace({ path, stamp: stampOf(path) }, 0)).toBe(true);
   return path;
 }

@@ -15,7 +15,7 @@ import { type Failure, storeFailure } from '../../shared/model/failure.ts';
 import type { InputFile } from '../../shared/model/input.ts';
 import type { Job } from '../../shared/model/job.ts';
 import type { Extent } from '../../shared/store/extent.ts';
-import { admitInPlace, type StampedFile } from '../../shared/store/local-file.ts';
+import { canReadInPlace, type StampedFile, saveChecksums } from '../../shared/store/local-file.ts';
 import { isStoreFull, type Stored, StoreError, type Version } from '../../shared/store/store.ts';
 import { HttpError } from '../api/http-error.ts';
 import { findJob, readLedger, saveJob, stoppedProblem, tellLeader } from '../api/job-records.ts';
@@ -143,18 +143,15 @@ function entryWith(app: App, { job, from, length }: Resumption, added: Extent): 
 const freshExtentName = (job: string): string => `${inputFolder(job)}/${freshName()}`;
 
 /** Adds the start of a file without copying it, if every worker is sure to see it too. Returns the new offset. */
-export async function addInPlace(
-  app: App,
-  resumption: Resumption,
-  offered: StampedFile,
-  size: number,
-): Promise<number> {
+export async function addInPlace(app: App, resumption: Resumption, file: StampedFile, size: number): Promise<number> {
   const { job, from } = resumption;
   const offset = from.value.content.size;
   checkAddition(app, resumption, size);
-  const file = app.instance.sandbox && app.store.kind === 'embedded' && admitInPlace(offered, size);
-  if (!file) return offset;
-  await advance(app, job, from.version, entryWith(app, resumption, { name: freshExtentName(job), size, file }));
+  if (!app.instance.sandbox || app.store.kind !== 'embedded' || !canReadInPlace(file, size)) return offset;
+  const extent = { name: freshExtentName(job), size, file: { path: file.path, stamp: file.stamp } };
+  await advance(app, job, from.version, entryWith(app, resumption, extent));
+  // The mappers are at work meanwhile.
+  await saveChecksums(app.store.blobs, extent);
   return offset + size;
 }
 
