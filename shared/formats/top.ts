@@ -1,5 +1,3 @@
-// The top of a file is its first bytes. In a table they hold the header, and show how the rest is to be read.
-import { AdjustableInputError } from '../model/failure.ts';
 import type { SplitPoint } from '../model/input-cursor.ts';
 import type { InputOptions } from '../model/input-options.ts';
 import type { FileTop, TopLayout } from './format.ts';
@@ -42,13 +40,4 @@ export function readPartialTop(
 function firstPoint(top: FileTop, options: InputOptions, { headerBytes, ...layout }: TopLayout): SplitPoint {
   const firstLine = formatOf(options, layout).hasNoRecords ? 0 : (top.continued?.line ?? 1);
   return { ...layout, position: headerBytes, line: firstLine + countLineEnds(top.bytes.subarray(0, headerBytes)) };
-}
-
-/** Refuses a file whose first records were read under a header that later rows show to be the wrong one. */
-export function checkSameHeader(file: string, used: SplitPoint, found: SplitPoint): void {
-  const headerOf = ({ position, csv }: SplitPoint): string => JSON.stringify([position, csv?.delimiter, csv?.columns]);
-  if (headerOf(used) === headerOf(found)) return;
-  const cause = 'its first rows were read as they came, but later rows show another header or delimiter';
-  const remedy = 'Set the parameters header-row and delimiter, and send it again';
-  throw new AdjustableInputError(`${file}: ${cause}. ${remedy}.`, { file });
 }

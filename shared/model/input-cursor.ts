@@ -82,8 +82,8 @@ export interface PartialState {
   text?: { extent: Extent; start: number; line: number };
   /** Where the next record starts, counted from `text.start`. */
   cut?: SplitPoint;
-  /** Where the first record started, for as long as later rows could show that to be wrong. */
-  provisional?: SplitPoint;
+  /** True while later rows can still add to the file's layout, so its top must be kept. */
+  provisional?: boolean;
 }
 
 /** The stored bytes that a cursor refers to, which must be kept for as long as it is. */

@@ -4,7 +4,7 @@ import { type FileKind, HEAD_BYTES } from '../../formats/sniff.ts';
 import { lastRecordEnd } from '../../formats/text/boundaries.ts';
 import { decode, lastLineEnd } from '../../formats/text/decode.ts';
 import { CR, LF } from '../../formats/text/lines.ts';
-import { checkSameHeader, readPartialTop, TOP_BYTES } from '../../formats/top.ts';
+import { readPartialTop, TOP_BYTES } from '../../formats/top.ts';
 import { InputError } from '../../model/failure.ts';
 import type { Continuation, PartialState, SplitPoint } from '../../model/input-cursor.ts';
 import { BlobWindow } from '../../store/blob-window.ts';
@@ -120,9 +120,8 @@ export class PartialFile {
       const fileTop = { file, bytes, continued: carried, earlierColumns: chunker.columns };
       const top = readPartialTop(fileTop, format, ending !== 'more');
       if (!top) return undefined;
-      if (state.provisional) checkSameHeader(file, state.provisional, top.first);
       state.cut = { ...(state.cut ?? top.first), ...layoutOf(top.first) };
-      state.provisional = top.isFinal ? undefined : top.first;
+      state.provisional = !top.isFinal;
     }
 
     const split = async (from: SplitPoint, content: Content, continued?: Continuation): Promise<SplitPoint> =>

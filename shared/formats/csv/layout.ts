@@ -12,13 +12,19 @@ const DELIMITERS = [',', '\t', ';', '|'];
 const HEADER_REMEDY =
   'Set the parameter header-row to the line with the column names or, if there is none, set header to the names, as in header=city,sales.';
 
+export interface InferredLayout {
+  layout: TopLayout;
+  /** True if no further rows could change the header or the delimiter. */
+  isCertain?: boolean;
+}
+
 /** Works out a file's layout, unless it has no rows. `earlier` are the columns of the file before it. */
 export function inferLayout(
   head: Buffer,
   file: string,
   format: InputOptions,
   earlier: readonly string[],
-): TopLayout | undefined {
+): InferredLayout | undefined {
   const hint = /^"?sep=([^\r\n"])"?[,;\t ]*(?:[\r\n]|$)/i.exec(head.toString('latin1', 0, 200));
   const stated = format.delimiter ?? hint?.[1];
   const delimiters = stated ? [stated] : DELIMITERS.filter((each) => each === ',' || head.includes(each));
@@ -29,7 +35,7 @@ export function inferLayout(
     throw new AdjustableInputError(`${file}: there is no row at line ${format.headerRow}. ${HEADER_REMEDY}`, { file });
   }
 
-  const { sample, header, doubt } = findHeader(samples, file, format);
+  const { sample, header, doubt, isCertain } = findHeader(samples, file, format);
   const headerBytes = header?.end ?? (hint ? nextLineStart(head, 0) : 0);
   checkUtf8(head.subarray(0, headerBytes), file);
   const line = header?.line ?? 1;
@@ -48,7 +54,7 @@ export function inferLayout(
   const { delimiter } = sample;
   const { totals, quotes } = format;
   const numbers = numberStyles(rows, columns, delimiter, format);
-  return { csv: { delimiter, columns, needed, numbers, totals, quotes }, headerBytes };
+  return { layout: { csv: { delimiter, columns, needed, numbers, totals, quotes }, headerBytes }, isCertain };
 }
 
 /** A stream's next batch keeps the layout, but may start with the header again, even in another order. */
@@ -64,27 +70,37 @@ export function continueCsv(head: Buffer, csv: CsvLayout): TopLayout {
   return { csv, headerBytes: 0 };
 }
 
-function findHeader(
-  samples: Sample[],
-  file: string,
-  { header, headerRow, columns = [] }: InputOptions,
-): { sample: Sample; header?: SampleRow; doubt?: SampleRow | 'none' } {
-  if (header) {
-    const fitting = samples.filter(({ width }) => width === header.length);
-    const sample = likeliestSample(fitting.length > 0 ? fitting : samples, file);
-    return { sample, header: headerRow === undefined ? undefined : sample.rows[0] };
-  }
-  if (columns.length > 0) {
-    const [widest] = samples
+interface FoundHeader {
+  sample: Sample;
+  header?: SampleRow;
+  doubt?: SampleRow | 'none';
+  isCertain?: boolean;
+}
+
+function findHeader(samples: Sample[], file: string, { header, headerRow, columns = [] }: InputOptions): FoundHeader {
+  if (!header && columns.length > 0) {
+    const isTitle = (row: SampleRow): number => Number(row.filled === 1);
+    const [first] = samples
       .flatMap((sample) => {
         const found = headerWith(headerRow === undefined ? sample : { ...sample, rows: [sample.rows[0]] }, columns);
         return found ? [{ sample, header: found }] : [];
       })
-      .sort((a, b) => b.header.cells.length - a.header.cells.length);
-    if (widest) return widest;
+      .sort(
+        ({ header: a }, { header: b }) => isTitle(a) - isTitle(b) || a.line - b.line || b.cells.length - a.cells.length,
+      );
+    if (first) return { ...first, isCertain: headerRow !== undefined || !isTitle(first.header) };
+  }
+  if (header || headerRow !== undefined) {
+    // The first row belongs to the table, so a delimiter must give it the table's width.
+    const fits = ({ rows: [{ cells }] }: Sample): boolean =>
+      header ? cells.length === header.length : cells.length > 1;
+    const fitting = samples.filter(fits);
+    const hasOneColumn = header ? header.length === 1 : fitting.length === 0;
+    const sample = hasOneColumn ? samples[0] : likeliestSample(fitting.length ? fitting : samples, file);
+    const isCertain = hasOneColumn || fitting.length === 1;
+    return { sample, header: headerRow === undefined ? undefined : sample.rows[0], isCertain };
   }
   const sample = likeliestSample(samples, file);
-  if (headerRow !== undefined) return { sample, header: sample.rows[0] };
   // Without a delimiter that most rows share, a stray one must not make its row look like the header.
   const isTable = sample.agreeing > 1 || sample.rows.at(-1)?.cells.length === sample.width;
   return { sample, ...headerByShape(isTable ? sample : { ...sample, width: sample.rows[0].cells.length }) };

@@ -6,21 +6,26 @@ import type { FileTop, Format, TopLayout } from '../format.ts';
 import { lastRecordEnd, wholeLines } from '../text/boundaries.ts';
 import { isLineEnd } from '../text/lines.ts';
 import { SAMPLE_ROWS, takeSample } from './header.ts';
-import { continueCsv, inferLayout } from './layout.ts';
+import { continueCsv, type InferredLayout, inferLayout } from './layout.ts';
 
-export function readTop(top: FileTop, options: InputOptions): TopLayout {
+export const readTop = (top: FileTop, options: InputOptions): TopLayout => examineTop(top, options).layout;
+
+function examineTop(top: FileTop, options: InputOptions): InferredLayout {
   const { bytes, file, isTruncated, continued, earlierColumns } = top;
-  const layout = continued?.csv ? continueCsv(bytes, continued.csv) : inferLayout(bytes, file, options, earlierColumns);
+  const inferred = continued?.csv
+    ? { layout: continueCsv(bytes, continued.csv) }
+    : inferLayout(bytes, file, options, earlierColumns);
+  const layout = inferred?.layout;
   if (isTruncated && (!layout || (layout.headerBytes === bytes.length && !isLineEnd(bytes[bytes.length - 1])))) {
     throw new InputError(`${file}: no header ends within its first 1 MB. Check that it is CSV.`, { file });
   }
   // A file with no rows is skipped whole.
-  return layout ?? { headerBytes: bytes.length };
+  return inferred ?? { layout: { headerBytes: bytes.length } };
 }
 
 /**
- * The first 100 rows decide a table's layout, but a live pipe may take hours to give that many. So the layout is read
- * from the rows that have arrived, and read again as more do, until it is final.
+ * The first 100 rows decide a table's layout, but a live pipe may take hours to give that many. So rows are read
+ * earlier if later ones cannot change their meaning, and the layout is read again as more arrive, until it is final.
  */
 export function readPartialTop(
   top: FileTop,
@@ -31,16 +36,16 @@ export function readPartialTop(
   const fillsSample = (bytes: Buffer, delimiter = options.delimiter ?? ','): boolean =>
     takeSample(bytes, delimiter, options.quotes, options.headerRow ?? 1).rows.length >= SAMPLE_ROWS;
   try {
-    const guess = readTop({ ...top, bytes: lines }, options);
-    if (!guess.csv) return undefined;
+    const guess = examineTop({ ...top, bytes: lines }, options);
+    if (!guess.layout.csv) return undefined;
     // The last lines may be the start of a row with a quoted line break.
-    const rows = top.bytes.subarray(0, lastRecordEnd(top.bytes, boundary(options, guess)));
-    const layout = rows.length === lines.length ? guess : readTop({ ...top, bytes: rows }, options);
+    const rows = top.bytes.subarray(0, lastRecordEnd(top.bytes, boundary(options, guess.layout)));
+    const { layout, isCertain } = rows.length === lines.length ? guess : examineTop({ ...top, bytes: rows }, options);
     if (!layout.csv || layout.headerBytes === rows.length) return undefined;
     const isFinal = Boolean(top.continued?.csv) || fillsSample(rows, layout.csv.delimiter);
-    return isFinal || !isInDoubt(rows.subarray(layout.headerBytes), layout.csv, options)
-      ? { layout, isFinal }
-      : undefined;
+    const canBeRead =
+      isFinal || (isCertain && !hasDoubtfulNumbers(rows.subarray(layout.headerBytes), layout.csv, options));
+    return canBeRead ? { layout, isFinal } : undefined;
   } catch (error) {
     // What is missing, such as the header, may yet arrive.
     if (error instanceof InputError && !fillsSample(lines)) return undefined;
@@ -48,11 +53,9 @@ export function readPartialTop(
   }
 }
 
-/** Whether these first rows of data give reason to think that later rows could change their meaning. */
-function isInDoubt(rows: Buffer, { delimiter, columns, quotes }: CsvLayout, options: InputOptions): boolean {
+/** Whether a needed column has a number such as 1.234, and nothing yet that shows its decimal mark. */
+function hasDoubtfulNumbers(rows: Buffer, { delimiter, columns, quotes }: CsvLayout, options: InputOptions): boolean {
   const needed = options.columns ?? [];
-  // Lines of one field each may be the title of a wider table.
-  if (columns.length === 1 && needed.length === 0 && !options.header && !options.headerRow) return true;
   if (options.decimal) return false;
   const sample = takeSample(rows, delimiter, quotes, 1).rows;
   return needed.some((name) => {

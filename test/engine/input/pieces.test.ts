@@ -26,6 +26,11 @@ const jsonLines = fc
   .array(fc.constantFrom('{"k":"é","v":1}\n', '{"k":"b"}\r\n', '\n', '{"v":2.5}\n'))
   .map((lines) => lines.join(''));
 
+/** Rows of any width and delimiter, in which later ones often change what the first seem to be. */
+const unevenRows = fc
+  .array(fc.constantFrom('k', 'k,v', 'k;v;w', 'k,v,w,x,y', 'a,1', 'a;1;2', 'a,1,2,3,4', 'a;b,c', ''), { maxLength: 8 })
+  .map((lines) => `${lines.join('\n')}\n`);
+
 const savings = fc.constantFrom<{ encoding?: string; save(text: string): Buffer }>(
   { save: (text) => Buffer.from(text) },
   { save: (text) => Buffer.from(`\ufeff${text}`) },
@@ -59,6 +64,10 @@ describe('however a file is cut into pieces', () => {
     [{ records: 'paragraphs' }, prose],
     [{ records: 'file' }, prose],
     [{ records: 'csv', columns: ['k', 'v'] }, table],
+    [{ records: 'csv' }, unevenRows],
+    [{ records: 'csv', columns: ['k'] }, unevenRows],
+    [{ records: 'csv', headerRow: 1 }, unevenRows],
+    [{ records: 'csv', header: ['k', 'v'] }, unevenRows],
     [{ records: 'table', columns: ['k', 'v'] }, jsonLines],
   ])('the records and line numbers of %j are those of one upload', async (given, texts) => {
     const property = fc.asyncProperty(
@@ -121,7 +130,7 @@ describe('while a file goes on', () => {
     expect(await soFar({ records: 'lines' }, Buffer.from('\ufeffa\nb', 'utf16le'))).toEqual(['a']);
     expect(await soFar({ records: 'paragraphs' }, 'a\n', 'b\n\nc\n')).toEqual(['a\nb']);
     expect(await soFar({ records: 'jsonl' }, '{"a":1}\n{')).toEqual([{ a: 1 }]);
-    expect(await soFar({ records: 'csv' }, 'k,v\na,"x\n', 'y"\nb,5" nail\nc,"z\n')).toEqual([
+    expect(await soFar({ records: 'csv', headerRow: 1 }, 'k,v\na,"x\n', 'y"\nb,5" nail\nc,"z\n')).toEqual([
       { k: 'a', v: 'x\ny' },
       { k: 'b', v: '5" nail' },
     ]);
@@ -133,9 +142,12 @@ describe('while a file goes on', () => {
     expect(await soFar(format, 'k\tv\na\t1.234\n', 'b\t2,5\n')).toHaveLength(2);
   });
 
-  test('a header that later rows overturn fails the job', async () => {
-    const reading = soFar({ records: 'csv' }, 'by,me\non,Monday\n', '\nk,v,w,x,y\na,1,2,3,4\nb,1,2,3,4\nc,1,2,3,4\n');
-    await expect(reading).rejects.toThrow('later rows show another header');
+  test('lines that could be notes above a table wait for the table', async () => {
+    const [notes, table] = ['by,me\non,Monday\n', `\nk,v,w,x,y\n${'a,1,2,3,4\n'.repeat(100)}`];
+    expect(await soFar({ records: 'csv' }, notes)).toEqual([]);
+    expect(await soFar({ records: 'csv' }, notes, table)).toEqual(
+      await records({ pipe: notes + table }, { records: 'csv' }),
+    );
   });
 
   test('closing the stream reads the whole lines that were held, and leaves out a part of one', async () => {
