@@ -4,7 +4,7 @@ import { UsageError } from '../errors.ts';
 /** How a result is written to a file. */
 export interface FileFormat {
   /** What to ask web for. */
-  format: 'csv' | 'tsv' | 'jsonl';
+  format: 'csv' | 'tsv' | 'json' | 'jsonl';
   gzip: boolean;
 }
 
@@ -21,11 +21,14 @@ export function fileFormatOf(file: string, given?: FileFormat['format']): FileFo
   const gzip = extensionOf(file) === 'gz';
   const extension = extensionOf(gzip ? file.slice(0, -'.gz'.length) : file);
   if (UNWRITTEN.has(extension)) {
-    const remedy = 'Name a .csv, .tsv or .jsonl file, with .gz after it for gzip';
+    const remedy = 'Name a .csv, .tsv, .json or .jsonl file, with .gz after it for gzip';
     throw new UsageError(`Cannot write ${file}: Smelt does not write .${extension} files. ${remedy}.`);
   }
   const tabs = given !== 'jsonl' && ['tsv', 'tab'].includes(extension);
-  return { format: tabs ? 'tsv' : (given ?? (extension === 'csv' ? 'csv' : 'jsonl')), gzip };
+  return {
+    format: tabs ? 'tsv' : (given ?? (extension === 'csv' || extension === 'json' ? extension : 'jsonl')),
+    gzip,
+  };
 }
 
 /** Refuses a URL, which would otherwise be taken for a path into a folder named `s3:`. */

@@ -34,7 +34,7 @@ export const withOutputOptions = (command: Command): Command =>
     .option('--result <name>', "print only this one of a pipeline's results")
     .option(
       '-o, --output <[name=]file>',
-      'write a result to a .csv, .tsv or .jsonl file, or a .gz of one (repeatable)',
+      'write a result to a .csv, .tsv, .json or .jsonl file, or a .gz of one (repeatable)',
       repeated,
     )
     .option('--output-dir <folder>', 'write each result to a file of its own name');

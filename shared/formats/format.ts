@@ -88,6 +88,8 @@ export interface BatchReader extends Reader {
 }
 
 export interface RowWriter {
+  /** For a format whose rows are the items of one list. Each row starts with `separator`, which the first row loses. */
+  readonly list?: { opening: string; separator: string; closing: string };
   writeHeadings?(headings: readonly string[]): void;
   /** Writes the row that the cursor stands on. `view` is the cursor's memory, as a `ByteWriter`'s. */
   writeRow(cursor: BlockCursor, view: DataView): void;

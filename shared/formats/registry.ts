@@ -1,7 +1,7 @@
 import type { FileLayout, InputOptions } from '../model/input-options.ts';
 import { csv, tsv } from './csv/format.ts';
 import type { FileTop, Format } from './format.ts';
-import { jsonLines } from './json/format.ts';
+import { jsonArray, jsonLines } from './json/format.ts';
 import { accessLog } from './logs/access-log.ts';
 import { lines, paragraphs, text, wholeFile } from './text/formats.ts';
 
@@ -36,4 +36,4 @@ export const layoutOf = ({ csv, isJson }: FileLayout): FileLayout => ({ csv, isJ
 export const columnsOf = (layout: FileLayout): readonly string[] | undefined => layout.csv?.columns;
 
 /** The formats that a result can be written in, by the name that users give. */
-export const OUTPUT_FORMATS = { jsonl: jsonLines, csv, tsv };
+export const OUTPUT_FORMATS = { jsonl: jsonLines, json: jsonArray, csv, tsv };

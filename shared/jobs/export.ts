@@ -30,9 +30,11 @@ export async function* exportParts(blobs: Blobs, table: ResultTable, options: Ex
   const { format, top = table.rows, bom } = options;
   yield { blockBytes: 0, render: async () => renderHeadings(table, format, bom) };
   for await (const block of listBlocks(blobs, table)) {
-    if (block.row >= top) return;
+    if (block.row >= top) break;
     yield { blockBytes: block.size, render: () => renderBlock(table, block, format, top - block.row) };
   }
+  const { list } = writerFor(format, new ByteWriter(), table);
+  if (list) yield { blockBytes: 0, render: async () => Buffer.from(list.closing) };
 }
 
 const writerFor = (format: ExportOptions['format'], out: ByteWriter, table: ResultTable): RowWriter =>
@@ -43,6 +45,7 @@ function renderHeadings(table: ResultTable, format: ExportOptions['format'], bom
   const writer = writerFor(format, out, table);
   if (bom && writer.writeHeadings) out.utf8('\ufeff');
   writer.writeHeadings?.(table.columns);
+  if (writer.list) out.utf8(writer.list.opening);
   return out.written();
 }
 
@@ -63,7 +66,7 @@ async function renderBlock(
     writer.writeRow(cursor, room.view);
   }
   free(room.bytes);
-  return out.written();
+  return out.written().subarray(block.row === 0 ? writer.list?.separator.length : 0);
 }
 
 /** Written a field at a time: as one string, a page with a very long row would need several copies of it on the heap. */

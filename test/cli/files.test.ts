@@ -22,12 +22,19 @@ describe('an output file', () => {
     ['x.tsv', 'word\tcount\noak\t2\n'],
     ['x.csv.gz', 'word,count\noak,2\n'],
     ['x.TSV.gz', 'word\tcount\noak\t2\n'],
+    ['x.json', '[\n{"key":"oak","value":2}\n]\n'],
     ['x.jsonl.gz', '{"key":"oak","value":2}\n'],
   ])('%s holds what its name says', async (name, content) => {
     const cwd = folderWith();
     await sandbox.cli(['run', 'words', '-o', name], { cwd, input: 'oak oak' });
     const bytes = readFileSync(join(cwd, name));
     expect(String(name.endsWith('.gz') ? gunzipSync(bytes) : bytes)).toBe(content);
+  });
+
+  test.each([0, 1, 30_000])('named .json is one array of the first %i rows', async (top) => {
+    const cwd = folderWith({ 'in.txt': Array.from({ length: 40_000 }, (_, index) => `w${index}`).join(' ') });
+    await sandbox.cli(['run', 'words', 'in.txt', '-o', 'x.json', '--top', String(top)], { cwd });
+    expect(JSON.parse(readFileSync(join(cwd, 'x.json'), 'utf8'))).toHaveLength(top);
   });
 
   test.each(['-o s3://bucket/x.csv', '--output-dir s3://bucket', '-o out/x.parquet', '-o x.xlsx', '-o x.csv.zst'])(

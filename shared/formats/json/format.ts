@@ -7,7 +7,7 @@ import { isBlank } from '../text/lines.ts';
 import { LineReader } from '../text/records.ts';
 import { JsonBatchReader } from './batches.ts';
 import { checkJsonTop, checkLoneArray, holdsJson, parseJson } from './parse.ts';
-import { jsonCounts, writeJsonLine } from './writer.ts';
+import { jsonRowWriter } from './writer.ts';
 
 export const jsonLines: Format = {
   ...lines,
@@ -23,7 +23,13 @@ export const jsonLines: Format = {
   },
   readRecords: (chunk) => new JsonReader(chunk),
   batchReader: (batch, options) => new JsonBatchReader(batch, options),
-  writer: (out) => ({ writeRow: (cursor, view) => writeJsonLine(out, cursor, view), counts: jsonCounts }),
+  writer: (out) => jsonRowWriter(out, '', '\n'),
+};
+
+/** A result as one JSON array, with a row on each line. */
+export const jsonArray: Format = {
+  ...jsonLines,
+  writer: (out) => ({ ...jsonRowWriter(out, ',\n', ''), list: { opening: '[', separator: ',', closing: '\n]\n' } }),
 };
 
 function readTop({ bytes, file, isTruncated, inStream, continued }: FileTop, options: InputOptions): TopLayout {

@@ -1,4 +1,3 @@
-import type { BlockCursor } from '../../columns/block-cursor.ts';
 import { type ByteReader, type ByteWriter, Literal } from '../../columns/bytes.ts';
 import { KeyTag, readKey } from '../../columns/key-codec.ts';
 import { writeNumberText } from '../../columns/number-text.ts';
@@ -7,23 +6,31 @@ import { toJson } from '../../columns/text.ts';
 import { atEnd, readValue, ValueTag } from '../../columns/value-codec.ts';
 import type { Value } from '../../model/data.ts';
 import { CountLines } from '../count-lines.ts';
+import type { RowWriter } from '../format.ts';
 
 // These write what `toJson` would, from the stored bytes: decoding a row first takes four times as long.
 // Each moves the reader past what it writes. `view` is the reader's memory, as a `ByteWriter`'s.
 
 const [QUOTE, COMMA, COLON] = Buffer.from('",:');
 const strings = new StringCopier('"\\', (character) => JSON.stringify(character).slice(1, -1));
-const [OPEN, BETWEEN, CLOSE] = ['{"key":', ',"value":', '}\n'].map((text) => new Literal(text));
+const BETWEEN = ',"value":';
+const between = new Literal(BETWEEN);
 
-export const jsonCounts = new CountLines(strings, ['{"key":"', '","value":', '}\n']);
-
-export function writeJsonLine(out: ByteWriter, cursor: BlockCursor, view: DataView): void {
-  const reader = cursor.atKey();
-  OPEN.writeTo(out);
-  writeJsonKey(out, reader, view);
-  BETWEEN.writeTo(out);
-  writeJsonValue(out, reader, view);
-  CLOSE.writeTo(out);
+/** Writes each row as `{"key":…,"value":…}`, with the given text before and after it. */
+export function jsonRowWriter(out: ByteWriter, before: string, after: string): RowWriter {
+  const [opening, closing] = [`${before}{"key":`, `}${after}`];
+  const [open, close] = [new Literal(opening), new Literal(closing)];
+  return {
+    counts: new CountLines(strings, [`${opening}"`, `"${BETWEEN}`, closing]),
+    writeRow(cursor, view) {
+      const reader = cursor.atKey();
+      open.writeTo(out);
+      writeJsonKey(out, reader, view);
+      between.writeTo(out);
+      writeJsonValue(out, reader, view);
+      close.writeTo(out);
+    },
+  };
 }
 
 export function writeJsonKey(out: ByteWriter, reader: ByteReader, view: DataView): void {

@@ -6,13 +6,14 @@ import { type Call, flag, oneOf, option, type Parsed, type Route, route, text, t
 
 const RESULT = { result: option(text, "The result's name. Needed when the blueprint has several.") };
 const MEDIA_TYPES = {
+  json: 'application/json; charset=utf-8',
   jsonl: 'application/x-ndjson; charset=utf-8',
   csv: 'text/csv; charset=utf-8',
   tsv: 'text/tab-separated-values; charset=utf-8',
 };
 
 export const ROW_OPTIONS = {
-  format: option(oneOf(['jsonl', 'csv', 'tsv']), 'JSON Lines by default.'),
+  format: option(oneOf(['jsonl', 'json', 'csv', 'tsv']), 'JSON Lines by default.'),
   top: option(wholeNumber(0), 'The most rows to give.'),
   ...RESULT,
   download: option(flag, 'Names the file, and gives a CSV the byte-order mark that Excel needs.'),
