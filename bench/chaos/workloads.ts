@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { type Api, brokenOff, jobPath } from '../../cli/client/api.ts';
-import { createUpload, upload } from '../../cli/jobs/upload.ts';
+import { createUpload, upload } from '../../cli/client/upload.ts';
 import type { JobView } from '../../shared/jobs/view.ts';
 import { BALANCERS } from '../../shared/model/job.ts';
 import type { Cluster } from './cluster.ts';

@@ -6,8 +6,8 @@ import { type Built, NO_CODE, SCRIPT_FILE, YAML_FILE } from '../../shared/bluepr
 import type { Descriptor } from '../../shared/model/descriptor.ts';
 import { BlueprintError } from '../../shared/platform/validation/problems.ts';
 import { closest } from '../../shared/platform/validation/suggest.ts';
+import { filesAt } from '../client/inputs.ts';
 import { CommandError, UsageError, unreadable } from '../errors.ts';
-import { filesAt } from '../jobs/inputs.ts';
 import type { BlueprintOptions } from '../jobs/options.ts';
 import { readBuilt } from './built-file.ts';
 import { readBlueprintSafely } from './inspector.ts';

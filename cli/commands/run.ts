@@ -8,11 +8,13 @@ import { scrub } from '../../shared/platform/secrets.ts';
 import { type Resolved, resolveBlueprint, UnknownBlueprint } from '../blueprints/resolve.ts';
 import { type Api, jobPath } from '../client/api.ts';
 import { hintAt, tryConnect, type Where, withWhere } from '../client/connect.ts';
+import { type LocalFile, listFiles } from '../client/inputs.ts';
+import { referTo } from '../client/ship.ts';
+import { runsUntilClosed, type Started, startStream, startUpload } from '../client/start.ts';
 import { InputChanged, UsageError } from '../errors.ts';
 import { examples } from '../hints.ts';
 import { unlessInterrupted } from '../interrupt.ts';
 import { attend } from '../jobs/attend.ts';
-import { type LocalFile, listFiles } from '../jobs/inputs.ts';
 import {
   type BlueprintOptions,
   type JobOptions,
@@ -21,8 +23,6 @@ import {
   withJobOptions,
 } from '../jobs/options.ts';
 import { type OutputOptions, planOutputs, withOutputOptions, withoutOutputs } from '../jobs/outputs.ts';
-import { referTo } from '../jobs/ship.ts';
-import { runsUntilClosed, type Started, startStream, startUpload } from '../jobs/start.ts';
 import { note } from '../terminal.ts';
 
 interface RunOptions extends Where, JobOptions, BlueprintOptions, OutputOptions {

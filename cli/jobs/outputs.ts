@@ -3,11 +3,11 @@ import { dirname, join, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { type Descriptor, resultsOf } from '../../shared/model/descriptor.ts';
 import { suggest } from '../../shared/platform/validation/suggest.ts';
+import type { LocalFile } from '../client/inputs.ts';
 import { UsageError } from '../errors.ts';
 import { repeated, wholeNumber } from '../options.ts';
 import { note } from '../terminal.ts';
 import { checkLocal, type FileFormat, fileFormatOf } from './file-format.ts';
-import type { LocalFile } from './inputs.ts';
 
 const FORMATS = ['table', 'csv', 'jsonl'] as const;
 

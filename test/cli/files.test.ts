@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { filesAt, readAsStream } from '../../cli/jobs/inputs.ts';
+import { filesAt, readAsStream } from '../../cli/client/inputs.ts';
 import { folderWith } from '../support/files.ts';
 import { runCli, startSandbox, type TestSandbox } from '../support/sandbox.ts';
 

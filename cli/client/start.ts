@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import type { JobView } from '../../shared/jobs/view.ts';
 import type { Descriptor, ParamValues } from '../../shared/model/descriptor.ts';
-import { type Api, type Call, jobPath } from '../client/api.ts';
 import { finishOnSignal } from '../interrupt.ts';
-import type { WatchOptions } from './attend.ts';
+import type { WatchOptions } from '../jobs/attend.ts';
+import { type Api, type Call, jobPath } from './api.ts';
 import { type LocalFile, spool } from './inputs.ts';
 import { createUpload, upload } from './upload.ts';
 

@@ -2,8 +2,8 @@ import { closeSync, fstatSync, openSync, realpathSync } from 'node:fs';
 import { addAbortSignal } from 'node:stream';
 import type { JobView } from '../../shared/jobs/view.ts';
 import { fileStamp } from '../../shared/store/local-file.ts';
-import { type Api, ApiError, type Call, jsonBody } from '../client/api.ts';
 import { unreadable } from '../errors.ts';
+import { type Api, ApiError, type Call, jsonBody } from './api.ts';
 import { type LocalFile, readAsStream } from './inputs.ts';
 import { CheckedReader } from './rewrites.ts';
 

@@ -1,6 +1,6 @@
 import { PassThrough, type Readable } from 'node:stream';
-import { type Api, jobPath } from '../client/api.ts';
 import { unreadable } from '../errors.ts';
+import { type Api, jobPath } from './api.ts';
 import { type LocalFile, readAsStream } from './inputs.ts';
 
 /** What gathers while one batch is on its way becomes the next, so a slow source is prompt and a quick one is cheap. */

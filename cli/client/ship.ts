@@ -2,8 +2,8 @@ import { readFile } from 'node:fs/promises';
 import type { ShippedBlueprint } from '../../shared/jobs/assets.ts';
 import { hashOf } from '../blueprints/built-file.ts';
 import type { Resolved } from '../blueprints/resolve.ts';
-import { type Api, ApiError } from '../client/api.ts';
 import { unreadable } from '../errors.ts';
+import { type Api, ApiError } from './api.ts';
 
 /** Stores bytes under their hash, unless they are there already. Returns the hash. */
 async function putAsset(api: Api, body: Uint8Array | string): Promise<string> {
