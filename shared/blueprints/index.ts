@@ -3,7 +3,7 @@
 
 export type { ColumnBatch } from '../columns/column-batch.ts';
 export type { Combiner } from '../model/combiner.ts';
-export { Decimal, type Key, type Row, type Value } from '../model/data.ts';
+export { Binary, BsonValue, Decimal, DocumentKey, type Key, ObjectId, type Row, type Value } from '../model/data.ts';
 export type { Grouping, Param } from '../model/descriptor.ts';
 export { BadRecord, type Place } from '../model/failure.ts';
 export type { Chunk, Schema } from '../model/input-options.ts';

@@ -1,6 +1,9 @@
+import { ByteWriter } from '../columns/bytes.ts';
+import { writeKey } from '../columns/key-codec.ts';
 import { isNumber } from '../columns/number-parse.ts';
+import { Decimal, type ObjectId } from '../model/data.ts';
 
-export type Ordered = number | bigint | string;
+export type Ordered = number | bigint | string | Decimal | Date | ObjectId;
 
 const PLAIN_NUMBER = /^\s*[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?\s*$/i;
 const INTEGER = /^\s*[-+]?\d+\s*$/;
@@ -11,9 +14,17 @@ const INTEGER = /^\s*[-+]?\d+\s*$/;
  */
 export function exceeds(a: Ordered, b: Ordered): boolean {
   if (typeof a === 'string' && typeof b === 'string') return textExceeds(a, b);
+  // JavaScript would compare two of these as text.
+  if (a instanceof Decimal && b instanceof Decimal) return Buffer.compare(storedKey(a), storedKey(b)) > 0;
   if (a > b) return true;
   if (a <= b) return false;
   throw new TypeError(`${a} and ${b} cannot be compared. Convert or skip such values in map.`);
+}
+
+function storedKey(key: Decimal): Buffer {
+  const out = new ByteWriter(64);
+  writeKey(out, key);
+  return out.written();
 }
 
 /**

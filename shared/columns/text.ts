@@ -1,20 +1,32 @@
-import { Decimal, type Row, type Value } from '../model/data.ts';
+import { Binary, BsonValue, Decimal, DocumentKey, ObjectId, type Row, type Value } from '../model/data.ts';
 import type { RowLayout } from '../model/run.ts';
 
-/** JSON that loses no digit: a bigint or a `Decimal` is a bare number. Bytes are `{"base64": …}`. */
+/**
+ * JSON that loses no digit: a bigint or a `Decimal` is a bare number. Bytes are `{"base64": …}`. A `Date` and MongoDB's
+ * own types are spelt as in Extended JSON, such as `{"$oid": …}`.
+ */
 export function toJson(value: Value): string {
-  if (typeof value === 'bigint' || value instanceof Decimal) return String(value);
+  if (typeof value === 'bigint' || value instanceof Decimal || value instanceof BsonValue) return String(value);
   if (typeof value !== 'object' || value === null) return JSON.stringify(value);
   if (value instanceof Uint8Array) return `{"base64":"${Buffer.from(value).toString('base64')}"}`;
   if (Array.isArray(value)) return `[${value.map(toJson).join(',')}]`;
+  if (value instanceof Date) return `{"$date":"${value.toISOString()}"}`;
+  if (value instanceof ObjectId) return `{"$oid":"${value}"}`;
+  if (value instanceof DocumentKey) return toJson(value.fields);
+  if (value instanceof Binary) {
+    const subType = value.subtype.toString(16).padStart(2, '0');
+    return toJson({ $binary: { base64: Buffer.from(value.bytes).toString('base64'), subType } });
+  }
   const fields = Object.entries(value).filter((field): field is [string, Value] => field[1] !== undefined);
   return `{${fields.map(([name, item]) => `${JSON.stringify(name)}:${toJson(item)}`).join(',')}}`;
 }
 
-/** A string as it is, nothing for `null`, and anything else as JSON. */
+/** A string as it is, nothing for `null`, a `Date` in ISO 8601, an id as people write it, and anything else as JSON. */
 export function toText(value: Value | undefined): string {
   if (value === undefined || value === null) return '';
-  return typeof value === 'string' ? value : toJson(value);
+  if (typeof value === 'string') return value;
+  if (value instanceof Date) return value.toISOString();
+  return value instanceof ObjectId || value instanceof Binary ? String(value) : toJson(value);
 }
 
 /** Another step's record for a step that reads text. A row gives its last text: its value, or else its key. */

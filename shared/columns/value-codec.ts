@@ -1,5 +1,6 @@
-import { Decimal, describe, type Value } from '../model/data.ts';
+import { Decimal, describe, isPlainObject, setField, type Value } from '../model/data.ts';
 import { ByteReader, ByteWriter } from './bytes.ts';
+import { readKey, writeTypedKey } from './key-codec.ts';
 import { readName, readString, writeString } from './string-codec.ts';
 
 /** A first byte below `whole` is the value itself. */
@@ -17,6 +18,8 @@ export const ValueTag = {
   array: 0x8a,
   object: 0x8b,
   end: 0x8c,
+  /** A `Date`, an `ObjectId` and the like are stored as they are in a key. */
+  typed: 0x8d,
 } as const;
 
 const MAX_DEPTH = 200;
@@ -33,7 +36,9 @@ export function writeValue(out: ByteWriter, value: unknown, depth = 0): void {
 }
 
 function refuse(what: string): never {
-  throw new TypeError(`A value must be JSON, a bigint or bytes, not ${what}. Convert it to plain data first.`);
+  throw new TypeError(
+    `A value must be JSON, a bigint, a Date, an ObjectId or bytes, not ${what}. Convert it to plain data first.`,
+  );
 }
 
 function writeText(out: ByteWriter, tag: number, text: string): void {
@@ -60,7 +65,7 @@ function writeObject(out: ByteWriter, value: object, depth: number): void {
     out.byte(ValueTag.array);
     for (let at = 0; at < value.length; at++) writeValue(out, value[at], depth + 1);
     out.byte(ValueTag.end);
-  } else if (isPlain(value)) {
+  } else if (isPlainObject(value)) {
     out.byte(ValueTag.object);
     for (const name of Object.keys(value)) {
       const field = value[name];
@@ -75,7 +80,10 @@ function writeObject(out: ByteWriter, value: object, depth: number): void {
     out.varint(value.length);
     out.reserve(value.length).set(value, out.length);
     out.length += value.length;
-  } else refuse(describe(value));
+  } else {
+    out.byte(ValueTag.typed);
+    if (!writeTypedKey(out, value)) refuse(describe(value));
+  }
 }
 
 const copyWriter = new ByteWriter();
@@ -94,16 +102,10 @@ export function detached(value: unknown, depth = 0): unknown {
   if (typeof value !== 'object' || value === null) return value;
   if (depth > MAX_DEPTH) return copyOf(value);
   if (Array.isArray(value)) return value.map((item) => detached(item, depth + 1));
-  if (!isPlain(value)) return copyOf(value);
+  if (!isPlainObject(value)) return copyOf(value);
   const copy: Record<string, unknown> = { ...value };
   for (const name in copy) if (typeof copy[name] === 'object') copy[name] = detached(copy[name], depth + 1);
   return copy;
-}
-
-function isPlain(value: unknown): value is Record<string, Value | undefined> {
-  if (typeof value !== 'object' || value === null) return false;
-  const prototype = Object.getPrototypeOf(value);
-  return prototype === Object.prototype || prototype === null || Object.getPrototypeOf(prototype) === null;
 }
 
 export function readValue(reader: ByteReader): Value {
@@ -151,6 +153,8 @@ function readTagged(reader: ByteReader, tag: number): Value {
     }
     case ValueTag.object:
       return readFields(reader);
+    case ValueTag.typed:
+      return readKey(reader);
     default:
       throw new RangeError(`A stored value starts with the unknown tag ${tag}.`);
   }
@@ -173,12 +177,6 @@ export function atEnd(reader: ByteReader): boolean {
 
 function readFields(reader: ByteReader): Value {
   const fields: Record<string, Value> = {};
-  while (!atEnd(reader)) {
-    const name = readName(reader);
-    const value = readValue(reader);
-    // Assigning to this one name would set the prototype.
-    if (name !== '__proto__') fields[name] = value;
-    else Object.defineProperty(fields, name, { value, enumerable: true, writable: true, configurable: true });
-  }
+  while (!atEnd(reader)) setField(fields, readName(reader), readValue(reader));
   return fields;
 }

@@ -1,11 +1,18 @@
 import { ByteReader } from '../columns/bytes.ts';
 import { readKey } from '../columns/key-codec.ts';
+import { toText } from '../columns/text.ts';
 import { valueAt } from '../columns/value-codec.ts';
 import type { Key, Row } from '../model/data.ts';
 import { TOP_ROWS } from '../model/task-stats.ts';
 
 /** The preview travels in reports and ledgers, so it leaves out longer keys. */
 const LONGEST_KEY_BYTES = 200;
+
+/** Reports and ledgers are JSON, so a key of a kind that JSON lacks is shown as its text. */
+function shown(key: Key): Key {
+  if (Array.isArray(key)) return key.map(shown);
+  return key === null || typeof key === 'number' ? key : toText(key);
+}
 
 /** The rows with the highest numbers that a task has spilled, for a job's preview. A key may be there twice. */
 export class TopRows {
@@ -21,7 +28,7 @@ export class TopRows {
 
   private admit(bytes: Buffer, keyStart: number, value: number): void {
     const { rows } = this;
-    const key = readKey(this.reader.seek(bytes, keyStart));
+    const key = shown(readKey(this.reader.seek(bytes, keyStart)));
     rows.splice(rows.findLastIndex((row) => row.value >= value) + 1, 0, { key, value });
     if (rows.length > TOP_ROWS) this.floor = rows.splice(TOP_ROWS)[0].value;
   }

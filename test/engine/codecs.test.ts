@@ -4,13 +4,14 @@ import { ByteReader, ByteWriter } from '../../shared/columns/bytes.ts';
 import { keyEnd, readKey, writeKey } from '../../shared/columns/key-codec.ts';
 import { writeNumberText } from '../../shared/columns/number-text.ts';
 import { readValue, writeValue } from '../../shared/columns/value-codec.ts';
+import { Decimal, ObjectId } from '../../shared/model/data.ts';
 import { AppendingBuffer } from '../../shared/shuffle/appending-buffer.ts';
 import { Merger } from '../../shared/shuffle/merger.ts';
 import { readBlocks } from '../../shared/shuffle/run.ts';
 import { HEADER_BYTES, KeySorter } from '../../shared/shuffle/sort.ts';
 import { SpillSpace } from '../../shared/shuffle/spill-space.ts';
 import { MemoryIo } from '../../shared/store/blob-io.ts';
-import { keys, values } from './data.ts';
+import { jsonKeys, keys, values } from './data.ts';
 
 const runs = { seed: 1, numRuns: 2000 };
 
@@ -45,20 +46,52 @@ describe('keys', () => {
 
   test('sort by their bytes as they do by their values', () => {
     fc.assert(
-      fc.property(keys, keys, (a, b) => {
+      fc.property(jsonKeys, jsonKeys, (a, b) => {
         expect(Buffer.compare(stored(writeKey, a), stored(writeKey, b))).toBe(compare(a, b));
       }),
       runs,
     );
   });
 
-  test.each([[Number.NaN], [true], [{}], [[undefined]], [1n]])('refuse %o', (key) => {
+  test('of other kinds sort by value, and all numbers together', () => {
+    const decimal = (text) => new Decimal(text);
+    const sorted = [
+      ...[decimal('-1E+400'), -(2n ** 63n), -(2n ** 63n) + 1n, -2, decimal('-1.25'), -1n, 0, 0n, decimal('1e-400')],
+      ...[
+        decimal('0.1'),
+        decimal('0.10000000000000000001'),
+        0.5,
+        9n,
+        10,
+        10n,
+        decimal('10'),
+        2n ** 53n,
+        2n ** 53n + 1n,
+      ],
+      ...['', [], new Uint8Array([0]), new Uint8Array([0, 0]), new Uint8Array([200])],
+      ...[
+        new ObjectId('0f'.repeat(12)),
+        new ObjectId('A0'.repeat(12)),
+        false,
+        true,
+        new Date(-1),
+        new Date(0),
+        new Date(9),
+      ],
+    ];
+    const bytes = sorted.map((key) => stored(writeKey, key));
+    for (let at = 1; at < bytes.length; at++) expect(Buffer.compare(bytes[at - 1], bytes[at]), `key ${at}`).toBe(-1);
+    expect(stored(writeKey, decimal('150.0E-2'))).toEqual(stored(writeKey, decimal('1.5')));
+    expect(stored(writeKey, decimal('-0.00'))).toEqual(stored(writeKey, decimal('0')));
+  });
+
+  test.each([[Number.NaN], [{}], [[undefined]], [new Date(Number.NaN)]])('refuse %o', (key) => {
     expect(() => stored(writeKey, key)).toThrow('A key must be');
   });
 
   test('are merged stably, and their repeats known', () => {
     const lists = fc
-      .array(keys, { minLength: 1, maxLength: 40, size: 'max' })
+      .array(jsonKeys, { minLength: 1, maxLength: 40, size: 'max' })
       .chain((pool) => fc.array(fc.array(fc.constantFrom(...pool), { maxLength: 30 }), { maxLength: 9 }));
     fc.assert(
       fc.property(
@@ -123,7 +156,7 @@ describe('keys', () => {
   test('are sorted stably, and their repeats marked', () => {
     const sorter = new KeySorter();
     const many = fc
-      .array(keys, { minLength: 1, maxLength: 200, size: 'max' })
+      .array(jsonKeys, { minLength: 1, maxLength: 200, size: 'max' })
       .chain((pool) => fc.array(fc.constantFrom(...pool), { maxLength: 600, size: 'max' }));
     const property = fc.property(many, fc.constantFrom(-1, 0, 9), (given, prefix) =>
       checkSort(
@@ -161,7 +194,7 @@ describe('values', () => {
     [undefined, 'undefined'],
     [Number.NaN, 'NaN'],
     [() => 1, 'a function'],
-    [{ at: new Date(0) }, 'Date'],
+    [{ at: new Date(Number.NaN) }, 'an invalid Date'],
     [[new Map()], 'Map'],
     [new (class Point {})(), 'Point'],
   ])('refuse what would not: %o', (value, named) => {

@@ -8,11 +8,11 @@ import { rowsOf } from '../../shared/shuffle/result-table.ts';
 import { readBlocks } from '../../shared/shuffle/run.ts';
 import { SpillSpace } from '../../shared/shuffle/spill-space.ts';
 import { MemoryIo, readWhole } from '../../shared/store/blob-io.ts';
-import { keys } from './data.ts';
+import { jsonKeys } from './data.ts';
 
 test('keys get the same id only if they are equal', () => {
   const alike = fc.string({ unit: fc.constantFrom('\0', '\x04', 'a', 'ÿ', 'Ā'), maxLength: 14, size: 'max' });
-  const pools = fc.array(fc.oneof(keys, alike), { minLength: 1, maxLength: 900, size: 'max' });
+  const pools = fc.array(fc.oneof(jsonKeys, alike), { minLength: 1, maxLength: 900, size: 'max' });
   fc.assert(
     fc.property(pools, (pool) => {
       const table = new EmittedKeys();

@@ -1,9 +1,11 @@
 import type { BlockCursor } from '../../columns/block-cursor.ts';
 import { ByteReader, ByteWriter } from '../../columns/bytes.ts';
-import { KeyTag } from '../../columns/key-codec.ts';
+import { KeyTag, readKey } from '../../columns/key-codec.ts';
 import { readName, writeString } from '../../columns/string-codec.ts';
 import { StringCopier } from '../../columns/string-copier.ts';
-import { atEnd, skipValue, ValueTag } from '../../columns/value-codec.ts';
+import { toText } from '../../columns/text.ts';
+import { atEnd, readValue, skipValue, ValueTag } from '../../columns/value-codec.ts';
+import type { Value } from '../../model/data.ts';
 import type { RowLayout } from '../../model/run.ts';
 import { CountLines } from '../count-lines.ts';
 import type { RowWriter } from '../format.ts';
@@ -90,6 +92,7 @@ export class CsvWriter implements RowWriter {
     if (tag === KeyTag.string) this.stringCell(reader, view);
     else if (tag === KeyTag.tuple) this.jsonCell(writeJsonKey, reader, view);
     else if (tag === KeyTag.positive || tag === KeyTag.negative) writeJsonKey(this.out, reader, view);
+    else if (tag > KeyTag.tuple) this.typedCell(readKey(reader));
   }
 
   private valueCell(reader: ByteReader, view: DataView): void {
@@ -97,7 +100,8 @@ export class CsvWriter implements RowWriter {
     if (tag === ValueTag.string) {
       reader.at++;
       this.stringCell(reader, view);
-    } else if (tag >= ValueTag.bytes) this.jsonCell(writeJsonValue, reader, view);
+    } else if (tag === ValueTag.typed) this.typedCell(readValue(reader));
+    else if (tag >= ValueTag.bytes) this.jsonCell(writeJsonValue, reader, view);
     else if (tag !== ValueTag.null) writeJsonValue(this.out, reader, view);
   }
 
@@ -122,6 +126,11 @@ export class CsvWriter implements RowWriter {
   private jsonCell(writeJson: typeof writeJsonValue, reader: ByteReader, view: DataView): void {
     writeJson(this.text, reader, view);
     this.text.byte(0);
+    this.textCell();
+  }
+
+  private typedCell(value: Value): void {
+    writeString(this.text, toText(value));
     this.textCell();
   }
 

@@ -1,5 +1,5 @@
 import { BatchBuilder, type ColumnBatch, type RowSelection } from '../../columns/column-batch.ts';
-import { toJson } from '../../columns/text.ts';
+import { toText } from '../../columns/text.ts';
 import { copyOf } from '../../columns/value-codec.ts';
 import type { BatchReader, Format } from '../../formats/format.ts';
 import { JSON_STYLE } from '../../formats/json/batches.ts';
@@ -114,6 +114,6 @@ export class BatchScan {
   }
 }
 
-/** Copying refuses what is not data, such as NaN or a `Date`, as a shuffle would. */
+/** Copying refuses what is not data, such as NaN or a `Map`, as a shuffle would. */
 const textOf = (value: unknown): string =>
-  Number.isFinite(value) ? String(value) : toJson(copyOf([value])[0] as Value);
+  Number.isFinite(value) ? String(value) : toText(copyOf([value])[0] as Value);

@@ -1,3 +1,4 @@
+import { ByteWriter } from '../../columns/bytes.ts';
 import type { RowSelection } from '../../columns/column-batch.ts';
 import { plainKey, type StoredKey } from '../../columns/key-codec.ts';
 import { copyOf } from '../../columns/value-codec.ts';
@@ -18,7 +19,8 @@ export type StoredOutlet = (row: RunCursor) => boolean;
 export const recordOf = (key: Key | StoredKey | undefined, value: unknown): unknown =>
   key === undefined ? value : { key: plainKey(key), value };
 
-export const copyOfKey = (key: Key | StoredKey | undefined): typeof key => (Array.isArray(key) ? copyOf(key) : key);
+export const copyOfKey = (key: Key | StoredKey | undefined): typeof key =>
+  key instanceof ByteWriter ? key : copyOf(key);
 
 /** Joins several outlets into one. All but the last get copies, so that a step which changes its record changes no other's. */
 export function fanOut(outlets: readonly Outlet[]): Outlet {
