@@ -8,7 +8,7 @@ interface Pin {
 }
 
 /** Ids start with `JOB/`. */
-export const pins: Collection<Pin> = { name: 'pins' };
+export const pins: Collection<Pin> = { name: 'pins', urgent: true };
 
 const PIN_MS = 5 * 60_000;
 const RENEW_MS = 60_000;

@@ -20,4 +20,4 @@ export interface Heartbeat {
   usage: Usage;
 }
 
-export const heartbeats: Collection<Heartbeat> = { name: 'heartbeats' };
+export const heartbeats: Collection<Heartbeat> = { name: 'heartbeats', urgent: true };

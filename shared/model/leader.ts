@@ -16,7 +16,7 @@ export interface Lease {
   renewedAt: number;
 }
 
-export const leases: Collection<Lease> = { name: 'leases' };
+export const leases: Collection<Lease> = { name: 'leases', urgent: true };
 
 /** The state that the leader has judged each worker to be in. It outlives a leader, so that the next one carries the history on. */
 export interface Roster {

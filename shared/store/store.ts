@@ -34,14 +34,19 @@ export interface Queue<Message> {
 }
 
 export interface Listener<Message> {
+  /** A listener with an address may hear of a gap only when its next message comes. */
+  address?: string;
   onMessage(message: Message): void;
   /** Messages may have been lost, so the listener must reconcile with the records. */
   onGap(): void;
 }
 
-/** Capped queues. Every listener gets every message, in one order, unless it is told of a gap. */
+/**
+ * Capped queues. Every listener gets every message, in one order, unless it is told of a gap. A message that is
+ * published `to` an address goes only to listeners with that address.
+ */
 export interface Queues {
-  publish<Message>(queue: Queue<Message>, message: Message): Promise<void>;
+  publish<Message>(queue: Queue<Message>, message: Message, to?: string): Promise<void>;
   /** Resolves once every later message will be delivered. Outlasts outages, and ends when `signal` aborts. */
   tail<Message>(queue: Queue<Message>, listener: Listener<Message>, signal: AbortSignal): Promise<void>;
   /** How many messages the queue now keeps. */
@@ -52,6 +57,8 @@ export interface Queues {
 export interface Collection<Value> {
   readonly name: string;
   readonly value?: Value;
+  /** Calls about these records never wait behind other calls or for blobs, so the records must name no new blob. */
+  readonly urgent?: boolean;
 }
 
 /** Opaque, and different for each write. */
@@ -71,7 +78,10 @@ export interface IdRange {
   limit?: number;
 }
 
-/** Linearizable records, with ids of at most 500 bytes and values of at most 8 MB of JSON. */
+/**
+ * Linearizable records, with ids of at most 500 bytes and values of at most 8 MB of JSON. Calls of `get`, or of `put`,
+ * that are made together on one collection share requests, so to read many records, ask for them all at once.
+ */
 export interface Records {
   get<Value>(collection: Collection<Value>, id: string): Promise<Stored<Value> | undefined>;
   /** In the byte order of the ids. */

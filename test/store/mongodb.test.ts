@@ -4,6 +4,7 @@ import { inspect } from 'node:util';
 import { MongoClient, ObjectId } from 'mongodb';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../cli/sandbox/ports.ts';
+import { heartbeats } from '../../shared/model/heartbeat.ts';
 import { databaseName } from '../../shared/store/mongodb/connection.ts';
 import { openStore } from '../../shared/store/open.ts';
 import { selfSigned } from '../support/certificate.ts';
@@ -194,9 +195,38 @@ test('records do not wait for blobs, however many of those are in transit', asyn
   proxy.withhold('stuck/blob');
   let answered = 0;
   for (let blob = 0; blob < 40; blob++) store.blobs.read(`stuck/blob${blob}`, Buffer.alloc(1)).catch(() => answered++);
-  await store.records.put({ name: 'heartbeats' }, 'worker', 1);
-  expect((await store.records.get({ name: 'heartbeats' }, 'worker')).value).toBe(1);
+  await store.records.put(things, 'a', 1);
+  expect((await store.records.get(things, 'a')).value).toBe(1);
   expect(answered).toBe(0);
+});
+
+test('heartbeats wait neither for blobs nor for other records', async () => {
+  const { proxy, store } = await setUp();
+  proxy.withhold('stuck');
+  for (const n of upTo(40)) {
+    store.blobs.read(`stuck/${n}`, Buffer.alloc(1)).catch(() => {});
+    store.records.swap(things, `stuck${n}`, undefined, n).catch(() => {});
+  }
+  await store.records.put(heartbeats, 'worker', 1);
+  expect(await store.records.list(heartbeats)).toMatchObject([{ value: 1 }]);
+});
+
+test('calls that are made together share requests, and each gets its own answer', async () => {
+  const { proxy, store, direct } = await setUp();
+  const { heard } = await listen(direct);
+  await store.queues.publish(news, 'first');
+  const sent = [];
+  proxy.onRequest = (command) => void sent.push(...['update', 'find', 'insert'].filter((name) => name in command));
+  await Promise.all(upTo(150).map((n) => store.records.put(things, `${n}`, n)));
+  const found = await Promise.all(upTo(160).map((n) => store.records.get(things, `${n}`)));
+  expect(found.map((each) => each?.value)).toEqual([...upTo(150), ...Array(10)]);
+  expect(sent).toEqual(['update', 'update', 'find', 'find']);
+
+  proxy.loseReplyTo('queue.news');
+  await Promise.all(upTo(20).map((n) => store.queues.publish(news, n)));
+  await store.queues.publish(news, 'last');
+  await expect.poll(() => heard).toEqual(['first', ...upTo(20), 'last']);
+  expect(sent.slice(4)).toEqual(['insert', 'insert', 'insert']);
 });
 
 test('names its instance to the server, so that a partition can hold up the writes of that one alone', async () => {

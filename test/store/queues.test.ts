@@ -22,6 +22,15 @@ describeStores('queues', (kind) => {
     await expect.poll(() => heard).toEqual(['later']);
   });
 
+  test('a message with an address goes only to the listener with that address', async () => {
+    const store = await testStore(kind);
+    const tails = [await listen(store, news, 'a'), await listen(store, news, 'b'), await listen(store)];
+    for (const to of ['a', 'b', 'a', undefined]) await store.queues.publish(news, `for ${to ?? 'all'}`, to);
+    await expect
+      .poll(() => tails.map(({ heard }) => heard))
+      .toEqual([['for a', 'for a', 'for all'], ['for b', 'for all'], ['for all']]);
+  });
+
   test('an aborted tail hears no more', async () => {
     const store = await testStore(kind);
     const [stopped, going] = [await listen(store), await listen(store)];

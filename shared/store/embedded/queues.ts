@@ -7,6 +7,8 @@ const OFFSET_BYTES = 6;
 const LAST_OFFSET = 2 ** (8 * OFFSET_BYTES) - 1;
 /** Old messages go a few at a time, so that most commits change one page and none holds the lock for long. */
 const TRIM_STEP_BYTES = 1024;
+/** Ends the address that may come before a message. JSON text never holds this character. */
+const ADDRESS_END = '\n';
 
 function keyOf({ name }: Queue<unknown>, offset: number): Buffer {
   const key = Buffer.from(`q${name}\0`.padEnd(name.length + 2 + OFFSET_BYTES));
@@ -37,8 +39,8 @@ export class EmbeddedQueues implements Queues {
     private readonly closed: AbortSignal,
   ) {}
 
-  async publish<Message>(queue: Queue<Message>, message: Message): Promise<void> {
-    const json = JSON.stringify(message);
+  async publish<Message>(queue: Queue<Message>, message: Message, to?: string): Promise<void> {
+    const json = (to === undefined ? '' : `${to}${ADDRESS_END}`) + JSON.stringify(message);
     this.database.count('bytesWritten', json);
     await this.database.write((tree) => {
       const offset = endOf(tree, queue);
@@ -61,7 +63,8 @@ export class EmbeddedQueues implements Queues {
         if (ended()) return;
         position = offsetOf(key) + value.length;
         this.database.count('bytesRead', value);
-        listener.onMessage(JSON.parse(value));
+        const end = value.lastIndexOf(ADDRESS_END);
+        if (end < 0 || value.slice(0, end) === listener.address) listener.onMessage(JSON.parse(value.slice(end + 1)));
       }
     };
     const watcher = watch(this.#wakeFileOf(queue), { signal }, deliver);

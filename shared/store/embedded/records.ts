@@ -6,10 +6,6 @@ import type { Flusher } from './flusher.ts';
 
 /** The collections that matter only to running apps. They are not flushed, and a restart of the machine drops them. */
 const TRANSIENT = new Set(['heartbeats', 'reports', 'pins']);
-/**
- * The collections whose writes do not wait for blobs to be flushed. They are time-critical and refer to no new blobs.
- */
-const URGENT = new Set(['heartbeats', 'leases', 'pins']);
 
 const VERSION_LENGTH = 36;
 /** Never part of UTF-8, so it sorts after every id with a given prefix. */
@@ -90,7 +86,7 @@ export class EmbeddedRecords implements Records {
 
   /** A record may name any blob that this process has written, so those reach the disk first. */
   async #write<Result>(collection: Collection<unknown>, change: (tree: Tree) => Result): Promise<Result> {
-    if (URGENT.has(collection.name)) this.flusher.check();
+    if (collection.urgent) this.flusher.check();
     else await this.flusher.flush();
     return this.#databaseOf(collection).write(change);
   }

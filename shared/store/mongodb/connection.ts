@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Db, MongoClient, type MongoClientOptions, MongoServerSelectionError, ReadConcern } from 'mongodb';
+import pLimit from 'p-limit';
 import type { MongoBinding } from '../../platform/binding.ts';
 import { StoreError, type StoreOptions, type Usage } from '../store.ts';
 import { explain } from './errors.ts';
@@ -37,8 +38,10 @@ const LONE = { ...REPLICATED, writeConcern: { w: 1, journal: true } } as const;
 
 /** The most connections that blobs may use. It also bounds memory, since each holds one blob in transit. */
 export const BLOB_CONNECTIONS = 8;
-/** The rest of the pool is always free for records and messages, so heartbeats and the lease never wait for blobs. */
-const POOL_SIZE = BLOB_CONNECTIONS + 4;
+const RECORD_CONNECTIONS = 4;
+/** For a heartbeat, the lease and the leader's reading of the heartbeats, which so never wait for a connection. */
+const URGENT_CONNECTIONS = 3;
+const POOL_SIZE = BLOB_CONNECTIONS + RECORD_CONNECTIONS + URGENT_CONNECTIONS;
 
 /**
  * Options of a URI that are ignored, because Smelt sizes its own pools, sets its own time limits and compresses its own
@@ -80,6 +83,7 @@ export class Connection {
   db: Db;
   /** On a client of its own, because each waiting tail holds a connection. */
   readonly tailDb: Db;
+  readonly #turns = pLimit(RECORD_CONNECTIONS);
   readonly #closing = new AbortController();
   readonly closed = this.#closing.signal;
   /**
@@ -138,6 +142,20 @@ export class Connection {
         await sleep(overdue ? OVERDUE_PAUSE_MS : RETRY_PAUSE_MS);
       }
     }
+  }
+
+  /**
+   * The same as `run`, once one of the connections for records and messages is free. During an outage nobody waits for
+   * a turn, or each caller would learn of it only after all those ahead had timed out.
+   */
+  runInTurn<Result>(operation: (maybeApplied: boolean) => Promise<Result>): Promise<Result> {
+    return new Promise((resolve) =>
+      this.#turns(async () => {
+        const result = this.run(operation);
+        resolve(result);
+        if (this.#failingSince === undefined) await Promise.allSettled([result]);
+      }),
+    );
   }
 
   async close(): Promise<void> {

@@ -1,23 +1,37 @@
-import { type Collection, type CollectionInfo, ObjectId } from 'mongodb';
+import { type Collection, type CollectionInfo, MongoBulkWriteError, ObjectId } from 'mongodb';
 import type { Listener, Queue, Queues } from '../store.ts';
+import { Batcher } from './batcher.ts';
 import type { Connection } from './connection.ts';
 import { CODES, hasCode, unsuitableServer } from './errors.ts';
 import { type MessageDocument, Tail } from './tail.ts';
 
 const collectionName = ({ name }: Queue<unknown>): string => `queue.${name}`;
 
+/** One insert fills at most this share of a queue. One that filled it would overrun even a reader that is waiting. */
+const MOST_BATCH_SHARE = 1 / 16;
+/** Roughly what a document takes besides its message. */
+const DOCUMENT_BYTES = 64;
+
+/** Whether an insert failed only because an earlier try of it did arrive. */
+const isRepeat = (error: unknown): boolean =>
+  error instanceof MongoBulkWriteError &&
+  hasCode(error, CODES.duplicateKey) &&
+  !error.result.getWriteConcernError() &&
+  error.result.getWriteErrors().every(({ code }) => code === CODES.duplicateKey);
+
 /** One capped collection for each queue. */
 export class MongoQueues implements Queues {
-  readonly #capped = new Set<string>();
+  /** Has an entry for each queue that is known to be capped, or is being checked. */
+  readonly #inserts = new Map<string, Promise<Batcher<MessageDocument, unknown>>>();
 
   constructor(
     private readonly connection: Connection,
     private readonly queueBytes: number,
   ) {}
 
-  async publish<Message>(queue: Queue<Message>, message: Message): Promise<void> {
+  async publish<Message>(queue: Queue<Message>, message: Message, to?: string): Promise<void> {
     const json = JSON.stringify(message);
-    await this.#insert(queue, { _id: new ObjectId(), json });
+    await this.#insert(queue, { _id: new ObjectId(), json, ...(to !== undefined && { to }) });
     this.connection.usage.bytesWritten += json.length;
   }
 
@@ -36,7 +50,7 @@ export class MongoQueues implements Queues {
   }
 
   depth(queue: Queue<unknown>): Promise<number> {
-    return this.connection.run(() => this.#messages(queue).countDocuments({ json: { $exists: true } }));
+    return this.connection.runInTurn(() => this.#messages(queue).countDocuments({ json: { $exists: true } }));
   }
 
   /** Makes the collection, or repairs it: an insert after a drop brings it back with no cap. */
@@ -56,19 +70,24 @@ export class MongoQueues implements Queues {
       await db.command({ convertToCapped: name, size: this.queueBytes });
       if (!(await describe())?.options?.capped) throw unsuitableServer(`it left ${name} uncapped`);
     });
-    this.#capped.add(name);
   }
 
   async #insert(queue: Queue<unknown>, document: MessageDocument): Promise<void> {
-    if (!this.#capped.has(collectionName(queue))) await this.cap(queue);
-    await this.connection.run(() =>
+    const inserts = this.#inserts.get(queue.name) ?? this.#prepareInserts(queue);
+    this.#inserts.set(queue.name, inserts);
+    await (await inserts).add(document, DOCUMENT_BYTES + (document.json?.length ?? 0));
+  }
+
+  async #prepareInserts(queue: Queue<unknown>): Promise<Batcher<MessageDocument, unknown>> {
+    await this.cap(queue).catch((error) => {
+      this.#inserts.delete(queue.name);
+      throw error;
+    });
+    const insert = (documents: MessageDocument[]): Promise<unknown> =>
       this.#messages(queue)
-        .insertOne(document)
-        .catch((error) => {
-          // An earlier try did arrive.
-          if (!hasCode(error, CODES.duplicateKey)) throw error;
-        }),
-    );
+        .insertMany(documents, { ordered: false })
+        .catch((error) => isRepeat(error) || Promise.reject(error));
+    return new Batcher((send) => this.connection.runInTurn(send), insert, this.queueBytes * MOST_BATCH_SHARE);
   }
 
   #messages(queue: Queue<unknown>): Collection<MessageDocument> {

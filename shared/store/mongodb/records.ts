@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Collection as MongoCollection, ReadConcernLevel } from 'mongodb';
 import { recordJson } from '../checks.ts';
 import type { Collection, IdRange, Records, Stored, Version } from '../store.ts';
+import { Batcher } from './batcher.ts';
 import type { Connection } from './connection.ts';
 import { CODES, hasCode, unknownOutcome } from './errors.ts';
 
@@ -18,14 +19,25 @@ function pastPrefix(prefix: string): string | undefined {
   return last === undefined ? undefined : String.fromCodePoint(...points, last === 0xd7ff ? 0xe000 : last + 1);
 }
 
+const MOST_BATCH_BYTES = 1 << 20;
+
+interface Batchers {
+  gets: Batcher<string, RecordDocument[]>;
+  puts: Batcher<RecordDocument, unknown>;
+}
+
 export class MongoRecords implements Records {
+  readonly #batchers = new Map<string, Batchers>();
+
   constructor(
     private readonly connection: Connection,
     private readonly readLevel: ReadConcernLevel,
   ) {}
 
   async get<Value>(collection: Collection<Value>, id: string): Promise<Stored<Value> | undefined> {
-    const found = await this.connection.run(() => this.#documents(collection).findOne({ _id: { $eq: id } }));
+    // MongoDB keeps ids as UTF-8, which has no lone surrogates.
+    const storedId = Buffer.from(id).toString();
+    const found = (await this.#batchersOf(collection).gets.add(storedId)).find(({ _id }) => _id === storedId);
     return found ? this.#decode(found) : undefined;
   }
 
@@ -39,7 +51,7 @@ export class MongoRecords implements Records {
       ...(end === undefined ? [] : [{ $lt: end }]),
       ...(after === undefined ? [] : [reverse ? { $lt: after } : { $gt: after }]),
     ];
-    const found = await this.connection.run(() =>
+    const found = await this.#run(collection, () =>
       this.#documents(collection)
         .find({ $and: bounds.map((_id) => ({ _id })) }, { sort: { _id: reverse ? -1 : 1 }, limit, batchSize: 10_000 })
         .toArray(),
@@ -56,7 +68,7 @@ export class MongoRecords implements Records {
     const written = this.#encode(id, value);
     // The filter also accepts this write's own version, so a retry succeeds if an earlier try was already applied.
     const filter = { _id: id, version: { $in: [expected ?? written.version, written.version] } };
-    return this.connection.run(async (maybeApplied) => {
+    return this.#run(collection, async (maybeApplied) => {
       try {
         const result = await this.#documents(collection).replaceOne(filter, written, {
           upsert: expected === undefined,
@@ -73,16 +85,41 @@ export class MongoRecords implements Records {
 
   async put<Value>(collection: Collection<Value>, id: string, value: Value): Promise<void> {
     const written = this.#encode(id, value);
-    await this.connection.run(() => this.#documents(collection).replaceOne({ _id: id }, written, { upsert: true }));
+    await this.#batchersOf(collection).puts.add({ _id: id, ...written }, written.json.length);
   }
 
   remove(collection: Collection<unknown>, id: string, expected?: Version): Promise<boolean> {
     const filter = { _id: { $eq: id }, ...(expected !== undefined && { version: expected }) };
-    return this.connection.run(async (maybeApplied) => {
+    return this.#run(collection, async (maybeApplied) => {
       const { deletedCount } = await this.#documents(collection).deleteOne(filter);
       if (deletedCount === 0 && maybeApplied) throw unknownOutcome(id);
       return deletedCount > 0;
     });
+  }
+
+  #run<Result>(
+    { urgent }: Collection<unknown>,
+    operation: (maybeApplied: boolean) => Promise<Result>,
+  ): Promise<Result> {
+    return urgent ? this.connection.run(operation) : this.connection.runInTurn(operation);
+  }
+
+  #batchersOf(collection: Collection<unknown>): Batchers {
+    const known = this.#batchers.get(collection.name);
+    if (known) return known;
+    const run: Connection['run'] = (operation) => this.#run(collection, operation);
+    // A read of several records is no snapshot of them all. Each alone is as recent as the read level promises.
+    const find = (ids: string[]): Promise<RecordDocument[]> =>
+      this.#documents(collection)
+        .find({ _id: { $in: ids } })
+        .toArray();
+    const replace = (documents: RecordDocument[]): Promise<unknown> =>
+      this.#documents(collection).bulkWrite(
+        documents.map(({ _id, ...replacement }) => ({ replaceOne: { filter: { _id }, replacement, upsert: true } })),
+      );
+    const batchers = { gets: new Batcher(run, find), puts: new Batcher(run, replace, MOST_BATCH_BYTES) };
+    this.#batchers.set(collection.name, batchers);
+    return batchers;
   }
 
   #documents({ name }: Collection<unknown>): MongoCollection<RecordDocument> {

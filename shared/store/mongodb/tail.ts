@@ -9,6 +9,8 @@ export interface MessageDocument {
   _id: ObjectId;
   /** The message. It is missing from the placeholder document that a new queue starts with. */
   json?: string;
+  /** The address of the listener that it is for. */
+  to?: string;
 }
 
 /** How long the server holds an idle request. It must be less than the socket's time limit. */
@@ -63,7 +65,11 @@ export class Tail<Message> {
     const { usage } = this.connection;
     let discarding: boolean | undefined;
     usage.operations++;
-    const cursor = this.messages.find({}, { tailable: true, awaitData: true, maxAwaitTimeMS: AWAIT_MS, signal });
+    // The server leaves out what is for other listeners, so a message costs one request however many share its queue.
+    const wanted = {
+      $or: [{ to: { $exists: false } }, { to: this.listener.address ?? '' }, { _id: this.lastHandled }],
+    };
+    const cursor = this.messages.find(wanted, { tailable: true, awaitData: true, maxAwaitTimeMS: AWAIT_MS, signal });
     for await (const { _id, json } of cursor) {
       const opening = discarding === undefined;
       // This is checked after the cursor has opened. If the document is still there, the cursor will either reach it or
