@@ -8,6 +8,7 @@ import type { RoutedApp, Stop } from '../shared/model/app.ts';
 import { createRoutedServer } from '../shared/platform/listen.ts';
 import { Authenticator } from './access/authenticator.ts';
 import { refuseCrossSite } from './access/cross-site.ts';
+import { publishGeneration } from './access/generation.ts';
 import type { Web } from './api/context.ts';
 import { answerProblems } from './api/http-error.ts';
 import { api } from './api/index.ts';
@@ -76,6 +77,7 @@ function classesFor(app: Express): ServerOptions {
 export async function startWeb(app: RoutedApp, root: string): Promise<{ server: Server; stop: Stop }> {
   const [watcher, signingKey] = await Promise.all([Watcher.start(app.store), readSigningKey(app.store)]);
   const web: Web = { ...app, watcher, signingKey, accessCache: new AccessCache(app.store), traffic: new Map() };
+  await publishGeneration(web);
   const busy = new Set<Promise<void>>();
   const listener = createApp(web, root, busy);
   const server = createRoutedServer(listener, classesFor(listener));

@@ -1,6 +1,7 @@
 import { text } from 'node:stream/consumers';
 import { type Command, Option } from 'commander';
 import { TOKEN_ROLES, type TokenListing } from '../../shared/model/access.ts';
+import { formatSize } from '../../shared/platform/units.ts';
 import { connect, type Where, withWhere } from '../client/connect.ts';
 import { columns } from '../columns.ts';
 import { examples } from '../hints.ts';
@@ -11,6 +12,7 @@ interface CreateOptions extends Where {
   role: string;
   expires?: string;
   maxJobs?: number;
+  maxBytes?: string;
 }
 
 export function define(command: Command): void {
@@ -21,6 +23,7 @@ export function define(command: Command): void {
     .addOption(new Option('--role <role>', 'what it may do').choices(TOKEN_ROLES).makeOptionMandatory())
     .option('--expires <duration>', 'how long it works, such as 12h or 90d')
     .option('--max-jobs <n>', 'the most unfinished jobs that it may have', wholeNumber(1))
+    .option('--max-bytes <size>', 'the most input and results that its jobs may hold, such as 5G')
     .action(create);
   withWhere(command.command('list')).description('list the tokens').option('--json', 'print JSON').action(list);
   withWhere(command.command('revoke'))
@@ -29,10 +32,12 @@ export function define(command: Command): void {
     .action(revoke);
 }
 
-async function create(name: string, { role, expires, maxJobs, ...where }: CreateOptions): Promise<void> {
+async function create(name: string, { role, expires, maxJobs, maxBytes, ...where }: CreateOptions): Promise<void> {
   const api = await connect(where);
   // This is tried only once, because a repeat after a lost answer would just be told that the name is taken.
-  const answer = await api.send('POST', '/tokens', { query: { name, role, expires, 'max-jobs': maxJobs } });
+  const answer = await api.send('POST', '/tokens', {
+    query: { name, role, expires, 'max-jobs': maxJobs, 'max-bytes': maxBytes },
+  });
   print(JSON.parse(await text(answer)).token);
   note(`Give this token to ${name}. It cannot be shown again.`);
 }
@@ -42,14 +47,16 @@ const timeOf = (at?: number): string => (at ? new Date(at).toLocaleString('sv') 
 
 async function list({ json, ...where }: Where & { json?: boolean }): Promise<void> {
   const { tokens } = await (await connect(where)).json<{ tokens: TokenListing[] }>('GET', '/tokens');
-  const rows = tokens.map(({ name, role, createdAt, expiresAt, lastUsedAt, maxJobs }) => [
+  const rows = tokens.map(({ name, role, createdAt, expiresAt, lastUsedAt, maxJobs, maxBytes }) => [
     name,
     role,
     ...[createdAt, expiresAt, lastUsedAt].map(timeOf),
     `${maxJobs ?? ''}`,
+    maxBytes ? formatSize(maxBytes) : '',
   ]);
   if (json) printJson(tokens);
-  else if (rows.length > 0) print(columns([['Name', 'Role', 'Made', 'Expires', 'Last used', 'Job limit'], ...rows]));
+  else if (rows.length > 0)
+    print(columns([['Name', 'Role', 'Made', 'Expires', 'Last used', 'Job limit', 'Storage limit'], ...rows]));
   else note('There are no named tokens.');
 }
 

@@ -17,7 +17,9 @@ export const mayRead = (caller: Caller, job: Job): boolean => job.shared === tru
 export const ownerName = (job: Job): string => (job.owner ?? ADMIN).name;
 
 /** Whom a credential stands for, unless its token is revoked or expired, or its sign-in has ended. */
-export function callerOf({ tokens, signOuts }: AccessList, { token, signIn }: Credential): Caller | undefined {
+export function callerOf(list: AccessList, { token, signIn, generation }: Credential): Caller | undefined {
+  const { tokens, signOuts } = list;
+  if (generation && generation !== list.generation) return undefined;
   const now = Date.now();
   const { through = 0, ended = [] } = signOuts[token] ?? {};
   if (signIn && (signIn.expiresAt <= Math.max(now, through) || ended.some(({ id }) => id === signIn.id))) {
@@ -44,7 +46,7 @@ export class AccessCache {
 
   /** The holder of `SMELT_TOKEN` needs no list unless signed in with a browser, and so can call while the store is down. */
   async identify(credential: Credential): Promise<Caller | undefined> {
-    if (credential.token === ADMIN.id && !credential.signIn) return ADMIN;
+    if (credential.token === ADMIN.id && !credential.signIn && !credential.generation) return ADMIN;
     return this.find((list) => callerOf(list, credential));
   }
 

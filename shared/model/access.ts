@@ -22,6 +22,8 @@ export interface NamedToken extends Caller {
   expiresAt?: number;
   /** The most unfinished jobs that it may have. */
   maxJobs?: number;
+  /** The most bytes of input and results that its jobs may hold. */
+  maxBytes?: number;
 }
 
 /** A token as the API lists it. */
@@ -37,6 +39,8 @@ export interface SignIn {
 export interface Credential {
   token: string;
   signIn?: SignIn;
+  /** In a ticket: the `generation` under which it was issued. */
+  generation?: string;
 }
 
 /** The sign-ins of one token that were ended: those listed, and any that expires no later than `through`. */
@@ -50,6 +54,8 @@ export interface AccessList {
   tokens: NamedToken[];
   /** By token id. */
   signOuts: Record<string, SignOuts>;
+  /** Stands for the `SMELT_TOKEN` of the web instance that started last, so that the notifier can tell when it changes. */
+  generation?: string;
 }
 
 export const accessLists: Collection<AccessList> = { name: 'access' };

@@ -100,6 +100,17 @@ describe('the notifier', () => {
     expect(owner.socket.connected).toBe(true);
   });
 
+  test('disconnects the holder of SMELT_TOKEN once web starts with another, and keeps a named token', async () => {
+    const web = await testWeb(await testStore());
+    const url = await testNotifier(web.store);
+    const admin = connect(url, await admission(web));
+    const ada = connect(url, await admission({ ...web, api: await holder(web, 'ada', 'viewer') }));
+    await expect.poll(() => admin.socket.connected && ada.socket.connected).toBe(true);
+    await testWeb(web.store, { SMELT_TOKEN: 'another-long-and-random-token' });
+    await expect.poll(() => admin.socket.connected).toBe(false);
+    expect(ada.socket.connected).toBe(true);
+  });
+
   test('reads a job far less often than it has watchers or news', async () => {
     const web = await testWeb(await testStore());
     const url = await testNotifier(web.store);

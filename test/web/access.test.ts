@@ -193,6 +193,50 @@ describe.each(['embedded', 'mongodb'] as const)('people, on the %s store', (kind
     await limited.post(`/api/jobs/${id}/rerun`).expect(403, /too-many-jobs/);
     await start(ada);
   });
+
+  test('requests that reach two instances together do not pass a limit', async () => {
+    const store = await emptyStore(kind);
+    const webs = [await testWeb(store), await testWeb(store)];
+    for (const [name, limit] of [
+      ['jobs', { 'max-jobs': 3 }],
+      ['bytes', { 'max-bytes': 3500 }],
+    ]) {
+      const { token } = (await webs[0].api.post('/api/tokens').query({ name, role: 'runner', ...limit })).body;
+      const post = (index) =>
+        webs[index % 2].stranger.post('/api/jobs?blueprint=words').auth(token, { type: 'bearer' });
+      const answers = await Promise.all(Array.from({ length: 8 }, (_, index) => post(index).send('a'.repeat(1000))));
+      expect(answers.map(({ status }) => status).sort()).toEqual([201, 201, 201, 403, 403, 403, 403, 403]);
+    }
+  });
+
+  test('a limit on stored bytes holds on every way in, and deleting a job makes room', async () => {
+    const { web } = await team();
+    const api = await holder(web, 'limited', 'runner', { 'max-bytes': '1K' });
+    const id = (await api.post('/api/jobs?blueprint=words').send('a'.repeat(900)).expect(201)).body.id;
+    const rerun = (await api.post(`/api/jobs/${id}/rerun`).expect(201)).body.id;
+    const stream = await start(api, 'blueprint=words&open=true');
+    const upload = (size) => api.post('/api/uploads?blueprint=words').send({ files: [{ name: 'a', size }] });
+    const deferred = (await upload(undefined).expect(201)).body.id;
+    const body = Buffer.alloc(200, 'a');
+    const waysIn = [
+      () => api.post('/api/jobs?blueprint=words').send(body),
+      () => {
+        const chunked = api.post('/api/jobs?blueprint=words');
+        chunked.write(body);
+        return chunked;
+      },
+      () => api.post(`/api/jobs/${stream}/input`).send(body),
+      () => api.patch(`/api/uploads/${deferred}`).set(TUS).send(body),
+      () => upload(200),
+    ];
+    for (const send of waysIn)
+      await send().expect(403, /may store 1 KB.*too-many-bytes|too-many-bytes.*may store 1 KB/);
+    await api.delete(`/api/jobs/${id}`);
+    await waysIn[0]().expect(403);
+    await api.delete(`/api/jobs/${rerun}`);
+    for (const send of waysIn.slice(1)) expect((await send()).ok).toBe(true);
+    await upload(300).expect(403);
+  });
 });
 
 test('repeated wrong tokens are delayed, and the right one overtakes them', async () => {

@@ -7,7 +7,8 @@ import type { Collection } from '../../shared/store/store.ts';
 import type { Web } from '../api/context.ts';
 import { HttpError } from '../api/http-error.ts';
 import { digest } from '../api/make-once.ts';
-import { oneOf, option, type Parsed, parsedBy, wholeNumber } from '../api/route.ts';
+import { oneOf, option, type Parsed, parsedBy, size, wholeNumber } from '../api/route.ts';
+import { usages } from './usage.ts';
 
 const TOKEN_NAME = /^[a-z0-9][\w.@-]{0,63}$/i;
 const NAME_RULE = 'a letter or a digit, then up to 63 letters, digits and any of _ . @ -';
@@ -27,6 +28,7 @@ export const TOKEN_OPTIONS = {
   role: option(oneOf(TOKEN_ROLES), 'What it may do. Required.'),
   expires: option(parsedBy(parseLifetime, 'a duration such as 12h or 90d'), 'How long it works. By default, for ever.'),
   'max-jobs': option(wholeNumber(1), 'The most unfinished jobs that it may have.'),
+  'max-bytes': option(size, 'The most input and results that its jobs may hold, such as 5G.'),
 };
 
 const listingOf = ({ id: _id, hash: _hash, ...shown }: NamedToken): TokenListing => shown;
@@ -35,14 +37,14 @@ const listingOf = ({ id: _id, hash: _hash, ...shown }: NamedToken): TokenListing
 export async function createToken(
   { accessCache, log }: Web,
   caller: Caller,
-  { name, role, expires, 'max-jobs': maxJobs }: Parsed<typeof TOKEN_OPTIONS>,
+  { name, role, expires, 'max-jobs': maxJobs, 'max-bytes': maxBytes }: Parsed<typeof TOKEN_OPTIONS>,
 ): Promise<TokenListing & { token: string }> {
   if (!name || !role) throw new HttpError(400, 'bad-option', 'A token needs a name and a role. Give both.');
   const token = `smelt_${randomBytes(24).toString('hex')}`;
   const createdAt = Date.now();
   const id = randomBytes(12).toString('hex');
   const expiresAt = expires && createdAt + expires;
-  const made: NamedToken = { id, name, role, hash: digest(token), createdAt, expiresAt, maxJobs };
+  const made: NamedToken = { id, name, role, hash: digest(token), createdAt, expiresAt, maxJobs, maxBytes };
   await accessCache.change((list) => {
     if ([ADMIN, ...list.tokens].some((each) => each.name.toLowerCase() === name.toLowerCase())) {
       throw new HttpError(409, 'name-taken', `There is already a token named ${quote(name)}. Choose another name.`);
@@ -66,10 +68,11 @@ export async function revokeToken({ accessCache, store, log }: Web, caller: Call
     const remedy = name === ADMIN.name ? 'To replace SMELT_TOKEN, set it anew.' : 'Check the list of tokens.';
     throw new HttpError(404, 'unknown-token', `There is no token named ${quote(name)}. ${remedy}`);
   }
-  await accessCache.change(({ tokens, signOuts: { [revoked.id]: _, ...signOuts } }) => ({
+  await accessCache.change(({ tokens, signOuts: { [revoked.id]: _, ...signOuts }, ...rest }) => ({
+    ...rest,
     tokens: tokens.filter(({ id }) => id !== revoked.id),
     signOuts,
   }));
   log.info({ by: caller.name, tokenName: name }, 'Revoked a token');
-  await store.records.remove(tokenUses, revoked.id);
+  for (const collection of [tokenUses, usages]) await store.records.remove(collection, revoked.id);
 }

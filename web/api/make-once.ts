@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { releaseClaim, removeJob } from '../../shared/jobs/cleanup.ts';
 import { type IdempotencyRecord, type Job, jobs, requests } from '../../shared/model/job.ts';
 import { update } from '../../shared/store/update.ts';
-import { checkJobLimit } from '../access/limits.ts';
+import { type Allowance, withinLimits } from '../access/limits.ts';
 import { HttpError } from './http-error.ts';
 import { tellLeader } from './job-records.ts';
 import type { Call } from './route.ts';
@@ -19,10 +19,14 @@ const keyBusy = (): HttpError =>
 export const digest = (text: string): string => createHash('sha256').update(text).digest('base64url');
 
 /** Makes the job with `save`, unless the request's idempotency key has made one already. Gives whichever stands. */
-export async function makeOnce({ web, request }: Call, job: Job, save: (job: Job) => Promise<void>): Promise<Job> {
+export async function makeOnce(
+  { web, request }: Call,
+  job: Job,
+  save: (job: Job, allowance: Allowance) => Promise<void>,
+): Promise<Job> {
   const { records } = web.store;
   const header = request.get('Idempotency-Key');
-  const admit = (admitted: Job): Promise<void> => checkJobLimit(web, admitted).then(() => save(admitted));
+  const admit = (admitted: Job): Promise<void> => withinLimits(web, admitted, (allowance) => save(admitted, allowance));
   if (!header) return admit(job).then(() => job);
 
   // Each owner has its own keys. A header cannot hold a line end, so no key can pass for another owner's.

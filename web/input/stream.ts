@@ -20,6 +20,7 @@ import type { Web } from '../api/context.ts';
 import { HttpError } from '../api/http-error.ts';
 import { markUnfinished, noSuchJob, readLedger, saveJob, stoppedProblem, tellLeader } from '../api/job-records.ts';
 import { digest } from '../api/make-once.ts';
+import { takingTurns } from '../api/turns.ts';
 import { BatchWriter } from './batch-writer.ts';
 import type { Body } from './body.ts';
 
@@ -67,14 +68,8 @@ async function readPosition(store: Store, job: string, key: string | undefined):
   return { last, earlier: (await store.records.get(receipts, `${job}/${key}`))?.value };
 }
 
-const turns = new Map<string, Promise<unknown>>();
-
-/** One instance's requests take turns at a log. Racing for each entry would cost the square of their number. */
-function inTurn<Result>(job: string, work: () => Promise<Result>): Promise<Result> {
-  const result = (turns.get(job) ?? Promise.resolve()).then(work, work);
-  turns.set(job, result);
-  return result.finally(() => turns.get(job) === result && turns.delete(job));
-}
+/** One instance's requests take turns at a stream's log. */
+const inTurn = takingTurns();
 
 const closedProblem = ({ id, stream }: Job): HttpError =>
   new HttpError(

@@ -1,5 +1,6 @@
 import type { Caller } from '../../shared/model/access.ts';
 import { TOKEN_ROLES } from '../../shared/model/access.ts';
+import { formatSize } from '../../shared/platform/units.ts';
 import { createToken, listTokens, TOKEN_OPTIONS } from '../access/tokens.ts';
 import type { Web } from '../api/context.ts';
 import { HttpError } from '../api/http-error.ts';
@@ -8,6 +9,7 @@ import { parseQuery } from '../api/route.ts';
 export async function tokensPage(web: Web): Promise<object> {
   const tokens = (await listTokens(web)).map((token) => ({
     ...token,
+    storageLimit: token.maxBytes && formatSize(token.maxBytes),
     expired: token.expiresAt !== undefined && token.expiresAt <= Date.now(),
   }));
   return { tokens, roles: TOKEN_ROLES };

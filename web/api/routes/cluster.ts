@@ -2,6 +2,7 @@ import type { Admission } from '../../../shared/jobs/socket.ts';
 import { readStatus } from '../../../shared/jobs/status.ts';
 import { issueTicket, readNotifierRoute, socketPath } from '../../../shared/jobs/tickets.ts';
 import { maskedSettings } from '../../../shared/platform/settings.ts';
+import { withGeneration } from '../../access/generation.ts';
 import { type Route, route } from '../route.ts';
 
 const status = route({
@@ -45,7 +46,7 @@ const ticket = route({
     const admission: Admission = {
       url: notifier ? new URL(`${request.secure ? 'https' : 'http'}://${notifier}`).origin : null,
       path: socketPath(notifier ?? 'none'),
-      ticket: issueTicket(web.signingKey, credential, Date.now()),
+      ticket: issueTicket(web.signingKey, withGeneration(web, credential), Date.now()),
     };
     response.json(admission);
   },

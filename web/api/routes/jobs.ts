@@ -62,9 +62,11 @@ const create = route({
     }
     const planned = await planJob(call, open);
     if (format) chooseResult(planned, query.result);
-    const job = await makeOnce(call, planned, async (job) => {
-      const take = (body: Body): Promise<void> =>
-        job.stream ? startStream(web, job, body, open) : uploadWhole(web, job, body);
+    const job = await makeOnce(call, planned, async (job, allowance) => {
+      const take = async (offered: Body): Promise<void> => {
+        const body = await allowance.admit(offered);
+        await (job.stream ? startStream(web, job, body, open) : uploadWhole(web, job, body));
+      };
       if (from === undefined) return take(readBody(request, job.descriptor, query));
       const [id, result] = from.split(/\/(.*)/);
       await withCompleteResult(

@@ -1,3 +1,4 @@
+import { withinLimits } from '../../access/limits.ts';
 import { BODY_TYPES, readBody } from '../../input/body.ts';
 import { append, close } from '../../input/stream.ts';
 import { flag, option, type Route, route } from '../route.ts';
@@ -34,7 +35,11 @@ const addBatch = route({
       more,
       continues: continues && (name ? true : 'latest'),
     });
-    response.json(await append(web, job, { body, idempotencyKey: request.get('Idempotency-Key'), signal }));
+    const idempotencyKey = request.get('Idempotency-Key');
+    const receipt = await withinLimits(web, job, async (allowance) =>
+      append(web, job, { body: await allowance.admit(body), idempotencyKey, signal }),
+    );
+    response.json(receipt);
   },
 });
 

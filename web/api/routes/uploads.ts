@@ -1,5 +1,6 @@
 // The core of tus 1.0.0, with deferred length. Measured on a 550 MB upload, @tus/server took 60% more CPU than reading
 // the request directly, because it passes each chunk through web streams.
+
 import * as z from 'zod/mini';
 import {
   type BatchContent,
@@ -11,6 +12,7 @@ import {
 import type { InputFile } from '../../../shared/model/input.ts';
 import type { Job } from '../../../shared/model/job.ts';
 import type { Stored } from '../../../shared/store/store.ts';
+import { withinLimits } from '../../access/limits.ts';
 import { chooseInput, declaredBytes, passingBytesOf } from '../../input/body.ts';
 import { addInPlace, checkWanted, overtaken, resume, startResumable } from '../../input/upload.ts';
 import { HttpError } from '../http-error.ts';
@@ -66,7 +68,10 @@ const create = route({
       );
     }
     const { files, length } = layOut(planned, await readJson(call.request, tableSchema));
-    const job = await makeOnce(call, planned, (job) => startResumable(call.web, job, files, length));
+    const job = await makeOnce(call, planned, async (job, allowance) => {
+      await allowance.cover(length ?? 0);
+      await startResumable(call.web, job, files, length);
+    });
     const view = await awaitJob(call, job, { timeoutMs: 0 });
     call.response.status(201).set(TUS).location(`/api/uploads/${job.id}`).json(view);
   },
@@ -162,9 +167,18 @@ const add = route({
       return void response.status(204).set({ 'Upload-Offset': upload.offset }).end();
     }
     const resumption = { job, from: upload.from, length };
-    const offset = await (path && stamp && size
-      ? addInPlace(web, resumption, { path, stamp }, size)
-      : resume(web, { ...resumption, bytes: passingBytesOf(request), mostBytes: declaredBytes(request) }));
+    const mostBytes = declaredBytes(request);
+    const store = (bytes: AsyncIterable<Buffer>): Promise<number> =>
+      path && stamp && size
+        ? addInPlace(web, resumption, { path, stamp }, size)
+        : resume(web, { ...resumption, bytes, mostBytes });
+    // Room for a declared length was reserved when the upload was made.
+    const offset = await (upload.length !== undefined
+      ? store(passingBytesOf(request))
+      : withinLimits(web, call.job(), async (allowance) => {
+          await allowance.cover(length === undefined ? (mostBytes ?? 0) : length - upload.offset);
+          return store(allowance.meter(passingBytesOf(request)));
+        }));
     response.status(204).set({ 'Upload-Offset': offset }).end();
   },
 });
