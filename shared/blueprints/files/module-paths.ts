@@ -76,9 +76,10 @@ function filesNamedIn(source: string, folder: string): BundledFiles {
   const files: BundledFiles = {};
   for (const [, written] of FILE_REFERENCES.flatMap((pattern) => [...source.matchAll(pattern)])) {
     const parts = written.match(/'[^']*'|"[^"]*"/g)?.map((literal) => literal.slice(1, -1)) ?? [written];
-    const path = join(folder, ...parts);
-    const bundledPath = pathInBundle(path);
-    if (bundledPath !== undefined && isSmallFile(path)) files[bundledPath] = readFileSync(path, 'base64');
+    // The last strings may be other arguments of the call, such as an encoding.
+    const path = parts.map((_, last) => join(folder, ...parts.slice(0, last + 1))).find(isSmallFile);
+    const bundledPath = path && pathInBundle(path);
+    if (bundledPath) files[bundledPath] = readFileSync(path, 'base64');
   }
   return files;
 }
