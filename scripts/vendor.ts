@@ -5,7 +5,7 @@ import { basename, dirname, join } from 'node:path';
 import { type BuildOptions, build, type Metafile, type Plugin } from 'esbuild';
 
 /** Each is written as the source imports it. Of an ES module, only the named exports can be imported. */
-const VENDORED = ['mongodb', 'yaml', 'tinyglobby', 'iconv-lite'];
+const VENDORED = ['mongodb', 'yaml', 'tinyglobby', 'iconv-lite', 'htmlparser2'];
 
 /** These have binaries. `require` honours NODE_PATH, by which the sandbox lends them to an app with no node_modules. */
 const NATIVE = ['lmdb', 'esbuild'];

@@ -1,3 +1,4 @@
+import { readsDocuments } from '../formats/converter.ts';
 import { type Descriptor, type ParamValues, topicsInto } from '../model/descriptor.ts';
 import type { InputOptions } from '../model/input-options.ts';
 import type { Params, ValuesOf } from './definition.ts';
@@ -11,6 +12,13 @@ const textParams = {
     type: 'string',
     description:
       'Files in folders and archives to leave out if they cannot be read, such as *.pdf,old.7z. * means any.',
+  },
+} as const satisfies Params;
+
+const documentParams = {
+  markup: {
+    type: 'boolean',
+    description: 'Whether HTML, MHTML and subtitles are read with their markup, in place of the text that they show.',
   },
 } as const satisfies Params;
 
@@ -47,8 +55,11 @@ export function columnList(list = ''): string[] {
 }
 
 /** The parameters that every step has for the format that it reads. */
-export const formatParams = (format: InputOptions): Params =>
-  readsCsv(format) ? { ...textParams, ...csvParams } : textParams;
+export const formatParams = (format: InputOptions): Params => ({
+  ...textParams,
+  ...(readsCsv(format) && csvParams),
+  ...(readsDocuments(format) && documentParams),
+});
 
 /** Gives each step that reads files the standard parameters that it lacks because an older version described it. */
 export function withFileParams(descriptor: Descriptor): Descriptor {
@@ -63,7 +74,11 @@ export function withFileParams(descriptor: Descriptor): Descriptor {
 
 /** The format with a job's values for those parameters. */
 export function withFormatParams(format: InputOptions, values: ParamValues[string]): InputOptions {
-  const { encoding, 'skip-unreadable': skipUnreadable } = values as ValuesOf<typeof textParams>;
+  const {
+    encoding,
+    'skip-unreadable': skipUnreadable,
+    markup,
+  } = values as ValuesOf<typeof textParams & typeof documentParams>;
   const {
     delimiter,
     'header-row': headerRow,
@@ -75,6 +90,7 @@ export function withFormatParams(format: InputOptions, values: ParamValues[strin
   const given: Partial<InputOptions> = {
     encoding,
     skipUnreadable,
+    markup,
     delimiter: delimiter && (DELIMITER_NAMES[delimiter] ?? delimiter),
     headerRow,
     header: header ? columnList(header) : undefined,

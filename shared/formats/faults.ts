@@ -38,6 +38,13 @@ export interface Unreadable {
   likelyEncoding?: string;
 }
 
+/** Thrown by a converter that finds, once it has looked inside a file, that it cannot read it. */
+export class CannotRead extends Error {
+  constructor(readonly reason: Unreadable) {
+    super(reason.what);
+  }
+}
+
 export const unreadable = (what: string, remedy: string): Unreadable => ({ kind: 'unreadable', what, remedy });
 export const noData = (what: string): Unreadable => ({ ...unreadable(what, 'Leave it out'), holdsNoData: true });
 

@@ -1,5 +1,6 @@
 import type { FileLayout, InputOptions } from '../model/input-options.ts';
 import { csv, tsv } from './csv/format.ts';
+import { DOCUMENT_FORMATS } from './documents/format.ts';
 import type { FileTop, Format } from './format.ts';
 import { jsonArray, jsonLines } from './json/format.ts';
 import { accessLog } from './logs/access-log.ts';
@@ -19,6 +20,7 @@ export const FORMATS: Readonly<Record<Exclude<InputOptions['records'], 'table'>,
 /** The format of a file whose top has been read. Lines from another step have no top, and are JSON unless they have a header. */
 export function formatOf({ records }: InputOptions, layout: FileLayout): Format {
   if (layout.csv) return csv;
+  if (layout.isDocument && DOCUMENT_FORMATS[records]) return DOCUMENT_FORMATS[records];
   return records === 'table' || records === 'csv' ? jsonLines : FORMATS[records];
 }
 
@@ -30,7 +32,7 @@ export function recognise(options: InputOptions, top: FileTop): Format {
 }
 
 /** Copies just the layout out of a larger object, to be stored or passed on. */
-export const layoutOf = ({ csv, isJson }: FileLayout): FileLayout => ({ csv, isJson });
+export const layoutOf = ({ csv, isJson, isDocument }: FileLayout): FileLayout => ({ csv, isJson, isDocument });
 
 /** The names in a file's header, if its format has one. */
 export const columnsOf = (layout: FileLayout): readonly string[] | undefined => layout.csv?.columns;

@@ -1,6 +1,9 @@
 import { isUtf8 } from 'node:buffer';
+import type { InputOptions } from '../model/input-options.ts';
 import type { Archive } from './archives/archive.ts';
 import { ARCHIVES } from './archives/registry.ts';
+import { type Convertible, isWanted } from './converter.ts';
+import { CONVERTERS } from './converters.ts';
 import { AS_CSV, AS_TEXT, AS_TEXT_OR_CSV, noData, type Unreadable, unreadable } from './faults.ts';
 import { markedEncoding, withByteOrder, withoutLastCharacter } from './text/encoding.ts';
 
@@ -8,7 +11,10 @@ import { markedEncoding, withByteOrder, withoutLastCharacter } from './text/enco
 export const HEAD_BYTES = 1024;
 
 export type FileKind =
-  { kind: 'text'; encoding: string; skipBytes: number } | { kind: 'archive'; archive: Archive } | Unreadable;
+  | { kind: 'text'; encoding: string; skipBytes: number }
+  | { kind: 'archive'; archive: Archive }
+  | Convertible
+  | Unreadable;
 
 const packed = (format: string, command: string): Unreadable =>
   unreadable(`packed with ${format}`, `Unpack it with ${command}, or pack it with gzip or zip`);
@@ -42,13 +48,20 @@ const CLUTTER = /(^|\/)((__MACOSX|\.git|\.hg|\.svn)\/|(\.[^/]*|~\$[^/]*|Thumbs\.
 export const isClutter = (path: string): boolean => CLUTTER.test(path);
 
 /** Tells what a file is from its first `HEAD_BYTES`. `encoding` is the one that the job gives it. */
-export async function sniff(head: Buffer, file: string, encoding: string): Promise<FileKind> {
+export async function sniff(head: Buffer, file: string, encoding: string, options: InputOptions): Promise<FileKind> {
   const start = head.toString('latin1');
   // Archives come first, since file-type would try to look inside them, and that takes more than a file's head.
   const archive = ARCHIVES.find(({ signatures, offset }) => signatures.some((each) => start.startsWith(each, offset)));
   if (archive) return { kind: 'archive', archive };
 
   const marked = markedEncoding(start);
+  // Without its mark and its zero bytes, the ASCII of any Unicode text reads alike.
+  const unmarked = marked ? start.replaceAll('\0', '').replace(/^[\xbb\xbf\xef\xfe\xff]+/, '') : start;
+  const converter = CONVERTERS.find(
+    (each) =>
+      (!each.isMarkup || ((marked || !isBinary(head)) && isWanted(each, options))) && each.recognises?.(unmarked, file),
+  );
+  if (converter) return { kind: 'convertible', converter };
   if (marked) return { kind: 'text', encoding: marked, skipBytes: marked === 'utf-8' ? 3 : 0 };
   const text: FileKind = { kind: 'text', encoding: withByteOrder(encoding, head), skipBytes: 0 };
   const binary = isBinary(head);

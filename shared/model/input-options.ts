@@ -13,6 +13,8 @@ export interface InputOptions {
   encoding?: string;
   /** Patterns, with commas between them, of files in folders and archives to skip if they cannot be read. */
   skipUnreadable?: string;
+  /** True if HTML, MHTML and subtitles are read as the text files that they are, with their markup. */
+  markup?: boolean;
   /** Columns that every file must have. They show which row is the header, and records spell them this way. */
   columns?: readonly string[];
   /** The types of those columns, if the step gives them. It then reads only those columns. */
@@ -73,4 +75,6 @@ export interface Chunk {
 export interface FileLayout {
   csv?: CsvLayout;
   isJson?: boolean;
+  /** True if the text is that of a document, whose places are pages or paragraphs. */
+  isDocument?: boolean;
 }

@@ -62,6 +62,7 @@ export default mapReduce({
   description: 'Finds the lines that match, and gives each with its file and line number, in input order.',
   example: "smelt run grep logs/ -p pattern='timeout|refused'",
   params,
+  input: { records: 'lines', markup: true },
   // No sound pattern needs this long for one line.
   timeout: '5s',
   setup: (context) => lineTest(context.params, context.memoryBytes),

@@ -16,6 +16,7 @@ export default mapReduce({
     distinct: { type: 'boolean', default: false, description: 'Gives a repeated line once, with its count.' },
     numeric: { type: 'boolean', default: false, description: 'Orders by the number that each line starts with.' },
   },
+  input: { records: 'lines', markup: true },
   map(record, emit: Emit<Key, number>, { params }) {
     const line = toLine(record);
     emit(params.numeric ? [leadingNumber(line), line] : line, 1);

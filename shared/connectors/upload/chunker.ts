@@ -2,6 +2,7 @@ import { type Content, StoredContent } from '../../formats/content.ts';
 import { columnsOf, formatOf, layoutOf } from '../../formats/registry.ts';
 import { hasTop, readTop, TOP_BYTES } from '../../formats/top.ts';
 import type { Continuation, SplitPoint } from '../../model/input-cursor.ts';
+import type { FileLayout } from '../../model/input-options.ts';
 import { BlockingExtentWriter } from '../../store/blob-window.ts';
 import type { Extent } from '../../store/extent.ts';
 import { FileSplitter } from './file-splitter.ts';
@@ -24,6 +25,8 @@ export interface TextFile {
   continued?: Continuation;
   /** The number of the content's first line, if the content is not the start of the file. */
   firstLine?: number;
+  /** What is known of the layout before the top is read, as for a converted file. */
+  layout?: FileLayout;
 }
 
 /** Why splitting stopped: the input has `ended`, it is `waiting` for bytes to arrive, or it was `paused` on request. */
@@ -90,13 +93,13 @@ export class Chunker {
     return this.splits.close();
   }
 
-  private async firstPoint({ file, content, skipBytes, continued }: TextFile): Promise<SplitPoint | undefined> {
+  private async firstPoint({ file, content, skipBytes, continued, layout }: TextFile): Promise<SplitPoint | undefined> {
     const { format, stream } = this.task;
     const wanted = skipBytes + (hasTop(format) ? TOP_BYTES : 0);
     const end = await content.reach(wanted);
     if (end < wanted && !content.whole) return undefined;
     const bytes = content.read(skipBytes, end);
     const point = readTop({ file, bytes, inStream: stream, continued, earlierColumns: this.columns }, format);
-    return { ...point, position: skipBytes + point.position };
+    return { ...point, ...layout, position: skipBytes + point.position };
   }
 }

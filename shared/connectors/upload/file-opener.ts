@@ -1,6 +1,8 @@
 import type { Archive, PackedFile } from '../../formats/archives/archive.ts';
 import { type Content, piecesOf, StoredContent, StreamedContent } from '../../formats/content.ts';
-import { type FileFault, noData, type Unreadable, UnreadableFile, WrongEncoding } from '../../formats/faults.ts';
+import { convert } from '../../formats/convert.ts';
+import type { Converter } from '../../formats/converter.ts';
+import { FileFault, noData, type Unreadable, UnreadableFile, WrongEncoding } from '../../formats/faults.ts';
 import { fileMatcher } from '../../formats/file-patterns.ts';
 import { type FileKind, HEAD_BYTES, isClutter, sniff } from '../../formats/sniff.ts';
 import { decode } from '../../formats/text/decode.ts';
@@ -27,7 +29,7 @@ interface IncomingFile extends Origin {
   layers?: number;
 }
 
-/** Opens files of any kind. It unpacks and decodes them, and passes each text that it finds to `readText`. */
+/** Opens files of any kind. It unpacks, converts and decodes them, and passes each text that it finds to `readText`. */
 export class FileOpener {
   readonly skipped: { file: string; reason: string }[] = [];
   skippedCount = 0;
@@ -49,7 +51,8 @@ export class FileOpener {
 
   /** Says what a file is from `head`, its first bytes, and refuses nothing. */
   async guess({ file, found }: Origin, head: Buffer): Promise<FileKind> {
-    return found && isClutter(file) ? noData('a hidden or system file') : sniff(head, file, this.encodingOf(file));
+    if (found && isClutter(file)) return noData('a hidden or system file');
+    return sniff(head, file, this.encodingOf(file), this.task.format);
   }
 
   /** Says what a file is from its first `HEAD_BYTES`, and refuses it if it can be neither read nor skipped. */
@@ -65,6 +68,7 @@ export class FileOpener {
     this.task.shouldStop();
     const kind = await this.identify(source, content.read(0, await content.reach(HEAD_BYTES)));
     if (kind.kind === 'archive') return this.unpack(source, kind.archive);
+    if (kind.kind === 'convertible') return this.convert(source, this.packed(source), kind.converter);
     if (kind.kind === 'unreadable') return void this.skip(file, kind);
     const { encoding, skipBytes } = kind;
     const text = encoding === 'utf-8' ? content : new StreamedContent(decode(piecesOf(content), encoding, file));
@@ -83,30 +87,50 @@ export class FileOpener {
     }
     const { entries } = await archive.load();
     let continuation: Continuation | undefined;
-    for await (const { path, content } of entries(this.packed(source))) {
+    const packed = this.packed(source);
+    for await (const { path, content } of entries(packed)) {
       const origin = path === undefined ? source : { file: `${file}/${path.replace(/^(\.?\/)+/, '')}`, found: true };
-      if ('kind' in content) {
-        this.refuseUnlessSkippable(origin, content);
-        this.skip(origin.file, content);
-      } else {
+      if (!('kind' in content)) {
         const end = await this.read({ ...origin, content, layers: layers + 1 });
         if (path === undefined) continuation = end;
-      }
+      } else if (content.kind === 'convertible') await this.convert(origin, packed, content.converter);
+      else this.refuseOrSkip(origin, content);
     }
     return continuation;
+  }
+
+  /** A converted file stands alone, so no later file continues it. */
+  private async convert(origin: Origin, packed: PackedFile, converter: Converter): Promise<undefined> {
+    try {
+      const content = await convert(converter, packed, this.task.format);
+      if ('kind' in content) return void this.refuseOrSkip(origin, content);
+      this.files++;
+      const text = { file: origin.file, content, skipBytes: 0, layout: converter.layout };
+      await this.readText(text).finally(() => content.close());
+    } catch (error) {
+      if (!(this.report && error instanceof FileFault)) throw error;
+      this.report(error);
+    }
+  }
+
+  private refuseOrSkip(origin: Origin, kind: Unreadable): void {
+    this.refuseUnlessSkippable(origin, kind);
+    this.skip(origin.file, kind);
   }
 
   private packed({ file, content }: IncomingFile): PackedFile {
     const { task, expansion } = this;
     const { io, limits } = task;
+    let stored = content instanceof StoredContent ? content : undefined;
     return {
       file,
       content,
       io,
       store: async () => {
-        if (content instanceof StoredContent) return content;
+        if (stored) return stored;
         const extent = await storeBytes(task, `archive-${this.storedArchives++}`, piecesOf(content));
-        return new StoredContent(new BlobWindow(io), [extent], 0, extent.size);
+        stored = new StoredContent(new BlobWindow(io), [extent], 0, extent.size);
+        return stored;
       },
       count(limit, amount) {
         expansion[limit] += amount;

@@ -5,6 +5,7 @@ import { messageOf } from '../../platform/errors.ts';
 import type { BlobIo } from '../../store/blob-io.ts';
 import { StoreError } from '../../store/store.ts';
 import { type Content, piecesOf, type StoredContent } from '../content.ts';
+import type { Convertible } from '../converter.ts';
 import { noData, type Unreadable } from '../faults.ts';
 
 /** A kind of archive or compression. Its code is loaded only when a file starts with one of its signatures. */
@@ -28,8 +29,8 @@ export interface PackedFile {
 export interface ArchiveEntry {
   /** Left out if the entry stands for the whole packed file, and so keeps its name. */
   path?: string;
-  /** The entry's bytes, which are valid until the next entry, or else the reason why it cannot be read. */
-  content: Content | Unreadable;
+  /** The entry's bytes, which are valid until the next entry, or else what kind of file it is. */
+  content: Content | Convertible | Unreadable;
 }
 
 export const NOT_A_FILE = noData('a link or a device, not a file');

@@ -3,6 +3,7 @@ import type Iconv from 'iconv-lite';
 import { AdjustableInputError } from '../../model/failure.ts';
 import type { StoredContent } from '../content.ts';
 import { WrongEncoding } from '../faults.ts';
+import { LIKELY_IF_NOT_UTF8 } from './encoding.ts';
 
 /** Loads iconv-lite, and refuses an encoding that it does not know. */
 async function codecFor(encoding: string, file: string): Promise<typeof Iconv> {
@@ -16,18 +17,33 @@ async function codecFor(encoding: string, file: string): Promise<typeof Iconv> {
   return iconv;
 }
 
-/** Turns text into UTF-8, without its byte-order mark. The decoder does not say where it fails, so errors have no line. */
-export async function* decode(pieces: AsyncIterable<Buffer>, encoding: string, file: string): AsyncGenerator<Buffer> {
+/** Decodes text, without its byte-order mark. The decoder does not say where it fails, so errors have no line. */
+export async function* decodeText(
+  pieces: AsyncIterable<Buffer> | Iterable<Buffer>,
+  encoding: string,
+  file: string,
+  invalid = (): Error =>
+    new WrongEncoding(
+      `${file} is not valid ${encoding}.`,
+      { file },
+      encoding === 'utf-8' ? LIKELY_IF_NOT_UTF8 : undefined,
+    ),
+): AsyncGenerator<string> {
   const decoder = (await codecFor(encoding, file)).getDecoder(encoding, { fatal: true });
-  const convert = (piece?: Buffer): Buffer => {
+  const convert = (piece?: Buffer): string => {
     try {
-      return Buffer.from((piece ? decoder.write(piece) : decoder.end()) ?? '');
+      return (piece ? decoder.write(piece) : decoder.end()) ?? '';
     } catch {
-      throw new WrongEncoding(`${file} is not valid ${encoding}.`, { file });
+      throw invalid();
     }
   };
   for await (const piece of pieces) yield convert(piece);
   yield convert();
+}
+
+/** Turns text into UTF-8. */
+export async function* decode(pieces: AsyncIterable<Buffer>, encoding: string, file: string): AsyncGenerator<Buffer> {
+  for await (const text of decodeText(pieces, encoding, file)) yield Buffer.from(text);
 }
 
 /** This is a multiple of the size of every encoding's code unit. */

@@ -25,9 +25,12 @@ export function withByteOrder(encoding: string, head: Buffer): string {
   return `utf-${width * 8}${zerosAt(0) > zerosAt(width - 1) ? 'be' : 'le'}`;
 }
 
-/** Parses the `encoding` parameter. A file takes the first entry that matches its name, or else the general one. */
-export function encodingsByFile(parameter = ''): (file: string) => string {
-  let general = 'utf-8';
+/**
+ * Parses the `encoding` parameter. A file takes the first entry that matches its name, or else the general one, or
+ * else the encoding that the file itself declares.
+ */
+export function encodingsByFile(parameter = ''): (file: string, declared?: string) => string {
+  let general: string | undefined;
   const particular: { matches(file: string): boolean; encoding: string }[] = [];
   for (const entry of parameter.split(',')) {
     const colon = entry.lastIndexOf(':');
@@ -38,8 +41,11 @@ export function encodingsByFile(parameter = ''): (file: string) => string {
     if (colon < 0) general = encoding || general;
     else particular.push({ matches: fileMatcher(entry.slice(0, colon)), encoding });
   }
-  return (file) => particular.find(({ matches }) => matches(file))?.encoding ?? general;
+  return (file, declared = 'utf-8') => particular.find(({ matches }) => matches(file))?.encoding ?? general ?? declared;
 }
+
+/** Most text that is not UTF-8 comes from Windows. */
+export const LIKELY_IF_NOT_UTF8 = 'windows-1252';
 
 /** Throws if the bytes are not UTF-8. `firstLine` is called only then, to learn the line on which they start. */
 export function checkUtf8(bytes: Buffer, file: string, firstLine = (): number => 1): void {
@@ -52,8 +58,7 @@ export function checkUtf8(bytes: Buffer, file: string, firstLine = (): number =>
   const start = lineStart(bytes, bad);
   const text = bytes.toString('utf8', Math.max(start, bad - 60), Math.min(nextLineStart(bytes, bad), bad + 60)).trim();
   const line = firstLine() + countLineEnds(bytes.subarray(0, start));
-  // Most text that is not UTF-8 comes from Windows.
-  throw new WrongEncoding(`${file}:${line}: this line is not valid UTF-8.`, { file, line, text }, 'windows-1252');
+  throw new WrongEncoding(`${file}:${line}: this line is not valid UTF-8.`, { file, line, text }, LIKELY_IF_NOT_UTF8);
 }
 
 /** The bytes without their last character, which the end of a piece of a file may have cut short. */

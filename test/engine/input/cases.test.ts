@@ -23,8 +23,6 @@ const NOT_YET = [
   'the log of an AWS load balancer',
   'a W3C log, as IIS writes it',
   'a folder of logs in zstd, xz and bzip2',
-  'a saved web page',
-  'subtitles',
   'ligatures',
   'terminal colour codes',
 ];

@@ -60,7 +60,8 @@ async function filesOf(blobs: Blobs, table: ResultTable): Promise<object> {
 function lookupUrl(job: JobView, blueprint: string, word: string, params: WordParams): string {
   const declared = builtinDescriptor(blueprint)?.steps[blueprint].params ?? {};
   const query = new URLSearchParams({ blueprint, 'p.word': word });
-  for (const [name, value] of Object.entries(params)) {
+  // grep reads the markup of a web page unless it is told otherwise, and a word count does not.
+  for (const [name, value] of Object.entries({ markup: false, ...params })) {
     if (Object.hasOwn(declared, name) && value !== undefined) query.set(`p.${name}`, String(value));
   }
   return `/api/jobs/${job.id}/rerun?${query}`;

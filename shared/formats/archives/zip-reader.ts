@@ -1,0 +1,98 @@
+import { isUtf8 } from 'node:buffer';
+import { crc32, createInflateRaw, inflateRawSync } from 'node:zlib';
+import yauzl from 'yauzl';
+import { InputError } from '../../model/failure.ts';
+import type { BlobIo } from '../../store/blob-io.ts';
+import { BlobWindow } from '../../store/blob-window.ts';
+import { piecesOf, StoredContent } from '../content.ts';
+import { damaged, INFLATE_OPTIONS, inflate, type PackedFile } from './archive.ts';
+
+const STORED = 0;
+const DEFLATED = 8;
+/** Up to this size an entry is unpacked in one call, which is many times quicker than a stream. */
+const SMALL_ENTRY_BYTES = 1 << 20;
+const UTF8_NAME_FLAG = 0x800;
+
+class ContentReader extends yauzl.RandomAccessReader {
+  constructor(private readonly content: StoredContent) {
+    super();
+  }
+
+  override read(into: Buffer, offset: number, length: number, from: number, done: (error: Error | null) => void): void {
+    let failure: Error | null = null;
+    try {
+      if (from + length > this.content.size) throw new Error('unexpected end of file');
+      this.content.read(from, from + length).copy(into, offset);
+    } catch (error) {
+      failure = error as Error;
+    }
+    process.nextTick(done, failure);
+  }
+}
+
+function openThrough(window: BlobWindow, { extents, start, size }: StoredContent): Promise<yauzl.ZipFile> {
+  const reader = new ContentReader(new StoredContent(window, extents, start, size));
+  return yauzl.fromRandomAccessReaderPromise(reader, size, { autoClose: false, decodeStrings: false });
+}
+
+/** A zip file's directory and its data lie far apart, so each is read through a window of its own. */
+export class ZipReader {
+  private constructor(
+    private readonly io: BlobIo,
+    private readonly stored: StoredContent,
+    private readonly dataWindow: BlobWindow,
+    private readonly headers: yauzl.ZipFile,
+  ) {}
+
+  static async open({ io, store }: PackedFile): Promise<ZipReader> {
+    const stored = await store();
+    const dataWindow = new BlobWindow(io);
+    return new ZipReader(io, stored, dataWindow, await openThrough(dataWindow, stored));
+  }
+
+  /** Reads the directory from its start. */
+  async entries(): Promise<AsyncIterable<yauzl.Entry>> {
+    return (await openThrough(new BlobWindow(this.io), this.stored)).eachEntry();
+  }
+
+  /** Gives an entry's bytes, and checks them. `file` is the name that a message gives. */
+  async *unpack(entry: yauzl.Entry, file: string): AsyncGenerator<Buffer> {
+    const { compressionMethod, compressedSize, uncompressedSize } = entry;
+    if (entry.isEncrypted() || (compressionMethod !== STORED && compressionMethod !== DEFLATED)) {
+      const cause = entry.isEncrypted() ? 'is protected by a password' : 'is packed by a method other than Deflate';
+      throw new InputError(`${file} ${cause}. Unpack the zip file, and send its files.`, { file });
+    }
+    let size = 0;
+    let checksum = 0;
+    try {
+      const { fileDataStart } = await this.headers.readLocalFileHeaderPromise(entry, { minimal: true });
+      const { extents, start } = this.stored;
+      const packed = new StoredContent(this.dataWindow, extents, start + fileDataStart, compressedSize);
+      for await (const piece of piecesOfEntry(entry, packed, file)) {
+        size += piece.length;
+        if (size > uncompressedSize) break;
+        // zlib restarts the checksum on a buffer with no memory behind it.
+        if (piece.length > 0) checksum = crc32(piece, checksum);
+        yield piece;
+      }
+      if (size !== uncompressedSize || checksum !== entry.crc32) throw new Error('its checksum does not match');
+    } catch (error) {
+      throw damaged(file, error);
+    }
+  }
+}
+
+function piecesOfEntry(entry: yauzl.Entry, packed: StoredContent, file: string): AsyncIterable<Buffer> | Buffer[] {
+  if (entry.compressionMethod === STORED || packed.size === 0) return piecesOf(packed);
+  if (Math.max(entry.uncompressedSize, packed.size) > SMALL_ENTRY_BYTES) {
+    return inflate(packed, createInflateRaw(INFLATE_OPTIONS), file);
+  }
+  const room = entry.uncompressedSize + 64;
+  return [inflateRawSync(packed.read(0, packed.size), { chunkSize: room, maxOutputLength: room })];
+}
+
+/** macOS and Linux write names in UTF-8 without setting the flag that says so. */
+export function pathOf({ generalPurposeBitFlag, fileNameRaw, extraFields }: yauzl.Entry): string {
+  const flags = isUtf8(fileNameRaw) ? UTF8_NAME_FLAG : generalPurposeBitFlag;
+  return yauzl.getFileNameLowLevel(flags, fileNameRaw, extraFields, false);
+}

@@ -1,0 +1,57 @@
+import { InputError } from '../model/failure.ts';
+import type { InputOptions } from '../model/input-options.ts';
+import { messageOf } from '../platform/errors.ts';
+import { StoreError } from '../store/store.ts';
+import type { PackedFile } from './archives/archive.ts';
+import { piecesOf, StreamedContent } from './content.ts';
+import { type Converter, isWanted } from './converter.ts';
+import { AS_CSV, AS_TEXT, CannotRead, type Unreadable, unreadable } from './faults.ts';
+import { HEAD_BYTES } from './sniff.ts';
+import { decodeText } from './text/decode.ts';
+import { encodingsByFile, markedEncoding, withByteOrder } from './text/encoding.ts';
+
+/**
+ * Starts to convert a file. If it fails before it has given any text, this returns the reason, and the job may still
+ * skip the file. A later failure is thrown by the content, as an `InputError`.
+ */
+export async function convert(
+  converter: Converter,
+  packed: PackedFile,
+  options: InputOptions,
+): Promise<StreamedContent | Unreadable> {
+  const { what, holds } = converter;
+  const { file, content } = packed;
+  if (!isWanted(converter, options)) {
+    return holds === 'table' ? unreadable(`${what}, not text`, AS_TEXT) : unreadable(`${what}, not a table`, AS_CSV);
+  }
+  async function* text(declared?: string): AsyncGenerator<string> {
+    const head = content.read(0, await content.reach(HEAD_BYTES));
+    const named = encodingsByFile(options.encoding)(file, declared);
+    yield* decodeText(piecesOf(content), markedEncoding(head.toString('latin1')) ?? withByteOrder(named, head), file);
+  }
+
+  const library = await converter.load();
+  let refusal: Unreadable | undefined;
+  async function* pieces(): AsyncGenerator<Buffer> {
+    let hasText = false;
+    try {
+      for await (const piece of library.convert({ ...packed, options, text })) {
+        // This shows that the task is alive while a converter finds no text.
+        packed.count('expandedBytes', 0);
+        hasText ||= piece.length > 0;
+        yield piece;
+      }
+    } catch (error) {
+      if (error instanceof InputError || error instanceof StoreError) throw error;
+      const reason =
+        error instanceof CannotRead
+          ? error.reason
+          : unreadable(`${what} that is cut off or damaged (${messageOf(error)})`, 'Download it or save it again');
+      if (hasText) throw new InputError(`${file} is ${reason.what}. ${reason.remedy}.`, { file });
+      refusal = reason;
+    }
+  }
+  const converted = new StreamedContent(pieces());
+  await converted.reach(1);
+  return refusal ?? converted;
+}
