@@ -9,8 +9,15 @@ import { formatDuration } from '../../shared/platform/units.ts';
 import { CommandError } from '../errors.ts';
 import { note } from '../terminal.ts';
 
+/** The values of an option that may hold a secret. They travel in a header, because routers log URLs. */
+export class PrivateValues {
+  constructor(readonly values: readonly string[]) {}
+}
+
+export type Query = Record<string, string | number | boolean | PrivateValues | undefined>;
+
 export interface Call {
-  query?: Record<string, string | number | boolean | undefined>;
+  query?: Query;
   headers?: OutgoingHttpHeaders;
   body?: Uint8Array | string;
   signal?: AbortSignal;
@@ -80,10 +87,16 @@ export class Api {
   }
 
   /** One try. Rejects with `ApiError` unless the answer is a success. */
-  async send(method: string, path: string, { query = {}, headers, body, signal }: Call = {}): Promise<IncomingMessage> {
+  async send(method: string, path: string, call: Call = {}): Promise<IncomingMessage> {
+    const { body, signal } = call;
     this.#url ??= this.#endpoint.locate();
     const url = new URL(`${await this.#url}/api${path}`);
-    for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`);
+    const privateQuery = new URLSearchParams();
+    for (const [name, value] of Object.entries(call.query ?? {})) {
+      if (value instanceof PrivateValues) for (const each of value.values) privateQuery.append(name, each);
+      else if (value !== undefined) url.searchParams.set(name, `${value}`);
+    }
+    const headers = { ...call.headers, ...(privateQuery.size > 0 && { 'smelt-query': String(privateQuery) }) };
     const { request } = await (url.protocol === 'https:' ? import('node:https') : import('node:http'));
     const authorization = `Bearer ${this.#endpoint.token}`;
     const asked = request(url, { method, headers: { ...headers, authorization }, timeout: SILENCE_MS, signal });

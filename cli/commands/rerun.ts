@@ -6,17 +6,20 @@ import { examples } from '../hints.ts';
 import { attend } from '../jobs/attend.ts';
 import { type JobOptions, jobQuery, withJobOptions } from '../jobs/options.ts';
 import { type OutputOptions, planOutputs, withOutputOptions } from '../jobs/outputs.ts';
+import { type PlaceOptions, placeQuery, withPlaceOptions } from '../jobs/places.ts';
 
 export function define(command: Command): void {
   command.argument('<id>', 'the earlier job, whose options hold unless they are given again');
-  withWhere(withOutputOptions(withJobOptions(command)))
+  withWhere(withPlaceOptions(withOutputOptions(withJobOptions(command))))
     .addHelpText('after', examples('rerun ID -p encoding=windows-1252'))
     .action(rerun);
 }
 
-async function rerun(id: string, options: Where & JobOptions & OutputOptions): Promise<void> {
+async function rerun(id: string, options: Where & JobOptions & OutputOptions & PlaceOptions): Promise<void> {
   const api = await connect(options);
   const outputs = planOutputs((await api.json<JobView>('GET', jobPath(id))).descriptor, options);
-  const job = await api.create<JobView>(jobPath(id, '/rerun'), { query: jobQuery(options) });
+  const job = await api.create<JobView>(jobPath(id, '/rerun'), {
+    query: { ...jobQuery(options), ...placeQuery([], outputs, options) },
+  });
   await attend(api, job.id, { outputs, detach: options.detach, hint: (...words) => hintAt(options, ...words) });
 }

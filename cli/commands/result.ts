@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { hasEnded, type JobView } from '../../shared/jobs/view.ts';
 import { jobPath } from '../client/api.ts';
 import { connect, hintAt, type Where, withWhere } from '../client/connect.ts';
+import { UsageError } from '../errors.ts';
 import { examples } from '../hints.ts';
 import { follow } from '../jobs/follow.ts';
 import { type OutputOptions, planOutputs, withOutputOptions } from '../jobs/outputs.ts';
@@ -19,6 +20,9 @@ async function result(id: string, options: Where & OutputOptions & { follow?: bo
   const api = await connect(options);
   let job = await api.json<JobView>('GET', jobPath(id));
   const outputs = planOutputs(job.descriptor, options);
+  if (outputs.some(({ place }) => place)) {
+    throw new UsageError(`A place is written by the job itself. Run: ${hintAt(options, 'rerun', id)} -o PLACE`);
+  }
   const following = options.follow && job.stream;
   if (following) job = await follow(api, id, outputs);
   else if (job.stream && job.state === 'open') note('The stream is open. This is its result so far.');

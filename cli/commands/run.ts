@@ -6,7 +6,7 @@ import type { JobView } from '../../shared/jobs/view.ts';
 import { hasSource, inputsOf, type ParamValues } from '../../shared/model/descriptor.ts';
 import { scrub } from '../../shared/platform/secrets.ts';
 import { type Resolved, resolveBlueprint, UnknownBlueprint } from '../blueprints/resolve.ts';
-import { type Api, jobPath } from '../client/api.ts';
+import { type Api, jobPath, type Query } from '../client/api.ts';
 import { hintAt, tryConnect, type Where, withWhere } from '../client/connect.ts';
 import { type LocalFile, listFiles } from '../client/inputs.ts';
 import { referTo } from '../client/ship.ts';
@@ -23,9 +23,10 @@ import {
   withJobOptions,
 } from '../jobs/options.ts';
 import { type OutputOptions, planOutputs, withOutputOptions, withoutOutputs } from '../jobs/outputs.ts';
+import { isPlaceArgument, type PlaceOptions, placeQuery, withPlaceOptions } from '../jobs/places.ts';
 import { note } from '../terminal.ts';
 
-interface RunOptions extends Where, JobOptions, BlueprintOptions, OutputOptions {
+interface RunOptions extends Where, JobOptions, BlueprintOptions, OutputOptions, PlaceOptions {
   copy?: boolean;
   follow?: boolean;
   from?: string;
@@ -38,8 +39,11 @@ const MOST_RESTARTS = 2;
 export function define(command: Command): void {
   command
     .argument('<blueprint>', 'a built-in or published name, a .ts, .js or .yml file, or what smelt build wrote')
-    .argument('[input...]', "files, folders or globs; - or none for standard input; NAME=PATH for a pipeline's inputs");
-  withOutputOptions(withBlueprintOptions(withJobOptions(command)))
+    .argument(
+      '[input...]',
+      "files, folders, globs or places; - or none for standard input; NAME=PATH for a pipeline's inputs",
+    );
+  withPlaceOptions(withOutputOptions(withBlueprintOptions(withJobOptions(command))))
     .option('--copy', 'have a sandbox keep its own copy of large files, rather than read them in place')
     .addOption(new Option('--follow', 'send lines as they come, and show the result live').conflicts('detach'))
     .addOption(new Option('--from <id[/result]>', "take another job's result as the input").conflicts('follow'))
@@ -74,6 +78,7 @@ async function run(name: string, args: string[], options: RunOptions): Promise<v
     throw new UsageError((error as Error).message);
   }
   const outputs = planOutputs(blueprint.descriptor, options);
+  const places = placeQuery(args.filter(isPlaceArgument), outputs, options);
   const listInput = async (): Promise<LocalFile[]> =>
     withoutOutputs(await chooseFiles(blueprint, args, options), outputs);
   const files = await listInput();
@@ -83,7 +88,7 @@ async function run(name: string, args: string[], options: RunOptions): Promise<v
   }
 
   const runOn = async (api: Api, input = files, copy = options.copy || detach, restarts = 0): Promise<void> => {
-    const { job, send } = await start(api, blueprint, input, { ...options, endless, copy });
+    const { job, send } = await start(api, blueprint, input, { ...options, endless, copy, places });
     const hint = cluster && ((...words: string[]): string => hintAt(options, ...words));
     const attended = (): Promise<void> =>
       attend(api, job.id, { outputs, send, detach, follow: options.follow && job.stream, hint });
@@ -129,23 +134,24 @@ async function chooseFiles({ descriptor }: Resolved, args: string[], { from }: R
   const inputs = inputsOf(descriptor);
   if (from || inputs.length === 0) {
     if (args.length > 0)
-      throw new UsageError(`${from ? '--from' : descriptor.name} takes no other input. Leave out ${args[0]}.`);
+      throw new UsageError(`${from ? '--from' : descriptor.name} takes no other input. Leave out ${scrub(args[0])}.`);
     return [];
   }
   if (args.length === 0 && isatty(0)) {
     if (hasSource(descriptor)) return [];
     note('Reading standard input. End it with Ctrl-D, or press Ctrl-C and name a file.');
   }
-  return listFiles(args, inputs);
+  const paths = args.filter((arg) => !isPlaceArgument(arg));
+  return paths.length > 0 || args.length === 0 ? listFiles(paths, inputs) : [];
 }
 
 async function start(
   api: Api,
   blueprint: Resolved,
   files: LocalFile[],
-  options: RunOptions & { endless: boolean },
+  options: RunOptions & { endless: boolean; places: Query },
 ): Promise<Started> {
-  const query = { ...jobQuery(options), blueprint: await referTo(api, blueprint) };
+  const query = { ...jobQuery(options), ...options.places, blueprint: await referTo(api, blueprint) };
   const piped = files.some(({ size }) => size === undefined);
   const streams = hasSource(blueprint.descriptor) ? options.follow || files.length > 0 : options.follow && piped;
   if (streams) return startStream(api, files, query);

@@ -12,6 +12,7 @@ interface CreateOptions extends Where {
   role: string;
   expires?: string;
   maxJobs?: number;
+  connections?: string;
   maxBytes?: string;
 }
 
@@ -24,6 +25,7 @@ export function define(command: Command): void {
     .option('--expires <duration>', 'how long it works, such as 12h or 90d')
     .option('--max-jobs <n>', 'the most unfinished jobs that it may have', wholeNumber(1))
     .option('--max-bytes <size>', 'the most input and results that its jobs may hold, such as 5G')
+    .option('--connections <names>', 'the connections that a runner may read and write, such as shop,lake')
     .action(create);
   withWhere(command.command('list')).description('list the tokens').option('--json', 'print JSON').action(list);
   withWhere(command.command('revoke'))
@@ -32,11 +34,14 @@ export function define(command: Command): void {
     .action(revoke);
 }
 
-async function create(name: string, { role, expires, maxJobs, maxBytes, ...where }: CreateOptions): Promise<void> {
+async function create(
+  name: string,
+  { role, expires, maxJobs, maxBytes, connections, ...where }: CreateOptions,
+): Promise<void> {
   const api = await connect(where);
   // This is tried only once, because a repeat after a lost answer would just be told that the name is taken.
   const answer = await api.send('POST', '/tokens', {
-    query: { name, role, expires, 'max-jobs': maxJobs, 'max-bytes': maxBytes },
+    query: { name, role, expires, 'max-jobs': maxJobs, 'max-bytes': maxBytes, connections },
   });
   print(JSON.parse(await text(answer)).token);
   note(`Give this token to ${name}. It cannot be shown again.`);
@@ -47,16 +52,19 @@ const timeOf = (at?: number): string => (at ? new Date(at).toLocaleString('sv') 
 
 async function list({ json, ...where }: Where & { json?: boolean }): Promise<void> {
   const { tokens } = await (await connect(where)).json<{ tokens: TokenListing[] }>('GET', '/tokens');
-  const rows = tokens.map(({ name, role, createdAt, expiresAt, lastUsedAt, maxJobs, maxBytes }) => [
+  const rows = tokens.map(({ name, role, createdAt, expiresAt, lastUsedAt, maxJobs, maxBytes, connections = [] }) => [
     name,
     role,
     ...[createdAt, expiresAt, lastUsedAt].map(timeOf),
     `${maxJobs ?? ''}`,
     maxBytes ? formatSize(maxBytes) : '',
+    connections.join(','),
   ]);
   if (json) printJson(tokens);
   else if (rows.length > 0)
-    print(columns([['Name', 'Role', 'Made', 'Expires', 'Last used', 'Job limit', 'Storage limit'], ...rows]));
+    print(
+      columns([['Name', 'Role', 'Made', 'Expires', 'Last used', 'Job limit', 'Storage limit', 'Connections'], ...rows]),
+    );
   else note('There are no named tokens.');
 }
 

@@ -2,12 +2,14 @@ import { accessSync, constants, existsSync, mkdirSync, type Stats, statSync } fr
 import { dirname, join, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { type Descriptor, resultsOf } from '../../shared/model/descriptor.ts';
+import { scrub } from '../../shared/platform/secrets.ts';
 import { suggest } from '../../shared/platform/validation/suggest.ts';
 import type { LocalFile } from '../client/inputs.ts';
 import { UsageError } from '../errors.ts';
 import { repeated, wholeNumber } from '../options.ts';
 import { note } from '../terminal.ts';
 import { checkLocal, type FileFormat, fileFormatOf } from './file-format.ts';
+import { namesPlace } from './places.ts';
 
 const FORMATS = ['table', 'csv', 'jsonl'] as const;
 
@@ -19,12 +21,14 @@ export interface OutputOptions {
   outputDir?: string;
 }
 
-/** Where one result goes. With no `file`, to standard output. */
+/** Where one result goes. With no `file` or `place`, to standard output. */
 export interface Output extends Partial<Omit<FileFormat, 'format'>> {
   result: string;
   format: FileFormat['format'] | 'table';
   top?: number;
   file?: string;
+  /** A collection or an object, as the user wrote it. The workers write it. */
+  place?: string;
 }
 
 export const withOutputOptions = (command: Command): Command =>
@@ -34,7 +38,7 @@ export const withOutputOptions = (command: Command): Command =>
     .option('--result <name>', "print only this one of a pipeline's results")
     .option(
       '-o, --output <[name=]file>',
-      'write a result to a .csv, .tsv, .json or .jsonl file, or a .gz of one (repeatable)',
+      'write a result to a .csv, .tsv, .json or .jsonl file, a .gz of one, or a place (repeatable)',
       repeated,
     )
     .option('--output-dir <folder>', 'write each result to a file of its own name');
@@ -55,7 +59,9 @@ export function planOutputs(descriptor: Descriptor, options: OutputOptions): Out
   for (const given of output) {
     const name = results.find((each) => given.startsWith(`${each}=`));
     if (name === undefined && wanted.length > 1) {
-      throw new UsageError(`Say which result goes to ${given}: ${results.map((each) => `-o ${each}=FILE`).join(' ')}`);
+      throw new UsageError(
+        `Say which result goes to ${scrub(given)}: ${results.map((each) => `-o ${each}=FILE`).join(' ')}`,
+      );
     }
     files.set(name ?? wanted[0], name === undefined ? given : given.slice(name.length + 1));
   }
@@ -71,6 +77,10 @@ export function planOutputs(descriptor: Descriptor, options: OutputOptions): Out
     );
   }
   const toFile = ([name, file]: [string, string]): Output => {
+    if (namesPlace(file)) {
+      if (top !== undefined) throw new UsageError('A place gets the whole result. Leave out --top.');
+      return { result: name, place: file, format: 'jsonl' };
+    }
     checkLocal(file);
     const written = fileFormatOf(file, format === 'table' ? undefined : format);
     checkWritable(file);

@@ -5,6 +5,7 @@ import { pipeline } from 'node:stream/promises';
 import { StringDecoder } from 'node:string_decoder';
 import { createGzip } from 'node:zlib';
 import type { RowPage } from '../../shared/jobs/answers.ts';
+import { scrub } from '../../shared/platform/secrets.ts';
 import { type Api, brokenOff, jobPath } from '../client/api.ts';
 import { columns } from '../columns.ts';
 import { CommandError } from '../errors.ts';
@@ -18,7 +19,8 @@ const LONGEST_CELL = 200;
 
 export async function writeResults(api: Api, job: string, outputs: Output[]): Promise<void> {
   for (const output of outputs) {
-    if (output.file !== undefined) {
+    if (output.place !== undefined) note(`Wrote ${scrub(output.place)}.`);
+    else if (output.file !== undefined) {
       await saveRows(api, job, output, output.file);
       note(`Wrote ${output.file}.`);
     } else if (output.format === 'table') {

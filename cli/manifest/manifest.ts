@@ -23,6 +23,8 @@ export interface AppSpec {
   diskMb: number;
   env: Record<string, string>;
   services: string[];
+  /** The credentials of each connection in a sandbox's settings, by name. */
+  connections?: Record<string, unknown>;
   routed: boolean;
   health: HealthCheck;
 }

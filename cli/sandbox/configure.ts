@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { SERVICE_NAME } from '../../shared/platform/binding.ts';
+import { SERVICE_NAME, serverIn } from '../../shared/platform/binding.ts';
 import { shortName } from '../../shared/platform/instance.ts';
 import {
   declarations,
@@ -40,7 +40,8 @@ export function configure(manifestApps: AppSpec[], token: string, settingsFile?:
     );
   }
   const file = settingsFile ?? (existsSync(LOCAL_SETTINGS) ? LOCAL_SETTINGS : undefined);
-  const sections = file === undefined ? undefined : readSections(file, ['all', ...apps.map(({ name }) => name)]);
+  const { sections, connections } =
+    file === undefined ? {} : readSections(file, ['all', ...apps.map(({ name }) => name)]);
   const inherited = appSettings.map(([name]) => settingVariable(name)).filter((variable) => process.env[variable]);
   return apps.map((app) => {
     const unknown = app.services.find((name) => name !== SERVICE_NAME);
@@ -57,11 +58,27 @@ export function configure(manifestApps: AppSpec[], token: string, settingsFile?:
       throw new UsageError((error as Error).message);
     }
     // Whatever the manifest calls its database, the embedded store is recognised only under the usual name.
-    return { ...app, env, services: unknown ? [SERVICE_NAME] : app.services };
+    return { ...app, env, connections, services: unknown ? [SERVICE_NAME] : app.services };
   });
 }
 
-function readSections(file: string, names: string[]): Map<string, Variables> {
+interface SettingsFile {
+  /** By app, or `all`. */
+  sections: Map<string, Variables>;
+  connections: AppSpec['connections'];
+}
+
+/** A connection is written as a URI, or as the credentials that a bound service would have. */
+function connectionProblem(name: string, credentials: unknown): string | undefined {
+  if (name === SERVICE_NAME) return `${SERVICE_NAME} is the store's own name. Give the connection another.`;
+  try {
+    return serverIn(credentials) ? undefined : `The connection ${name} needs a mongodb:// or an s3:// URI.`;
+  } catch (error) {
+    return (error as Error).message;
+  }
+}
+
+function readSections(file: string, names: string[]): SettingsFile {
   const { root, errors } = readFields(file, '1.2');
   const fault = ({ line }: Field, message: string): void => void errors.push({ line, message });
   const sections = new Map<string, Variables>();
@@ -69,7 +86,14 @@ function readSections(file: string, names: string[]): Map<string, Variables> {
     if (field && field.value !== null && !field.entries) fault(field, `Expected a map, such as "${example}".`);
     return field?.entries ?? new Map();
   };
+  const connections: AppSpec['connections'] = {};
+  for (const [name, field] of entriesOf(root?.entries?.get('connections'), 'lake: s3://KEY:SECRET@BUCKET')) {
+    connections[name] = field.entries ? field.value : { uri: field.value };
+    const problem = connectionProblem(name, connections[name]);
+    if (problem) fault(field, problem);
+  }
   for (const [written, field] of entriesOf(root, 'mapper: { capacity: 64M }')) {
+    if (written === 'connections') continue;
     const section = shortName(written);
     if (!names.includes(section)) fault(field, `There is no app named ${section}. Choose from: ${names.join(', ')}.`);
     const known = appSettings.filter(([, { apps }]) => section === 'all' || apps.some((app) => app === section));
@@ -86,5 +110,5 @@ function readSections(file: string, names: string[]): Map<string, Variables> {
   }
   if (errors.length > 0)
     throw new UsageError(errors.map(({ line, message }) => `${file}:${line}: ${message}`).join('\n'));
-  return sections;
+  return { sections, connections };
 }

@@ -34,9 +34,13 @@ export function instanceEnvironment(app: AppSpec, { index, port, uris, credentia
     instance_id: guid,
     instance_index: index,
   };
-  const bindings = app.services.map((name) => {
+  const bind = (name: string, credentials: unknown): object => {
     return { label: 'user-provided', name, instance_name: name, binding_name: null, tags: [], credentials };
-  });
+  };
+  const bindings = [
+    ...app.services.map((name) => bind(name, credentials)),
+    ...Object.entries(app.connections ?? {}).map((connection) => bind(...connection)),
+  ];
   return {
     PATH: [dirname(process.execPath), process.env.PATH].join(delimiter),
     HOME: app.path,

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { App, RoutedApp, Stop } from '../model/app.ts';
-import { findBinding } from '../platform/binding.ts';
+import { findBinding, findConnections } from '../platform/binding.ts';
 import { messageOf } from '../platform/errors.ts';
 import { type AppName, isRouted, readInstance, SetupError } from '../platform/instance.ts';
 import { createLog } from '../platform/log.ts';
-import { uriSecrets } from '../platform/secrets.ts';
+import { serverSecrets } from '../platform/secrets.ts';
 import { readSettings, secretSettings } from '../platform/settings.ts';
 import { Standby } from '../platform/standby.ts';
 import { openStore } from '../store/open.ts';
@@ -44,7 +44,8 @@ export function runApp(name: AppName, start: (app: RoutedApp) => Promise<Stop>):
     const settings = readSettings(process.env);
     const instance = readInstance(process.env);
     const binding = findBinding(process.env);
-    const secrets = [...secretSettings(settings), ...('uri' in binding ? uriSecrets(binding.uri) : [])];
+    const connections = findConnections(process.env);
+    const secrets = [...secretSettings(settings), ...[...connections.values()].flatMap(serverSecrets)];
     log = createLog({ level: settings.logLevel, fields: { app: name, index: instance.index }, secrets });
     if (isRouted(name)) standby = await Standby.listen(name, instance);
     const store = await openStore(binding, {
@@ -58,6 +59,7 @@ export function runApp(name: AppName, start: (app: RoutedApp) => Promise<Stop>):
       settings,
       log,
       store,
+      connections,
       listen: async (server) => standby?.handOver(server, instance),
     });
     await running;

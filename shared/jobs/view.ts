@@ -32,6 +32,8 @@ export interface JobSummary {
   input: InputState;
   /** The files as they were sent, with the first few names. For a stream, those of its first batch. */
   files: { count: number; names: string[] };
+  /** The collections and objects that it reads and writes, if it has any. */
+  places?: { inputs: { name: string; input: string }[]; outputs: { name: string; result: string }[] };
   /** Empty until first published. A plain blueprint's one result is named `result`. */
   results: Record<string, ResultSummary>;
   failure?: Failure;
@@ -119,6 +121,10 @@ export function summaryOf({ job, ledger, first, last }: JobRecords): JobSummary 
     endedAt: ledger?.endedAt,
     input,
     files: { count: files?.count ?? 0, names: files?.first.slice(0, NAMES_SHOWN).map(({ name }) => name) ?? [] },
+    places: job.places && {
+      inputs: job.places.inputs.map(({ name, input }) => ({ name, input })),
+      outputs: job.places.outputs.map(({ name, result }) => ({ name, result })),
+    },
     results: Object.fromEntries(results),
     failure: ledger?.failure,
   };

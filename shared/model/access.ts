@@ -22,6 +22,8 @@ export interface NamedToken extends Caller {
   expiresAt?: number;
   /** The most unfinished jobs that it may have. */
   maxJobs?: number;
+  /** The connections that it may read and write through. An admin may use all. */
+  connections?: string[];
   /** The most bytes of input and results that its jobs may hold. */
   maxBytes?: number;
 }

@@ -1,4 +1,5 @@
 import type { Server } from 'node:http';
+import type { Connections } from '../platform/binding.ts';
 import type { AppName, Instance } from '../platform/instance.ts';
 import type { Logger } from '../platform/log.ts';
 import type { Settings } from '../platform/settings.ts';
@@ -10,6 +11,7 @@ export interface App {
   settings: Settings;
   log: Logger;
   store: Store;
+  connections: Connections;
 }
 
 /** An app with a route. */

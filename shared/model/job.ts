@@ -3,6 +3,7 @@ import type { Collection } from '../store/store.ts';
 import type { Descriptor, ParamValues } from './descriptor.ts';
 import type { Failure } from './failure.ts';
 import type { InputLimits } from './input.ts';
+import type { JobPlaces } from './place.ts';
 
 export const BALANCERS = ['fair-weight', 'even-weight', 'even-size', 'spill-over'] as const;
 
@@ -26,6 +27,10 @@ export interface Job {
   bundle?: Extent;
   params: ParamValues;
   sideFiles: Record<string, Extent>;
+  /** The collections and objects that it reads and writes. */
+  places?: JobPlaces;
+  /** Its `JobSecrets`, as JSON. Left out if it has none. */
+  secrets?: Extent;
   /** Its input was left open, so results are published as batches are folded in. */
   stream: boolean;
   chunkSize?: number;
@@ -56,5 +61,5 @@ export const unfinished: Collection<{ markedAt: number }> = { name: 'unfinished'
 /** What the engine reads of a job. */
 export type JobSpec = Pick<
   Job,
-  'createdAt' | 'descriptor' | 'params' | 'sideFiles' | 'stream' | 'chunkSize' | 'skipBad' | 'limits'
+  'createdAt' | 'descriptor' | 'params' | 'sideFiles' | 'stream' | 'chunkSize' | 'skipBad' | 'limits' | 'places'
 >;

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Environment, inSandbox, parseVcap, SetupError } from './instance.ts';
+import { parseS3Url } from './s3-url.ts';
 
 export const SERVICE_NAME = 'smelt-db';
 
@@ -11,6 +12,20 @@ export interface MongoBinding {
   /** The certificate authority to trust, as PEM. */
   ca?: string;
 }
+
+/** One bucket of a server that speaks S3. Without keys, requests are anonymous. */
+export interface S3Binding {
+  bucket: string;
+  /** Left out for Amazon's own servers. */
+  endpoint?: string;
+  region?: string;
+  accessKeyId?: string;
+  secretAccessKey?: string;
+  sessionToken?: string;
+}
+
+/** The bound services that jobs may read and write, by name. */
+export type Connections = ReadonlyMap<string, MongoBinding | S3Binding>;
 
 export interface EmbeddedBinding {
   /** The store's folder. */
@@ -63,6 +78,22 @@ export function findBinding(env: Environment): Binding {
   );
 }
 
+/** Every bound service that is a MongoDB database or a bucket. */
+export function findConnections(env: Environment): Connections {
+  const connections = new Map<string, MongoBinding | S3Binding>();
+  for (const { name, credentials } of boundServices(env)) {
+    const server = serverIn(credentials);
+    if (name && server) connections.set(name, server);
+  }
+  return connections;
+}
+
+/** The database or bucket that a service's credentials lead to, if any. */
+export function serverIn(credentials: unknown): MongoBinding | S3Binding | undefined {
+  const values = [...leaves('', credentials)];
+  return mongoBinding(values) ?? s3Binding(values);
+}
+
 function boundServices(env: Environment): Service[] {
   const { VCAP_SERVICES: json, VCAP_SERVICES_FILE_PATH: file, SERVICE_BINDING_ROOT: root } = env;
   const byLabel = (source: string, text: string): Service[] =>
@@ -106,4 +137,23 @@ function mongoBinding(credentials: Leaf[]): MongoBinding | undefined {
     ? certificate
     : certificate && Buffer.from(certificate, 'base64').toString();
   return { uri, database: under(DATABASE_KEY), ca };
+}
+
+/** Reads an `s3://` URI or separate fields. Brokers spell those in many ways, so case and punctuation are ignored. */
+function s3Binding(credentials: Leaf[]): S3Binding | undefined {
+  const under = (key: RegExp): string | undefined =>
+    credentials.find(([name]) => key.test(name.toLowerCase().replace(/[_-]/g, '')))?.[1];
+  const bucket = under(/^bucket(name)?$/);
+  if (!bucket) {
+    const uri = credentials.find(([, value]) => value.startsWith('s3://'))?.[1];
+    return uri === undefined ? undefined : parseS3Url(uri).server;
+  }
+  return {
+    bucket,
+    endpoint: under(/^endpoint(url)?$/) ?? under(/^host$/),
+    region: under(/^(aws)?region$/),
+    accessKeyId: under(/^(aws)?accesskey(id)?$/),
+    secretAccessKey: under(/^(aws)?secret(access)?key$/),
+    sessionToken: under(/^(aws)?sessiontoken$/),
+  };
 }

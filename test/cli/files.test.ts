@@ -37,7 +37,7 @@ describe('an output file', () => {
     expect(JSON.parse(readFileSync(join(cwd, 'x.json'), 'utf8'))).toHaveLength(top);
   });
 
-  test.each(['-o s3://bucket/x.csv', '--output-dir s3://bucket', '-o out/x.parquet', '-o x.xlsx', '-o x.csv.zst'])(
+  test.each(['-o gs://bucket/x.csv', '--output-dir s3://bucket', '-o out/x.parquet', '-o x.xlsx', '-o x.csv.zst'])(
     '%s is refused before the job starts',
     async (option) => {
       const cwd = folderWith();

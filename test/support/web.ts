@@ -9,6 +9,7 @@ import { onTestFinished } from 'vitest';
 import { readBatch } from '../../shared/connectors/upload/input-log.ts';
 import type { RoutedApp } from '../../shared/model/app.ts';
 import type { Descriptor, StepDescriptor } from '../../shared/model/descriptor.ts';
+import { findConnections } from '../../shared/platform/binding.ts';
 import type { AppName } from '../../shared/platform/instance.ts';
 import { readInstance } from '../../shared/platform/instance.ts';
 import { listen } from '../../shared/platform/listen.ts';
@@ -28,7 +29,16 @@ export function testApp(name: AppName, store: Store, env: NodeJS.ProcessEnv = {}
   const log = createLog({ level: 'debug', output: { write: (line) => logged.push(line) } });
   const instance = readInstance({ SMELT_SANDBOX: '1', PORT: '0', ...env });
   const settings = readSettings({ SMELT_TOKEN: TOKEN, ...env });
-  return { name, store, log, logged, instance, settings, listen: (server) => listen(server, instance) };
+  return {
+    name,
+    store,
+    log,
+    logged,
+    instance,
+    settings,
+    connections: findConnections(env),
+    listen: (server) => listen(server, instance),
+  };
 }
 
 let mongo: Promise<{ uri: string }> | undefined;

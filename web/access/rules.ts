@@ -2,6 +2,7 @@ import { mayManage, mayRead } from '../../shared/jobs/access.ts';
 import { type Caller, TOKEN_ROLES, type TokenRole } from '../../shared/model/access.ts';
 import type { Job } from '../../shared/model/job.ts';
 import type { Store } from '../../shared/store/store.ts';
+import type { Web } from '../api/context.ts';
 import { HttpError } from '../api/http-error.ts';
 import { findJob, noSuchJob } from '../api/job-records.ts';
 
@@ -17,6 +18,21 @@ export const hasRole = ({ role }: Caller, least: TokenRole): boolean =>
 export function requireRole(caller: Caller, least: TokenRole, subject = 'This'): void {
   if (hasRole(caller, least)) return;
   const message = `${subject} needs the role ${least}, and the token ${caller.name} has the role ${caller.role}. Ask an admin.`;
+  throw new HttpError(403, 'forbidden', message);
+}
+
+/** The names of the connections that a caller may use. */
+export async function connectionsFor({ accessCache, connections }: Web, caller: Caller): Promise<string[]> {
+  if (caller.role === 'admin') return [...connections.keys()];
+  const token = await accessCache.find(({ tokens }) => tokens.find(({ id }) => id === caller.id));
+  return token?.connections ?? [];
+}
+
+/** Refuses a place that the caller may not use. One with no `connection` is given by URL. */
+export async function requireConnection(web: Web, caller: Caller, connection: string | undefined): Promise<void> {
+  if (connection === undefined) return requireRole(caller, 'admin', 'A place that is given by URL');
+  if (caller.role === 'admin' || (await connectionsFor(web, caller)).includes(connection)) return;
+  const message = `The token ${caller.name} has not been granted the connection ${connection}. Ask an admin.`;
   throw new HttpError(403, 'forbidden', message);
 }
 

@@ -7,7 +7,7 @@ import type { Collection } from '../../shared/store/store.ts';
 import type { Web } from '../api/context.ts';
 import { HttpError } from '../api/http-error.ts';
 import { digest } from '../api/make-once.ts';
-import { oneOf, option, type Parsed, parsedBy, size, wholeNumber } from '../api/route.ts';
+import { oneOf, option, type Parsed, parsedBy, size, text, wholeNumber } from '../api/route.ts';
 import { usages } from './usage.ts';
 
 const TOKEN_NAME = /^[a-z0-9][\w.@-]{0,63}$/i;
@@ -29,22 +29,49 @@ export const TOKEN_OPTIONS = {
   expires: option(parsedBy(parseLifetime, 'a duration such as 12h or 90d'), 'How long it works. By default, for ever.'),
   'max-jobs': option(wholeNumber(1), 'The most unfinished jobs that it may have.'),
   'max-bytes': option(size, 'The most input and results that its jobs may hold, such as 5G.'),
+  connections: option(text, 'The connections that a runner may read and write through, with commas between them.'),
 };
 
 const listingOf = ({ id: _id, hash: _hash, ...shown }: NamedToken): TokenListing => shown;
 
 /** The answer holds the secret, which is stored nowhere and cannot be shown again. */
 export async function createToken(
-  { accessCache, log }: Web,
+  { accessCache, log, connections: bound }: Web,
   caller: Caller,
-  { name, role, expires, 'max-jobs': maxJobs, 'max-bytes': maxBytes }: Parsed<typeof TOKEN_OPTIONS>,
+  {
+    name,
+    role,
+    expires,
+    'max-jobs': maxJobs,
+    'max-bytes': maxBytes,
+    connections: granted,
+  }: Parsed<typeof TOKEN_OPTIONS>,
 ): Promise<TokenListing & { token: string }> {
   if (!name || !role) throw new HttpError(400, 'bad-option', 'A token needs a name and a role. Give both.');
+  const connections = granted?.split(',').map((each) => each.trim());
+  if (connections && role !== 'runner') {
+    throw new HttpError(400, 'bad-option', 'Connections are granted only to a runner. An admin may use them all.');
+  }
+  const unknown = connections?.find((each) => !bound.has(each));
+  if (unknown !== undefined) {
+    const known = [...bound.keys()].join(', ') || 'none';
+    throw new HttpError(400, 'bad-option', `There is no connection named ${quote(unknown)}. Web has: ${known}.`);
+  }
   const token = `smelt_${randomBytes(24).toString('hex')}`;
   const createdAt = Date.now();
   const id = randomBytes(12).toString('hex');
   const expiresAt = expires && createdAt + expires;
-  const made: NamedToken = { id, name, role, hash: digest(token), createdAt, expiresAt, maxJobs, maxBytes };
+  const made: NamedToken = {
+    id,
+    name,
+    role,
+    hash: digest(token),
+    createdAt,
+    expiresAt,
+    maxJobs,
+    maxBytes,
+    connections,
+  };
   await accessCache.change((list) => {
     if ([ADMIN, ...list.tokens].some((each) => each.name.toLowerCase() === name.toLowerCase())) {
       throw new HttpError(409, 'name-taken', `There is already a token named ${quote(name)}. Choose another name.`);

@@ -6,7 +6,7 @@ import { authorize } from '../access/rules.ts';
 import type { Web } from './context.ts';
 import { HttpError } from './http-error.ts';
 import type { OpenApiDocument } from './openapi.ts';
-import { familyOf, parseQuery, type Route, route } from './route.ts';
+import { familyOf, PRIVATE_QUERY, parseQuery, type Route, route } from './route.ts';
 import { blueprintRoutes } from './routes/blueprints.ts';
 import { clusterRoutes } from './routes/cluster.ts';
 import { jobRoutes } from './routes/jobs.ts';
@@ -63,6 +63,7 @@ async function answer(web: Web, declared: Route, request: Request, response: Res
   endIfRevoked(web, identity, response);
   const job = await authorize(web.store, identity.caller, declared.access, String(request.params.id));
   const search = new URL(request.url, 'http://web').searchParams;
+  for (const [name, value] of new URLSearchParams(request.get(PRIVATE_QUERY))) search.append(name, value);
   await declared.handle({
     web,
     ...identity,

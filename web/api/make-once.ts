@@ -1,13 +1,18 @@
 import { createHash } from 'node:crypto';
 import { releaseClaim, removeJob } from '../../shared/jobs/cleanup.ts';
 import { type IdempotencyRecord, type Job, jobs, requests } from '../../shared/model/job.ts';
+import { writeExtent } from '../../shared/store/extent.ts';
 import { update } from '../../shared/store/update.ts';
 import { type Allowance, withinLimits } from '../access/limits.ts';
 import { HttpError } from './http-error.ts';
 import { tellLeader } from './job-records.ts';
-import type { Call } from './route.ts';
+import type { PlannedJob } from './new-job.ts';
+import { type Call, PRIVATE_QUERY } from './route.ts';
 
-export const ONCE_HEADERS = { 'Idempotency-Key': 'A repeat with the same key gives the job that the first made.' };
+export const ONCE_HEADERS = {
+  'Idempotency-Key': 'A repeat with the same key gives the job that the first made.',
+  [PRIVATE_QUERY]: 'More of the query, written the same way. Options that hold a secret must be sent here.',
+};
 
 /** A claim that has no job, and was not renewed for this long, is that of a web instance that died. */
 const CLAIM_MS = 5000;
@@ -21,17 +26,30 @@ export const digest = (text: string): string => createHash('sha256').update(text
 /** Makes the job with `save`, unless the request's idempotency key has made one already. Gives whichever stands. */
 export async function makeOnce(
   { web, request }: Call,
-  job: Job,
+  { job, extents }: PlannedJob,
   save: (job: Job, allowance: Allowance) => Promise<void>,
 ): Promise<Job> {
-  const { records } = web.store;
+  const { records, blobs } = web.store;
   const header = request.get('Idempotency-Key');
-  const admit = (admitted: Job): Promise<void> => withinLimits(web, admitted, (allowance) => save(admitted, allowance));
+  const admit = (admitted: Job): Promise<void> =>
+    withinLimits(web, admitted, async (allowance) => {
+      for (const [name, bytes] of extents) await writeExtent(blobs, name, bytes);
+      await save(admitted, allowance).catch(async (error) => {
+        // What a refused job leaves is swept in the end, but credentials should not wait for that.
+        if (error instanceof HttpError && !(await records.get(jobs, job.id))) {
+          for (const name of extents.keys()) await blobs.remove(name);
+        }
+        throw error;
+      });
+    });
   if (!header) return admit(job).then(() => job);
 
   // Each owner has its own keys. A header cannot hold a line end, so no key can pass for another owner's.
   const key = digest(job.owner ? `${job.owner.id}\n${header}` : header);
-  const asked = digest(`${request.originalUrl} ${request.get('Content-Length')}`);
+  // The places stand in for the private query, since the digest of a password would let it be guessed.
+  const { inputs = [], outputs = [] } = job.places ?? {};
+  const places = [...inputs, ...outputs].map(({ name }) => name);
+  const asked = digest([request.originalUrl, `${request.get('Content-Length')}`, ...places].join(' '));
   const startedAt = Date.now();
   const claim = (): IdempotencyRecord => ({ job: job.id, asked, renewedAt: Date.now() });
   if (!(await records.swap(requests, key, undefined, claim()))) {

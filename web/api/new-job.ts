@@ -1,17 +1,19 @@
 import { withFileParams } from '../../shared/blueprints/format-params.ts';
 import { parseParam, resolveParams } from '../../shared/blueprints/params.ts';
 import { checkMounts } from '../../shared/blueprints/verify.ts';
+import { JobCredentials, readSecrets } from '../../shared/connectors/places/secrets.ts';
 import { entries, entryId, type FileTable, inputFolder, readBatch } from '../../shared/connectors/upload/input-log.ts';
 import { shippedFor } from '../../shared/jobs/assets.ts';
 import { releaseInput } from '../../shared/jobs/cleanup.ts';
-import { newJobId } from '../../shared/jobs/id.ts';
+import { freshName, newJobId } from '../../shared/jobs/id.ts';
 import { ADMIN } from '../../shared/model/access.ts';
 import { type Descriptor, hasSource, inputsOf } from '../../shared/model/descriptor.ts';
 import { BALANCERS, type Balancer, type Job } from '../../shared/model/job.ts';
+import type { JobSecrets } from '../../shared/model/place.ts';
 import { parseSize } from '../../shared/platform/units.ts';
 import { own } from '../../shared/platform/validation/options.ts';
 import { assertNoProblems } from '../../shared/platform/validation/problems.ts';
-import type { Store } from '../../shared/store/store.ts';
+import { type Store, StoreError } from '../../shared/store/store.ts';
 import { update } from '../../shared/store/update.ts';
 import { requireRole } from '../access/rules.ts';
 import { chooseInput } from '../input/body.ts';
@@ -21,6 +23,7 @@ import { findAssets, findBlueprint, HASH, isOffered } from './blueprints.ts';
 import type { Web } from './context.ts';
 import { HttpError } from './http-error.ts';
 import { saveJob } from './job-records.ts';
+import { checkPlaces, namePlaces, OUTPUT_PLACE_OPTIONS, type PlaceCall } from './places.ts';
 import { type Call, option, type Parsed, parsedBy, size, text, wholeNumber } from './route.ts';
 
 function parseBalancer(written: string): Balancer | undefined {
@@ -37,6 +40,7 @@ export const JOB_OPTIONS = {
   'chunk-size': option(size, 'A target in bytes, such as 1, 64K or 4M.'),
   'skip-bad': option(wholeNumber(0), 'How many bad records to pass over.'),
   balancer: option(parsedBy(parseBalancer, BALANCER_CHOICES), `How tasks are spread: ${BALANCER_CHOICES}.`),
+  ...OUTPUT_PLACE_OPTIONS,
 };
 
 export const JOB_FAMILIES = {
@@ -44,7 +48,14 @@ export const JOB_FAMILIES = {
   side: 'The hash of an asset, which the job reads as the side file NAME.',
 };
 
-type JobCall = Call<Parsed<typeof JOB_OPTIONS> & { reset?: boolean }>;
+type JobCall = Call<Parsed<typeof JOB_OPTIONS> & { reset?: boolean }> & PlaceCall;
+
+/** A job that has passed its checks, and the blobs to store before it exists. */
+export interface PlannedJob {
+  job: Job;
+  /** The bytes of each, by the name of its extent. */
+  extents: Map<string, Uint8Array>;
+}
 
 /** What was set for the earlier job, by `step.name`, where the blueprint still declares it and the request is silent. */
 function carriedParams(earlier: Job, { steps }: Descriptor, given: Record<string, string>): Record<string, unknown> {
@@ -61,7 +72,8 @@ function carriedParams(earlier: Job, { steps }: Descriptor, given: Record<string
 }
 
 /** Checks all that a request asks for, and stores nothing. Options that it leaves out come from `earlier`. */
-export async function planJob({ web, caller, query, family }: JobCall, open: boolean, earlier?: Job): Promise<Job> {
+export async function planJob(call: JobCall, open: boolean, earlier?: Job): Promise<PlannedJob> {
+  const { web, caller, query, family } = call;
   const { store, settings } = web;
   if (HASH.test(query.blueprint ?? '')) requireRole(caller, 'admin', 'Running a blueprint of your own');
   if (Object.keys(family('side')).length > 0) requireRole(caller, 'admin', 'Giving a side file');
@@ -76,7 +88,7 @@ export async function planJob({ web, caller, query, family }: JobCall, open: boo
   const sideFiles = { ...blueprint.sideFiles, ...family('side') };
   assertNoProblems(checkMounts(descriptor, Object.keys(sideFiles)));
   const createdAt = Date.now();
-  return {
+  const job: Job = {
     id: newJobId(createdAt),
     createdAt,
     owner: caller.id === ADMIN.id ? undefined : { id: caller.id, name: caller.name },
@@ -93,7 +105,33 @@ export async function planJob({ web, caller, query, family }: JobCall, open: boo
       archiveEntries: settings.maxEntries,
     },
   };
+
+  const carried = earlier && { places: earlier.places, ...(await keptSecrets(store, earlier)) };
+  const secrets: JobSecrets = { servers: [], params: {} };
+  job.places = await namePlaces(call, job, secrets.servers, carried);
+  await checkPlaces(web, job, new JobCredentials(web, secrets));
+  const extents = new Map<string, Uint8Array>();
+  if (secrets.servers.length > 0) {
+    const bytes = Buffer.from(JSON.stringify(secrets));
+    // They lie in the folder of the input that the job reads, so they are removed with that.
+    const owner = earlier && !earlier.stream ? await inputOwner(store, earlier) : job.id;
+    job.secrets = { name: `${inputFolder(owner)}/${freshName()}`, size: bytes.length };
+    extents.set(job.secrets.name, bytes);
+  }
+  return { job, extents };
 }
+
+const notKept = ({ id }: Job, cause: string): HttpError =>
+  new HttpError(410, 'input-gone', `${cause}. Send the input again, as a new job.`, { job: id });
+
+const keptSecrets = (store: Store, job: Job): Promise<JobSecrets> =>
+  readSecrets(store.blobs, job).catch((error) => {
+    const isGone = error instanceof StoreError && error.reason === 'missing';
+    throw isGone ? notKept(job, `The input and the secrets of job ${job.id} are no longer kept`) : error;
+  });
+
+const inputOwner = async ({ records }: Store, { id }: Job): Promise<string> =>
+  (await records.get(entries, entryId(id, 1)))?.value.owner ?? id;
 
 /** The earlier job's files, as inputs of the new job's blueprint. One with a single input takes them all. */
 async function saveTableFor(store: Store, { descriptor }: Job, earlier: Job, owner: string): Promise<FileTable> {
@@ -108,19 +146,19 @@ async function saveTableFor(store: Store, { descriptor }: Job, earlier: Job, own
 /** Makes `job` over the input of `earlier`, whose bytes it joins in holding. */
 export async function saveRerun(web: Web, job: Job, earlier: Job): Promise<void> {
   const { store } = web;
-  const notKept = (cause: string): HttpError =>
-    new HttpError(410, 'input-gone', `${cause}. Send the input again, as a new job.`, { job: earlier.id });
   const first = (await store.records.get(entries, entryId(earlier.id, 1)))?.value;
   if (earlier.stream && !first?.content) return startStream(web, { ...job, stream: true }, { parts: [] }, false);
-  if (earlier.stream) throw notKept(`Job ${earlier.id} is a stream, which drops its input once it is folded in`);
-  if (!first?.content || first.arriving) throw notKept(`The upload of job ${earlier.id} was not completed`);
-  if (job.stream) throw notKept(`${job.descriptor.name} has a source step, so it cannot share another job's input`);
+  if (earlier.stream)
+    throw notKept(earlier, `Job ${earlier.id} is a stream, which drops its input once it is folded in`);
+  if (!first?.content || first.arriving) throw notKept(earlier, `The upload of job ${earlier.id} was not completed`);
+  if (job.stream)
+    throw notKept(earlier, `${job.descriptor.name} has a source step, so it cannot share another job's input`);
 
   const owner = first.owner ?? earlier.id;
   const held = await update(store.records, entries, entryId(owner, 1), (entry) =>
     entry.holders?.length ? { ...entry, holders: [...entry.holders, job.id] } : undefined,
   );
-  if (!held) throw notKept(`The input of job ${earlier.id} is no longer kept`);
+  if (!held) throw notKept(earlier, `The input of job ${earlier.id} is no longer kept`);
 
   const files = await saveTableFor(store, job, earlier, owner).catch(async (error) => {
     await releaseInput(store, owner, job.id);

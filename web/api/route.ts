@@ -54,6 +54,12 @@ export const text = z.string('text').check(z.regex(/^.{1,400}$/s, 'text of 1 to 
 /** What a person typed into a box, which may be nothing. */
 export const typed = z.string();
 
+/** An option that may be given several times. It takes any text, so that no refusal quotes a value. */
+export const repeatable = z.array(z.string());
+
+/** A header that holds more of the query, written the same way. Routers log a request's URL, but not its headers. */
+export const PRIVATE_QUERY = 'Smelt-Query';
+
 export const fileName = z.string('a file name').check(z.minLength(1, 'a file name'));
 
 export const flag = z.stringbool({ truthy: ['true', '1', ''], falsy: ['false', '0'], error: 'true or false' });
@@ -85,6 +91,10 @@ export function parseQuery(
   const parsed: Record<string, unknown> = {};
   for (const name of new Set(search.keys())) {
     const [value, ...more] = search.getAll(name);
+    if (Object.hasOwn(query, name) && (query[name] as z.ZodMiniOptional).def.innerType === repeatable) {
+      parsed[name] = [value, ...more];
+      continue;
+    }
     if (more.length > 0) throw new HttpError(400, 'repeated-option', `The query gives ${name} twice. Give it once.`);
     if (Object.hasOwn(query, name)) {
       const { success, data, error } = z.safeParse(query[name], value);

@@ -14,6 +14,7 @@ import { HttpError } from '../http-error.ts';
 import { noSuchJob, readLedger, tellLeader } from '../job-records.ts';
 import { makeOnce, ONCE_HEADERS } from '../make-once.ts';
 import { JOB_FAMILIES, JOB_OPTIONS, planJob, saveRerun } from '../new-job.ts';
+import { INPUT_PLACE_OPTIONS } from '../places.ts';
 import { exportRows } from '../read-turns.ts';
 import { chooseResult, withCompleteResult } from '../results.ts';
 import { type Call, flag, oneOf, option, type Route, route, text, typed, wholeNumber } from '../route.ts';
@@ -31,6 +32,7 @@ const create = route({
   query: {
     ...JOB_OPTIONS,
     ...WAIT,
+    ...INPUT_PLACE_OPTIONS,
     ...RAW_OPTIONS,
     ...ROW_OPTIONS,
     format: option(
@@ -61,7 +63,7 @@ const create = route({
       throw new HttpError(400, 'bad-option', message);
     }
     const planned = await planJob(call, open);
-    if (format) chooseResult(planned, query.result);
+    if (format) chooseResult(planned.job, query.result);
     const job = await makeOnce(call, planned, async (job, allowance) => {
       const take = async (offered: Body): Promise<void> => {
         const body = await allowance.admit(offered);

@@ -7,7 +7,9 @@ const create = route({
   access: 'admin',
   summary: 'Makes a named token.',
   query: TOKEN_OPTIONS,
-  answers: { 201: '{token, name, role, createdAt, expiresAt?, maxJobs?, maxBytes?}. The token is never shown again.' },
+  answers: {
+    201: '{token, name, role, createdAt, expiresAt?, maxJobs?, maxBytes?, connections?}. The token is never shown again.',
+  },
   handle: async ({ web, caller, query, response }) => response.status(201).json(await createToken(web, caller, query)),
 });
 
@@ -16,7 +18,7 @@ const list = route({
   path: '/tokens',
   access: 'admin',
   summary: 'Lists the named tokens.',
-  answers: { 200: '{tokens: [{name, role, createdAt, expiresAt?, maxJobs?, maxBytes?, lastUsedAt?}]}' },
+  answers: { 200: '{tokens: [{name, role, createdAt, expiresAt?, maxJobs?, maxBytes?, connections?, lastUsedAt?}]}' },
   handle: async ({ web, response }) => response.json({ tokens: await listTokens(web) }),
 });
 

@@ -18,6 +18,7 @@ import { addInPlace, checkWanted, overtaken, resume, startResumable } from '../.
 import { HttpError } from '../http-error.ts';
 import { makeOnce, ONCE_HEADERS } from '../make-once.ts';
 import { JOB_FAMILIES, JOB_OPTIONS, planJob } from '../new-job.ts';
+import { INPUT_PLACE_OPTIONS } from '../places.ts';
 import { type Call, fileName, option, type Route, readJson, route, text, wholeNumber } from '../route.ts';
 import { awaitJob } from './common.ts';
 
@@ -52,22 +53,22 @@ const create = route({
   path: '/uploads',
   access: 'runner',
   summary: 'Makes a job whose input, these files laid end to end, comes by the tus protocol.',
-  query: JOB_OPTIONS,
+  query: { ...JOB_OPTIONS, ...INPUT_PLACE_OPTIONS },
   families: JOB_FAMILIES,
   headers: ONCE_HEADERS,
   body: tableSchema,
   answers: { 201: 'The job. `Location` is the upload URL for a tus client.' },
   async handle(call) {
     const planned = await planJob(call, false);
-    if (planned.stream) {
+    if (planned.job.stream) {
       const remedy = 'Make it with POST /api/jobs?open=true, and send its input in batches.';
       throw new HttpError(
         400,
         'stream-blueprint',
-        `${planned.descriptor.name} has a source step, so it is a stream. ${remedy}`,
+        `${planned.job.descriptor.name} has a source step, so it is a stream. ${remedy}`,
       );
     }
-    const { files, length } = layOut(planned, await readJson(call.request, tableSchema));
+    const { files, length } = layOut(planned.job, await readJson(call.request, tableSchema));
     const job = await makeOnce(call, planned, async (job, allowance) => {
       await allowance.cover(length ?? 0);
       await startResumable(call.web, job, files, length);
