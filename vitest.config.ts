@@ -6,6 +6,7 @@ const source = (path: string): string => fileURLToPath(new URL(path, import.meta
 export default defineConfig({
   resolve: {
     alias: {
+      'smelt-mapreduce/client': source('cli/client/index.ts'),
       'smelt-mapreduce/testing': source('shared/blueprints/testing.ts'),
       'smelt-mapreduce': source('shared/blueprints/index.ts'),
     },

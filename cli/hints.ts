@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { packagePath } from './package.ts';
+import { packagePath } from './client/package.ts';
 
 /** Quotes a word for a POSIX shell, where it needs that. */
 export function shellWord(word: string): string {

@@ -1,4 +1,4 @@
-import { InvalidArgumentError, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 
 /** A commander parser for a whole number. */
 export const wholeNumber =
@@ -17,3 +17,5 @@ export const dataOption = (): Option =>
 
 export const targetOption = (): Option =>
   new Option('--target <url>', 'a deployment, whose token is in SMELT_TOKEN').env('SMELT_TARGET');
+
+export const withWhere = (command: Command): Command => command.addOption(targetOption()).addOption(dataOption());

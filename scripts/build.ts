@@ -43,7 +43,7 @@ const FOR_NODE: BuildOptions = {
 const REQUIRE = "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);";
 
 /** Code behind an `import()` gets a chunk of its own, so that a process parses only what it uses. */
-async function bundle(outdir: string, entryPoints: Record<string, string>): Promise<void> {
+async function bundle(outdir: string, entryPoints: Record<string, string>, librariesIn?: string): Promise<void> {
   await build({
     ...FOR_NODE,
     entryPoints,
@@ -51,7 +51,7 @@ async function bundle(outdir: string, entryPoints: Record<string, string>): Prom
     splitting: true,
     format: 'esm',
     banner: { js: REQUIRE },
-    plugins: [requireLibraries, lazyStopWords],
+    plugins: [requireLibraries(librariesIn), lazyStopWords],
   });
 }
 
@@ -78,7 +78,7 @@ async function buildCommand(): Promise<void> {
     banner: { js: "'use strict';const importMetaUrl = require('node:url').pathToFileURL(__filename).href;" },
     lineLimit: 200,
     supported: { 'dynamic-import': false },
-    plugins: [requireLibraries, lazyStopWords],
+    plugins: [requireLibraries(), lazyStopWords],
   };
   await build({
     ...common,
@@ -100,7 +100,7 @@ async function buildThread(app: string): Promise<void> {
     format: 'iife',
     define: { 'import.meta.url': 'importMetaUrl' },
     banner: { js: `${REQUIRE}const importMetaUrl = import.meta.url;` },
-    plugins: [requireLibraries, lazyStopWords],
+    plugins: [requireLibraries(), lazyStopWords],
   });
 }
 
@@ -140,6 +140,12 @@ function buildTypes(): void {
   execFileSync(process.execPath, [tsc, '--project', 'scripts/tsconfig.types.json'], { stdio: 'inherit' });
 }
 
+const LIBRARY = {
+  index: 'shared/blueprints/index.ts',
+  testing: 'shared/blueprints/testing.ts',
+  client: 'cli/client/index.ts',
+};
+
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const withTypes = !process.argv.includes('--no-types');
 for (const folder of ['apps', 'cli', 'lib', ...(withTypes ? ['types'] : [])]) {
@@ -154,7 +160,8 @@ await Promise.all([
   buildThread('reducer'),
   buildApp('notifier'),
   buildCommand(),
-  bundle('dist/lib', { index: 'shared/blueprints/index.ts', testing: 'shared/blueprints/testing.ts' }),
+  // The library uses the command's copies of the large libraries.
+  bundle('dist/lib', LIBRARY, '../cli'),
 ]);
 builds.push(await writeVendored(builds, FOR_NODE));
 for (const app of await readdir('dist/apps')) writeNotices(`dist/apps/${app}`, builds);

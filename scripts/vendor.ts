@@ -12,18 +12,21 @@ const NATIVE = ['lmdb', 'esbuild'];
 
 const fileOf = (library: string): string => `vendor-${library.replace(/\W+/g, '-')}.cjs`;
 
-/** Leaves the vendored and the native libraries out of a bundle, which loads them with `require` instead. */
-export const requireLibraries: Plugin = {
+/**
+ * Leaves the vendored and the native libraries out of a bundle, which loads them with `require` instead.
+ * `folder` is where the vendored ones lie, as a path from the bundle.
+ */
+export const requireLibraries = (folder = '.'): Plugin => ({
   name: 'require-libraries',
   setup(bundler): void {
     const filter = new RegExp(`^(${[...VENDORED, ...NATIVE].join('|')})$`);
     bundler.onResolve({ filter: /./, namespace: 'required' }, ({ path }) => ({ path, external: true }));
     bundler.onResolve({ filter }, ({ path }) => ({ path, namespace: 'required' }));
     bundler.onLoad({ filter: /./, namespace: 'required' }, ({ path }) => ({
-      contents: `module.exports = require('${NATIVE.includes(path) ? path : `./${fileOf(path)}`}');`,
+      contents: `module.exports = require('${NATIVE.includes(path) ? path : `${folder}/${fileOf(path)}`}');`,
     }));
   },
-};
+});
 
 /** Writes each vendored library beside the bundles that require it, and returns what went into those files. */
 export async function writeVendored(bundles: Metafile[], options: BuildOptions): Promise<Metafile> {

@@ -3,7 +3,7 @@ import { Worker } from 'node:worker_threads';
 import type { Inspection, InspectRequest } from '../../shared/blueprints/files/inspect.ts';
 import { type Built, readBlueprint } from '../../shared/blueprints/files/read.ts';
 import { formatDuration } from '../../shared/platform/units.ts';
-import { packagePath } from '../package.ts';
+import { packagePath } from '../client/package.ts';
 
 const TIME_LIMIT_MS = 10_000;
 const HEAP_LIMIT_MB = 512;

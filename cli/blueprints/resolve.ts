@@ -7,8 +7,8 @@ import type { Descriptor } from '../../shared/model/descriptor.ts';
 import { BlueprintError } from '../../shared/platform/validation/problems.ts';
 import { closest } from '../../shared/platform/validation/suggest.ts';
 import { filesAt } from '../client/inputs.ts';
+import type { BlueprintOptions } from '../client/job-options.ts';
 import { CommandError, UsageError, unreadable } from '../errors.ts';
-import type { BlueprintOptions } from '../jobs/options.ts';
 import { readBuilt } from './built-file.ts';
 import { readBlueprintSafely } from './inspector.ts';
 

@@ -1,17 +1,15 @@
-import type { Command } from 'commander';
 import { CommandError, UsageError } from '../errors.ts';
 import { hint } from '../hints.ts';
-import { dataOption, targetOption } from '../options.ts';
 import { LOOPBACK } from '../sandbox/ports.ts';
 import { dataFolder, findSandbox, type SandboxInfo } from '../sandbox/state.ts';
 import { Api, LOCAL_HOST } from './api.ts';
 
 export interface Where {
   target?: string;
+  /** The target's token, if it is not in `SMELT_TOKEN`. */
+  token?: string;
   data?: string;
 }
-
-export const withWhere = (command: Command): Command => command.addOption(targetOption()).addOption(dataOption());
 
 /** A command line that reaches the same cluster when it is pasted into the same shell. */
 export function hintAt({ target, data }: Where, ...words: string[]): string {
@@ -32,7 +30,7 @@ export async function connect(where: Where): Promise<Api> {
 }
 
 export async function tryConnect(where: Where, suits?: (sandbox: SandboxInfo) => boolean): Promise<Api | undefined> {
-  if (where.target) return connectTarget(where.target);
+  if (where.target) return connectTarget(where.target, where.token);
   const folder = dataFolder(where.data);
   let found = await findSandbox(folder);
   if (!found || suits?.(found) === false) return undefined;
@@ -51,14 +49,14 @@ export async function tryConnect(where: Where, suits?: (sandbox: SandboxInfo) =>
   return new Api({ token: found.token, locate, known: true });
 }
 
-function connectTarget(target: string): Api {
+function connectTarget(target: string, given = process.env.SMELT_TOKEN): Api {
   // cf prints routes with no scheme.
   const scheme = LOCAL_HOST.test(target) ? 'http' : 'https';
   const written = target.includes('://') ? target : `${scheme}://${target}`;
   if (!/^https?:/i.test(written) || !URL.canParse(written)) {
     throw new UsageError('The target must be the address of the web app, such as https://smelt.example.com.');
   }
-  const token = process.env.SMELT_TOKEN?.trim();
+  const token = given?.trim();
   if (!token)
     throw new UsageError("A target needs its token. Set SMELT_TOKEN to the one that the deployment's web app has.");
   const { origin, pathname } = new URL(written);

@@ -22,8 +22,8 @@ import { CheckedReader, tailOf } from './rewrites.ts';
 
 export interface LocalFile {
   name: string;
-  /** A path, or an open file. */
-  from: string | number;
+  /** A path, an open file, or a program's stream. */
+  from: string | number | Readable;
   /** Unknown for a pipe. */
   size?: number;
   /** From `tailOf`, for a file with a size. */
@@ -51,12 +51,18 @@ function* piecesOf(path: string, listed: LocalFile & { size: number }): Generato
 
 export function readAsStream(file: LocalFile): Readable {
   const { from, size } = file;
+  if (from instanceof Readable) return from;
   if (typeof from === 'string' && size !== undefined) {
     return Readable.from(piecesOf(from, { ...file, size }), { objectMode: false });
   }
   if (typeof from === 'number') {
     return fstatSync(from).isFile()
-      ? createReadStream('', { fd: from, autoClose: false, highWaterMark: 1 << 20 })
+      ? createReadStream('', {
+          fd: from,
+          autoClose: false,
+          highWaterMark: 1 << 20,
+          start: size === undefined ? undefined : 0,
+        })
       : process.stdin;
   }
   if (!statSync(from).isFIFO()) return createReadStream(from);

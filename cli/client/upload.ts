@@ -58,7 +58,7 @@ export async function upload(
 
   // A file that is still growing, such as a log, is sent as it was when it was listed.
   const sendFile = async ({ name, from, tail }: LocalFile, size: number): Promise<void> => {
-    const descriptor = typeof from === 'number' ? from : openSync(from, 'r');
+    const descriptor = typeof from === 'number' ? from : openSync(from as string, 'r');
     try {
       if (inPlace && typeof from === 'string' && size >= IN_PLACE_BYTES && (await api.isLocal())) {
         const stats = fstatSync(descriptor, { bigint: true });
@@ -77,7 +77,7 @@ export async function upload(
 
   for (const file of files) {
     await (file.size === undefined ? sendPipe(file) : sendFile(file, file.size)).catch((error) => {
-      throw 'syscall' in error ? unreadable(file.name, error) : error;
+      throw 'syscall' in Object(error) ? unreadable(file.name, error) : error;
     });
   }
   if (deferred || filled > 0) await flush(deferred ? offset + filled : undefined);

@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
 import type { JobView } from '../../shared/jobs/view.ts';
 import { jobPath } from '../client/api.ts';
-import { connect, hintAt, type Where, withWhere } from '../client/connect.ts';
+import { connect, hintAt, type Where } from '../client/connect.ts';
 import { examples } from '../hints.ts';
 import { assertSucceeded } from '../jobs/watch.ts';
+import { withWhere } from '../options.ts';
 import { print } from '../terminal.ts';
 
 export function define(command: Command): void {

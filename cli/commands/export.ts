@@ -3,9 +3,9 @@ import { cp, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { APP_NAMES } from '../../shared/platform/instance.ts';
+import { packagePath } from '../client/package.ts';
 import { UsageError, unwritable } from '../errors.ts';
 import { examples, shellWord } from '../hints.ts';
-import { packagePath } from '../package.ts';
 import { print } from '../terminal.ts';
 
 const APPS = 'dist/apps';

@@ -2,11 +2,11 @@ import { type Command, Option } from 'commander';
 import type { JobPage } from '../../shared/jobs/answers.ts';
 import { JOB_STATES, type JobSummary } from '../../shared/jobs/view.ts';
 import { formatDuration, formatSize } from '../../shared/platform/units.ts';
-import { connect, hintAt, type Where, withWhere } from '../client/connect.ts';
+import { connect, hintAt, type Where } from '../client/connect.ts';
 import { columns } from '../columns.ts';
 import { examples } from '../hints.ts';
 import { totalRows } from '../jobs/progress.ts';
-import { wholeNumber } from '../options.ts';
+import { wholeNumber, withWhere } from '../options.ts';
 import { counted, note, print, printJson } from '../terminal.ts';
 
 interface JobsOptions extends Where {

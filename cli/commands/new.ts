@@ -4,9 +4,9 @@ import { basename, join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { NAME, NAME_RULE } from '../../shared/blueprints/verify.ts';
 import { scaffold } from '../blueprints/scaffold.ts';
+import { packagePath } from '../client/package.ts';
 import { CommandError, UsageError, unwritable } from '../errors.ts';
 import { examples, hint, shellWord } from '../hints.ts';
-import { packagePath } from '../package.ts';
 import { print } from '../terminal.ts';
 
 export function define(command: Command): void {

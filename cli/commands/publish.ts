@@ -1,10 +1,12 @@
 import type { Command } from 'commander';
 import { resolveBlueprint } from '../blueprints/resolve.ts';
 import { jsonBody } from '../client/api.ts';
-import { connect, hintAt, type Where, withWhere } from '../client/connect.ts';
+import { connect, hintAt, type Where } from '../client/connect.ts';
+import type { BlueprintOptions } from '../client/job-options.ts';
 import { ship } from '../client/ship.ts';
 import { examples } from '../hints.ts';
-import { type BlueprintOptions, withBlueprintOptions } from '../jobs/options.ts';
+import { withBlueprintOptions } from '../jobs/options.ts';
+import { withWhere } from '../options.ts';
 import { print } from '../terminal.ts';
 
 interface PublishOptions extends Where, BlueprintOptions {

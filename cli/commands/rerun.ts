@@ -1,12 +1,14 @@
 import type { Command } from 'commander';
 import type { JobView } from '../../shared/jobs/view.ts';
 import { jobPath } from '../client/api.ts';
-import { connect, hintAt, type Where, withWhere } from '../client/connect.ts';
+import { connect, hintAt, type Where } from '../client/connect.ts';
+import { type JobOptions, jobQuery } from '../client/job-options.ts';
+import { type PlaceOptions, placeQuery } from '../client/places.ts';
 import { examples } from '../hints.ts';
 import { attend } from '../jobs/attend.ts';
-import { type JobOptions, jobQuery, withJobOptions } from '../jobs/options.ts';
+import { withJobOptions, withPlaceOptions } from '../jobs/options.ts';
 import { type OutputOptions, planOutputs, withOutputOptions } from '../jobs/outputs.ts';
-import { type PlaceOptions, placeQuery, withPlaceOptions } from '../jobs/places.ts';
+import { withWhere } from '../options.ts';
 
 export function define(command: Command): void {
   command.argument('<id>', 'the earlier job, whose options hold unless they are given again');

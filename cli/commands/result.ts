@@ -1,13 +1,14 @@
 import type { Command } from 'commander';
 import { hasEnded, type JobView } from '../../shared/jobs/view.ts';
 import { jobPath } from '../client/api.ts';
-import { connect, hintAt, type Where, withWhere } from '../client/connect.ts';
+import { connect, hintAt, type Where } from '../client/connect.ts';
 import { UsageError } from '../errors.ts';
 import { examples } from '../hints.ts';
 import { follow } from '../jobs/follow.ts';
 import { type OutputOptions, planOutputs, withOutputOptions } from '../jobs/outputs.ts';
 import { writeResults } from '../jobs/results.ts';
 import { assertSucceeded, noteSkipped, watch } from '../jobs/watch.ts';
+import { withWhere } from '../options.ts';
 import { note } from '../terminal.ts';
 
 export function define(command: Command): void {

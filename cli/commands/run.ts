@@ -1,29 +1,22 @@
 import { isatty } from 'node:tty';
 import { type Command, Option } from 'commander';
-import { resolveParams } from '../../shared/blueprints/params.ts';
-import type { BlueprintListing } from '../../shared/jobs/answers.ts';
-import type { JobView } from '../../shared/jobs/view.ts';
-import { hasSource, inputsOf, type ParamValues } from '../../shared/model/descriptor.ts';
+import { hasSource, inputsOf } from '../../shared/model/descriptor.ts';
 import { scrub } from '../../shared/platform/secrets.ts';
-import { type Resolved, resolveBlueprint, UnknownBlueprint } from '../blueprints/resolve.ts';
-import { type Api, jobPath, type Query } from '../client/api.ts';
-import { hintAt, tryConnect, type Where, withWhere } from '../client/connect.ts';
+import type { Resolved } from '../blueprints/resolve.ts';
+import { type Api, jobPath } from '../client/api.ts';
+import { hintAt, tryConnect, type Where } from '../client/connect.ts';
+import { checkParams, findBlueprint } from '../client/find-blueprint.ts';
 import { type LocalFile, listFiles } from '../client/inputs.ts';
-import { referTo } from '../client/ship.ts';
-import { runsUntilClosed, type Started, startStream, startUpload } from '../client/start.ts';
+import type { BlueprintOptions, JobOptions } from '../client/job-options.ts';
+import { isPlaceArgument, type PlaceOptions, placeQuery } from '../client/places.ts';
+import { runsUntilClosed, startJob } from '../client/start.ts';
 import { InputChanged, UsageError } from '../errors.ts';
 import { examples } from '../hints.ts';
-import { unlessInterrupted } from '../interrupt.ts';
+import { finishOnSignal, unlessInterrupted } from '../interrupt.ts';
 import { attend } from '../jobs/attend.ts';
-import {
-  type BlueprintOptions,
-  type JobOptions,
-  jobQuery,
-  withBlueprintOptions,
-  withJobOptions,
-} from '../jobs/options.ts';
+import { withBlueprintOptions, withJobOptions, withPlaceOptions } from '../jobs/options.ts';
 import { type OutputOptions, planOutputs, withOutputOptions, withoutOutputs } from '../jobs/outputs.ts';
-import { isPlaceArgument, type PlaceOptions, placeQuery, withPlaceOptions } from '../jobs/places.ts';
+import { withWhere } from '../options.ts';
 import { note } from '../terminal.ts';
 
 interface RunOptions extends Where, JobOptions, BlueprintOptions, OutputOptions, PlaceOptions {
@@ -71,12 +64,7 @@ async function run(name: string, args: string[], options: RunOptions): Promise<v
     );
   }
   const blueprint = await findBlueprint(name, cluster, options);
-  let params: ParamValues;
-  try {
-    params = resolveParams(blueprint.descriptor, Object.fromEntries(options.param ?? []));
-  } catch (error) {
-    throw new UsageError((error as Error).message);
-  }
+  const params = checkParams(blueprint.descriptor, options.param);
   const outputs = planOutputs(blueprint.descriptor, options);
   const places = placeQuery(args.filter(isPlaceArgument), outputs, options);
   const listInput = async (): Promise<LocalFile[]> =>
@@ -88,7 +76,7 @@ async function run(name: string, args: string[], options: RunOptions): Promise<v
   }
 
   const runOn = async (api: Api, input = files, copy = options.copy || detach, restarts = 0): Promise<void> => {
-    const { job, send } = await start(api, blueprint, input, { ...options, endless, copy, places });
+    const { job, send } = await startJob(api, blueprint, input, { ...options, endless, copy, places, finishOnSignal });
     const hint = cluster && ((...words: string[]): string => hintAt(options, ...words));
     const attended = (): Promise<void> =>
       attend(api, job.id, { outputs, send, detach, follow: options.follow && job.stream, hint });
@@ -107,27 +95,11 @@ async function run(name: string, args: string[], options: RunOptions): Promise<v
     }
   };
   if (cluster) return runOn(cluster);
-  const { withPrivateSandbox } = await import('../sandbox/private.ts');
-  await withPrivateSandbox({ inputBytes: files.reduce((sum, { size = 0 }) => sum + size, 0), mongodb }, runOn);
-}
-
-async function findBlueprint(name: string, cluster: Api | undefined, options: BlueprintOptions): Promise<Resolved> {
-  try {
-    return await resolveBlueprint(name, options);
-  } catch (error) {
-    if (!(cluster && error instanceof UnknownBlueprint)) throw error;
-    const { blueprints } = await cluster.json<{ blueprints: BlueprintListing[] }>('GET', '/blueprints');
-    const listed = blueprints.find((each) => each.name === name);
-    const published = blueprints.filter(({ origin }) => origin === 'published').map((each) => each.name);
-    if (!listed)
-      throw new UsageError(error.message + (published.length > 0 ? ` Published: ${published.join(', ')}.` : ''));
-    if (options.overrides || options.sideFile) {
-      throw new UsageError(
-        `${name} is published, so --overrides and --side-file were settled then. Use -p, or run its file.`,
-      );
-    }
-    return { descriptor: { ...listed.descriptor, name }, sideFiles: new Map() };
-  }
+  const { PrivateSandbox } = await import('../sandbox/private.ts');
+  const inputBytes = files.reduce((sum, { size = 0 }) => sum + size, 0);
+  const sandbox = new PrivateSandbox({ inputBytes, mongodb, onCrash: note });
+  const stop = (): Promise<void> => sandbox.stop();
+  await unlessInterrupted(stop, () => sandbox.start().then(runOn).finally(stop));
 }
 
 async function chooseFiles({ descriptor }: Resolved, args: string[], { from }: RunOptions): Promise<LocalFile[]> {
@@ -143,19 +115,4 @@ async function chooseFiles({ descriptor }: Resolved, args: string[], { from }: R
   }
   const paths = args.filter((arg) => !isPlaceArgument(arg));
   return paths.length > 0 || args.length === 0 ? listFiles(paths, inputs) : [];
-}
-
-async function start(
-  api: Api,
-  blueprint: Resolved,
-  files: LocalFile[],
-  options: RunOptions & { endless: boolean; places: Query },
-): Promise<Started> {
-  const query = { ...jobQuery(options), ...options.places, blueprint: await referTo(api, blueprint) };
-  const piped = files.some(({ size }) => size === undefined);
-  const streams = hasSource(blueprint.descriptor) ? options.follow || files.length > 0 : options.follow && piped;
-  if (streams) return startStream(api, files, query);
-  if (files.length > 0) return startUpload(api, files, query, options.copy);
-  const input = options.endless ? { open: true } : { from: options.from };
-  return { job: await api.create<JobView>('/jobs', { query: { ...query, ...input } }) };
 }

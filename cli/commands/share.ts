@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { jobPath } from '../client/api.ts';
-import { connect, type Where, withWhere } from '../client/connect.ts';
+import { connect, type Where } from '../client/connect.ts';
 import { examples } from '../hints.ts';
+import { withWhere } from '../options.ts';
 import { print } from '../terminal.ts';
 
 export function define(command: Command): void {

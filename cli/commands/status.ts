@@ -3,10 +3,11 @@ import type { Load, Status, TaskTotals } from '../../shared/jobs/status.ts';
 import type { JobView } from '../../shared/jobs/view.ts';
 import { formatDuration, formatSize } from '../../shared/platform/units.ts';
 import { jobPath } from '../client/api.ts';
-import { connect, hintAt, type Where, withWhere } from '../client/connect.ts';
+import { connect, hintAt, type Where } from '../client/connect.ts';
 import { columns } from '../columns.ts';
 import { CommandError } from '../errors.ts';
 import { examples } from '../hints.ts';
+import { withWhere } from '../options.ts';
 import { counted, print, printJson } from '../terminal.ts';
 
 interface StatusOptions extends Where {

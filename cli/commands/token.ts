@@ -2,10 +2,10 @@ import { text } from 'node:stream/consumers';
 import { type Command, Option } from 'commander';
 import { TOKEN_ROLES, type TokenListing } from '../../shared/model/access.ts';
 import { formatSize } from '../../shared/platform/units.ts';
-import { connect, type Where, withWhere } from '../client/connect.ts';
+import { connect, type Where } from '../client/connect.ts';
 import { columns } from '../columns.ts';
 import { examples } from '../hints.ts';
-import { wholeNumber } from '../options.ts';
+import { wholeNumber, withWhere } from '../options.ts';
 import { note, print, printJson } from '../terminal.ts';
 
 interface CreateOptions extends Where {

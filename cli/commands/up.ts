@@ -1,9 +1,9 @@
 import { spawnSync } from 'node:child_process';
 import type { Command } from 'commander';
+import { packagePath } from '../client/package.ts';
 import { examples } from '../hints.ts';
 import { readManifest } from '../manifest/manifest.ts';
 import { dataOption, wholeNumber } from '../options.ts';
-import { packagePath } from '../package.ts';
 import { LOCAL_SETTINGS } from '../sandbox/configure.ts';
 import { drawPanel } from '../sandbox/panel.ts';
 import { runPublicSandbox } from '../sandbox/public.ts';

@@ -4,9 +4,10 @@ import { YAML_FILE } from '../../shared/blueprints/files/read.ts';
 import type { Descriptor, Param } from '../../shared/model/descriptor.ts';
 import { drawGraph } from '../blueprints/graph.ts';
 import { resolveBlueprint } from '../blueprints/resolve.ts';
+import type { BlueprintOptions } from '../client/job-options.ts';
 import { columns } from '../columns.ts';
 import { examples } from '../hints.ts';
-import { type BlueprintOptions, withBlueprintOptions } from '../jobs/options.ts';
+import { withBlueprintOptions } from '../jobs/options.ts';
 import { readManifest } from '../manifest/manifest.ts';
 import { print } from '../terminal.ts';
 

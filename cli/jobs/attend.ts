@@ -1,5 +1,7 @@
 import type { JobView } from '../../shared/jobs/view.ts';
 import { type Api, ApiError, isPassingTrouble, jobPath } from '../client/api.ts';
+import { describeFailure, ignoreIfEnded } from '../client/outcome.ts';
+import type { Started } from '../client/start.ts';
 import { CommandError } from '../errors.ts';
 import { unlessInterrupted } from '../interrupt.ts';
 import { note, print } from '../terminal.ts';
@@ -7,20 +9,16 @@ import { showLog } from './log.ts';
 import type { Output } from './outputs.ts';
 import { describeOutcome } from './progress.ts';
 import { writeResults } from './results.ts';
-import { assertSucceeded, describeFailure, noteSilentSteps, noteSkipped, rerunAdvice, watch } from './watch.ts';
+import { assertSucceeded, noteSilentSteps, noteSkipped, rerunAdvice, watch } from './watch.ts';
 
-export interface WatchOptions {
+export interface WatchOptions extends Pick<Started, 'send'> {
   outputs: Output[];
-  /** Sends the job's input. The signal aborts once no more of it is wanted. */
-  send?(signal: AbortSignal): Promise<void>;
   detach?: boolean;
   follow?: boolean;
   /** A command that reaches the same cluster. A private sandbox has none. */
   hint?(...words: string[]): string;
 }
 
-/** Web refuses more input with these once the job has ended. The job itself says why it did. */
-const JOB_ENDED = [409, 410, 422];
 /** Shorter than the time for which an interrupt waits, so that there is time to say that it failed. */
 const CANCEL_LIMIT_MS = 2500;
 
@@ -69,12 +67,7 @@ async function sendAndWatch(api: Api, id: string, attendance: WatchOptions): Pro
   try {
     const afterSending = sent.then(
       () => (detach ? undefined : ended),
-      async (error) => {
-        if (!(error instanceof ApiError && JOB_ENDED.includes(error.status))) throw error;
-        const job = await api.json<JobView>('GET', jobPath(id));
-        if (job.state === 'open' && !job.stopping) throw error;
-        return ended;
-      },
+      (error) => ignoreIfEnded(api, id, error).then(() => ended),
     );
     const job = await Promise.race([afterSending, ended]);
     if (!(hint && send && job?.failure?.adjustable) || job.stream || job.inputKept) return job;

@@ -2,10 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { hasEnded, type JobView } from '../../shared/jobs/view.ts';
 import { hasSource } from '../../shared/model/descriptor.ts';
 import { type Api, jobPath } from '../client/api.ts';
+import { download } from '../client/download.ts';
 import { print, safeText } from '../terminal.ts';
 import type { Output } from './outputs.ts';
 import { describeProgress, ProgressLine } from './progress.ts';
-import { download, drawTable, saveRows } from './results.ts';
+import { drawTable, saveRows } from './results.ts';
 
 /** Input that ends sooner than this shows only its final result. */
 const FIRST_SHOWN_MS = 250;

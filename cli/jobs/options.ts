@@ -1,25 +1,9 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { BALANCERS } from '../../shared/model/job.ts';
+import { OUTPUT_MODES } from '../../shared/model/place.ts';
 import { parseSize, SIZE_HINT } from '../../shared/platform/units.ts';
-import type { Call } from '../client/api.ts';
+import type { JobOptions } from '../client/job-options.ts';
 import { repeated, wholeNumber } from '../options.ts';
-
-/** What `run` and `rerun` share. */
-export interface JobOptions {
-  param?: [name: string, value: string][];
-  chunkSize?: number;
-  skipBad?: number;
-  balancer?: string;
-  detach?: boolean;
-}
-
-/** What `run`, `verify` and `publish` share. */
-export interface BlueprintOptions {
-  /** A local YAML file of parameters, parallelism and mounts. */
-  overrides?: string;
-  /** Files to send under their own names, and folders to send as `folder/path`, which also fills a mount of that name. */
-  sideFile?: string[];
-}
 
 function param(text: string, earlier: JobOptions['param'] = []): JobOptions['param'] {
   const at = text.indexOf('=');
@@ -46,7 +30,9 @@ export const withBlueprintOptions = (command: Command): Command =>
     .option('--overrides <file>', "a YAML file that overrides the steps' params and parallelism, and fills mounts")
     .option('--side-file <path>', 'send a file or folder that steps can read (repeatable)', repeated);
 
-export function jobQuery({ param = [], chunkSize, skipBad, balancer }: JobOptions): Call['query'] {
-  const params = Object.fromEntries(param.map(([name, value]) => [`p.${name}`, value]));
-  return { ...params, 'chunk-size': chunkSize, 'skip-bad': skipBad, balancer };
-}
+export const withPlaceOptions = (command: Command): Command =>
+  command
+    .addOption(
+      new Option('--output-mode <mode>', 'what -o does with the documents that a collection has').choices(OUTPUT_MODES),
+    )
+    .option('--overwrite', "let -o replace a collection or object that Smelt did not write, or the job's own input");

@@ -5,11 +5,11 @@ import { type Descriptor, resultsOf } from '../../shared/model/descriptor.ts';
 import { scrub } from '../../shared/platform/secrets.ts';
 import { suggest } from '../../shared/platform/validation/suggest.ts';
 import type { LocalFile } from '../client/inputs.ts';
+import { namesPlace } from '../client/places.ts';
 import { UsageError } from '../errors.ts';
 import { repeated, wholeNumber } from '../options.ts';
 import { note } from '../terminal.ts';
 import { checkLocal, type FileFormat, fileFormatOf } from './file-format.ts';
-import { namesPlace } from './places.ts';
 
 const FORMATS = ['table', 'csv', 'jsonl'] as const;
 

@@ -6,7 +6,8 @@ import { StringDecoder } from 'node:string_decoder';
 import { createGzip } from 'node:zlib';
 import type { RowPage } from '../../shared/jobs/answers.ts';
 import { scrub } from '../../shared/platform/secrets.ts';
-import { type Api, brokenOff, jobPath } from '../client/api.ts';
+import { type Api, jobPath } from '../client/api.ts';
+import { download } from '../client/download.ts';
 import { columns } from '../columns.ts';
 import { CommandError } from '../errors.ts';
 import { unlessInterrupted } from '../interrupt.ts';
@@ -37,32 +38,6 @@ export async function writeResults(api: Api, job: string, outputs: Output[]): Pr
       });
     }
   }
-}
-
-/** Hands over each byte once, even if web is lost part-way. */
-export function download(api: Api, job: string, output: Output, write: (bytes: Buffer) => unknown): Promise<void> {
-  const { result, format, top } = output;
-  let written = 0;
-  let version: unknown;
-  return api.persist(async () => {
-    const response = await api.send('GET', jobPath(job, '/result'), { query: { result, format, top } });
-    if (written > 0 && version !== response.headers['smelt-through']) {
-      response.destroy();
-      throw new CommandError('The download broke off, and the stream has moved on since. Ask for the result again.');
-    }
-    version = response.headers['smelt-through'];
-    let repeated = written;
-    try {
-      for await (const chunk of response as AsyncIterable<Buffer>) {
-        const fresh = chunk.subarray(repeated);
-        repeated -= chunk.length - fresh.length;
-        written += fresh.length;
-        await write(fresh);
-      }
-    } catch (error) {
-      brokenOff()(error as Error);
-    }
-  });
 }
 
 /** A file is replaced only by a whole result. A device, pipe or link is written in place. */

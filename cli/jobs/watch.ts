@@ -1,6 +1,7 @@
 import { hasEnded, type JobView } from '../../shared/jobs/view.ts';
 import type { Failure } from '../../shared/model/failure.ts';
-import { type Api, jobPath } from '../client/api.ts';
+import type { Api } from '../client/api.ts';
+import { describeFailure, views } from '../client/outcome.ts';
 import { CommandError, InputChanged } from '../errors.ts';
 import { shellWord } from '../hints.ts';
 import { counted, note, safeLine } from '../terminal.ts';
@@ -11,13 +12,10 @@ const SKIPPED_SHOWN = 10;
 /** Shows the job's progress until it has ended. */
 export async function watch(api: Api, id: string, signal?: AbortSignal): Promise<JobView> {
   const line = new ProgressLine();
-  const query = { wait: true, timeout: 1 };
   try {
-    for (;;) {
-      const job = await api.json<JobView>('GET', jobPath(id), { query, signal });
-      if (hasEnded(job.state)) return job;
-      line.show(describeProgress(job));
-    }
+    let last: JobView | undefined;
+    for await (last of views(api, id, signal)) if (!hasEnded(last.state)) line.show(describeProgress(last));
+    return last as JobView;
   } finally {
     line.clear();
   }
@@ -42,17 +40,6 @@ export function rerunAdvice(rerun: string, failure?: Failure): string {
   );
   if (advised.length === 0) return `To change options with no new upload, add them to: ${rerun}`;
   return `To do that with no new upload, run: ${safeLine([rerun, ...advised].join(' '))}`;
-}
-
-export function describeFailure(id: string, { message, step, place, stack }: Failure): string {
-  const at = place && (place.line ? `${place.file}:${place.line}` : place.file);
-  const lines = [
-    `Job ${id} failed${step && !message.includes(`step ${step} `) ? ` in the step ${step}` : ''}: ${message}`,
-    at && !message.includes(at) && `  at the record ${safeLine(at)}`,
-    place?.text && !message.includes(place.text) && `  record: ${safeLine(place.text)}`,
-    stack,
-  ];
-  return lines.filter(Boolean).join('\n');
 }
 
 /** An empty result of a user's step most often comes from a `map` that returns what it should emit. */

@@ -26,6 +26,7 @@ export class Container {
   readonly #child: ChildProcess;
   readonly #alive = new AbortController();
   #killedFor?: string;
+  #isStopping = false;
 
   constructor(app: AppSpec, placement: Placement, logFile: string, janitor: Janitor) {
     this.#app = app;
@@ -62,8 +63,17 @@ export class Container {
     this.#child.send(read.toString('base64'), socket, { keepOpen: true }, () => socket.destroy());
   }
 
+  /** Lets this process exit while the container runs, until `stop` is called. */
+  unref(): void {
+    if (this.#isStopping) return;
+    this.#child.unref();
+    this.#child.channel?.unref();
+  }
+
   /** As Cloud Foundry does: SIGTERM to the root process, and SIGKILL to everything once it has had its time. */
   async stop(graceMs = GRACE_MS): Promise<void> {
+    this.#isStopping = true;
+    this.#child.ref();
     this.#child.kill('SIGTERM');
     const deadline = setTimeout(() => this.#kill('did not stop in time'), graceMs);
     await this.ended;
@@ -100,7 +110,7 @@ export class Container {
   async #watchHealth(): Promise<void> {
     const { health } = this.#app;
     await this.started;
-    do await sleep(health.intervalMs, undefined, { signal: this.#alive.signal });
+    do await sleep(health.intervalMs, undefined, { signal: this.#alive.signal, ref: false });
     while (await isHealthy(health, this.port));
     // A probe also fails on a process that has just died of something else, and that cause is the one to report.
     await sleep(EXIT_NOTICE_MS, undefined, { signal: this.#alive.signal });
@@ -109,7 +119,7 @@ export class Container {
 
   async #watchMemory(): Promise<void> {
     const { memoryMb } = this.#app;
-    do await sleep(MEMORY_PROBE_MS, undefined, { signal: this.#alive.signal });
+    do await sleep(MEMORY_PROBE_MS, undefined, { signal: this.#alive.signal, ref: false });
     while ((await heldBytes(this.pid ?? 0)) <= memoryMb * 2 ** 20);
     this.#kill(`passed its memory limit of ${memoryMb}M and was killed (out of memory)`);
   }

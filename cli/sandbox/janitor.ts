@@ -24,6 +24,8 @@ export class Janitor {
     // Without the janitor, instances still exit when their channel to the sandbox closes.
     this.#done = once(this.#shell, 'exit').catch(() => {});
     this.#shell.stdin.on('error', () => {});
+    // It waits for this process to end, so it must not keep that from happening.
+    this.#shell.unref();
   }
 
   watch(group: number): void {
@@ -38,6 +40,7 @@ export class Janitor {
 
   /** Has it do its work now. */
   async dismiss(): Promise<void> {
+    this.#shell.ref();
     this.#shell.stdin.end();
     await this.#done;
   }

@@ -14,6 +14,8 @@ export interface SandboxOptions {
   credentials: Credentials;
   logFolder: string;
   janitor: Janitor;
+  /** Instances that have started do not keep this process alive. The janitor ends them when it exits. */
+  inBackground?: boolean;
   /** An app's routes, with no scheme. */
   urisOf(app: string): string[];
   onCrash(message: string): void;
@@ -75,11 +77,13 @@ export class Sandbox {
   }
 
   #launch(app: AppSpec, index: number): Instance {
-    const { credentials, logFolder, janitor, urisOf, onCrash } = this.#options;
+    const { credentials, logFolder, janitor, inBackground, urisOf, onCrash } = this.#options;
     const logFile = join(logFolder, logFileName(app.name, index));
     const launch = async (): Promise<Container> => {
       const placement = { index, port: await freePort(), uris: urisOf(app.name), credentials };
-      return new Container(app, placement, logFile, janitor);
+      const container = new Container(app, placement, logFile, janitor);
+      if (inBackground) void container.started.then(() => container.unref());
+      return container;
     };
     return new Instance({ app: app.name, index, logFile, launch, onCrash });
   }

@@ -1,3 +1,4 @@
+import { countersOf } from '../../model/counters.ts';
 import type { Row } from '../../model/data.ts';
 import { type Descriptor, type ParamValue, resultsOf, type Topic } from '../../model/descriptor.ts';
 import { type InProcessJob, runInProcess } from '../../planner/in-process.ts';
@@ -90,11 +91,7 @@ export async function runLoaded(
     rows: results[resultTopics[0]],
     results: rowsOf(resultTopics),
     outputs: rowsOf(Object.keys(taps)),
-    counters: Object.fromEntries(
-      Object.entries(progress.steps).flatMap(([step, { counters }]) =>
-        Object.entries(counters).map(([name, count]) => [others.length === 0 ? name : `${step}.${name}`, count]),
-      ),
-    ),
+    counters: countersOf(progress.steps),
     skipped: progress.skippedRecords.shown,
   };
 }

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { findColumn, missingColumn } from '../../columns/names.ts';
+import { Decimal } from '../../model/data.ts';
 import { BadRecord, InputError } from '../../model/failure.ts';
 import { Lines } from '../text/lines.ts';
 
@@ -21,15 +22,33 @@ function parse(line: string): unknown {
 export function parseJson(line: string): unknown {
   const value = parse(line);
   if (!SIXTEEN_DIGITS.test(line)) return value;
-  // The line is parsed again with those integers in quotes. A value that was a number and is now a string is one.
-  const isBig = (token: string): boolean => /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
-  return withBigints(value, parse(line.replace(STRING_OR_NUMBER, (token) => (isBig(token) ? `"${token}"` : token))));
+  const isBig = (token: string): boolean => isInteger(token) && !Number.isSafeInteger(Number(token));
+  return withDigitsKept(value, line, isBig);
 }
 
-function withBigints(rounded: unknown, quoted: unknown): unknown {
-  if (typeof rounded === 'number') return typeof quoted === 'string' ? BigInt(quoted) : rounded;
+/** Parses a line that Smelt wrote. A number that no double prints as becomes a bigint or a `Decimal`. */
+export function parseExactJson(line: string): unknown {
+  const value = parse(line);
+  if (!/[\d.]{17}|\d{16}/.test(line)) return value;
+  return withDigitsKept(value, line, (token) => token[0] !== '"' && isRounded(token));
+}
+
+const isInteger = (token: string): boolean => /^-?\d+$/.test(token);
+
+const isRounded = (token: string): boolean =>
+  isInteger(token) ? !Number.isSafeInteger(Number(token)) : String(Number(token)) !== token;
+
+/** Parses the line again with the chosen numbers in quotes. A value that was a number and is now a string is one. */
+function withDigitsKept(value: unknown, line: string, isChosen: (token: string) => boolean): unknown {
+  return merged(value, parse(line.replace(STRING_OR_NUMBER, (token) => (isChosen(token) ? `"${token}"` : token))));
+}
+
+function merged(rounded: unknown, quoted: unknown): unknown {
+  if (typeof rounded === 'number' && typeof quoted === 'string') {
+    return isInteger(quoted) ? BigInt(quoted) : new Decimal(quoted);
+  }
   if (isContainer(rounded) && isContainer(quoted)) {
-    for (const name of Object.keys(rounded)) rounded[name] = withBigints(rounded[name], quoted[name]);
+    for (const name of Object.keys(rounded)) rounded[name] = merged(rounded[name], quoted[name]);
   }
   return rounded;
 }

@@ -1,24 +1,14 @@
 import { existsSync } from 'node:fs';
-import { type Command, Option } from 'commander';
 import { connectionOf, isPlace, splitNamed } from '../../shared/connectors/places/parse.ts';
-import { OUTPUT_MODES } from '../../shared/model/place.ts';
 import { formatS3Url, parseS3Url } from '../../shared/platform/s3-url.ts';
-import { PrivateValues, type Query } from '../client/api.ts';
-import type { Where } from '../client/connect.ts';
 import { UsageError } from '../errors.ts';
-import type { Output } from './outputs.ts';
+import { PrivateValues, type Query } from './api.ts';
+import type { Where } from './connect.ts';
 
 export interface PlaceOptions {
   outputMode?: string;
   overwrite?: boolean;
 }
-
-export const withPlaceOptions = (command: Command): Command =>
-  command
-    .addOption(
-      new Option('--output-mode <mode>', 'what -o does with the documents that a collection has').choices(OUTPUT_MODES),
-    )
-    .option('--overwrite', "let -o replace a collection or object that Smelt did not write, or the job's own input");
 
 /** A folder on this machine whose name starts with `@` wins over a connection of that name. */
 export function namesPlace(written: string): boolean {
@@ -30,7 +20,11 @@ export function namesPlace(written: string): boolean {
 export const isPlaceArgument = (arg: string): boolean => !existsSync(arg) && namesPlace(splitNamed(arg).place);
 
 /** The options that name a job's places to web. */
-export function placeQuery(inputs: string[], outputs: Output[], options: PlaceOptions & Where): Query {
+export function placeQuery(
+  inputs: string[],
+  outputs: { result: string; place?: string }[],
+  options: PlaceOptions & Where,
+): Query {
   const complete = (written: string): string => {
     const { name, place } = splitNamed(written);
     // A deployment gets only the credentials that the user writes in the URL.

@@ -1,0 +1,40 @@
+import { CommandError } from '../errors.ts';
+import { type Api, brokenOff, jobPath } from './api.ts';
+
+/** Which rows of a job to ask for, and in which format. */
+export interface RowRequest {
+  result?: string;
+  format: string;
+  top?: number;
+}
+
+/** Hands over each byte of a result once, even if web is lost part-way. */
+export function download(
+  api: Api,
+  job: string,
+  { result, format, top }: RowRequest,
+  write: (bytes: Buffer) => unknown,
+  signal?: AbortSignal,
+): Promise<void> {
+  let written = 0;
+  let version: unknown;
+  return api.persist(async () => {
+    const response = await api.send('GET', jobPath(job, '/result'), { query: { result, format, top }, signal });
+    if (written > 0 && version !== response.headers['smelt-through']) {
+      response.destroy();
+      throw new CommandError('The download broke off, and the stream has moved on since. Ask for the result again.');
+    }
+    version = response.headers['smelt-through'];
+    let repeated = written;
+    try {
+      for await (const chunk of response as AsyncIterable<Buffer>) {
+        const fresh = chunk.subarray(repeated);
+        repeated -= chunk.length - fresh.length;
+        written += fresh.length;
+        await write(fresh);
+      }
+    } catch (error) {
+      brokenOff(signal)(error as Error);
+    }
+  }, signal);
+}
