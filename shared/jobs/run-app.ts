@@ -4,7 +4,7 @@ import { findBinding, findConnections } from '../platform/binding.ts';
 import { messageOf } from '../platform/errors.ts';
 import { type AppName, isRouted, readInstance, SetupError } from '../platform/instance.ts';
 import { createLog } from '../platform/log.ts';
-import { serverSecrets } from '../platform/secrets.ts';
+import { scrub, serverSecrets } from '../platform/secrets.ts';
 import { readSettings, secretSettings } from '../platform/settings.ts';
 import { Standby } from '../platform/standby.ts';
 import { openStore } from '../store/open.ts';
@@ -12,6 +12,16 @@ import { StoreError } from '../store/store.ts';
 
 /** Cloud Foundry sends SIGKILL 10 s after SIGTERM. */
 const STOP_LIMIT_MS = 8500;
+
+/**
+ * Takes the platform's variables, Smelt's own and any URI with a password out of the process's environment. A thread that a
+ * blueprint starts could otherwise list them in a diagnostic report.
+ */
+function forgetVariables(): void {
+  for (const [name, value = ''] of Object.entries(process.env)) {
+    if (/^(VCAP|CF|SMELT)_/.test(name) || scrub(value) !== value) delete process.env[name];
+  }
+}
 
 /**
  * Runs an app, and is all that its `main.ts` calls. `start` returns a stop function. On SIGTERM that function runs, and
@@ -46,6 +56,7 @@ export function runApp(name: AppName, start: (app: RoutedApp) => Promise<Stop>):
     const binding = findBinding(process.env);
     const connections = findConnections(process.env);
     const secrets = [...secretSettings(settings), ...[...connections.values()].flatMap(serverSecrets)];
+    forgetVariables();
     log = createLog({ level: settings.logLevel, fields: { app: name, index: instance.index }, secrets });
     if (isRouted(name)) standby = await Standby.listen(name, instance);
     const store = await openStore(binding, {

@@ -145,6 +145,17 @@ test('the thread has no diagnostic report, which would list that environment', a
   expect(rows[0].value).toBe('undefined');
 });
 
+test("a thread that the blueprint starts finds none of the platform's variables in its own report", async () => {
+  const list = "require('worker_threads').parentPort.postMessage(process.report.getReport().environmentVariables)";
+  const { rows } = await runJob(`map() {}, async teardown(emit) {
+    const worker = new (require('node:worker_threads').Worker)(${JSON.stringify(list)}, { eval: true });
+    emit(Object.keys((await require('node:events').once(worker, 'message'))[0]));
+    await worker.terminate();
+  },`);
+  expect(rows[0].value).toContain('PATH');
+  expect(rows[0].value.filter((name) => /^(VCAP|SMELT|CF)_/.test(name))).toEqual([]);
+});
+
 test('two versions of one file run side by side', async () => {
   const version = (n: number) =>
     runJob(
