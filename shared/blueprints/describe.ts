@@ -15,6 +15,7 @@ import { builtinDescriptor, builtins } from './builtins/index.ts';
 import { checkValue, withDefault } from './params.ts';
 import type { Blueprint, PipelineDefinition, StepUse, TopicDefinition } from './pipeline.ts';
 import { describeAlone, describeStep } from './step.ts';
+import { straightLine } from './straight-line.ts';
 import { verify } from './verify.ts';
 
 /** A descriptor is sound only if there are no problems. */
@@ -56,17 +57,28 @@ export function describePipeline(
 ): Described {
   const problems = checkOptions('A pipeline', definition, PIPELINE_OPTIONS);
   const given = mapOrEmpty(definition) as Partial<PipelineDefinition>;
-  const topics = Object.fromEntries(
-    Object.entries(mapOrEmpty(given.topics)).map(([topic, value]) => [topic, describeTopic(topic, value, problems)]),
-  );
+  const written = Object.entries(mapOrEmpty(given.steps));
+  const used = new Map<string, StepDescriptor | undefined>();
+  for (const [step, value] of written) {
+    problems.push(...checkOptions(`The step ${quote(step)}`, value, STEP_OPTIONS, ['steps', step]));
+    used.set(step, fromFiles.has(step) || !isObject(value) ? fromFiles.get(step) : usedStep(step, value.use, problems));
+  }
+  const topics =
+    given.topics === undefined
+      ? straightLine(used, problems)
+      : Object.fromEntries(
+          Object.entries(mapOrEmpty(given.topics)).map(([topic, value]) => [
+            topic,
+            describeTopic(topic, value, problems),
+          ]),
+        );
   const malformedTopics = problems.flatMap(({ path = [] }) => (path[0] === 'topics' ? [path[1]] : []));
 
   const steps = new Map<string, StepDescriptor>();
   const unloaded: string[] = [];
-  for (const [step, value] of Object.entries(mapOrEmpty(given.steps))) {
-    problems.push(...checkOptions(`The step ${quote(step)}`, value, STEP_OPTIONS, ['steps', step]));
-    const used = fromFiles.has(step) || !isObject(value) ? fromFiles.get(step) : usedStep(step, value.use, problems);
-    if (used) steps.set(step, withSettings(step, asFedBy(topics, step, used), mapOrEmpty(value), problems));
+  for (const [step, value] of written) {
+    const loaded = used.get(step);
+    if (loaded) steps.set(step, withSettings(step, asFedBy(topics, step, loaded), mapOrEmpty(value), problems));
     else unloaded.push(step);
   }
 

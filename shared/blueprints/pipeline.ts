@@ -32,7 +32,8 @@ export interface PipelineDefinition<S extends Steps = Steps, Topic = TopicDefini
   description?: string;
   example?: string;
   steps: S;
-  topics: Record<string, Topic>;
+  /** Without topics, each step feeds the next. */
+  topics?: Record<string, Topic>;
 }
 
 export interface PipelineBlueprint {

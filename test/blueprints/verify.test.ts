@@ -40,6 +40,36 @@ test('YAML and the builder give the same descriptor', async () => {
   expect(descriptor.steps.count.params['min-length'].default).toBe(3);
 });
 
+describe('a pipeline with no topics', () => {
+  const lineOf = (...uses: string[]) => ({
+    'p.yml': `steps:\n${uses.map((use, index) => `  ${'abc'[index]}: { use: ${use} }\n`).join('')}`,
+    ...STEPS,
+    'named.ts': stepFile("inlets: ['raw'], outlets: ['tidy'], map() {},"),
+    'fork.ts': stepFile("outlets: ['good', 'bad'], map() {},"),
+    'ticks.ts': "import { source } from 'smelt-mapreduce';\nexport default source({ generate() {} });",
+  });
+
+  test('is the straight line that topics would spell out', async () => {
+    const files = lineOf('./named.ts', 'words');
+    const topics = `topics:
+  input: { consumers: [a.raw] }
+  a-out: { producers: [a.tidy], consumers: [b.in] }
+  result: { producers: [b.out] }`;
+    const spelt = await read({ ...files, 'p.yml': files['p.yml'] + topics });
+    expect((await read(files)).descriptor).toEqual(spelt.descriptor);
+    expect(Object.keys((await read(lineOf('./ticks.ts', 'words'))).descriptor.topics)).toEqual(['a-out', 'result']);
+  });
+
+  test.each([
+    [['./fork.ts', 'words'], /^p.yml:2: The step a has several outlets.*under "topics"/],
+    [['grep', './ticks.ts'], /^p.yml:3: The step b is a source, so it must come first/],
+    [['./typed.ts', './typed.ts'], /a.out gives "total", but b.in takes "call"/],
+    [['./lost.ts', 'words'], /^p.yml:2: There is no file/],
+  ])('is refused with one message: %j', async (uses, message) => {
+    expect(await problemsIn(lineOf(...uses))).toEqual([expect.stringMatching(message)]);
+  });
+});
+
 test('YAML as an editor on Windows saves it, with text that looks like a number, is read as written', async () => {
   const saved = `\ufeff${GOOD.replace('stop-words: en', 'stop-words: [007, 1.10]').replaceAll('\n', '\r\n')}`;
   const { descriptor } = await read({ 'p.yml': saved, ...STEPS });
