@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 /** The pause after each read grows with the audience, so that a crowd costs little more than a few. */
 const THROTTLE_MS = 100;
 const THROTTLE_MS_PER_WATCHER = 2;
-/** A room is read again after this long even with no news, since news can be lost and heartbeats send none. */
-const RECONCILE_MS = 2000;
+/** Rooms are read again this often even with no news, since news can be lost and heartbeats send none. */
+export const RECONCILE_MS = 2000;
 
 export interface FeedReader<State> {
   read(): Promise<State>;
@@ -16,7 +16,6 @@ export interface FeedReader<State> {
 
 /** Keeps one room up to date. However many watch and however much happens, it has one read under way at most. */
 export class Feed<State> {
-  readonly #timer = setInterval(() => this.refresh(), RECONCILE_MS);
   #newcomers: string[] = [];
   #sent?: string;
   #stale = false;
@@ -36,7 +35,6 @@ export class Feed<State> {
   }
 
   close(): void {
-    clearInterval(this.#timer);
     this.#stale = false;
   }
 

@@ -10,7 +10,7 @@ import type { Caller, Credential } from '../shared/model/access.ts';
 import type { App, RoutedApp, Stop } from '../shared/model/app.ts';
 import { progress } from '../shared/model/messages.ts';
 import { createRoutedServer } from '../shared/platform/listen.ts';
-import { Feed } from './feed.ts';
+import { Feed, RECONCILE_MS } from './feed.ts';
 
 interface Admitted {
   caller: Caller;
@@ -33,6 +33,17 @@ function answerHealth(request: IncomingMessage, response: ServerResponse): void 
   const isHealth = request.url === '/healthz';
   response.writeHead(isHealth ? 200 : 404, { 'Content-Type': 'text/plain; charset=utf-8' });
   response.end(isHealth ? 'ok\n' : "This is Smelt's notifier. The pages and the API are on web's route.\n");
+}
+
+/** How many jobs' rooms are read on each turn of the timer. Their reads are made together, and so share requests. */
+const JOB_ROOMS_PER_TURN = 16;
+
+/** Makes up for lost news. The jobs' rooms take turns, so that many of them add no load. */
+function reconcile(feeds: ReadonlyMap<string, Feed<unknown>>, turn: number): void {
+  const turns = Math.ceil(feeds.size / JOB_ROOMS_PER_TURN);
+  for (const [index, [room, feed]] of [...feeds].entries()) {
+    if (room.startsWith(`${CLUSTER}/`) || index % turns === turn % turns) feed.refresh();
+  }
 }
 
 /** Gives each room that has watchers a feed, and returns the feeds by room. */
@@ -141,12 +152,15 @@ export async function startNotifier(app: RoutedApp): Promise<{ server: HttpServe
     stopped.signal,
   );
   await app.listen(server);
+  let turn = 0;
+  const reconciling = setInterval(() => reconcile(feeds, turn++), RECONCILE_MS).unref();
   if (route) await publishNotifierRoute(store, route);
   else
     log.warn('The notifier has no route, so pages will poll for updates. Map one with cf map-route, and restart it.');
 
   const stop = async (): Promise<void> => {
     stopped.abort();
+    clearInterval(reconciling);
     await io.close();
   };
   return { server, stop };

@@ -11,12 +11,15 @@ export interface Term {
   /** Aborts when the term is over. */
   signal: AbortSignal;
   stepDown(): void;
+  /** Whether the store has been slow to take the lease's renewal. The workers' heartbeats may then be held up too. */
+  isStoreSlow?(): boolean;
 }
 
 /** Starts leading. It resolves once the leader is running, and the leader runs until the term's signal aborts. */
 export type Lead = (app: App, term: Term) => Promise<void>;
 
 const LAPSES_AFTER_RENEWALS = 3.5;
+const SLOW_AFTER_RENEWALS = 1.5;
 const CHECKS_PER_HEARTBEAT = 2;
 
 /** Resolves after the first check of the lease, so a lone reducer is leading by then. Stopping releases the lease. */
@@ -45,6 +48,7 @@ class Candidate {
   #held: { lease: Stored<Lease>; term: AbortController } | undefined;
   #watched: { version: string; unchangedMs: number; seenAtMs: number } | undefined;
   #steppedAtMs = 0;
+  #writtenAtMs = 0;
   #firstCheck = true;
 
   constructor(
@@ -131,7 +135,14 @@ class Candidate {
     this.#held = { lease, term };
     this.app.log.info({ epoch, lapsedLeader }, 'Leading');
     try {
-      await this.lead(this.app, { epoch, lapsedLeader, signal: term.signal, stepDown: () => term.abort() });
+      const isStoreSlow = (): boolean => performance.now() - this.#writtenAtMs > SLOW_AFTER_RENEWALS * value.renewMs;
+      await this.lead(this.app, {
+        epoch,
+        lapsedLeader,
+        signal: term.signal,
+        stepDown: () => term.abort(),
+        isStoreSlow,
+      });
     } catch (error) {
       term.abort();
       throw error;
@@ -140,6 +151,7 @@ class Candidate {
 
   async #write(expected: string | undefined, value: Lease): Promise<Stored<Lease> | undefined> {
     const version = await this.app.store.records.swap(leases, CLUSTER, expected, value);
+    this.#writtenAtMs = performance.now();
     return version === undefined ? undefined : { id: CLUSTER, version, value };
   }
 }

@@ -3,8 +3,8 @@ import { type Heartbeat, heartbeats } from '../shared/model/heartbeat.ts';
 import { unfinished } from '../shared/model/job.ts';
 import type { WorkerHistory } from '../shared/model/leader.ts';
 import { CLUSTER, rosters } from '../shared/model/leader.ts';
-import { reportId, reports } from '../shared/model/ledger.ts';
-import { type Event, events, progress, type Update } from '../shared/model/messages.ts';
+import { type Ledger, reportId, reports } from '../shared/model/ledger.ts';
+import { type Event, events, ifSmall, progress, type Update } from '../shared/model/messages.ts';
 import type { PlannedTask, TaskOutput } from '../shared/model/task.ts';
 import { coalesced, pause } from '../shared/platform/background.ts';
 import type { Clock } from '../shared/scheduling/clock.ts';
@@ -15,7 +15,9 @@ import { type LeaderEvent, LedgerWriter } from './ledger-writer.ts';
 import { Sweeper } from './sweeper.ts';
 
 const RECONCILE_MS = 5000;
-const ANNOUNCE_MS = 250;
+const ANNOUNCE_MS = 200;
+/** A fused round is about to end, and has no progress to show, so it is announced only if it is held up. */
+const ANNOUNCE_FUSED_MS = 1000;
 
 const readClock = (): Clock => ({ wallMs: Date.now(), steadyMs: performance.now() });
 
@@ -57,8 +59,9 @@ class Leader {
     this.#ledgerWriter = new LedgerWriter(app, term, {
       react: (reactorEvents) => this.#react(reactorEvents),
       scheduleOf: (job) => this.#reactor.scheduleOf(job),
-      announce: (job, settled) => this.#announce(job, settled),
+      announce: (job, ledger, settled) => this.#announce(job, ledger, settled),
       sweep: (job) => this.#sweeper.visit(job),
+      retire: (job) => this.#sweeper.retire(job),
       onError: this.#onError,
     });
   }
@@ -90,8 +93,12 @@ class Leader {
 
   async #handle(event: Event): Promise<void> {
     const { records } = this.app.store;
-    if (event.type === 'job') this.#ledgerWriter.refresh(event.job);
-    else if (event.type === 'report') {
+    if (event.type === 'job') {
+      if (event.copy) this.#ledgerWriter.openNew(event.copy);
+      else this.#ledgerWriter.refresh(event.job);
+    } else if (event.type === 'report') {
+      if (event.copy)
+        return this.#react([{ type: 'report', job: event.job, attempt: event.attempt, outcome: event.copy }]);
       const report = await records.get(reports, reportId(event.job, event.attempt));
       if (report) this.#ledgerWriter.takeReports([report]);
     } else {
@@ -104,7 +111,9 @@ class Leader {
 
   async #rollCall(stored: Stored<Heartbeat>[]): Promise<void> {
     await this.#collectFinalReports(stored);
-    this.#react([{ type: 'roll-call', beats: new Map(stored.map(({ id, value }) => [id, value])) }]);
+    const beats = new Map(stored.map(({ id, value }) => [id, value]));
+    this.#react([{ type: 'roll-call', beats, isStoreSlow: this.term.isStoreSlow?.() }]);
+    this.#ledgerWriter.remind(beats);
   }
 
   /** A worker reports before it quits. Its reports must reach the reactor first, or their work would be redone. */
@@ -118,8 +127,9 @@ class Leader {
     const { records } = this.app.store;
     this.#reconcileAtMs = performance.now() + RECONCILE_MS;
     if (!this.#rosterSaved) this.#saveRoster();
-    for (const { id } of await records.list(unfinished)) this.#ledgerWriter.refresh(id);
-    this.#ledgerWriter.takeReports(await records.list(reports));
+    const [marked, reported] = await Promise.all([records.list(unfinished), records.list(reports)]);
+    this.#ledgerWriter.takeReports(reported);
+    await this.#ledgerWriter.checkAll(marked.map(({ id }) => id).filter((id) => !this.#sweeper.isRetiring(id)));
   }
 
   #react(reactorEvents: LeaderEvent[]): void {
@@ -162,14 +172,18 @@ class Leader {
    * Tells web and the notifier that a job changed. Unless the job ended or published results, the message is delayed a
    * little, so that a short job is announced only once.
    */
-  #announce(job: string, settled: boolean): void {
+  #announce(job: string, ledger: Ledger, settled: boolean): void {
+    const copy = ledger.state === 'running' ? undefined : ifSmall(ledger, this.app.settings.queueBytes);
+    const delayMs = ledger.flow.round?.fused ? ANNOUNCE_FUSED_MS : ANNOUNCE_MS;
     const send = (): void => {
       clearTimeout(this.#announcements.get(job));
       this.#announcements.delete(job);
-      this.#publish({ type: 'job', job, settled });
+      this.#publish({ type: 'job', job, settled, copy });
     };
+    // Delays end on common boundaries, so that the announcements of many jobs share a request.
+    const waitMs = 2 * delayMs - (performance.now() % delayMs);
     if (settled) send();
-    else if (!this.#announcements.has(job)) this.#announcements.set(job, setTimeout(send, ANNOUNCE_MS));
+    else if (!this.#announcements.has(job)) this.#announcements.set(job, setTimeout(send, waitMs));
   }
 
   #publish(update: Update): void {

@@ -1,10 +1,19 @@
 import { availableParallelism } from 'node:os';
-import { readInputState } from '../shared/connectors/upload/input-log.ts';
+import { entries, entryId, inputStateAt, readInputState } from '../shared/connectors/upload/input-log.ts';
 import { stopJob } from '../shared/jobs/stop.ts';
 import type { App } from '../shared/model/app.ts';
+import type { Heartbeat } from '../shared/model/heartbeat.ts';
 import { type Job, jobs } from '../shared/model/job.ts';
-import { type Ledger, ledgers, OUTGROWN, type Report, reportId, reports } from '../shared/model/ledger.ts';
-import { inboxOf } from '../shared/model/messages.ts';
+import {
+  type Attempt,
+  type Ledger,
+  ledgers,
+  OUTGROWN,
+  type Report,
+  reportId,
+  reports,
+} from '../shared/model/ledger.ts';
+import { ifSmall, inboxOf, type NewJob, type Notice, type SmallUpload } from '../shared/model/messages.ts';
 import type { PlannedTask, TaskOutput } from '../shared/model/task.ts';
 import { coalesced } from '../shared/platform/background.ts';
 import type { ReactorEvent } from '../shared/scheduling/reactor.ts';
@@ -12,6 +21,7 @@ import type { Schedule } from '../shared/scheduling/running.ts';
 import { RecordTooLarge, type Stored, type Version } from '../shared/store/store.ts';
 import type { Term } from './election.ts';
 import { JobWork } from './job-work.ts';
+import { Reminders } from './reminders.ts';
 
 export type LeaderEvent = ReactorEvent<PlannedTask, TaskOutput>;
 
@@ -20,17 +30,22 @@ export interface LeaderContext {
   react(events: LeaderEvent[]): void;
   scheduleOf(job: string): Schedule<PlannedTask> | undefined;
   /** `settled` means that the job ended or published results. */
-  announce(job: string, settled: boolean): void;
+  announce(job: string, ledger: Ledger, settled: boolean): void;
   sweep(job: string): void;
+  /** For a job that has ended and is known to have left nothing to sweep. */
+  retire(job: string): void;
   onError(error: unknown, job: string): void;
 }
 
 /** A job that the reactor has open. The reactor's state is ahead of the stored ledger until pending writes finish. */
 interface OpenJob {
+  job: Job;
+  /** Kept until a worker has been given it. */
+  upload?: SmallUpload;
   work: JobWork;
   version: Version | undefined;
-  /** The workers in the ledger as last written, and how many rounds it had published. */
-  workers: Set<string>;
+  /** The attempts in the ledger as last written, and how many rounds it had published. */
+  attempts: Attempt[];
   rounds: number;
   /** The workers to notify, and the attempts whose reports to remove, once the next write has succeeded. */
   notify: Set<string>;
@@ -39,6 +54,8 @@ interface OpenJob {
 
 /** How many ended attempts a ledger keeps. A stream keeps fewer, because its ledger is written for every batch. */
 const TIMELINE_LENGTH = { stream: 40, batch: 200 };
+/** Beyond this many open jobs, a new one's upload is not kept, so that a backlog cannot fill the leader's memory. */
+const MOST_UPLOADS = 300;
 
 function measure(output: TaskOutput, { spec, size }: PlannedTask): { size: number; spills?: number } {
   return output.kind === 'range' && spec.kind === 'range'
@@ -46,9 +63,13 @@ function measure(output: TaskOutput, { spec, size }: PlannedTask): { size: numbe
     : { size };
 }
 
+/** Whether the job was done by its first attempt. That was a fused task, which stores nothing but its results. */
+const wasOneTask = ({ state, timeline }: Ledger): boolean => state === 'done' && timeline.length === 1;
+
 /** Loads jobs into the reactor from the store, and writes the reactor's decisions to their ledgers. */
 export class LedgerWriter {
   readonly #openJobs = new Map<string, OpenJob>();
+  readonly #reminders = new Reminders();
   readonly #write: (job: string) => void;
   /** Reads a job's record and input again, and takes the job on if it is new. */
   readonly refresh: (job: string) => void;
@@ -63,7 +84,34 @@ export class LedgerWriter {
   }
 
   holdsWork(worker: string): boolean {
-    return [...this.#openJobs.values()].some(({ workers }) => workers.has(worker));
+    return [...this.#openJobs.values()].some(({ attempts }) => attempts.some((each) => each.worker === worker));
+  }
+
+  /** Takes on a job without reading anything. If it has a ledger after all, the first write fails, and it is then read. */
+  openNew({ job, input, upload }: NewJob): void {
+    if (this.#openJobs.has(job.id)) return;
+    this.#open(job, input, undefined, [], this.#openJobs.size < MOST_UPLOADS ? upload : undefined);
+  }
+
+  /** Finds what has changed in these jobs and in the open ones. The reads are made together, so they take few requests. */
+  async checkAll(ids: string[]): Promise<void> {
+    const { records } = this.app.store;
+    const check = async (id: string): Promise<void> => {
+      const input = this.#openJobs.get(id)?.work.state.input;
+      if (!input) return this.refresh(id);
+      const [job, nextEntry] = await Promise.all([
+        records.get(jobs, id),
+        input.closed ? undefined : records.get(entries, entryId(id, input.batches + 1)),
+      ]);
+      if (!job || job.value.stop || nextEntry) this.refresh(id);
+    };
+    await Promise.all([...new Set([...ids, ...this.#openJobs.keys()])].map(check));
+  }
+
+  /** Notifies again the workers whose heartbeats show that they have missed an attempt. */
+  remind(beats: ReadonlyMap<string, Heartbeat>): void {
+    const listed = Array.from(this.#openJobs, ([job, { attempts }]): [string, Attempt[]] => [job, attempts]);
+    for (const notice of this.#reminders.due(listed, beats)) this.#send(notice);
   }
 
   save(job: string, notify: Iterable<string>): void {
@@ -96,13 +144,15 @@ export class LedgerWriter {
   async #refresh(id: string): Promise<void> {
     const { store } = this.app;
     const openJob = this.#openJobs.get(id);
-    const [job, input, ledger] = await Promise.all([
+    const [job, first, ledger] = await Promise.all([
       store.records.get(jobs, id),
-      readInputState(store, id),
+      openJob?.job.stream ? undefined : store.records.get(entries, entryId(id, 1)),
       openJob ? undefined : store.records.get(ledgers, id),
     ]);
+    // Only a stream has more than one entry. Any other job lacks its entry only if it was made between the two reads.
+    const input = !job || first?.value.last ? inputStateAt(first?.value) : await readInputState(store, id);
+    if (openJob !== this.#openJobs.get(id)) return this.refresh(id);
     if (openJob) {
-      if (openJob !== this.#openJobs.get(id)) return;
       if (!job || job.value.stop)
         this.leader.react([{ type: 'stop', job: id, reason: job?.value.stop ?? 'cancelled' }]);
       else if (openJob.work.feed(input)) this.leader.react([{ type: 'input', job: id, arriving: !!input.arriving }]);
@@ -117,6 +167,7 @@ export class LedgerWriter {
     const pending = (): Promise<Stored<Report>[]> => store.records.list(reports, { prefix: reportId(job.id, '') });
     // The input is read after the ledger, so that it cannot be older than what the ledger has seen of it.
     const [input, reported] = await Promise.all([readInputState(store, job.id), pending()]);
+    if (this.#openJobs.has(job.id)) return this.refresh(job.id);
     this.#open(job, input, ledger, reported);
     // A report that arrived during the reads above was ignored, because the job was not open yet.
     this.takeReports(await pending());
@@ -126,17 +177,25 @@ export class LedgerWriter {
    * Opens a job in the reactor. That causes a write, which puts this leader's epoch on the ledger before any worker is
    * notified.
    */
-  #open(job: Job, input: Ledger['flow']['input'], ledger: Stored<Ledger> | undefined, pending: Stored<Report>[]): void {
+  #open(
+    job: Job,
+    input: Ledger['flow']['input'],
+    ledger: Stored<Ledger> | undefined,
+    pending: Stored<Report>[],
+    upload?: SmallUpload,
+  ): void {
     const { id, descriptor, balancer, stream, stop } = job;
     const cores = this.app.instance.sandbox ? availableParallelism() : undefined;
     const work = new JobWork(job, ledger?.value.flow, cores);
     work.feed(input);
     const { rounds } = work.state;
     this.#openJobs.set(id, {
+      job,
+      upload,
       work,
       version: ledger?.version,
       rounds,
-      workers: new Set(),
+      attempts: [],
       notify: new Set(),
       appliedReports: new Set(),
     });
@@ -159,7 +218,7 @@ export class LedgerWriter {
   }
 
   async #writeLedger(job: string): Promise<void> {
-    const { records, queues } = this.app.store;
+    const { records } = this.app.store;
     const openJob = this.#openJobs.get(job);
     const schedule = this.leader.scheduleOf(job);
     if (!openJob || !schedule || this.term.signal.aborted) return;
@@ -184,16 +243,40 @@ export class LedgerWriter {
     }
 
     const ended = ledger.state !== 'running';
-    const after = (promise: Promise<unknown>): unknown => promise.catch((error) => this.leader.onError(error, job));
-    for (const worker of notify) after(queues.publish(inboxOf(worker), { worker, job }));
-    this.leader.announce(job, ended || ledger.flow.rounds !== openJob.rounds);
+    this.#notify(notify, openJob, ledger);
+    this.leader.announce(job, ledger, ended || ledger.flow.rounds !== openJob.rounds);
+    const listed = new Set(ledger.attempts.map(({ id }) => id));
+    const someEnded = appliedReports.size > 0 || openJob.attempts.some(({ id }) => !listed.has(id));
     openJob.rounds = ledger.flow.rounds;
-    openJob.workers = new Set(ledger.attempts.map(({ worker }) => worker));
+    openJob.attempts = ledger.attempts;
+    if (listed.size > 0) openJob.upload = undefined;
     if (ended) {
       this.#close(job);
       this.app.log.info({ job, state: ledger.state }, 'Job ended');
-    } else for (const attempt of appliedReports) after(records.remove(reports, reportId(job, attempt)));
-    if (ended || appliedReports.size > 0) this.leader.sweep(job);
+    } else {
+      for (const attempt of appliedReports)
+        records.remove(reports, reportId(job, attempt)).catch((error) => this.leader.onError(error, job));
+    }
+    if (appliedReports.size === 0 && !openJob.job.stream && wasOneTask(ledger)) this.leader.retire(job);
+    else if (ended || someEnded) this.leader.sweep(job);
+  }
+
+  #notify(workers: ReadonlySet<string>, { job, upload }: OpenJob, ledger: Ledger): void {
+    if (workers.size === 0) return;
+    const shared = ifSmall(
+      { job, upload, ledger: { ...ledger, attempts: [], timeline: [] } },
+      this.app.settings.queueBytes,
+    );
+    for (const worker of workers) {
+      const attempts = ledger.attempts.filter((attempt) => attempt.worker === worker);
+      const copy = shared && attempts.length > 0 ? { ...shared, ledger: { ...shared.ledger, attempts } } : undefined;
+      this.#send({ worker, job: job.id, copy });
+    }
+  }
+
+  #send(notice: Notice): void {
+    const { worker, job } = notice;
+    this.app.store.queues.publish(inboxOf(worker), notice, worker).catch((error) => this.leader.onError(error, job));
   }
 
   /** Forgets a job. After a write that failed, or may have, its state must be read from the ledger again. */

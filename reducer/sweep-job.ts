@@ -4,11 +4,14 @@ import { jobs, unfinished } from '../shared/model/job.ts';
 import { jobFolder, ledgers, reportId, reports } from '../shared/model/ledger.ts';
 import { logs } from '../shared/model/log.ts';
 import { keptFolders, resultFolders } from '../shared/model/planner-state.ts';
+import { inGroups } from '../shared/platform/background.ts';
 import type { Store } from '../shared/store/store.ts';
 
 /** Each log record holds the lines that one attempt printed within a short interval. */
 export const KEPT_LOG_RECORDS = 500;
 const LOG_PAGE = 100;
+/** Enough to keep up over a slow link, but too few to slow down running jobs. */
+const REMOVALS_AT_ONCE = 8;
 
 /**
  * Removes what a job no longer needs. The job must have had a record at some time. Resolves to false if a reader's pin
@@ -38,7 +41,7 @@ export async function sweepJob(store: Store, id: string): Promise<boolean> {
     .filter((folder) => !kept.has(folder));
   const isPinned = await readPins(store, id, Date.now());
   const removable = unneeded.filter((folder) => !isPinned(folder));
-  await inGroups(removable, (folder) => blobs.remove(folder));
+  await inGroups(removable, REMOVALS_AT_ONCE, (folder) => blobs.remove(folder));
   const complete = removable.length === unneeded.length;
   if (job.stream) await dropFoldedBatches(store, id, ledger.flow.through);
   if (!ended) return complete;
@@ -56,17 +59,8 @@ export async function trimLog({ records }: Store, job: string): Promise<void> {
   let after: string | undefined;
   for (let seen = 0; ; seen += LOG_PAGE) {
     const page = await records.list(logs, { prefix: `${job}/`, reverse: true, after, limit: LOG_PAGE });
-    if (seen >= KEPT_LOG_RECORDS) await inGroups(page, ({ id }) => records.remove(logs, id));
+    if (seen >= KEPT_LOG_RECORDS) await inGroups(page, REMOVALS_AT_ONCE, ({ id }) => records.remove(logs, id));
     if (page.length < LOG_PAGE) return;
     after = page[LOG_PAGE - 1].id;
   }
-}
-
-/**
- * Runs `action` on a few items at a time: enough to keep up over a slow link, but too few to slow down running jobs.
- */
-async function inGroups<Item>(items: Item[], action: (item: Item) => Promise<unknown>): Promise<void> {
-  const size = 8;
-  for (let first = 0; first < items.length; first += size)
-    await Promise.all(items.slice(first, first + size).map(action));
 }

@@ -9,6 +9,8 @@ import { hasLeft } from '../shared/scheduling/worker-state.ts';
 import { sweepJob, trimLog } from './sweep-job.ts';
 
 const VISIT_MS = 1000;
+/** Visits rest for this many times as long as the slowest took, so a huge job or a slow store is swept less often. */
+const VISIT_REST_FACTOR = 2;
 const LONGEST_ROUND_MS = 30_000;
 /**
  * After a round, the sweeper waits this many times as long as the round took, so it uses little CPU however much is
@@ -25,6 +27,8 @@ const DEPARTED_MS = 60_000;
  */
 export class Sweeper {
   readonly #due = new Set<string>();
+  readonly #worked = new Set<string>();
+  readonly #retiring = new Set<string>();
   #oldFolders: string[] = [];
   #lastLedger: string | undefined;
 
@@ -33,9 +37,18 @@ export class Sweeper {
     private readonly signal: AbortSignal,
   ) {}
 
-  /** The job must have had a record at some time. */
+  /** The job must have had a record at some time, or be past the time in which it could get one. */
   visit(job: string): void {
     this.#due.add(job);
+  }
+
+  /** For a job that has ended and left no garbage, so that only its mark in `unfinished` has to go. */
+  retire(job: string): void {
+    this.#retiring.add(job);
+  }
+
+  isRetiring(job: string): boolean {
+    return this.#retiring.has(job);
   }
 
   /** Resolves when the signal aborts. */
@@ -44,13 +57,27 @@ export class Sweeper {
   }
 
   async #keepVisiting(): Promise<void> {
-    while (await pause(VISIT_MS, this.signal)) {
+    for (let restMs = VISIT_MS; await pause(restMs, this.signal); ) {
+      await this.#retireAll().catch((error) => this.#warn(error));
+      let longestMs = 0;
       for (const job of [...this.#due]) {
         if (this.signal.aborted) return;
         this.#due.delete(job);
+        const startedMs = performance.now();
         const complete = await sweepJob(this.app.store, job).catch((error) => this.#warn(error, job));
         if (!complete) this.visit(job);
+        this.#worked.add(job);
+        longestMs = Math.max(longestMs, performance.now() - startedMs);
       }
+      restMs = Math.min(Math.max(VISIT_MS, VISIT_REST_FACTOR * longestMs), LONGEST_ROUND_MS);
+    }
+  }
+
+  async #retireAll(): Promise<void> {
+    for (const job of [...this.#retiring]) {
+      if (this.signal.aborted) return;
+      await this.app.store.records.remove(unfinished, job);
+      this.#retiring.delete(job);
     }
   }
 
@@ -82,13 +109,17 @@ export class Sweeper {
     }
   }
 
+  /** Trims the logs of the jobs that have worked since the last round, and removes what is left of those that were never made. */
   async #checkUnfinished(now: number): Promise<void> {
     const { store } = this.app;
-    for (const { id, value } of await store.records.list(unfinished)) {
-      if (await store.records.get(jobs, id)) {
-        this.visit(id);
-        await trimLog(store, id);
-      } else if (now - value.markedAt > CREATION_MS) await store.records.remove(unfinished, id);
+    const marks = await store.records.list(unfinished);
+    const made = await Promise.all(marks.map(({ id }) => store.records.get(jobs, id)));
+    for (const [index, { id, value }] of marks.entries()) {
+      if (!made[index] && now - value.markedAt > CREATION_MS) this.visit(id);
+    }
+    for (const id of [...this.#worked]) {
+      this.#worked.delete(id);
+      await trimLog(store, id);
     }
   }
 
@@ -100,7 +131,7 @@ export class Sweeper {
 
     const page = await records.list(ledgers, { after: this.#lastLedger, limit: OLD_JOBS_EACH_ROUND });
     this.#lastLedger = page.at(-1)?.id;
-    for (const { id } of page) if (!(await records.get(jobs, id))) this.visit(id);
+    await Promise.all(page.map(async ({ id }) => (await records.get(jobs, id)) ?? this.visit(id)));
   }
 
   #warn(error: unknown, job?: string): void {

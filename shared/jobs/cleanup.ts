@@ -2,6 +2,7 @@ import { dropped, entries, entryId, INPUTS_FOLDER, inputFolder, receipts } from 
 import { jobs, requests, unfinished } from '../model/job.ts';
 import { jobFolder, ledgers, reports } from '../model/ledger.ts';
 import { logs } from '../model/log.ts';
+import { inGroups } from '../platform/background.ts';
 import { type Collection, isStoreFull, type Store } from '../store/store.ts';
 import { update } from '../store/update.ts';
 import {
@@ -21,6 +22,8 @@ import { stopJob } from './stop.ts';
 /** Web makes a job's record well within this time of storing anything for it, or of marking it as unfinished. */
 export const CREATION_MS = 60 * 60_000;
 const PAGE = 200;
+/** Reads that are made together share a request. */
+const READS_AT_ONCE = 100;
 
 const exists = async ({ records }: Store, job: string): Promise<boolean> =>
   (await records.get(jobs, job)) !== undefined;
@@ -68,8 +71,9 @@ export async function releaseClaim({ records }: Store, key: string, job: string)
 /** For a slow timer: fails abandoned uploads, and drops the inputs and assets that no job has needed for `keepMs`. */
 export async function sweepInputs(store: Store, now: number, keepMs: number): Promise<void> {
   const running = (await store.records.list(unfinished)).map(({ id }) => id);
-  for (const job of running) await failIfAbandoned(store, job, now);
-  for (const owner of await store.blobs.list(INPUTS_FOLDER)) await sweepInput(store, owner, now, keepMs);
+  await inGroups(running, READS_AT_ONCE, (job) => failIfAbandoned(store, job, now));
+  const owners = await store.blobs.list(INPUTS_FOLDER);
+  await inGroups(owners, READS_AT_ONCE, (owner) => sweepInput(store, owner, now, keepMs));
   await sweepAssets(store, running, now, keepMs);
 }
 
@@ -156,10 +160,10 @@ async function removeAll({ records }: Store, collection: Collection<unknown>, jo
 async function sweepAssets(store: Store, running: string[], now: number, keepMs: number): Promise<void> {
   const { records, blobs } = store;
   const needed: ShippedBlueprint[] = (await records.list(published)).map(({ value }) => value);
-  for (const id of running) {
+  await inGroups(running, READS_AT_ONCE, async (id) => {
     const job = await records.get(jobs, id);
     if (job) needed.push(shippedFor(job.value));
-  }
+  });
   const hashes = new Set(
     needed.flatMap(({ code, sideFiles }) => [...(code ? [code] : []), ...Object.values(sideFiles)]),
   );

@@ -14,6 +14,8 @@ export interface Heartbeat {
   blueprintCapacities: Record<string, number>;
   /** A `leaving` worker takes no new work. One that has `quit` has ended all its attempts. */
   phase: 'working' | 'leaving' | 'quit';
+  /** The ids of the attempts that it has taken up, and has not yet seen leave their ledgers. */
+  attempts?: string[];
   residentBytes: number;
   peakResidentBytes: number;
   memoryLimitBytes: number;

@@ -25,3 +25,13 @@ export function coalesced(
 export function pause(ms: number, signal: AbortSignal): Promise<boolean> {
   return sleep(ms, true, { signal }).catch(() => false);
 }
+
+/** Runs `action` on `size` items at once, and starts the next group when all of those have ended. */
+export async function inGroups<Item>(
+  items: readonly Item[],
+  size: number,
+  action: (item: Item) => Promise<unknown>,
+): Promise<void> {
+  for (let first = 0; first < items.length; first += size)
+    await Promise.all(items.slice(first, first + size).map(action));
+}

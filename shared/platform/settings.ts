@@ -35,7 +35,7 @@ const SETTINGS = {
   },
   queueBytes: {
     type: size(4096),
-    default: '256K',
+    default: '1M',
     description: 'The size of each capped queue, when it is made. An overrun costs time, never correctness.',
     apps: APP_NAMES,
   },

@@ -87,15 +87,15 @@ export class Membership {
     return true;
   }
 
-  /** A roll call is one reading of all the heartbeat records. */
-  rollCall(beats: ReadonlyMap<string, HeartbeatEvent>, clock: Clock): void {
+  /** A roll call is one reading of all the heartbeat records. While the store is slow to take writes, silence does not count. */
+  rollCall(beats: ReadonlyMap<string, HeartbeatEvent>, clock: Clock, isStoreSlow = false): void {
     // A longer gap is the leader's own pause or outage, and says nothing about the workers.
     const coveredMs = Math.min(clock.steadyMs - (this.#lastRollCallMs ?? clock.steadyMs), this.#rollCallMs);
     this.#lastRollCallMs = clock.steadyMs;
     for (const member of this.#members.values()) {
       const beat = beats.get(member.id);
       if (beat && this.hear(member.id, beat, clock)) continue;
-      if (!hasLeft(member.state)) this.#judgeSilence(member, coveredMs, clock);
+      if (!hasLeft(member.state)) this.#judgeSilence(member, isStoreSlow ? 0 : coveredMs, clock);
       else if (!beat) this.#forget(member);
     }
     for (const [id, beat] of beats) if (!this.#members.has(id)) this.hear(id, beat, clock);

@@ -15,7 +15,7 @@ import { hasLeft } from './worker-state.ts';
 
 export type ReactorEvent<T extends Task, O> =
   /** Every heartbeat record. One must come before the first job is opened, and then one every `rollCallMs`. */
-  | { type: 'roll-call'; beats: ReadonlyMap<string, HeartbeatEvent> }
+  | { type: 'roll-call'; beats: ReadonlyMap<string, HeartbeatEvent>; isStoreSlow?: boolean }
   | { type: 'heartbeat'; worker: string; beat: HeartbeatEvent }
   /** Starts scheduling a job. `past` is the schedule in its ledger, if it has one. */
   | { type: 'open'; spec: SchedulingSpec<T, O>; past?: Schedule<T> }
@@ -107,7 +107,7 @@ export class Reactor<T extends Task, O> {
 
   #apply(event: ReactorEvent<T, O>, clock: Clock): void {
     if (event.type === 'roll-call' || event.type === 'heartbeat') {
-      if (event.type === 'roll-call') this.#membership.rollCall(event.beats, clock);
+      if (event.type === 'roll-call') this.#membership.rollCall(event.beats, clock, event.isStoreSlow);
       else this.#membership.hear(event.worker, event.beat, clock);
       this.#updateMembers(clock);
       return;

@@ -17,8 +17,10 @@ import {
   type ThreadData,
 } from './protocol.ts';
 
-/** The services, other than blobs, that the main thread gives to a running attempt. */
+/** The services that the main thread gives to a running attempt, besides the store's blobs. */
 export interface InputProvider {
+  /** Blobs that need not be read from the store, in base64, by name. */
+  blobCopies?: Record<string, string>;
   batch(number: number): Promise<ReturnType<Calls['batch']>>;
   splitListsPast(stage: number, position: number): Promise<ReturnType<Calls['splitListsPast']>>;
   log(line: LogLine): void;
@@ -166,6 +168,8 @@ export class ComputeThread {
     const reply = await this.attempt(async () => {
       if (call.name === 'batch') return input.batch(...call.args);
       if (call.name === 'splitListsPast') return input.splitListsPast(...call.args);
+      const copy = call.name === 'read' && input.blobCopies?.[call.args[0]];
+      if (copy) return this.slots[0].write(copy, 'base64');
       await this.lastWrite;
       if (call.name === 'read') return this.blobs.read(call.args[0], this.slots[0]);
       const [blob, slot, length] = call.args;

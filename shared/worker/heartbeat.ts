@@ -20,6 +20,7 @@ export class HeartbeatWriter {
     private readonly app: App,
     private readonly id: string,
     private readonly role: Role,
+    private readonly heldAttempts: () => string[],
   ) {}
 
   /**
@@ -53,6 +54,7 @@ export class HeartbeatWriter {
         settings.capacity ?? Math.max(instance.memoryLimitBytes - RESERVED_BYTES, instance.memoryLimitBytes / 4),
       blueprintCapacities: settings.blueprintCapacity,
       phase: this.phase,
+      attempts: this.heldAttempts(),
       residentBytes: process.memoryUsage.rss(),
       peakResidentBytes: process.resourceUsage().maxRSS * 1024,
       memoryLimitBytes: instance.memoryLimitBytes,

@@ -4,6 +4,7 @@ import type { App } from '../model/app.ts';
 import type { Job } from '../model/job.ts';
 import { type Attempt, jobFolder, type Ledger, type Report } from '../model/ledger.ts';
 import { type LogLine, logs } from '../model/log.ts';
+import type { SmallUpload } from '../model/messages.ts';
 import type { SplitList } from '../model/planner-state.ts';
 import { TASK_MS } from '../planner/task-ranges.ts';
 import type { ComputeThread } from './compute-thread.ts';
@@ -28,12 +29,13 @@ export class RunningAttempt {
     private readonly thread: ComputeThread,
   ) {}
 
-  async run(): Promise<Report> {
+  async run(upload?: SmallUpload): Promise<Report> {
     const { job, attempt, app } = this;
     const report = await this.thread.run(
       { job, task: attempt.task, state: this.ledger.flow, folder: `${jobFolder(job.id)}/${attempt.id}` },
       {
-        batch: (number) => readBatch(app.store, job.id, number),
+        blobCopies: upload?.blobs,
+        batch: async (number) => upload?.batch ?? readBatch(app.store, job.id, number),
         splitListsPast: (stage, position) => this.splitListsPast(stage, position),
         log: (line) => {
           this.lines.push(line);

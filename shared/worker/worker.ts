@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { App, Stop } from '../model/app.ts';
 import { type Job, jobs, unfinished } from '../model/job.ts';
 import { type Attempt, type Ledger, ledgers, OUTGROWN, type Report, reportId, reports } from '../model/ledger.ts';
-import { events, inboxOf } from '../model/messages.ts';
+import { events, ifSmall, inboxOf, type Notice, type SmallUpload } from '../model/messages.ts';
 import type { Role } from '../model/work.ts';
 import { coalesced } from '../platform/background.ts';
 import { messageOf } from '../platform/errors.ts';
@@ -13,17 +13,23 @@ import { RunningAttempt } from './running-attempt.ts';
 import { ThreadPool } from './thread-pool.ts';
 
 const RECONCILE_MS = 3000;
-/** How many other jobs' ledgers a worker reads on each turn of its timer, so that a backlog adds no load. */
-const LEDGERS_PER_CHECK = 16;
+/**
+ * A report that went in a message is written as a record if the ledger still lists its attempt this much later,
+ * or under another leader.
+ */
+const COMMIT_MS = 3000;
 const CUT_OFF_BEATS = 15;
 /** How long tasks get to commit what they have on SIGTERM. */
 const YIELD_MS = 5000;
 
 /** An attempt of this worker's that the ledger still lists. */
 interface Held {
+  startedAt: number;
+  /** That of the ledger which gave it. */
+  epoch: number;
   running?: RunningAttempt;
-  /** The attempt's report, while it still has to be written to the store. */
-  report?: Report;
+  /** The attempt's report, for as long as it has no record, and when by the steady clock it is to get one. */
+  unsaved?: { report: Report; dueAtMs: number };
   ended: Promise<void>;
 }
 
@@ -46,11 +52,13 @@ class Worker {
   private readonly jobs = new Map<string, HeldJob>();
   private readonly stopped = new AbortController();
   private leaving = false;
-  private isChecking = false;
-  private checkedUpTo: string | undefined;
+  /** The latest `startedAt` of any attempt that this worker has held and let go. */
+  private forgottenUpTo = Number.NEGATIVE_INFINITY;
+  /** By job, the copy in a notice that is yet to be acted on. */
+  private readonly copies = new Map<string, Notice['copy']>();
   private timer: NodeJS.Timeout | undefined;
   /** A ledger is read once at a time, so that an older reading never overrides a newer one. */
-  private readonly refresh = coalesced(
+  private readonly visitSoon = coalesced(
     (job) => this.visit(job),
     (error, job) => this.app.log.warn({ job }, `Could not read the job's ledger: ${messageOf(error)}`),
   );
@@ -59,7 +67,9 @@ class Worker {
     private readonly app: App,
     role: Role,
   ) {
-    this.heartbeat = new HeartbeatWriter(app, this.id, role);
+    this.heartbeat = new HeartbeatWriter(app, this.id, role, () =>
+      [...this.jobs.values()].flatMap(({ attempts }) => [...attempts.keys()]),
+    );
     this.pool = new ThreadPool(app);
   }
 
@@ -67,14 +77,21 @@ class Worker {
     const { id } = this;
     await this.app.store.queues.tail(
       inboxOf(id),
-      { onMessage: ({ worker, job }) => worker === id && this.refresh(job), onGap: () => this.reconcile() },
+      {
+        address: id,
+        onMessage: ({ worker, job, copy }) => worker === id && this.refresh(job, copy),
+        onGap: () => this.lookForWork(),
+      },
       this.stopped.signal,
     );
     await this.heartbeat.start(CUT_OFF_BEATS, () => {
       const message = 'The worker was cut off from the store, and gave up its work.';
       for (const { running } of this.held()) running?.abort({ failure: { kind: 'store', message } });
     });
-    this.timer = setInterval(() => this.reconcile(LEDGERS_PER_CHECK), RECONCILE_MS);
+    // A lost notice of a new attempt needs no search, because the leader sees in the heartbeat that it was lost.
+    this.timer = setInterval(() => {
+      for (const job of this.jobs.keys()) this.refresh(job);
+    }, RECONCILE_MS);
   }
 
   async stop(): Promise<void> {
@@ -87,6 +104,12 @@ class Worker {
     for (const { running } of this.held()) running?.abort();
     await allEnded();
     this.stopped.abort();
+    // The leader may see that this worker has quit before it gets a message, and then looks for the records.
+    await Promise.all(
+      [...this.jobs].flatMap(([job, { attempts }]) =>
+        [...attempts].map(([id, held]) => this.saveReport(job, id, held)),
+      ),
+    );
     await this.heartbeat.announce('quit');
   }
 
@@ -94,37 +117,57 @@ class Worker {
     return [...this.jobs.values()].flatMap((heldJob) => [...heldJob.attempts.values()]);
   }
 
-  /**
-   * Makes up for lost messages, by reading the ledgers of its own jobs and of other unfinished ones. With a `limit` it takes
-   * the others in turn, and does nothing while the store has yet to answer the last such check.
-   */
-  private async reconcile(limit?: number): Promise<void> {
-    if (limit && this.isChecking) return;
-    this.isChecking = true;
+  /** Makes up for a gap in the inbox. */
+  private async lookForWork(): Promise<void> {
     try {
-      const listed = await this.app.store.records.list(unfinished, limit ? { after: this.checkedUpTo, limit } : {});
-      this.checkedUpTo = listed.length === limit ? listed.at(-1)?.id : undefined;
+      const listed = await this.app.store.records.list(unfinished);
       for (const job of new Set([...listed.map(({ id }) => id), ...this.jobs.keys()])) this.refresh(job);
     } catch (error) {
       this.app.log.warn(`Could not look for work: ${messageOf(error)}`);
     }
-    this.isChecking = false;
+  }
+
+  /** Calls that pile up are answered by one reading of the ledger, which is newer than all their copies. */
+  private refresh(job: string, copy?: Notice['copy']): void {
+    this.copies.set(job, this.copies.has(job) ? undefined : copy);
+    this.visitSoon(job);
   }
 
   private async visit(jobId: string): Promise<void> {
+    const copy = this.copies.get(jobId);
+    this.copies.delete(jobId);
     const heldJob = this.jobs.get(jobId) ?? { attempts: new Map() };
     this.jobs.set(jobId, heldJob);
-    await this.follow(jobId, heldJob).finally(() => heldJob.attempts.size === 0 && this.jobs.delete(jobId));
+    try {
+      if (!copy || !this.beginFromCopy(heldJob, copy)) await this.follow(jobId, heldJob);
+    } finally {
+      if (heldJob.attempts.size === 0) this.jobs.delete(jobId);
+    }
+  }
+
+  /**
+   * A copy may be older than what this worker has read, and an attempt that ran twice would overwrite its own blobs. So
+   * a copy is used only to begin attempts that are later than all forgotten ones. Returns whether that was all it asked.
+   */
+  private beginFromCopy(heldJob: HeldJob, { job, ledger, upload }: NonNullable<Notice['copy']>): boolean {
+    if ([...heldJob.attempts.values()].some(({ running }) => running)) return false;
+    const isNew = ({ id, startedAt }: Attempt): boolean => !heldJob.attempts.has(id) && startedAt > this.forgottenUpTo;
+    if (ledger.attempts.length === 0 || !ledger.attempts.every(isNew)) return false;
+    heldJob.job ??= job;
+    for (const attempt of ledger.attempts) this.begin(heldJob, job, attempt, ledger, upload).running?.update(ledger);
+    return true;
   }
 
   /** Makes what the worker does for a job agree with the job's ledger. */
   private async follow(jobId: string, heldJob: HeldJob): Promise<void> {
     const { records } = this.app.store;
+    const askedAtMs = performance.now();
     const ledger = (await records.get(ledgers, jobId))?.value;
     const mine = ledger?.attempts.filter(({ worker }) => worker === this.id) ?? [];
     for (const [id, held] of heldJob.attempts) {
       if (mine.some((attempt) => attempt.id === id)) continue;
       heldJob.attempts.delete(id);
+      this.forgottenUpTo = Math.max(this.forgottenUpTo, held.startedAt);
       held.running?.abort();
     }
     if (!ledger || mine.length === 0) return;
@@ -133,17 +176,21 @@ class Worker {
     for (const attempt of mine) {
       const held = heldJob.attempts.get(attempt.id) ?? this.begin(heldJob, heldJob.job, attempt, ledger);
       held.running?.update(ledger);
-      if (held.report) void this.sendReport(jobId, attempt.id, held, held.report);
+      const isOverdue = held.unsaved && (held.unsaved.dueAtMs <= askedAtMs || held.epoch !== ledger.epoch);
+      if (isOverdue) void this.saveReport(jobId, attempt.id, held);
     }
   }
 
-  private begin(heldJob: HeldJob, job: Job, attempt: Attempt, ledger: Ledger): Held {
-    const held: Held = { ended: Promise.resolve() };
+  private begin(heldJob: HeldJob, job: Job, attempt: Attempt, ledger: Ledger, upload?: SmallUpload): Held {
+    const held: Held = { startedAt: attempt.startedAt, epoch: ledger.epoch, ended: Promise.resolve() };
     heldJob.attempts.set(attempt.id, held);
-    if (this.leaving) return Object.assign(held, { report: {} });
+    if (this.leaving) {
+      held.ended = this.sendReport(job.id, attempt.id, held, {});
+      return held;
+    }
     const thread = this.pool.take(job);
     held.running = new RunningAttempt(this.app, job, attempt, ledger, thread);
-    held.ended = held.running.run().then(async (report) => {
+    held.ended = held.running.run(upload).then(async (report) => {
       held.running = undefined;
       this.pool.release(thread);
       const about = { job: job.id, attempt: attempt.id, task: attempt.task.label };
@@ -154,17 +201,31 @@ class Worker {
     return held;
   }
 
-  /** A report that the store does not take is written again when the ledger is next read. */
+  /** A small report goes in a message first, which nearly always spares the store its record. */
   private async sendReport(job: string, attempt: string, held: Held, report: Report): Promise<void> {
+    const { store, settings, log } = this.app;
+    const copy = this.leaving ? undefined : ifSmall(report, settings.queueBytes);
+    held.unsaved = { report, dueAtMs: Number.POSITIVE_INFINITY };
+    if (!copy) return this.saveReport(job, attempt, held);
+    await store.queues
+      .publish(events, { type: 'report', job, attempt, copy })
+      .catch((error) => log.warn({ job, attempt }, `Could not report an attempt: ${messageOf(error)}`));
+    if (held.unsaved) held.unsaved.dueAtMs = performance.now() + COMMIT_MS;
+  }
+
+  /** A report that the store does not take is written again when the ledger is next read. */
+  private async saveReport(job: string, attempt: string, held: Held): Promise<void> {
     const { records, queues } = this.app.store;
-    held.report = undefined;
+    const report = held.unsaved?.report;
+    if (!report) return;
+    held.unsaved = undefined;
     try {
       await records.put(reports, reportId(job, attempt), report);
       await queues.publish(events, { type: 'report', job, attempt });
     } catch (error) {
       if (error instanceof RecordTooLarge) return this.sendReport(job, attempt, held, { failure: OUTGROWN });
-      held.report = report;
-      this.app.log.warn({ job, attempt }, `Could not report an attempt: ${(error as Error).message}`);
+      held.unsaved = { report, dueAtMs: 0 };
+      this.app.log.warn({ job, attempt }, `Could not report an attempt: ${messageOf(error)}`);
     }
   }
 }

@@ -2,7 +2,9 @@ import { expect, test } from 'vitest';
 import { stopJob } from '../../shared/jobs/stop.ts';
 import { jobs, unfinished } from '../../shared/model/job.ts';
 import { ledgers, reportId, reports } from '../../shared/model/ledger.ts';
+import { inboxOf } from '../../shared/model/messages.ts';
 import { StoreError } from '../../shared/store/store.ts';
+import { listen } from '../store/listen.ts';
 import { describeStores, testStore } from '../support/stores.ts';
 import { announceMapper, finished, Gate, intercepted, ledgerOf, report, startLeader, submit } from './support.ts';
 
@@ -103,6 +105,19 @@ test('the leader finds a job, its report and its cancellation with every message
   await stopJob(store, cancelled, 'cancelled');
   await stateOf(store, done).toBe('done');
   await stateOf(store, cancelled).toBe('cancelled');
+});
+
+test('the leader notifies a worker again if its heartbeats show that it has missed an attempt', async () => {
+  const store = await testStore();
+  await announceMapper(store, 'a', { attempts: [] });
+  await startLeader(store, 1);
+  const { heard } = await listen(store, inboxOf('a'), 'a');
+  const job = await submit(store);
+  await expect.poll(() => heard).toMatchObject([{ job, copy: { upload: { batch: { size: 11 } } } }]);
+  let beat = 1;
+  await expect
+    .poll(() => announceMapper(store, 'a', { attempts: [], beat: ++beat }).then(() => heard[1]))
+    .toEqual({ worker: 'a', job });
 });
 
 test('the leader fails a job whose flow throws, and carries on', async () => {

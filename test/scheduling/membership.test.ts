@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { Membership } from '../../shared/scheduling/membership.ts';
 import { Cluster, tasks } from './cluster.ts';
 
 const story = (cluster, worker) => cluster.history(worker).changes.map(({ state, cause }) => `${state}: ${cause}`);
@@ -94,4 +95,16 @@ test('a new leader keeps the attempts it finds, and trusts only workers that it 
   cluster.pass(1000);
   expect(cluster.attempts('job').map(({ id, worker }) => `${id}@${worker}`)).toEqual(['1-1@a', '2-1@a']);
   expect(story(cluster, 'b').at(-1)).toMatch(/^gone: .* it stopped renewing the lease/);
+});
+
+test('silence does not count while the store is slow to take writes', () => {
+  const beats = new Map([['a', { role: 'mapper', name: 'mapper/0', beat: 1, intervalMs: 1000, phase: 'working' }]]);
+  let steadyMs = 0;
+  const membership = new Membership(1000, [], { wallMs: 0, steadyMs });
+  const stateAfter = (rollCalls, isStoreSlow) => {
+    for (let call = 0; call < rollCalls; call++, steadyMs += 1000)
+      membership.rollCall(beats, { wallMs: 0, steadyMs }, isStoreSlow);
+    return membership.get('a').state;
+  };
+  expect([stateAfter(60, true), stateAfter(5, false)]).toEqual(['online', 'gone']);
 });

@@ -14,7 +14,11 @@ export interface ProxyOptions {
 }
 
 /** Told of each request, and of the instance that made it. What it returns is called when the client gets the reply. */
-export type RequestListener = (command: Document, instance: string) => (() => void) | undefined;
+export type RequestListener = (
+  command: Document,
+  instance: string,
+  request: Buffer,
+) => ((reply: Buffer) => void) | undefined;
 
 /** These requests are answered when there is news, so the time that they take is not the server's work. */
 const isLongPoll = (command: Document): boolean => 'getMore' in command || 'maxAwaitTimeMS' in command;
@@ -83,7 +87,7 @@ export class MongoProxy {
 
   #relay(client: Socket, server: Socket, alter: ProxyOptions['alter']): void {
     let instance: string | undefined;
-    let pending: { sentAt?: number; onReply?(): void; meanwhile?(): Promise<unknown> } = {};
+    let pending: { sentAt?: number; onReply?(reply: Buffer): void; meanwhile?(): Promise<unknown> } = {};
     // Each direction carries out its steps in order.
     const direction = (): ((step: () => unknown, extraMs?: number) => void) => {
       let last: Promise<unknown> = Promise.resolve();
@@ -102,7 +106,7 @@ export class MongoProxy {
       // Reading a command copies any blob in it, so that is done only when somebody needs it.
       const command = instance === undefined || this.onRequest || this.slowdown > 1 ? commandOf(request) : {};
       instance ??= String(command.client?.application?.name).replace(/^smelt /, '');
-      const current: typeof pending = { onReply: this.onRequest?.(command, instance) };
+      const current: typeof pending = { onReply: this.onRequest?.(command, instance, request) };
       pending = current;
       if (this.#doomed && request.includes(this.#doomed.text)) {
         [current.meanwhile, this.#doomed] = [this.#doomed.meanwhile, undefined];
@@ -118,7 +122,7 @@ export class MongoProxy {
       pending = {};
       alter?.(reply);
       const deliver = (): void => {
-        onReply?.();
+        onReply?.(reply);
         client.write(reply);
       };
       const lose = (): unknown => meanwhile?.().then(() => client.destroy());

@@ -4,7 +4,7 @@ import { JOB_ID } from '../../shared/jobs/id.ts';
 import type { App } from '../../shared/model/app.ts';
 import { type Job, jobs, unfinished } from '../../shared/model/job.ts';
 import { type Ledger, ledgers } from '../../shared/model/ledger.ts';
-import { events } from '../../shared/model/messages.ts';
+import { events, ifSmall, type NewJob } from '../../shared/model/messages.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { HttpError } from './http-error.ts';
 
@@ -21,21 +21,24 @@ export const readLedger = async ({ records }: Store, id: string): Promise<Ledger
   (await records.get(ledgers, id))?.value;
 
 /** The leader also looks on a timer, so a message that cannot be sent is no reason to fail a request. */
-export async function tellLeader({ store, log }: App, job: string): Promise<void> {
+export async function tellLeader({ store, log }: App, job: string, copy?: NewJob): Promise<void> {
   await store.queues
-    .publish(events, { type: 'job', job })
+    .publish(events, { type: 'job', job, copy })
     .catch((error: Error) => log.warn({ job }, `The leader was not told of a change. ${error.message}`));
 }
 
 export const markUnfinished = ({ records }: Store, job: string): Promise<unknown> =>
   records.put(unfinished, job, { markedAt: Date.now() });
 
-/** Makes the job exist. `input` is the writing of its first entries, which must be there before the job is. */
-export async function saveJob(app: App, job: Job, input: Promise<unknown>): Promise<void> {
+/**
+ * Makes the job exist. `input` is the writing of its first entries, which must be there before the job is.
+ * `known` is what they hold, which saves the leader from reading them.
+ */
+export async function saveJob(app: App, job: Job, input: Promise<unknown>, known?: Omit<NewJob, 'job'>): Promise<void> {
   const { records } = app.store;
   await Promise.all([input, markUnfinished(app.store, job.id)]);
   await records.put(jobs, job.id, job);
-  await tellLeader(app, job.id);
+  await tellLeader(app, job.id, known && ifSmall({ job, ...known }, app.settings.queueBytes));
   app.log.info({ by: ownerName(job), job: job.id, blueprint: job.descriptor.name }, 'Made a job');
 }
 

@@ -46,15 +46,19 @@ function resultOf(job: Job, ledger: Ledger | undefined, name: string): Result {
   throw new HttpError(409, 'no-result', message, { job: job.id });
 }
 
-/** The result stays readable until `use` settles, even if a stream publishes a newer one meanwhile. */
+/**
+ * The result stays readable until `use` settles, even if a stream publishes a newer one meanwhile. `known` is the
+ * job's ledger, if the caller has just read it.
+ */
 export async function withResult<Used>(
   store: Store,
   job: Job,
   asked: string | undefined,
   use: (result: Result, ledger: Ledger | undefined) => Promise<Used>,
+  known?: Ledger,
 ): Promise<Used> {
   const name = chooseResult(job, asked);
-  const seen = await readLedger(store, job.id);
+  const seen = known ?? (await readLedger(store, job.id));
   if (!job.stream || seen?.state !== 'running') return use(resultOf(job, seen, name), seen);
   const hold = await pin(store, job.id);
   try {
@@ -74,11 +78,18 @@ export function withCompleteResult<Used>(
   job: Job,
   asked: string | undefined,
   use: (result: Result) => Promise<Used>,
+  known?: Ledger,
 ): Promise<Used> {
-  return withResult(store, job, asked, (result, ledger) => {
-    if (ledger?.state === 'failed') throw stoppedProblem(job, ledger, 409);
-    return use(result);
-  });
+  return withResult(
+    store,
+    job,
+    asked,
+    (result, ledger) => {
+      if (ledger?.state === 'failed') throw stoppedProblem(job, ledger, 409);
+      return use(result);
+    },
+    known,
+  );
 }
 
 export interface RowQuery extends RowRange {

@@ -1,12 +1,18 @@
 import { type BatchContent, inputFolder } from '../../shared/connectors/upload/input-log.ts';
 import { freshName } from '../../shared/jobs/id.ts';
 import type { App } from '../../shared/model/app.ts';
+import type { SmallUpload } from '../../shared/model/messages.ts';
 import { settingVariable } from '../../shared/platform/settings.ts';
 import { formatSize } from '../../shared/platform/units.ts';
+import type { Blobs } from '../../shared/store/store.ts';
 import { HttpError } from '../api/http-error.ts';
 import type { Body } from './body.ts';
+import { EagerBlobs } from './eager-blobs.ts';
 import { ExtentWriter } from './extent-writer.ts';
 import { FileTableWriter } from './file-table.ts';
+
+/** A body known to be this small can go to its worker in messages. */
+const SMALL_UPLOAD_BYTES = 32 << 10;
 
 export function checkUploadSize({ settings }: App, bytes: number): void {
   if (bytes <= settings.maxUpload) return;
@@ -18,14 +24,19 @@ export function checkUploadSize({ settings }: App, bytes: number): void {
 export class BatchWriter {
   readonly bytes: ExtentWriter;
   readonly #files: FileTableWriter;
+  readonly #blobs: Blobs;
 
+  /** With `eager`, a small body is not waited for, and the caller must await `stored`. */
   constructor(
     private readonly app: App,
     job: string,
     private readonly body: Body,
+    { eager = false } = {},
   ) {
     checkUploadSize(app, body.mostBytes ?? 0);
-    this.bytes = new ExtentWriter(app.store.blobs, `${inputFolder(job)}/${freshName()}`, body.mostBytes);
+    const isSmall = (body.mostBytes ?? Number.POSITIVE_INFINITY) <= SMALL_UPLOAD_BYTES;
+    this.#blobs = eager && isSmall ? new EagerBlobs(app.store.blobs) : app.store.blobs;
+    this.bytes = new ExtentWriter(this.#blobs, `${inputFolder(job)}/${freshName()}`, body.mostBytes);
     this.#files = new FileTableWriter(app.store.blobs, this.bytes.name);
   }
 
@@ -52,8 +63,19 @@ export class BatchWriter {
     return { extents: extent.size > 0 ? [extent] : [], size: extent.size, files: await this.#files.save() };
   }
 
+  /** Resolves once the store has all that `content` has named. */
+  async stored(): Promise<void> {
+    if (this.#blobs instanceof EagerBlobs) await this.#blobs.stored();
+  }
+
+  /** All that a worker needs of a small body that has been received whole. */
+  smallUpload({ extents, size, files }: BatchContent): SmallUpload | undefined {
+    if (!(this.#blobs instanceof EagerBlobs) || files.rest.length > 0) return undefined;
+    return { batch: { extents, size, files: files.first, accepted: true }, blobs: this.#blobs.copies };
+  }
+
   /** Only for content that no entry refers to. */
   discard(): Promise<void> {
-    return this.app.store.blobs.remove(this.bytes.name);
+    return this.#blobs.remove(this.bytes.name);
   }
 }

@@ -7,6 +7,7 @@ import {
   entries,
   entryId,
   inputFolder,
+  inputStateAt,
 } from '../../shared/connectors/upload/input-log.ts';
 import { freshName } from '../../shared/jobs/id.ts';
 import { stopJob } from '../../shared/jobs/stop.ts';
@@ -72,31 +73,39 @@ async function failUpload({ store }: App, job: string, error: Error): Promise<vo
   await (failure.kind === 'full' ? discard().finally(stop) : stop()).catch(() => {});
 }
 
-/** Makes a job from one request. A body that comes quickly is stored first; for any other the job exists meanwhile. */
-export async function uploadWhole(app: App, job: Job, body: Body): Promise<void> {
-  const batch = new BatchWriter(app, job.id, body);
+/**
+ * Makes a job from one request, and returns its entry. A body that comes quickly is stored first; for any other the job
+ * exists meanwhile.
+ */
+export async function uploadWhole(app: App, job: Job, body: Body): Promise<Entry> {
+  const batch = new BatchWriter(app, job.id, body, { eager: true });
   let version: Version | undefined;
   let started = false;
-  const save = async (arriving?: Arrival): Promise<void> => {
-    const entry = uploadEntry(job.id, await batch.content(), arriving);
+  const save = async (arriving?: Arrival): Promise<Entry> => {
+    const content = await batch.content();
+    const entry = uploadEntry(job.id, content, arriving);
     if (version) {
+      await batch.stored();
       version = await advance(app, job.id, version, entry);
     } else {
       started = true;
       const created = app.store.records.swap(entries, entryId(job.id, 1), undefined, entry);
-      await saveJob(app, job, created);
+      const known = { input: inputStateAt(entry), upload: arriving ? undefined : batch.smallUpload(content) };
+      await saveJob(app, job, Promise.all([created, batch.stored()]), known);
       version = await created;
     }
+    return entry;
   };
   const announcer = new Announcer(
     batch.bytes,
-    () => save({ expectedBytes: body.mostBytes, resumable: false, expiresAt: Date.now() + PRESUMED_DEAD_MS }),
+    async () =>
+      void (await save({ expectedBytes: body.mostBytes, resumable: false, expiresAt: Date.now() + PRESUMED_DEAD_MS })),
     ALIVE_MS,
   );
   try {
     await batch.receive(() => announcer.check()).finally(() => announcer.stop());
     announcer.rethrow();
-    await save();
+    return await save();
   } catch (error) {
     await (started ? failUpload(app, job.id, error as Error) : batch.discard().catch(() => {}));
     if (started && error instanceof HttpError) error.about.job = job.id;
@@ -116,7 +125,7 @@ export async function startResumable(app: App, job: Job, files: InputFile[], len
   checkUploadSize(app, length ?? leastBytes);
   const table = await saveFileTable(app.store.blobs, inputFolder(job.id), files);
   const entry = resumableEntry(app, job.id, { extents: [], size: 0, files: table }, length);
-  await saveJob(app, job, app.store.records.put(entries, entryId(job.id, 1), entry));
+  await saveJob(app, job, app.store.records.put(entries, entryId(job.id, 1), entry), { input: inputStateAt(entry) });
 }
 
 export interface Resumption {

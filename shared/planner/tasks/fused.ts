@@ -9,6 +9,8 @@ import { HEAVY_WEIGHT } from '../weights.ts';
 
 /** A round that takes longer than this was not small after all, and the cluster runs the rest. */
 const FUSED_MS = 300;
+/** Built-ins get through this much input at once, unless the machine is busy. Sharing it out would make that worse. */
+const TINY_BYTES = 64 << 10;
 const HELD_BYTES = 6 << 20;
 /** Final results no larger than this go in the ledger, which spares the job a write and a flush, and each reader a read. */
 const INLINE_BYTES = 16 << 10;
@@ -23,7 +25,9 @@ export async function runFused(
   if (round) round.fused = false;
   const planner = new JobPlanner(job, state);
   const io = new HeldIo(taskContext.io);
-  const deadline = performance.now() + FUSED_MS;
+  const isTiny =
+    (round?.bytes ?? 0) <= TINY_BYTES && Object.values(job.descriptor.steps).every(({ builtin }) => builtin);
+  const deadline = isTiny ? Number.POSITIVE_INFINITY : performance.now() + FUSED_MS;
   const shouldStop = (): boolean => performance.now() > deadline || taskContext.shouldStop();
   const cluster = { now: 0, capacities: { mapper: [HEAVY_WEIGHT], reducer: [] } };
   do {

@@ -18,7 +18,7 @@ export class Batcher<Call, Reply> {
   /** `send` must be safe to repeat. A batch of several calls holds at most `mostBytes`. */
   constructor(
     private readonly run: Connection['run'],
-    private readonly send: (calls: Call[]) => Promise<Reply>,
+    private readonly send: (calls: Call[], maybeApplied: boolean) => Promise<Reply>,
     private readonly mostBytes = Number.POSITIVE_INFINITY,
   ) {}
 
@@ -37,9 +37,9 @@ export class Batcher<Call, Reply> {
     const close = (): void => {
       if (this.#open?.calls === calls) this.#open = undefined;
     };
-    const sendOnce = (): Promise<Reply> => {
+    const sendOnce = (maybeApplied: boolean): Promise<Reply> => {
       close();
-      return this.send(calls);
+      return this.send(calls, maybeApplied);
     };
     // The wait lets the calls of one turn of the event loop gather.
     const reply = new Promise(setImmediate).then(() => this.run(sendOnce)).finally(close);

@@ -1,4 +1,5 @@
 import {
+  MongoBulkWriteError,
   MongoCompatibilityError,
   MongoInvalidArgumentError,
   MongoMissingCredentialsError,
@@ -34,6 +35,14 @@ export const CODES = {
 
 export const hasCode = (error: unknown, ...codes: number[]): boolean =>
   error instanceof MongoServerError && codes.includes(Number(error.code));
+
+/** The indexes of the writes of an unordered batch that met a taken id. Throws `error` if anything else went wrong. */
+export function duplicatesIn(error: unknown): number[] {
+  if (!(error instanceof MongoBulkWriteError) || !hasCode(error, CODES.duplicateKey)) throw error;
+  const refused = error.result.getWriteErrors();
+  if (error.result.getWriteConcernError() || refused.some(({ code }) => code !== CODES.duplicateKey)) throw error;
+  return refused.map(({ index }) => index);
+}
 
 export const unsuitableServer = (evidence: string): StoreError =>
   new StoreError(

@@ -1,8 +1,8 @@
-import { type Collection, type CollectionInfo, MongoBulkWriteError, ObjectId } from 'mongodb';
+import { type Collection, type CollectionInfo, ObjectId } from 'mongodb';
 import type { Listener, Queue, Queues } from '../store.ts';
 import { Batcher } from './batcher.ts';
 import type { Connection } from './connection.ts';
-import { CODES, hasCode, unsuitableServer } from './errors.ts';
+import { CODES, duplicatesIn, hasCode, unsuitableServer } from './errors.ts';
 import { type MessageDocument, Tail } from './tail.ts';
 
 const collectionName = ({ name }: Queue<unknown>): string => `queue.${name}`;
@@ -11,13 +11,6 @@ const collectionName = ({ name }: Queue<unknown>): string => `queue.${name}`;
 const MOST_BATCH_SHARE = 1 / 16;
 /** Roughly what a document takes besides its message. */
 const DOCUMENT_BYTES = 64;
-
-/** Whether an insert failed only because an earlier try of it did arrive. */
-const isRepeat = (error: unknown): boolean =>
-  error instanceof MongoBulkWriteError &&
-  hasCode(error, CODES.duplicateKey) &&
-  !error.result.getWriteConcernError() &&
-  error.result.getWriteErrors().every(({ code }) => code === CODES.duplicateKey);
 
 /** One capped collection for each queue. */
 export class MongoQueues implements Queues {
@@ -86,7 +79,8 @@ export class MongoQueues implements Queues {
     const insert = (documents: MessageDocument[]): Promise<unknown> =>
       this.#messages(queue)
         .insertMany(documents, { ordered: false })
-        .catch((error) => isRepeat(error) || Promise.reject(error));
+        // A duplicate shows that an earlier try did arrive.
+        .catch(duplicatesIn);
     return new Batcher((send) => this.connection.runInTurn(send), insert, this.queueBytes * MOST_BATCH_SHARE);
   }
 

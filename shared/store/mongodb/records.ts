@@ -4,7 +4,7 @@ import { recordJson } from '../checks.ts';
 import type { Collection, IdRange, Records, Stored, Version } from '../store.ts';
 import { Batcher } from './batcher.ts';
 import type { Connection } from './connection.ts';
-import { CODES, hasCode, unknownOutcome } from './errors.ts';
+import { duplicatesIn, unknownOutcome } from './errors.ts';
 
 interface RecordDocument {
   _id: string;
@@ -24,6 +24,8 @@ const MOST_BATCH_BYTES = 1 << 20;
 interface Batchers {
   gets: Batcher<string, RecordDocument[]>;
   puts: Batcher<RecordDocument, unknown>;
+  /** Replies with the documents whose ids were taken. */
+  creations: Batcher<RecordDocument, { refused: RecordDocument[]; maybeApplied: boolean }>;
 }
 
 export class MongoRecords implements Records {
@@ -66,20 +68,21 @@ export class MongoRecords implements Records {
     value: Value,
   ): Promise<Version | undefined> {
     const written = this.#encode(id, value);
-    // The filter also accepts this write's own version, so a retry succeeds if an earlier try was already applied.
-    const filter = { _id: id, version: { $in: [expected ?? written.version, written.version] } };
-    return this.#run(collection, async (maybeApplied) => {
-      try {
-        const result = await this.#documents(collection).replaceOne(filter, written, {
-          upsert: expected === undefined,
-        });
-        if (result.matchedCount + result.upsertedCount > 0) return written.version;
-      } catch (error) {
-        if (!hasCode(error, CODES.duplicateKey)) throw error;
-      }
-      // An earlier try may have succeeded and then been overwritten, so reporting a conflict could be wrong.
+    // Each filter also accepts this write's own version, so a retry succeeds if an earlier try was already applied.
+    // But that try may since have been overwritten, so after one, reporting a conflict could be wrong.
+    const conflict = (maybeApplied: boolean): undefined => {
       if (maybeApplied) throw unknownOutcome(id);
       return undefined;
+    };
+    if (expected === undefined) {
+      const document = { _id: id, ...written };
+      const { refused, maybeApplied } = await this.#batchersOf(collection).creations.add(document, written.json.length);
+      return refused.includes(document) ? conflict(maybeApplied) : written.version;
+    }
+    const filter = { _id: id, version: { $in: [expected, written.version] } };
+    return this.#run(collection, async (maybeApplied) => {
+      const { matchedCount } = await this.#documents(collection).replaceOne(filter, written);
+      return matchedCount > 0 ? written.version : conflict(maybeApplied);
     });
   }
 
@@ -117,7 +120,23 @@ export class MongoRecords implements Records {
       this.#documents(collection).bulkWrite(
         documents.map(({ _id, ...replacement }) => ({ replaceOne: { filter: { _id }, replacement, upsert: true } })),
       );
-    const batchers = { gets: new Batcher(run, find), puts: new Batcher(run, replace, MOST_BATCH_BYTES) };
+    const create = async (
+      documents: RecordDocument[],
+      maybeApplied: boolean,
+    ): ReturnType<Batchers['creations']['add']> => {
+      const writes = documents.map(({ _id, ...replacement }) => ({
+        replaceOne: { filter: { _id, version: replacement.version }, replacement, upsert: true },
+      }));
+      const taken = await this.#documents(collection)
+        .bulkWrite(writes, { ordered: false })
+        .then(() => [], duplicatesIn);
+      return { refused: taken.map((index) => documents[index]), maybeApplied };
+    };
+    const batchers = {
+      gets: new Batcher(run, find),
+      puts: new Batcher(run, replace, MOST_BATCH_BYTES),
+      creations: new Batcher(run, create, MOST_BATCH_BYTES),
+    };
     this.#batchers.set(collection.name, batchers);
     return batchers;
   }

@@ -1,3 +1,4 @@
+import type { Entry } from '../../../shared/connectors/upload/input-log.ts';
 import { removeJob } from '../../../shared/jobs/cleanup.ts';
 import { stopJob } from '../../../shared/jobs/stop.ts';
 import { hasEnded, JOB_STATES } from '../../../shared/jobs/view.ts';
@@ -64,10 +65,12 @@ const create = route({
     }
     const planned = await planJob(call, open);
     if (format) chooseResult(planned.job, query.result);
+    let entry: Entry | undefined;
     const job = await makeOnce(call, planned, async (job, allowance) => {
       const take = async (offered: Body): Promise<void> => {
         const body = await allowance.admit(offered);
-        await (job.stream ? startStream(web, job, body, open) : uploadWhole(web, job, body));
+        if (job.stream) await startStream(web, job, body, open);
+        else entry = await uploadWhole(web, job, body);
       };
       if (from === undefined) return take(readBody(request, job.descriptor, query));
       const [id, result] = from.split(/\/(.*)/);
@@ -81,10 +84,9 @@ const create = route({
         },
       );
     });
-    if (!format) return sendNewJob(call, job, wait);
+    if (!format) return sendNewJob(call, job, wait, entry);
     call.response.location(`/api/jobs/${job.id}`);
-    await waitFor(call, job);
-    await sendRows(call, job);
+    await sendRows(call, job, await waitFor(call, job, { isNew: entry !== undefined }));
   },
 });
 

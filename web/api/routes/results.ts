@@ -1,7 +1,8 @@
 import { pageJson } from '../../../shared/jobs/results.ts';
 import type { Job } from '../../../shared/model/job.ts';
+import type { Ledger } from '../../../shared/model/ledger.ts';
 import { exportRows, inPieces, turnsFor } from '../read-turns.ts';
-import { hiddenKeys, readRowPage, withCompleteResult, withResult } from '../results.ts';
+import { hiddenKeys, type Result, readRowPage, withCompleteResult, withResult } from '../results.ts';
 import { type Call, flag, oneOf, option, type Parsed, type Route, route, text, typed, wholeNumber } from '../route.ts';
 
 const RESULT = { result: option(text, "The result's name. Needed when the blueprint has several.") };
@@ -37,17 +38,18 @@ async function sendPieces({ response, signal }: Call, pieces: AsyncIterable<Buff
   response.end();
 }
 
-export async function sendRows(call: Call<Parsed<typeof ROW_OPTIONS>>, job: Job): Promise<void> {
+export async function sendRows(call: Call<Parsed<typeof ROW_OPTIONS>>, job: Job, ledger?: Ledger): Promise<void> {
   const { query, response } = call;
   const { store } = call.web;
   const { format = 'jsonl', top, download } = query;
-  await withCompleteResult(store, job, query.result, async ({ name, table, through }) => {
+  const send = async ({ name, table, through }: Result): Promise<void> => {
     // Names of blueprints and results hold only letters, digits, `-` and `_`.
     if (download)
       response.attachment(`${job.descriptor.name}-${job.id}${name === 'result' ? '' : `-${name}`}.${format}`);
     response.set({ 'Content-Type': MEDIA_TYPES[format], 'Smelt-Through': through, 'Smelt-Rows': table.rows });
     await sendPieces(call, exportRows(store.blobs, table, { format, top, bom: download }));
-  });
+  };
+  await withCompleteResult(store, job, query.result, send, ledger);
 }
 
 const everyRow = route({
