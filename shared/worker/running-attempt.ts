@@ -1,12 +1,15 @@
 import { EventEmitter, once } from 'node:events';
+import { JobCredentials, readSecrets } from '../connectors/places/secrets.ts';
 import { readBatch } from '../connectors/upload/input-log.ts';
 import type { App } from '../model/app.ts';
+import { storeFailure } from '../model/failure.ts';
 import type { Job } from '../model/job.ts';
 import { type Attempt, jobFolder, type Ledger, type Report } from '../model/ledger.ts';
 import { type LogLine, logs } from '../model/log.ts';
 import type { SmallUpload } from '../model/messages.ts';
 import type { SplitList } from '../model/planner-state.ts';
 import { TASK_MS } from '../planner/task-ranges.ts';
+import type { StoreError } from '../store/store.ts';
 import type { ComputeThread } from './compute-thread.ts';
 
 /** An attempt that has waited this long in all for its input commits what it has, so that progress shows. */
@@ -20,6 +23,7 @@ export class RunningAttempt {
   private lines: LogLine[] = [];
   private logTimer: NodeJS.Timeout | undefined;
   private logged = 0;
+  private abortedWith: Report = {};
 
   constructor(
     private readonly app: App,
@@ -29,16 +33,36 @@ export class RunningAttempt {
     private readonly thread: ComputeThread,
   ) {}
 
+  /** Never rejects. */
   async run(upload?: SmallUpload): Promise<Report> {
+    const { job, app, thread } = this;
+    let credentials: JobCredentials;
+    try {
+      credentials = new JobCredentials(app, await readSecrets(app.store.blobs, job));
+    } catch (error) {
+      return { failure: storeFailure(error as StoreError) };
+    }
+    if (!thread.alive) return this.abortedWith;
+    const report = await this.runOnThread(credentials, upload);
+    // An output holds a step's words only in its bad records, and only a secret parameter could be among them.
+    return report.failure || job.secrets ? credentials.scrubbed(report) : report;
+  }
+
+  private async runOnThread(credentials: JobCredentials, upload?: SmallUpload): Promise<Report> {
     const { job, attempt, app } = this;
     const report = await this.thread.run(
-      { job, task: attempt.task, state: this.ledger.flow, folder: `${jobFolder(job.id)}/${attempt.id}` },
+      {
+        job: credentials.unmasked(job),
+        task: attempt.task,
+        state: this.ledger.flow,
+        folder: `${jobFolder(job.id)}/${attempt.id}`,
+      },
       {
         blobCopies: upload?.blobs,
         batch: async (number) => upload?.batch ?? readBatch(app.store, job.id, number),
         splitListsPast: (stage, position) => this.splitListsPast(stage, position),
         log: (line) => {
-          this.lines.push(line);
+          this.lines.push(credentials.scrubbed(line));
           this.logTimer ??= setTimeout(() => this.saveLog(), LOG_EVERY_MS);
         },
       },
@@ -61,7 +85,8 @@ export class RunningAttempt {
   }
 
   /** Stops the code at once. */
-  abort(report?: Report): void {
+  abort(report: Report = {}): void {
+    this.abortedWith = report;
     this.thread.end(report);
   }
 

@@ -6,9 +6,14 @@ import { scrub, serverSecrets } from '../../platform/secrets.ts';
 import { readExtent } from '../../store/extent.ts';
 import { type Blobs, StoreError } from '../../store/store.ts';
 
+export const NO_SECRETS: Readonly<JobSecrets> = { servers: [], params: {} };
+
+/** The properties of failures, log lines and bad records that a blueprint's or a server's words end up in. */
+const PROSE = ['', 'message', 'text', 'stack'];
+
 /** Rejects as `missing` once the job's input has been removed. */
 export async function readSecrets(blobs: Blobs, { secrets }: Pick<Job, 'secrets'>): Promise<JobSecrets> {
-  return secrets ? JSON.parse((await readExtent(blobs, secrets)).toString()) : { servers: [], params: {} };
+  return secrets ? JSON.parse((await readExtent(blobs, secrets)).toString()) : NO_SECRETS;
 }
 
 /** What an instance's main thread needs in order to reach the places of one job, and to keep its secrets hidden. */
@@ -37,11 +42,20 @@ export class JobCredentials {
     );
   }
 
-  /** A copy of a JSON value, such as a failure or a log line, with the secrets masked in all its text. */
+  /** The job as its steps see it, with the values of its secret parameters in place of their masks. */
+  unmasked(job: Job): Job {
+    const params = Object.entries(job.params).map(([step, values]) => [
+      step,
+      { ...values, ...this.secrets.params[step] },
+    ]);
+    return { ...job, params: Object.fromEntries(params) };
+  }
+
+  /** A copy of a message, or of JSON that holds messages, such as a report or a log line, with the secrets masked. */
   scrubbed<Value>(value: Value): Value {
     if (this.#hidden.length === 0) return value;
-    return JSON.parse(JSON.stringify(value), (_key, item) =>
-      typeof item === 'string' ? scrub(item, this.#hidden) : item,
+    return JSON.parse(JSON.stringify(value), (key, item) =>
+      typeof item === 'string' && PROSE.includes(key) ? scrub(item, this.#hidden) : item,
     );
   }
 }
