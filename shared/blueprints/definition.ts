@@ -1,9 +1,9 @@
 import type { Combiner } from '../model/combiner.ts';
 import type { Key } from '../model/data.ts';
-import type { Param, ParamValue } from '../model/descriptor.ts';
+import type { Param, ParamValue, StepDescriptor } from '../model/descriptor.ts';
 import type { InputOptions, Schema } from '../model/input-options.ts';
 import type { ColumnNames } from '../model/run.ts';
-import type { Context, Emit, Scanner } from '../operators/step.ts';
+import type { Context, Emit, Scanner, Step } from '../operators/step.ts';
 
 export type Params = Record<string, Param>;
 
@@ -38,7 +38,8 @@ export type RecordOf<F extends FormatName, C = readonly string[]> = C extends Sc
         : string;
 
 /** A format's name, or that with options. `columns` lists the columns that the step needs, or gives each its type. */
-type Input<F extends FormatName, C> = F | (Omit<InputOptions, 'columns' | 'schema'> & { records: F; columns?: C });
+type Input<F extends FormatName, C> =
+  F | (Omit<InputOptions, 'columns' | 'schema' | 'filter'> & { records: F; columns?: C; filter?: object | string });
 
 /** Port names, or each name with its record type. Ports on one topic must agree on the type, unless it is `any`. */
 export type Ports<Name extends string> = readonly Name[] | Readonly<Record<Name, string>>;
@@ -116,7 +117,10 @@ interface Ticking {
 }
 
 /** Any step's definition, with its types forgotten. */
-export type Definition = MapReduceDefinition & Partial<Pick<SourceDefinition, 'generate'>>;
+export type Definition = MapReduceDefinition &
+  Partial<Pick<SourceDefinition, 'generate'>> &
+  Pick<StepDescriptor, 'out'> &
+  Pick<Step, 'outputReducer'>;
 
 /** What `mapReduce` and `source` return. It runs alone, or as a step of a pipeline. */
 export interface StepBlueprint<Inlet extends string = string, Outlet extends string = string> {

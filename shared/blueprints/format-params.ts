@@ -1,6 +1,10 @@
+import { toExtendedJson } from '../formats/bson/extended-json.ts';
 import { readsDocuments } from '../formats/converter.ts';
+import { parseJson } from '../formats/json/parse.ts';
 import { type Descriptor, type ParamValues, topicsInto } from '../model/descriptor.ts';
 import type { InputOptions } from '../model/input-options.ts';
+import { isObject } from '../platform/validation/options.ts';
+import { refuse } from '../platform/validation/problems.ts';
 import type { Params, ValuesOf } from './definition.ts';
 
 const textParams = {
@@ -12,6 +16,14 @@ const textParams = {
     type: 'string',
     description:
       'Files in folders and archives to leave out if they cannot be read, such as *.pdf,old.7z. * means any.',
+  },
+  filter: {
+    type: 'string',
+    description: 'For a collection: the documents to read, as a MongoDB filter in JSON, such as {"status": "paid"}.',
+  },
+  fields: {
+    type: 'string',
+    description: 'For a collection: the only top-level fields to read, with commas between them.',
   },
 } as const satisfies Params;
 
@@ -72,12 +84,33 @@ export function withFileParams(descriptor: Descriptor): Descriptor {
   return { ...descriptor, steps: Object.fromEntries(steps) };
 }
 
+/** The option that selects the documents which match all of these filters. An empty filter is the same as none. */
+export function filterOption(...filters: (object | string | undefined)[]): Pick<InputOptions, 'filter'> {
+  const given = filters
+    .map((filter) => (typeof filter === 'string' ? parseFilter(filter) : filter))
+    .filter((filter) => filter !== undefined && toExtendedJson(filter) !== '{}');
+  return given.length === 0 ? {} : { filter: toExtendedJson(given.length === 1 ? given[0] : { $and: given }) };
+}
+
+function parseFilter(text: string): object {
+  let filter: unknown;
+  try {
+    filter = parseJson(text);
+  } catch {
+    // It is refused below.
+  }
+  if (isObject(filter)) return filter;
+  return refuse('A filter must be a JSON object, with its names in quotes, such as {"status": "paid"}.');
+}
+
 /** The format with a job's values for those parameters. */
 export function withFormatParams(format: InputOptions, values: ParamValues[string]): InputOptions {
   const {
     encoding,
     'skip-unreadable': skipUnreadable,
     markup,
+    filter,
+    fields,
   } = values as ValuesOf<typeof textParams & typeof documentParams>;
   const {
     delimiter,
@@ -90,6 +123,9 @@ export function withFormatParams(format: InputOptions, values: ParamValues[strin
   const given: Partial<InputOptions> = {
     encoding,
     skipUnreadable,
+    // Files are refused when there is a filter, and so they are when the user names fields.
+    ...(fields && { fields: columnList(fields), filter: format.filter ?? '{}' }),
+    ...(filter && filterOption(format.filter, filter)),
     markup,
     delimiter: delimiter && (DELIMITER_NAMES[delimiter] ?? delimiter),
     headerRow,

@@ -11,5 +11,6 @@ export type { Context, Emit, Scanner } from '../operators/step.ts';
 export { max, mean, min, sum, together, top } from './combiners.ts';
 export { mapReduce, source } from './define.ts';
 export type { Params, StepBlueprint, ValuesOf } from './definition.ts';
+export { mongoMapReduce } from './mongodb/map-reduce.ts';
 export { type Blueprint, type PipelineBlueprint, pipeline } from './pipeline.ts';
 export { windowOf } from './window.ts';

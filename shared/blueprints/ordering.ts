@@ -1,5 +1,4 @@
-import { ByteWriter } from '../columns/bytes.ts';
-import { writeKey } from '../columns/key-codec.ts';
+import { storedKey } from '../columns/key-codec.ts';
 import { isNumber } from '../columns/number-parse.ts';
 import { Decimal, type ObjectId } from '../model/data.ts';
 
@@ -19,12 +18,6 @@ export function exceeds(a: Ordered, b: Ordered): boolean {
   if (a > b) return true;
   if (a <= b) return false;
   throw new TypeError(`${a} and ${b} cannot be compared. Convert or skip such values in map.`);
-}
-
-function storedKey(key: Decimal): Buffer {
-  const out = new ByteWriter(64);
-  writeKey(out, key);
-  return out.written();
 }
 
 /**

@@ -6,7 +6,7 @@ import { quote, refuse } from '../platform/validation/problems.ts';
 import { suggest } from '../platform/validation/suggest.ts';
 import { timeoutMs } from './check-definition.ts';
 import type { Definition, Params, StepBlueprint } from './definition.ts';
-import { formatParams, withFormatParams } from './format-params.ts';
+import { filterOption, formatParams, withFormatParams } from './format-params.ts';
 import { parseParam, withDefault } from './params.ts';
 
 type Values = ParamValues[string];
@@ -39,6 +39,7 @@ export function describeStep({ definition, inlets, outlets }: StepBlueprint<neve
       params.map(([name, param]) => [name, param.default === undefined ? param : withDefault(param, param.default)]),
     ),
     mounts: definition.mounts ?? {},
+    ...(definition.out && { out: definition.out }),
   };
 }
 
@@ -73,8 +74,9 @@ export function runnableStep({ definition }: StepBlueprint<never, never>, values
 
 function inputOptionsOf({ input = 'lines', scan, params = {} }: Definition, values: Values): InputOptions {
   const chosen = typeof input === 'function' ? input(values) : input;
-  const { columns, ...given } = typeof chosen === 'string' ? { records: chosen, columns: undefined } : (chosen ?? {});
-  const format: InputOptions = { ...given, ...columnsOf(columns) };
+  const { columns, filter, ...given } =
+    typeof chosen === 'string' ? { records: chosen, columns: undefined, filter: undefined } : (chosen ?? {});
+  const format: InputOptions = { ...given, ...columnsOf(columns), ...filterOption(filter) };
   const records = String(format.records);
   if (!FORMAT_NAMES.includes(format.records))
     refuse(`There is no input format ${quote(records)}. ${suggest(records, FORMAT_NAMES)}`);

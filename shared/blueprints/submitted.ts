@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { type Descriptor, PARAM_TYPES } from '../model/descriptor.ts';
+import { OUTPUT_MODES } from '../model/place.ts';
 import { assertNoProblems, BlueprintError, quote } from '../platform/validation/problems.ts';
 import { withFileParams } from './format-params.ts';
 import { verify } from './verify.ts';
@@ -37,6 +38,10 @@ const step = z.strictObject({
   parallelism: z.int().min(1).optional(),
   params: named(param),
   mounts: named(z.string()),
+  out: z
+    .strictObject({ mode: z.enum(OUTPUT_MODES), collection: z.string(), database: z.string() })
+    .partial()
+    .optional(),
 });
 
 const ports = z.array(z.strictObject({ step: z.string(), port: z.string() })).max(MOST_ENTRIES);

@@ -43,6 +43,12 @@ const keyReader = new ByteReader();
 export const plainKey = (key: Key | StoredKey): Key =>
   key instanceof ByteWriter ? readKey(keyReader.seek(key.bytes, 0)) : key;
 
+export function storedKey(key: Key): Buffer {
+  const out = new ByteWriter(64);
+  writeKey(out, key);
+  return out.written();
+}
+
 export function writeKey(out: ByteWriter, key: Key | StoredKey): void {
   if (typeof key === 'string') {
     out.byte(KeyTag.string);

@@ -86,6 +86,16 @@ function writeObject(out: ByteWriter, value: object, depth: number): void {
   }
 }
 
+/** A value as bytes, in which form it can pass to another thread and keep its types. */
+export function storedValue(value: unknown): Uint8Array {
+  const out = new ByteWriter();
+  writeValue(out, value);
+  return new Uint8Array(out.written());
+}
+
+export const valueOfBytes = ({ buffer, byteOffset, length }: Uint8Array): Value =>
+  valueAt(Buffer.from(buffer, byteOffset, length), 0);
+
 const copyWriter = new ByteWriter();
 const copyReader = new ByteReader();
 

@@ -29,6 +29,15 @@ export interface StepDescriptor {
   params: Record<string, Param>;
   /** Folders of side files that the step needs, each with what it should hold. */
   mounts: Record<string, string>;
+  /** Set on a step of `mongoMapReduce`, whose rows are written to a collection as a server would write them. */
+  out?: StepOutput;
+}
+
+/** What the option `out` of MongoDB's `mapReduce` asks for. It is empty for an inline result. */
+export interface StepOutput {
+  mode?: 'replace' | 'merge' | 'reduce';
+  collection?: string;
+  database?: string;
 }
 
 export const PARAM_TYPES = [

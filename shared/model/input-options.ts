@@ -30,6 +30,13 @@ export interface InputOptions {
   totals?: 'skip' | 'keep';
   /** False if a quote is an ordinary character. */
   quotes?: boolean;
+  /** The documents to read, as a MongoDB filter in Extended JSON. It and the options below are for collections. */
+  filter?: string;
+  /** The only top-level fields that the step reads. The server leaves out the others, except `_id`. */
+  fields?: readonly string[];
+  /** The order of the documents, if not by `_id`, and how many to read. With either, one task reads them all. */
+  sort?: Readonly<Record<string, 1 | -1>>;
+  limit?: number;
 }
 
 export type ColumnType = 'text' | 'number';
@@ -63,6 +70,8 @@ export interface Chunk {
   line: number;
   /** Set if it holds CSV rows. The header is in no chunk. */
   csv?: CsvLayout;
+  /** Set if it holds the documents of a collection, as BSON instead of text. */
+  isBson?: boolean;
   /**
    * Reads the `length` bytes of the file that lead up to the chunk, or as many as there are. They may start within a
    * character. Of a file that a stream takes in pieces, only the last 64 KB are sure to be there. Left out if the

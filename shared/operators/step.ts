@@ -1,6 +1,6 @@
 import type { ColumnBatch } from '../columns/column-batch.ts';
 import type { Combiner } from '../model/combiner.ts';
-import type { Key } from '../model/data.ts';
+import type { Key, Value } from '../model/data.ts';
 import type { Place } from '../model/failure.ts';
 import type { Chunk, InputOptions } from '../model/input-options.ts';
 import type { ColumnNames } from '../model/run.ts';
@@ -78,4 +78,6 @@ export interface Step {
   order?: ((key: Key, value: unknown) => Key) | 'highest-first';
   /** Headings for the key's parts and the value, where its rows are a result. */
   columns?: ColumnNames;
+  /** Gives the function that folds a row into the value that an output collection already has for its key. */
+  outputReducer?(): (key: Key, existing: Value, value: Value) => Value;
 }

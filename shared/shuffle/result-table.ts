@@ -2,6 +2,7 @@ import { BlockCursor } from '../columns/block-cursor.ts';
 import { ByteWriter } from '../columns/bytes.ts';
 import { readKey } from '../columns/key-codec.ts';
 import type { Row } from '../model/data.ts';
+import type { Range } from '../model/ranges.ts';
 import type { ColumnNames, ResultTable, Run } from '../model/run.ts';
 import { free } from '../platform/free.ts';
 import { readExtent } from '../store/extent.ts';
@@ -97,6 +98,27 @@ export const rowAt = (cursor: BlockCursor): Row => ({
   key: readKey(cursor.atKey()),
   value: cursor.value(),
 });
+
+/** The rows from number `from` up to `to`, in lists of at most `most`. */
+export async function* rowBatches(
+  blobs: Blobs,
+  table: ResultTable,
+  { from, to }: Range,
+  most: number,
+): AsyncGenerator<Row[]> {
+  for await (const { bytes, row } of tableBlocks(blobs, table, { from })) {
+    const cursor = new BlockCursor(bytes);
+    let rows: Row[] = [];
+    let number = row;
+    for (; number < to && cursor.next(); number++) {
+      if (number < from || rows.push(rowAt(cursor)) < most) continue;
+      yield rows;
+      rows = [];
+    }
+    if (rows.length > 0) yield rows;
+    if (number === to) return;
+  }
+}
 
 export function rowsOf(block: Buffer): Row[] {
   const rows: Row[] = [];

@@ -40,7 +40,13 @@ test('a step alone gets a topic for each port', () => {
 
 test('standard parameters follow the format, and a step may declare its own in their place', () => {
   const paramsOf = (step) => describe('test', step).descriptor.steps.test.params;
-  expect(Object.keys(paramsOf(mapReduce({ map })))).toEqual(['encoding', 'skip-unreadable', 'markup']);
+  expect(Object.keys(paramsOf(mapReduce({ map })))).toEqual([
+    'encoding',
+    'skip-unreadable',
+    'filter',
+    'fields',
+    'markup',
+  ]);
   expect(paramsOf(mapReduce({ map, input: () => 'csv' }))).toHaveProperty('delimiter');
   const every = { type: 'duration', description: 'Pace.', default: 50 } as const;
   expect(paramsOf(source({ generate: map, params: { every } }))).toMatchObject({

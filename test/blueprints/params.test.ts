@@ -90,7 +90,7 @@ describe("a job's parameters", () => {
     expect(() => resolveParams(descriptor, given)).toThrowErrorMatchingInlineSnapshot(`
       [Error: job has no parameter "limt". Did you mean "limit"?
       job has no parameter "c.limit". Did you mean "a.limit"?
-      job has no parameter "__proto__". Choose from: limit, column, encoding, skip-unreadable, markup.
+      job has no parameter "__proto__". Choose from: limit, column, encoding, skip-unreadable, filter, fields, markup.
       "many" will not do for a.limit: it must be an integer.
       The parameter b.column needs a value, as in b.column=VALUE. A test.]
     `);

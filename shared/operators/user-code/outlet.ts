@@ -15,6 +15,14 @@ export interface Outlet {
 /** Takes the row that a cursor stands on, without decoding it. Returns false if it needs it decoded after all. */
 export type StoredOutlet = (row: RunCursor) => boolean;
 
+/** `reduce` returns this to give its row a key of its own, in place of the one that its values were grouped by. */
+export class KeyedValue {
+  constructor(
+    readonly key: Key,
+    readonly value: unknown,
+  ) {}
+}
+
 /** What the next step receives. */
 export const recordOf = (key: Key | StoredKey | undefined, value: unknown): unknown =>
   key === undefined ? value : { key: plainKey(key), value };

@@ -2,6 +2,7 @@ import { types } from 'node:util';
 import { plainKey } from '../../columns/key-codec.ts';
 import { firstOutlet } from '../../model/descriptor.ts';
 import { combinerOf } from '../../operators/step.ts';
+import { KeyedValue } from '../../operators/user-code/outlet.ts';
 import { isPromise } from '../../operators/user-code/step-runner.ts';
 import { KeyGroups } from '../../shuffle/key-groups.ts';
 import type { Merger } from '../../shuffle/merger.ts';
@@ -36,7 +37,8 @@ function decodingReducer(stageRunner: StageRunner, name: string, merger: Merger)
   };
   const finish = (value: unknown): void => {
     while (groups.hasValue) groups.skipValue();
-    if (value !== undefined) outlet(groups.key, value);
+    if (value instanceof KeyedValue) outlet(value.key, value.value);
+    else if (value !== undefined) outlet(groups.key, value);
   };
   return () => {
     runner.enter();

@@ -1,6 +1,13 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Db, MongoClient, type MongoClientOptions, MongoServerSelectionError, ReadConcern } from 'mongodb';
+import {
+  type Db,
+  type DbOptions,
+  MongoClient,
+  type MongoClientOptions,
+  MongoServerSelectionError,
+  ReadConcern,
+} from 'mongodb';
 import pLimit from 'p-limit';
 import type { MongoBinding } from '../../platform/binding.ts';
 import { StoreError, type StoreOptions, type Usage } from '../store.ts';
@@ -56,7 +63,7 @@ function withoutIgnoredOptions(uri: string): string {
   });
 }
 
-function clientFor({ uri, ca }: MongoBinding, options: MongoClientOptions = {}): MongoClient {
+export function clientFor({ uri, ca }: MongoBinding, options: MongoClientOptions = {}): MongoClient {
   const tls = ca ? { ca, ...(!/[?&](tls|ssl)=/i.test(uri) && { tls: true }) } : {};
   try {
     return new MongoClient(withoutIgnoredOptions(uri), { ...CLIENT_OPTIONS, ...tls, ...options });
@@ -68,6 +75,14 @@ function clientFor({ uri, ca }: MongoBinding, options: MongoClientOptions = {}):
         'options, and percent-encode any of : / ? # [ ] @ % in the password.',
     );
   }
+}
+
+/** Asks what kind of server it is, and gives the options of a database under which a write outlasts a crash there. */
+export async function durableOptions(db: Db): Promise<{ replicated: boolean; options: DbOptions }> {
+  // The command's newer name, `hello`, is unknown to the first releases of MongoDB 4.4.
+  const hello = await db.command({ isMaster: 1 });
+  const replicated = hello.setName !== undefined || hello.msg === 'isdbgrid';
+  return { replicated, options: replicated ? REPLICATED : LONE };
 }
 
 export function databaseName({ uri, database }: MongoBinding): string {
@@ -109,10 +124,8 @@ export class Connection {
   async connect(): Promise<{ replicated: boolean }> {
     const { client, databaseName } = this.db;
     await this.run(() => Promise.all([client.connect(), this.tailDb.client.connect()]));
-    // The command's newer name, `hello`, is unknown to the first releases of MongoDB 4.4.
-    const hello = await this.run(() => this.db.command({ isMaster: 1 }));
-    const replicated = hello.setName !== undefined || hello.msg === 'isdbgrid';
-    if (!replicated) this.db = client.db(databaseName, LONE);
+    const { replicated, options } = await this.run(() => durableOptions(this.db));
+    this.db = client.db(databaseName, options);
     return { replicated };
   }
 

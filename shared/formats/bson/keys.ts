@@ -1,0 +1,43 @@
+import { BsonValue, Decimal, DocumentKey, isPlainObject, type Key, type Value } from '../../model/data.ts';
+
+/** Applies `change` to each part of a value that is neither an array nor an object. */
+function mapLeaves(value: Value, change: (leaf: Value) => Value): Value {
+  if (Array.isArray(value)) return value.map((item) => mapLeaves(item, change));
+  if (!isPlainObject(value)) return change(value);
+  return Object.fromEntries(Object.entries(value).map(([name, field]) => [name, mapLeaves(field ?? null, change)]));
+}
+
+/** The key that stands for any BSON value. */
+export const keyOf = (value: Value): Key =>
+  Array.isArray(value) ? value.map(keyOf) : isPlainObject(value) ? new DocumentKey(value) : (value as Key);
+
+/** The reverse of `keyOf`. */
+export const valueOfKey = (key: Key): Value =>
+  Array.isArray(key) ? key.map(valueOfKey) : key instanceof DocumentKey ? key.fields : key;
+
+const significant = (written: string): string => written.replace(/e.*|\D/gi, '').replace(/^0+|0+$/g, '');
+
+/** One form for all the types of a number: the double that is exactly equal to it, or else a `Decimal`. */
+function commonNumber(leaf: Value): Value {
+  if (leaf instanceof BsonValue && leaf.json.startsWith('{"$numberDecimal"'))
+    return new BsonValue(leaf.json.replace('Decimal', 'Double'));
+  if (typeof leaf !== 'bigint' && !(leaf instanceof Decimal)) return leaf;
+  const nearest = Number(String(leaf));
+  // A Decimal128 has 34 digits, so a double that needs more than 100 cannot equal one.
+  const isExact = Number.isFinite(nearest) && significant(nearest.toPrecision(100)) === significant(String(leaf));
+  return isExact ? nearest : new Decimal(String(leaf));
+}
+
+/**
+ * On the server 5, NumberLong(5) and NumberDecimal("5.0") are one key, at any depth. This gives the value that they
+ * all share, or nothing if `value` is that already.
+ */
+export function commonForm(value: Value): Value | undefined {
+  let differs = false;
+  const common = mapLeaves(value, (leaf) => {
+    const number = commonNumber(leaf);
+    differs ||= number !== leaf;
+    return number;
+  });
+  return differs ? common : undefined;
+}
