@@ -185,6 +185,8 @@ export const jsonBody = (value: unknown): Call => ({
 
 export const jobPath = (id: string, rest = ''): string => `/jobs/${encodeURIComponent(id)}${rest}`;
 
+export const blueprintPath = (name: string): string => `/blueprints/${encodeURIComponent(name)}`;
+
 /** A refused certificate is no `ApiError`, since trying again cannot help. */
 function unreachable({ origin }: URL, error: NodeJS.ErrnoException): CommandError {
   const cause = error.code ?? error.message;

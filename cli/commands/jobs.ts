@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { JobPage } from '../../shared/jobs/answers.ts';
-import { JOB_STATES, type JobSummary } from '../../shared/jobs/view.ts';
+import { JOB_STATES, type JobSummary, versionedName } from '../../shared/jobs/view.ts';
 import { formatDuration, formatSize } from '../../shared/platform/units.ts';
 import { connect, hintAt, type Where } from '../client/connect.ts';
 import { columns } from '../columns.ts';
@@ -45,10 +45,10 @@ async function list({ state, search, limit, json, ...where }: JobsOptions): Prom
 const HEADING = ['ID', 'Blueprint', 'State', 'Started', 'Took', 'Input', 'Rows', 'Files'];
 
 function rowOf(job: JobSummary): string[] {
-  const { id, blueprint, state, createdAt, endedAt, input, files } = job;
+  const { id, state, createdAt, endedAt, input, files } = job;
   return [
     id,
-    blueprint,
+    versionedName(job),
     state,
     // The Swedish form is local time in the ISO order.
     new Date(createdAt).toLocaleString('sv'),

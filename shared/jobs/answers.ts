@@ -64,5 +64,12 @@ export interface BlueprintListing {
   name: string;
   origin: 'built-in' | 'published';
   descriptor: Descriptor;
+  /** These are set for a published blueprint. */
+  version?: number;
   publishedAt?: number;
+}
+
+export interface BlueprintDetails extends BlueprintListing {
+  /** Every version of the name, oldest first. A built-in has none. */
+  versions: { version: number; publishedAt: number }[];
 }

@@ -22,9 +22,25 @@ export interface ShippedBlueprint {
 /** A blueprint that others can run by name. Its assets are kept for as long as it is. */
 export interface Published extends ShippedBlueprint {
   publishedAt: number;
+  /** Counts from 1, which is also the version of a record that has none. */
+  version?: number;
+  /** Versions before this one were withdrawn with the name. */
+  firstVersion?: number;
 }
 
+/** The latest version of each name. */
 export const published: Collection<Published> = { name: 'published' };
+
+/** The earlier versions, under `NAME/VERSION`. */
+export const superseded: Collection<Published> = { name: 'superseded' };
+
+/** The last version of each name that was withdrawn, so that no number ever stands for two blueprints. */
+export const withdrawn: Collection<{ version: number }> = { name: 'withdrawn' };
+
+/** Every version that can be run. The latest are read first, since a version moves from those to the earlier ones. */
+export async function everyPublished({ records }: Store): Promise<Published[]> {
+  return [...(await records.list(published)), ...(await records.list(superseded))].map(({ value }) => value);
+}
 
 export const ASSETS_FOLDER = 'assets';
 

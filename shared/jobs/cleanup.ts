@@ -9,7 +9,7 @@ import {
   ASSETS_FOLDER,
   assetFolder,
   assets,
-  published,
+  everyPublished,
   type ShippedBlueprint,
   shippedFor,
   USE_LAG_MS,
@@ -159,7 +159,7 @@ async function removeAll({ records }: Store, collection: Collection<unknown>, jo
 
 async function sweepAssets(store: Store, running: string[], now: number, keepMs: number): Promise<void> {
   const { records, blobs } = store;
-  const needed: ShippedBlueprint[] = (await records.list(published)).map(({ value }) => value);
+  const needed: ShippedBlueprint[] = await everyPublished(store);
   await inGroups(running, READS_AT_ONCE, async (id) => {
     const job = await records.get(jobs, id);
     if (job) needed.push(shippedFor(job.value));

@@ -18,11 +18,18 @@ export type JobState = (typeof JOB_STATES)[number];
 
 export const hasEnded = (state: JobState): boolean => state !== 'open' && state !== 'running';
 
+/** `NAME@VERSION` for a published blueprint, which is also how to ask for that version. */
+export const versionedName = ({ blueprint, version }: Pick<JobSummary, 'blueprint' | 'version'>): string =>
+  version === undefined ? blueprint : `${blueprint}@${version}`;
+
 /** A job as a list shows it. Times are milliseconds since 1970. */
 export interface JobSummary {
   id: string;
   state: JobState;
+  /** The name that the blueprint is published under, or else its own. */
   blueprint: string;
+  /** Set if the blueprint is a published one. */
+  version?: number;
   /** The name of the token that made it. */
   owner: string;
   shared: boolean;
@@ -113,7 +120,8 @@ export function summaryOf({ job, ledger, first, last }: JobRecords): JobSummary 
   return {
     id: job.id,
     state: state === 'running' && !input.closed ? 'open' : state,
-    blueprint: job.descriptor.name,
+    blueprint: job.published?.name ?? job.descriptor.name,
+    version: job.published?.version,
     owner: ownerName(job),
     shared: job.shared ?? false,
     stream: job.stream,

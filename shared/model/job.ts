@@ -22,6 +22,8 @@ export interface Job {
   owner?: { id: string; name: string };
   /** Every token may see it. Otherwise only its owner and the admins may. */
   shared?: boolean;
+  /** The published blueprint that it runs, or `null` if it runs another kind. Release 0.1.0 left this out. */
+  published?: { name: string; version: number } | null;
   descriptor: Descriptor;
   /** A user's blueprint, as `shared/blueprints/load.ts` takes it. Without it, `descriptor.name` is a built-in. */
   bundle?: Extent;

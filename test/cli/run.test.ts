@@ -242,6 +242,13 @@ describe('the commands', () => {
 
     await output(['publish', 'tags.ts', '--name', 'hashtags'], { cwd });
     expect(await rows(['run', 'hashtags'], { input: '#c' })).toEqual([['#c', 1]]);
+    const first = await detach(['hashtags', 'posts.txt'], { cwd });
+    await writeFile(join(cwd, 'tags.ts'), TAGS.replace(', 1)', ', 10)'));
+    expect(await output(['publish', 'tags.ts', '--name', 'hashtags'], { cwd })).toContain('as version 2');
+    expect((await rows(['rerun', first]))[1]).toEqual(['#b', 10]);
+    expect((await rows(['rerun', first, '--version', '1']))[1]).toEqual(['#b', 1]);
+    expect(await rows(['run', 'hashtags@1'], { input: '#c' })).toEqual([['#c', 1]]);
+    expect(await output(['jobs'])).toMatch(/hashtags@1.*hashtags@2/s);
     await output(['publish', '--withdraw', 'hashtags']);
     expect((await sandbox.cli(['run', 'hashtags'])).status).toBe(2);
   });

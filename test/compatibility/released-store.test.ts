@@ -96,6 +96,7 @@ describeStores('a store that 0.1.0 wrote', (kind) => {
   test('a published blueprint runs by name, with its side file', async () => {
     const { stdout, stderr } = await sandbox.cli(['run', 'rainfall', '--format', 'jsonl'], { input: RAIN.input });
     expect(stdout, stderr).toBe(RAIN.rows);
+    expect(await get('/api/blueprints/rainfall@1')).toMatchObject({ version: 1, versions: [{ version: 1 }] });
   });
 
   test('a file that smelt build wrote runs', async () => {

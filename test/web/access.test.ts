@@ -8,7 +8,9 @@ import { descriptorWith, emptyStore, holder, putAsset, ship, type TestWeb, TOKEN
 /** Written out by hand, so that a new route or page fails the walk until someone has decided who may use it. */
 const EXPECTED: Record<Access, string[]> = {
   viewer: [
-    ...['jobs', 'blueprints', 'status', 'metrics', 'openapi.json'].map((path) => `get /api/${path}`),
+    ...['jobs', 'blueprints', 'blueprints/:name', 'status', 'metrics', 'openapi.json'].map(
+      (path) => `get /api/${path}`,
+    ),
     ...['post /api/tickets', 'get /jobs', 'get /cluster', 'get /reference'],
   ],
   runner: ['post /api/jobs', 'post /api/uploads', 'options /api/uploads', 'options /api/uploads/:id', 'get /'],

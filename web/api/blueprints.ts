@@ -4,7 +4,14 @@ import { builtinDescriptor, builtinDescriptors } from '../../shared/blueprints/b
 import { withFileParams } from '../../shared/blueprints/format-params.ts';
 import { NAME } from '../../shared/blueprints/verify.ts';
 import type { BlueprintListing } from '../../shared/jobs/answers.ts';
-import { assetFolder, assets, published, type ShippedBlueprint, useAsset } from '../../shared/jobs/assets.ts';
+import {
+  assetFolder,
+  assets,
+  everyPublished,
+  published,
+  type ShippedBlueprint,
+  useAsset,
+} from '../../shared/jobs/assets.ts';
 import { freshName } from '../../shared/jobs/id.ts';
 import type { Job } from '../../shared/model/job.ts';
 import { formatSize } from '../../shared/platform/units.ts';
@@ -15,6 +22,7 @@ import type { Store } from '../../shared/store/store.ts';
 import { update } from '../../shared/store/update.ts';
 import { ExtentWriter } from '../input/extent-writer.ts';
 import { HttpError } from './http-error.ts';
+import { addVersion, type FoundBlueprint, findPublished, found, versionsOf } from './publishing.ts';
 import { parseJson } from './route.ts';
 
 export const HASH = /^[0-9a-f]{64}$/;
@@ -50,43 +58,48 @@ export async function checkShipped(given: z.output<typeof shippedSchema>): Promi
   return { descriptor, code: given.code, sideFiles: given.sideFiles ?? {} };
 }
 
+export const listingOf = ({ descriptor, published, publishedAt }: FoundBlueprint): BlueprintListing => ({
+  name: published?.name ?? descriptor.name,
+  origin: published ? 'published' : 'built-in',
+  descriptor: published ? withFileParams(descriptor) : descriptor,
+  version: published?.version,
+  publishedAt,
+});
+
+/** The built-ins, then the latest version of each published name. */
 export async function listBlueprints({ records }: Store): Promise<BlueprintListing[]> {
-  const listings = builtinDescriptors().map(
-    (descriptor): BlueprintListing => ({ name: descriptor.name, origin: 'built-in', descriptor }),
-  );
-  for (const { id, value } of await records.list(published)) {
-    listings.push({
-      name: id,
-      origin: 'published',
-      descriptor: withFileParams(value.descriptor),
-      publishedAt: value.publishedAt,
-    });
-  }
-  return listings;
+  const builtins = builtinDescriptors().map((descriptor) => ({ descriptor, sideFiles: {} }));
+  return [...builtins, ...(await records.list(published)).map(({ id, value }) => found(id, value))].map(listingOf);
 }
 
-/** `name` is a built-in's, a published one, or the hash of a shipped blueprint. */
-export async function findBlueprint(store: Store, name: string | undefined): Promise<ShippedBlueprint> {
+/** Finds a built-in or a published blueprint. */
+export async function findNamed(store: Store, reference: string | undefined, status = 400): Promise<FoundBlueprint> {
+  const descriptor = builtinDescriptor(reference ?? '');
+  const named = descriptor ? { descriptor, sideFiles: {} } : await findPublished(store, reference ?? '');
+  if (named) return named;
+  const [name] = (reference ?? '').split('@');
+  const versions = (await versionsOf(store, name)).map(({ version }) => version);
+  const names = (await listBlueprints(store)).map((listing) => listing.name);
+  const cause = reference
+    ? `There is no blueprint ${quote(reference)}.`
+    : 'The query names no blueprint, as in ?blueprint=words.';
+  const remedy = versions.length > 0 ? `The versions of ${name} are: ${versions.join(', ')}.` : suggest(name, names);
+  throw new HttpError(status, 'unknown-blueprint', `${cause} ${remedy}`);
+}
+
+/** `name` is a built-in's, a published one with or without `@VERSION`, or the hash of a shipped blueprint. */
+export async function findBlueprint(store: Store, name: string | undefined): Promise<FoundBlueprint> {
   if (name && HASH.test(name)) {
     const extent = await findAsset(store, name, 'The blueprint');
     if (extent.size > MAX_SHIPPED_BYTES) throw tooLarge("A shipped blueprint's JSON", MAX_SHIPPED_BYTES);
     return checkShipped(parseJson(await readExtent(store.blobs, extent), shippedSchema, 'The blueprint'));
   }
-  if (name && NAME.test(name)) {
-    const descriptor = builtinDescriptor(name);
-    const found = descriptor ? { descriptor, sideFiles: {} } : (await store.records.get(published, name))?.value;
-    if (found) return found;
-  }
-  const names = (await listBlueprints(store)).map((listing) => listing.name);
-  const cause = name
-    ? `There is no blueprint ${quote(name)}.`
-    : 'The query names no blueprint, as in ?blueprint=words.';
-  throw new HttpError(400, 'unknown-blueprint', `${cause} ${suggest(name ?? '', names)}`);
+  return findNamed(store, name);
 }
 
 /** Whether a blueprint's code is a built-in's, or is published now under any name. */
-export async function isOffered({ records }: Store, { code }: ShippedBlueprint): Promise<boolean> {
-  return !code || (await records.list(published)).some(({ value }) => value.code === code);
+export async function isOffered(store: Store, { code }: ShippedBlueprint): Promise<boolean> {
+  return !code || (await everyPublished(store)).some((each) => each.code === code);
 }
 
 async function findAsset(store: Store, hash: string, subject: string): Promise<Extent> {
@@ -118,9 +131,7 @@ export async function publish(store: Store, name: string, shipped: ShippedBluepr
   }
   if (JSON.stringify(shipped).length > MAX_SHIPPED_BYTES) throw tooLarge("A blueprint's JSON", MAX_SHIPPED_BYTES);
   await findAssets(store, shipped);
-  const publishedAt = Date.now();
-  await store.records.put(published, name, { ...shipped, publishedAt });
-  return { name, origin: 'published', descriptor: shipped.descriptor, publishedAt };
+  return listingOf(await addVersion(store, name, shipped));
 }
 
 const tooLarge = (subject: string, limit: number): HttpError =>

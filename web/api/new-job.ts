@@ -3,7 +3,6 @@ import { parseParam, resolveParams } from '../../shared/blueprints/params.ts';
 import { checkMounts } from '../../shared/blueprints/verify.ts';
 import { JobCredentials, readSecrets } from '../../shared/connectors/places/secrets.ts';
 import { entries, entryId, type FileTable, inputFolder, readBatch } from '../../shared/connectors/upload/input-log.ts';
-import { shippedFor } from '../../shared/jobs/assets.ts';
 import { releaseInput } from '../../shared/jobs/cleanup.ts';
 import { freshName, newJobId } from '../../shared/jobs/id.ts';
 import { ADMIN } from '../../shared/model/access.ts';
@@ -24,6 +23,7 @@ import type { Web } from './context.ts';
 import { HttpError } from './http-error.ts';
 import { saveJob } from './job-records.ts';
 import { checkPlaces, namePlaces, OUTPUT_PLACE_OPTIONS, type PlaceCall } from './places.ts';
+import { blueprintToRerun } from './publishing.ts';
 import { type Call, option, type Parsed, parsedBy, size, text, wholeNumber } from './route.ts';
 
 function parseBalancer(written: string): Balancer | undefined {
@@ -36,7 +36,7 @@ function parseBalancer(written: string): Balancer | undefined {
 const BALANCER_CHOICES = `one of ${BALANCERS.join(', ')}, or spill-over:SIZE`;
 
 export const JOB_OPTIONS = {
-  blueprint: option(text, "A built-in's name, a published name, or the hash of a shipped blueprint."),
+  blueprint: option(text, "A built-in's name, a published NAME or NAME@VERSION, or the hash of a shipped blueprint."),
   'chunk-size': option(size, 'A target in bytes, such as 1, 64K or 4M.'),
   'skip-bad': option(wholeNumber(0), 'How many bad records to pass over.'),
   balancer: option(parsedBy(parseBalancer, BALANCER_CHOICES), `How tasks are spread: ${BALANCER_CHOICES}.`),
@@ -77,7 +77,8 @@ export async function planJob(call: JobCall, open: boolean, earlier?: Job): Prom
   const { store, settings } = web;
   if (HASH.test(query.blueprint ?? '')) requireRole(caller, 'admin', 'Running a blueprint of your own');
   if (Object.keys(family('side')).length > 0) requireRole(caller, 'admin', 'Giving a side file');
-  const blueprint = earlier && !query.blueprint ? shippedFor(earlier) : await findBlueprint(store, query.blueprint);
+  const blueprint =
+    earlier && !query.blueprint ? await blueprintToRerun(store, earlier) : await findBlueprint(store, query.blueprint);
   if (!query.blueprint && caller.role !== 'admin' && !(await isOffered(store, blueprint))) {
     requireRole(caller, 'admin', 'Running a blueprint that is no longer published');
   }
@@ -92,6 +93,7 @@ export async function planJob(call: JobCall, open: boolean, earlier?: Job): Prom
     id: newJobId(createdAt),
     createdAt,
     owner: caller.id === ADMIN.id ? undefined : { id: caller.id, name: caller.name },
+    published: blueprint.published ?? null,
     descriptor,
     params,
     ...(await findAssets(store, { ...blueprint, sideFiles })),

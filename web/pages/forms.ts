@@ -1,9 +1,11 @@
+import { withFileParams } from '../../shared/blueprints/format-params.ts';
 import { formatParam } from '../../shared/blueprints/params.ts';
 import { type Descriptor, inputsOf, type Param, type ParamValue } from '../../shared/model/descriptor.ts';
 import { BALANCERS, type Job } from '../../shared/model/job.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { listBlueprints } from '../api/blueprints.ts';
 import { readLedger } from '../api/job-records.ts';
+import { blueprintToRerun, findPublished } from '../api/publishing.ts';
 
 /** A new job's form folds the other parameters away. */
 const LEADING_FIELDS = 4;
@@ -43,7 +45,7 @@ function choiceOf(
   const fields = steps.flatMap(([step, { params }]) =>
     Object.entries(params).map(([name, param]) => {
       const label = steps.length > 1 ? `${step}.${name}` : name;
-      const filled = (param.forFiles && advised[name]) || earlier?.params[step][name];
+      const filled = (param.forFiles && advised[name]) || earlier?.params[step]?.[name];
       return fieldOf(`of-${value}`, `p.${label}`, label, param, filled);
     }),
   );
@@ -83,10 +85,19 @@ export async function startPage(store: Store): Promise<object> {
   };
 }
 
-/** The same for another run of a job. Its own blueprint comes first, and needs no name. A failure's advice is filled in. */
+/**
+ * The same for another run of a job. The latest version of its blueprint comes first, and needs no name. A failure's
+ * advice is filled in.
+ */
 export async function againPage(store: Store, job: Job): Promise<object> {
   const failure = (await readLedger(store, job.id))?.failure;
-  const others = (await listBlueprints(store)).filter(({ name }) => name !== job.descriptor.name && !job.stream);
+  const { descriptor, published } = await blueprintToRerun(store, job);
+  const name = published ? `${published.name}@${published.version}` : descriptor.name;
+  const ran = job.published && `${job.published.name}@${job.published.version}`;
+  const sameVersion = ran && ran !== name && (await findPublished(store, ran)) ? [ran] : [];
+  const others = (await listBlueprints(store)).filter(
+    (other) => other.name !== (published?.name ?? descriptor.name) && !job.stream,
+  );
   const earlier: Record<string, ParamValue | undefined> = {
     'skip-bad': job.skipBad,
     balancer: job.balancer.name,
@@ -94,7 +105,8 @@ export async function againPage(store: Store, job: Job): Promise<object> {
   };
   return {
     blueprints: [
-      choiceOf('', job.descriptor, true, job, failure?.advisedParams),
+      choiceOf('', { ...withFileParams(descriptor), name }, true, job, failure?.advisedParams),
+      ...sameVersion.map((value) => choiceOf(value, job.descriptor, false, job, failure?.advisedParams)),
       ...others.map(({ name, descriptor }) => choiceOf(name, descriptor, false)),
     ],
     options: Object.entries(OPTIONS).map(([name, param]) => fieldOf('job', name, name, param, earlier[name])),

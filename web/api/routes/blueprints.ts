@@ -1,9 +1,18 @@
-import { NAME } from '../../../shared/blueprints/verify.ts';
-import { published, useAsset } from '../../../shared/jobs/assets.ts';
+import { useAsset } from '../../../shared/jobs/assets.ts';
 import { quote } from '../../../shared/platform/validation/problems.ts';
 import { bytesOf, declaredBytes } from '../../input/body.ts';
-import { checkShipped, HASH, listBlueprints, publish, shippedSchema, storeAsset } from '../blueprints.ts';
+import {
+  checkShipped,
+  findNamed,
+  HASH,
+  listBlueprints,
+  listingOf,
+  publish,
+  shippedSchema,
+  storeAsset,
+} from '../blueprints.ts';
 import { HttpError } from '../http-error.ts';
+import { versionsOf, withdraw } from '../publishing.ts';
 import { type Call, type Route, readJson, route } from '../route.ts';
 
 const list = route({
@@ -15,30 +24,42 @@ const list = route({
   handle: async ({ web, response }) => response.json({ blueprints: await listBlueprints(web.store) }),
 });
 
+const get = route({
+  method: 'get',
+  path: '/blueprints/:name',
+  access: 'viewer',
+  summary: 'Gives a built-in, the latest version of a published name, or NAME@VERSION.',
+  answers: { 200: '{name, origin, descriptor, version?, publishedAt?, versions}' },
+  async handle({ web: { store }, request, response }) {
+    const listing = listingOf(await findNamed(store, request.params.name, 404));
+    response.json({ ...listing, versions: await versionsOf(store, listing.name) });
+  },
+});
+
 const put = route({
   method: 'put',
   path: '/blueprints/:name',
   access: 'admin',
-  summary: 'Publishes a blueprint whose assets are stored, in place of any of that name.',
+  summary: 'Publishes a blueprint whose assets are stored, as the next version of that name.',
   body: shippedSchema,
-  answers: { 200: '{name, origin, descriptor}' },
+  answers: { 200: '{name, origin, descriptor, version, publishedAt}' },
   async handle({ web, caller, request, response }) {
     const shipped = await checkShipped(await readJson(request, shippedSchema));
     const listing = await publish(web.store, request.params.name, shipped);
-    web.log.info({ by: caller.name, blueprint: listing.name }, 'Published a blueprint');
+    web.log.info({ by: caller.name, blueprint: listing.name, version: listing.version }, 'Published a blueprint');
     response.json(listing);
   },
 });
 
-const withdraw = route({
+const remove = route({
   method: 'delete',
   path: '/blueprints/:name',
   access: 'admin',
-  summary: 'Withdraws a published blueprint. Its jobs go on.',
+  summary: 'Withdraws a published name, or one earlier version as NAME@VERSION. Its jobs go on.',
   answers: { 204: 'It is withdrawn.' },
   async handle({ web, caller, request, response }) {
     const { name } = request.params;
-    if (!NAME.test(name) || !(await web.store.records.remove(published, name))) {
+    if (!(await withdraw(web.store, name))) {
       const message = `No blueprint is published as ${quote(name)}. GET /api/blueprints lists those that are.`;
       throw new HttpError(404, 'unknown-blueprint', message);
     }
@@ -78,4 +99,4 @@ const putAsset = route({
   },
 });
 
-export const blueprintRoutes: Route[] = [list, put, withdraw, hasAsset, putAsset];
+export const blueprintRoutes: Route[] = [list, get, put, remove, hasAsset, putAsset];
