@@ -15,6 +15,7 @@ import { peerCases } from './cases/peers.ts';
 import { scaling } from './cases/scaling.ts';
 import { sizeCases } from './cases/size.ts';
 import { sockets } from './cases/sockets.ts';
+import { storeLoadCases } from './cases/store-load.ts';
 import { stream } from './cases/stream.ts';
 import { wideCases } from './cases/wide.ts';
 import { formatTime, memoryBytes, sum, timed } from './measure.ts';
@@ -26,7 +27,7 @@ import { Smelt } from './smelt.ts';
 
 const GROUPS: Record<string, Case[]> = {
   peers: peerCases,
-  stores: [scaling, mongodb],
+  stores: [scaling, mongodb, ...storeLoadCases],
   wide: [...wideCases, filter],
   changes: [baseline],
   promises: [...sizeCases, ...clusterCases, stream, sockets],

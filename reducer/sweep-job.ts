@@ -1,3 +1,4 @@
+import { unmark } from '../shared/jobs/catalog.ts';
 import { dropFoldedBatches, removeJob } from '../shared/jobs/cleanup.ts';
 import { readPins } from '../shared/jobs/pins.ts';
 import { jobs, unfinished } from '../shared/model/job.ts';
@@ -50,7 +51,7 @@ export async function sweepJob(store: Store, id: string): Promise<boolean> {
     await records.remove(reports, report.id);
   await trimLog(store, id);
   // Last, so that a leader that dies before this point leaves the job for the next one to finish.
-  await records.remove(unfinished, id);
+  await unmark(store, [id]);
   return complete;
 }
 

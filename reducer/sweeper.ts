@@ -1,3 +1,4 @@
+import { extendCatalog, LEAST_ADDED, unmark, updateCatalog } from '../shared/jobs/catalog.ts';
 import { CREATION_MS, sweepInputs } from '../shared/jobs/cleanup.ts';
 import type { App } from '../shared/model/app.ts';
 import { heartbeats } from '../shared/model/heartbeat.ts';
@@ -11,6 +12,7 @@ import { sweepJob, trimLog } from './sweep-job.ts';
 const VISIT_MS = 1000;
 /** Visits rest for this many times as long as the slowest took, so a huge job or a slow store is swept less often. */
 const VISIT_REST_FACTOR = 2;
+const CATALOG_MS = 4000;
 const LONGEST_ROUND_MS = 30_000;
 /**
  * After a round, the sweeper waits this many times as long as the round took, so it uses little CPU however much is
@@ -29,6 +31,8 @@ export class Sweeper {
   readonly #due = new Set<string>();
   readonly #worked = new Set<string>();
   readonly #retiring = new Set<string>();
+  /** It starts high, so that a new leader looks at once. */
+  #visitsSinceCatalog = LEAST_ADDED;
   #oldFolders: string[] = [];
   #lastLedger: string | undefined;
 
@@ -57,8 +61,12 @@ export class Sweeper {
   }
 
   async #keepVisiting(): Promise<void> {
+    // An earlier leader may be about to write what it read long ago. After this write, it cannot.
+    await updateCatalog(this.app.store, []).catch((error) => this.#warn(error));
     for (let restMs = VISIT_MS; await pause(restMs, this.signal); ) {
+      this.#visitsSinceCatalog += this.#due.size + this.#retiring.size;
       await this.#retireAll().catch((error) => this.#warn(error));
+      await this.#catalogNewJobs().catch((error) => this.#warn(error));
       let longestMs = 0;
       for (const job of [...this.#due]) {
         if (this.signal.aborted) return;
@@ -74,10 +82,16 @@ export class Sweeper {
   }
 
   async #retireAll(): Promise<void> {
-    for (const job of [...this.#retiring]) {
-      if (this.signal.aborted) return;
-      await this.app.store.records.remove(unfinished, job);
-      this.#retiring.delete(job);
+    const retired = [...this.#retiring];
+    if (retired.length > 0) await unmark(this.app.store, retired);
+    for (const job of retired) this.#retiring.delete(job);
+  }
+
+  /** Adds jobs to the catalog for a while, if enough may be new. A long history is taken in over many calls. */
+  async #catalogNewJobs(): Promise<void> {
+    const until = performance.now() + CATALOG_MS;
+    while (this.#visitsSinceCatalog >= LEAST_ADDED && performance.now() < until && !this.signal.aborted) {
+      if (!(await extendCatalog(this.app.store))) this.#visitsSinceCatalog = 0;
     }
   }
 
@@ -132,6 +146,11 @@ export class Sweeper {
     const page = await records.list(ledgers, { after: this.#lastLedger, limit: OLD_JOBS_EACH_ROUND });
     this.#lastLedger = page.at(-1)?.id;
     await Promise.all(page.map(async ({ id }) => (await records.get(jobs, id)) ?? this.visit(id)));
+    // This mends any line that a crash left out of date.
+    await updateCatalog(
+      this.app.store,
+      page.map(({ id }) => id),
+    );
   }
 
   #warn(error: unknown, job?: string): void {

@@ -10,9 +10,13 @@ const STALE_MS = 3000;
 /** How often an open socket or a long request has its credential checked again. */
 export const RECHECK_MS = 1000;
 
-export const mayManage = (caller: Caller, job: Job): boolean => caller.role === 'admin' || job.owner?.id === caller.id;
+/** What decides who may see a job. */
+type Owned = { owner?: { id: string }; shared?: boolean };
 
-export const mayRead = (caller: Caller, job: Job): boolean => job.shared === true || mayManage(caller, job);
+export const mayManage = (caller: Caller, job: Owned): boolean =>
+  caller.role === 'admin' || job.owner?.id === caller.id;
+
+export const mayRead = (caller: Caller, job: Owned): boolean => job.shared === true || mayManage(caller, job);
 
 export const ownerName = (job: Job): string => (job.owner ?? ADMIN).name;
 

@@ -15,6 +15,7 @@ import {
   USE_LAG_MS,
   useAsset,
 } from './assets.ts';
+import { updateCatalog } from './catalog.ts';
 import { timeOfId } from './id.ts';
 import { pins } from './pins.ts';
 import { stopJob } from './stop.ts';
@@ -57,6 +58,7 @@ export async function removeJob(store: Store, job: string): Promise<void> {
   await (first?.holders ? releaseInput(store, job, job) : removeInput(store, job));
   for (const collection of [logs, reports, pins]) await removeAll(store, collection, job);
   await blobs.remove(jobFolder(job));
+  await updateCatalog(store, [job]).catch((error) => isStoreFull(error) || Promise.reject(error));
   await records.remove(ledgers, job);
 }
 

@@ -1,10 +1,13 @@
 import { mayRead } from '../../shared/jobs/access.ts';
 import type { JobPage, LogPage } from '../../shared/jobs/answers.ts';
+import { type Catalog, isLostPage, readCatalog } from '../../shared/jobs/catalog.ts';
+import { folded, searchTexts, type Traits } from '../../shared/jobs/catalog-page.ts';
 import { type JobState, type JobSummary, readJobRecords, summaryOf } from '../../shared/jobs/view.ts';
 import type { Caller } from '../../shared/model/access.ts';
-import { jobs } from '../../shared/model/job.ts';
+import { type Job, jobs, unfinished } from '../../shared/model/job.ts';
 import { logs } from '../../shared/model/log.ts';
 import type { Store } from '../../shared/store/store.ts';
+import { type CatalogQuery, searchCatalog } from './catalog-search.ts';
 
 const JOBS_AT_ONCE = 50;
 /** A search answers after looking at this many jobs, and says where to go on. */
@@ -18,32 +21,72 @@ export interface JobFilter {
   after?: string;
 }
 
-const folded = (text: string): string => text.toLowerCase().normalize();
-
 /** The jobs that the caller may see, newest first. */
-export async function listJobs(
+export async function listJobs(store: Store, caller: Caller, filter: JobFilter): Promise<JobPage> {
+  const needle = folded(filter.search?.trim() ?? '');
+  const { state, after } = filter;
+  const plainly = (): Promise<JobPage> => firstMatches(store, caller, filter, needle, jobsDownTo(store, '', after));
+  if (caller.role === 'admin' && !needle && !state) return plainly();
+
+  // The marks are read first, because a job joins the catalog before it loses its mark.
+  const marked = (await store.records.list(unfinished)).map(({ id }) => id);
+  const catalog = await readCatalog(store);
+  if (!catalog) return plainly();
+  const accepts = (traits: Traits): boolean => (state ?? traits.state) === traits.state && mayRead(caller, traits);
+  const query = { needle, accepts, before: after, unfinished: marked };
+  try {
+    return await firstMatches(store, caller, filter, needle, suggestedJobs(store, catalog.value, query));
+  } catch (error) {
+    if (!isLostPage(error)) throw error;
+    const isReplaced = (await readCatalog(store))?.version !== catalog.version;
+    return isReplaced ? listJobs(store, caller, filter) : plainly();
+  }
+}
+
+async function firstMatches(
   store: Store,
   caller: Caller,
-  { search = '', state, limit = 50, after }: JobFilter,
+  { state, limit = 50 }: JobFilter,
+  needle: string,
+  candidates: AsyncIterable<Job[]>,
 ): Promise<JobPage> {
-  const needle = folded(search.trim());
   const matches = (job: JobSummary): boolean =>
-    (state ?? job.state) === job.state &&
-    [job.id, job.blueprint, ...job.files.names].some((text) => folded(text).includes(needle));
+    (state ?? job.state) === job.state && searchTexts(job).some((text) => text.includes(needle));
   const found: JobSummary[] = [];
-  let next = after;
-  for (let searched = 0; searched < MOST_JOBS_SEARCHED; searched += JOBS_AT_ONCE) {
-    const page = await store.records.list(jobs, { reverse: true, after: next, limit: JOBS_AT_ONCE });
-    const visible = page.filter(({ value }) => mayRead(caller, value));
-    const summaries = await Promise.all(
-      visible.map(async ({ value }) => summaryOf(await readJobRecords(store, value))),
-    );
+  let searched = 0;
+  for await (const some of candidates) {
+    const visible = some.filter((job) => mayRead(caller, job));
+    const summaries = await Promise.all(visible.map(async (job) => summaryOf(await readJobRecords(store, job))));
     found.push(...summaries.filter(matches));
     if (found.length > limit) return { jobs: found.slice(0, limit), next: found[limit - 1].id };
-    if (page.length < JOBS_AT_ONCE) return { jobs: found };
-    next = page.at(-1)?.id;
+    searched += some.length;
+    if (searched >= MOST_JOBS_SEARCHED) return { jobs: found, next: some.at(-1)?.id };
   }
-  return { jobs: found, next };
+  return { jobs: found };
+}
+
+/** Every job between the two ids, newest first. */
+async function* jobsDownTo({ records }: Store, floor: string, before: string | undefined): AsyncGenerator<Job[]> {
+  for (let after = before; after === undefined || after > floor; ) {
+    const page = await records.list(jobs, { reverse: true, after, limit: JOBS_AT_ONCE });
+    yield page.filter(({ id }) => id > floor).map(({ value }) => value);
+    if (page.length < JOBS_AT_ONCE) return;
+    after = page[JOBS_AT_ONCE - 1].id;
+  }
+}
+
+/** The jobs that are newer than the catalog, and then those that it suggests. */
+async function* suggestedJobs(store: Store, catalog: Catalog, query: CatalogQuery): AsyncGenerator<Job[]> {
+  const read = async (ids: string[]): Promise<Job[]> =>
+    (await Promise.all(ids.map((id) => store.records.get(jobs, id)))).flatMap((stored) => stored?.value ?? []);
+  yield* jobsDownTo(store, catalog.through, query.before);
+  // Suggestions from many pages are read together, so that scattered matches take no more requests than close ones.
+  const unread: string[] = [];
+  for await (const ids of searchCatalog(store.blobs, catalog, query)) {
+    unread.push(...ids);
+    while (unread.length >= JOBS_AT_ONCE) yield await read(unread.splice(0, JOBS_AT_ONCE));
+  }
+  yield await read(unread);
 }
 
 /** Oldest first. */

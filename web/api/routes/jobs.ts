@@ -1,4 +1,5 @@
 import type { Entry } from '../../../shared/connectors/upload/input-log.ts';
+import { updateCatalog } from '../../../shared/jobs/catalog.ts';
 import { removeJob } from '../../../shared/jobs/cleanup.ts';
 import { stopJob } from '../../../shared/jobs/stop.ts';
 import { hasEnded, JOB_STATES } from '../../../shared/jobs/view.ts';
@@ -210,6 +211,7 @@ const sharing = (shared: boolean): Route =>
       const { id } = call.job();
       const job = await update(store.records, jobs, id, (stored) => ({ ...stored, shared }));
       if (!job) throw noSuchJob(id);
+      await updateCatalog(store, [id]);
       log.info({ by: call.caller.name, job: id }, shared ? 'Shared a job' : 'Stopped sharing a job');
       call.response.json(await awaitJob(call, job, { timeoutMs: 0 }));
     },
