@@ -33,7 +33,8 @@ export class RowSelection {
 export class BatchBuilder implements ColumnBatch {
   size = 0;
   file = '';
-  readonly lines = new Float64Array(BATCH_ROWS);
+  /** The engine's own name for `lines`. These may be counted from a guess, and are then negative. */
+  readonly rowLines = new Float64Array(BATCH_ROWS);
   /** `names`, `texts` and `numbers` are in the order of the schema. */
   readonly names: readonly string[];
   readonly texts: readonly TextColumn[];
@@ -43,12 +44,21 @@ export class BatchBuilder implements ColumnBatch {
   readonly otherNames = new Set<string>();
   private readonly makeRecord: RecordMaker;
 
-  constructor(schema: Schema) {
+  /** `checkLine` sees the first row's line whenever a step asks for `lines`, and may throw. */
+  constructor(
+    schema: Schema,
+    private readonly checkLine?: (line: number) => unknown,
+  ) {
     this.names = Object.keys(schema);
     this.makeRecord = recordMaker(this.names);
     this.isPresent = new Uint8Array(this.names.length);
     this.texts = this.names.map(() => new TextColumn());
     this.numbers = this.names.map((name) => (schema[name] === 'number' ? new NumberColumn(name) : undefined));
+  }
+
+  get lines(): Float64Array {
+    if (this.size > 0) this.checkLine?.(this.rowLines[0]);
+    return this.rowLines;
   }
 
   text(name: string): TextColumn {
@@ -88,7 +98,7 @@ export class BatchBuilder implements ColumnBatch {
       this.texts[column].copyRows(batch.texts[place], rows);
       this.numbers[column]?.copyRows(batch.numbers[place] as NumberColumn, rows);
     }
-    for (let row = 0; row < rows.length; row++) this.lines[row] = batch.lines[rows[row]];
+    for (let row = 0; row < rows.length; row++) this.rowLines[row] = batch.rowLines[rows[row]];
     this.isPresent.fill(1);
     this.file = batch.file;
     this.size = rows.length;
@@ -106,7 +116,7 @@ export class BatchBuilder implements ColumnBatch {
       numbers[column]?.parse(texts[column], styles[column], size, size + 1);
       copiedBytes += texts[column].copiedBytes;
     }
-    this.lines[size] = line;
+    this.rowLines[size] = line;
     return ++this.size < BATCH_ROWS && copiedBytes < MOST_COPIED_BYTES;
   }
 

@@ -6,21 +6,26 @@ import type { Chunk, InputOptions } from '../model/input-options.ts';
 import type { JobSpec } from '../model/job.ts';
 import type { BlobIo } from '../store/blob-io.ts';
 import type { Extent } from '../store/extent.ts';
+import type { Pass } from './pass.ts';
 import { uploadConnector } from './upload/connector.ts';
 
 /** A small description of one part of an input. The planner knows only its size and its place in the order. */
 export interface Split {
   size: number;
+  /** True if several tasks can share it, by `enter`. Any other split is opened whole, by the task in whose range it starts. */
+  isDivisible?: boolean;
 }
 
 /** Reads one input of a job from the place where it lives. */
 export interface Connector<S extends Split = Split> {
   /** Lists the next splits of the input and stores the list. The next call goes on from the cursor that it returns. */
   listSplits(request: ListRequest): Promise<Prepared>;
-  /** Reads a list that `listSplits` stored, in input order. */
-  readSplitList(list: Extent): Iterable<S>;
+  /** Reads a list that `listSplits` stored, in input order. Splits that end by position `from` of the list may come as bare sizes. */
+  readSplitList(list: Extent, from?: number): Iterable<S>;
   /** Reads the chunks of one split. */
   open(split: S): Iterable<Chunk> | AsyncIterable<Chunk>;
+  /** Maps a task's part of a divisible split, which starts at `position`. */
+  enter?(split: S, position: number, pass: Pass): Promise<void>;
   /** Looks for more faulty files from batch `from` on, so that the job's failure can name them all. */
   explain(fault: FileFault, request: ListRequest & { from: number }): Promise<Failure>;
 }

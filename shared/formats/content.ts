@@ -32,6 +32,12 @@ export class StoredContent implements Content {
   }
 
   release(): void {}
+
+  /** Some of the bytes, read through the same window. */
+  part(from: number, size: number): StoredContent {
+    if (from + size > this.size) throw new RangeError('unexpected end of file');
+    return new StoredContent(this.window, this.extents, this.start + from, size);
+  }
 }
 
 /** A file that is being unpacked or decoded. It holds only what is reached and not released. */

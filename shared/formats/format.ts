@@ -13,7 +13,7 @@ import type { CountLines } from './count-lines.ts';
 export interface Format {
   /** Names a record that is past the size limit, and says what to do about it. */
   readonly longRecord: { what: string; remedy: string };
-  /** True if it has no records or line numbers. Its `boundary` can then start anywhere, so files are split unread. */
+  /** True if it has no records or line numbers. Its `boundary` must then be right wherever its bytes start. */
   readonly hasNoRecords?: boolean;
   /** True if an empty file still gives a record. */
   readonly readsEmptyFiles?: boolean;
@@ -24,6 +24,11 @@ export interface Format {
   /** Does the same for a file that may still grow, and returns nothing if it is too early. It goes with `readTop`. */
   readPartialTop?(top: FileTop, options: InputOptions): { layout: TopLayout; isFinal: boolean } | undefined;
   boundary(options: InputOptions, layout: FileLayout): Boundary;
+  /**
+   * A `boundary` for bytes that may start within a record, where `boundary` itself would often be misled. It may be wrong,
+   * which costs time only, since the planner checks every guess.
+   */
+  guessBoundary?(options: InputOptions, layout: FileLayout): Boundary;
   /** Sees each chunk as the file is split. It may note in `end`, the point after the chunk, what `checkEnd` needs. */
   noteChunk?(bytes: Buffer, end: SplitPoint, options: InputOptions): void;
   /** Throws `InputError` if the way in which a file ends shows that it cannot be read as asked. */

@@ -28,6 +28,11 @@ export interface Failure {
   adjustable?: boolean;
   /** Values of parameters, by name, that the message advises for a rerun. */
   advisedParams?: Record<string, string>;
+  /**
+   * Set if the failure does not count, and nobody is told of it. The task runs again once lines are `counted`, since it
+   * guessed where to start, or once all the input is `uploaded`.
+   */
+  retryWhen?: 'counted' | 'uploaded';
 }
 
 export const storeFailure = ({ reason, message }: Pick<StoreError, 'reason' | 'message'>): Failure => ({

@@ -1,16 +1,15 @@
 import type { Extent } from '../store/extent.ts';
 import type { FileLayout } from './input-options.ts';
+import type { Range } from './ranges.ts';
 
 /** How far the listing of an input's splits has come. It is kept in the ledger, so it must be small and plain JSON. */
 export interface InputCursor extends Expansion, StoredEnds {
   /** The batch that comes next, from 1, and the bytes of it that are done. */
   batch: number;
   offset: number;
-  /** The file that comes next, from 0, and the place in it if some of it has been split. */
+  /** The file that comes next, from 0, and the point of a record in it if some of it has been listed. */
   file: number;
   partly?: { skipBytes: number; cut: SplitPoint };
-  /** A faulty file lies ahead. Preparing waits for the rest of the upload, so that the failure can list every such file. */
-  awaitsUpload?: boolean;
   /** The column names of the latest CSV file. */
   columns?: readonly string[];
   /** The files of a stream that are arriving in pieces. */
@@ -26,7 +25,8 @@ export interface Prepared {
   /** True if the call stopped because the next bytes had not arrived. */
   starved: boolean;
   /** The stored list of splits, and the sum of their sizes. Left out if there are none. */
-  span?: { index: Extent; size: number };
+  span?: { index: Extent; size: number } & SplitShape;
+  /** How many splits there are. */
   chunks: number;
   /** Files finished in this call, archive entries included. */
   files: number;
@@ -35,10 +35,38 @@ export interface Prepared {
   skippedCount: number;
 }
 
+/** What the planner needs to know of a list's splits in order to share them out. */
+export interface SplitShape {
+  /** True if tasks can share any of the splits. */
+  isDivisible?: boolean;
+  /** The large splits that a task must read from their start, wherever its range starts. */
+  sequential?: Range[];
+}
+
 /** How much the archives of one batch have expanded to so far. */
 export interface Expansion {
   expandedBytes: number;
   archiveEntries: number;
+}
+
+/** The expansion of the packed files of a batch that tasks have finished. `file` is the latest of them. */
+export interface Unpacked extends Expansion {
+  batch: number;
+  file: string;
+}
+
+/** Adds up two lists that have one entry for each batch. */
+export function addUnpacked(earlier: readonly Unpacked[], later: readonly Unpacked[]): Unpacked[] {
+  const sums = new Map(earlier.map((each) => [each.batch, each]));
+  for (const each of later) {
+    const { expandedBytes = 0, archiveEntries = 0 } = sums.get(each.batch) ?? {};
+    const sum = {
+      expandedBytes: expandedBytes + each.expandedBytes,
+      archiveEntries: archiveEntries + each.archiveEntries,
+    };
+    sums.set(each.batch, { ...each, ...sum });
+  }
+  return [...sums.values()];
 }
 
 /** Where the next chunk of a file starts, and what is needed to go on from there. */

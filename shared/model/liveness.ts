@@ -1,11 +1,15 @@
-import type { Place } from './failure.ts';
+import type { Failure, Place } from './failure.ts';
 
 const PULSE = 0;
 const STEP = 1;
 const LINE = 2;
 const FILE_BYTES = 3;
 const STOP = 4;
-const NUMBERS = 5;
+const GUESSED = 5;
+const INTERRUPT = 6;
+const COVERED = 7;
+const NUMBERS = 8;
+const COVERED_UNITS = 1e6;
 const MAX_FILE_BYTES = 1024;
 
 /**
@@ -44,8 +48,46 @@ export class Liveness {
     this.numbers[FILE_BYTES] = this.fileName.write(file);
   }
 
+  /** Records that the task has guessed where its first record starts. */
+  enterGuess(): void {
+    this.numbers[GUESSED] = 1;
+  }
+
+  get hasGuessed(): boolean {
+    return this.numbers[GUESSED] === 1;
+  }
+
+  /** A task that has guessed knows no line numbers, and may have failed only because its guess was wrong. */
+  qualify(failure: Failure): Failure {
+    const mayBeMisled = this.hasGuessed && ['input', 'code', 'hang', 'memory'].includes(failure.kind);
+    return mayBeMisled ? { ...failure, retryWhen: failure.retryWhen ?? 'counted' } : failure;
+  }
+
+  /** Asks the task to end its chunk with the current record. That spares it from reading the clock for each one. */
+  interrupt(): void {
+    this.numbers[INTERRUPT] = 1;
+  }
+
+  clearInterrupt(): void {
+    this.numbers[INTERRUPT] = 0;
+  }
+
+  get isInterrupted(): boolean {
+    return this.numbers[INTERRUPT] === 1;
+  }
+
+  /** The share of its range that the task has done. */
+  get covered(): number {
+    return this.numbers[COVERED] / COVERED_UNITS;
+  }
+
+  set covered(share: number) {
+    this.numbers[COVERED] = share * COVERED_UNITS;
+  }
+
   askToStop(): void {
     Atomics.store(this.numbers, STOP, 1);
+    this.interrupt();
   }
 
   get askedToStop(): boolean {
@@ -63,6 +105,6 @@ export class Liveness {
 
   get place(): Place | undefined {
     const file = this.fileName.toString('utf8', 0, this.numbers[FILE_BYTES]);
-    return file === '' ? undefined : { file, line: this.numbers[LINE] || undefined };
+    return file === '' ? undefined : { file, line: this.numbers[LINE] > 0 ? this.numbers[LINE] : undefined };
   }
 }

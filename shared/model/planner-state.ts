@@ -1,9 +1,10 @@
 import type { Extent } from '../store/extent.ts';
-import type { InputCursor } from './input-cursor.ts';
+import type { InputCursor, SplitShape, Unpacked } from './input-cursor.ts';
 import { extentsOf } from './input-cursor.ts';
+import type { Guess, Mark } from './marks.ts';
 import type { Range } from './ranges.ts';
 import type { ColumnNames, ResultTable, Run } from './run.ts';
-import { emptyStats, type TaskStats } from './task-stats.ts';
+import { emptyStats, MAX_SHOWN, type TaskStats } from './task-stats.ts';
 
 /** A job's input, as far as the leader knows it. */
 export interface InputState {
@@ -15,8 +16,8 @@ export interface InputState {
   closed: boolean;
 }
 
-/** A stored list of splits. They fill this range of their stage's positions, which count bytes of text. */
-export interface SplitList extends Range {
+/** A stored list of splits. They fill this range of their stage's positions, which for an upload count stored bytes. */
+export interface SplitList extends Range, SplitShape {
   index: Extent;
   chunks: number;
 }
@@ -27,7 +28,7 @@ export interface Segment extends Range {
 }
 
 export interface StageState {
-  /** How many positions there are so far: bytes of text, ticks, or bytes of the sink that it reads. */
+  /** How many positions there are so far: bytes of input, ticks, or bytes of the sink that it reads. */
   end: number;
   /** The positions whose outputs are committed. */
   covered: Range[];
@@ -37,17 +38,42 @@ export interface StageState {
   /** How many positions the latest task covered per millisecond, and how long it then took to flush its buffers. */
   rate?: number;
   flushMs?: number;
+  /** The share of its time that it spent reading its input. */
+  readShare?: number;
   cursor?: InputCursor;
   /** How many bytes of input had arrived when a prepare task last ran out of input. */
   starvedAt?: number;
   /** The split lists that are not yet covered by committed tasks. */
   spans: SplitList[];
+  /** The marks from which a task may yet start, and the guesses that wait for a mark. */
+  marks?: Mark[];
+  guesses?: Guess[];
+  /** A task has needed its line numbers. For the rest of the round, lines are counted first, and no map task guesses. */
+  needsLines?: boolean;
+  /** The ranges whose lines have been counted, and that are not yet covered. */
+  counted?: Range[];
+  /** No task starts until the upload has been accepted. */
+  awaitsUpload?: boolean;
+  unpacked?: Unpacked[];
+  /** How many more bytes of text it has mapped than it has covered positions, as when it unpacks its input. */
+  extraBytes?: number;
 }
 
-interface FileTally {
+export interface FileTally {
   files: number;
   skippedCount: number;
-  skipped: { file: string; reason: string }[];
+  /** `position` puts the files of different tasks in input order. */
+  skipped: { file: string; reason: string; position?: number }[];
+}
+
+export const noFiles = (): FileTally => ({ files: 0, skippedCount: 0, skipped: [] });
+
+export function addFiles(tally: FileTally, { files, skippedCount, skipped }: FileTally): void {
+  tally.files += files;
+  tally.skippedCount += skippedCount;
+  if (skipped.length === 0) return;
+  const inOrder = [...tally.skipped, ...skipped].sort((a, b) => (a.position ?? 0) - (b.position ?? 0));
+  tally.skipped = inOrder.slice(0, MAX_SHOWN);
 }
 
 /**
@@ -107,6 +133,9 @@ export function keptFolders(state: PlannerState): Set<string> {
     for (const { name } of stage.cursor ? extentsOf(stage.cursor) : []) folders.add(folderOf(name));
     for (const span of stage.spans) folders.add(folderOf(span.index.name));
     for (const segment of Object.values(stage.lanes).flat()) folders.add(segment.run.name);
+    for (const { output } of stage.guesses ?? []) {
+      for (const run of Object.values(output?.runs ?? {}).flat()) folders.add(run.name);
+    }
   }
   return folders;
 }

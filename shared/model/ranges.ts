@@ -27,6 +27,13 @@ export function gaps(ranges: readonly Range[], end: number): Range[] {
   return result;
 }
 
+/** The overlap of each of one list's ranges with each of the other's, sorted. Those that touch are not joined. */
+export const common = (some: readonly Range[], others: readonly Range[]): Range[] =>
+  some
+    .flatMap((one) => others.map(({ from, to }) => ({ from: Math.max(one.from, from), to: Math.min(one.to, to) })))
+    .filter(({ from, to }) => from < to)
+    .sort((a, b) => a.from - b.from);
+
 export const lengthOf = (ranges: readonly Range[]): number => ranges.reduce((sum, { from, to }) => sum + to - from, 0);
 
 export const covers = (ranges: readonly Range[], { from, to }: Range): boolean =>

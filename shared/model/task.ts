@@ -1,5 +1,6 @@
-import type { Prepared } from './input-cursor.ts';
-import type { PlannerState } from './planner-state.ts';
+import type { Prepared, Unpacked } from './input-cursor.ts';
+import type { Mark } from './marks.ts';
+import type { FileTally, PlannerState } from './planner-state.ts';
 import type { Range } from './ranges.ts';
 import type { Run } from './run.ts';
 import type { TaskStats } from './task-stats.ts';
@@ -9,8 +10,8 @@ import type { Task } from './work.ts';
 export type TaskSpec =
   /** Lists the splits of more input. `inputBytes` is how much had arrived when the task was planned. */
   | { kind: 'prepare'; stage: number; inputBytes: number }
-  /** Runs a stage over a range of its positions, which may reach past those there are so far. */
-  | ({ kind: 'range'; stage: number } & Range)
+  /** Runs a stage over a range of its positions, which may reach past those there are so far. One that `counts` only counts lines. */
+  | ({ kind: 'range'; stage: number; counts?: boolean } & Range)
   /** Merges neighbouring runs that a stage wrote to one sink. */
   | { kind: 'merge'; stage: number; sink: string; runs: string[] }
   /** Does a whole round. */
@@ -28,10 +29,28 @@ export interface PrepareOutput extends Prepared {
   chunks: number;
 }
 
-export interface RangeOutput {
-  kind: 'range';
-  /** It covered its range up to here. */
+/** What a task has found out about the input that it read. */
+export interface InputFindings {
+  /** The position of its first record, if it guessed that. */
+  guess?: number;
+  /** Set if its range ends inside a file that the next task would have to guess its way into. */
+  mark?: Mark;
+  files: FileTally;
+  unpacked: Unpacked[];
+  /** The bytes of text that it mapped, less the positions that they stand for. */
+  extraBytes: number;
+  /** The time that it took to get to its first record, and then to read its own. */
+  skipMs: number;
+  readMs: number;
+}
+
+export interface Reached extends Partial<InputFindings> {
+  /** The task covered its range up to here. */
   to: number;
+}
+
+export interface RangeOutput extends Reached {
+  kind: 'range';
   /** The runs that it wrote, by sink. */
   runs: Record<string, Run[]>;
   tally: TaskStats;

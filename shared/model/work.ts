@@ -19,6 +19,8 @@ export interface Task {
   weight: number;
   /** Commits the part that it has covered when it is asked to yield. */
   divisible: boolean;
+  /** False if dividing it among idle workers would not finish it sooner. */
+  isShareable?: boolean;
 }
 
 /** What a job may assume about the cluster when it cuts its tasks. */

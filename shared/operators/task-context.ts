@@ -19,6 +19,8 @@ export interface TaskContext {
   /** The most that its tables and buffers may hold. */
   memoryBytes: number;
   blockBytes: number;
+  /** See `Pass.lookBackBytes`. */
+  lookBackBytes: number;
   /** Returns a blob folder that has never been used. */
   newFolder(): string;
   batch(number: number): InputBatch;
@@ -33,6 +35,8 @@ export interface TaskContext {
 }
 
 export const BLOCK_BYTES = 512 * 1024;
+/** Reading this much again costs about as little as the round trip that a guess may need. */
+export const LOOK_BACK_BYTES = 1 << 20;
 
 /** Large blocks save store operations. But a merge holds one of each run, so a task with little memory writes them smaller. */
 export function spillSpaceFor({ io, newFolder, blockBytes, memoryBytes }: TaskContext): SpillSpace {

@@ -49,6 +49,15 @@ export class TaskState {
     this.taskContext.liveness.enterLine(line);
   }
 
+  /**
+   * Every line number must pass through here on its way to a user. If it was counted from a guess, this fails the task,
+   * which then runs again with the right numbers.
+   */
+  readonly known = (line: number): number => {
+    if (line < 0) throw this.fail(new RangeError('The lines before this one have yet to be counted.'), '');
+    return line;
+  };
+
   count(kind: CountKind, owner?: string): Count {
     const name = countName(kind, owner);
     let count = this.counts.get(name);
@@ -70,7 +79,7 @@ export class TaskState {
   /** Passes over a bad record, or fails the job if it may not. */
   reject(step: string, reason: string, { file, line, text }: Place): void {
     const { skipBad } = this.taskContext.job;
-    const place = { file, line, text: text && excerpt(text) };
+    const place = { file, line: line && this.known(line), text: text && excerpt(text) };
     if (++this.count('skipped').value > skipBad) {
       throw this.fail(new JobFailed({ ...tooManyBad(excerpt(reason, 2000), place, skipBad), step }), step);
     }

@@ -9,7 +9,7 @@ import { folderOf, keptFolders } from '../model/planner-state.ts';
 import type { ResultTable, Run } from '../model/run.ts';
 import type { PlannedTask } from '../model/task.ts';
 import type { Step } from '../operators/step.ts';
-import { BLOCK_BYTES, type TaskContext } from '../operators/task-context.ts';
+import { BLOCK_BYTES, LOOK_BACK_BYTES, type TaskContext } from '../operators/task-context.ts';
 import { seededRandom } from '../platform/random.ts';
 import { readSettings } from '../platform/settings.ts';
 import { rowsOf } from '../shuffle/result-table.ts';
@@ -19,6 +19,8 @@ import { JobPlanner } from './job-planner.ts';
 import { type Progress, progressOf } from './progress.ts';
 import { runTask } from './tasks/run-task.ts';
 import { HEAVY_WEIGHT } from './weights.ts';
+
+const ONE_IN_16 = [...Array<boolean>(15).fill(false), true];
 
 export interface MemoryFile extends Omit<InputFile, 'offset'> {
   bytes: Uint8Array;
@@ -34,7 +36,7 @@ export interface InProcessJob {
   skipBad?: number;
   sideFiles?: Record<string, Uint8Array>;
   limits?: InputLimits;
-  /** Varies all that the answer must not depend on: workers, the order of tasks, early commits, spills and blocks. */
+  /** Varies all that the answer must not depend on: workers, the order of tasks, early commits, guesses, spills and blocks. */
   seed?: number;
   pendingWork?: TaskContext['pendingWork'];
   userStack?: TaskContext['userStack'];
@@ -64,9 +66,10 @@ export async function runInProcess(request: InProcessJob): Promise<InProcessRun>
     steps: request.steps,
     state: structuredClone(planner.state),
     io,
-    liveness: new Liveness(),
+    liveness: new VariedLiveness(choose),
     memoryBytes: choose([32 << 20, 100, 2000]),
     blockBytes: choose([BLOCK_BYTES, 1, 100]),
+    lookBackBytes: choose([LOOK_BACK_BYTES, 0, 0]),
     newFolder: () => `jobs/memory/attempt_${folders++}`,
     batch: (number) => batches[number - 1],
     splitListsPast: () => [],
@@ -89,8 +92,15 @@ export async function runInProcess(request: InProcessJob): Promise<InProcessRun>
         continue;
       }
       const [task] = live.splice(live.indexOf(choose(live)), 1);
-      // Outputs go through JSON, as they do on their way to the leader.
-      planner.commit(task, JSON.parse(JSON.stringify(await runTask(assign(), task))));
+      const taskContext = assign();
+      try {
+        // Outputs go through JSON, as they do on their way to the leader.
+        planner.commit(task, JSON.parse(JSON.stringify(await runTask(taskContext, task))));
+      } catch (error) {
+        const failure = error instanceof JobFailed ? taskContext.liveness.qualify(error.failure) : undefined;
+        if (!failure?.retryWhen) throw error;
+        planner.abandon(task, failure);
+      }
       if (planner.failure) throw new JobFailed(planner.failure);
     }
   };
@@ -140,6 +150,17 @@ function storeBatch(io: MemoryIo, files: readonly MemoryFile[], index: number): 
   });
   const extent = writeWhole(io, `input/${index}`, Buffer.concat(files.map(({ bytes }) => bytes)));
   return { extents: [extent], files: listed, size, accepted: true };
+}
+
+/** No other thread interrupts a task here, so the seed does. */
+class VariedLiveness extends Liveness {
+  constructor(private readonly choose: ReturnType<typeof chooser>) {
+    super();
+  }
+
+  override get isInterrupted(): boolean {
+    return this.choose(ONE_IN_16);
+  }
 }
 
 /** With a seed it picks at random. With none it always picks the first. */

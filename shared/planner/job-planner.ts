@@ -1,12 +1,15 @@
 import assert from 'node:assert';
+import { pastLimit } from '../connectors/upload/task.ts';
 import { columnFailure } from '../model/column-findings.ts';
 import type { Failure } from '../model/failure.ts';
+import { addUnpacked } from '../model/input-cursor.ts';
 import type { JobSpec } from '../model/job.ts';
-import type { InputState, PlannerState, Segment } from '../model/planner-state.ts';
+import { addFiles, type FileTally, type InputState, type PlannerState, type Segment } from '../model/planner-state.ts';
 import { covers, joined, overlap } from '../model/ranges.ts';
 import type { PlannedTask, PrepareOutput, RangeOutput, SpecOf, TaskOutput, TaskSpec } from '../model/task.ts';
-import { countOf, MAX_SHOWN, mergeStats, tooManyBad } from '../model/task-stats.ts';
+import { countOf, mergeStats, tooManyBad } from '../model/task-stats.ts';
 import type { ClusterView, Work } from '../model/work.ts';
+import { checkGuesses } from './guesses.ts';
 import { emptyState, type Plan, planOf } from './plan.ts';
 import { Rounds } from './rounds.ts';
 import { TaskPlanner } from './task-planner.ts';
@@ -45,7 +48,7 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
     const skipped = stats.reduce((sum, each) => sum + countOf(each, 'skipped'), 0);
     if (skipped <= this.job.skipBad) {
       const findings = stats.flatMap((each) => each.findings ?? []);
-      return columnFailure(findings, () => this.rounds.isLast && this.isRoundDone);
+      return this.expansionFailure ?? columnFailure(findings, () => this.rounds.isLast && this.isRoundDone);
     }
     const { skipped: shown } = mergeStats(stats);
     const { reason, position: _, ...place } = shown[Math.min(this.job.skipBad, shown.length - 1)];
@@ -80,8 +83,19 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
   }
 
   abandon(task: PlannedTask, failure?: Failure): void {
-    this.live.delete(task.id);
-    if (failure?.kind === 'memory' || failure?.kind === 'crowded') this.state.roomy = true;
+    const { id, spec } = task;
+    this.live.delete(id);
+    if (!failure?.retryWhen || spec.kind === 'fused') {
+      if (failure?.kind === 'memory' || failure?.kind === 'crowded') this.state.roomy = true;
+      return;
+    }
+    const stage = this.state.stages[spec.stage];
+    if (failure.retryWhen === 'uploaded') stage.awaitsUpload = true;
+    else stage.needsLines = true;
+    // The task that maps this range will find its own way there, and meet the fault if there is one.
+    if (failure.retryWhen === 'counted' && spec.kind === 'range' && spec.counts) {
+      stage.counted = [...(stage.counted ?? []), { from: spec.from, to: spec.to }];
+    }
   }
 
   commit({ id, spec }: PlannedTask, output: TaskOutput): void {
@@ -114,25 +128,56 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
     const state = this.state.stages[stage];
     state.cursor = output.cursor;
     state.starvedAt = output.starved ? inputBytes : undefined;
-    if (output.span) {
-      state.spans.push({
-        from: state.end,
-        to: state.end + output.span.size,
-        index: output.span.index,
-        chunks: output.chunks,
-      });
-      state.end += output.span.size;
-    }
-    // Each consumer of an input prepares it for itself, but its files count once.
-    const { stages } = this.plan;
-    if (stages.findIndex(({ input }) => input?.topic === stages[stage].input?.topic) !== stage) return;
-    const { files } = this.state;
-    files.files += output.files;
-    files.skippedCount += output.skippedCount;
-    files.skipped = [...files.skipped, ...output.skipped].slice(0, MAX_SHOWN);
+    const skipped = output.skipped.map((file) => ({ ...file, position: state.end }));
+    this.countFiles(stage, { ...output, skipped });
+    if (!output.span) return;
+    const { size, sequential, ...list } = output.span;
+    const from = state.end;
+    const placed = sequential?.map((range) => ({ from: from + range.from, to: from + range.to }));
+    state.spans.push({ ...list, from, to: from + size, chunks: output.chunks, sequential: placed });
+    state.end += size;
   }
 
-  private commitRange({ stage, from }: SpecOf<'range'>, { to, runs, tally, busyMs, flushMs }: RangeOutput): void {
+  /** Each consumer of an input reads it for itself, but its files count once. */
+  private countFiles(stage: number, files: FileTally): void {
+    const { stages } = this.plan;
+    if (stages.findIndex(({ input }) => input?.topic === stages[stage].input?.topic) === stage)
+      addFiles(this.state.files, files);
+  }
+
+  /** Each task holds to the limits on unpacking, but those that run side by side can pass them together. */
+  private get expansionFailure(): Failure | undefined {
+    const { limits } = this.job;
+    for (const { file, ...sums } of this.state.stages.flatMap(({ unpacked = [] }) => unpacked)) {
+      const limit = (['expandedBytes', 'archiveEntries'] as const).find((each) => sums[each] > limits[each]);
+      if (limit) return { kind: 'input', message: pastLimit(file, limit, limits), place: { file } };
+    }
+    return undefined;
+  }
+
+  private commitRange({ stage, from, counts }: SpecOf<'range'>, output: RangeOutput): void {
+    const state = this.state.stages[stage];
+    const { to, guess, mark, flushMs, skipMs = 0, readMs = 0 } = output;
+    const busyMs = output.busyMs - skipMs;
+    // A short task's time is mostly overhead, and says little about the stage's speed.
+    if (busyMs >= 200) Object.assign(state, { rate: (to - from) / busyMs, flushMs, readShare: readMs / busyMs });
+
+    if (guess !== undefined) {
+      state.guesses = [
+        ...(state.guesses ?? []),
+        { from, to, record: guess, mark, output: counts ? undefined : output },
+      ];
+    } else {
+      if (mark) state.marks = [...(state.marks ?? []), mark];
+      if (counts) state.counted = [...(state.counted ?? []), { from, to }];
+      else this.accept(stage, from, output);
+    }
+    if (this.plan.stages[stage].input)
+      checkGuesses(state, (right) => right.output && this.accept(stage, right.from, right.output));
+  }
+
+  /** Makes a range task's output part of the job's. */
+  private accept(stage: number, from: number, { to, runs, tally, files, unpacked, extraBytes }: RangeOutput): void {
     const state = this.state.stages[stage];
     assert(
       !state.covered.some((range) => overlap(range, { from, to })),
@@ -142,8 +187,9 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
     state.covered = joined([...state.covered, { from, to }]);
     state.spans = state.spans.filter((list) => !covers(state.covered, list));
     state.tally = mergeStats([state.tally, tally]);
-    // A short task's time is mostly overhead, and says little about the stage's speed.
-    if (busyMs >= 200) Object.assign(state, { rate: (to - from) / busyMs, flushMs });
+    if (extraBytes) state.extraBytes = (state.extraBytes ?? 0) + extraBytes;
+    if (files) this.countFiles(stage, files);
+    if (unpacked?.length) state.unpacked = addUnpacked(state.unpacked ?? [], unpacked);
     for (const [sink, sinkRuns] of Object.entries(runs)) {
       const segments = state.lanes[sink] ?? [];
       segments.splice(

@@ -1,6 +1,6 @@
 import type { Descriptor, Port } from '../model/descriptor.ts';
 import { firstOutlet, topicsFrom, topicsInto } from '../model/descriptor.ts';
-import { emptyStage, type PlannerState, type Sink, sinkName } from '../model/planner-state.ts';
+import { emptyStage, noFiles, type PlannerState, type Sink, sinkName } from '../model/planner-state.ts';
 
 /** What a stage reads. Exactly one of these is set. */
 export interface StageInput {
@@ -161,5 +161,5 @@ export const emptyState = (plan: Plan): PlannerState => ({
   throughBytes: 0,
   results: {},
   stages: plan.stages.map(emptyStage),
-  files: { files: 0, skippedCount: 0, skipped: [] },
+  files: noFiles(),
 });

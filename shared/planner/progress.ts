@@ -57,7 +57,8 @@ export function progressOf(job: JobSpec, given?: PlannerState): Progress {
     if (!state.round) return { label, state: state.rounds > 0 ? 'done' : 'waiting', fraction: Math.sign(state.rounds) };
     if (rounds.isDone(stage)) return { label, state: 'done', fraction: 1 };
     const end = rounds.expectedEnd(stage);
-    const covered = lengthOf(state.stages[stage].covered);
+    const { covered: accepted, guesses = [] } = state.stages[stage];
+    const covered = lengthOf([...accepted, ...guesses.filter(({ output }) => output)]);
     const waiting = plan.stages[stage].sink && !rounds.isFed(stage);
     return {
       label,
@@ -65,7 +66,9 @@ export function progressOf(job: JobSpec, given?: PlannerState): Progress {
       fraction: end === undefined ? undefined : covered / (end || 1),
     };
   });
-  const mapped = plan.stages.map(({ input }, stage) => (input ? lengthOf(state.stages[stage].covered) : 0));
+  const mapped = state.stages.map(({ covered, extraBytes = 0 }, stage) =>
+    plan.stages[stage].input ? lengthOf(covered) + extraBytes : 0,
+  );
   return {
     through: state.through,
     throughBytes: state.throughBytes,
@@ -87,7 +90,10 @@ export function progressOf(job: JobSpec, given?: PlannerState): Progress {
       count: countOf(stats, 'skipped'),
       shown: stats.skipped.map(({ position: _, ...record }) => record),
     },
-    skippedFiles: { count: state.files.skippedCount, shown: state.files.skipped },
+    skippedFiles: {
+      count: state.files.skippedCount,
+      shown: state.files.skipped.map(({ file, reason }) => ({ file, reason })),
+    },
     preview: stats.leaders,
   };
 }

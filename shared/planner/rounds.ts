@@ -128,6 +128,7 @@ export class Rounds {
     state.roomy = false;
     this.plan.stages.forEach(({ sink }, stage) => {
       if (sink || this.isLast) state.stages[stage].lanes = {};
+      Object.assign(state.stages[stage], { needsLines: undefined, unpacked: undefined });
     });
   }
 

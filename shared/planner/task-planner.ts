@@ -1,12 +1,12 @@
 import type { JobSpec } from '../model/job.ts';
 import { bytesOf, type PlannerState, runsOf, type Segment } from '../model/planner-state.ts';
-import { gaps } from '../model/ranges.ts';
+import { gaps, type Range } from '../model/ranges.ts';
 import type { PlannedTask, SpecOf, TaskSpec } from '../model/task.ts';
 import { FAN_IN } from '../shuffle/merger.ts';
 import { cheapestMerge, type MergeCandidates, smallMerge } from './merges.ts';
 import type { Plan } from './plan.ts';
 import type { Rounds } from './rounds.ts';
-import { taskRanges } from './task-ranges.ts';
+import { type RangeRequest, type TaskRange, taskRanges } from './task-ranges.ts';
 import type { Weights } from './weights.ts';
 
 /** Decides which tasks a round needs next, given those that are live. It changes no state. */
@@ -44,9 +44,14 @@ export class TaskPlanner {
     return this.live.filter((spec): spec is SpecOf<Kind> => spec.kind === kind && spec.stage === stage);
   }
 
+  private awaitsUpload(stage: number): boolean {
+    return this.state.stages[stage].awaitsUpload === true && this.state.input.batches === 0;
+  }
+
   private *prepare(stage: number): Generator<PlannedTask> {
     const { input, step } = this.plan.stages[stage];
-    if (!input || this.rounds.isFed(stage) || this.liveOf('prepare', stage).length > 0) return;
+    if (!input || this.awaitsUpload(stage) || this.rounds.isFed(stage) || this.liveOf('prepare', stage).length > 0)
+      return;
     const { cursor, starvedAt } = this.state.stages[stage];
     const { arriving, bytes, batches } = this.state.input;
     const inputBytes = bytes + (arriving?.bytes ?? 0);
@@ -89,30 +94,47 @@ export class TaskPlanner {
   }
 
   private *ranges(stage: number): Generator<PlannedTask> {
-    const { label, sink, parallelism, step, steps } = this.plan.stages[stage];
+    if (this.awaitsUpload(stage)) return;
+    const { label, sink, parallelism, step } = this.plan.stages[stage];
     const live = this.liveOf('range', stage);
-    const end = this.rounds.endOf(stage);
-    const readsSink = sink !== undefined;
-    const ranges = this.rounds.isWhole(stage)
-      ? gaps([...this.state.stages[stage].covered, ...live], end)
-      : taskRanges({
-          stage: this.state.stages[stage],
-          readsSink,
-          end,
-          expectedEnd: this.rounds.expectedEnd(stage),
-          arriving: this.state.input.arriving !== undefined,
-          mayWait: [step, ...steps].some((name) => this.job.descriptor.steps[name].builtin === undefined),
-          live,
-          slots: Math.min(parallelism, this.weights.slotsFor(stage)),
-          cores: this.weights.cores,
-          chunkSize: this.job.chunkSize,
-        });
     let room = parallelism - live.length;
-    for (const { from, to } of ranges) {
+    for (const { isShareable, ...range } of this.openRanges(stage, live)) {
       if (room-- <= 0) return;
-      const id = `range/${readsSink ? this.state.rounds : 0}/${stage}/${from}`;
-      yield this.task({ kind: 'range', stage, from, to }, id, label, to - from);
+      const id = `${range.counts ? 'count' : 'range'}/${sink ? this.state.rounds : 0}/${stage}/${range.from}`;
+      const task = this.task({ kind: 'range', stage, ...range }, id, label, range.to - range.from);
+      if (range.counts) yield { ...task, label: `prepare ${step}`, stage: `count/${stage}`, divisible: false };
+      else yield { ...task, isShareable };
     }
+  }
+
+  /** The ranges that no task has. If the stage needs line numbers, a range is counted before it is mapped. */
+  private *openRanges(stage: number, live: SpecOf<'range'>[]): Generator<TaskRange & { counts?: boolean }> {
+    const { sink, parallelism, step, steps } = this.plan.stages[stage];
+    const state = this.state.stages[stage];
+    const { covered, guesses = [], counted = [], needsLines } = state;
+    const end = this.rounds.endOf(stage);
+    if (this.rounds.isWhole(stage)) return yield* gaps([...covered, ...live], end);
+
+    const request: RangeRequest = {
+      stage: state,
+      readsSink: sink !== undefined,
+      end,
+      expectedEnd: this.rounds.expectedEnd(stage),
+      arriving: this.state.input.arriving !== undefined,
+      mayWait: [step, ...steps].some((name) => this.job.descriptor.steps[name].builtin === undefined),
+      running: live.length,
+      slots: Math.min(parallelism, this.weights.slotsFor(stage)),
+      cores: this.weights.cores,
+      chunkSize: this.job.chunkSize,
+    };
+    const taken = (counts: boolean): Range[] => [
+      ...covered,
+      ...live.filter((spec) => Boolean(spec.counts) === counts),
+      ...guesses.filter(({ output }) => !output === counts),
+    ];
+    if (!needsLines) return yield* taskRanges(request, taken(false));
+    yield* taskRanges(request, taken(false), counted);
+    for (const range of taskRanges(request, [...taken(true), ...counted])) yield { ...range, counts: true };
   }
 
   private task(spec: TaskSpec, id: string, label: string, size: number): PlannedTask {

@@ -1,15 +1,15 @@
 import type { StageState } from '../model/planner-state.ts';
-import { gaps, lengthOf, type Range } from '../model/ranges.ts';
+import { common, gaps, lengthOf, type Range } from '../model/ranges.ts';
 
 /** A range task commits after about this long, which bounds what a crash loses and keeps progress moving. */
 export const TASK_MS = 3000;
 
-/** The largest range that a task gets before the stage's speed is known. */
-const FIRST_TASK_BYTES = 512 << 20;
+/** This keeps a range's lines, which may be counted from `UNKNOWN_LINE`, below 0. */
+const LARGEST_RANGE = 1 << 30;
+/** A smaller share of the input is not worth a task: this many bytes until the stage's speed is known, and then this long. */
+const SMALLEST_INPUT_RANGE = { bytes: 256 << 10, ms: 100 };
 /** How far past what has arrived a task reaches when the input's length is unknown. */
 const GROWTH_BYTES = 256 << 20;
-/** Until its speed is known, a stage this large is assumed to be limited by CPU, and not by waiting. */
-const BUSY_BYTES = { input: 32 << 20, sink: 4 << 20 };
 /** While an upload arrives, each task can start sooner than the one after it, so it takes this much more than its share. */
 const ARRIVING_SHARE = 1.25;
 /** A task that reads a sink fetches a block of every run before it starts, so a smaller range is not worth a task. */
@@ -26,8 +26,8 @@ export interface RangeRequest {
   arriving: boolean;
   /** Whether the stage runs a user's code, which may spend its time waiting. Built-ins only compute. */
   mayWait: boolean;
-  live: readonly Range[];
-  /** How many tasks can run it at once. */
+  /** How many tasks are running it, and how many can at once. */
+  running: number;
   slots: number;
   /** If all the workers share one machine, its cores. */
   cores: number | undefined;
@@ -35,43 +35,78 @@ export interface RangeRequest {
   chunkSize: number | undefined;
 }
 
-/** Divides what is left of a stage evenly among the workers that are not running it. A range may reach past `end`. */
-export function* taskRanges(request: RangeRequest): Generator<Range> {
-  const { stage, end, expectedEnd, live, slots } = request;
-  const open = gaps([...stage.covered, ...live], expectedEnd ?? end + GROWTH_BYTES);
-  const even = lengthOf(open) / Math.max(1, Math.min(slots, mostUsefulTasks(request)) - live.length);
-  const largest = stage.rate === undefined ? FIRST_TASK_BYTES : stage.rate * TASK_MS * 0.8;
+export interface TaskRange extends Range {
+  /** See `Task.isShareable`. */
+  isShareable?: boolean;
+}
+
+/**
+ * Divides the positions that are not `taken` evenly among the workers that are not running the stage. A range may reach
+ * past `end`. If `within` is given, each range lies within one of those.
+ */
+export function* taskRanges(
+  request: RangeRequest,
+  taken: readonly Range[],
+  within?: readonly Range[],
+): Generator<TaskRange> {
+  const { stage, end, expectedEnd, running, slots } = request;
+  const free = gaps(taken, expectedEnd ?? end + GROWTH_BYTES);
+  const open = within ? common(free, within) : free;
+  const useful = mostUsefulTasks(request);
+  const even = lengthOf(open) / Math.max(1, Math.min(slots, useful) - running);
+  const largest = Math.min(LARGEST_RANGE, (stage.rate ?? Number.POSITIVE_INFINITY) * TASK_MS * 0.8);
   // The size gives each worker a whole number of equal tasks, so that all of them end together.
   const size = Math.ceil(Math.max(1, smallestRange(request), even / Math.ceil(even / largest) || 0));
+  const sequential = stage.spans.flatMap((list) => list.sequential ?? []);
   for (const gap of open) {
     // The parts are equal, since a tiny last one would count as a light task and start ahead of the others.
     const parts = Math.ceil(lengthOf([gap]) / size);
     const startsSooner = request.arriving && parts > 1 && gap.from + size > end;
     const part = Math.ceil((lengthOf([gap]) / parts) * (startsSooner ? ARRIVING_SHARE : 1));
-    for (let from = gap.from; from < Math.min(gap.to, end); from += part)
-      yield { from, to: Math.min(from + part, gap.to) };
+    for (let from = gap.from; from < Math.min(gap.to, end); ) {
+      const to = Math.min(cutNear(from + part, from, sequential, stage.readShare), gap.to);
+      const split = sequential.find((each) => each.from < to && to <= each.to);
+      const isMostlyReading = split !== undefined && 2 * (stage.readShare ?? 0) * lengthOf([split]) > to - from;
+      yield { from, to, isShareable: (slots < useful || expectedEnd === undefined) && !isMostlyReading };
+      from = to;
+    }
   }
 }
 
-/** Each task fills and flushes its own hash aggregate, so it is wasteful to have more tasks than can run at once. */
-function mostUsefulTasks(request: RangeRequest): number {
-  const { stage, readsSink, expectedEnd, cores, chunkSize, mayWait } = request;
-  const any = Number.POSITIVE_INFINITY;
-  if (expectedEnd === undefined) return 1;
-  if (stage.rate !== undefined || chunkSize !== undefined) return any;
-  const isBusy = !mayWait || expectedEnd >= (readsSink ? BUSY_BYTES.sink : BUSY_BYTES.input);
-  return isBusy ? (cores ?? any) : any;
+/**
+ * Moves the end of a range that starts at `from`, if it falls in a split that must be read from its start. Such a split is cut
+ * only into as many parts as take longer to map than all of it takes to read.
+ */
+function cutNear(to: number, from: number, sequential: readonly Range[], readShare = 1): number {
+  const split = sequential.find((each) => each.from < to && to < each.to);
+  if (!split) return to;
+  const step = Math.ceil(lengthOf([split]) / Math.max(1, Math.floor(1 / readShare))) || 1;
+  const steps = Math.max(Math.round((to - split.from) / step), Math.floor((from - split.from) / step) + 1);
+  return Math.min(split.from + steps * step, split.to);
 }
 
-function smallestRange({
-  stage: { spans: splitLists, rate, flushMs = 0 },
-  readsSink,
-  chunkSize,
-}: RangeRequest): number {
-  const { bytes, ms, chunks } = SMALLEST_SINK_RANGE;
-  const sinkLimits = [bytes, rate && rate * ms, chunkSize && chunkSize * chunks].filter((limit) => limit !== undefined);
-  const oneChunk = lengthOf(splitLists) / splitLists.reduce((sum, list) => sum + list.chunks, 0) || 0;
+/** Each task fills and flushes its own hash aggregate, so it is wasteful to have more tasks than can compute at once. */
+function mostUsefulTasks({ expectedEnd, cores, chunkSize, mayWait, stage }: RangeRequest): number {
+  if (expectedEnd === undefined) return 1;
+  const isBoundByCores = !mayWait && chunkSize === undefined && stage.rate === undefined;
+  return (isBoundByCores ? cores : undefined) ?? Number.POSITIVE_INFINITY;
+}
+
+function smallestRange({ stage: { spans, rate, flushMs = 0 }, readsSink, chunkSize }: RangeRequest): number {
   // A task should work at least as long as it then takes to flush.
   const worthAFlush = (rate ?? 0) * Math.min(flushMs, TASK_MS / 4);
-  return Math.max(readsSink ? Math.min(...sinkLimits) : oneChunk, worthAFlush);
+  if (readsSink) {
+    const { bytes, ms, chunks } = SMALLEST_SINK_RANGE;
+    const limits = [bytes, rate && rate * ms, chunkSize && chunkSize * chunks].filter((limit) => limit !== undefined);
+    return Math.max(Math.min(...limits), worthAFlush);
+  }
+  if (spans.some((list) => list.isDivisible)) {
+    const { bytes, ms } = SMALLEST_INPUT_RANGE;
+    return Math.max(
+      Math.min(chunkSize ?? Number.POSITIVE_INFINITY, rate === undefined ? bytes : rate * ms),
+      worthAFlush,
+    );
+  }
+  const oneSplit = lengthOf(spans) / spans.reduce((sum, list) => sum + list.chunks, 0) || 0;
+  return Math.max(oneSplit, worthAFlush);
 }

@@ -194,9 +194,10 @@ export class ScheduledJob<T extends Task = Task, O = unknown> {
     const { attempt, sibling } = running;
     const { task } = attempt;
     const { clock, maxAttempts } = this.#context;
-    this.#release(running, !cause ? 'revoked' : cause.kind === 'lost' ? 'lost' : 'failed');
+    const isBlameless = !cause || cause.retryWhen !== undefined;
+    this.#release(running, isBlameless ? 'revoked' : cause.kind === 'lost' ? 'lost' : 'failed');
     if (!sibling) this.spec.work.abandon(task, cause);
-    if (!cause) return;
+    if (isBlameless) return;
     const failure = { ...cause, step: cause.step ?? task.step };
     const failures = this.#journal.recordFailure(task, failure, clock.wallMs);
     this.pausedUntilMs = Math.max(this.pausedUntilMs, clock.steadyMs + pauseMs(failure, failures));

@@ -110,6 +110,8 @@ export class ComputeThread {
 
   /** Ends a task that has shown no life for too long. Time is counted in calls, so a paused process blames no task. */
   checkLiveness(elapsedMs: number, defaultTimeoutMs: number): void {
+    // This is also the clock by which a task looks up from slow records, to show its progress or to stop.
+    this.liveness.interrupt();
     const { pulse, step } = this.liveness;
     const quietMs = pulse === this.seen.pulse && !this.answering ? this.seen.quietMs + elapsedMs : 0;
     this.seen = { pulse, quietMs };
@@ -137,7 +139,7 @@ export class ComputeThread {
   }
 
   private finish(report: Report): void {
-    this.running?.finish(report);
+    this.running?.finish(report.failure ? { failure: this.liveness.qualify(report.failure) } : report);
     this.running = undefined;
   }
 

@@ -7,7 +7,7 @@ import type { Report } from '../model/ledger.ts';
 import { Liveness } from '../model/liveness.ts';
 import type { LogLine } from '../model/log.ts';
 import { excerpt, failureOf } from '../operators/failure-report.ts';
-import { BLOCK_BYTES, type TaskContext } from '../operators/task-context.ts';
+import { BLOCK_BYTES, LOOK_BACK_BYTES, type TaskContext } from '../operators/task-context.ts';
 import { TASK_MS } from '../planner/task-ranges.ts';
 import { runTask } from '../planner/tasks/run-task.ts';
 import { LIGHT_WEIGHT } from '../planner/weights.ts';
@@ -71,11 +71,15 @@ function assign({ job, task, state, folder }: TaskRequest): TaskContext {
     liveness,
     memoryBytes: task.weight * TABLE_SHARE,
     blockBytes: BLOCK_BYTES,
+    lookBackBytes: LOOK_BACK_BYTES,
     newFolder: () => `${folder}_${folders++}`,
     batch: (number) => bridge.call('batch', number),
     splitListsPast: (stage, position) => bridge.call('splitListsPast', stage, position),
-    // A task that is past halfway gets as long again, since another task for the rest would flush its tables too.
-    shouldStop: (covered = 0) => liveness.askedToStop || performance.now() > deadline + (covered >= 0.5 ? TASK_MS : 0),
+    shouldStop(covered) {
+      if (covered !== undefined) liveness.covered = covered;
+      // A task that is past halfway gets as long again, since another task for the rest would flush its tables too.
+      return liveness.askedToStop || performance.now() > deadline + (liveness.covered >= 0.5 ? TASK_MS : 0);
+    },
     pendingWork: { defaultTimeoutMs: data.taskTimeoutMs, list: () => openResources(main) },
     userStack,
   };

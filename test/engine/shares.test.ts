@@ -3,25 +3,31 @@ import { taskRanges } from '../../shared/planner/task-ranges.ts';
 
 const MB = 2 ** 20;
 
-test.each([
-  ['a large stage starts with one task for each core', 100 * MB, 2, undefined, 2],
-  ['workers with cores of their own all start', 100 * MB, undefined, undefined, 4],
-  ['a small stage may be one that waits, so all start', 8 * MB, 2, undefined, 4],
-  ['a stage that has shown its speed goes to every worker', 100 * MB, 2, 20_000, 4],
-])('%s', (_, end, cores, rate, tasks) => {
-  const stage = { covered: [], spans: [{ from: 0, to: end, chunks: end / 2 ** 16 }], rate };
-  const shares = [
-    ...taskRanges({ stage, readsSink: false, end, expectedEnd: end, live: [], slots: 4, cores, mayWait: true }),
-  ];
-  expect(shares).toHaveLength(tasks);
+function sharesOf({ end, sequential, rate, readShare, ...request }) {
+  const stage = { spans: [{ from: 0, to: end, isDivisible: true, sequential }], rate, readShare };
+  const shares = [...taskRanges({ stage, end, expectedEnd: end, running: 0, slots: 8, ...request }, [])];
   expect(shares.map(({ from }) => from)).toEqual([0, ...shares.slice(0, -1).map(({ to }) => to)]);
   expect(shares.at(-1).to).toBe(end);
+  return shares;
+}
+
+test.each([
+  ['built-ins on one machine start with one task for each core', { end: 100 * MB, cores: 3 }, 3],
+  ['workers with cores of their own all start', { end: 8 * MB }, 8],
+  ["a user's code may be one that waits, so all start", { end: 100 * MB, cores: 3, mayWait: true }, 8],
+  ['a stage that has shown its speed goes to every worker', { end: 100 * MB, cores: 3, rate: 20_000 }, 8],
+  ['a few bytes go to one task', { end: 10_000 }, 1],
+  ['a few bytes that have proved slow go to every worker', { end: 10_000, rate: 1 }, 8],
+])('%s', (_, request, tasks) => {
+  expect(sharesOf(request)).toHaveLength(tasks);
 });
 
-test('a small stage of built-ins, which never wait, starts with one task for each core', () => {
-  const end = 8 * MB;
-  const stage = { covered: [], spans: [{ from: 0, to: end, chunks: 128 }] };
-  expect([...taskRanges({ stage, end, expectedEnd: end, live: [], slots: 4, cores: 2, mayWait: false })]).toHaveLength(
-    2,
-  );
+test.each([
+  ['goes to one task at first', undefined, 1],
+  ['stays with one task if unpacking it is most of the work', 0.6, 1],
+  ['is cut into parts that each take longer to map than it takes to unpack', 0.3, 3],
+  ['goes to every worker if its records are slow', 0.001, 8],
+])('a large packed file %s', (_, readShare, tasks) => {
+  const end = 100 * MB;
+  expect(sharesOf({ end, sequential: [{ from: 0, to: end }], readShare })).toHaveLength(tasks);
 });

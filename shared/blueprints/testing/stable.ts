@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { toJson } from '../../columns/text.ts';
 import type { Row } from '../../model/data.ts';
-import type { TestInput } from './input.ts';
+import { byTopic, filesOf, type TestInput } from './input.ts';
 import { type Outcome, runLoaded, type TestOptions } from './run.ts';
 import { load, type Subject } from './subject.ts';
 
 const CHUNK_SIZES = [1, 1, 16, 64, 256, 4096];
+const FEWEST_CHUNKS = 8;
 const RERUNS = 24;
 
 /**
@@ -19,8 +20,11 @@ export async function checkStable(
 ): Promise<Outcome> {
   const loaded = await load(subject);
   const whole = await runLoaded(loaded, [input], options);
+  const files = byTopic(loaded.descriptor, input).flatMap(([topic, records]) => filesOf(topic, records));
+  // A chunk as large as a small input would cut nothing.
+  const largest = Math.ceil(files.reduce((sum, { bytes }) => sum + bytes.length, 1) / FEWEST_CHUNKS);
   for (let seed = 0; seed < RERUNS; seed++) {
-    const chunkSize = CHUNK_SIZES[seed % CHUNK_SIZES.length];
+    const chunkSize = Math.min(CHUNK_SIZES[seed % CHUNK_SIZES.length], largest);
     const { results } = await runLoaded(loaded, [input], { ...options, chunkSize, seed });
     for (const [name, expected] of Object.entries(whole.results)) {
       if (isDeepStrictEqual(results[name], expected)) continue;

@@ -1,4 +1,5 @@
-import type { Archive, PackedFile } from '../../formats/archives/archive.ts';
+import type { Archive, Member, PackedFile } from '../../formats/archives/archive.ts';
+import { ARCHIVES } from '../../formats/archives/registry.ts';
 import { type Content, piecesOf, StoredContent, StreamedContent } from '../../formats/content.ts';
 import { convert } from '../../formats/convert.ts';
 import type { Converter } from '../../formats/converter.ts';
@@ -27,7 +28,12 @@ interface IncomingFile extends Origin {
   content: Content;
   /** How many archives lie around it. */
   layers?: number;
+  /** Set if it is an archive of which only this entry is wanted. */
+  member?: Member;
 }
+
+/** Thrown to leave a file part of the way through, which closes all that is unpacking it. */
+class Stopped extends Error {}
 
 /** Opens files of any kind. It unpacks, converts and decodes them, and passes each text that it finds to `readText`. */
 export class FileOpener {
@@ -66,6 +72,8 @@ export class FileOpener {
   async read(source: IncomingFile): Promise<Continuation | undefined> {
     const { file, content, continued } = source;
     this.task.shouldStop();
+    const archive = source.member && ARCHIVES.find(({ signatures }) => signatures[0] === source.member?.signature);
+    if (archive) return this.unpack(source, archive);
     const kind = await this.identify(source, content.read(0, await content.reach(HEAD_BYTES)));
     if (kind.kind === 'archive') return this.unpack(source, kind.archive);
     if (kind.kind === 'convertible') return this.convert(source, this.packed(source), kind.converter);
@@ -74,6 +82,23 @@ export class FileOpener {
     const text = encoding === 'utf-8' ? content : new StreamedContent(decode(piecesOf(content), encoding, file));
     this.files++;
     return this.readText({ file, content: text, skipBytes, continued });
+  }
+
+  /** Like `read`, but `readText` may end the reading early by calling `stop`. */
+  readUntilStopped(source: IncomingFile): Promise<Continuation | undefined> {
+    return this.read(source).catch((error) => {
+      if (!(error instanceof Stopped)) throw error;
+      return undefined;
+    });
+  }
+
+  stop(): never {
+    throw new Stopped();
+  }
+
+  /** Lists the entries of an archive, if each can be read alone. */
+  async members(source: IncomingFile, archive: Archive): Promise<AsyncIterable<Member> | undefined> {
+    return (await archive.load()).members?.(this.packed(source));
   }
 
   skip(file: string, { what }: Unreadable): void {
@@ -118,7 +143,7 @@ export class FileOpener {
     this.skip(origin.file, kind);
   }
 
-  private packed({ file, content }: IncomingFile): PackedFile {
+  private packed({ file, content, member }: IncomingFile): PackedFile {
     const { task, expansion } = this;
     const { io, limits } = task;
     let stored = content instanceof StoredContent ? content : undefined;
@@ -126,6 +151,7 @@ export class FileOpener {
       file,
       content,
       io,
+      member,
       store: async () => {
         if (stored) return stored;
         const extent = await storeBytes(task, `archive-${this.storedArchives++}`, piecesOf(content));

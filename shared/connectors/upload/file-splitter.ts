@@ -1,32 +1,105 @@
-import type { Content } from '../../formats/content.ts';
 import type { Boundary, Format, RecordEnd } from '../../formats/format.ts';
-import { countLineEnds, isLineEnd } from '../../formats/text/lines.ts';
+import { countLineEnds, isLineEnd, nextLineStart } from '../../formats/text/lines.ts';
+import { hasTop, readTop, TOP_BYTES } from '../../formats/top.ts';
 import { InputError } from '../../model/failure.ts';
 import type { SplitPoint } from '../../model/input-cursor.ts';
+import type { TextFile } from './chunker.ts';
 import { pastLimit, type UploadTask } from './task.ts';
 
+const CHUNK_BYTES = 1 << 16;
+/** A format with no records makes no strings of a chunk, so its chunks can be larger. */
+const TEXT_CHUNK_BYTES = 1 << 20;
 const FIRST_LOOKAHEAD_BYTES = 1 << 12;
-const LONGEST_CHARACTER_BYTES = 4;
+/** How much of the file on each side of an offset a guess takes into account. */
+const GUESS_BYTES = { before: 1 << 8, after: 1 << 16 };
+
+/** Reads the top of a file, to find its first record. Returns nothing if the top has not arrived. */
+export async function firstPointOf(
+  { format, stream }: UploadTask,
+  { file, content, skipBytes, continued, layout }: TextFile,
+  earlierColumns: readonly string[],
+): Promise<SplitPoint | undefined> {
+  const wanted = skipBytes + (hasTop(format) ? TOP_BYTES : 0);
+  const end = await content.reach(wanted);
+  if (end < wanted && !content.whole) return undefined;
+  const bytes = content.read(skipBytes, end);
+  const point = readTop({ file, bytes, inStream: stream, continued, earlierColumns }, format);
+  return { ...point, ...layout, position: skipBytes + point.position };
+}
 
 /** Finds where the chunks of one file end. It keeps no state, so it can go on from any `SplitPoint`. */
 export class FileSplitter {
-  private readonly chunkBytes: number;
+  /** The usual size of a chunk. */
+  readonly chunkBytes: number;
 
+  /** `keptBytes` is how much of the text behind a released point stays readable. */
   constructor(
     private readonly task: UploadTask,
     private readonly format: Format,
-    private readonly text: { file: string; content: Content },
-    chunkBytes: number,
+    private readonly text: TextFile,
+    private readonly keptBytes = 0,
   ) {
-    // Chunks are kept well under the record limit, so only a chunk that passes it needs its records measured.
-    this.chunkBytes = Math.max(1, Math.min(chunkBytes, Math.floor(task.limits.recordBytes / 2)));
+    this.chunkBytes = format.hasNoRecords ? TEXT_CHUNK_BYTES : CHUNK_BYTES;
   }
 
-  /** Returns the next point, the same point at the end of the file, or nothing if the bytes have not arrived. */
-  async next(point: SplitPoint): Promise<SplitPoint | undefined> {
-    const found = await this.findEnd(point);
-    if (!found) return undefined;
-    const { end: position, lineEnds } = found;
+  /**
+   * Returns the point after a chunk of about `wantedBytes`, and never past the first record that starts that far on. It
+   * returns the same point at the end of the file, and nothing if the bytes have not arrived.
+   */
+  async next(point: SplitPoint, wantedBytes = this.chunkBytes): Promise<SplitPoint | undefined> {
+    // Chunks are kept well under the record limit, so only a chunk that passes it needs its records measured.
+    const chunkBytes = Math.max(1, Math.min(wantedBytes, Math.floor(this.task.limits.recordBytes / 2)));
+    const found = await this.findEnd(point, chunkBytes);
+    return found && this.pointAt(point, found);
+  }
+
+  /** Passes over the records that start before an offset. Returns nothing if the bytes have not arrived. */
+  async skip(from: SplitPoint, offset: number): Promise<SplitPoint | undefined> {
+    let point = from;
+    while (point.position < offset) {
+      const next = await this.next(point, Math.min(this.chunkBytes, offset - point.position));
+      if (!next || next === point) return next;
+      point = next;
+      this.release(point);
+      this.task.shouldStop();
+    }
+    return point;
+  }
+
+  /** The point after the record that starts on `line`, in the chunk between two points. */
+  after(point: SplitPoint, end: SplitPoint, line: number): SplitPoint {
+    const bytes = this.text.content.read(point.position, end.position);
+    let start = 0;
+    for (let at = point.line; at < line; at++) start = nextLineStart(bytes, start);
+    const boundary = this.format.boundary(this.task.format, point);
+    return this.pointAt(point, { end: point.position + start + boundary(bytes.subarray(start), 1, true).end });
+  }
+
+  /**
+   * Guesses where the first record at or after an offset starts, from the bytes around it. `known` is an earlier point.
+   * Returns nothing if the bytes have not arrived.
+   */
+  async guess(known: SplitPoint, offset: number): Promise<number | undefined> {
+    const { format, task } = this;
+    const { content } = this.text;
+    const boundary = format.guessBoundary?.(task.format, known) ?? format.boundary(task.format, known);
+    const from = Math.max(known.position, offset - GUESS_BYTES.before);
+    for (let lookahead = GUESS_BYTES.after; ; lookahead *= 4) {
+      const reached = await content.reach(offset + lookahead);
+      const last = reached < offset + lookahead;
+      const end = from + boundary(content.read(from, reached), offset - from, last && content.whole).end;
+      if (end < reached || (last && content.whole)) return end;
+      if (last) return undefined;
+      // A record this long fails the task that owns it, so this one has nothing to read.
+      if (lookahead > task.limits.recordBytes) return Number.MAX_SAFE_INTEGER;
+    }
+  }
+
+  release({ position }: SplitPoint): void {
+    this.text.content.release(Math.max(0, position - this.keptBytes));
+  }
+
+  private pointAt(point: SplitPoint, { end: position, lineEnds }: RecordEnd): SplitPoint {
     if (position === point.position) return point;
     if (this.format.hasNoRecords) return { position, line: 0 };
 
@@ -39,22 +112,19 @@ export class FileSplitter {
   }
 
   /** Looks further and further past the chunk size, until the end of a record is certain. */
-  private async findEnd(point: SplitPoint): Promise<RecordEnd | undefined> {
-    const { format, chunkBytes } = this;
+  private async findEnd(point: SplitPoint, chunkBytes: number): Promise<RecordEnd | undefined> {
     const { content } = this.text;
     const { recordBytes } = this.task.limits;
     const start = point.position;
-    const boundary = format.boundary(this.task.format, point);
-    const unreadBytes = format.hasNoRecords ? Math.max(0, chunkBytes - LONGEST_CHARACTER_BYTES) : 0;
+    const boundary = this.format.boundary(this.task.format, point);
     for (let lookahead = FIRST_LOOKAHEAD_BYTES; ; lookahead = Math.min(lookahead * 4, recordBytes + 1)) {
       const wanted = start + chunkBytes + lookahead;
       const reached = await content.reach(wanted);
       const last = reached < wanted && content.whole;
-      if (reached <= start + chunkBytes) return last ? { end: reached } : undefined;
+      if (reached <= start + chunkBytes) return last ? { end: Math.max(start, reached) } : undefined;
 
-      const from = start + unreadBytes;
-      const found = boundary(content.read(from, reached), chunkBytes - unreadBytes, last);
-      const end = from + found.end;
+      const found = boundary(content.read(start, reached), chunkBytes, last);
+      const end = start + found.end;
       const isCertain = end < reached || last;
       if (end - start > recordBytes && (isCertain || lookahead > recordBytes)) {
         this.refuseLongRecord(point, content.read(start, end), boundary, isCertain);

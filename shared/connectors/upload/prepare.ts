@@ -1,54 +1,63 @@
 import { findColumn } from '../../columns/names.ts';
+import type { Member } from '../../formats/archives/archive.ts';
 import { StoredContent } from '../../formats/content.ts';
-import { FileFault } from '../../formats/faults.ts';
-import { columnsOf } from '../../formats/registry.ts';
-import { HEAD_BYTES } from '../../formats/sniff.ts';
-import { checkUtf8, withoutLastCharacter } from '../../formats/text/encoding.ts';
+import { columnsOf, formatOf } from '../../formats/registry.ts';
+import { type FileKind, HEAD_BYTES } from '../../formats/sniff.ts';
 import { InputError } from '../../model/failure.ts';
 import type { InputBatch, InputFile } from '../../model/input.ts';
-import type { Continuation, InputCursor, PartialState, Prepared } from '../../model/input-cursor.ts';
+import type { Continuation, InputCursor, PartialState, Prepared, SplitPoint } from '../../model/input-cursor.ts';
 import { BlobWindow } from '../../store/blob-window.ts';
-import { MAX_BLOB_BYTES } from '../../store/store.ts';
-import { Chunker, type Outcome } from './chunker.ts';
+import { Chunker, type TextFile } from './chunker.ts';
 import { FileEnds } from './file-ends.ts';
 import { FileOpener } from './file-opener.ts';
+import { FileSplitter, firstPointOf } from './file-splitter.ts';
 import { PartialFile, type PieceEnding } from './partial-file.ts';
+import type { FileSplit } from './split-list.ts';
 import { contentAt, type UploadTask } from './task.ts';
 
 const MOST_READ_BYTES = 1 << 26;
-const EARLY_CHECK_BYTES = 1 << 18;
-const MOST_SPLITS = 4096;
+const MOST_SPLITS = 1 << 16;
+/**
+ * A file is large if it has this share of its batch, or this many bytes. Only then is it worth a look before it is mapped,
+ * and only one of the least size is worth a note in the ledger.
+ */
+const LARGE_FILE = { share: 1 / 16, bytes: 1 << 26, leastNotedBytes: 1 << 16 };
+/** The last bytes that have arrived of a file are not listed yet, so that the records which start before them can end. */
+const UNLISTED_BYTES = 1 << 14;
 /** A file that arrives in pieces takes up room in the ledger until it ends. */
 const MOST_PARTIAL_FILES = 256;
 
 const BATCH_START = { offset: 0, file: 0, expandedBytes: 0, archiveEntries: 0 };
 
+/** Why listing stopped: the batch has `ended`, it is `waiting` for bytes to arrive, or it was `paused` so that mapping can begin. */
+type Outcome = 'ended' | 'waiting' | 'paused';
+
+interface StoredFile {
+  file: string;
+  content: StoredContent;
+  found?: boolean;
+  continued?: Continuation;
+}
+
 /**
- * Lists the splits of uploaded files. After reading 64 MB or listing 4,096 splits it returns, so that mapping can begin.
- * It can only stop between two files, or between two chunks of a file that needs no unpacking or decoding.
+ * Lists the splits of uploaded files, and leaves the reading of them to the tasks that map. It looks only at the top of a
+ * large file and at a large zip file's directory, unless a file depends on those before it: a stream's file may be
+ * continued, and a table's columns may be spelled as in the table before.
  */
-export async function prepare(task: UploadTask): Promise<Prepared> {
-  const cursor: InputCursor = { batch: 1, ...BATCH_START, ends: [], ...task.cursor, awaitsUpload: undefined };
-  const idle = { starved: true, chunks: 0, files: 0, skipped: [], skippedCount: 0 };
-  const waiting: Prepared = { ...idle, cursor: { ...cursor, awaitsUpload: true } };
-  if (task.cursor?.awaitsUpload && !task.batch(task.through).accepted) return waiting;
-  const preparation = new Preparation(task, cursor);
-  try {
-    return await preparation.run();
-  } catch (error) {
-    if (error instanceof FileFault && preparation.expectsMoreFiles) return waiting;
-    throw error;
-  }
+export function prepare(task: UploadTask): Promise<Prepared> {
+  return new Preparation(task, { batch: 1, ...BATCH_START, ends: [], ...task.cursor }).run();
 }
 
 class Preparation {
-  /** Whether the current file is followed by others, in a batch that is still arriving. */
-  expectsMoreFiles = false;
   private readonly window: BlobWindow;
   private readonly chunker: Chunker;
   private readonly opener: FileOpener;
   private readonly ends: FileEnds;
+  /** Whether records have all of a table's columns, under names that the step has not spelled itself. */
+  private readonly followsSpelling: boolean;
   private pieces = 0;
+  private inspected = 0;
+  private readBytes = 0;
 
   constructor(
     private readonly task: UploadTask,
@@ -58,6 +67,7 @@ class Preparation {
     this.chunker = new Chunker(task, this.cursor.columns);
     this.opener = new FileOpener(task, cursor, async (text) => (await this.chunker.add(text)).point);
     this.ends = new FileEnds(task.io, this.cursor);
+    this.followsSpelling = ['csv', 'table'].includes(task.format.records) && !task.format.schema;
     // These are changed in place, and the task's cursor must stay as it is.
     this.cursor.partialFiles &&= structuredClone(this.cursor.partialFiles);
   }
@@ -81,7 +91,7 @@ class Preparation {
       cursor,
       starved: outcome === 'waiting',
       span: chunker.close(),
-      chunks: chunker.splits.chunks,
+      chunks: chunker.splits.count,
       files,
       skipped,
       skippedCount,
@@ -89,10 +99,7 @@ class Preparation {
   }
 
   private shouldPause(): boolean {
-    const { size, chunks } = this.chunker.splits;
-    // A large chunk is split without being read, apart from the one blob in which it ends.
-    const readBytes = Math.min(size, chunks * MAX_BLOB_BYTES);
-    return this.task.shouldStop() || readBytes >= MOST_READ_BYTES || chunks >= MOST_SPLITS;
+    return this.task.shouldStop() || this.readBytes >= MOST_READ_BYTES || this.chunker.splits.count >= MOST_SPLITS;
   }
 
   private async prepareBatch(batch: InputBatch): Promise<Outcome> {
@@ -101,9 +108,12 @@ class Preparation {
     while (cursor.file < files.length) {
       const file = files[cursor.file];
       const content = contentAt(this.window, batch, cursor.file);
-      this.expectsMoreFiles = !accepted && cursor.file + 1 < files.length;
       const feedsThisInput = file.input === undefined || file.input === this.task.input;
-      const outcome = feedsThisInput ? await this.prepareFile(file, content) : content.whole ? 'ended' : 'waiting';
+      const outcome = feedsThisInput
+        ? await this.prepareFile(file, content, batch)
+        : content.whole
+          ? 'ended'
+          : 'waiting';
       if (outcome !== 'ended') return outcome;
       cursor.file++;
       cursor.offset = file.offset + content.size;
@@ -112,8 +122,8 @@ class Preparation {
     return accepted ? 'ended' : 'waiting';
   }
 
-  private async prepareFile(input: InputFile, content: StoredContent): Promise<Outcome> {
-    const { cursor, opener } = this;
+  private async prepareFile(input: InputFile, content: StoredContent, batch: InputBatch): Promise<Outcome> {
+    const { cursor, task } = this;
     const file = (input.continues === 'latest' && (cursor.latestPartial ?? cursor.ends.at(-1)?.file)) || input.name;
     const partial = this.partialFor(file);
     // A new file that takes the name of a partial one ends it.
@@ -125,32 +135,92 @@ class Preparation {
       return 'ended';
     }
 
-    let skipBytes = cursor.partly?.skipBytes;
-    if (skipBytes === undefined) {
-      if (!content.whole && content.size < HEAD_BYTES) return 'waiting';
-      const source = { file, content, found: input.found, continued };
-      const kind = await opener.identify(source, content.read(0, await content.reach(HEAD_BYTES)));
-      if (kind.kind !== 'text' || kind.encoding !== 'utf-8') {
-        if (!content.whole) return 'waiting';
-        this.rememberEnd(file, await opener.read(source));
-        return 'ended';
-      }
-      skipBytes = kind.skipBytes;
-      if (this.expectsMoreFiles) {
-        // If a map task found a bad byte, the job would fail before the other files had arrived and could be checked.
-        checkUtf8(withoutLastCharacter(content.read(0, await content.reach(EARLY_CHECK_BYTES))), file);
-      }
+    const source = { file, content, found: input.found, continued };
+    const largeBytes = Math.min(LARGE_FILE.bytes, batch.size * LARGE_FILE.share);
+    if (cursor.partly) return this.addPlain(source, input, cursor.partly, cursor.offset - input.offset);
+    if (task.stream || this.followsSpelling) this.readBytes += content.size;
+    else if (content.whole && content.size < largeBytes) {
+      this.chunker.splits.add(this.splitOf(source));
+      return 'ended';
     }
 
-    const text = { file, content, skipBytes, continued };
-    const { outcome, point } = await this.chunker.add(text, cursor.partly?.cut, () => this.shouldPause());
-    cursor.partly = point && outcome !== 'ended' ? { skipBytes, cut: point } : undefined;
-    cursor.offset = input.offset + (point?.position ?? 0);
-    if (outcome === 'ended') {
-      opener.files++;
-      this.rememberEnd(file, point);
+    if (!content.whole && content.size < HEAD_BYTES) return 'waiting';
+    const kind = await this.opener.identify(source, content.read(0, await content.reach(HEAD_BYTES)));
+    if (kind.kind === 'text' && kind.encoding === 'utf-8') {
+      const { skipBytes } = kind;
+      const cut = await this.readTop({ ...source, skipBytes });
+      return cut ? this.addPlain(source, input, { skipBytes, cut }, cut.position) : 'waiting';
     }
-    return outcome;
+    if (!content.whole) return 'waiting';
+    await this.addPacked(source, kind, Math.max(largeBytes, LARGE_FILE.leastNotedBytes));
+    return 'ended';
+  }
+
+  private splitOf({ content, ...origin }: StoredFile): Omit<FileSplit, 'isDivisible'> {
+    const { extents, start, size } = content;
+    return { ...origin, extents, start, length: size, size: Math.max(1, size), batch: this.cursor.batch };
+  }
+
+  /** Lists a file of UTF-8 from `offset`, as far as it has arrived. */
+  private async addPlain(
+    source: StoredFile,
+    input: InputFile,
+    partly: NonNullable<InputCursor['partly']>,
+    offset: number,
+  ): Promise<Outcome> {
+    const { cursor, chunker } = this;
+    const { skipBytes, cut: first } = partly;
+    const { whole, size } = source.content;
+    const split = { ...this.splitOf(source), opened: { offset, first, skipBytes } };
+    if (!whole) {
+      const end = Math.max(offset, size - UNLISTED_BYTES);
+      if (end > offset) chunker.splits.add({ ...split, size: end - offset, arriving: cursor.file });
+      Object.assign(cursor, { partly, offset: input.offset + end });
+      return 'waiting';
+    }
+    chunker.splits.add({ ...split, size: Math.max(1, size - offset) });
+    cursor.partly = undefined;
+    this.opener.files++;
+    if (this.task.stream) this.rememberEnd(source.file, await this.endOf({ ...source, skipBytes }, first));
+    return 'ended';
+  }
+
+  /** Lists a file that must be unpacked or decoded. Each entry of a zip file is a split of its own. */
+  private async addPacked(source: StoredFile, kind: FileKind, largeBytes: number): Promise<void> {
+    const { chunker, followsSpelling } = this;
+    const members = kind.kind === 'archive' ? await this.opener.members(source, kind.archive) : undefined;
+    for await (const member of members ?? [undefined]) {
+      const size = Math.max(1, member?.size ?? source.content.size);
+      const earlierColumns = followsSpelling ? chunker.columns : undefined;
+      chunker.splits.add({ ...this.splitOf(source), size, member, earlierColumns }, size >= largeBytes);
+      const mayBeContinued = this.task.stream && !member && (kind.kind === 'archive' || kind.kind === 'text');
+      if (followsSpelling || mayBeContinued) this.rememberEnd(source.file, await this.inspect({ ...source, member }));
+    }
+  }
+
+  /** Reads as much of a packed file as later files depend on, and stores none of it. */
+  private async inspect(source: StoredFile & { member?: Member }): Promise<Continuation | undefined> {
+    const task = { ...this.task, folder: `${this.task.folder}/inspected-${this.inspected++}` };
+    if (formatOf(task.format, {}).hasNoRecords) return { line: 0 };
+    const opener: FileOpener = new FileOpener(task, { expandedBytes: 0, archiveEntries: 0 }, async (text) => {
+      const first = (await this.readTop(text)) as SplitPoint;
+      if (text.file !== source.file) return undefined;
+      return task.stream ? this.endOf(text, first) : opener.stop();
+    });
+    return opener.readUntilStopped(source);
+  }
+
+  private async readTop(text: TextFile): Promise<SplitPoint | undefined> {
+    const first = await firstPointOf(this.task, text, this.chunker.columns);
+    this.chunker.columns = (first && columnsOf(first)) ?? this.chunker.columns;
+    return first;
+  }
+
+  private async endOf(text: TextFile, first: SplitPoint): Promise<Continuation | undefined> {
+    const format = formatOf(this.task.format, first);
+    return format.hasNoRecords
+      ? first
+      : new FileSplitter(this.task, format, text).skip(first, Number.POSITIVE_INFINITY);
   }
 
   private partialFor(file: string): PartialState | undefined {

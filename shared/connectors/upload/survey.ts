@@ -13,9 +13,14 @@ const CHECKED_BYTES = 1 << 18;
 
 /**
  * Reads every file that has arrived from batch `from` on, so that one failure can name all those with a `FileFault`.
- * `first` is the fault that a task has met.
+ * `first` is the fault that a task has met. If files that follow its own are still arriving, it asks to wait for them.
  */
 export async function survey(task: UploadTask, from: number, first: FileFault): Promise<Failure> {
+  const last = task.batch(task.through);
+  const lastName = last.files.at(-1)?.name ?? '';
+  if (!last.accepted && !`${first.place.file}/`.startsWith(`${lastName}/`)) {
+    return { kind: 'input', message: first.message, retryWhen: 'uploaded' };
+  }
   const faults = new Map<string, FileFault>();
   const valid: ValidFile[] = [];
   let isComplete = true;
@@ -27,7 +32,8 @@ export async function survey(task: UploadTask, from: number, first: FileFault): 
     const check = async (text: TextFile): Promise<undefined> => {
       const { file } = text;
       try {
-        if (file === first.place.file) throw first;
+        // A task counts no lines in a packed file that it reads as `text`, so this reading finds the line.
+        if (file === first.place.file && first.place.line !== 0) throw first;
         valid.push({ file, encoding: opener.encodingOf(file), ...(await checkText(task, text)) });
       } catch (error) {
         if (!(error instanceof FileFault)) throw error;
@@ -49,7 +55,7 @@ export async function survey(task: UploadTask, from: number, first: FileFault): 
       });
     }
   }
-  report(first);
+  if (first.place.line !== 0 || !faults.has(first.place.file)) report(first);
   return failureFor([...faults.values()], valid, isComplete, task.format);
 }
 

@@ -13,13 +13,32 @@ export interface Archive {
   signatures: string[];
   /** Where in the file the signature stands, if not at the start. */
   offset?: number;
-  load(): Promise<{ entries(packed: PackedFile): AsyncIterable<ArchiveEntry> }>;
+  load(): Promise<{
+    entries(packed: PackedFile): AsyncIterable<ArchiveEntry>;
+    /** Lists the entries that tasks can unpack one by one, if it can. `entries` must then heed `PackedFile.member`. */
+    members?(packed: PackedFile): Promise<AsyncIterable<Member> | undefined>;
+    /** Estimates the unpacked size from a few bytes. */
+    expandedBytes?(content: StoredContent): number;
+  }>;
+}
+
+/** An entry that can be unpacked without the rest of its archive. It is plain JSON. */
+export interface Member {
+  /** One of the signatures of its kind of archive. */
+  signature: string;
+  /** Its stored size, and its size once unpacked. */
+  size: number;
+  expandedBytes: number;
+  /** What its archive's code needs in order to read it. */
+  entry: unknown;
 }
 
 export interface PackedFile {
   file: string;
   content: Content;
   io: BlobIo;
+  /** Set if only this entry is wanted. */
+  member?: Member;
   /** Makes the content readable in any order. If it is itself being unpacked, this writes it to the store. */
   store(): Promise<StoredContent>;
   /** An archive must report its entries and the bytes that it expands to. This throws once they pass their limit. */

@@ -1,5 +1,5 @@
 import { createGunzip } from 'node:zlib';
-import { StreamedContent } from '../content.ts';
+import { type StoredContent, StreamedContent } from '../content.ts';
 import { type ArchiveEntry, INFLATE_OPTIONS, inflate, type PackedFile } from './archive.ts';
 
 /** A gzip file holds one file, which is all of its members joined together. */
@@ -17,4 +17,13 @@ export async function* entries({ file, content: packed, count }: PackedFile): As
   } finally {
     await content.close();
   }
+}
+
+const USUAL_RATIO = 5;
+
+/** A gzip file ends with the size of its last member, modulo 4 GB. If that is less than the packed size, it is no guide. */
+export function expandedBytes(packed: StoredContent): number {
+  const { size } = packed;
+  const stated = size < 4 ? 0 : packed.read(size - 4, size).readUInt32LE();
+  return stated >= size ? stated : size * USUAL_RATIO;
 }

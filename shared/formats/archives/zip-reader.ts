@@ -11,6 +11,9 @@ const STORED = 0;
 const DEFLATED = 8;
 /** Up to this size an entry is unpacked in one call, which is many times quicker than a stream. */
 const SMALL_ENTRY_BYTES = 1 << 20;
+export const ENTRY_SIGNATURE = 'PK\x03\x04';
+const HEADER_BYTES = 30;
+const ENCRYPTED_FLAG = 1;
 const UTF8_NAME_FLAG = 0x800;
 
 class ContentReader extends yauzl.RandomAccessReader {
@@ -30,45 +33,55 @@ class ContentReader extends yauzl.RandomAccessReader {
   }
 }
 
-function openThrough(window: BlobWindow, { extents, start, size }: StoredContent): Promise<yauzl.ZipFile> {
-  const reader = new ContentReader(new StoredContent(window, extents, start, size));
-  return yauzl.fromRandomAccessReaderPromise(reader, size, { autoClose: false, decodeStrings: false });
+/** What it takes to unpack one entry. It is plain JSON. */
+export type EntryPlace = Pick<
+  yauzl.Entry,
+  | 'compressionMethod'
+  | 'compressedSize'
+  | 'uncompressedSize'
+  | 'crc32'
+  | 'generalPurposeBitFlag'
+  | 'relativeOffsetOfLocalHeader'
+>;
+
+export function placeOf(entry: EntryPlace): EntryPlace {
+  const { compressionMethod, compressedSize, uncompressedSize, generalPurposeBitFlag, relativeOffsetOfLocalHeader } =
+    entry;
+  const sizes = { compressedSize, uncompressedSize };
+  return { compressionMethod, ...sizes, crc32: entry.crc32, generalPurposeBitFlag, relativeOffsetOfLocalHeader };
 }
 
-/** A zip file's directory and its data lie far apart, so each is read through a window of its own. */
+/** A zip file's directory and its data lie far apart, so the directory is read through a window of its own. */
 export class ZipReader {
   private constructor(
     private readonly io: BlobIo,
     private readonly stored: StoredContent,
-    private readonly dataWindow: BlobWindow,
-    private readonly headers: yauzl.ZipFile,
   ) {}
 
   static async open({ io, store }: PackedFile): Promise<ZipReader> {
-    const stored = await store();
-    const dataWindow = new BlobWindow(io);
-    return new ZipReader(io, stored, dataWindow, await openThrough(dataWindow, stored));
+    return new ZipReader(io, await store());
   }
 
   /** Reads the directory from its start. */
   async entries(): Promise<AsyncIterable<yauzl.Entry>> {
-    return (await openThrough(new BlobWindow(this.io), this.stored)).eachEntry();
+    const { extents, start, size } = this.stored;
+    const reader = new ContentReader(new StoredContent(new BlobWindow(this.io), extents, start, size));
+    const zip = await yauzl.fromRandomAccessReaderPromise(reader, size, { autoClose: false, decodeStrings: false });
+    return zip.eachEntry();
   }
 
   /** Gives an entry's bytes, and checks them. `file` is the name that a message gives. */
-  async *unpack(entry: yauzl.Entry, file: string): AsyncGenerator<Buffer> {
-    const { compressionMethod, compressedSize, uncompressedSize } = entry;
-    if (entry.isEncrypted() || (compressionMethod !== STORED && compressionMethod !== DEFLATED)) {
-      const cause = entry.isEncrypted() ? 'is protected by a password' : 'is packed by a method other than Deflate';
+  async *unpack(entry: EntryPlace, file: string): AsyncGenerator<Buffer> {
+    const { compressionMethod, uncompressedSize } = entry;
+    const isEncrypted = (entry.generalPurposeBitFlag & ENCRYPTED_FLAG) !== 0;
+    if (isEncrypted || (compressionMethod !== STORED && compressionMethod !== DEFLATED)) {
+      const cause = isEncrypted ? 'is protected by a password' : 'is packed by a method other than Deflate';
       throw new InputError(`${file} ${cause}. Unpack the zip file, and send its files.`, { file });
     }
     let size = 0;
     let checksum = 0;
     try {
-      const { fileDataStart } = await this.headers.readLocalFileHeaderPromise(entry, { minimal: true });
-      const { extents, start } = this.stored;
-      const packed = new StoredContent(this.dataWindow, extents, start + fileDataStart, compressedSize);
-      for await (const piece of piecesOfEntry(entry, packed, file)) {
+      for await (const piece of piecesOfEntry(entry, this.dataOf(entry), file)) {
         size += piece.length;
         if (size > uncompressedSize) break;
         // zlib restarts the checksum on a buffer with no memory behind it.
@@ -80,9 +93,17 @@ export class ZipReader {
       throw damaged(file, error);
     }
   }
+
+  /** The data follows a header, which ends with the lengths of two fields that come between. yauzl would first read the directory. */
+  private dataOf({ relativeOffsetOfLocalHeader: offset, compressedSize }: EntryPlace): StoredContent {
+    const header = this.stored.part(offset, HEADER_BYTES).read(0, HEADER_BYTES);
+    if (header.toString('latin1', 0, 4) !== ENTRY_SIGNATURE) throw new Error('an entry has no header');
+    const fieldBytes = header.readUInt16LE(HEADER_BYTES - 4) + header.readUInt16LE(HEADER_BYTES - 2);
+    return this.stored.part(offset + HEADER_BYTES + fieldBytes, compressedSize);
+  }
 }
 
-function piecesOfEntry(entry: yauzl.Entry, packed: StoredContent, file: string): AsyncIterable<Buffer> | Buffer[] {
+function piecesOfEntry(entry: EntryPlace, packed: StoredContent, file: string): AsyncIterable<Buffer> | Buffer[] {
   if (entry.compressionMethod === STORED || packed.size === 0) return piecesOf(packed);
   if (Math.max(entry.uncompressedSize, packed.size) > SMALL_ENTRY_BYTES) {
     return inflate(packed, createInflateRaw(INFLATE_OPTIONS), file);

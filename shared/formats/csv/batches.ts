@@ -74,7 +74,7 @@ export class CsvBatchReader implements BatchReader {
     }
     this.mostRows = size < split ? size + 1 : Math.min(BATCH_ROWS, this.mostRows * 4);
     if (size === 0) return false;
-    const { lines } = batch;
+    const lines = batch.rowLines;
     for (let row = 0, line = rows.nextLine; row < size; row++) lines[row] = line + row;
     batch.size = size;
     rows.passPlain(size);

@@ -3,6 +3,7 @@ import type { CsvLayout } from '../../model/input-options.ts';
 import type { Format, RecordEnd } from '../format.ts';
 import { lineEnd } from '../text/boundaries.ts';
 import { CsvBatchReader } from './batches.ts';
+import { likelyRowEnd } from './guess.ts';
 import { firstOpenLine } from './quotes.ts';
 import { CsvReader } from './records.ts';
 import { closingTotalsLine } from './rows.ts';
@@ -19,6 +20,8 @@ export const csv: Format = {
   readPartialTop: (top, options) => readPartialTop(top, options, csv.boundary),
   boundary: ({ quotes }, { csv: layout }) =>
     layout && quotes !== false ? (bytes, least, last) => rowEnd(bytes, least, last, layout.delimiter) : lineEnd,
+  guessBoundary: ({ quotes }, { csv: layout }) =>
+    layout && quotes !== false ? (bytes, least) => likelyRowEnd(bytes, least, layout) : lineEnd,
   noteChunk(bytes, end, { totals }) {
     if (!totals) end.totalsLine = closingTotalsLine(bytes, end.line, end.csv as CsvLayout) ?? end.totalsLine;
   },

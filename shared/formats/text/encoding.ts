@@ -47,7 +47,7 @@ export function encodingsByFile(parameter = ''): (file: string, declared?: strin
 /** Most text that is not UTF-8 comes from Windows. */
 export const LIKELY_IF_NOT_UTF8 = 'windows-1252';
 
-/** Throws if the bytes are not UTF-8. `firstLine` is called only then, to learn the line on which they start. */
+/** Throws if the bytes are not UTF-8. `firstLine` is called only then, to learn the line on which they start, or 0 if that is unknown. */
 export function checkUtf8(bytes: Buffer, file: string, firstLine = (): number => 1): void {
   if (isUtf8(bytes)) return;
   const repaired = Buffer.from(bytes.toString());
@@ -57,7 +57,8 @@ export function checkUtf8(bytes: Buffer, file: string, firstLine = (): number =>
   if (bytes[bad] < 0x80) bad--;
   const start = lineStart(bytes, bad);
   const text = bytes.toString('utf8', Math.max(start, bad - 60), Math.min(nextLineStart(bytes, bad), bad + 60)).trim();
-  const line = firstLine() + countLineEnds(bytes.subarray(0, start));
+  const first = firstLine();
+  const line = first && first + countLineEnds(bytes.subarray(0, start));
   throw new WrongEncoding(`${file}:${line}: this line is not valid UTF-8.`, { file, line, text }, LIKELY_IF_NOT_UTF8);
 }
 

@@ -21,9 +21,10 @@ export class BatchScan {
   constructor(
     private readonly step: string,
     private readonly options: InputOptions,
+    checkLine?: (line: number) => unknown,
   ) {
     const { columns = [], schema = Object.fromEntries(columns.map((name) => [name, 'text'])) } = options;
-    this.batch = new BatchBuilder(schema);
+    this.batch = new BatchBuilder(schema, checkLine);
     this.textStyle = { decimal: options.decimal ?? 'plain' };
     this.styles = this.batch.names.map(() => JSON_STYLE);
   }
@@ -49,12 +50,14 @@ export class BatchScan {
         if (!(error instanceof BadRecord)) throw error;
         bad = error;
       }
-      if (lines) for (let row = 0; row < batch.size; row++) batch.lines[row] = lines[batch.lines[row] - chunk.line];
-      if (batch.size > 0) {
-        this.hasRows = true;
-        yield batch;
+      if (lines)
+        for (let row = 0; row < batch.size; row++) batch.rowLines[row] = lines[batch.rowLines[row] - chunk.line];
+      this.hasRows ||= batch.size > 0;
+      try {
+        if (batch.size > 0) yield batch;
+      } finally {
+        batch.clear();
       }
-      batch.clear();
       const line = lines ? lines[reader.line - chunk.line] : reader.line;
       if (bad) reject(bad.message, { file: chunk.file, line: line || undefined, text: reader.text() });
     }

@@ -32,7 +32,7 @@ export class StepContext implements Context {
   }
 
   get line(): number {
-    return this.#task.line;
+    return this.#task.known(this.#task.line);
   }
 
   get sideFiles(): readonly string[] {

@@ -42,7 +42,7 @@ export class ScanOperator {
     if (!scanner?.scan === !scanner?.scanBatch)
       throw new TypeError('scan must return an object with either scan or scanBatch.');
     this.count = task.count('in', step);
-    this.batches = scanner.scanBatch && new BatchScan(step, options);
+    this.batches = scanner.scanBatch && new BatchScan(step, options, task.known);
     if (this.batches) task.batchScans.push(this.batches);
     this.numbersLines = !this.batches && options.records !== 'text';
     this.readsRows = (options.columns ?? []).every((name) => /^(key|value)(\.|$)/i.test(name));
@@ -51,7 +51,8 @@ export class ScanOperator {
   /** `lineNumbers` is for a chunk of gathered lines. */
   addChunk(chunk: Chunk, lineNumbers?: readonly number[]): void {
     if (!this.batches) {
-      this.count.value += this.scanner.scan?.(chunk) ?? 0;
+      const line = { get: () => this.task.known(chunk.line) };
+      this.count.value += this.scanner.scan?.(Object.defineProperties({ ...chunk }, { line })) ?? 0;
       return;
     }
     const mayBeCsv = lineNumbers && !chunk.csv && this.options.records !== 'jsonl';
@@ -69,7 +70,7 @@ export class ScanOperator {
     const text = typeof record === 'string' ? record : this.lineOf(record);
     const { origin, lines } = this;
     // A chunk's lines are numbered from its first, so a scanner that gets chunks needs a new one after each gap.
-    const isGap = this.numbersLines && line > 0 && line !== origin.line + lines.length;
+    const isGap = this.numbersLines && line !== 0 && line !== origin.line + lines.length;
     const isOtherKind = text === undefined ? lines.length > 0 : this.hasRows;
     if (file !== origin.file || inlet !== origin.inlet || isGap || isOtherKind) this.drain();
     if (this.lines.length === 0 && !this.hasRows) this.origin = { file, line, inlet };

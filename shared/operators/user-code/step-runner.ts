@@ -75,7 +75,7 @@ export class StepRunner implements Emitter {
     const { batch, rows } = selection;
     if (rows.length === 0 || outlet.sendRows?.(selection)) return;
     for (const row of rows) {
-      this.task.moveTo(batch.file, batch.lines[row]);
+      this.task.moveTo(batch.file, batch.rowLines[row]);
       outlet(undefined, batch.recordAt(row, 'exact'));
     }
   }

@@ -7,9 +7,6 @@ import type { TaskContext } from '../../operators/task-context.ts';
 import { planOf } from '../plan.ts';
 import { formatFor } from './read-input.ts';
 
-/** A small input for a user's `map` is cut into about this many chunks, of no fewer bytes than this. */
-const SMALL_INPUT = { chunks: 128, leastChunkBytes: 32, bytes: 8 << 20 };
-
 /** Lists the next splits of a stage's input, which range tasks then map. */
 export async function runPrepare(taskContext: TaskContext, { stage }: SpecOf<'prepare'>): Promise<PrepareOutput> {
   const [connector, request] = inputOf(taskContext, stage);
@@ -32,23 +29,7 @@ function inputOf(taskContext: TaskContext, stage: number): [Connector, ListReque
     return taskContext.shouldStop();
   };
   return [
-    connectorFor(
-      { ...taskContext, job: { ...job, chunkSize: job.chunkSize ?? smallChunkSize(taskContext, stage) } },
-      input.topic,
-      formatFor(taskContext, input.topic, input.port),
-    ),
+    connectorFor(taskContext, input.topic, formatFor(taskContext, input.topic, input.port)),
     { cursor: state.stages[stage].cursor, through, closes, folder: taskContext.newFolder(), shouldStop },
   ];
-}
-
-/**
- * A task can stop only between chunks. A user's `map` may be slow however small its input is, so such input gets small
- * chunks. The first task then stops early, and the rest is shared among all the workers.
- */
-function smallChunkSize({ job, state, steps }: TaskContext, stage: number): number | undefined {
-  const hasOwnMap = (step: string): boolean => job.descriptor.steps[step].builtin === undefined && 'map' in steps[step];
-  const total = state.round?.bytes ?? state.input.arriving?.expectedBytes ?? Number.POSITIVE_INFINITY;
-  const bytes = total - state.throughBytes;
-  if (bytes >= SMALL_INPUT.bytes || !planOf(job.descriptor).stages[stage].steps.some(hasOwnMap)) return undefined;
-  return Math.max(SMALL_INPUT.leastChunkBytes, Math.ceil(bytes / SMALL_INPUT.chunks));
 }

@@ -1,14 +1,19 @@
-import type { RangeOutput, SpecOf } from '../../model/task.ts';
+import type { RangeOutput, Reached, SpecOf } from '../../model/task.ts';
+import { emptyStats } from '../../model/task-stats.ts';
 import type { TaskContext } from '../../operators/task-context.ts';
 import { planOf, type StageInput } from '../plan.ts';
-import { readInput } from './read-input.ts';
+import { countLines, readInput } from './read-input.ts';
 import { readSink } from './read-sink.ts';
 import { StageRunner } from './stage-runner.ts';
 
 /** Runs a stage over a range of its positions, or as much of it as there is time for. */
 export async function runRange(taskContext: TaskContext, spec: SpecOf<'range'>): Promise<RangeOutput> {
   const stage = planOf(taskContext.job.descriptor).stages[spec.stage];
-  const { sink } = stage;
+  const { sink, input } = stage;
+  if (input && spec.counts) {
+    const counted = await countLines(taskContext, input.topic, input.port, spec);
+    return { kind: 'range', ...counted, runs: {}, tally: emptyStats(), spills: 0, busyMs: 0, flushMs: 0 };
+  }
   let startedAt = performance.now();
   const splitListsPast: TaskContext['splitListsPast'] = (...where) => {
     const waitedFrom = performance.now();
@@ -23,19 +28,19 @@ export async function runRange(taskContext: TaskContext, spec: SpecOf<'range'>):
     sink?.kind === 'shuffle' ? sink.step : undefined,
   );
   await stageRunner.start();
-  const to = await read(stageRunner, stage, spec);
+  const reached = await read(stageRunner, stage, spec);
   const busyMs = performance.now() - startedAt;
   const written = await stageRunner.finish();
-  return { kind: 'range', to, ...written, busyMs, flushMs: performance.now() - startedAt - busyMs };
+  return { kind: 'range', ...reached, ...written, busyMs, flushMs: performance.now() - startedAt - busyMs };
 }
 
-function read(
+async function read(
   stageRunner: StageRunner,
   { input, sink, ticksOf = '' }: StageInput,
   spec: SpecOf<'range'>,
-): Promise<number> {
+): Promise<Reached> {
   if (input) return readInput(stageRunner, input.topic, input.port, spec);
-  return sink ? readSink(stageRunner, sink, spec) : readTicks(stageRunner, ticksOf, spec);
+  return { to: await (sink ? readSink(stageRunner, sink, spec) : readTicks(stageRunner, ticksOf, spec)) };
 }
 
 async function readTicks(stageRunner: StageRunner, step: string, { from, to }: SpecOf<'range'>): Promise<number> {

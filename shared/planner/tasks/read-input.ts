@@ -2,12 +2,13 @@ import { connectorFor } from '../../connectors/connector.ts';
 import { formatOf } from '../../formats/registry.ts';
 import type { Port } from '../../model/descriptor.ts';
 import { BadRecord } from '../../model/failure.ts';
-import type { Chunk, InputOptions } from '../../model/input-options.ts';
-import type { SpecOf } from '../../model/task.ts';
+import type { InputOptions } from '../../model/input-options.ts';
+import type { Reached, SpecOf } from '../../model/task.ts';
 import type { TaskContext } from '../../operators/task-context.ts';
 import { BatchScan } from '../../operators/user-code/batch-scan.ts';
 import type { Outlet } from '../../operators/user-code/outlet.ts';
 import { sinkBefore } from '../plan.ts';
+import { type ChunkMapper, InputPass } from './input-pass.ts';
 import type { StageRunner } from './stage-runner.ts';
 
 /** Says how one step reads an input topic. Input that is shuffled before the step needs records, so `text` becomes `lines`. */
@@ -18,50 +19,80 @@ export function formatFor({ job, steps }: TaskContext, topic: string, { step }: 
     : format;
 }
 
-/** Maps the splits that start in the task's range. Returns the position that it reached. */
-export async function readInput(
+/** Maps the input in the task's range, or as much of it as there is time for. */
+export function readInput(
   stageRunner: StageRunner,
   topic: string,
   port: Port,
   spec: SpecOf<'range'>,
-): Promise<number> {
+): Promise<Reached> {
   const { taskContext } = stageRunner;
+  const { steps } = taskContext.job.descriptor;
+  const scans = taskContext.steps[port.step].scan !== undefined;
+  const mayBeSlow = scans && stageRunner.stage.steps.some((step) => steps[step].builtin === undefined);
   const mapChunk = chunkMapper(stageRunner, topic, port);
+  const pass = new InputPass(taskContext, spec, mapChunk, mayBeSlow);
+  return readSplits(taskContext, topic, port, spec, pass, mapChunk);
+}
+
+/** Follows the records of a range without mapping them, to give the task that maps the next range a mark to start from. */
+export function countLines(
+  taskContext: TaskContext,
+  topic: string,
+  port: Port,
+  spec: SpecOf<'range'>,
+): Promise<Reached> {
+  return readSplits(taskContext, topic, port, spec, new InputPass(taskContext, spec));
+}
+
+async function readSplits(
+  taskContext: TaskContext,
+  topic: string,
+  port: Port,
+  { stage, from }: SpecOf<'range'>,
+  pass: InputPass,
+  mapChunk?: ChunkMapper,
+): Promise<Reached> {
   const connector = connectorFor(taskContext, topic, formatFor(taskContext, topic, port));
-  let splitLists = taskContext.state.stages[spec.stage].spans;
-  let position = spec.from;
-  while (position < spec.to) {
-    if (!splitLists.some(({ to }) => to > position)) splitLists = taskContext.splitListsPast(spec.stage, position);
+  let splitLists = taskContext.state.stages[stage].spans;
+  let position = from;
+  while (position < pass.to) {
+    if (!splitLists.some(({ to }) => to > position)) splitLists = taskContext.splitListsPast(stage, position);
     const list = splitLists.find(({ to }) => to > position);
     if (!list) break;
-    let start = list.from;
-    for (const split of connector.readSplitList(list.index)) {
-      if (start >= spec.to) break;
-      if (start >= spec.from) {
-        if (start > spec.from && taskContext.shouldStop((start - spec.from) / (spec.to - spec.from))) return start;
-        for await (const chunk of connector.open(split)) await mapChunk(chunk);
+    let end = list.from;
+    for (const split of connector.readSplitList(list.index, from - list.from)) {
+      const start = end;
+      end += split.size;
+      if (start < pass.to) pass.reach(start, false);
+      if (start >= pass.to) break;
+      if (split.isDivisible) {
+        if (end > from) await pass.through(start, end, async () => connector.enter?.(split, start, pass));
+      } else if (start >= from && mapChunk) {
+        for await (const chunk of connector.open(split)) await mapChunk(chunk, false);
       }
-      start += split.size;
     }
-    position = Math.min(list.to, spec.to);
+    position = Math.min(list.to, pass.to);
   }
-  return position;
+  return { to: position, ...pass.findings };
 }
 
 /** Returns a function that feeds a chunk to the step: whole to a scanner, and otherwise one record at a time. */
-function chunkMapper(stageRunner: StageRunner, topic: string, port: Port): (chunk: Chunk) => Promise<void> {
+function chunkMapper(stageRunner: StageRunner, topic: string, port: Port): ChunkMapper {
   const { task, taskContext } = stageRunner;
+  const { liveness } = taskContext;
   const records = task.count('topic', topic);
   const runner = sinkBefore(taskContext.job.descriptor, topic, port.step) ? undefined : stageRunner.runner(port.step);
   if (runner?.step.scan) {
     const recordsIn = task.count('in', port.step);
     runner.context.inlet = port.port;
-    return (chunk) => {
+    return async (chunk) => {
       task.moveTo(chunk.file, chunk.line);
       const before = recordsIn.value;
       runner.scan(chunk);
       records.value += recordsIn.value - before;
-      return task.settle();
+      await task.settle();
+      return undefined;
     };
   }
   const format = formatFor(taskContext, topic, port);
@@ -69,27 +100,28 @@ function chunkMapper(stageRunner: StageRunner, topic: string, port: Port): (chun
   if (format.schema) {
     const scan = new BatchScan(port.step, format);
     task.batchScans.push(scan);
-    return async (chunk) => {
+    return async (chunk, mayStop) => {
       for (const batch of scan.read(chunk, (reason, place) => task.reject(port.step, reason, place))) {
         for (let row = 0; row < batch.size; row++) {
-          task.moveTo(chunk.file, batch.lines[row]);
+          task.moveTo(chunk.file, batch.rowLines[row]);
           records.value++;
           deliver(undefined, batch.recordAt(row, 'get'));
           if (task.pending.length > 0) await task.settle();
+          if (mayStop && liveness.isInterrupted) return batch.rowLines[row];
         }
       }
     };
   }
-  return async (chunk) => {
+  return async (chunk, mayStop) => {
     const reader = formatOf(format, chunk).readRecords(chunk);
     task.text = () => reader.text();
-    /** Returns true if it stopped early, because a step has returned a promise that must be awaited. */
+    /** Returns true if it stopped early, because it was interrupted or a step has returned a promise that must be awaited. */
     const mapRecords = (): boolean => {
       while (reader.next()) {
         task.moveTo(chunk.file, reader.line);
         records.value++;
         deliver(undefined, reader.record);
-        if (task.pending.length > 0) return true;
+        if (task.pending.length > 0 || (mayStop && liveness.isInterrupted)) return true;
       }
       return false;
     };
@@ -102,6 +134,7 @@ function chunkMapper(stageRunner: StageRunner, topic: string, port: Port): (chun
         task.reject(port.step, error.message, task.place());
       }
       await task.settle();
+      if (mayStop && liveness.isInterrupted) return reader.line;
     }
   };
 }

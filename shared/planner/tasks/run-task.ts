@@ -37,7 +37,8 @@ async function runStageTask(taskContext: TaskContext, { spec, step }: PlannedTas
     throw new TypeError('A fused task cannot hold another.');
   } catch (error) {
     const explain = (cause: unknown): Failure => failureOf(cause, { step, stack: taskContext.userStack(cause) });
-    if (!(error instanceof FileFault && 'stage' in spec)) throw new JobFailed(explain(error));
+    const isSureFault = error instanceof FileFault && !taskContext.liveness.hasGuessed;
+    if (!(isSureFault && 'stage' in spec)) throw new JobFailed(explain(error));
     throw new JobFailed({ step, ...(await surveyStage(taskContext, spec.stage, error).catch(explain)) });
   }
 }

@@ -65,10 +65,11 @@ export class Sinks {
     const { task } = this;
     return (key, value) => {
       const record = recordOf(key, value);
+      const line = sink.kind === 'gather' ? task.known(task.line) : 0;
       const out = rows.begin();
       writeKey(out, typeof grouping === 'object' ? grouping.fields.map((field) => fieldOf(record, field)) : null);
       const valueStart = out.length;
-      writeValue(out, sink.kind === 'gather' ? ([port, task.file, task.line, record] satisfies Gathered) : record);
+      writeValue(out, sink.kind === 'gather' ? ([port, task.file, line, record] satisfies Gathered) : record);
       rows.end(valueStart);
     };
   }

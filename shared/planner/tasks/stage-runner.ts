@@ -22,7 +22,7 @@ export class StageRunner {
   /** `reducing` is the step whose `reduce` the task runs. `position` is where the task's range starts. */
   constructor(
     readonly taskContext: TaskContext,
-    private readonly stage: Stage,
+    readonly stage: Stage,
     position: number,
     reducing?: string,
   ) {

@@ -2,7 +2,7 @@ import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { countLineEnds } from '../../../shared/formats/text/lines.ts';
-import { load, placedRecords, records } from './support.ts';
+import { load, placedRecords, records, zip } from './support.ts';
 
 const LINES = { records: 'lines' } as const;
 const TEXT = { records: 'text' } as const;
@@ -111,28 +111,34 @@ test('lines that straddle blobs come whole, packed or not', async () => {
   }
 });
 
-test('plain text is neither copied nor read, but for a look at each cut', async () => {
-  const { chunks, prepareReads, io } = await load({ 'big.txt': Buffer.alloc(20 * MB, 'word ') }, TEXT);
-  expect(chunks).toHaveLength(3);
-  expect(prepareReads).toBeLessThanOrEqual(5);
-  expect([...io.blobs.keys()].filter((name) => name.startsWith('work/'))).toEqual(['work/0/splits/0']);
-});
+test.each([
+  ['text', { in: Buffer.alloc(20 * MB, 'word ') }, TEXT],
+  ['CSV', { in: Buffer.alloc(20 * MB, `k,"${'v'.repeat(90)}"\n`) }, { records: 'csv', header: ['a', 'b'] }],
+  ['gzip', { in: gzipSync(Buffer.alloc(9 * MB, 'a line\n'), { level: 0 }) }, LINES],
+  ['zip', { in: zip({ a: Buffer.alloc(5 * MB, 'a\n'), b: Buffer.alloc(5 * MB, 'b\n') }, { method: 0 }) }, LINES],
+] as const)(
+  'a large file of %s is listed from a look at its ends, and is never stored again',
+  async (_, files, format) => {
+    const { chunks, prepareReads, io } = await load(files, format);
+    expect(chunks.length).toBeGreaterThan(9);
+    expect(prepareReads).toBeLessThanOrEqual(3);
+    expect([...io.blobs.keys()].filter((name) => !name.startsWith('input/'))).toEqual(['work/0/splits/0']);
+  },
+);
 
-test('many small files cost a read for each blob, not for each file', async () => {
-  const files = Object.fromEntries(Array.from({ length: 10_000 }, (_, index) => [`f${index}`, `line ${index}\n`]));
+test('many small files are listed unread, and mapping them costs a read for each blob', async () => {
+  const save = (index) => (index % 100 === 0 ? gzipSync(`line ${index}\n`) : `line ${index}\n`);
+  const files = Object.fromEntries(Array.from({ length: 10_000 }, (_, index) => [`f${index}`, save(index)]));
   const loaded = await load(files, LINES);
-  expect(loaded).toMatchObject({ files: 10_000, calls: 3 });
+  expect(loaded).toMatchObject({ files: 10_000, calls: 1, prepareReads: 0 });
   expect(loaded.io.reads).toBeLessThan(10);
   expect(JSON.stringify(loaded.cursor).length).toBeLessThan(1000);
 });
 
-test('a file is cut as far as it has arrived', async () => {
-  const { calls, chunks } = await load({ a: 'some words\n'.repeat(1000) }, LINES, {
-    chunkSize: 1000,
-    arrivalBytes: 3000,
-  });
+test('a file is read as far as it has arrived', async () => {
+  const { calls, chunks } = await load({ a: 'some words\n'.repeat(9000) }, LINES, { arrivalBytes: 30_000 });
   expect(calls).toBe(5);
-  expect(chunks.map((chunk) => chunk.line).slice(0, 3)).toEqual([1, 92, 183]);
+  expect(chunks.map((chunk) => chunk.line)).toEqual([1, 1239, 3967, 6694, 7512]);
 });
 
 test("a stream's lines count on, and the end of a batch ends a line", async () => {

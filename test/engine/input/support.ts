@@ -1,9 +1,13 @@
 import { crc32, deflateRawSync } from 'node:zlib';
 import { pack } from 'tar-stream';
+import { expect } from 'vitest';
 import { connectorFor } from '../../../shared/connectors/connector.ts';
+import type { Pass } from '../../../shared/connectors/pass.ts';
 import { formatOf } from '../../../shared/formats/registry.ts';
 import { BadRecord } from '../../../shared/model/failure.ts';
+import { addUnpacked } from '../../../shared/model/input-cursor.ts';
 import type { InputOptions } from '../../../shared/model/input-options.ts';
+import { addFiles, noFiles } from '../../../shared/model/planner-state.ts';
 import { MemoryIo, writeWhole } from '../../../shared/store/blob-io.ts';
 import { type Files, filesOf } from '../../support/builtins.ts';
 import { filesOnApps, recordsOnApps } from './on-apps.ts';
@@ -71,6 +75,13 @@ async function loadInMemory(input: Files | Files[], format: InputOptions, option
   };
   const limits = { ...LIMITS, ...options.limits };
   const shouldStop = () => stopsOften;
+  let known = { marks: [], unpacked: [] };
+  const unread = [];
+  let awaitsUpload = false;
+  let committedChunks = 0;
+  let base = 0;
+  let position = 0;
+  let folders = 0;
 
   const prepareAll = async (through, batch) => {
     for (let starved = false; !starved && (loaded.cursor?.batch ?? 1) <= through; ) {
@@ -84,14 +95,49 @@ async function loadInMemory(input: Files | Files[], format: InputOptions, option
       starved = prepared.starved;
       if (starved && batch.accepted) throw new Error('An accepted batch cannot starve.');
       loaded.cursor = prepared.cursor;
-      loaded.files += prepared.files;
-      loaded.skippedCount += prepared.skippedCount;
-      loaded.skipped.push(...prepared.skipped);
-      for (const split of prepared.span ? connector.readSplitList(prepared.span.index) : []) {
-        for await (const chunk of connector.open(split))
-          loaded.chunks.push({ ...chunk, bytes: Buffer.from(chunk.bytes) });
+      addFiles(loaded, prepared);
+      if (prepared.span) unread.push(prepared.span);
+      while (unread.length > 0 && (batch.accepted || !awaitsUpload)) {
+        await readList(connector, unread[0]).catch((error) => {
+          awaitsUpload = error.failure?.retryWhen === 'uploaded' && !batch.accepted;
+          if (!awaitsUpload) throw error;
+          loaded.chunks.length = committedChunks;
+        });
       }
     }
+  };
+
+  /** Reads a list's splits in one range, or in many short ones that each start where the one before has stopped. */
+  const readList = async (connector, { index, size }) => {
+    while (position < base + size) {
+      const found = { files: noFiles(), unpacked: [], textBytes: 0, skipMs: 0 };
+      const pass: Pass = {
+        from: position,
+        to: base + size,
+        known,
+        found,
+        lookBackBytes: Number.POSITIVE_INFINITY,
+        chunkBytes: chunkSize,
+        map: async (chunk) => void loaded.chunks.push({ ...chunk, bytes: Buffer.from(chunk.bytes) }),
+        guess: () => expect.unreachable('It need not guess.'),
+        reach(reached) {
+          if (stopsOften && loaded.chunks.length % 3 === 0) pass.to = Math.min(pass.to, reached);
+        },
+        beat() {},
+        newFolder: () => `read/${folders++}`,
+      };
+      let start = base;
+      for (const split of connector.readSplitList(index, position - base)) {
+        if (start < pass.to && start + split.size > pass.from) await connector.enter(split, start, pass);
+        start += split.size;
+      }
+      position = pass.to;
+      known = { marks: found.mark ? [found.mark] : [], unpacked: addUnpacked(known.unpacked, found.unpacked) };
+      addFiles(loaded, found.files);
+      committedChunks = loaded.chunks.length;
+    }
+    base = position;
+    unread.shift();
   };
 
   for (const [index, contents] of batchesOf(input, options).entries()) {
@@ -113,7 +159,7 @@ async function loadInMemory(input: Files | Files[], format: InputOptions, option
     }
     await prepareAll(index + 1, { ...batch, accepted: true });
   }
-  return loaded;
+  return { ...loaded, skipped: loaded.skipped.map(({ file, reason }) => ({ file, reason })) };
 }
 
 /** Every record as `[file, line, record]`. A bad one is `{ bad: reason }`. */

@@ -1,6 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { prepare } from '../../../shared/connectors/upload/prepare.ts';
+import { survey } from '../../../shared/connectors/upload/survey.ts';
+import { UnreadableFile } from '../../../shared/formats/faults.ts';
 import type { Failure } from '../../../shared/model/failure.ts';
 import { MemoryIo, writeWhole } from '../../../shared/store/blob-io.ts';
 import { type Files, filesOf, runBuiltin } from '../../support/builtins.ts';
@@ -51,14 +52,17 @@ describe('files that cannot be read', () => {
     });
   });
 
-  test.each([SEVEN_ZIP, latin1(`caf\xe9 ${'oak '.repeat(300)}`)])('the rest of an upload is awaited', async (bytes) => {
+  test('the rest of an upload is awaited, unless the faulty file is its last', async () => {
+    const bytes = SEVEN_ZIP;
     const io = new MemoryIo();
     const files = [0, bytes.length].map((offset) => ({ name: `f${offset}`, offset, found: true }));
     const batch = { extents: [writeWhole(io, 'in', bytes)], files, size: bytes.length, accepted: false };
     const limits = { recordBytes: 1 << 20, expandedBytes: 1 << 20, archiveEntries: 10 };
     const request = { format: { records: 'text' } as const, input: 'input', through: 1, limits, folder: 'work', io };
-    const prepared = await prepare({ ...request, batch: () => batch, shouldStop: () => false });
-    expect(prepared).toMatchObject({ starved: true, chunks: 0, cursor: { file: 0, awaitsUpload: true } });
+    const explain = (file: string) =>
+      survey({ ...request, batch: () => batch, shouldStop: () => false }, 1, new UnreadableFile(file, '', { file }));
+    expect(await explain('f0')).toMatchObject({ retryWhen: 'uploaded' });
+    expect(await explain(files[1].name)).not.toHaveProperty('retryWhen');
   });
 });
 

@@ -1,0 +1,30 @@
+import { type Guess, UNKNOWN_LINE } from '../model/marks.ts';
+import type { StageState } from '../model/planner-state.ts';
+import { covers } from '../model/ranges.ts';
+
+/**
+ * Checks each guess of a stage for which the range before it has left a mark, and calls `accept` for those that were right.
+ * The output of a wrong guess is dropped. Its range then runs again, from the mark.
+ */
+export function checkGuesses(stage: StageState, accept: (guess: Guess) => void): void {
+  const isCovered = (position: number): boolean => covers(stage.covered, { from: position, to: position + 1 });
+  const marks = new Map(stage.marks?.map((mark) => [mark.position, mark]));
+  const waiting: Guess[] = [];
+  // A guess depends only on those that start before it, so one sweep settles all that can be settled.
+  for (const guess of stage.guesses?.toSorted((a, b) => a.from - b.from) ?? []) {
+    const { from, to, record, mark: end, output } = guess;
+    const start = marks.get(from);
+    // A task that maps may have overtaken one that counts, which then never gets its mark.
+    if (!start && !isCovered(from)) {
+      waiting.push(guess);
+      continue;
+    }
+    if (!output) stage.counted = [...(stage.counted ?? []), { from, to }];
+    if (start?.record !== record) continue;
+    if (end) marks.set(end.position, { ...end, line: end.line < 0 ? start.line + end.line - UNKNOWN_LINE : end.line });
+    accept(guess);
+  }
+  stage.guesses = waiting;
+  stage.marks = [...marks.values()].filter(({ position }) => !isCovered(position));
+  stage.counted &&= stage.counted.filter((range) => !covers(stage.covered, range));
+}
