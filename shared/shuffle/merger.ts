@@ -1,6 +1,6 @@
 import { ByteWriter, wordAt } from '../columns/bytes.ts';
 import type { BlobIo } from '../store/blob-io.ts';
-import type { Block } from './run.ts';
+import type { IndexEntry } from './run.ts';
 import { Bound, RunCursor } from './run-cursor.ts';
 
 // Keys that meet in a merge are neighbours, and mostly start alike. So they are compared by *offset-value codes*
@@ -42,8 +42,8 @@ export class Merger {
   /** The last key of a block, while the next block takes its place. */
   private readonly lastKey = new ByteWriter();
 
-  /** Each run is given by its blocks. */
-  constructor(io: BlobIo, runs: readonly (readonly Block[])[], from = new Bound('')) {
+  /** Each run is given by the entries of its index. */
+  constructor(io: BlobIo, runs: readonly (readonly IndexEntry[])[], from = new Bound('')) {
     const cursors = runs.flatMap((blocks, run) => (blocks.length > 0 ? new RunCursor(io, blocks, run) : []));
     this.cursors = cursors.length > 0 ? cursors : [new RunCursor(io, [])];
     for (const cursor of this.cursors) cursor.seek(from);

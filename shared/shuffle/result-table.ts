@@ -7,7 +7,7 @@ import type { ColumnNames, ResultTable, Run } from '../model/run.ts';
 import { free } from '../platform/free.ts';
 import { readExtent } from '../store/extent.ts';
 import type { Blobs } from '../store/store.ts';
-import { type Block, blocksOf, indexOf } from './run.ts';
+import { entriesOf, type IndexEntry, indexOf, isPart, type Part, partsOf, runsIn } from './run.ts';
 import { joinShapes, MAX_FIELDS } from './shape.ts';
 
 export function resultTableOf(runs: readonly Run[], names: ColumnNames = {}): ResultTable {
@@ -46,9 +46,25 @@ export interface TableBlock {
   read(room: ByteWriter): Promise<Buffer>;
 }
 
-export async function readBlockList(blobs: Blobs, run: Run): Promise<Block[]> {
-  const index = indexOf(run);
-  return blocksOf(run, index && (await readExtent(blobs, index)));
+async function fetchEntries(blobs: Blobs, part: Part): Promise<IndexEntry[]> {
+  const index = indexOf(part.run);
+  return entriesOf(part, index && (await readExtent(blobs, index)));
+}
+
+/** The top of a run's index. Each part of a concatenation is one entry, as large as all its blocks. */
+export const readBlockList = (blobs: Blobs, run: Run): Promise<IndexEntry[]> => fetchEntries(blobs, partsOf([run])[0]);
+
+/** The folders of the runs, and of all those that they are made of. */
+export async function fetchFolders(
+  blobs: Blobs,
+  runs: readonly Run[],
+  folders = new Set<string>(),
+): Promise<Set<string>> {
+  for (const run of runs) {
+    folders.add(run.name);
+    if (run.parts) await fetchFolders(blobs, runsIn(await readBlockList(blobs, run)), folders);
+  }
+  return folders;
 }
 
 /** The blocks from the one that holds row `from`. */
@@ -57,27 +73,29 @@ export async function* listBlocks(
   table: ResultTable,
   { reverse = false, from = reverse ? table.rows - 1 : 0 }: RowRange = {},
 ): AsyncGenerator<TableBlock> {
-  const wanted = (first: number, end: number): boolean => (reverse ? first <= from : end > from);
-  const inOrder = <T>(items: T[]): T[] => (reverse ? items.reverse() : items);
-  let rows = 0;
-  const runs = table.runs.map((run) => {
-    rows += run.rows;
-    return { run, base: rows - run.rows };
-  });
-  for (const { run, base } of inOrder(runs)) {
-    if (!wanted(base, base + run.rows)) continue;
-    const blocks = await readBlockList(blobs, run);
-    const needed = blocks.filter((block, at) => wanted(base + block.row, base + (blocks[at + 1]?.row ?? run.rows)));
-    for (const block of inOrder(needed)) {
+  /** `entries` hold the rows of `run`, if they are blocks, and end before row `end`. */
+  async function* visit(entries: IndexEntry[], end: number, run?: Run): AsyncGenerator<TableBlock> {
+    const needed = entries.filter(({ row }, at) => (reverse ? row <= from : (entries[at + 1]?.row ?? end) > from));
+    for (const entry of reverse ? needed.reverse() : needed) {
+      if (isPart(entry)) {
+        yield* visit(await fetchEntries(blobs, entry), entry.row + entry.run.rows, entry.run);
+        continue;
+      }
       const read = async (room: ByteWriter): Promise<Buffer> => {
-        const bytes = room.reserve(block.size).subarray(0, block.size);
-        if (run.inline) bytes.write(run.inline, 'base64');
-        else await readExtent(blobs, block, bytes);
+        const bytes = room.reserve(entry.size).subarray(0, entry.size);
+        if (run?.inline) bytes.write(run.inline, 'base64');
+        else await readExtent(blobs, entry, bytes);
         return bytes;
       };
-      yield { row: base + block.row, size: block.size, read };
+      yield { row: entry.row, size: entry.size, read };
     }
   }
+  let rows = 0;
+  const parts = partsOf(table.runs).map((part) => {
+    rows += part.run.rows;
+    return { ...part, row: rows - part.run.rows };
+  });
+  yield* visit(parts, rows);
 }
 
 /** Reads the blocks that `listBlocks` gives, each with the number of its first row. Each is valid only until the next is asked for. */

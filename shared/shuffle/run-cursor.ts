@@ -1,11 +1,11 @@
 import { BlockCursor } from '../columns/block-cursor.ts';
 import { ByteWriter, compareBytes } from '../columns/bytes.ts';
 import { type BlobIo, readRange } from '../store/blob-io.ts';
-import type { Block } from './run.ts';
+import { type Block, type IndexEntry, isPart, readEntries } from './run.ts';
 
 /**
- * A place among merged rows: just before a key from a run's index. With `run` and `block` it is among the rows of that
- * very key, after those of earlier runs and of that run's earlier blocks.
+ * A place among merged rows: just before a key from a run's index. With `run` and `row` it is among the rows of that
+ * very key, after those of earlier runs and before the block of that run that starts at `row`.
  */
 export class Bound {
   readonly key: ByteWriter;
@@ -13,34 +13,37 @@ export class Bound {
   constructor(
     readonly hex: string,
     private readonly run = -1,
-    private readonly block = 0,
+    private readonly row = 0,
   ) {
     this.key = new ByteWriter(hex.length / 2);
     this.key.length = this.key.bytes.write(hex, 'hex');
   }
 
-  /** Whether this block's rows of the bound's own key come before it. */
-  follows(run: number, block: number): boolean {
-    return run < this.run || (run === this.run && block < this.block);
+  /** Whether the rows of the bound's own key come before it, in the block of `run` that starts at `row`. */
+  follows(run: number, row: number): boolean {
+    return run < this.run || (run === this.run && row < this.row);
   }
 }
 
 /** Walks the rows of some blocks, holding one block at a time. */
 export class RunCursor extends BlockCursor {
   done = false;
-  /** The index of the block in hand. */
+  /** The number of the block in hand, among those that it has read. */
   block = -1;
   /** A view of the same memory as `bytes`. */
   view: DataView;
-  private readonly room: ByteWriter;
+  private readonly room = new ByteWriter();
+  private blockRow = 0;
+  /** What is still to be read, with the next entry last. */
+  private rest: IndexEntry[];
 
   constructor(
     private readonly io: BlobIo,
-    private readonly blocks: readonly Block[],
+    entries: readonly IndexEntry[],
     private readonly run = 0,
   ) {
     super(Buffer.alloc(0));
-    this.room = new ByteWriter(Math.ceil((blocks[0]?.size ?? 0) * 1.1));
+    this.rest = entries.toReversed();
     this.view = this.room.view;
   }
 
@@ -51,21 +54,34 @@ export class RunCursor extends BlockCursor {
 
   /** Call this in place of the first `advance`. It moves to the first row that is not before the bound. */
   seek(bound: Bound): void {
-    const startsBefore = ({ key }: Block, block: number): boolean =>
-      key < bound.hex || (key === bound.hex && bound.follows(this.run, block));
-    this.block = Math.max(this.blocks.findLastIndex(startsBefore), 0) - 1;
+    const startsBefore = (entry: IndexEntry | undefined): boolean =>
+      !!entry && (entry.key < bound.hex || (entry.key === bound.hex && bound.follows(this.run, entry.row)));
+    do while (startsBefore(this.rest.at(-2))) this.rest.pop();
+    while (this.openPart());
     while (this.advance() && this.isBefore(bound));
   }
 
   isBefore(bound: Bound): boolean {
     const order = compareBytes(this.view, this.keyStart, this.valueStart, bound.key.view, 0, bound.key.length);
-    return order < 0 || (order === 0 && bound.follows(this.run, this.block));
+    return order < 0 || (order === 0 && bound.follows(this.run, this.blockRow));
+  }
+
+  /** Replaces the next entry by its own entries, if it is a part. */
+  private openPart(): boolean {
+    const next = this.rest.at(-1);
+    if (!next || !isPart(next)) return false;
+    this.rest = this.rest.slice(0, -1).concat(readEntries(this.io, next).toReversed());
+    return true;
   }
 
   private readBlock(): boolean {
-    this.done = this.block + 1 >= this.blocks.length;
-    if (this.done) return false;
-    const block = this.blocks[++this.block];
+    while (this.openPart());
+    const block = this.rest.pop() as Block | undefined;
+    this.done = !block;
+    if (!block) return false;
+    // Blocks differ a little in size, and growing for a larger one would double the room.
+    if (this.block++ < 0) this.room.reserve(Math.ceil(block.size * 1.1));
+    this.blockRow = block.row;
     this.bytes = readRange(this.io, [block], 0, block.size, this.room.reserve(block.size));
     this.view = this.room.view;
     this.end = 0;

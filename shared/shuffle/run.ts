@@ -13,6 +13,18 @@ export interface Block extends Extent {
   key: string;
 }
 
+/** A run as a part of a concatenation. `size` is its bytes, and `row` and `key` are those of its first block. */
+export interface Part extends Pick<Block, 'size' | 'row' | 'key'> {
+  run: Run;
+  /** Its index, if that has been read and is worth keeping. */
+  entries?: IndexEntry[];
+}
+
+/** Concatenations may hold others, so a large run's index is a tree, of which a reader opens only what it needs. */
+export type IndexEntry = Block | Part;
+
+export const isPart = (entry: IndexEntry): entry is Part => 'run' in entry;
+
 const INDEXED_KEY_BYTES = 128;
 const SHORT_ROW_BYTES = 0x80;
 
@@ -21,15 +33,59 @@ export const hasWholeKey = (block: Block): boolean => block.key.length < INDEXED
 export const indexOf = (run: Run): Extent | undefined =>
   run.indexBytes === undefined ? undefined : { name: `${run.name}/index`, size: run.indexBytes };
 
-/** `index` is the content of `indexOf(run)`. */
-export function blocksOf(run: Run, index: Buffer | undefined): Block[] {
-  if (!index) return [{ name: run.name, size: run.bytes, row: 0, key: '' }];
-  return (JSON.parse(index.toString()) as Omit<Block, 'name'>[]).map((block) => ({ ...block, name: run.name }));
+/** The runs as parts whose first keys are not known. Each counts its rows from 0. */
+export const partsOf = (runs: readonly Run[]): Part[] => runs.map((run) => ({ run, size: run.bytes, row: 0, key: '' }));
+
+/** `index` is the content of `indexOf(part.run)`. The entries' rows count on from the part's. */
+export function entriesOf({ run, row, key }: Part, index: Buffer | undefined): IndexEntry[] {
+  if (!index) return [{ name: run.name, size: run.bytes, row, key }];
+  const entries: IndexEntry[] = JSON.parse(index.toString());
+  for (const entry of entries) {
+    entry.row += row;
+    if (!isPart(entry)) entry.name = run.name;
+  }
+  return entries;
 }
 
+export function readEntries(io: BlobIo, part: Part): IndexEntry[] {
+  const index = indexOf(part.run);
+  return part.entries ?? entriesOf(part, index && readWhole(io, index));
+}
+
+/** All of a run's blocks. Use it only for a run that is known to be small. */
 export function readBlocks(io: BlobIo, run: Run): Block[] {
-  const index = indexOf(run);
-  return blocksOf(run, index && readWhole(io, index));
+  const blocksIn = (entry: IndexEntry): Block[] => (isPart(entry) ? readEntries(io, entry).flatMap(blocksIn) : [entry]);
+  return partsOf([run]).flatMap(blocksIn);
+}
+
+/** The runs, and all those that they are made of. */
+export const withParts = (io: BlobIo, runs: readonly Run[]): Run[] =>
+  partsOf(runs).flatMap((part) => [part.run, ...(part.run.parts ? withParts(io, runsIn(readEntries(io, part))) : [])]);
+
+export const runsIn = (entries: readonly IndexEntry[]): Run[] => entries.filter(isPart).map(({ run }) => run);
+
+/** Lays runs end to end by writing only an index. Sorted runs must follow each other in key order. */
+export function concatenate(io: BlobIo, name: string, runs: readonly Run[]): Run {
+  let rows = 0;
+  const parts = partsOf(runs).map((part): Part => {
+    const [first] = readEntries(io, part);
+    const key = isPart(first) || first.key !== '' ? first.key : firstKeyOf(readWhole(io, first));
+    const { shape: _, ...run } = part.run;
+    rows += run.rows;
+    return { run, size: run.bytes, row: rows - run.rows, key };
+  });
+  const bytes = runs.reduce((sum, run) => sum + run.bytes, 0);
+  return { name, rows, bytes, indexBytes: writeIndex(io, name, parts), parts: parts.length };
+}
+
+const writeIndex = (io: BlobIo, name: string, entries: object[]): number =>
+  writeWhole(io, `${name}/index`, Buffer.from(JSON.stringify(entries))).size;
+
+function firstKeyOf(block: Buffer): string {
+  const first = new BlockCursor(block);
+  first.next();
+  const end = Math.min(keyEnd(block, first.keyStart), first.keyStart + INDEXED_KEY_BYTES);
+  return block.toString('hex', first.keyStart, end);
 }
 
 export class RunWriter {
@@ -90,9 +146,7 @@ export class RunWriter {
     if (this.used > 0) this.endBlock();
     if (this.rows === 0) return undefined;
     const run: Run = { name: this.name, rows: this.rows, bytes: this.bytes };
-    if (this.index.length > 1) {
-      run.indexBytes = writeWhole(this.io, `${this.name}/index`, Buffer.from(JSON.stringify(this.index))).size;
-    }
+    if (this.index.length > 1) run.indexBytes = writeIndex(this.io, this.name, this.index);
     return run;
   }
 
@@ -111,11 +165,7 @@ export class RunWriter {
 
   private endBlock(): void {
     const bytes = this.block.written();
-    const first = new BlockCursor(bytes);
-    first.next();
-    const end = Math.min(keyEnd(bytes, first.keyStart), first.keyStart + INDEXED_KEY_BYTES);
-    const key = bytes.toString('hex', first.keyStart, end);
-    this.index.push({ firstBlob: this.blobs, size: bytes.length, row: this.firstRow, key });
+    this.index.push({ firstBlob: this.blobs, size: bytes.length, row: this.firstRow, key: firstKeyOf(bytes) });
     writeWhole(this.io, this.name, bytes, this.blobs);
     this.blobs += Math.ceil(bytes.length / MAX_BLOB_BYTES);
     this.bytes += bytes.length;
