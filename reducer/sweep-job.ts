@@ -1,8 +1,8 @@
 import { unmark } from '../shared/jobs/catalog.ts';
 import { dropFoldedBatches, removeJob } from '../shared/jobs/cleanup.ts';
 import { readPins } from '../shared/jobs/pins.ts';
-import { jobs, unfinished } from '../shared/model/job.ts';
-import { jobFolder, ledgers, reportId, reports } from '../shared/model/ledger.ts';
+import { type Job, jobs, unfinished } from '../shared/model/job.ts';
+import { jobFolder, type Ledger, ledgers, reportId, reports } from '../shared/model/ledger.ts';
 import { logs } from '../shared/model/log.ts';
 import { keptFolders, resultFolders } from '../shared/model/planner-state.ts';
 import { inGroups } from '../shared/platform/background.ts';
@@ -16,13 +16,17 @@ const REMOVALS_AT_ONCE = 8;
 
 /**
  * Removes what a job no longer needs. The job must have had a record at some time. Resolves to false if a reader's pin
- * held something back.
+ * held something back, or a draft could not be removed from its place.
  *
  * It is safe in any process at any time, because it lists the folders before it reads the ledger. An attempt is in the
  * ledger before it writes, so if its folder was listed and the ledger no longer has it, the attempt has ended. Once a
  * ledger has stopped referring to a folder, nothing can refer to that folder again.
  */
-export async function sweepJob(store: Store, id: string): Promise<boolean> {
+export async function sweepJob(
+  store: Store,
+  id: string,
+  discardDrafts?: (job: Job, ledger: Ledger) => Promise<boolean>,
+): Promise<boolean> {
   const { records, blobs } = store;
   const names = await blobs.list(jobFolder(id));
   const ledger = (await records.get(ledgers, id))?.value;
@@ -43,10 +47,11 @@ export async function sweepJob(store: Store, id: string): Promise<boolean> {
   const isPinned = await readPins(store, id, Date.now());
   const removable = unneeded.filter((folder) => !isPinned(folder));
   await inGroups(removable, REMOVALS_AT_ONCE, (folder) => blobs.remove(folder));
-  const complete = removable.length === unneeded.length;
+  let complete = removable.length === unneeded.length;
   if (job.stream) await dropFoldedBatches(store, id, ledger.flow.through);
   if (!ended) return complete;
 
+  if (discardDrafts && !(await discardDrafts(job, ledger))) complete = false;
   for (const report of await records.list(reports, { prefix: reportId(id, '') }))
     await records.remove(reports, report.id);
   await trimLog(store, id);

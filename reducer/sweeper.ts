@@ -1,5 +1,6 @@
 import { extendCatalog, LEAST_ADDED, unmark, updateCatalog } from '../shared/jobs/catalog.ts';
 import { CREATION_MS, sweepInputs } from '../shared/jobs/cleanup.ts';
+import { discardDrafts } from '../shared/jobs/drafts.ts';
 import type { App } from '../shared/model/app.ts';
 import { heartbeats } from '../shared/model/heartbeat.ts';
 import { jobs, unfinished } from '../shared/model/job.ts';
@@ -72,7 +73,9 @@ export class Sweeper {
         if (this.signal.aborted) return;
         this.#due.delete(job);
         const startedMs = performance.now();
-        const complete = await sweepJob(this.app.store, job).catch((error) => this.#warn(error, job));
+        const complete = await sweepJob(this.app.store, job, discardDrafts.bind(null, this.app)).catch((error) =>
+          this.#warn(error, job),
+        );
         if (!complete) this.visit(job);
         this.#worked.add(job);
         longestMs = Math.max(longestMs, performance.now() - startedMs);

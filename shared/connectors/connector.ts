@@ -6,7 +6,9 @@ import type { Chunk, InputOptions } from '../model/input-options.ts';
 import type { JobSpec } from '../model/job.ts';
 import type { BlobIo } from '../store/blob-io.ts';
 import type { Extent } from '../store/extent.ts';
+import { withCollections } from './mongodb/connector.ts';
 import type { Pass } from './pass.ts';
+import type { PlaceAccess } from './places/access.ts';
 import { uploadConnector } from './upload/connector.ts';
 
 /** A small description of one part of an input. The planner knows only its size and its place in the order. */
@@ -45,11 +47,14 @@ export interface ListRequest {
 
 /** The parts of a task's context that connectors use. */
 export interface ConnectorContext {
-  job: Pick<JobSpec, 'chunkSize' | 'limits' | 'stream'>;
+  job: Pick<JobSpec, 'chunkSize' | 'limits' | 'stream' | 'places'>;
   io: BlobIo;
   batch(number: number): InputBatch;
+  places: PlaceAccess;
+  /** Adds one to a counter of the step that reads the input. */
+  count?(counter: string): void;
 }
 
-/** Gives the connector for the job's input of this name. Every input is an upload. */
-export const connectorFor: (context: ConnectorContext, input: string, format: InputOptions) => Connector =
-  uploadConnector;
+/** Gives the connector for the job's input of this name. */
+export const connectorFor = (context: ConnectorContext, input: string, format: InputOptions): Connector =>
+  withCollections(context, input, format, uploadConnector(context, input, format));

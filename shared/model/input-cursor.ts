@@ -4,6 +4,8 @@ import type { Range } from './ranges.ts';
 
 /** How far the listing of an input's splits has come. It is kept in the ledger, so it must be small and plain JSON. */
 export interface InputCursor extends Expansion, StoredEnds {
+  /** How many of the input's collections have been listed. They come before its files. */
+  collections?: number;
   /** The batch that comes next, from 1, and the bytes of it that are done. */
   batch: number;
   offset: number;

@@ -2,6 +2,7 @@ import type { Extent } from '../store/extent.ts';
 import type { InputCursor, SplitShape, Unpacked } from './input-cursor.ts';
 import { extentsOf } from './input-cursor.ts';
 import type { Guess, Mark } from './marks.ts';
+import type { OutputState } from './output-state.ts';
 import type { Range } from './ranges.ts';
 import type { ColumnNames, ResultTable, Run } from './run.ts';
 import { emptyStats, MAX_SHOWN, type TaskStats } from './task-stats.ts';
@@ -103,6 +104,8 @@ export interface PlannerState {
   /** Each result's headings. Only a blueprint's code knows them, so the job's first task tells them. */
   columns?: Record<string, ColumnNames>;
   stages: StageState[];
+  /** For each of the job's output places, once the first has been begun. */
+  outputs?: OutputState[];
   files: FileTally;
   /** A task ran out of memory, so each gets a worker to itself until the round ends. */
   roomy?: boolean;

@@ -1,5 +1,6 @@
 import type { Prepared, Unpacked } from './input-cursor.ts';
 import type { Mark } from './marks.ts';
+import type { OutputReport, OutputStep } from './output-state.ts';
 import type { FileTally, PlannerState } from './planner-state.ts';
 import type { Range } from './ranges.ts';
 import type { Run } from './run.ts';
@@ -14,6 +15,8 @@ export type TaskSpec =
   | ({ kind: 'range'; stage: number; counts?: boolean } & Range)
   /** Merges neighbouring runs that a stage wrote to one sink. */
   | { kind: 'merge'; stage: number; sink: string; runs: string[] }
+  /** Takes one step in writing a result to one of the job's output places. `part` is 0 unless it writes one. */
+  | { kind: 'output'; output: number; action: OutputStep; part: number }
   /** Does a whole round. */
   | { kind: 'fused' };
 
@@ -61,4 +64,4 @@ export interface RangeOutput extends Reached {
 }
 
 export type TaskOutput = Pick<PlannerState, 'columns'> &
-  (PrepareOutput | RangeOutput | { kind: 'merge'; run: Run } | { kind: 'fused'; state: PlannerState });
+  (PrepareOutput | RangeOutput | OutputReport | { kind: 'merge'; run: Run } | { kind: 'fused'; state: PlannerState });

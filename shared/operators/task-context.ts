@@ -1,3 +1,4 @@
+import type { PlaceAccess } from '../connectors/places/access.ts';
 import type { InputBatch } from '../model/input.ts';
 import type { JobSpec } from '../model/job.ts';
 import type { Liveness } from '../model/liveness.ts';
@@ -24,6 +25,7 @@ export interface TaskContext {
   /** Returns a blob folder that has never been used. */
   newFolder(): string;
   batch(number: number): InputBatch;
+  places: PlaceAccess;
   /** Waits a little for the stage's split lists to reach past `position`. Returns none if they do not. */
   splitListsPast(stage: number, position: number): SplitList[];
   /** Whether to stop and commit at the next place possible. `covered` is the share of its range that the task has done. */

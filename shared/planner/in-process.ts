@@ -1,10 +1,12 @@
 import assert from 'node:assert';
+import type { PlaceAccess } from '../connectors/places/access.ts';
 import type { Row } from '../model/data.ts';
 import { type Descriptor, hasSource, type ParamValues } from '../model/descriptor.ts';
 import { JobFailed } from '../model/failure.ts';
 import type { InputBatch, InputFile, InputLimits } from '../model/input.ts';
 import type { JobSpec } from '../model/job.ts';
 import { Liveness } from '../model/liveness.ts';
+import type { InputPlace } from '../model/place.ts';
 import { folderOf, keptFolders } from '../model/planner-state.ts';
 import type { ResultTable, Run } from '../model/run.ts';
 import type { PlannedTask } from '../model/task.ts';
@@ -36,6 +38,8 @@ export interface InProcessJob {
   skipBad?: number;
   sideFiles?: Record<string, Uint8Array>;
   limits?: InputLimits;
+  /** Collections to read before the files, and a function that gives a new reader for one. */
+  collections?: { places: InputPlace[]; open: PlaceAccess['collection'] };
   /** Varies all that the answer must not depend on: workers, the order of tasks, early commits, guesses, spills and blocks. */
   seed?: number;
   pendingWork?: TaskContext['pendingWork'];
@@ -72,6 +76,7 @@ export async function runInProcess(request: InProcessJob): Promise<InProcessRun>
     lookBackBytes: choose([LOOK_BACK_BYTES, 0, 0]),
     newFolder: () => `jobs/memory/attempt_${folders++}`,
     batch: (number) => batches[number - 1],
+    places: { collection: request.collections?.open ?? noPlace, writer: noPlace },
     splitListsPast: () => [],
     shouldStop: () => choose([false, false, false, true]),
     pendingWork: request.pendingWork,
@@ -123,13 +128,16 @@ export async function runInProcess(request: InProcessJob): Promise<InProcessRun>
   return { results, tables, progress: progressOf(job, planner.state), io };
 }
 
+const noPlace = (): never => assert.fail('A job in memory has no such place.');
+
 function specOf(
-  { descriptor, params, batches, chunkSize, skipBad = 0, sideFiles = {}, limits }: InProcessJob,
+  { descriptor, params, batches, chunkSize, skipBad = 0, sideFiles = {}, limits, collections }: InProcessJob,
   io: MemoryIo,
 ): JobSpec {
   const { maxRecord, maxExpanded, maxEntries } = readSettings({});
   return {
     createdAt: 0,
+    places: collections && { inputs: collections.places, outputs: [] },
     descriptor,
     params,
     chunkSize,

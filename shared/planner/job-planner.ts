@@ -10,6 +10,7 @@ import type { PlannedTask, PrepareOutput, RangeOutput, SpecOf, TaskOutput, TaskS
 import { countOf, mergeStats, tooManyBad } from '../model/task-stats.ts';
 import type { ClusterView, Work } from '../model/work.ts';
 import { checkGuesses } from './guesses.ts';
+import { OutputPlanner } from './outputs.ts';
 import { emptyState, type Plan, planOf } from './plan.ts';
 import { Rounds } from './rounds.ts';
 import { TaskPlanner } from './task-planner.ts';
@@ -23,6 +24,7 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
   readonly plan: Plan;
   readonly state: PlannerState;
   private readonly rounds: Rounds;
+  private readonly outputs: OutputPlanner;
   private readonly live = new Map<string, TaskSpec>();
   /** The time in the latest call of `ready`. */
   private now = 0;
@@ -36,9 +38,15 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
     this.plan = planOf(job.descriptor);
     this.state = state ?? emptyState(this.plan);
     this.rounds = new Rounds(job, this.plan, this.state);
+    this.outputs = new OutputPlanner(job, this.state);
   }
 
   get done(): boolean {
+    return this.isComputed && this.outputs.done;
+  }
+
+  /** Whether the final results have been published. */
+  private get isComputed(): boolean {
     const { round, rounds } = this.state;
     return round === undefined && rounds > 0 && this.rounds.isLast;
   }
@@ -64,8 +72,9 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
 
   ready(cluster: ClusterView): Iterable<PlannedTask> {
     this.now = cluster.now;
-    if (!this.state.round && !this.done) this.rounds.begin(this.now);
+    if (!this.state.round && !this.isComputed) this.rounds.begin(this.now);
     const weights = new Weights(this.plan, this.state, cluster, this.cores);
+    if (this.isComputed) return [...this.outputs.tasks(weights)].filter(({ id }) => !this.live.has(id));
     return new TaskPlanner(this.job, this.plan, this.state, this.rounds, [...this.live.values()], weights).tasks();
   }
 
@@ -85,7 +94,7 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
   abandon(task: PlannedTask, failure?: Failure): void {
     const { id, spec } = task;
     this.live.delete(id);
-    if (!failure?.retryWhen || spec.kind === 'fused') {
+    if (!failure?.retryWhen || !('stage' in spec)) {
       if (failure?.kind === 'memory' || failure?.kind === 'crowded') this.state.roomy = true;
       return;
     }
@@ -103,6 +112,7 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
     this.state.columns ??= output.columns;
     if (spec.kind === 'prepare' && output.kind === 'prepare') this.commitPrepare(spec, output);
     else if (spec.kind === 'range' && output.kind === 'range') this.commitRange(spec, output);
+    else if (spec.kind === 'output' && output.kind === 'output') this.outputs.commit(spec, output);
     else if (spec.kind === 'merge' && output.kind === 'merge') {
       const segments = this.state.stages[spec.stage].lanes[spec.sink];
       const first = segments.findIndex(({ run }) => run.name === spec.runs[0]);
@@ -204,7 +214,7 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
   /** Publishes a round that is complete, and begins the next. */
   private advance(): void {
     for (;;) {
-      if (!this.state.round && !this.done) this.rounds.begin(this.now);
+      if (!this.state.round && !this.isComputed) this.rounds.begin(this.now);
       // A fused round waits for its task even with no input, to learn the headings.
       if (!this.state.round || this.state.round.fused || this.live.size > 0 || this.failure) return;
       if (!this.isRoundDone) return;

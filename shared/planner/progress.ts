@@ -75,7 +75,7 @@ export function progressOf(job: JobSpec, given?: PlannerState): Progress {
     fraction: overallFraction(plan, stages),
     files: state.files.files,
     mappedBytes: mapped.reduce((sum, bytes) => sum + bytes, 0),
-    stages,
+    stages: [...stages, ...outputStages(job, state)],
     steps: Object.fromEntries(Object.keys(job.descriptor.steps).map((step) => [step, stepProgress(stats, step)])),
     topics: Object.fromEntries(
       Object.entries(job.descriptor.topics).map(([name, { consumers }]) => {
@@ -96,6 +96,14 @@ export function progressOf(job: JobSpec, given?: PlannerState): Progress {
     },
     preview: stats.leaders,
   };
+}
+
+function outputStages({ places }: JobSpec, { rounds, outputs }: PlannerState): StageProgress[] {
+  return (places?.outputs ?? []).map(({ result }, index) => {
+    const { step, parts = [] } = outputs?.[index] ?? {};
+    const fraction = step === 'done' ? 1 : parts.filter(Boolean).length / (parts.length + 1);
+    return { label: `write ${result}`, state: step === 'done' ? 'done' : rounds > 0 ? 'running' : 'waiting', fraction };
+  });
 }
 
 function overallFraction(plan: Plan, stages: readonly StageProgress[]): number | undefined {

@@ -107,7 +107,9 @@ export class Rounds {
     const newBytes = input.bytes - state.throughBytes;
     const stateBytes = bytesOf([...this.plan.sinks.keys()].flatMap((sink) => runsOf(state, sink)));
     const small = newBytes <= Math.min(FUSED_INPUT_BYTES, this.job.chunkSize ?? FUSED_INPUT_BYTES);
-    const fused = !arriving && small && stateBytes <= FUSED_STATE_BYTES && ticks <= FUSED_TICKS;
+    // A collection's size is not known until it has been listed.
+    const hasCollection = this.job.places?.inputs.some(({ kind }) => kind === 'mongodb');
+    const fused = !arriving && !hasCollection && small && stateBytes <= FUSED_STATE_BYTES && ticks <= FUSED_TICKS;
     state.round = { through, bytes: arriving ? undefined : input.bytes, closes: input.closed, fused };
   }
 

@@ -138,7 +138,7 @@ export class TaskPlanner {
   }
 
   private task(spec: TaskSpec, id: string, label: string, size: number): PlannedTask {
-    const stage = spec.kind === 'fused' ? 0 : spec.stage;
+    const stage = 'stage' in spec ? spec.stage : 0;
     return {
       id,
       label,

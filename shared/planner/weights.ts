@@ -23,7 +23,7 @@ export class Weights {
 
   rolesOf(spec: TaskSpec): readonly Role[] {
     if (spec.kind === 'range') return this.rolesOfStage(spec.stage);
-    return spec.kind === 'merge' ? ANY_WORKER : MAPPERS;
+    return spec.kind === 'merge' || spec.kind === 'output' ? ANY_WORKER : MAPPERS;
   }
 
   weightOf(spec: TaskSpec, size: number): number {

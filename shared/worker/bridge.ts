@@ -1,7 +1,9 @@
 import { type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
+import type { PlaceAccess } from '../connectors/places/access.ts';
+import { JobFailed } from '../model/failure.ts';
 import type { BlobIo } from '../store/blob-io.ts';
 import { StoreError } from '../store/store.ts';
-import type { Calls, Reply, ThreadData } from './protocol.ts';
+import { type Calls, PLACE_METHODS, type PlaceCall, type Reply, type ThreadData } from './protocol.ts';
 
 /** The compute thread's blocking calls to the main thread, through which it reaches the store. */
 export class Bridge implements BlobIo {
@@ -41,4 +43,18 @@ export class Bridge implements BlobIo {
     this.slots[slot].fill(bytes, 0, bytes.length);
     this.call('write', blob, slot, bytes.length);
   }
+}
+
+/** The job's places, each of whose methods blocks until the main thread has carried it out. */
+export function placesOver(bridge: Bridge): PlaceAccess {
+  const call = async (placeCall: PlaceCall): Promise<unknown> => {
+    const reply = bridge.call('place', placeCall);
+    if ('failure' in reply) throw new JobFailed(reply.failure);
+    return reply.value;
+  };
+  const stub = <Role extends keyof PlaceAccess>(role: Role, index: number): ReturnType<PlaceAccess[Role]> =>
+    Object.fromEntries(
+      PLACE_METHODS[role].map((method) => [method, (...args: unknown[]) => call({ role, index, method, args })]),
+    ) as never;
+  return { collection: (index) => stub('collection', index), writer: (index) => stub('writer', index) };
 }

@@ -11,6 +11,8 @@ import {
   type Call,
   type Calls,
   type FromThread,
+  type PlaceCall,
+  type PlaceReply,
   type Reply,
   SLOTS,
   type TaskRequest,
@@ -23,6 +25,7 @@ export interface InputProvider {
   blobCopies?: Record<string, string>;
   batch(number: number): Promise<ReturnType<Calls['batch']>>;
   splitListsPast(stage: number, position: number): Promise<ReturnType<Calls['splitListsPast']>>;
+  place(call: PlaceCall): Promise<PlaceReply>;
   log(line: LogLine): void;
 }
 
@@ -170,6 +173,7 @@ export class ComputeThread {
     const reply = await this.attempt(async () => {
       if (call.name === 'batch') return input.batch(...call.args);
       if (call.name === 'splitListsPast') return input.splitListsPast(...call.args);
+      if (call.name === 'place') return input.place(...call.args);
       const copy = call.name === 'read' && input.blobCopies?.[call.args[0]];
       if (copy) return this.slots[0].write(copy, 'base64');
       await this.lastWrite;

@@ -1,4 +1,5 @@
 import type { MessagePort } from 'node:worker_threads';
+import type { PlaceAccess } from '../connectors/places/access.ts';
 import type { Failure } from '../model/failure.ts';
 import type { InputBatch } from '../model/input.ts';
 import type { Job } from '../model/job.ts';
@@ -43,7 +44,24 @@ export interface Calls {
   write(blob: string, slot: number, length: number): void;
   batch(number: number): InputBatch;
   splitListsPast(stage: number, position: number): SplitList[];
+  place(call: PlaceCall): PlaceReply;
 }
+
+/** A call of a method of `PlaceAccess[role](index)`. */
+export interface PlaceCall {
+  role: keyof PlaceAccess;
+  index: number;
+  method: string;
+  args: unknown[];
+}
+
+export type PlaceReply = { value: unknown } | { failure: Failure };
+
+/** The only methods that a compute thread may call, since it may be running a user's code. */
+export const PLACE_METHODS = {
+  collection: ['list', 'open', 'next'],
+  writer: ['begin', 'write', 'commit', 'discard', 'readWithExisting', 'writeReduced'],
+} as const satisfies { [Role in keyof PlaceAccess]: readonly (keyof ReturnType<PlaceAccess[Role]>)[] };
 
 export type Call = { [Name in keyof Calls]: { type: 'call'; name: Name; args: Parameters<Calls[Name]> } }[keyof Calls];
 

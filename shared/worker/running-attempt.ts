@@ -4,13 +4,14 @@ import { readBatch } from '../connectors/upload/input-log.ts';
 import type { App } from '../model/app.ts';
 import { storeFailure } from '../model/failure.ts';
 import type { Job } from '../model/job.ts';
-import { type Attempt, jobFolder, type Ledger, type Report } from '../model/ledger.ts';
+import { type Attempt, jobFolder, type Ledger, ledgers, type Report } from '../model/ledger.ts';
 import { type LogLine, logs } from '../model/log.ts';
 import type { SmallUpload } from '../model/messages.ts';
 import type { SplitList } from '../model/planner-state.ts';
 import { TASK_MS } from '../planner/task-ranges.ts';
 import type { StoreError } from '../store/store.ts';
 import type { ComputeThread } from './compute-thread.ts';
+import { PlaceServer } from './place-server.ts';
 
 /** An attempt that has waited this long in all for its input commits what it has, so that progress shows. */
 const INPUT_PATIENCE_MS = TASK_MS;
@@ -45,11 +46,12 @@ export class RunningAttempt {
     if (!thread.alive) return this.abortedWith;
     const report = await this.runOnThread(credentials, upload);
     // An output holds a step's words only in its bad records, and only a secret parameter could be among them.
-    return report.failure || job.secrets ? credentials.scrubbed(report) : report;
+    return report.failure || Object.keys(credentials.secrets.params).length > 0 ? credentials.scrubbed(report) : report;
   }
 
   private async runOnThread(credentials: JobCredentials, upload?: SmallUpload): Promise<Report> {
     const { job, attempt, app } = this;
+    const places = new PlaceServer({ job, state: this.ledger.flow, blobs: app.store.blobs, credentials });
     const report = await this.thread.run(
       {
         job: credentials.unmasked(job),
@@ -61,12 +63,18 @@ export class RunningAttempt {
         blobCopies: upload?.blobs,
         batch: async (number) => upload?.batch ?? readBatch(app.store, job.id, number),
         splitListsPast: (stage, position) => this.splitListsPast(stage, position),
+        place: (call) => places.answer(call),
         log: (line) => {
           this.lines.push(credentials.scrubbed(line));
           this.logTimer ??= setTimeout(() => this.saveLog(), LOG_EVERY_MS);
         },
       },
     );
+    places.close();
+    // The report does not wait for this, since the attempt's last call may take long.
+    places
+      .discardIfLate(attempt.task.spec, async () => (await app.store.records.get(ledgers, job.id))?.value)
+      .catch((error: Error) => app.log.warn({ job: job.id }, `Could not remove a draft: ${error.message}`));
     await this.saveLog();
     return report;
   }

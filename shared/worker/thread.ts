@@ -12,7 +12,7 @@ import { TASK_MS } from '../planner/task-ranges.ts';
 import { runTask } from '../planner/tasks/run-task.ts';
 import { LIGHT_WEIGHT } from '../planner/weights.ts';
 import { readWhole } from '../store/blob-io.ts';
-import { Bridge } from './bridge.ts';
+import { Bridge, placesOver } from './bridge.ts';
 import { collectGarbage } from './garbage.ts';
 import { GlobalState } from './global-state.ts';
 import { openResources } from './open-resources.ts';
@@ -74,6 +74,7 @@ function assign({ job, task, state, folder }: TaskRequest): TaskContext {
     lookBackBytes: LOOK_BACK_BYTES,
     newFolder: () => `${folder}_${folders++}`,
     batch: (number) => bridge.call('batch', number),
+    places: placesOver(bridge),
     splitListsPast: (stage, position) => bridge.call('splitListsPast', stage, position),
     shouldStop(covered) {
       if (covered !== undefined) liveness.covered = covered;

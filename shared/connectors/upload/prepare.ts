@@ -29,6 +29,8 @@ const MOST_PARTIAL_FILES = 256;
 
 const BATCH_START = { offset: 0, file: 0, expandedBytes: 0, archiveEntries: 0 };
 
+export const firstCursor = (): InputCursor => ({ batch: 1, ...BATCH_START, ends: [] });
+
 /** Why listing stopped: the batch has `ended`, it is `waiting` for bytes to arrive, or it was `paused` so that mapping can begin. */
 type Outcome = 'ended' | 'waiting' | 'paused';
 
@@ -45,7 +47,7 @@ interface StoredFile {
  * continued, and a table's columns may be spelled as in the table before.
  */
 export function prepare(task: UploadTask): Promise<Prepared> {
-  return new Preparation(task, { batch: 1, ...BATCH_START, ends: [], ...task.cursor }).run();
+  return new Preparation(task, { ...firstCursor(), ...task.cursor }).run();
 }
 
 class Preparation {

@@ -9,7 +9,7 @@ import type { ConnectorContext, ListRequest } from '../connector.ts';
 /** What one task is asked to do with an upload. All the parts of this connector share it. */
 export type UploadTask = ListRequest &
   ConnectorContext['job'] &
-  Omit<ConnectorContext, 'job'> & { input: string; format: InputOptions };
+  Pick<ConnectorContext, 'io' | 'batch'> & { input: string; format: InputOptions };
 
 /** The bytes of a batch's file that have arrived so far. */
 export function contentAt(window: BlobWindow, batch: InputBatch, index: number): StoredContent {

@@ -68,7 +68,7 @@ export class DocumentReader extends ByteReader {
     const { bytes } = this;
     switch (type) {
       case Type.double:
-        return bytes.readDoubleLE(this.pass(8));
+        return this.double();
       case Type.string:
       case Type.symbol:
         return this.string();
@@ -130,6 +130,12 @@ export class DocumentReader extends ByteReader {
 
   private int32(): number {
     return this.bytes.readInt32LE(this.pass(4));
+  }
+
+  /** NaN and the infinities are no numbers to Smelt, but must still pass through a job unchanged. */
+  private double(): number | BsonValue {
+    const value = this.bytes.readDoubleLE(this.pass(8));
+    return Number.isFinite(value) ? value : other({ $numberDouble: String(value) });
   }
 
   private string(): string {

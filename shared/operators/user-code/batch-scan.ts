@@ -1,7 +1,8 @@
 import { BatchBuilder, type ColumnBatch, type RowSelection } from '../../columns/column-batch.ts';
 import { toText } from '../../columns/text.ts';
 import { copyOf } from '../../columns/value-codec.ts';
-import type { BatchReader, Format } from '../../formats/format.ts';
+import { bson } from '../../formats/bson/format.ts';
+import type { BatchReader, Format, RecordReader } from '../../formats/format.ts';
 import { JSON_STYLE } from '../../formats/json/batches.ts';
 import { jsonField } from '../../formats/json/parse.ts';
 import { formatOf } from '../../formats/registry.ts';
@@ -108,9 +109,27 @@ export class BatchScan {
     }));
   }
 
+  /** The documents of a collection become rows as another step's records do. */
+  private documentReader(): BatchReader {
+    let documents: RecordReader;
+    return {
+      line: 0,
+      text: () => documents.text(),
+      open(chunk) {
+        documents = bson.readRecords(chunk);
+      },
+      fill: () => {
+        while (documents.next()) if (!this.addRecord(documents.record, this.batch.file, 0)) return true;
+        return false;
+      },
+    };
+  }
+
   private readerFor(chunk: Chunk): BatchReader {
     const format = formatOf(this.options, chunk);
-    const reader = this.readers.get(format) ?? format.batchReader?.(this.batch, this.options);
+    const reader =
+      this.readers.get(format) ??
+      (chunk.isBson ? this.documentReader() : format.batchReader?.(this.batch, this.options));
     if (!reader) throw new TypeError(`scanBatch needs a table, but the step's input is "${this.options.records}".`);
     this.readers.set(format, reader);
     return reader;

@@ -1,5 +1,6 @@
 import type { ColumnBatch, RowSelection } from '../../columns/column-batch.ts';
 import { toLine, toText } from '../../columns/text.ts';
+import { asJsonLines } from '../../formats/bson/format.ts';
 import { countLineEnds } from '../../formats/text/lines.ts';
 import type { Value } from '../../model/data.ts';
 import { BadRecord, type Place } from '../../model/failure.ts';
@@ -52,7 +53,8 @@ export class ScanOperator {
   addChunk(chunk: Chunk, lineNumbers?: readonly number[]): void {
     if (!this.batches) {
       const line = { get: () => this.task.known(chunk.line) };
-      this.count.value += this.scanner.scan?.(Object.defineProperties({ ...chunk }, { line })) ?? 0;
+      this.count.value +=
+        this.scanner.scan?.(Object.defineProperties(chunk.isBson ? asJsonLines(chunk) : { ...chunk }, { line })) ?? 0;
       return;
     }
     const mayBeCsv = lineNumbers && !chunk.csv && this.options.records !== 'jsonl';

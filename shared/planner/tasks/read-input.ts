@@ -1,4 +1,4 @@
-import { connectorFor } from '../../connectors/connector.ts';
+import { type ConnectorContext, connectorFor } from '../../connectors/connector.ts';
 import { formatOf } from '../../formats/registry.ts';
 import type { Port } from '../../model/descriptor.ts';
 import { BadRecord } from '../../model/failure.ts';
@@ -32,7 +32,8 @@ export function readInput(
   const mayBeSlow = scans && stageRunner.stage.steps.some((step) => steps[step].builtin === undefined);
   const mapChunk = chunkMapper(stageRunner, topic, port);
   const pass = new InputPass(taskContext, spec, mapChunk, mayBeSlow);
-  return readSplits(taskContext, topic, port, spec, pass, mapChunk);
+  const count = (counter: string): unknown => stageRunner.task.count('counter', `${port.step}:${counter}`).value++;
+  return readSplits({ ...taskContext, count }, topic, port, spec, pass, mapChunk);
 }
 
 /** Follows the records of a range without mapping them, to give the task that maps the next range a mark to start from. */
@@ -46,7 +47,7 @@ export function countLines(
 }
 
 async function readSplits(
-  taskContext: TaskContext,
+  taskContext: TaskContext & ConnectorContext,
   topic: string,
   port: Port,
   { stage, from }: SpecOf<'range'>,

@@ -1,6 +1,7 @@
 import type { Entry } from '../../../shared/connectors/upload/input-log.ts';
 import { updateCatalog } from '../../../shared/jobs/catalog.ts';
 import { removeJob } from '../../../shared/jobs/cleanup.ts';
+import { discardDrafts } from '../../../shared/jobs/drafts.ts';
 import { stopJob } from '../../../shared/jobs/stop.ts';
 import { hasEnded, JOB_STATES } from '../../../shared/jobs/view.ts';
 import { type Job, jobs } from '../../../shared/model/job.ts';
@@ -160,9 +161,17 @@ const cancel = route({
   answers: { 200: 'The job. It is `stopping` if no leader has ended it yet.' },
   async handle(call) {
     const job = await stop(call, call.job());
-    call.response.json(await awaitJob(call, job, { timeoutMs: STOP_WAIT_MS }));
+    const view = await awaitJob(call, job, { timeoutMs: STOP_WAIT_MS });
+    await discardNow(call, job);
+    call.response.json(view);
   },
 });
+
+/** The leader removes a job's drafts too, but a private sandbox stops before it would, and a deleted job has no record. */
+async function discardNow({ web }: Call, job: Job): Promise<void> {
+  const ledger = job.places?.outputs.length ? await readLedger(web.store, job.id) : undefined;
+  if (ledger) await discardDrafts(web, job, ledger);
+}
 
 function ignoreFull(error: unknown): void {
   if (!isStoreFull(error)) throw error;
@@ -181,6 +190,7 @@ const remove = route({
     await stop(call, job)
       .then((stopped) => awaitJob(call, stopped, { timeoutMs: STOP_WAIT_MS }))
       .catch(ignoreFull);
+    await discardNow(call, job);
     await removeJob(web.store, job.id);
     await tellLeader(web, job.id);
     await web.store.queues.publish(progress, { type: 'job', job: job.id, settled: true }).catch(ignoreFull);

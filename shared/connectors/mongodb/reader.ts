@@ -1,0 +1,154 @@
+import { BSON, type Db, type Document, type FindCursor, type FindOptions, MongoServerError, Timestamp } from 'mongodb';
+import { InputError } from '../../model/failure.ts';
+import type { CollectionPlace } from '../../model/place.ts';
+import { CODES, hasCode } from '../../store/mongodb/errors.ts';
+import type { Reached } from '../places/parse.ts';
+import { findCollection, findInput } from './catalog.ts';
+import { type Server, withServer } from './client.ts';
+import { divide, EXACT_TYPES } from './divide.ts';
+import type { CollectionListing, CollectionQuery, IdRange } from './listing.ts';
+import { projectionFor } from './projection.ts';
+import { fromExtendedJson } from './values.ts';
+
+/** Enough to make a request worth its time. A worker holds the batch that it maps and the one that it is fetching. */
+const BATCH_BYTES = 1 << 20;
+const MOST_BATCH_DOCUMENTS = 10_000;
+/** The snapshot waits until a majority has the latest write, which a replica set that lacks one never does. */
+const SNAPSHOT_WAIT_MS = 10_000;
+
+/** Whole documents as BSON, laid end to end. */
+export interface DocumentBatch {
+  bytes: Uint8Array;
+  isLast: boolean;
+}
+
+/** Reads a collection for one attempt, one range of ids at a time. It runs in an instance's main thread. */
+export class CollectionReader {
+  #cursor: FindCursor<Buffer> | undefined;
+  #uuid: string | undefined;
+  #ahead: Promise<DocumentBatch> | undefined;
+
+  constructor(
+    private readonly reached: Reached<CollectionPlace>,
+    signal: AbortSignal,
+  ) {
+    signal.addEventListener('abort', () => this.#closeCursor());
+  }
+
+  /** Divides the collection into ranges of about `splitBytes`, and fixes all that their readers must agree on. */
+  list(query: CollectionQuery, splitBytes?: number): Promise<CollectionListing> {
+    const { place } = this.reached;
+    return withServer(this.reached, async (server) => {
+      const { type, uuid } = await findInput(server.db, place);
+      const collection = server.db.collection(place.collection);
+      const isPlain = type === 'collection';
+      const [snapshot, projection, { ranges, documentBytes }] = await Promise.all([
+        takeSnapshot(server, place.collection),
+        projectionFor(collection, isPlain, query),
+        divide(collection, isPlain, query, splitBytes),
+      ]);
+      const batchSize = Math.ceil(Math.min(MOST_BATCH_DOCUMENTS, BATCH_BYTES / documentBytes));
+      const { filter, limit, sort = isPlain ? { _id: 1 } : undefined } = query;
+      return { read: { filter, sort, limit, projection, batchSize, uuid, snapshot }, ranges };
+    });
+  }
+
+  /** Starts to read a range, which ends the reading of the one before. Resolves to false if the snapshot has expired. */
+  open({ snapshot, ...read }: CollectionListing['read'], range: IdRange): Promise<boolean> {
+    this.#uuid = read.uuid;
+    return withServer(this.reached, async ({ db }) => {
+      const start = async (readConcern?: object): Promise<void> => {
+        this.#closeCursor();
+        const options = { ...findOptions(read, range), readConcern } as FindOptions;
+        this.#cursor = db
+          .collection(this.reached.place.collection)
+          .find<Buffer>(fromExtendedJson(read.filter ?? '{}'), options);
+        await this.#cursor.hasNext();
+      };
+      try {
+        await start(snapshot && { level: 'snapshot', atClusterTime: new Timestamp(snapshot) });
+        return true;
+      } catch (error) {
+        if (!snapshot || !hasCode(error, ...EXPIRED_CODES)) throw error;
+        await start();
+        return false;
+      }
+    });
+  }
+
+  /** Gives the range's next documents, and meanwhile fetches those after them. */
+  async next(): Promise<DocumentBatch> {
+    const batch = await (this.#ahead ?? this.#fetch());
+    this.#ahead = batch.isLast ? undefined : this.#fetch();
+    this.#ahead?.catch(() => 'The next call meets the error.');
+    return batch;
+  }
+
+  #fetch(): Promise<DocumentBatch> {
+    const cursor = this.#cursor as FindCursor<Buffer>;
+    return withServer(this.reached, async ({ db }) => {
+      const documents = (await cursor.hasNext()) ? cursor.readBufferedDocuments() : [];
+      const isLast = documents.length === 0 || cursor.id?.isZero() === true;
+      if (isLast) await this.#checkUnchanged(db);
+      return { bytes: Buffer.concat(documents), isLast };
+    });
+  }
+
+  /** A collection that has been dropped reads as an empty one, with no error. */
+  async #checkUnchanged(db: Db): Promise<void> {
+    const { name, collection } = this.reached.place;
+    const found = await findCollection(db, collection);
+    if (!found || found.uuid !== this.#uuid) {
+      throw new InputError(`${name} was dropped or replaced while the job was reading it. Run the job again.`);
+    }
+  }
+
+  #closeCursor(): void {
+    this.#cursor?.close().catch(() => 'The server drops an idle cursor by itself.');
+    this.#ahead = undefined;
+  }
+}
+
+/** The server no longer has the documents, the indexes or the shards' ranges as they were at that time. */
+const EXPIRED_CODES = [CODES.snapshotTooOld, CODES.snapshotUnavailable, CODES.staleChunkHistory];
+
+/**
+ * `min` and `max` are positions in the index of ids, so they follow its order across types. `$gte` and `$lt` would compare
+ * within one type, and lose all other documents.
+ */
+function findOptions(
+  { sort, limit, projection, batchSize }: CollectionListing['read'],
+  { min, max }: IdRange,
+): FindOptions {
+  const bound = (base64: string): Document => BSON.deserialize(Buffer.from(base64, 'base64'), EXACT_TYPES);
+  return {
+    raw: true,
+    batchSize,
+    limit,
+    projection,
+    sort,
+    ...(min || max ? { hint: { _id: 1 } } : { allowDiskUse: true }),
+    ...(min && { min: bound(min) }),
+    ...(max && { max: bound(max) }),
+  };
+}
+
+/** Picks a time at which every task can read the collection, and which is after all the writes acknowledged so far. */
+async function takeSnapshot(
+  { db, primary, replicated }: Server,
+  find: string,
+): Promise<{ t: number; i: number } | undefined> {
+  if (!replicated) return undefined;
+  const command = { find, limit: 1, singleBatch: true, filter: { $expr: false } };
+  const { $clusterTime } = await primary.command({ ping: 1 });
+  try {
+    const readConcern = { level: 'snapshot', afterClusterTime: $clusterTime?.clusterTime };
+    const { cursor } = await db.command({ ...command, readConcern, maxTimeMS: SNAPSHOT_WAIT_MS });
+    return cursor.atClusterTime && { t: cursor.atClusterTime.t, i: cursor.atClusterTime.i };
+  } catch (error) {
+    // Servers before 5.0 have no snapshots, and no server has them of capped collections.
+    if (error instanceof MongoServerError && hasCode(error, CODES.invalidOptions, CODES.timeLimit, ...EXPIRED_CODES))
+      return undefined;
+    throw error;
+  }
+}
