@@ -9,7 +9,7 @@ import { showLog } from './log.ts';
 import type { Output } from './outputs.ts';
 import { describeOutcome } from './progress.ts';
 import { writeResults } from './results.ts';
-import { assertSucceeded, noteSilentSteps, noteSkipped, rerunAdvice, watch } from './watch.ts';
+import { assertSucceeded, noteExpiredSnapshot, noteSilentSteps, noteSkipped, rerunAdvice, watch } from './watch.ts';
 
 export interface WatchOptions extends Pick<Started, 'send'> {
   outputs: Output[];
@@ -49,11 +49,19 @@ export async function attend(api: Api, id: string, attendance: WatchOptions): Pr
     print(id);
     return note(`For its result, run: ${hint?.('result', id)}`);
   }
-  if (!follow) await writeResults(api, id, outputs);
+  if (!follow) await writeResults(api, id, withPlaces(outputs, job));
   noteSkipped(job);
   noteSilentSteps(job);
+  noteExpiredSnapshot(job);
   note(describeOutcome(job));
 }
+
+/** A blueprint may name a collection for its result. That result is then not also shown as a table. */
+const withPlaces = (outputs: Output[], { places }: JobView): Output[] =>
+  outputs.map((output) => {
+    const written = places?.outputs.find(({ result }) => result === output.result);
+    return written && output.format === 'table' ? { ...output, place: written.name } : output;
+  });
 
 /** Resolves to the ended job, or to nothing once a detached job has its input. */
 async function sendAndWatch(api: Api, id: string, attendance: WatchOptions): Promise<JobView | undefined> {

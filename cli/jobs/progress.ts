@@ -22,7 +22,9 @@ export const totalRows = ({ results }: JobSummary): number =>
 
 export function describeOutcome(job: JobSummary): string {
   const took = formatDuration(Math.max(0, Number(job.endedAt) - job.createdAt));
-  return `Job ${job.id} made ${counted(totalRows(job), 'row')} from ${formatSize(job.input.bytes)} in ${took}.`;
+  // A collection is not counted among the input's bytes.
+  const places = job.input.bytes === 0 ? job.places?.inputs.map(({ name }) => name).join(' and ') : undefined;
+  return `Job ${job.id} made ${counted(totalRows(job), 'row')} from ${places || formatSize(job.input.bytes)} in ${took}.`;
 }
 
 /** One line on standard error: rewritten on a terminal, and otherwise added to now and then. */

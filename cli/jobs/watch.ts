@@ -1,3 +1,4 @@
+import { EXPIRED_COUNTER } from '../../shared/connectors/mongodb/listing.ts';
 import { hasEnded, type JobView } from '../../shared/jobs/view.ts';
 import type { Failure } from '../../shared/model/failure.ts';
 import type { Api } from '../client/api.ts';
@@ -50,6 +51,14 @@ export function noteSilentSteps(job: JobView): void {
     const rule = 'Rows come from map calling emit(key, value), and from what reduce returns';
     note(`The step ${step} read ${counted(recordsIn, 'record')} and passed nothing on. ${rule}.`);
   }
+}
+
+export function noteExpiredSnapshot({ progress }: JobView): void {
+  if (!Object.values(progress?.steps ?? {}).some(({ counters }) => EXPIRED_COUNTER in counters)) return;
+  note(
+    "The server's snapshot expired during the job, so the rest of the collection was read with any changes since. " +
+      'For a longer snapshot, raise minSnapshotHistoryWindowInSeconds on the server.',
+  );
 }
 
 /** Says what the result leaves out. */
