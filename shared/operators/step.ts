@@ -61,6 +61,8 @@ export interface Step {
   format: InputOptions;
   /** The longest that one record, chunk or key may take, if not the deployment's limit. */
   timeoutMs?: number;
+  /** The most calls of an async `map` that one task may have in flight. */
+  concurrency?: number;
   /** Runs once in each task that calls `map`, `scan`, `generate` or `reduce`. */
   setup?(context: Context): unknown;
   /** Runs at the end of each task that ran `setup`. It may emit, unless the task only reduces. */

@@ -108,11 +108,10 @@ export class TaskState {
     if (this.hasEnded) throw failed;
   }
 
-  /** Runs the pending calls in order. */
-  async settle(): Promise<void> {
-    // An array's iterator also visits the calls that these add.
-    for (const call of this.pending) await call();
-    this.pending.length = 0;
+  /** Runs the pending calls in order, with those that they add. A pending call can settle just its own, by `from`. */
+  async settle(from = 0): Promise<void> {
+    for (let next = from; next < this.pending.length; next++) await this.pending[next]();
+    this.pending.length = from;
   }
 
   /** Ends the task, and returns its stats. If any step has failed, it throws that failure. */

@@ -39,6 +39,20 @@ export class StepContext implements Context {
     return Object.keys(this.#task.taskContext.job.sideFiles);
   }
 
+  /** A context for one of several calls that are in flight, which goes on describing that call's record. */
+  fixedAt({ file, line, inlet }: Pick<Context, 'file' | 'line' | 'inlet'>): Context {
+    const { known } = this.#task;
+    return {
+      ...(this as StepContext),
+      sideFiles: this.sideFiles,
+      file,
+      inlet,
+      get line() {
+        return known(line);
+      },
+    };
+  }
+
   // These are bound, so that a step can take them apart from the context.
 
   readonly count = (counter: string, amount = 1): void => {

@@ -6,8 +6,9 @@ import { JobFailed } from '../../model/failure.ts';
 import type { Chunk } from '../../model/input-options.ts';
 import { messageOf } from '../../platform/errors.ts';
 import { StoreError } from '../../store/store.ts';
-import type { Emit, Step } from '../step.ts';
+import type { Context, Emit, Step } from '../step.ts';
 import type { Count, TaskState } from '../task-state.ts';
+import { ConcurrentMap, type Mapper, type Outcome } from './concurrent-map.ts';
 import { StepContext } from './context.ts';
 import { type Emitter, emitOf } from './emit.ts';
 import { copyOfKey, type Outlet } from './outlet.ts';
@@ -17,12 +18,12 @@ export const isPromise = (result: unknown): result is PromiseLike<unknown> =>
   typeof (result as PromiseLike<unknown> | undefined)?.then === 'function';
 
 /** Calls one step's functions within one task. */
-export class StepRunner implements Emitter {
+export class StepRunner implements Emitter, Mapper {
   readonly step: Step;
   readonly context: StepContext;
   private readonly index: number;
   private readonly recordsIn: Count;
-  private readonly call: (record: never, emit: Emit, context: StepContext) => unknown;
+  private readonly call: (record: never, emit: Emit, context: Context) => unknown;
   private readonly isAsync: boolean;
   /** Whether a call of the step's code is under way, or has returned a promise that has not settled. */
   isCalled = false;
@@ -32,6 +33,8 @@ export class StepRunner implements Emitter {
   /** A task that only combines calls nothing that has a context, so it runs no `setup` or `teardown`. */
   private isSetUp = false;
   private scanner: ScanOperator | undefined;
+  private concurrent: ConcurrentMap | undefined = undefined;
+  outlets: ReadonlyMap<string, Outlet> = new Map();
 
   constructor(
     private readonly task: TaskState,
@@ -49,7 +52,9 @@ export class StepRunner implements Emitter {
   }
 
   /** The first outlet is where `emit` goes. A step that only reduces in this task has none. */
-  connect(outlets: ReadonlyMap<string, Outlet>): void {
+  connect(outlets: ReadonlyMap<string, Outlet>, concurrency: number): void {
+    this.outlets = outlets;
+    if (concurrency > 1) this.concurrent = new ConcurrentMap(this.task, this, concurrency);
     this.emit = emitOf(new Map([...outlets].map(([name, outlet]) => [name, this.wrap(outlet)])), this);
   }
 
@@ -93,6 +98,7 @@ export class StepRunner implements Emitter {
 
   async finish(): Promise<void> {
     if (!this.isSetUp) return;
+    await this.concurrent?.drain();
     await this.guard(() => {
       this.scanner?.flush();
       return this.step.teardown?.(this.emit, this.context);
@@ -107,10 +113,26 @@ export class StepRunner implements Emitter {
 
   /** Maps one record. An async step's call waits in `task.pending` with a copy, since the emitter may change the record. */
   accept(record: unknown, inlet: string): void {
-    if (this.isAsync || this.isCalled) this.task.pending.push(this.map.bind(this, copyOf(record), inlet));
+    if (this.concurrent) this.concurrent.accept(record, inlet);
+    else if (this.isAsync || this.isCalled) this.task.pending.push(this.map.bind(this, copyOf(record), inlet));
     else {
       const result = this.map(record, inlet);
       if (result) this.task.pending.push(() => result);
+    }
+  }
+
+  callMap(record: unknown, emit: Emit, context: Context): unknown {
+    this.recordsIn.value++;
+    return this.call(record as never, emit, context);
+  }
+
+  conclude(record: unknown, outcome: Outcome): void {
+    if ('emits' in outcome) {
+      this.held = outcome.emits;
+      this.release(record);
+    } else {
+      if (this.task.taskContext.job.skipBad > 0) this.held = [];
+      this.threw(outcome.error, record);
     }
   }
 

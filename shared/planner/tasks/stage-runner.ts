@@ -9,6 +9,7 @@ import { awaitPendingWork } from '../../operators/user-code/pending-work.ts';
 import { StepRunner } from '../../operators/user-code/step-runner.ts';
 import type { SpillSpace } from '../../shuffle/spill-space.ts';
 import { type Stage, sinkBefore, sinkOfResult } from '../plan.ts';
+import { mayLagBehind } from './concurrency.ts';
 import { Sinks } from './sinks.ts';
 
 /** A stage's steps, wired to each other and to its sinks, for one task. */
@@ -42,7 +43,9 @@ export class StageRunner {
         port,
         keyed && index === 0 ? this.sinks.shuffle(step) : this.outlet({ step, port }),
       ]);
-      this.runner(step).connect(new Map(wired));
+      const { concurrency = 1 } = steps[step];
+      const overlaps = concurrency > 1 && mayLagBehind(taskContext.job.descriptor, [...this.runners.keys()], step);
+      this.runner(step).connect(new Map(wired), overlaps ? concurrency : 1);
     }
   }
 
