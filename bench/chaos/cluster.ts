@@ -7,9 +7,6 @@ import type { JobView } from '../../shared/jobs/view.ts';
 import type { Binding } from '../../shared/platform/binding.ts';
 import { startSandbox, type TestSandbox } from '../../test/support/sandbox.ts';
 
-/** The least allowed, so that a reader that falls behind at all is overrun. Every other setting has its default. */
-export const QUEUE_BYTES = 4096;
-
 /** A sandbox with two reducers, which can be restarted on the same store while `api` carries on. */
 export class Cluster {
   readonly #token = randomUUID();
@@ -21,6 +18,8 @@ export class Cluster {
   constructor(
     readonly data: string,
     private readonly mongodb: string | undefined,
+    /** Every other setting has its default. */
+    readonly queueBytes: number,
   ) {}
 
   get binding(): Binding {
@@ -28,7 +27,7 @@ export class Cluster {
   }
 
   async start(): Promise<void> {
-    const env = { SMELT_TOKEN: this.#token, SMELT_QUEUE_BYTES: String(QUEUE_BYTES) };
+    const env = { SMELT_TOKEN: this.#token, SMELT_QUEUE_BYTES: String(this.queueBytes) };
     this.sandbox = await startSandbox({ data: this.data, mongodb: this.mongodb, env });
     await this.sandbox.scale('reducer', 2);
   }

@@ -6,7 +6,7 @@ import { queues } from '../../shared/model/messages.ts';
 import { APP_NAMES } from '../../shared/platform/instance.ts';
 import { openStore } from '../../shared/store/open.ts';
 import type { MongoProxy } from '../../test/support/proxy.ts';
-import { type Cluster, QUEUE_BYTES } from './cluster.ts';
+import type { Cluster } from './cluster.ts';
 import type { Dice } from './dice.ts';
 
 /** Does its harm and undoes what needs undoing. One that interrupts a job resolves to the time the job took to resume. */
@@ -107,12 +107,13 @@ const restartSandbox: Fault = async (cluster, dice) => {
 
 /** Messages pile up for a frozen instance, and are then pushed out of every queue by ones that point at nothing. */
 const overrunQueues: Fault = async (cluster, dice) => {
-  const store = await openStore(cluster.binding, { queueBytes: QUEUE_BYTES });
+  const { binding, queueBytes } = cluster;
+  const store = await openStore(binding, { queueBytes });
   const pid = await anyInstance(cluster, dice, dice.pick(APP_NAMES));
   // Another process does the waking, since this one may be held up by the lock of the one that is frozen.
   const frozen = promisify(execFile)('sh', ['-c', `kill -STOP ${pid}; sleep 1.5; kill -CONT ${pid}`]);
   await sleep(700);
-  const filler = { type: 'job', job: 'none', worker: 'none', padding: '.'.repeat(QUEUE_BYTES) };
+  const filler = { type: 'job', job: 'none', worker: 'none', padding: '.'.repeat(queueBytes) };
   for (let n = 0; n < 3; n++) await Promise.all(queues.map((queue) => store.queues.publish(queue, filler)));
   await Promise.all([frozen, store.close()]);
   return undefined;

@@ -3,15 +3,20 @@ import { MongoServer, withNewDatabase } from '../../test/support/mongod.ts';
 import { MongoProxy } from '../../test/support/proxy.ts';
 import { type Fault, partitionFaults } from './faults.ts';
 
+/** The least allowed, so that a reader that falls behind at all is overrun. Messages then have no room for copies. */
+const TINY_QUEUES = 4096;
+const QUEUES_WITH_COPIES = 256 << 10;
+
 export interface StoreUnderTest {
   uri?: string;
+  queueBytes: number;
   /** Those that only this store can suffer. */
   faults: Record<string, Fault>;
   stop(): Promise<void>;
 }
 
 export const STORES: Record<string, () => Promise<StoreUnderTest>> = {
-  embedded: async () => ({ faults: {}, stop: async () => {} }),
+  embedded: async () => ({ queueBytes: TINY_QUEUES, faults: {}, stop: async () => {} }),
 
   async mongodb() {
     const server = await MongoServer.start();
@@ -25,7 +30,12 @@ export const STORES: Record<string, () => Promise<StoreUnderTest>> = {
       proxy.close();
       return server.stop();
     };
-    return { uri: proxy.uri, faults: { 'restart-mongod': restart, ...partitionFaults(proxy) }, stop };
+    return {
+      uri: proxy.uri,
+      queueBytes: QUEUES_WITH_COPIES,
+      faults: { 'restart-mongod': restart, ...partitionFaults(proxy) },
+      stop,
+    };
   },
 
   async 'replica-set'() {
@@ -37,6 +47,11 @@ export const STORES: Record<string, () => Promise<StoreUnderTest>> = {
       await primary.launch();
       return undefined;
     };
-    return { uri: withNewDatabase(set.uri), faults: { 'kill-primary': killPrimary }, stop: set.stop };
+    return {
+      uri: withNewDatabase(set.uri),
+      queueBytes: TINY_QUEUES,
+      faults: { 'kill-primary': killPrimary },
+      stop: set.stop,
+    };
   },
 };

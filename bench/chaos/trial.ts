@@ -29,7 +29,7 @@ export async function runTrial(plan: Plan, dice: Dice): Promise<Outcome> {
   const store = await STORES[plan.store]();
   const faults = { ...APP_FAULTS, ...store.faults };
   const kinds = Object.keys(faults).filter((kind) => plan.only?.includes(kind) ?? true);
-  const cluster = new Cluster(scratchFolder(), store.uri);
+  const cluster = new Cluster(scratchFolder(), store.uri, store.queueBytes);
   const outcome: Outcome = { store: plan.store, faults: [], jobs: {} };
   let over = false;
 
