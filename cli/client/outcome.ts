@@ -11,11 +11,16 @@ export class JobError extends CommandError {
   }
 }
 
-/** Yields the job about once a second, and a last time as soon as it has ended. */
+/** A job that waits its turn is asked about less often, so that a backlog of commands adds little load. */
+const VIEW_SECONDS = { working: 1, waiting: 5 };
+
+/** Yields the job about once a second while it is worked on, and a last time as soon as it has ended. */
 export async function* views(api: Api, id: string, signal?: AbortSignal): AsyncGenerator<JobView> {
-  for (let ended = false; !ended; ) {
-    const job = await api.json<JobView>('GET', jobPath(id), { query: { wait: true, timeout: 1 }, signal });
+  for (let ended = false, timeout = VIEW_SECONDS.working; !ended; ) {
+    const job = await api.json<JobView>('GET', jobPath(id), { query: { wait: true, timeout }, signal });
     ended = hasEnded(job.state);
+    const isWaiting = job.input.closed && job.waitingFor !== undefined && job.attempts.length === 0;
+    timeout = isWaiting ? VIEW_SECONDS.waiting : VIEW_SECONDS.working;
     yield job;
   }
 }
