@@ -1,7 +1,7 @@
 import { BSON, type Collection, type Document } from 'mongodb';
 import { CODES, hasCode } from '../../store/mongodb/errors.ts';
 import type { CollectionQuery, IdRange } from './listing.ts';
-import { fromExtendedJson } from './values.ts';
+import { EXACT_TYPES, fromExtendedJson } from './values.ts';
 
 /** A task can stop only between ranges, and each range costs it two requests. Small documents go by their number. */
 const SPLIT = { bytes: 2 << 20, documents: 20_000 };
@@ -16,9 +16,6 @@ const MEASURED_DOCUMENTS = 100;
 const COUNT_MS = 250;
 /** These operators must use an index of their own, so they cannot be read along that of the ids. */
 const NEEDS_OWN_INDEX = /"\$(text|near|nearSphere)":/;
-
-/** Options under which a document is decoded so that it encodes as the same bytes again. */
-export const EXACT_TYPES = { promoteValues: false, bsonRegExp: true } as const;
 
 /**
  * Cuts a collection into ranges at the ids of a random sample. Any ids in order would give ranges that hold each document

@@ -5,10 +5,10 @@ import { CODES, hasCode } from '../../store/mongodb/errors.ts';
 import type { Reached } from '../places/parse.ts';
 import { findCollection, findInput } from './catalog.ts';
 import { type Server, withServer } from './client.ts';
-import { divide, EXACT_TYPES } from './divide.ts';
+import { divide } from './divide.ts';
 import type { CollectionListing, CollectionQuery, IdRange } from './listing.ts';
 import { projectionFor } from './projection.ts';
-import { fromExtendedJson } from './values.ts';
+import { EXACT_TYPES, fromExtendedJson } from './values.ts';
 
 /** Enough to make a request worth its time. A worker holds the batch that it maps and the one that it is fetching. */
 const BATCH_BYTES = 1 << 20;

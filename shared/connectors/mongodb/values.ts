@@ -12,6 +12,9 @@ import { Binary, BsonValue, Decimal, DocumentKey, isPlainObject, ObjectId, type 
 import { InputError } from '../../model/failure.ts';
 import { messageOf } from '../../platform/errors.ts';
 
+/** Options under which a document is decoded so that it encodes as the same bytes again. */
+export const EXACT_TYPES = { promoteValues: false, bsonRegExp: true } as const;
+
 /** A whole number of 32 bits becomes an int, unless `onlyDoubles` is set. */
 export function toDriver(value: Value, onlyDoubles: boolean): unknown {
   if (typeof value === 'number') return onlyDoubles ? new Double(value) : value;

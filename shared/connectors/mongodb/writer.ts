@@ -11,7 +11,7 @@ import { CODES, hasCode } from '../../store/mongodb/errors.ts';
 import type { OutputContext, OutputWriter, Part, ReducingWriter } from '../output.ts';
 import { DRAFT_PREFIX, findCollection, findTarget, markedOptions } from './catalog.ts';
 import { withServer } from './client.ts';
-import { toDriver } from './values.ts';
+import { EXACT_TYPES, toDriver } from './values.ts';
 
 /** The UUID of the collection that the rows are written to. Another of the same name is not this draft. */
 interface Draft {
@@ -198,8 +198,7 @@ export class CollectionWriter implements OutputWriter<Draft, void>, ReducingWrit
     const target = await findTarget(db, place);
     const listed = target ? await db.collection(place.collection).listIndexes().toArray() : [];
     const indexes = listed.filter(({ name, clustered }) => name !== '_id_' && !clustered);
-    if (indexes.length > 0)
-      await db.command({ createIndexes: this.#draftName, indexes, writeConcern: db.writeConcern });
+    if (indexes.length > 0) await db.command({ createIndexes: this.#draftName, indexes });
     await this.#checkDraft(db, uuid);
     this.context.signal.throwIfAborted();
     await draft.rename(place.collection, { dropTarget: target !== undefined });
@@ -210,20 +209,25 @@ export class CollectionWriter implements OutputWriter<Draft, void>, ReducingWrit
     const { place, signal } = this.context;
     if (!(await findTarget(db, place))) await createIfMissing(db, place.collection, markedOptions());
     const whenMatched = this.#producer.out && place.mode === 'merge' ? 'replace' : 'merge';
+    const draft = db.collection(this.#draftName);
     signal.throwIfAborted();
-    await db
-      .collection(this.#draftName)
-      .aggregate([{ $merge: { into: place.collection, whenMatched } }])
+    await draft
+      .aggregate([{ $match: { _id: { $ne: null } } }, { $merge: { into: place.collection, whenMatched } }])
       .toArray();
+    // The server's merge refuses this one id.
+    const nullId: Document = { _id: null };
+    const last = await draft.findOne(nullId, EXACT_TYPES);
+    if (!last) return;
+    const target = db.collection(place.collection);
+    if (whenMatched === 'replace') await target.replaceOne(nullId, last, { upsert: true });
+    else await target.updateOne(nullId, { $set: { value: last.value } }, { upsert: true });
   }
 }
 
 async function createIfMissing(db: Db, name: string, options: Document): Promise<void> {
-  await db
-    .command({ create: name, ...options, writeConcern: db.writeConcern }, { ignoreUndefined: true })
-    .catch((error) => {
-      if (!hasCode(error, CODES.namespaceExists)) throw error;
-    });
+  await db.createCollection(name, { ...options, ignoreUndefined: true }).catch((error) => {
+    if (!hasCode(error, CODES.namespaceExists)) throw error;
+  });
 }
 
 async function dropIfThere(db: Db, name: string): Promise<void> {
