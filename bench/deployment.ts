@@ -5,12 +5,23 @@ import { ROOT } from '../test/support/sandbox.ts';
 import type { Bench } from './case.ts';
 
 const TOKEN = 'a-token-for-the-benchmark-only';
-/** The time for which one mapper runs before the next has its turn. */
-const TURN_MS = 5;
+/** One mapper runs this long before the next has its turn. It is short because a mapper that waits for the store loses its turn. */
+const TURN_MS = 1;
+
+interface Instance {
+  child: ChildProcess;
+  exited: Promise<unknown>;
+}
+
+async function stopAll(instances: Instance[]): Promise<void> {
+  for (const { child } of instances) child.kill('SIGTERM');
+  await Promise.all(instances.map(({ exited }) => exited));
+}
 
 /** A model of a cluster on one machine: the apps alone on MongoDB, with mappers that can be held to a share of a core. */
 export class Deployment {
-  private readonly mappers: { child: ChildProcess; exited: Promise<unknown> }[] = [];
+  private readonly mappers: Instance[] = [];
+  private readonly others: Instance[] = [];
   private url = '';
 
   constructor(
@@ -20,15 +31,20 @@ export class Deployment {
 
   /** The reducer only leads. It is not slowed, so any task that it ran would flatter the figures. */
   async start(mappers: number, blueprints: readonly string[]): Promise<void> {
-    this.url = `http://127.0.0.1:${(await this.startApp('web', 0, { SMELT_TOKEN: TOKEN })).port}`;
-    await this.startApp('reducer', 0, { SMELT_BLUEPRINT_CAPACITY: blueprints.map((name) => `${name}=0`).join() });
+    const web = await this.startApp('web', 0, { SMELT_TOKEN: TOKEN });
+    this.url = `http://127.0.0.1:${web.port}`;
+    const noTasks = { SMELT_BLUEPRINT_CAPACITY: blueprints.map((name) => `${name}=0`).join() };
+    this.others.push(web, await this.startApp('reducer', 0, noTasks));
     for (let index = 0; index < mappers; index++) this.mappers.push(await this.startApp('mapper', index));
   }
 
-  async scaleDown(count: number): Promise<void> {
-    const surplus = this.mappers.splice(count);
-    for (const { child } of surplus) child.kill('SIGTERM');
-    await Promise.all(surplus.map(({ exited }) => exited));
+  scaleDown(count: number): Promise<void> {
+    return stopAll(this.mappers.splice(count));
+  }
+
+  async stop(): Promise<void> {
+    await this.scaleDown(0);
+    await stopAll(this.others.splice(0));
   }
 
   /** While `work` runs, each mapper is stopped except for one turn in every `turns`. */

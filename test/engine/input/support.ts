@@ -1,4 +1,3 @@
-import { crc32, deflateRawSync } from 'node:zlib';
 import { pack } from 'tar-stream';
 import { expect } from 'vitest';
 import { connectorFor } from '../../../shared/connectors/connector.ts';
@@ -11,6 +10,8 @@ import { addFiles, noFiles } from '../../../shared/model/planner-state.ts';
 import { MemoryIo, writeWhole } from '../../../shared/store/blob-io.ts';
 import { type Files, filesOf } from '../../support/builtins.ts';
 import { filesOnApps, recordsOnApps } from './on-apps.ts';
+
+export { zip } from '../../support/zip.ts';
 
 const LIMITS = { recordBytes: 1 << 24, expandedBytes: 1 << 30, archiveEntries: 100_000 };
 
@@ -184,34 +185,6 @@ export async function placedRecords(input: Files | Files[], format: InputOptions
 
 export const records = async (...given: Parameters<typeof placedRecords>) =>
   (await placedRecords(...given)).map(([, , record]) => record);
-
-export function zip(files: Files, { method = 8, flags = 0 } = {}) {
-  const fields = (...sized) =>
-    Buffer.concat(
-      sized.map(([size, value]) => {
-        const field = Buffer.alloc(size);
-        field.writeUIntLE(value, 0, Math.min(size, 4));
-        return field;
-      }),
-    );
-  const data = [];
-  const directory = [];
-  let offset = 0;
-  for (const { name, bytes } of filesOf(files)) {
-    const path = Buffer.from(name);
-    const packed = method === 8 ? deflateRawSync(bytes) : bytes;
-    const about = Buffer.concat([
-      fields([2, 20], [2, flags], [2, method], [4, 0], [4, crc32(bytes)]),
-      fields([4, packed.length], [4, bytes.length], [2, path.length], [2, 0]),
-    ]);
-    data.push(Buffer.concat([Buffer.from('PK\x03\x04'), about, path, packed]));
-    directory.push(Buffer.concat([Buffer.from('PK\x01\x02\x14\0'), about, fields([10, 0], [4, offset]), path]));
-    offset += data.at(-1).length;
-  }
-  const listing = Buffer.concat(directory);
-  const end = fields([4, 0], [2, data.length], [2, data.length], [4, listing.length], [4, offset], [2, 0]);
-  return Buffer.concat([...data, listing, Buffer.from('PK\x05\x06'), end]);
-}
 
 export async function tar(files: Files, others = []) {
   const archive = pack();
