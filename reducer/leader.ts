@@ -96,7 +96,8 @@ class Leader {
     if (event.type === 'job') {
       if (event.copy) this.#ledgerWriter.openNew(event.copy);
       else this.#ledgerWriter.refresh(event.job);
-    } else if (event.type === 'report') {
+    } else if (event.type === 'progress') this.#react([event]);
+    else if (event.type === 'report') {
       if (event.copy)
         return this.#react([{ type: 'report', job: event.job, attempt: event.attempt, outcome: event.copy }]);
       const report = await records.get(reports, reportId(event.job, event.attempt));

@@ -87,18 +87,14 @@ async function store(bench: Bench, deployment: Deployment, work: Work): Promise<
   const { workload, size, packing = oneFile } = work;
   const form = new FormData();
   for (const [name, bytes] of packing(readFileSync(workload.input(bench.scaled(size)))))
-    form.append('file', new Blob([bytes]), name);
+    form.append('file', new Blob([bytes as Buffer<ArrayBuffer>]), name);
   const job = await post(deployment, `/jobs?${queryOf(workload.recipe)}&wait=true`, form);
   const name = `${workload.work}, ${formatSize(bench.scaled(size))}`;
   return { ...work, name, id: job.id, digest: await digestOf(deployment, job) };
 }
 
 /** Times one rerun with the mappers held to their share, and prints how its stages went. */
-async function timeRerun(
-  deployment: Deployment,
-  { name, id, digest }: Stored,
-  setting: string,
-): Promise<number> {
+async function timeRerun(deployment: Deployment, { name, id, digest }: Stored, setting: string): Promise<number> {
   let job!: JobView;
   const rerun = async (): Promise<void> => {
     job = await post(deployment, `/jobs/${id}/rerun?wait=true`);

@@ -16,6 +16,8 @@ export interface Attempt {
   speculative?: boolean;
   /** Asks the worker to stop, and report what it has covered. */
   yield?: boolean;
+  /** The share of its range that it last said it had done, none of which is committed. */
+  covered?: number;
 }
 
 export interface EndedAttempt {

@@ -35,6 +35,8 @@ export type Event =
   | { type: 'job'; job: string; copy?: NewJob }
   /** A report that is carried here has no record yet. Its worker writes one if the ledger is slow to show its effect. */
   | { type: 'report'; job: string; attempt: string; copy?: Report }
+  /** An attempt has done this share of its range. Nothing depends on it, so it has no record. */
+  | { type: 'progress'; job: string; attempt: string; covered: number }
   /** A worker started or changed phase. Ordinary heartbeats send nothing. */
   | { type: 'worker'; worker: string };
 

@@ -1,8 +1,9 @@
 import type { Key } from '../model/data.ts';
 import type { Place } from '../model/failure.ts';
 import type { JobSpec } from '../model/job.ts';
+import type { Attempt } from '../model/ledger.ts';
 import { type PlannerState, sinkName } from '../model/planner-state.ts';
-import { lengthOf } from '../model/ranges.ts';
+import { joined, lengthOf, type Range } from '../model/ranges.ts';
 import { countName, countOf, mergeStats, type TaskStats } from '../model/task-stats.ts';
 import { emptyState, type Plan, planOf } from './plan.ts';
 import { Rounds } from './rounds.ts';
@@ -47,8 +48,8 @@ export interface Progress {
 /** Reading the input is nearly always most of a job's time. */
 const INPUT_SHARE = 0.85;
 
-/** Without `state`, it gives the progress of a job that has not started. */
-export function progressOf(job: JobSpec, given?: PlannerState): Progress {
+/** Without `state`, it gives the progress of a job that has not started. Only the fractions take in what live `attempts` have done. */
+export function progressOf(job: JobSpec, given?: PlannerState, attempts: readonly Attempt[] = []): Progress {
   const plan = planOf(job.descriptor);
   const state = given ?? emptyState(plan);
   const rounds = new Rounds(job, plan, state);
@@ -58,7 +59,9 @@ export function progressOf(job: JobSpec, given?: PlannerState): Progress {
     if (rounds.isDone(stage)) return { label, state: 'done', fraction: 1 };
     const end = rounds.expectedEnd(stage);
     const { covered: accepted, guesses = [] } = state.stages[stage];
-    const covered = lengthOf([...accepted, ...guesses.filter(({ output }) => output)]);
+    const covered = lengthOf(
+      joined([...accepted, ...guesses.filter(({ output }) => output), ...liveRanges(attempts, stage)]),
+    );
     const waiting = plan.stages[stage].sink && !rounds.isFed(stage);
     return {
       label,
@@ -104,6 +107,15 @@ function outputStages({ places }: JobSpec, { rounds, outputs }: PlannerState): S
     const fraction = step === 'done' ? 1 : parts.filter(Boolean).length / (parts.length + 1);
     return { label: `write ${result}`, state: step === 'done' ? 'done' : rounds > 0 ? 'running' : 'waiting', fraction };
   });
+}
+
+/** The parts of their ranges that a stage's attempts have mapped, and have yet to commit. */
+function liveRanges(attempts: readonly Attempt[], stage: number): Range[] {
+  return attempts.flatMap(({ task: { spec }, covered = 0 }) =>
+    spec.kind === 'range' && spec.stage === stage && !spec.counts
+      ? [{ from: spec.from, to: spec.from + covered * (spec.to - spec.from) }]
+      : [],
+  );
 }
 
 function overallFraction(plan: Plan, stages: readonly StageProgress[]): number | undefined {

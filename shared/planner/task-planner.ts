@@ -103,7 +103,7 @@ export class TaskPlanner {
       const id = `${range.counts ? 'count' : 'range'}/${sink ? this.state.rounds : 0}/${stage}/${range.from}`;
       const task = this.task({ kind: 'range', stage, ...range }, id, label, range.to - range.from);
       if (range.counts) yield { ...task, label: `prepare ${step}`, stage: `count/${stage}`, divisible: false };
-      else yield { ...task, isShareable };
+      else yield { ...task, isShareable: parallelism > 1 && isShareable };
     }
   }
 

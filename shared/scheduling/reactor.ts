@@ -22,6 +22,7 @@ export type ReactorEvent<T extends Task, O> =
   /** The job's `Work` was told of a change in its input. */
   | { type: 'input'; job: string; arriving: boolean }
   | { type: 'report'; job: string; attempt: string; outcome: Outcome<O> }
+  | { type: 'progress'; job: string; attempt: string; covered: number }
   | { type: 'stop'; job: string; reason: 'cancelled' | Failure }
   /** Forgets a job without deciding anything: it has ended, or must be read again from its ledger. */
   | { type: 'close'; job: string };
@@ -122,8 +123,11 @@ export class Reactor<T extends Task, O> {
     }
     const job = this.#jobs.get(event.job);
     if (!job) return;
-    this.#touched.add(job);
+    if (event.type !== 'progress') this.#touched.add(job);
     switch (event.type) {
+      case 'progress':
+        job.noteProgress(event.attempt, event.covered);
+        break;
       case 'input':
         if (job.arriving) job.fedAtMs = clock.steadyMs;
         job.arriving = event.arriving;

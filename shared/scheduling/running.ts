@@ -16,6 +16,8 @@ export interface Running<T extends Task = Task> {
   readonly sinceMs: number;
   /** It was started by an earlier leader, so its time says nothing about the speed of its stage. */
   readonly inherited: boolean;
+  /** By the steady clock, when this leader last heard how much it has covered. */
+  coveredAtMs?: number;
   /** The other attempt at the same task, if one of the two is speculative. */
   sibling?: Running<T>;
 }

@@ -9,6 +9,9 @@ import type { Attempt, Running, Schedule } from './running.ts';
 import { TaskRates } from './task-rates.ts';
 import type { WorkerLoad } from './worker-load.ts';
 
+/** News of progress alone has the ledger written no more often than this. */
+const SAVE_PROGRESS_MS = 300;
+
 /** How an attempt ended. If neither field is set, the worker gave the task back without trying it. */
 export interface Outcome<O> {
   output?: O;
@@ -60,6 +63,7 @@ export class ScheduledJob<T extends Task = Task, O = unknown> {
   fedAtMs = Number.NEGATIVE_INFINITY;
   /** Set when an attempt was last asked to yield to idle workers: how many attempts there were, and a multiplier for the next wait. */
   shared: { attempts: number; patience: number } | undefined;
+  #progressSavedAtMs = Number.NEGATIVE_INFINITY;
   #ending: Pick<Schedule, 'state' | 'endedAt' | 'failure'> = { state: 'running' };
   readonly #journal: Journal;
   readonly #context: SchedulerContext;
@@ -100,6 +104,17 @@ export class ScheduledJob<T extends Task = Task, O = unknown> {
   askToYield(running: Running<T>): void {
     running.attempt = { ...running.attempt, yield: true };
     this.#context.changed(this.spec.id, running.attempt.worker);
+  }
+
+  noteProgress(attemptId: string, covered: number): void {
+    const running = this.running.get(attemptId);
+    const { steadyMs } = this.#context.clock;
+    if (!running) return;
+    running.attempt = { ...running.attempt, covered };
+    running.coveredAtMs = steadyMs;
+    if (steadyMs - this.#progressSavedAtMs < SAVE_PROGRESS_MS) return;
+    this.#progressSavedAtMs = steadyMs;
+    this.#context.changed(this.spec.id);
   }
 
   /**

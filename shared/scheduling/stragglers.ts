@@ -3,10 +3,13 @@ import type { Pool } from './pool.ts';
 import type { Running } from './running.ts';
 import type { ScheduledJob } from './scheduled-job.ts';
 
-/** A yield costs a table flush, so work is shared out only when this much of it is left. */
-const WORTH_SHARING_MS = 1500;
+/**
+ * A yield costs a table flush, so work is shared out only when this much of it is left. More is asked of an attempt that has
+ * not said how far it is, since its time left is then a rough guess.
+ */
+const WORTH_SHARING_MS = { measured: 500, guessed: 1500 };
 /** An attempt is left alone for this long, so that brief jobs end undisturbed. */
-const GRACE_MS = 1000;
+const GRACE_MS = { measured: 300, guessed: 1000 };
 const STRAGGLING_AFTER_MS = 3000;
 const STRAGGLING_FACTOR = 3;
 /** When many attempts are late at once, the cause is shared and speculative attempts would only add to it. */
@@ -17,6 +20,16 @@ export function remainingMs(job: ScheduledJob, task: Task, ageMs: number): numbe
   return Math.abs((job.rates.expectedMs(task) ?? 0) - ageMs);
 }
 
+/** The time left at the speed that the attempt itself has shown, if it has said how far it is. */
+function measuredMsLeft(
+  { attempt: { covered }, coveredAtMs }: Running,
+  ageMs: number,
+  nowMs: number,
+): number | undefined {
+  if (!covered || coveredAtMs === undefined) return undefined;
+  return Math.max(0, ageMs - (nowMs - coveredAtMs)) / covered - ageMs;
+}
+
 /** Puts idle workers to use on a job that has no task left to give them. */
 export function helpStragglers(job: ScheduledJob, pool: Pool, nowMs: number): void {
   if (job.blocked || nowMs < job.pausedUntilMs) return;
@@ -24,7 +37,7 @@ export function helpStragglers(job: ScheduledJob, pool: Pool, nowMs: number): vo
   const ageMs = ({ sinceMs }: Running): number => (job.arriving ? 0 : nowMs - Math.max(sinceMs, job.fedAtMs));
   // While one attempt prepares input, the others may only be waiting for it.
   const preparing = attempts.filter(({ attempt }) => job.spec.feeds(attempt.task));
-  if (preparing.length === 0) shareOut(job, attempts, pool, ageMs);
+  if (preparing.length === 0) shareOut(job, attempts, pool, ageMs, nowMs);
 
   let allowed = Math.ceil(attempts.length * MAX_SPECULATIVE_SHARE) - attempts.filter((each) => each.sibling).length / 2;
   for (const running of attempts) {
@@ -43,22 +56,32 @@ export function helpStragglers(job: ScheduledJob, pool: Pool, nowMs: number): vo
 }
 
 /** Asks the attempt with the most work left to yield, so that the rest of its range can be divided among more workers. */
-function shareOut(job: ScheduledJob, attempts: Running[], pool: Pool, ageMs: (running: Running) => number): void {
+function shareOut(
+  job: ScheduledJob,
+  attempts: Running[],
+  pool: Pool,
+  ageOf: (running: Running) => number,
+  nowMs: number,
+): void {
   if (attempts.some(({ attempt }) => attempt.yield)) return;
-  const left = (running: Running, graceMs: number): number =>
-    remainingMs(job, running.attempt.task, ageMs(running) - graceMs);
-  const candidates = attempts.filter((each) => each.attempt.task.divisible && !each.sibling && ageMs(each) > GRACE_MS);
+  const candidates = attempts.flatMap((running) => {
+    const { task } = running.attempt;
+    const ageMs = ageOf(running);
+    const measuredMs = measuredMsLeft(running, ageMs, nowMs);
+    const basis: keyof typeof GRACE_MS = measuredMs === undefined ? 'guessed' : 'measured';
+    const mayYield = task.divisible && task.isShareable !== false && !running.sibling && ageMs > GRACE_MS[basis];
+    return mayYield ? [{ running, task, ageMs, basis, leftMs: measuredMs ?? remainingMs(job, task, ageMs) }] : [];
+  });
   if (candidates.length === 0) return;
-  const longest = candidates.reduce((a, b) => (left(b, 0) > left(a, 0) ? b : a));
-  const { task } = longest.attempt;
+  const { running, task, ageMs, basis, leftMs } = candidates.reduce((a, b) => (b.leftMs > a.leftMs ? b : a));
   const load = pool.idle(job.spec.blueprint, { ...task, roles: task.roles.slice(0, 1) });
   if (!load) return;
 
-  const newcomer = load.onlineSinceMs > longest.sinceMs;
+  const newcomer = load.onlineSinceMs > running.sinceMs;
   // Some work cannot be spread, such as a step with `parallelism: 1`. Each yield that gains nothing doubles the wait.
   const patience = !newcomer && job.shared && attempts.length <= job.shared.attempts ? 2 * job.shared.patience : 1;
-  const leftMs = newcomer ? left(longest, 0) : Math.min(left(longest, 0), left(longest, GRACE_MS));
-  if (leftMs < WORTH_SHARING_MS || ageMs(longest) < patience * GRACE_MS) return;
+  const cautiousMs = newcomer || basis === 'measured' ? leftMs : remainingMs(job, task, ageMs - GRACE_MS.guessed);
+  if (Math.min(leftMs, cautiousMs) < WORTH_SHARING_MS[basis] || ageMs < patience * GRACE_MS[basis]) return;
   job.shared = { attempts: attempts.length, patience };
-  job.askToYield(longest);
+  job.askToYield(running);
 }

@@ -107,6 +107,11 @@ export class ComputeThread {
     });
   }
 
+  /** The share of its range that the task has done. */
+  get covered(): number {
+    return this.liveness.covered;
+  }
+
   askToYield(): void {
     this.liveness.askToStop();
   }

@@ -6,7 +6,7 @@ import { storeFailure } from '../model/failure.ts';
 import type { Job } from '../model/job.ts';
 import { type Attempt, jobFolder, type Ledger, ledgers, type Report } from '../model/ledger.ts';
 import { type LogLine, logs } from '../model/log.ts';
-import type { SmallUpload } from '../model/messages.ts';
+import { events, type SmallUpload } from '../model/messages.ts';
 import type { SplitList } from '../model/planner-state.ts';
 import { TASK_MS } from '../planner/task-ranges.ts';
 import type { StoreError } from '../store/store.ts';
@@ -16,6 +16,8 @@ import { PlaceServer } from './place-server.ts';
 /** An attempt that has waited this long in all for its input commits what it has, so that progress shows. */
 const INPUT_PATIENCE_MS = TASK_MS;
 const LOG_EVERY_MS = 500;
+/** A job's progress moves whenever any of its attempts tells of its own, so they take turns if there are more than this. */
+const PROGRESS = { everyMs: 400, attempts: 16 };
 
 /** One attempt on its thread, and the link between it and its job's ledger. */
 export class RunningAttempt {
@@ -24,6 +26,7 @@ export class RunningAttempt {
   private lines: LogLine[] = [];
   private logTimer: NodeJS.Timeout | undefined;
   private logged = 0;
+  private told = { covered: 0, atMs: 0 };
   private abortedWith: Report = {};
 
   constructor(
@@ -52,6 +55,8 @@ export class RunningAttempt {
   private async runOnThread(credentials: JobCredentials, upload?: SmallUpload): Promise<Report> {
     const { job, attempt, app } = this;
     const places = new PlaceServer({ job, state: this.ledger.flow, blobs: app.store.blobs, credentials });
+    const isRange = attempt.task.spec.kind === 'range';
+    const timer = isRange ? setInterval(() => this.tellProgress(), PROGRESS.everyMs) : undefined;
     const report = await this.thread.run(
       {
         job: credentials.unmasked(job),
@@ -75,6 +80,7 @@ export class RunningAttempt {
     places
       .discardIfLate(attempt.task.spec, async () => (await app.store.records.get(ledgers, job.id))?.value)
       .catch((error: Error) => app.log.warn({ job: job.id }, `Could not remove a draft: ${error.message}`));
+    clearInterval(timer);
     await this.saveLog();
     return report;
   }
@@ -96,6 +102,17 @@ export class RunningAttempt {
   abort(report: Report = {}): void {
     this.abortedWith = report;
     this.thread.end(report);
+  }
+
+  private async tellProgress(): Promise<void> {
+    const { covered } = this.thread;
+    const turns = Math.floor(this.ledger.attempts.length / PROGRESS.attempts);
+    if (covered <= this.told.covered || performance.now() < this.told.atMs + (turns - 1) * PROGRESS.everyMs) return;
+    // Nothing more is sent until a slow store has taken this.
+    this.told = { covered, atMs: Number.POSITIVE_INFINITY };
+    const event = { type: 'progress', job: this.job.id, attempt: this.attempt.id, covered } as const;
+    await this.app.store.queues.publish(events, event).catch(() => 'The next one makes up for it.');
+    this.told.atMs = performance.now();
   }
 
   private async splitListsPast(stage: number, position: number): Promise<SplitList[]> {

@@ -194,7 +194,8 @@ class Worker {
       held.running = undefined;
       this.pool.release(thread);
       const about = { job: job.id, attempt: attempt.id, task: attempt.task.label };
-      if (report.failure) this.app.log.warn({ ...about, cause: report.failure.kind }, 'An attempt failed');
+      if (report.failure && !report.failure.retryWhen)
+        this.app.log.warn({ ...about, cause: report.failure.kind }, 'An attempt failed');
       else this.app.log.debug(about, 'An attempt ended');
       if (heldJob.attempts.has(attempt.id)) await this.sendReport(job.id, attempt.id, held, report);
     });

@@ -109,6 +109,20 @@ describe('an idle worker', () => {
     expect(cluster.attempts('job').filter((attempt) => attempt.yield || attempt.speculative)).toEqual([]);
   });
 
+  test.each([
+    ['makes an attempt yield that has shown it needs over a second', 0.3, {}, 1],
+    ['leaves one alone that is nearly done', 0.6, {}, 0],
+    ['leaves one alone that more workers would not speed up', 0.3, { isShareable: false }, 0],
+  ])('%s', (_, covered, more, yields) => {
+    const cluster = new Cluster({ a: 144, b: 144 });
+    cluster.open('job', tasks(1, { ...HEAVY, ...more }));
+    cluster.pass(400);
+    const effects = cluster.react({ type: 'progress', job: 'job', attempt: cluster.attempts('job')[0].id, covered });
+    expect(effects).toEqual([{ type: 'save', job: 'job', notify: new Set() }]);
+    cluster.pass(200);
+    expect(yielding(cluster, 'job')).toHaveLength(yields);
+  });
+
   test('that joins in mid-job makes a long attempt yield', () => {
     const cluster = new Cluster({ a: 144 });
     cluster.open('job', tasks(1, HEAVY));
