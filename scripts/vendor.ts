@@ -1,11 +1,20 @@
 // Large libraries that few jobs or commands use are built once, each into a file of its own, and copied beside the
 // bundles that need them. A process parses such a file only when it runs the `import()` that leads to it.
 import { writeFile } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, posix } from 'node:path';
 import { type BuildOptions, build, type Metafile, type Plugin } from 'esbuild';
+import { LIBRARY_FILE_SOURCES, libraryFilesModule } from './library-files.ts';
+import { limitPdfStreams } from './pdf-limits.ts';
 
 /** Each is written as the source imports it. Of an ES module, only the named exports can be imported. */
-const VENDORED = ['mongodb', 'yaml', 'tinyglobby', 'iconv-lite', 'htmlparser2'];
+const VENDORED = ['mongodb', 'yaml', 'tinyglobby', 'iconv-lite'];
+
+/** Stands for shared/formats/library-files.ts. */
+const LIBRARY_FILES = 'library-files';
+
+/** Only mappers read a job's files. The package holds these once, in the mapper's folder, and the test kit uses them there. */
+const FOR_FILES = ['htmlparser2', 'unpdf/pdfjs', LIBRARY_FILES];
+const MAPPER_FOLDER = 'dist/apps/mapper';
 
 /** These have binaries. `require` honours NODE_PATH, by which the sandbox lends them to an app with no node_modules. */
 const NATIVE = ['lmdb', 'esbuild'];
@@ -19,14 +28,31 @@ const fileOf = (library: string): string => `vendor-${library.replace(/\W+/g, '-
 export const requireLibraries = (folder = '.'): Plugin => ({
   name: 'require-libraries',
   setup(bundler): void {
-    const filter = new RegExp(`^(${[...VENDORED, ...NATIVE].join('|')})$`);
+    const filter = new RegExp(`^(${[...VENDORED, ...FOR_FILES, ...NATIVE].join('|')})$`);
+    const folderOf = (library: string): string =>
+      FOR_FILES.includes(library)
+        ? posix.relative(bundler.initialOptions.outdir as string, MAPPER_FOLDER) || '.'
+        : folder;
+    bundler.onResolve({ filter: /\/library-files\.ts$/ }, () => ({ path: LIBRARY_FILES, namespace: 'required' }));
     bundler.onResolve({ filter: /./, namespace: 'required' }, ({ path }) => ({ path, external: true }));
     bundler.onResolve({ filter }, ({ path }) => ({ path, namespace: 'required' }));
     bundler.onLoad({ filter: /./, namespace: 'required' }, ({ path }) => ({
-      contents: `module.exports = require('${NATIVE.includes(path) ? path : `${folder}/${fileOf(path)}`}');`,
+      contents: `module.exports = require('${NATIVE.includes(path) ? path : `${folderOf(path)}/${fileOf(path)}`}');`,
     }));
   },
 });
+
+const packLibraryFiles: Plugin = {
+  name: 'pack-library-files',
+  setup(bundler): void {
+    const namespace = LIBRARY_FILES;
+    bundler.onResolve({ filter: /^library-files$|^node_modules\// }, ({ path }) => ({ path, namespace }));
+    const credits = LIBRARY_FILE_SOURCES.map((path) => `require('${path}');`).join('');
+    bundler.onLoad({ filter: /./, namespace }, ({ path }) => ({
+      contents: path === LIBRARY_FILES ? credits + libraryFilesModule() : '',
+    }));
+  },
+};
 
 /** Writes each vendored library beside the bundles that require it, and returns what went into those files. */
 export async function writeVendored(bundles: Metafile[], options: BuildOptions): Promise<Metafile> {
@@ -37,7 +63,11 @@ export async function writeVendored(bundles: Metafile[], options: BuildOptions):
   );
   const { outputFiles, metafile } = await build({
     ...options,
-    entryPoints: VENDORED.map((library) => ({ in: library, out: basename(fileOf(library), '.cjs') })),
+    plugins: [packLibraryFiles, limitPdfStreams],
+    entryPoints: [...VENDORED, ...FOR_FILES].map((library) => ({
+      in: library,
+      out: basename(fileOf(library), '.cjs'),
+    })),
     outdir: 'vendor',
     outExtension: { '.js': '.cjs' },
     format: 'cjs',

@@ -24,10 +24,14 @@ export async function convert(
   if (!isWanted(converter, options)) {
     return holds === 'table' ? unreadable(`${what}, not text`, AS_TEXT) : unreadable(`${what}, not a table`, AS_CSV);
   }
-  async function* text(declared?: string): AsyncGenerator<string> {
-    const head = content.read(0, await content.reach(HEAD_BYTES));
+  async function* text(declared?: string, part?: Buffer): AsyncGenerator<string> {
+    const head = part?.subarray(0, HEAD_BYTES) ?? content.read(0, await content.reach(HEAD_BYTES));
     const named = encodingsByFile(options.encoding)(file, declared);
-    yield* decodeText(piecesOf(content), markedEncoding(head.toString('latin1')) ?? withByteOrder(named, head), file);
+    yield* decodeText(
+      part ? [part] : piecesOf(content),
+      markedEncoding(head.toString('latin1')) ?? withByteOrder(named, head),
+      file,
+    );
   }
 
   const library = await converter.load();
@@ -46,7 +50,10 @@ export async function convert(
       const reason =
         error instanceof CannotRead
           ? error.reason
-          : unreadable(`${what} that is cut off or damaged (${messageOf(error)})`, 'Download it or save it again');
+          : unreadable(
+              `${what} that is cut off or damaged (${messageOf(error)})`,
+              `Download it again, or save it as ${holds === 'table' ? 'CSV' : 'plain text'}`,
+            );
       if (hasText) throw new InputError(`${file} is ${reason.what}. ${reason.remedy}.`, { file });
       refusal = reason;
     }

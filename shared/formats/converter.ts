@@ -26,8 +26,11 @@ export interface Converter {
 export interface SourceFile extends PackedFile {
   /** How the step reads its input. */
   options: InputOptions;
-  /** Reads a text file. It is in the encoding that it declares, unless a byte-order mark or the job gives another. */
-  text(declared?: string): AsyncIterable<string>;
+  /**
+   * Reads a text file, or else `part` of it. It is in the encoding that it declares, unless a byte-order mark or the job
+   * gives another.
+   */
+  text(declared?: string, part?: Buffer): AsyncIterable<string>;
 }
 
 export interface Convertible {

@@ -48,6 +48,12 @@ export class CannotRead extends Error {
 export const unreadable = (what: string, remedy: string): Unreadable => ({ kind: 'unreadable', what, remedy });
 export const noData = (what: string): Unreadable => ({ ...unreadable(what, 'Leave it out'), holdsNoData: true });
 
+export const HAS_PASSWORD = unreadable('protected by a password', 'Save a copy that has none');
+export const NO_TEXT = unreadable(
+  'a scan or a picture, with no text in it',
+  'Add its text with an OCR program, such as ocrmypdf',
+);
+
 export const AS_TEXT = 'Save it as plain text (.txt)';
 export const AS_CSV = 'Save it as CSV (.csv)';
 export const AS_TEXT_OR_CSV = 'Save it as plain text (.txt) or CSV (.csv)';

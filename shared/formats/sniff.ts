@@ -4,7 +4,7 @@ import type { Archive } from './archives/archive.ts';
 import { ARCHIVES } from './archives/registry.ts';
 import { type Convertible, isWanted } from './converter.ts';
 import { CONVERTERS } from './converters.ts';
-import { AS_CSV, AS_TEXT, AS_TEXT_OR_CSV, noData, type Unreadable, unreadable } from './faults.ts';
+import { AS_CSV, noData, type Unreadable, unreadable } from './faults.ts';
 import { markedEncoding, withByteOrder, withoutLastCharacter } from './text/encoding.ts';
 
 /** How much of a file's start decides what it is. */
@@ -21,14 +21,13 @@ const packed = (format: string, command: string): Unreadable =>
 
 /** What to say of a kind of file, by the extension that the package file-type gives it. */
 const KNOWN_TYPES: Record<string, Unreadable | undefined> = {
-  pdf: unreadable('a PDF file', AS_TEXT),
-  rtf: unreadable('a rich text (RTF) document', AS_TEXT),
-  cfb: unreadable('a Word, Excel or PowerPoint file', AS_TEXT_OR_CSV),
+  // Office keeps a newer file that has a password in this older container too.
+  cfb: unreadable(
+    'a Word, Excel or PowerPoint file that has a password, or is in the format from before 2007',
+    'Save it with no password as .docx, .xlsx or .pptx, or as plain text or CSV',
+  ),
   sqlite: unreadable('an SQLite database', 'Export its table as CSV (.csv)'),
   parquet: unreadable('a Parquet file', AS_CSV),
-  bz2: packed('bzip2', 'bunzip2'),
-  xz: packed('xz', 'unxz'),
-  zst: packed('zstd', 'unzstd'),
   lz4: packed('lz4', 'unlz4'),
   '7z': packed('7-Zip', '7z x'),
   rar: packed('RAR', 'unrar x'),
@@ -66,9 +65,9 @@ export async function sniff(head: Buffer, file: string, encoding: string, option
   const text: FileKind = { kind: 'text', encoding: withByteOrder(encoding, head), skipBytes: 0 };
   const binary = isBinary(head);
   // Many signatures are a few letters that a text may start with too, such as BM or PAR1. So file-type is asked only
-  // about bytes that do not read as text, and about the two kinds of document that do.
+  // about bytes that do not read as text.
   const readsAsText = !binary && (startsAsUtf8(head) || /^[ -~]{4}/.test(start));
-  if (readsAsText && !/^(%PDF-|\{\\rtf)/.test(start)) return text;
+  if (readsAsText) return text;
   const { fileTypeFromBuffer } = await import('file-type/core');
   const type = await fileTypeFromBuffer(head).catch(() => undefined);
   const known = type && KNOWN_TYPES[type.ext];

@@ -14,6 +14,7 @@ const TRICKY = [
   ...' \t\n\r.,*-_\'’"!\u00a0\u3000\u0085。、\u00ad\u200c\u200d\u0301\u0307\u093e',
   ...'aAbIıİiß1٣ÅǅΣσſKё𐐀😀',
   ...['the', 'The', "it's", 'internationalisation', 'достопримечательность', 'ΟΔΟΣ', 'पानी', '__proto__'],
+  ...['ﬁ', 'oﬃce', 'Ĳs', '\x1b[0m', '\x1b[1;32m', '\x1b[K', '\x1b(B', '\x1b[?25l', ';', '['],
   ...['我们喜欢', '音乐', 'コーヒー', 'です', 'ภาษาไทย'],
 ];
 const anyCharacter = fc.string({ unit: 'grapheme', minLength: 1, maxLength: 1 }).filter((c) => !/\ufeff/.test(c));

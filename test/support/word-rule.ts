@@ -30,7 +30,20 @@ function cut(word) {
     .flatMap(runs);
 }
 
-function plainWords(text, params = {}) {
+const LIGATURES = { ﬀ: 'ff', ﬁ: 'fi', ﬂ: 'fl', ﬃ: 'ffi', ﬄ: 'ffl', ﬅ: 'st', ﬆ: 'st', Ĳ: 'IJ', ĳ: 'ij' };
+
+function withoutCodes(text) {
+  const [first, ...escaped] = text.split('\x1b');
+  const rests = escaped.map((rest) => {
+    const [code] = /^(\[[\d;:?]*[a-z]|\(B)/i.exec(rest) ?? [];
+    if (!code) return `\x1b${rest}`;
+    return (/^\(B|^[^?]*[mK]$/.test(code) ? '' : ' ') + rest.slice(code.length);
+  });
+  return first + rests.join('');
+}
+
+function plainWords(written, params = {}) {
+  const text = [...withoutCodes(written)].map((c) => LIGATURES[c] ?? c).join('');
   const { split = 'words', language = 'en' } = params;
   const pieces =
     split === 'words'

@@ -1,5 +1,6 @@
 import { toLine } from '../../columns/text.ts';
 import { mapReduce, type Params, type ValuesOf } from '../index.ts';
+import { withoutCodes } from './plain-letters.ts';
 import { TokenWalker } from './token-walker.ts';
 import { everyWord, wantedWord, wordLister } from './word-list.ts';
 import { wordParams } from './word-rule.ts';
@@ -44,7 +45,7 @@ function wordTest(word: string, values: Values, memoryBytes: number): Test {
   return (line) => {
     if (bytes.length < line.length * 3) bytes = Buffer.allocUnsafe(line.length * 3);
     found = false;
-    walker.walk(bytes, bytes.write(line), note);
+    walker.walk(bytes, bytes.write(withoutCodes(line)), note);
     return found;
   };
 }

@@ -1,4 +1,5 @@
 import { type Chunk, type Emit, mapReduce, type Params, type Scanner, type ValuesOf } from '../index.ts';
+import { bytesWithoutCodes } from './plain-letters.ts';
 import { TokenWalker } from './token-walker.ts';
 import { everyWord, wordLister } from './word-list.ts';
 import { wordFormat, wordParams } from './word-rule.ts';
@@ -77,7 +78,8 @@ class PhraseScanner implements Scanner {
   }
 
   /** Returns the number of words. */
-  private read(bytes: Buffer, emits: boolean): number {
+  private read(text: Buffer, emits: boolean): number {
+    const bytes = bytesWithoutCodes(text);
     const { n, emit, recent } = this;
     let words = 0;
     const take = (word: Word): void => {

@@ -1,5 +1,6 @@
 import type { InputOptions } from '../../model/input-options.ts';
 import type { Params, ValuesOf } from '../index.ts';
+import { CODE_MARKS, plainLetters } from './plain-letters.ts';
 import { stopWords } from './stop-words.ts';
 import { cutUnspaced, UNSPACED_RUN } from './unspaced.ts';
 
@@ -48,13 +49,14 @@ export function wordSeparators({ split }: WordParams): string {
 
 export function wordFormat(params: WordParams): InputOptions & { records: 'text' } {
   const wide = params.split === 'words' ? '\u00a0\u3000。，、！？\u200b' : '\u00a0\u3000';
-  return { records: 'text', breakAfter: wordSeparators(params) + wide };
+  const narrow = [...wordSeparators(params)].filter((separator) => !CODE_MARKS.includes(separator));
+  return { records: 'text', breakAfter: narrow.join('') + wide };
 }
 
 /** Only these change how letters are lower-cased. */
 const CASING_LANGUAGE = /^(tr|az|lt)(?=-|$)/i;
 /** Common letters that are in NFC whatever their case and neighbours, in scripts that use spaces. İ is not one. */
-const SIMPLE_LETTER = /[0-9A-Za-zÀ-ÖØ-öø-įı-žΆΈ-ΊΌΎ-ΡΣ-ώЀ-ҁҊ-ԯ\u05d0-\u05ea\u0621-\u064a가-힣]/;
+const SIMPLE_LETTER = /[0-9A-Za-zÀ-ÖØ-öø-įıĴ-žΆΈ-ΊΌΎ-ΡΣ-ώЀ-ҁҊ-ԯ\u05d0-\u05ea\u0621-\u064a가-힣]/;
 
 const SMALL = 1;
 const CAPITAL = 2;
@@ -86,7 +88,7 @@ export function wordRule(params: WordParams): (text: string, found: (word: strin
   const lower = (word: string): string => (language ? word.toLocaleLowerCase(language) : word.toLowerCase());
   const fold = (word: string): string => lower(word.replace(/İ|I\u0307/g, 'i')).normalize();
   const straighten = (word: string): string => (split === 'words' ? word.replaceAll('’', "'") : word);
-  const stop = new Set(stopWords(params['stop-words'] ?? '').map((word) => fold(straighten(word))));
+  const stop = new Set(stopWords(params['stop-words'] ?? '').map((word) => fold(straighten(plainLetters(word)))));
   const keepsCase = params.case === 'keep';
 
   const offer = (word: string, found: (word: string) => void): void => {
@@ -102,8 +104,9 @@ export function wordRule(params: WordParams): (text: string, found: (word: strin
     const held = kindsIn(text);
     // Most tokens are one word that needs nothing, or nothing but lower-casing.
     if (held > 0 && held < OTHER) return offer(held === SMALL || keepsCase ? text : lower(text), found);
-    if (split !== 'words') return offerMatches(text, found);
-    const joined = text.replaceAll('\u00ad', '');
+    const plain = plainLetters(text);
+    if (split !== 'words') return offerMatches(plain, found);
+    const joined = plain.replaceAll('\u00ad', '');
     if (!UNSPACED_RUN.test(joined)) return offerMatches(joined, found);
     for (const word of joined.match(pattern) ?? []) {
       word.split(UNSPACED_RUN).forEach((part, index) => {

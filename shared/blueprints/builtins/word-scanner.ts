@@ -1,5 +1,6 @@
 import { TokenCounter } from '../../operators/tokenise/token-counter.ts';
 import type { Context, Scanner } from '../index.ts';
+import { bytesWithoutCodes } from './plain-letters.ts';
 import { type WordParams, wordRule, wordSeparators } from './word-rule.ts';
 
 /**
@@ -18,5 +19,5 @@ export function countWords(
     times = count;
     rule(token, foundInToken);
   });
-  return { scan: ({ bytes }) => tokens.add(bytes), flush: () => tokens.flush() };
+  return { scan: ({ bytes }) => tokens.add(bytesWithoutCodes(bytes)), flush: () => tokens.flush() };
 }

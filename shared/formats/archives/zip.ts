@@ -2,7 +2,7 @@ import type { Entry } from 'yauzl';
 import { StreamedContent } from '../content.ts';
 import type { Convertible } from '../converter.ts';
 import { CONVERTERS } from '../converters.ts';
-import { AS_CSV, AS_TEXT, AS_TEXT_OR_CSV, type Unreadable, unreadable } from '../faults.ts';
+import { AS_CSV, AS_TEXT_OR_CSV, type Unreadable, unreadable } from '../faults.ts';
 import { type ArchiveEntry, damaged, NOT_A_FILE, type PackedFile } from './archive.ts';
 import { pathOf, ZipReader } from './zip-reader.ts';
 
@@ -15,9 +15,6 @@ const DOCUMENT_ENTRIES: KnownBy[] = [
     converter.zipEntry ? [[converter.zipEntry, { kind: 'convertible', converter }]] : [],
   ),
   [/^xl\/workbook\.(xml|bin)$/, unreadable('an Excel workbook', AS_CSV)],
-  [/^ppt\/presentation\.xml$/, unreadable('a PowerPoint presentation', AS_TEXT)],
-  [/^META-INF\/container\.xml$/, unreadable('an EPUB book', AS_TEXT)],
-  [/^META-INF\/manifest\.xml$/, unreadable('an OpenDocument file', AS_TEXT_OR_CSV)],
   [/^Index\/Document\.iwa$/, unreadable('a Pages, Numbers or Keynote file', AS_TEXT_OR_CSV)],
   [/^\[Content_Types\]\.xml$/, unreadable('a Word, Excel or other Office file', AS_TEXT_OR_CSV)],
   [/^mimetype$/, unreadable('an EPUB or OpenDocument file', AS_TEXT_OR_CSV)],

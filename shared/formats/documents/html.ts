@@ -19,10 +19,11 @@ const roleOf = rolesOf({
 /** Writes the text that a browser shows on the page. */
 export const htmlHandler = (out: DocumentText): MarkupHandler => textHandler(out, roleOf);
 
-/** The encoding that the start of a page declares, as browsers take it. */
-export function declaredEncoding(bytes: Buffer): string | undefined {
+/** The encoding that a page declares, in the header that it came with or at its start, as browsers take it. */
+export function declaredEncoding(bytes: Buffer, inHeader?: string): string | undefined {
   const start = bytes.toString('latin1', 0, DECLARATION_BYTES).replace(/<!--.*?(-->|$)/gs, '');
-  const [, name] = /<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*=\s*["']?([\w:.-]+)/i.exec(start) ?? [];
+  const [, inPage] = /<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*=\s*["']?([\w:.-]+)/i.exec(start) ?? [];
+  const name = inHeader ?? inPage;
   // A page whose declaration can be read a byte at a time is not in UTF-16.
   if (/^(utf|unicode)/i.test(name)) return 'utf-8';
   return /^(iso-?8859-1|latin-?1|(us-)?ascii)$/i.test(name) ? 'windows-1252' : name;

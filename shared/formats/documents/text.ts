@@ -18,10 +18,14 @@ export class DocumentText {
   private endedPages = 0;
   private written = '';
 
-  constructor({ records }: InputOptions, place: 'page' | 'paragraph' = 'paragraph') {
+  constructor({ records }: InputOptions) {
     this.numbersPlaces = records === 'lines' || records === 'paragraphs';
-    const betweenParagraphs = place === 'page' ? PARAGRAPH_BREAK : '\n';
-    this.gaps = this.numbersPlaces ? ['', ' ', LINE_BREAK, betweenParagraphs] : ['', ' ', '\n', '\n\n'];
+    this.gaps = this.numbersPlaces ? ['', ' ', LINE_BREAK, '\n'] : ['', ' ', '\n', '\n\n'];
+  }
+
+  /** Makes pages the document's places, where they would be its paragraphs. */
+  numberPages(): void {
+    if (this.numbersPlaces) this.gaps[PARAGRAPH] = PARAGRAPH_BREAK;
   }
 
   /** Adds text to the paragraph. Line ends and other control characters in it are spaces. */

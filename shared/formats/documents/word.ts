@@ -1,7 +1,5 @@
-import { ZipPackage } from '../archives/zip-package.ts';
-import type { SourceFile } from '../converter.ts';
 import { rolesOf, textHandler } from './elements.ts';
-import { DocumentText } from './text.ts';
+import { packaged } from './packaged.ts';
 
 const roleOf = rolesOf({
   paragraph: 'p',
@@ -14,14 +12,9 @@ const roleOf = rolesOf({
 });
 
 /** Reads the body of a .docx file, and then its footnotes and endnotes. */
-export async function* convert(source: SourceFile): AsyncGenerator<Buffer> {
-  const zip = await ZipPackage.open(source);
-  const out = new DocumentText(source.options);
-  async function* read(): AsyncGenerator<void> {
-    for (const part of [/^word\/document\d*\.xml$/, /^word\/footnotes\.xml$/, /^word\/endnotes\.xml$/]) {
-      const path = zip.paths.find((each) => part.test(each));
-      if (path) yield* zip.parse(path, textHandler(out, roleOf, 'text'));
-    }
+export const convert = packaged(async function* (zip, out) {
+  for (const part of [/^word\/document\d*\.xml$/, /^word\/footnotes\.xml$/, /^word\/endnotes\.xml$/]) {
+    const path = zip.paths.find((each) => part.test(each));
+    if (path) yield* zip.parse(path, textHandler(out, roleOf, 'text'));
   }
-  yield* out.during(read());
-}
+});

@@ -22,9 +22,6 @@ const NOT_YET = [
   "the log of Cloud Foundry's router",
   'the log of an AWS load balancer',
   'a W3C log, as IIS writes it',
-  'a folder of logs in zstd, xz and bzip2',
-  'ligatures',
-  'terminal colour codes',
 ];
 
 const holding = [...cases, ...moreCases].filter(({ name }) => !NOT_YET.includes(name));

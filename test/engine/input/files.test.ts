@@ -136,15 +136,15 @@ describe('archives', () => {
 describe('files that are not text', () => {
   const refusals = [
     ['paper.pdf', '%PDF-1.7\n1 0 obj', /PDF.*plain text/],
-    ['letter.rtf', '{\\rtf1\\ansi words}', /RTF.*plain text/],
     ['sheet.xlsx', zip({ 'xl/workbook.xml': '<a/>', '[Content_Types].xml': '<a/>' }), /Excel workbook.*CSV/],
     ['sheet.xls', latin1('\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1'), /Excel.*CSV/],
-    ['book.epub', zip({ mimetype: 'application/epub+zip', 'META-INF/container.xml': '<a/>' }), /EPUB book.*plain text/],
-    ['sheet.ods', zip({ mimetype: 'application/vnd.oasis', 'META-INF/manifest.xml': '<a/>' }), /OpenDocument.*CSV/],
+    [
+      'book.epub',
+      zip({ mimetype: 'application/epub+zip', 'META-INF/container.xml': '<a/>' }),
+      /EPUB book that is cut off or damaged/,
+    ],
+    ['sheet.ods', zip({ 'content.xml': '<spreadsheet/>', 'META-INF/manifest.xml': '<a/>' }), /OpenDocument.*CSV/],
     ['renamed.txt.gz', gzipSync(zip({ 'Index/Document.iwa': '' })), /Pages/],
-    ['a.bz2', Buffer.from('425a68393141592653590a5a1c4b000000010020088000200021981984177245385090', 'hex'), /bunzip2/],
-    ['a.xz', latin1('\xfd7zXZ\0\0'), /unxz/],
-    ['a.zst', latin1('\x28\xb5\x2f\xfdabc'), /unzstd/],
     ['a.7z', latin1('7z\xbc\xaf\x27\x1c'), /7z x/],
     ['a.jpg', latin1('\xff\xd8\xff\xe0'), /picture/],
     ['program', latin1('\x7fELF\x02\x01\x01\0\0\0\0\0'), /binary/],

@@ -1,4 +1,5 @@
 import { builtinDescriptor } from '../../../shared/blueprints/builtins/index.ts';
+import { plainLetters } from '../../../shared/blueprints/builtins/plain-letters.ts';
 import type { WordParams } from '../../../shared/blueprints/builtins/word-rule.ts';
 import { JOB_ID } from '../../../shared/jobs/id.ts';
 import { cells } from '../../../shared/jobs/results.ts';
@@ -25,7 +26,7 @@ export function aroundWord(
   word: string,
   keepsCase: boolean,
 ): Record<'before' | 'match' | 'after', string> {
-  const text = line.normalize().replaceAll('\u00ad', '').replace(/\s+/g, ' ');
+  const text = plainLetters(line).normalize().replaceAll('\u00ad', '').replace(/\s+/g, ' ');
   const spelling = word.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&').replaceAll("'", "['’]");
   const alone = `(?<!${WORD_CHARACTER}['’]?)${spelling}(?!['’]?${WORD_CHARACTER})`;
   const flags = keepsCase ? 'u' : 'iu';
