@@ -9,6 +9,7 @@ import { scratchFolder, startSandbox } from '../test/support/sandbox.ts';
 import type { Bench, Case, Finding } from './case.ts';
 import { baseline } from './cases/baseline.ts';
 import { clusterCases } from './cases/cluster.ts';
+import { fileCases } from './cases/files.ts';
 import { filter } from './cases/filter.ts';
 import { mongodb } from './cases/mongodb.ts';
 import { peerCases } from './cases/peers.ts';
@@ -29,6 +30,7 @@ const GROUPS: Record<string, Case[]> = {
   peers: peerCases,
   stores: [scaling, mongodb, ...storeLoadCases],
   wide: [...wideCases, filter],
+  files: fileCases,
   changes: [baseline],
   promises: [...sizeCases, ...clusterCases, stream, sockets],
 };

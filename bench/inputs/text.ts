@@ -9,7 +9,7 @@ import { cachedFile, type Input, linesOf, startOf } from './cache.ts';
 const GREEK_WORDS = 200_000;
 const GREEK_LINES = 200_000;
 
-function fromDebian(name: string, path: string): string {
+export function fromDebian(name: string, path: string): string {
   if (!existsSync(path)) installFromApt(name);
   if (!existsSync(path)) throw new Error(`This input is made from ${path}. Install Debian's package ${name}.`);
   return path;

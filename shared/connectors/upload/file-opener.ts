@@ -26,6 +26,8 @@ interface Origin {
 
 interface IncomingFile extends Origin {
   content: Content;
+  /** Gives the bytes from their start. Content that is not in the store needs this, if it may be an archive. */
+  again?(): AsyncIterable<Buffer>;
   /** How many archives lie around it. */
   layers?: number;
   /** Set if it is an archive of which only this entry is wanted. */
@@ -113,10 +115,11 @@ export class FileOpener {
     const { entries } = await archive.load();
     let continuation: Continuation | undefined;
     const packed = this.packed(source);
-    for await (const { path, content } of entries(packed)) {
+    for await (const { path, content, again, needsRoom } of entries(packed)) {
       const origin = path === undefined ? source : { file: `${file}/${path.replace(/^(\.?\/)+/, '')}`, found: true };
       if (!('kind' in content)) {
-        const end = await this.read({ ...origin, content, layers: layers + 1 });
+        const bytes = needsRoom ? await this.packed({ ...origin, content }).store() : content;
+        const end = await this.read({ ...origin, content: bytes, again, layers: layers + 1 });
         if (path === undefined) continuation = end;
       } else if (content.kind === 'convertible') await this.convert(origin, packed, content.converter);
       else this.refuseOrSkip(origin, content);
@@ -143,21 +146,23 @@ export class FileOpener {
     this.skip(origin.file, kind);
   }
 
-  private packed({ file, content, member }: IncomingFile): PackedFile {
+  private packed({ file, content, again, member }: IncomingFile): PackedFile {
     const { task, expansion } = this;
     const { io, limits } = task;
     let stored = content instanceof StoredContent ? content : undefined;
+    const store = async (pieces: () => AsyncIterable<Buffer>): Promise<StoredContent> => {
+      if (stored) return stored;
+      const extent = await storeBytes(task, `archive-${this.storedArchives++}`, pieces());
+      stored = new StoredContent(new BlobWindow(io), [extent], 0, extent.size);
+      return stored;
+    };
     return {
       file,
       content,
       io,
       member,
-      store: async () => {
-        if (stored) return stored;
-        const extent = await storeBytes(task, `archive-${this.storedArchives++}`, piecesOf(content));
-        stored = new StoredContent(new BlobWindow(io), [extent], 0, extent.size);
-        return stored;
-      },
+      store: () => store(() => piecesOf(content)),
+      reread: () => store(again as () => AsyncIterable<Buffer>),
       count(limit, amount) {
         expansion[limit] += amount;
         if (expansion[limit] > limits[limit]) throw new InputError(pastLimit(file, limit, limits), { file });

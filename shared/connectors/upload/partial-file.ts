@@ -44,13 +44,14 @@ export class PartialFile {
     const { state, opener, ending } = this;
     const { file, found, carried: continued } = state;
     const kind = await this.identify(piece);
-    let bytes = join(this.stored(state.raw), piece);
+    const again = (): AsyncGenerator<Buffer> => join(this.stored(state.raw), piece);
+    let bytes = again();
     if (state.encoding === undefined) {
       if (kind?.kind === 'unreadable') return ending === 'more' ? undefined : void opener.skip(file, kind);
       if (kind?.kind !== 'text') {
         // An archive is unpacked once all of it has arrived.
         if (ending === 'more') return void (await this.keepRaw(piece));
-        return opener.read({ file, found, continued, content: new StreamedContent(bytes) });
+        return opener.read({ file, found, continued, content: new StreamedContent(bytes), again });
       }
       state.encoding = kind.encoding;
       opener.files++;

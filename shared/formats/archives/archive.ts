@@ -4,7 +4,7 @@ import type { Expansion } from '../../model/input-cursor.ts';
 import { messageOf } from '../../platform/errors.ts';
 import type { BlobIo } from '../../store/blob-io.ts';
 import { StoreError } from '../../store/store.ts';
-import { type Content, piecesOf, type StoredContent } from '../content.ts';
+import type { Content, StoredContent } from '../content.ts';
 import type { Convertible } from '../converter.ts';
 import { noData, type Unreadable } from '../faults.ts';
 
@@ -41,6 +41,8 @@ export interface PackedFile {
   member?: Member;
   /** Makes the content readable in any order. If it is itself being unpacked, this writes it to the store. */
   store(): Promise<StoredContent>;
+  /** Does the same after some of the content has been read, which may mean unpacking it a second time. */
+  reread(): Promise<StoredContent>;
   /** An archive must report its entries and the bytes that it expands to. This throws once they pass their limit. */
   count(limit: keyof Expansion, amount: number): void;
 }
@@ -50,6 +52,10 @@ export interface ArchiveEntry {
   path?: string;
   /** The entry's bytes, which are valid until the next entry, or else what kind of file it is. */
   content: Content | Convertible | Unreadable;
+  /** True if unpacking it takes so much memory that it must be stored before a step starts on it. */
+  needsRoom?: boolean;
+  /** Gives the entry's bytes from their start, however far `content` has been read. It goes with any bytes. */
+  again?(): AsyncIterable<Buffer>;
 }
 
 export const NOT_A_FILE = noData('a link or a device, not a file');
@@ -64,10 +70,14 @@ export function damaged(file: string, error: unknown): Error {
   return new InputError(`${file} is cut off or damaged (${cause}). Download it or pack it again.`, { file });
 }
 
-export async function* inflate(content: Content, inflater: Transform, file: string): AsyncGenerator<Buffer> {
+export async function* inflate(
+  pieces: AsyncIterable<Buffer>,
+  inflater: Transform,
+  file: string,
+): AsyncGenerator<Buffer> {
   try {
     // An error in any stage also ends the last one, and is thrown here.
-    yield* pipeline(Readable.from(piecesOf(content), { highWaterMark: 1 }), inflater, () => {});
+    yield* pipeline(Readable.from(pieces, { highWaterMark: 1 }), inflater, () => {});
   } catch (error) {
     throw damaged(file, error);
   }

@@ -6,8 +6,9 @@ const SUSPECT = { bytes: 256 << 20, ratio: 1000 };
 
 /** The entry of a compressed file, which stands for the whole file. `decompress` must release what it has read. */
 export async function* soleEntry(
-  { content: packed, count }: PackedFile,
+  { content: packed, count, reread }: PackedFile,
   decompress: (packed: Content) => AsyncIterable<Buffer>,
+  needsRoom?: (content: Content) => Promise<boolean>,
 ): AsyncGenerator<ArchiveEntry> {
   async function* pieces(): AsyncGenerator<Buffer> {
     let [read, given] = [0, 0];
@@ -32,7 +33,13 @@ export async function* soleEntry(
   }
   const content = new StreamedContent(pieces());
   try {
-    yield { content };
+    yield {
+      content,
+      needsRoom: await needsRoom?.(content),
+      async *again() {
+        yield* decompress(await reread());
+      },
+    };
     await content.drain();
   } finally {
     await content.close();

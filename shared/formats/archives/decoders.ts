@@ -15,7 +15,11 @@ const INPUT_BYTES = 1 << 15;
 const OUTPUT_BYTES = 1 << 18;
 /** A decoder holds a window of its latest output, whose size the file sets. That of `xz -9` is 64 MB. */
 const MOST_WINDOW_MB = 64;
-const MOST_MEMORY_BYTES = (MOST_WINDOW_MB + 8) << 20;
+/** The library reserves the next power of two above a window, and 16 MB besides. Only what it fills takes up memory. */
+const MOST_RESERVED_BYTES = (2 * MOST_WINDOW_MB + 32) << 20;
+/** A window of up to 16 MB fits beside a step's tables, and so does any window of which little is filled. */
+const MOST_SHARING_BYTES = 64 << 20;
+const SMALL_BYTES = 1 << 20;
 
 type Algorithm = keyof typeof ALGORITHMS;
 
@@ -111,7 +115,13 @@ class Decoder {
   }
 }
 
-async function* decompress(name: Algorithm, content: Content, file: string): AsyncGenerator<Buffer> {
+/** `note` is told how much memory the decoder has reserved. */
+async function* decompress(
+  name: Algorithm,
+  content: Content,
+  file: string,
+  note: (bytes: number) => void,
+): AsyncGenerator<Buffer> {
   const decoder = new Decoder(await instantiate(name), ALGORITHMS[name]);
   try {
     for (let at = 0, size = 0, hasEnded = false; !hasEnded; ) {
@@ -123,8 +133,8 @@ async function* decompress(name: Algorithm, content: Content, file: string): Asy
       at = end;
       for (const piece of hasEnded ? decoder.end() : decoder.write(bytes)) {
         size += piece.length;
-        // A window takes up memory only as it fills.
-        if (Math.min(size, decoder.memory.length) > MOST_MEMORY_BYTES) throw windowTooLarge(file);
+        note(decoder.memory.length);
+        if (size > MOST_WINDOW_MB << 20 && decoder.memory.length > MOST_RESERVED_BYTES) throw windowTooLarge(file);
         yield piece;
       }
     }
@@ -141,5 +151,15 @@ function windowTooLarge(file: string): InputError {
 
 /** A file in one of these forms holds one file, which is all of its streams joined together. */
 export function compressedWith(name: Algorithm): { entries(packed: PackedFile): AsyncIterable<ArchiveEntry> } {
-  return { entries: (packed) => soleEntry(packed, (content) => decompress(name, content, packed.file)) };
+  return {
+    entries(packed) {
+      let reservedBytes = 0;
+      const note = (bytes: number): void => {
+        reservedBytes = bytes;
+      };
+      const needsRoom = async (content: Content): Promise<boolean> =>
+        (await content.reach(SMALL_BYTES)) === SMALL_BYTES && reservedBytes > MOST_SHARING_BYTES;
+      return soleEntry(packed, (content) => decompress(name, content, packed.file, note), needsRoom);
+    },
+  };
 }

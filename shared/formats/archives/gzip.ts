@@ -1,23 +1,40 @@
 import { createGunzip } from 'node:zlib';
-import { type StoredContent, StreamedContent } from '../content.ts';
+import { type Content, piecesOf, type StoredContent } from '../content.ts';
+import { isLineEnd, SPACE } from '../text/lines.ts';
 import { type ArchiveEntry, INFLATE_OPTIONS, inflate, type PackedFile } from './archive.ts';
+import { soleEntry } from './compressed.ts';
 
-/** A gzip file holds one file, which is all of its members joined together. */
-export async function* entries({ file, content: packed, count }: PackedFile): AsyncGenerator<ArchiveEntry> {
+/**
+ * zlib passes over zeros after the last member, but takes a line end there for the start of another. So white space at the
+ * end is written apart, after all the text has come out, and the complaint about its header is expected.
+ */
+async function* gunzip(content: Content, file: string): AsyncGenerator<Buffer> {
+  const inflater = createGunzip(INFLATE_OPTIONS);
+  let paddingStart = Number.POSITIVE_INFINITY;
   async function* pieces(): AsyncGenerator<Buffer> {
-    for await (const piece of inflate(packed, createGunzip(INFLATE_OPTIONS), file)) {
-      count('expandedBytes', piece.length);
-      yield piece;
+    let size = 0;
+    for await (const piece of piecesOf(content)) {
+      size += piece.length;
+      const end = piece.findLastIndex((byte) => byte !== SPACE && !isLineEnd(byte)) + 1;
+      if (end === piece.length || (await content.reach(size + 1)) > size) yield piece;
+      else {
+        paddingStart = size - piece.length + end;
+        // zlib needs two bytes to judge a header.
+        yield* [piece.subarray(0, end), Buffer.concat([piece.subarray(end), Buffer.from('  ')])];
+      }
     }
   }
-  const content = new StreamedContent(pieces());
   try {
-    yield { content };
-    await content.drain();
-  } finally {
-    await content.close();
+    yield* inflate(pieces(), inflater, file);
+  } catch (error) {
+    if (inflater.bytesWritten < paddingStart || inflater.errored?.message !== 'incorrect header check') throw error;
+    for (let rest = inflater.read(); rest; rest = inflater.read()) yield rest;
   }
 }
+
+/** A gzip file holds one file, which is all of its members joined together. */
+export const entries = (packed: PackedFile): AsyncIterable<ArchiveEntry> =>
+  soleEntry(packed, (content) => gunzip(content, packed.file));
 
 const USUAL_RATIO = 5;
 

@@ -1,9 +1,15 @@
 import type { Entry } from 'yauzl';
+import { formatSize } from '../../platform/units.ts';
 import { type Attributes, type MarkupHandler, parseMarkup } from '../markup.ts';
 import { decodeText } from '../text/decode.ts';
 import { markedEncoding } from '../text/encoding.ts';
 import type { PackedFile } from './archive.ts';
 import { pathOf, ZipReader } from './zip-reader.ts';
+
+/** The directory is held in memory. A book of several thousand pages has a tenth as many entries. */
+const MOST_ENTRIES = 50_000;
+/** A part that is both this large and this tightly packed holds little but one repeated byte or tag. */
+const IMPLAUSIBLE = { bytes: 256 << 20, ratio: 500 };
 
 /** A zip file that is one document or workbook. Its entries are read by their paths, in any order. */
 export class ZipPackage {
@@ -34,7 +40,11 @@ export class ZipPackage {
   async *bytes(path: string): AsyncGenerator<Buffer> {
     const entry = this.entries.get(path);
     if (!entry) throw new Error(`it lacks its part ${path}`);
-    this.packed.count('expandedBytes', entry.uncompressedSize);
+    const { compressedSize, uncompressedSize } = entry;
+    if (uncompressedSize > IMPLAUSIBLE.bytes && uncompressedSize > compressedSize * IMPLAUSIBLE.ratio) {
+      throw new Error(`its part ${path} expands to ${formatSize(uncompressedSize)}, as no real one does`);
+    }
+    this.packed.count('expandedBytes', uncompressedSize);
     for await (const piece of this.zip.unpack(entry, this.packed.file)) {
       this.packed.count('expandedBytes', 0);
       yield piece;
@@ -64,6 +74,3 @@ export class ZipPackage {
     return found;
   }
 }
-
-/** The directory is held in memory. A book of several thousand pages has a tenth as many entries. */
-const MOST_ENTRIES = 50_000;

@@ -15,6 +15,11 @@ export const ENTRY_SIGNATURE = 'PK\x03\x04';
 const HEADER_BYTES = 30;
 const ENCRYPTED_FLAG = 1;
 const UTF8_NAME_FLAG = 0x800;
+const END_SIGNATURE = 'PK\x05\x06';
+const END_BYTES = 22;
+/** Room for the longest comment, and as much again of padding that is not zeros. */
+const END_SEARCH_BYTES = 1 << 17;
+const ZEROS = Buffer.alloc(1 << 12);
 
 class ContentReader extends yauzl.RandomAccessReader {
   constructor(private readonly content: StoredContent) {
@@ -31,6 +36,24 @@ class ContentReader extends yauzl.RandomAccessReader {
     }
     process.nextTick(done, failure);
   }
+}
+
+/** yauzl refuses bytes after the record that ends a zip file. Tapes and some downloads add those, and unzip passes over them. */
+function unpaddedSize(content: StoredContent): number {
+  let end = content.size;
+  while (end > ZEROS.length && content.read(end - ZEROS.length, end).equals(ZEROS)) end -= ZEROS.length;
+  const from = Math.max(0, end - END_SEARCH_BYTES);
+  const tail = content.read(from, Math.min(content.size, end + ZEROS.length));
+  for (let at = tail.length - END_BYTES; at >= 0; at--) {
+    at = tail.lastIndexOf(END_SIGNATURE, at, 'latin1');
+    if (at < 0) break;
+    // The record gives the size and the place of the directory, which ends where it starts, and the length of a comment.
+    const directoryEnd = tail.readUInt32LE(at + 12) + tail.readUInt32LE(at + 16);
+    const isZip64 = at >= 20 && tail.toString('latin1', at - 20, at - 16) === 'PK\x06\x07';
+    if (isZip64 || directoryEnd === from + at)
+      return Math.min(content.size, from + at + END_BYTES + tail.readUInt16LE(at + 20));
+  }
+  return content.size;
 }
 
 /** What it takes to unpack one entry. It is plain JSON. */
@@ -65,8 +88,11 @@ export class ZipReader {
   /** Reads the directory from its start. */
   async entries(): Promise<AsyncIterable<yauzl.Entry>> {
     const { extents, start, size } = this.stored;
-    const reader = new ContentReader(new StoredContent(new BlobWindow(this.io), extents, start, size));
-    const zip = await yauzl.fromRandomAccessReaderPromise(reader, size, { autoClose: false, decodeStrings: false });
+    const content = new StoredContent(new BlobWindow(this.io), extents, start, size);
+    const zip = await yauzl.fromRandomAccessReaderPromise(new ContentReader(content), unpaddedSize(content), {
+      autoClose: false,
+      decodeStrings: false,
+    });
     return zip.eachEntry();
   }
 
@@ -106,7 +132,7 @@ export class ZipReader {
 function piecesOfEntry(entry: EntryPlace, packed: StoredContent, file: string): AsyncIterable<Buffer> | Buffer[] {
   if (entry.compressionMethod === STORED || packed.size === 0) return piecesOf(packed);
   if (Math.max(entry.uncompressedSize, packed.size) > SMALL_ENTRY_BYTES) {
-    return inflate(packed, createInflateRaw(INFLATE_OPTIONS), file);
+    return inflate(piecesOf(packed), createInflateRaw(INFLATE_OPTIONS), file);
   }
   const room = entry.uncompressedSize + 64;
   return [inflateRawSync(packed.read(0, packed.size), { chunkSize: room, maxOutputLength: room })];

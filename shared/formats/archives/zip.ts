@@ -32,9 +32,10 @@ export async function* entries(packed: PackedFile): AsyncGenerator<ArchiveEntry>
     for await (const entry of await zip.entries()) {
       const path = pathOf(entry);
       if (path.endsWith('/')) continue;
-      const content = new StreamedContent(zip.unpack(entry, `${file}/${path}`));
+      const again = (): AsyncIterable<Buffer> => zip.unpack(entry, `${file}/${path}`);
+      const content = new StreamedContent(again());
       try {
-        yield { path, content: isLink(entry) ? NOT_A_FILE : content };
+        yield { path, content: isLink(entry) ? NOT_A_FILE : content, again };
       } finally {
         await content.close();
       }

@@ -8,6 +8,8 @@ import type { TextRun } from './pdf-layout.ts';
 const REOPEN_AFTER = { bytes: 24 << 20, pages: 500 };
 /** The most that may be read for one page, with the index that leads to it. */
 const MOST_HELD_BYTES = 80 << 20;
+const RANGE_BYTES = 1 << 13;
+const MOST_REMEMBERED_RANGES = 2048;
 const MOST_RUNS = 200_000;
 const MOST_CHARACTERS = 4 << 20;
 const TOO_LARGE = unreadable('a PDF file with a page that is too large to read', AS_TEXT);
@@ -30,6 +32,24 @@ class CharacterMaps {
   }
 }
 
+/** Each opening of a file reads its list of pages, which may be scattered all through it. So small ranges are kept. */
+class RememberingReader {
+  readonly size: number;
+  private readonly ranges = new Map<number, Uint8Array>();
+
+  constructor(private readonly content: StoredContent) {
+    this.size = content.size;
+  }
+
+  /** Gives a copy, since PDF.js takes the memory for its own. */
+  read(from: number, to: number): Uint8Array {
+    const isSmall = to - from === RANGE_BYTES;
+    const bytes = new Uint8Array((isSmall && this.ranges.get(from)) || this.content.read(from, to));
+    if (isSmall && this.ranges.size < MOST_REMEMBERED_RANGES) this.ranges.set(from, bytes.slice());
+    return bytes;
+  }
+}
+
 /** A PDF file that is open. PDF.js asks for the parts that it needs. */
 class OpenFile extends PDFDataRangeTransport {
   bytesRead = 0;
@@ -38,14 +58,14 @@ class OpenFile extends PDFDataRangeTransport {
   private readonly failed: Promise<never>;
   private fail!: (error: unknown) => void;
 
-  constructor(private readonly content: StoredContent) {
+  constructor(private readonly content: RememberingReader) {
     super(content.size, null);
     this.failed = new Promise((_, reject) => {
       this.fail = reject;
     });
     this.task = getDocument({
       range: this,
-      rangeChunkSize: 1 << 13,
+      rangeChunkSize: RANGE_BYTES,
       disableAutoFetch: true,
       disableStream: true,
       isEvalSupported: false,
@@ -61,7 +81,7 @@ class OpenFile extends PDFDataRangeTransport {
       .then(() => {
         this.bytesRead += to - from;
         if (this.bytesRead > MOST_HELD_BYTES) throw new CannotRead(TOO_LARGE);
-        this.onDataRange(from, new Uint8Array(this.content.read(from, to)));
+        this.onDataRange(from, this.content.read(from, to));
       })
       .catch(this.fail);
   }
@@ -94,8 +114,9 @@ class OpenFile extends PDFDataRangeTransport {
 
 /** Gives the runs of text on each page, in the order in which they are drawn. */
 export async function* pagesOf(content: StoredContent): AsyncGenerator<TextRun[]> {
+  const reader = new RememberingReader(content);
   for (let number = 1; ; ) {
-    const file = new OpenFile(content);
+    const file = new OpenFile(reader);
     try {
       for (let pages = 0, mostBytes = 1; pages === 0 || (pages < REOPEN_AFTER.pages && file.bytesRead < mostBytes); ) {
         const runs = await file.runsOf(number++);

@@ -1,0 +1,232 @@
+import { gzipSync } from 'node:zlib';
+import iconv from 'iconv-lite';
+import { describe, expect, test } from 'vitest';
+import { pairsOf } from '../../support/builtins.ts';
+import { pageOf, pdf } from '../../support/pdf.ts';
+import { expectNoCrash } from './fuzz.ts';
+import { load, placedRecords, records, zip } from './support.ts';
+
+const LINES = { records: 'lines' } as const;
+const PARAGRAPHS = { records: 'paragraphs' } as const;
+const latin1 = (text) => Buffer.from(text, 'latin1');
+
+const run = (text) => `<w:r><w:t xml:space="preserve">${text}</w:t></w:r>`;
+const WORD = `<?xml version="1.0"?>
+<w:document><w:body>
+  <w:p>${run('Sa')}${run('lt &amp; café')}<w:del><w:r><w:delText>gone</w:delText></w:r></w:del></w:p><w:p/>
+  <w:tbl><w:tr><w:tc><w:p>${run('oak')}<w:r><w:tab/><w:instrText>PAGE</w:instrText></w:r>${run('elm')}<w:br/>${run('fir')}</w:p></w:tc></w:tr></w:tbl>
+  <mc:AlternateContent><mc:Fallback><w:p>${run('twice')}</w:p></mc:Fallback></mc:AlternateContent>
+</w:body></w:document>`;
+const docx = (body, others = {}) => zip({ '[Content_Types].xml': '<Types/>', 'word/document.xml': body, ...others });
+
+const odf = (body, manifest = '') =>
+  zip({ 'META-INF/manifest.xml': `<m>${manifest}</m>`, 'content.xml': `<office:body>${body}</office:body>` });
+
+const epub = (others = {}) =>
+  zip({
+    'META-INF/container.xml': '<container><rootfile full-path="book/all.opf"/></container>',
+    'book/all.opf': `<package><item id="b" href="b.xhtml"/><item id="a" href="text/a%201.xhtml"/><item id="nav" href="nav.xhtml"/>
+      <itemref idref="a"/><itemref idref="b"/></package>`,
+    'book/b.xhtml': '<html><head><title/></head><body><p>oak elm<br/>fir</p><p>Note</p></body></html>',
+    'book/nav.xhtml': '<p>Contents</p>',
+    'book/text/a 1.xhtml': '<h1>Salt &amp; caf&eacute;</h1>',
+    ...others,
+  });
+
+const HTML = `<!-- saved --><!DOCTYPE html><html><head><title>Tab</title><style>p { color: red }</style>
+<script>if (a < b) write('<p>no</p>')</script></head><body>
+<h1 class="a>b">Sa<b>lt</b> &amp;
+  caf&eacute;</h1><!-- no --><ul><li>oak <a href=x>elm</a><br>fir<li>Note<svg><text>no</text></svg></ul></html>`;
+
+const MHTML = `From: <Saved by Blink>\r\nContent-Type: multipart/related;\r\n\ttype="text/html";\r\n\tboundary="--cut"\r\n\r
+----cut\r\nContent-Type: text/html\r\nContent-Transfer-Encoding: quoted-printable\r\n\r
+<meta charset=3D"iso-8859-1"><p>Sa=\r\nlt &amp; caf=E9<p>oak elm<br>fir<p>Note\r
+----cut\r\nContent-Type: text/css\r\n\r\np { color: red }\r\n----cut--\r\n`;
+
+const RTF = String.raw`{\rtf1\ansi\ansicpg1252{\fonttbl{\f0\fcharset0 Arial;}{\f1\fcharset204 Arial;}}{\*\generator Pad;}
+{\header Top}{\info{\title No}}\f0 Sa{\b lt} & caf\'e9{\deleted gone}\par\par
+{\pict\bin3 }}{}oak\tab {\field{\*\fldinst HYPERLINK x}{\fldrslt elm}}\line fir\cell N\u111?te\par}`;
+
+const SRT =
+  '1\r\n00:00:01,000 --> 00:00:02,000\r\n{\\an8}<i>Salt &amp; café</i>\r\n\r\n2\r\n00:00:03,000 --> 00:00:04,000\r\noak elm\r\nfir\r\n3\r\n00:00:05,000 --> 00:00:06,000\r\nNote';
+const VTT = `WEBVTT\nKind: captions\n\nNOTE by\nAnn\n\nSTYLE\n::cue { color: red }\n\nintro\n00:01.000 --> 00:02.000 align:start
+<v Ann>Salt &amp; café\n\n00:03.000 --> 00:04.000\noak<00:03.500><c> elm</c>\nfir\n\n00:05.000 --> 00:06.000\nNote\n`;
+
+/** These all hold the same three paragraphs. */
+const BY_PARAGRAPH = Object.entries({
+  Word: docx(WORD, {
+    'word/footnotes.xml': `<w:p>${run('Note')}</w:p>`,
+    'word/header1.xml': `<w:p>${run('Top')}</w:p>`,
+  }),
+  OpenDocument: odf(`<office:text><text:tracked-changes><text:p>gone</text:p></text:tracked-changes>
+    <text:h>Sa<text:span>lt</text:span> &amp; café</text:h><text:p>oak<text:s text:c="3"/>elm<text:line-break/>fir</text:p>
+    <text:p>No<office:annotation><text:p>Sure?</text:p></office:annotation>te</text:p></office:text>`),
+  EPUB: epub(),
+  RTF,
+  HTML,
+  'HTML in UTF-16': iconv.encode(HTML, 'utf-16'),
+  'HTML in gzip': gzipSync(HTML),
+  MHTML,
+  SRT,
+  WebVTT: VTT,
+});
+
+test.each(BY_PARAGRAPH)('%s gives its text, with paragraphs as places', async (_, file) => {
+  const paragraphs = ['Salt & café', 'oak elm\nfir', 'Note'];
+  for (const chunkSize of [undefined, 1]) {
+    expect(await placedRecords({ file }, PARAGRAPHS, { chunkSize })).toEqual(
+      paragraphs.map((text, index) => ['file', index + 1, text]),
+    );
+  }
+  expect((await placedRecords({ file }, LINES)).map(([, line, text]) => `${line} ${text}`)).toEqual([
+    '1 Salt & café',
+    '2 oak elm',
+    '2 fir',
+    '3 Note',
+  ]);
+  expect(await records({ file }, { records: 'file' })).toEqual([`${paragraphs.join('\n\n')}\n`]);
+  expect((await pairsOf('phrases', { file })).map(([phrase]) => phrase)).toEqual(['elm fir', 'oak elm', 'salt café']);
+});
+
+const slide = (...paragraphs) => paragraphs.map((text) => `<a:p><a:r><a:t>${text}</a:t></a:r></a:p>`).join('');
+
+test.each(
+  Object.entries({
+    PDF: pdf([pageOf([]), pageOf(['oak', 'elm', '', '', 'fir']), pageOf([]), pageOf(['ash'])]),
+    PowerPoint: zip({
+      'ppt/presentation.xml': `<p>${[1, 4, 1, 2].map((id) => `<p:sldId id="9" r:id="r${id}"/>`).join('')}<p14:sldId id="9"/></p>`,
+      'ppt/_rels/presentation.xml.rels': [1, 2, 4]
+        .map((id) => `<Relationship Id="r${id}" Target="slides/${id}.xml"/>`)
+        .join(''),
+      'ppt/slides/1.xml': '<a:p><a:fld><a:t>1</a:t></a:fld></a:p>',
+      'ppt/slides/2.xml': slide('ash'),
+      'ppt/slides/4.xml': slide('oak elm'),
+      'ppt/slides/_rels/4.xml.rels': '<Relationship Type="x/diagramData" Target="../diagrams/1.xml"/>',
+      'ppt/diagrams/1.xml': slide('fir'),
+    }),
+    OpenDocument: odf(
+      `<office:presentation>${['', slide('oak elm', 'fir'), '', slide('ash')].map((page) => `<draw:page>${page}</draw:page>`).join('')}</office:presentation>`,
+    ),
+  }),
+)('%s has pages as places', async (_, file) => {
+  for (const chunkSize of [undefined, 1]) {
+    expect(await pairsOf('grep', { file }, { pattern: '.' }, { chunkSize })).toEqual([
+      [['file', 2], 'oak elm'],
+      [['file', 2], 'fir'],
+      [['file', 4], 'ash'],
+    ]);
+  }
+});
+
+describe('PDF', () => {
+  test('words that are broken at the end of a line or a page are whole', async () => {
+    const file = pdf([
+      pageOf(['A well-known and ex-', 'traordinary, well-', 'known Anglo-', 'Saxon whale -', 'or por-', '', '', '1']),
+      pageOf(['whales 2', '', '', 'poise, at sea']),
+    ]);
+    expect(await records({ file }, LINES)).toEqual([
+      'A well-known and extraordinary, well-known Anglo-Saxon whale - or porpoise,',
+      '1',
+      'whales 2',
+      'at sea',
+    ]);
+  });
+
+  test('a font that names a standard character map is read', async () => {
+    const font = `/Subtype /Type0 /BaseFont /STSong-Light /Encoding /GBK-EUC-H /DescendantFonts [<< /Type /Font
+      /Subtype /CIDFontType0 /BaseFont /STSong-Light /FontDescriptor << /FontName /STSong-Light /Flags 6 >>
+      /CIDSystemInfo << /Registry (Adobe) /Ordering (GB1) /Supplement 2 >> >>]`;
+    const lines = ['我们喜', '欢音乐'].map((line) => iconv.encode(line, 'gbk').toString('latin1'));
+    expect(await records({ file: pdf([pageOf(lines)], { font }) }, LINES)).toEqual(['我们喜欢音乐']);
+  });
+
+  test('pages keep their numbers in a file that is too long to keep open', async () => {
+    const file = pdf(Array.from({ length: 502 }, (_, index) => pageOf([`p${index + 1}`])));
+    const read = await placedRecords({ file }, LINES);
+    expect(read.filter(([, page, text]) => text === `p${page}`)).toHaveLength(502);
+  });
+});
+
+test('RTF is read in the code page of each font, wherever its pieces end', async () => {
+  const fonts = String.raw`{\fonttbl{\f1\fcharset204 A;}{\f2\fcharset128 B;}}`;
+  const line = String.raw`{\f1 \'ec\'e8\'f0} {\f2 \'95\\\'8e\'a6} \uc2\u-10179\'3f?\u-8704?? it\rquote s\par `;
+  const read = await records({ file: `{\\rtf1${fonts}${line.repeat(7000)}}` }, LINES);
+  expect([read.length, ...new Set(read)]).toEqual([7000, 'мир 表示 😀 it’s']);
+});
+
+describe('markup', () => {
+  const files = { 'a.html': '<p>oak\n<b>elm</b></p>', 'b.srt': SRT.split('\r\n\r\n')[0] };
+
+  test('grep and sort read the lines of a text file, unless markup is false', async () => {
+    expect(await pairsOf('grep', files, { word: 'elm' })).toEqual([[['a.html', 2], '<b>elm</b></p>']]);
+    expect(await pairsOf('grep', files, { word: 'elm', markup: 'false' })).toEqual([[['a.html', 1], 'oak elm']]);
+    expect(await pairsOf('sort', files)).toHaveLength(5);
+  });
+
+  test('any other step can ask for it', async () => {
+    expect(await pairsOf('words', files, { markup: 'true' })).toContainEqual(['p', 2]);
+    expect(await records(files, { ...LINES, markup: true })).toContain('<p>oak');
+  });
+
+  test('a page is in the encoding that it declares, unless the job names another', async () => {
+    const page = (charset) => ({ 'a.htm': latin1(`<meta charset="${charset}"><p>it\x92s caf\xe9`) });
+    expect(await records(page('ISO-8859-1'), LINES)).toEqual(['it’s café']);
+    expect(await records(page('utf-8'), { ...LINES, encoding: 'windows-1252' })).toEqual(['it’s café']);
+    await expect(pairsOf('words', page('utf-8'))).rejects.toThrow('encoding=a.htm:windows-1252');
+  });
+
+  test('a page with thousands of tags left open is read', async () => {
+    expect(await records({ 'a.html': '<font><b>oak<br>'.repeat(9000) }, LINES)).toHaveLength(9000);
+  });
+});
+
+describe('a document that cannot be read', () => {
+  const locked = `/ID [<00> <00>] /Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <${'1'.repeat(64)}> /U <${'2'.repeat(64)}> >>`;
+  const book = pdf([pageOf(['oak'])]);
+
+  test.each([
+    ['scan.pdf', pdf(['0 0 99 99 re f']), /scan.*OCR/],
+    ['scan.docx', docx('<w:p/>', { 'word/media/1.png': 'x' }), /scan.*OCR/],
+    ['locked.pdf', pdf([pageOf(['oak'])], { trailer: locked }), /password/],
+    ['locked.odt', odf('', '<manifest:encryption-data/>'), /password/],
+    ['locked.docx', latin1('\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1'), /password/],
+    ['locked.epub', epub({ 'META-INF/encryption.xml': '<CipherReference URI="book/text/a%201.xhtml"/>' }), /DRM/],
+    ['cut.pdf', book.subarray(0, -20), /cut off/],
+    ['cut.mhtml', MHTML.slice(0, 200), /cut off/],
+    ['deep.html', '<div>'.repeat(9000), /nested/],
+    ['bomb.docx', docx(Buffer.alloc(300 << 20, ' ')), /expands/],
+  ])('%s is refused by name, and can be left out of a folder', async (name, content, cause) => {
+    const { message } = await load({ [name]: content }, LINES).catch((error) => error);
+    expect(message).toContain(`${name} is `);
+    expect(message).toMatch(cause);
+    const loaded = await load({ [name]: content, book }, { ...LINES, skipUnreadable: '*' }, { found: true });
+    expect(loaded).toMatchObject({ files: 1, skipped: [{ file: name }] });
+  });
+
+  test.each([
+    ['cut.rtf', `${RTF.slice(0, -1)}${' oak'.repeat(100_000)}`],
+    ['cut.docx', docx(WORD.slice(0, 200))],
+    ['bad.pdf', pdf([pageOf(['oak']), pageOf(['elm']), latin1('x\x9c\xff\xff\xff\xff')])],
+  ])('%s fails the job, since its first part has been read', async (name, content) => {
+    const loading = load({ [name]: content }, { ...LINES, skipUnreadable: '*' }, { found: true });
+    await expect(loading).rejects.toThrow(new RegExp(`^${name} is .* cut off or damaged`));
+  });
+
+  test('a step that reads tables refuses it', async () => {
+    await expect(load({ book }, { records: 'table' })).rejects.toThrow(
+      'book is a PDF file, not a table. Save it as CSV',
+    );
+  });
+});
+
+test.each([
+  ['a.rtf', RTF],
+  ['a.html', HTML],
+  ['a.mhtml', MHTML],
+  ['a.srt', SRT],
+  ['a.vtt', VTT],
+  ['a.docx', WORD, docx],
+  ['a.pdf', pageOf(['oak ex-', 'tra', '', 'elm']), (page) => pdf([page.toString('latin1')])],
+])('%s never crashes or hangs, however it is damaged', (name, sample, wrap) =>
+  expectNoCrash(name, sample, LINES, { wrap }),
+);
