@@ -1,4 +1,5 @@
-import type { Call } from './api.ts';
+import { type Descriptor, isSecretParam } from '../../shared/model/descriptor.ts';
+import { type Call, PrivateValues } from './api.ts';
 
 /** What `run` and `rerun` share. */
 export interface JobOptions {
@@ -17,7 +18,12 @@ export interface BlueprintOptions {
   sideFile?: string[];
 }
 
-export function jobQuery({ param = [], chunkSize, skipBad, balancer }: JobOptions): Call['query'] {
-  const params = Object.fromEntries(param.map(([name, value]) => [`p.${name}`, value]));
+export function jobQuery(
+  descriptor: Descriptor,
+  { param = [], chunkSize, skipBad, balancer }: JobOptions,
+): Call['query'] {
+  const params = Object.fromEntries(
+    param.map(([name, value]) => [`p.${name}`, isSecretParam(descriptor, name) ? new PrivateValues([value]) : value]),
+  );
   return { ...params, 'chunk-size': chunkSize, 'skip-bad': skipBad, balancer };
 }

@@ -36,7 +36,11 @@ export async function startJob(
   files: LocalFile[],
   options: StartOptions,
 ): Promise<Started> {
-  const query = { ...jobQuery(options), ...options.places, blueprint: await referTo(api, blueprint) };
+  const query = {
+    ...jobQuery(blueprint.descriptor, options),
+    ...options.places,
+    blueprint: await referTo(api, blueprint),
+  };
   const piped = files.some(({ size }) => size === undefined);
   const streams = hasSource(blueprint.descriptor) ? options.follow || files.length > 0 : options.follow && piped;
   if (streams) return startStream(api, files, query, options);

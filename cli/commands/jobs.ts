@@ -45,7 +45,7 @@ async function list({ state, search, limit, json, ...where }: JobsOptions): Prom
 const HEADING = ['ID', 'Blueprint', 'State', 'Started', 'Took', 'Input', 'Rows', 'Files'];
 
 function rowOf(job: JobSummary): string[] {
-  const { id, state, createdAt, endedAt, input, files } = job;
+  const { id, state, createdAt, endedAt, input, files, places } = job;
   return [
     id,
     versionedName(job),
@@ -55,6 +55,6 @@ function rowOf(job: JobSummary): string[] {
     endedAt ? formatDuration(endedAt - createdAt) : '',
     formatSize(input.bytes + (input.arriving?.bytes ?? 0)),
     Object.keys(job.results).length > 0 ? `${totalRows(job)}` : '',
-    files.count > 1 ? counted(files.count, 'file') : (files.names[0] ?? ''),
+    files.count > 1 ? counted(files.count, 'file') : (files.names[0] ?? places?.inputs[0]?.name ?? ''),
   ];
 }

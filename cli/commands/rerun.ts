@@ -39,9 +39,10 @@ async function rerun(id: string, options: RerunOptions): Promise<void> {
     api
       .json<BlueprintListing>('GET', blueprintPath(name))
       .catch((error) => (error.status === 404 && version === undefined ? earlier : Promise.reject(error)));
-  const outputs = planOutputs((earlier.version === undefined ? earlier : await find()).descriptor, options);
+  const { descriptor } = earlier.version === undefined ? earlier : await find();
+  const outputs = planOutputs(descriptor, options);
   const job = await api.create<JobView>(jobPath(id, '/rerun'), {
-    query: { ...jobQuery(options), ...placeQuery([], outputs, options), blueprint: version && name },
+    query: { ...jobQuery(descriptor, options), ...placeQuery([], outputs, options), blueprint: version && name },
   });
   if (job.version !== earlier.version) note(`Running ${versionedName(job)}. Job ${id} ran ${versionedName(earlier)}.`);
   await attend(api, job.id, { outputs, detach: options.detach, hint: (...words) => hintAt(options, ...words) });

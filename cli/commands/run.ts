@@ -85,8 +85,9 @@ async function run(name: string, args: string[], options: RunOptions): Promise<v
     try {
       await (cluster || !mongodb ? attended() : unlessInterrupted(remove, () => attended().finally(remove)));
     } catch (error) {
-      // A pipe cannot be read twice.
-      const canRestart = restarts < MOST_RESTARTS && input.every(({ size }) => size !== undefined);
+      // A pipe cannot be read twice, and a place cannot be copied.
+      const canRestart =
+        restarts < MOST_RESTARTS && !job.places?.inputs.length && input.every(({ size }) => size !== undefined);
       if (!(error instanceof InputChanged && canRestart)) throw error;
       await remove();
       const relisted = await listInput();

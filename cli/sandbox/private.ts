@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdtempSync } from 'node:fs';
 import { availableParallelism, tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
+import { BLOBS_SERVICE_NAME } from '../../shared/platform/binding.ts';
 import { Api } from '../client/api.ts';
 import { packagePath } from '../client/package.ts';
 import { CommandError } from '../errors.ts';
@@ -50,6 +51,8 @@ export class PrivateSandbox {
     const token = randomBytes(24).toString('hex');
     const manifest = readManifest(packagePath('manifest.yml'));
     const apps = configure(manifest.apps, token).map((app) => ({ ...app, instances: counts[app.name] ?? 0 }));
+    // A store that is deleted afterwards must leave nothing in a bucket.
+    if (!mongodb) for (const { connections } of apps) delete connections?.[BLOBS_SERVICE_NAME];
     const credentials = await chooseStore(this.#folder, mongodb, apps[0]);
     const sandbox = new Sandbox({
       apps,

@@ -9,7 +9,7 @@ export type Params = Record<string, Param>;
 
 type TypeOf<P extends Param> = P extends { values: readonly (infer Choice)[] }
   ? Choice
-  : P['type'] extends 'string' | 'pattern'
+  : P['type'] extends 'string' | 'pattern' | 'secret'
     ? string
     : P['type'] extends 'boolean'
       ? boolean

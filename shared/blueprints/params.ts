@@ -53,7 +53,9 @@ export function resolveParams(descriptor: Descriptor, given: Readonly<Record<str
 /** Gives a value its declared type, or throws a `ParamError` that says what it should have been. */
 export function parseParam(name: string, param: Param, given: unknown): ParamValue {
   const fail = (reason: string): never => {
-    throw new ParamError([{ message: `${quote(given)} will not do for ${name}: ${reason}` }]);
+    throw new ParamError([
+      { message: `${param.type === 'secret' ? 'That' : quote(given)} will not do for ${name}: ${reason}` },
+    ]);
   };
   if (param.type === 'string' && isTextList(given)) return parseParam(name, param, given.join(','));
   if (!isScalar(given)) return fail('it must be a single value.');
@@ -75,8 +77,13 @@ export function withDefault({ required: _, ...param }: Param, given: unknown): P
   return { ...param, default: asWritten ? formatParam(param, given as ParamValue) : parseParam('', param, given) };
 }
 
-/** What is wrong with a value for a parameter, if anything. */
+/** What is wrong with a value that a blueprint or its settings give a parameter, if anything. */
 export function checkValue(name: string, param: Param, given: unknown, path?: Path): Problem[] {
+  if (param.type === 'secret') {
+    return [
+      { path, message: `A blueprint is shown to others, so it cannot set ${name}. Give a secret with each job.` },
+    ];
+  }
   return problemsOf(() => parseParam(name, param, given)).map((problem) => ({ ...problem, path }));
 }
 
@@ -124,6 +131,7 @@ const BOOLEANS: Record<string, boolean> = { true: true, yes: true, on: true, fal
 const READERS: Record<Param['type'], Reader> = {
   string: (given, { matches }, fail) =>
     matches === undefined || matchesWhole(matches, String(given)) ? String(given) : fail(`it must match ${matches}`),
+  secret: (given) => String(given),
   pattern(given, _, fail) {
     const error = patternError(String(given));
     return error === undefined ? String(given) : fail(`it must be a regular expression (${error}).`);

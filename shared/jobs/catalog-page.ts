@@ -39,8 +39,8 @@ export interface Group {
 export const folded = (text: string): string => text.toLowerCase().normalize();
 
 /** What a search looks in. */
-export const searchTexts = ({ id, blueprint, files }: JobSummary): string[] =>
-  [id, blueprint, ...files.names].map(folded);
+export const searchTexts = ({ id, blueprint, files, places }: JobSummary): string[] =>
+  [id, blueprint, ...files.names, ...(places?.inputs ?? []).map(({ name }) => name)].map(folded);
 
 export const onOneLine = (text: string): string => text.replaceAll('\n', ' ');
 

@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { App, RoutedApp, Stop } from '../model/app.ts';
-import { findBinding, findConnections } from '../platform/binding.ts';
+import { findBinding, findBlobsBinding, findConnections } from '../platform/binding.ts';
 import { messageOf } from '../platform/errors.ts';
 import { type AppName, isRouted, readInstance, SetupError } from '../platform/instance.ts';
 import { createLog } from '../platform/log.ts';
 import { scrub, serverSecrets } from '../platform/secrets.ts';
 import { readSettings, secretSettings } from '../platform/settings.ts';
 import { Standby } from '../platform/standby.ts';
+import { withBlobsIn } from '../store/in-bucket.ts';
 import { openStore } from '../store/open.ts';
 import { StoreError } from '../store/store.ts';
 
@@ -55,15 +56,18 @@ export function runApp(name: AppName, start: (app: RoutedApp) => Promise<Stop>):
     const instance = readInstance(process.env);
     const binding = findBinding(process.env);
     const connections = findConnections(process.env);
-    const secrets = [...secretSettings(settings), ...[...connections.values()].flatMap(serverSecrets)];
+    const bucket = findBlobsBinding(process.env);
+    const servers = [...connections.values(), ...(bucket ? [bucket] : [])];
+    const secrets = [...secretSettings(settings), ...servers.flatMap(serverSecrets)];
     forgetVariables();
     log = createLog({ level: settings.logLevel, fields: { app: name, index: instance.index }, secrets });
     if (isRouted(name)) standby = await Standby.listen(name, instance);
-    const store = await openStore(binding, {
+    const opened = await openStore(binding, {
       queueBytes: settings.queueBytes,
       instance: `${name}/${instance.index}`,
       keepTrying,
     });
+    const store = await withBlobsIn(opened, bucket, { keepTrying });
     running = start({
       name,
       instance,

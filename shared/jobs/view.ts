@@ -1,4 +1,4 @@
-import { type Entry, entries, entryId, inputStateAt, readLastEntry } from '../connectors/upload/input-log.ts';
+import { type Entry, entries, entryId, inputStateAt, partsOf, readLastEntry } from '../connectors/upload/input-log.ts';
 import type { Caller } from '../model/access.ts';
 import type { Descriptor, ParamValues } from '../model/descriptor.ts';
 import type { Failure } from '../model/failure.ts';
@@ -111,7 +111,7 @@ export async function withEntries(store: Store, job: Job, ledger: Ledger | undef
 export function summaryOf({ job, ledger, first, last }: JobRecords): JobSummary {
   const input = inputStateAt(last);
   const state = ledger?.state ?? 'running';
-  const files = first?.content?.files;
+  const tables = first?.content ? partsOf(first.content).map(({ files }) => files) : [];
   const { steps, topics } = job.descriptor;
   const results = Object.entries(ledger?.flow.results ?? {}).map(([name, { rows, columns, total }]) => [
     name,
@@ -128,7 +128,13 @@ export function summaryOf({ job, ledger, first, last }: JobRecords): JobSummary 
     createdAt: job.createdAt,
     endedAt: ledger?.endedAt,
     input,
-    files: { count: files?.count ?? 0, names: files?.first.slice(0, NAMES_SHOWN).map(({ name }) => name) ?? [] },
+    files: {
+      count: tables.reduce((sum, { count }) => sum + count, 0),
+      names: tables
+        .flatMap((table) => table.first)
+        .slice(0, NAMES_SHOWN)
+        .map(({ name }) => name),
+    },
     places: job.places && {
       inputs: job.places.inputs.map(({ name, input }) => ({ name, input })),
       outputs: job.places.outputs.map(({ name, result }) => ({ name, result })),

@@ -49,13 +49,17 @@ export const PARAM_TYPES = [
   'number',
   'duration',
   'size',
+  'secret',
 ] as const;
 
 export type ParamValue = string | number | boolean;
 
 /** A parameter's one declaration. Help, forms, validation and the type of `context.params` all come from it. */
 export interface Param {
-  /** A `pattern` is a regular expression, given to the step as text. A duration is like `90s`, a size like `4M`. */
+  /**
+   * A `pattern` is a regular expression, given to the step as text. A duration is like `90s`, a size like `4M`.
+   * A `secret` is text that only the step sees.
+   */
   type: (typeof PARAM_TYPES)[number];
   description: string;
   default?: ParamValue;
@@ -98,6 +102,12 @@ export const hasSource = ({ steps }: Descriptor): boolean => Object.values(steps
 
 /** Checked values by step, then by parameter, defaults included. Durations are milliseconds and sizes bytes. */
 export type ParamValues = Record<string, Record<string, ParamValue | undefined>>;
+
+/** Whether a parameter that is given as `name` or as `step.name` is a secret of some step. */
+export const isSecretParam = ({ steps }: Descriptor, given: string): boolean =>
+  Object.entries(steps).some(([step, { params }]) =>
+    Object.entries(params).some(([name, { type }]) => type === 'secret' && [name, `${step}.${name}`].includes(given)),
+  );
 
 export const topicsOf = (descriptor: Descriptor, side: 'producers' | 'consumers', step: string): [string, Topic][] =>
   Object.entries(descriptor.topics).filter(([, topic]) => topic[side].some((port) => port.step === step));

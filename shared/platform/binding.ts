@@ -4,6 +4,7 @@ import { type Environment, inSandbox, parseVcap, SetupError } from './instance.t
 import { parseS3Url } from './s3-url.ts';
 
 export const SERVICE_NAME = 'smelt-db';
+export const BLOBS_SERVICE_NAME = 'smelt-blobs';
 
 export interface MongoBinding {
   uri: string;
@@ -53,7 +54,7 @@ const DATABASE_KEY = /^(database|default_database|dbname|db)$/;
 /** The service named `smelt-db`, or else the only one with a MongoDB URI. Labels and tags vary too much to go by. */
 export function findBinding(env: Environment): Binding {
   const services = boundServices(env);
-  const named = services.filter((service) => [service.name, service.instance_name].includes(SERVICE_NAME));
+  const named = services.filter((service) => isNamed(service, SERVICE_NAME));
   const { embedded, temporary } = named[0]?.credentials ?? {};
   if (inSandbox(env) && typeof embedded === 'string') return { embedded, temporary: temporary === true };
 
@@ -78,10 +79,23 @@ export function findBinding(env: Environment): Binding {
   );
 }
 
-/** Every bound service that is a MongoDB database or a bucket. */
+const isNamed = ({ name, instance_name }: Service, wanted: string): boolean => [name, instance_name].includes(wanted);
+
+/** The bucket of the service named `smelt-blobs`, if that is bound. */
+export function findBlobsBinding(env: Environment): S3Binding | undefined {
+  const service = boundServices(env).find((each) => isNamed(each, BLOBS_SERVICE_NAME));
+  const bucket = s3Binding([...leaves('', service?.credentials)]);
+  if (bucket || !service) return bucket;
+  throw new SetupError(
+    `The service ${BLOBS_SERVICE_NAME} names no bucket. Its credentials need an s3:// URI, or the fields bucket, ` +
+      'access_key_id and secret_access_key. Correct them, then restart.',
+  );
+}
+
+/** Every bound service that is a MongoDB database or a bucket, except the bucket that is the store's own. */
 export function findConnections(env: Environment): Connections {
   const connections = new Map<string, MongoBinding | S3Binding>();
-  for (const { name, credentials } of boundServices(env)) {
+  for (const { name, credentials } of boundServices(env).filter((each) => !isNamed(each, BLOBS_SERVICE_NAME))) {
     const server = serverIn(credentials);
     if (name && server) connections.set(name, server);
   }

@@ -1,6 +1,8 @@
+import { blobsWithObjects } from '../connectors/s3/input-blobs.ts';
 import type { App } from '../model/app.ts';
 import type { Job } from '../model/job.ts';
 import { formatSize } from '../platform/units.ts';
+import type { Blobs } from '../store/store.ts';
 import { ComputeThread, MEMORY_REMEDY, ownerOf } from './compute-thread.ts';
 
 /** A step can fill tens of megabytes between two checks, so the watchdog acts this far short of the limit. */
@@ -13,6 +15,7 @@ const SPARE_THREAD_MS = 10_000;
 
 /** A worker's compute threads: one is kept warm, and those at work are held to their time and memory limits. */
 export class ThreadPool {
+  private readonly blobs: Blobs;
   private idle: ComputeThread[];
   private readonly busy = new Set<ComputeThread>();
   private watching: NodeJS.Timeout | undefined;
@@ -21,6 +24,7 @@ export class ThreadPool {
   private readonly trimming: NodeJS.Timeout;
 
   constructor(private readonly app: App) {
+    this.blobs = blobsWithObjects(app);
     this.idle = [this.newThread()];
     this.trimming = setTimeout(() => this.keepIdle(1), SPARE_THREAD_MS).unref();
   }
@@ -53,8 +57,8 @@ export class ThreadPool {
   }
 
   private newThread(): ComputeThread {
-    const { store, instance, settings } = this.app;
-    return new ComputeThread(store.blobs, instance.memoryLimitBytes, settings.taskTimeout);
+    const { instance, settings } = this.app;
+    return new ComputeThread(this.blobs, instance.memoryLimitBytes, settings.taskTimeout);
   }
 
   private keepIdle(count: number): void {

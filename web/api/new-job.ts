@@ -1,12 +1,12 @@
 import { withFileParams } from '../../shared/blueprints/format-params.ts';
 import { parseParam, resolveParams } from '../../shared/blueprints/params.ts';
 import { checkMounts } from '../../shared/blueprints/verify.ts';
-import { JobCredentials, readSecrets } from '../../shared/connectors/places/secrets.ts';
-import { entries, entryId, type FileTable, inputFolder, readBatch } from '../../shared/connectors/upload/input-log.ts';
+import { JobCredentials, NO_SECRETS, readSecrets } from '../../shared/connectors/places/secrets.ts';
+import { entries, entryId, type FileTable, inputFolder, readFiles } from '../../shared/connectors/upload/input-log.ts';
 import { releaseInput } from '../../shared/jobs/cleanup.ts';
 import { freshName, newJobId } from '../../shared/jobs/id.ts';
 import { ADMIN } from '../../shared/model/access.ts';
-import { type Descriptor, hasSource, inputsOf } from '../../shared/model/descriptor.ts';
+import { type Descriptor, hasSource, inputsOf, isSecretParam } from '../../shared/model/descriptor.ts';
 import { BALANCERS, type Balancer, type Job } from '../../shared/model/job.ts';
 import type { JobSecrets } from '../../shared/model/place.ts';
 import { parseSize } from '../../shared/platform/units.ts';
@@ -17,14 +17,16 @@ import { update } from '../../shared/store/update.ts';
 import { requireRole } from '../access/rules.ts';
 import { chooseInput } from '../input/body.ts';
 import { saveFileTable } from '../input/file-table.ts';
+import { listObjects } from '../input/objects.ts';
 import { startStream } from '../input/stream.ts';
 import { findAssets, findBlueprint, HASH, isOffered } from './blueprints.ts';
 import type { Web } from './context.ts';
 import { HttpError } from './http-error.ts';
 import { saveJob } from './job-records.ts';
-import { checkPlaces, namePlaces, OUTPUT_PLACE_OPTIONS, type PlaceCall } from './places.ts';
+import { checkPlaces, checkPrivate, namePlaces, OUTPUT_PLACE_OPTIONS, type PlaceCall } from './places.ts';
 import { blueprintToRerun } from './publishing.ts';
 import { type Call, option, type Parsed, parsedBy, size, text, wholeNumber } from './route.ts';
+import { carriedSecrets, hideSecrets } from './secret-params.ts';
 
 function parseBalancer(written: string): Balancer | undefined {
   const name = BALANCERS.find((each) => each === written);
@@ -65,7 +67,8 @@ function carriedParams(earlier: Job, { steps }: Descriptor, given: Record<string
       const param = earlier.descriptor.steps[step].params[name];
       const wasSet = param.default === undefined || parseParam(name, param, param.default) !== value;
       const isDeclared = own(own(steps, step)?.params ?? {}, name) !== undefined;
-      if (wasSet && isDeclared && !Object.hasOwn(given, name)) carried[`${step}.${name}`] = value;
+      if (wasSet && isDeclared && param.type !== 'secret' && !Object.hasOwn(given, name))
+        carried[`${step}.${name}`] = value;
     }
   }
   return carried;
@@ -85,7 +88,15 @@ export async function planJob(call: JobCall, open: boolean, earlier?: Job): Prom
   const descriptor = withFileParams(blueprint.descriptor);
   const given = family('p');
   const base = query.reset ? undefined : earlier;
-  const params = resolveParams(descriptor, { ...(base && carriedParams(base, descriptor, given)), ...given });
+  for (const [name, value] of Object.entries(given))
+    if (isSecretParam(descriptor, name)) checkPrivate(call, `p.${name}`, value);
+  const kept = earlier ? await keptSecrets(store, earlier) : NO_SECRETS;
+  // A form cannot show a secret for it to be sent again, so even a reset carries it over.
+  const carried = {
+    ...(base && carriedParams(base, descriptor, given)),
+    ...carriedSecrets(kept.params, descriptor, given),
+  };
+  const params = hideSecrets(descriptor, resolveParams(descriptor, { ...carried, ...given }));
   const sideFiles = { ...blueprint.sideFiles, ...family('side') };
   assertNoProblems(checkMounts(descriptor, Object.keys(sideFiles)));
   const createdAt = Date.now();
@@ -95,7 +106,7 @@ export async function planJob(call: JobCall, open: boolean, earlier?: Job): Prom
     owner: caller.id === ADMIN.id ? undefined : { id: caller.id, name: caller.name },
     published: blueprint.published ?? null,
     descriptor,
-    params,
+    params: params.shown,
     ...(await findAssets(store, { ...blueprint, sideFiles })),
     stream: open || hasSource(descriptor),
     chunkSize: query['chunk-size'] ?? base?.chunkSize,
@@ -108,12 +119,11 @@ export async function planJob(call: JobCall, open: boolean, earlier?: Job): Prom
     },
   };
 
-  const carried = earlier && { places: earlier.places, ...(await keptSecrets(store, earlier)) };
-  const secrets: JobSecrets = { servers: [], params: {} };
-  job.places = await namePlaces(call, job, secrets.servers, carried);
+  const secrets: JobSecrets = { servers: [], params: params.hidden };
+  job.places = await namePlaces(call, job, secrets.servers, { places: earlier?.places, servers: kept.servers });
   await checkPlaces(web, job, new JobCredentials(web, secrets));
   const extents = new Map<string, Uint8Array>();
-  if (secrets.servers.length > 0) {
+  if (secrets.servers.length + Object.keys(secrets.params).length > 0) {
     const bytes = Buffer.from(JSON.stringify(secrets));
     // They lie in the folder of the input that the job reads, so they are removed with that.
     const owner = earlier && !earlier.stream ? await inputOwner(store, earlier) : job.id;
@@ -129,6 +139,8 @@ const notKept = ({ id }: Job, cause: string): HttpError =>
 const keptSecrets = (store: Store, job: Job): Promise<JobSecrets> =>
   readSecrets(store.blobs, job).catch((error) => {
     const isGone = error instanceof StoreError && error.reason === 'missing';
+    // A stream can run again although its secrets have gone, if they are given anew.
+    if (isGone && job.stream) return NO_SECRETS;
     throw isGone ? notKept(job, `The input and the secrets of job ${job.id} are no longer kept`) : error;
   });
 
@@ -136,9 +148,9 @@ const inputOwner = async ({ records }: Store, { id }: Job): Promise<string> =>
   (await records.get(entries, entryId(id, 1)))?.value.owner ?? id;
 
 /** The earlier job's files, as inputs of the new job's blueprint. One with a single input takes them all. */
-async function saveTableFor(store: Store, { descriptor }: Job, earlier: Job, owner: string): Promise<FileTable> {
+async function saveTableFor(store: Store, { descriptor }: Job, table: FileTable, owner: string): Promise<FileTable> {
   const single = inputsOf(descriptor).length === 1;
-  const files = (await readBatch(store, earlier.id, 1)).files.map((file) => ({
+  const files = (await readFiles(store.blobs, table)).map((file) => ({
     ...file,
     input: single ? undefined : chooseInput(descriptor, file.input, file.name),
   }));
@@ -162,11 +174,12 @@ export async function saveRerun(web: Web, job: Job, earlier: Job): Promise<void>
   );
   if (!held) throw notKept(earlier, `The input of job ${earlier.id} is no longer kept`);
 
-  const files = await saveTableFor(store, job, earlier, owner).catch(async (error) => {
+  const saving = [saveTableFor(store, job, first.content.files, owner), listObjects(web, job, owner)] as const;
+  const [files, objects] = await Promise.all(saving).catch(async (error) => {
     await releaseInput(store, owner, job.id);
     throw error;
   });
-  const content = { ...first.content, files };
+  const content = { ...first.content, files, objects };
   const entry = { content, before: first.before, last: true, owner };
   await saveJob(web, job, store.records.put(entries, entryId(job.id, 1), entry));
 }

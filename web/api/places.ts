@@ -1,4 +1,5 @@
 // The places that a request for a job names: who may use them, and whether they can be read or written.
+
 import { connectionOf, parsePlace, type Reached, splitNamed } from '../../shared/connectors/places/parse.ts';
 import type { JobCredentials } from '../../shared/connectors/places/secrets.ts';
 import { inputsOf, resultsOf } from '../../shared/model/descriptor.ts';
@@ -14,6 +15,7 @@ import {
   type PlaceKind,
 } from '../../shared/model/place.ts';
 import { scrub } from '../../shared/platform/secrets.ts';
+import { S3Error } from '../../shared/store/s3/errors.ts';
 import { requireConnection } from '../access/rules.ts';
 import { chooseInput } from '../input/body.ts';
 import type { Web } from './context.ts';
@@ -46,7 +48,12 @@ export interface PlaceCheck<Place extends DataPlace> {
  */
 type Checker<Place extends DataPlace> = (check: PlaceCheck<Place>) => Promise<void>;
 
-const CHECKERS: { [Kind in PlaceKind]?: Checker<Extract<DataPlace, { kind: Kind }>> } = {};
+const CHECKERS: { [Kind in PlaceKind]?: Checker<Extract<DataPlace, { kind: Kind }>> } = {
+  // The objects of an input are checked as they are listed.
+  s3: async ({ outputs }) => {
+    if (outputs.length > 0) throw new InputError('Smelt cannot write a result to a bucket.');
+  },
+};
 
 const badPlace = (message: string): HttpError => new HttpError(400, 'bad-place', message);
 
@@ -58,7 +65,7 @@ export async function namePlaces(
   call: PlaceCall,
   { descriptor, stream }: Job,
   servers: JobSecrets['servers'],
-  earlier?: { places?: JobPlaces; servers: JobSecrets['servers'] },
+  earlier: { places?: JobPlaces; servers: JobSecrets['servers'] },
 ): Promise<JobPlaces | undefined> {
   const { web, caller, query } = call;
   const kept = <Place extends DataPlace>(place: Place, server: Reached['server'] | undefined): Place =>
@@ -79,9 +86,9 @@ export async function namePlaces(
   const [firstInput, ...otherInputs] = inputsOf(descriptor);
   const addInput = (place: DataPlace, name?: string): unknown =>
     inputs.push({ ...place, input: chooseInput(descriptor, name, place.name) ?? firstInput });
-  for (const place of earlier?.places?.inputs ?? []) {
+  for (const place of earlier.places?.inputs ?? []) {
     await requireConnection(web, caller, place.connection);
-    addInput(kept(place, earlier?.servers[place.server ?? 0]), otherInputs.length > 0 ? place.input : undefined);
+    addInput(kept(place, earlier.servers[place.server ?? 0]), otherInputs.length > 0 ? place.input : undefined);
   }
   for (const written of query.place ?? []) {
     const { name, place } = await parse('place', written);
@@ -102,7 +109,7 @@ export async function namePlaces(
     outputs.push({ ...place, result, mode: query['output-mode'], overwrite: query.overwrite ?? false });
   }
 
-  const stray = (['output-mode', 'overwrite'] as const).find((name) => name in query);
+  const stray = (['output-mode', 'overwrite'] as const).find((name) => query[name]);
   if (stray && outputs.length === 0) throw badPlace(`${stray} is for a result that goes to a place. Add an output.`);
   const [first] = [...inputs, ...outputs];
   if (first && stream) throw badPlace(`A stream cannot read or write a place. Leave out ${first.name}.`);
@@ -116,6 +123,10 @@ export function checkPrivate({ request }: Call, option: string, value: string): 
   throw new HttpError(400, 'secret-in-url', message);
 }
 
+/** The refusal for what went wrong with a place. A bucket's outage must not pass for one of the store's own. */
+export const placeProblem = (error: unknown, credentials: JobCredentials): unknown =>
+  error instanceof InputError || error instanceof S3Error ? badPlace(credentials.scrubbed(error.message)) : error;
+
 /** Refuses a job whose places cannot be read or written, before any work is done. */
 export async function checkPlaces(web: Web, job: Job, credentials: JobCredentials): Promise<void> {
   const { inputs = [], outputs = [] } = job.places ?? {};
@@ -125,7 +136,7 @@ export async function checkPlaces(web: Web, job: Job, credentials: JobCredential
     const check = CHECKERS[kind] as Checker<DataPlace> | undefined;
     if (!check) throw badPlace(`Smelt cannot use ${kind} places.`);
     await check({ web, job, inputs: reached(inputs), outputs: reached(outputs) }).catch((error) => {
-      throw error instanceof InputError ? badPlace(credentials.scrubbed(error.message)) : error;
+      throw placeProblem(error, credentials);
     });
   }
 }

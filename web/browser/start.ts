@@ -1,9 +1,8 @@
-import type { JobView } from '../../shared/jobs/view.ts';
 import { formatSize } from '../../shared/platform/units.ts';
-import { callApi } from './shell/api.ts';
 import { askBeforeLeaving, find, on, queryOf } from './shell/dom.ts';
 import { addFiles, chosenFiles, inputNames, setFiles } from './start/basket.ts';
 import { type Chosen, choose, droppedFiles, sampleFile } from './start/files.ts';
+import { makeJob } from './start/make-job.ts';
 import { onLaunch, showChosenParameters } from './start/settings.ts';
 import { upload } from './start/upload.ts';
 
@@ -104,10 +103,13 @@ onLaunch(async (form) => {
   await Promise.allSettled([sampling]);
   const query = queryOf(form);
   const files = inputNames().length > 0 ? gather() : [];
-  if (query.get('open') === 'true' || inputNames().length === 0) {
+  const places = inputNames().length > 0 ? (query.get('place') ?? '').split('\n').map((line) => line.trim()) : [];
+  query.delete('place');
+  for (const place of places.filter(Boolean)) query.append('place', place);
+  if (query.get('open') === 'true' || inputNames().length === 0 || (files.length === 0 && query.has('place'))) {
     const body = new FormData();
     for (const { file, name, input } of files) body.append(input ?? 'file', file, name);
-    return (await callApi<JobView>('POST', `/api/jobs?${query}`, { body: files.length > 0 ? body : undefined })).id;
+    return (await makeJob('/api/jobs', query, { body: files.length > 0 ? body : undefined })).id;
   }
   if (files.length === 0) throw new Error('There is no input yet. Choose files, paste some text or take a sample.');
   query.delete('open');

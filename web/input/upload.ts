@@ -25,6 +25,7 @@ import { BatchWriter, checkUploadSize } from './batch-writer.ts';
 import { type Body, BrokenBody } from './body.ts';
 import { ExtentWriter } from './extent-writer.ts';
 import { saveFileTable } from './file-table.ts';
+import { listObjects } from './objects.ts';
 
 /** A request shows that it is alive this often, so that the sweeper can tell when its web instance has died. */
 const ALIVE_MS = 20_000;
@@ -79,10 +80,11 @@ async function failUpload({ store }: App, job: string, error: Error): Promise<vo
  */
 export async function uploadWhole(app: App, job: Job, body: Body): Promise<Entry> {
   const batch = new BatchWriter(app, job.id, body, { eager: true });
+  const objects = await listObjects(app, job);
   let version: Version | undefined;
   let started = false;
   const save = async (arriving?: Arrival): Promise<Entry> => {
-    const content = await batch.content();
+    const content = { ...(await batch.content()), objects };
     const entry = uploadEntry(job.id, content, arriving);
     if (version) {
       await batch.stored();
@@ -90,7 +92,10 @@ export async function uploadWhole(app: App, job: Job, body: Body): Promise<Entry
     } else {
       started = true;
       const created = app.store.records.swap(entries, entryId(job.id, 1), undefined, entry);
-      const known = { input: inputStateAt(entry), upload: arriving ? undefined : batch.smallUpload(content) };
+      const known = {
+        input: inputStateAt(entry),
+        upload: arriving || objects ? undefined : batch.smallUpload(content),
+      };
       await saveJob(app, job, Promise.all([created, batch.stored()]), known);
       version = await created;
     }
@@ -123,8 +128,9 @@ function resumableEntry({ settings }: App, job: string, content: BatchContent, l
 export async function startResumable(app: App, job: Job, files: InputFile[], length?: number): Promise<void> {
   const leastBytes = files.at(-1)?.offset ?? 0;
   checkUploadSize(app, length ?? leastBytes);
+  const objects = await listObjects(app, job);
   const table = await saveFileTable(app.store.blobs, inputFolder(job.id), files);
-  const entry = resumableEntry(app, job.id, { extents: [], size: 0, files: table }, length);
+  const entry = resumableEntry(app, job.id, { extents: [], size: 0, files: table, objects }, length);
   await saveJob(app, job, app.store.records.put(entries, entryId(job.id, 1), entry), { input: inputStateAt(entry) });
 }
 

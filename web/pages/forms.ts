@@ -1,9 +1,13 @@
 import { withFileParams } from '../../shared/blueprints/format-params.ts';
 import { formatParam } from '../../shared/blueprints/params.ts';
+import type { Caller } from '../../shared/model/access.ts';
 import { type Descriptor, inputsOf, type Param, type ParamValue } from '../../shared/model/descriptor.ts';
 import { BALANCERS, type Job } from '../../shared/model/job.ts';
+import { OUTPUT_MODES } from '../../shared/model/place.ts';
 import type { Store } from '../../shared/store/store.ts';
+import { connectionsFor, hasRole } from '../access/rules.ts';
 import { listBlueprints } from '../api/blueprints.ts';
+import type { Web } from '../api/context.ts';
 import { readLedger } from '../api/job-records.ts';
 import { blueprintToRerun, findPublished } from '../api/publishing.ts';
 
@@ -20,6 +24,7 @@ interface Field {
   placeholder?: string;
   required?: boolean;
   choices?: readonly string[];
+  secret?: boolean;
 }
 
 function fieldOf(id: string, name: string, label: string, param: Param, earlier?: ParamValue): Field {
@@ -28,6 +33,9 @@ function fieldOf(id: string, name: string, label: string, param: Param, earlier?
     each === undefined ? '' : formatParam(param, each),
   );
   const field = { id: `${id}-${name}`, name, label, description, required };
+  if (param.type === 'secret') {
+    return { ...field, secret: true, value: '', placeholder: value && 'as before', required: required && !value };
+  }
   const choices = param.type === 'boolean' ? ['false', 'true'] : param.values;
   if (choices) return { ...field, value: value || fallback, choices: fallback ? choices : ['', ...choices] };
   return { ...field, value: value === fallback ? '' : value, placeholder: fallback };
@@ -76,12 +84,42 @@ const OPTIONS: Record<string, Param> = {
 
 const OPEN: Param = { type: 'boolean', default: false, description: 'Makes a stream, which you can add to later.' };
 
+const OUTPUT_OPTIONS: Record<string, Param> = {
+  output: { type: 'string', description: 'A collection or an object for the workers to write the result to.' },
+  'output-mode': {
+    type: 'enumeration',
+    values: OUTPUT_MODES,
+    description: 'What happens to the documents that the collection already has.',
+  },
+  overwrite: {
+    type: 'boolean',
+    default: false,
+    description: 'Lets the result replace what Smelt did not write, or the job’s own input.',
+  },
+};
+
+/** How the caller can write a place, or nothing if it may use none. */
+async function placeHints(web: Web, caller: Caller): Promise<{ forms: string; example: string } | undefined> {
+  const named = (await connectionsFor(web, caller)).flatMap((name) => {
+    const server = web.connections.get(name);
+    return server ? [`@${name}/${'bucket' in server ? 'KEY' : 'COLLECTION'}`] : [];
+  });
+  const forms = [
+    ...named,
+    ...(hasRole(caller, 'admin') ? ['s3://BUCKET/KEY', 'mongodb://HOST/DATABASE.COLLECTION'] : []),
+  ];
+  const list = new Intl.ListFormat('en-GB', { type: 'disjunction' });
+  return forms.length > 0 ? { forms: list.format(forms), example: forms[0] } : undefined;
+}
+
 /** The model of the `settings` template for a new job. */
-export async function startPage(store: Store): Promise<object> {
-  const listings = await listBlueprints(store);
+export async function startPage(web: Web, caller: Caller): Promise<object> {
+  const [listings, places] = await Promise.all([listBlueprints(web.store), placeHints(web, caller)]);
+  const options = { open: OPEN, ...OPTIONS, ...(places && OUTPUT_OPTIONS) };
   return {
     blueprints: listings.map(({ name, descriptor }, index) => choiceOf(name, descriptor, index === 0)),
-    options: Object.entries({ open: OPEN, ...OPTIONS }).map(([name, param]) => fieldOf('job', name, name, param)),
+    places,
+    options: Object.entries(options).map(([name, param]) => fieldOf('job', name, name, param)),
   };
 }
 

@@ -98,7 +98,7 @@ const aboutJob =
   };
 
 export const PAGES: Page[] = [
-  { path: '/', access: 'runner', template: 'start', model: ({ web }) => startPage(web.store) },
+  { path: '/', access: 'runner', template: 'start', model: ({ web, caller }) => startPage(web, caller) },
   {
     path: '/jobs',
     access: 'viewer',

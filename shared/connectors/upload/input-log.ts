@@ -1,7 +1,7 @@
 import type { InputBatch, InputFile } from '../../model/input.ts';
 import type { InputState } from '../../model/planner-state.ts';
 import { type Extent, readExtent } from '../../store/extent.ts';
-import { type Collection, type Store, type Stored, StoreError } from '../../store/store.ts';
+import { type Blobs, type Collection, type Store, type Stored, StoreError } from '../../store/store.ts';
 
 /** The first files are listed in the record itself. The rest follow in blobs, each a JSON array. */
 export interface FileTable {
@@ -15,6 +15,8 @@ export interface BatchContent {
   extents: Extent[];
   size: number;
   files: FileTable;
+  /** The objects that the job reads from buckets. They come before the stored bytes, whose offsets leave them out. */
+  objects?: BatchContent;
 }
 
 /** One entry of a job's input log. Entry n holds batch n; a stream's close is an entry with no content. */
@@ -73,8 +75,11 @@ export function inputStateAt(entry: Entry | undefined): InputState {
   if (!entry) return { batches: 0, bytes: 0, closed: false };
   const { before, content, arriving, last } = entry;
   if (!content) return { ...before, closed: last };
-  if (!arriving) return { batches: before.batches + 1, bytes: before.bytes + content.size, closed: last };
-  return { ...before, arriving: { bytes: content.size, expectedBytes: arriving.expectedBytes }, closed: false };
+  const objectBytes = content.objects?.size ?? 0;
+  const bytes = objectBytes + content.size;
+  if (!arriving) return { batches: before.batches + 1, bytes: before.bytes + bytes, closed: last };
+  const expectedBytes = arriving.expectedBytes === undefined ? undefined : objectBytes + arriving.expectedBytes;
+  return { ...before, arriving: { bytes, expectedBytes }, closed: false };
 }
 
 /** Takes one store operation, however long the log is. */
@@ -86,8 +91,22 @@ export async function readInputState(store: Store, job: string): Promise<InputSt
 export async function readBatch(store: Store, job: string, number: number): Promise<InputBatch> {
   const entry = (await store.records.get(entries, entryId(job, number)))?.value;
   if (!entry?.content) throw new StoreError('missing', `Batch ${number} of job ${job} is missing. Send it again.`);
-  const { extents, size, files } = entry.content;
-  const pieces = [files.first];
-  for (const extent of files.rest) pieces.push(JSON.parse((await readExtent(store.blobs, extent)).toString()));
-  return { extents, size, files: pieces.flat(), accepted: !entry.arriving };
+  const batch: InputBatch = { extents: [], size: 0, files: [], accepted: !entry.arriving };
+  for (const { extents, size, files } of partsOf(entry.content)) {
+    for (const file of await readFiles(store.blobs, files))
+      batch.files.push({ ...file, offset: batch.size + file.offset });
+    batch.extents.push(...extents);
+    batch.size += size;
+  }
+  return batch;
+}
+
+/** The objects of a batch and its stored files, in the order in which they are read. */
+export const partsOf = (content: BatchContent): BatchContent[] =>
+  content.objects ? [content.objects, content] : [content];
+
+export async function readFiles(blobs: Blobs, { first, rest }: FileTable): Promise<InputFile[]> {
+  const pieces = [first];
+  for (const extent of rest) pieces.push(JSON.parse((await readExtent(blobs, extent)).toString()));
+  return pieces.flat();
 }

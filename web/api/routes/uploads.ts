@@ -7,7 +7,7 @@ import {
   type Entry,
   entries,
   entryId,
-  readBatch,
+  readFiles,
 } from '../../../shared/connectors/upload/input-log.ts';
 import type { InputFile } from '../../../shared/model/input.ts';
 import type { Job } from '../../../shared/model/job.ts';
@@ -153,7 +153,7 @@ const add = route({
       });
     }
     if (length !== undefined && upload.length === undefined) {
-      const start = (await readBatch(web.store, job, 1)).files.at(-1)?.offset ?? 0;
+      const start = (await readFiles(web.store.blobs, upload.from.value.content.files)).at(-1)?.offset ?? 0;
       if (length < start) {
         throw new HttpError(
           400,

@@ -9,7 +9,7 @@ import {
   sleep,
 } from './request.ts';
 
-export interface CallOptions extends Pick<RequestOptions, 'body'> {
+export interface CallOptions extends Pick<RequestOptions, 'body' | 'headers'> {
   /** Give the key of an earlier call to repeat that call. By default each call has a new one. */
   idempotencyKey?: string;
   /** Stops further tries. One that is under way still ends, so that the caller learns what it made. */
@@ -36,13 +36,13 @@ export function explainFailure(request: XMLHttpRequest): string {
  * a lost connection by sending the request again, with an idempotency key so that it takes effect once.
  */
 export async function requestText(method: string, url: string, options: CallOptions = {}): Promise<string> {
-  const { body, idempotencyKey = newIdempotencyKey(), signal } = options;
+  const { body, headers, idempotencyKey = newIdempotencyKey(), signal } = options;
   const files = body instanceof FormData ? [...body.values()].filter((value) => value instanceof File) : [];
   let notice: string | undefined;
   try {
     for (let retries = 0; ; retries++) {
       signal?.throwIfAborted();
-      const answer = await send(method, url, { body, headers: { 'Idempotency-Key': idempotencyKey } });
+      const answer = await send(method, url, { body, headers: { ...headers, 'Idempotency-Key': idempotencyKey } });
       if (answer.status >= 200 && answer.status < 300) return answer.responseText;
       if (!failedTemporarily(answer) || retries === RETRY_DELAYS_MS.length) {
         // An earlier try, whose answer was lost, has deleted it.

@@ -3,6 +3,7 @@ import type { JobView } from '../../../shared/jobs/view.ts';
 import { callApi, explainFailure } from '../shell/api.ts';
 import { checkReadable, failedTemporarily, failOnStall, RETRY_DELAYS_MS } from '../shell/request.ts';
 import type { Chosen } from './files.ts';
+import { holdsSecrets, makeJob } from './make-job.ts';
 
 export interface UploadListener {
   onProgress(sentBytes: number, totalBytes: number): void;
@@ -30,8 +31,9 @@ async function jobFor(files: Chosen[], query: URLSearchParams, signal: AbortSign
     if (job?.state === 'open' && !job.stopping) return job.id;
   }
   const body = new Blob([JSON.stringify({ files: table })], { type: 'application/json' });
-  const { id } = await callApi<JobView>('POST', `/api/uploads?${query}`, { body, signal });
-  if (fingerprint.length < 1 << 20 && !signal.aborted)
+  const { id } = await makeJob('/api/uploads', query, { body, signal });
+  // The fingerprint holds the options, so it must not be stored if they may hold a secret.
+  if (fingerprint.length < 1 << 20 && !signal.aborted && !holdsSecrets(query))
     localStorage.setItem(UNFINISHED, JSON.stringify({ fingerprint, id }));
   return id;
 }

@@ -7,7 +7,8 @@ import { count, percent } from '../format.ts';
 /** Earlier than this, an estimate of the time left is mostly noise. */
 const ESTIMATE_FROM = { fraction: 0.02, elapsedMs: 1000 };
 
-function titleOf({ files, stream, blueprint }: JobSummary): string {
+function titleOf({ files, places, stream, blueprint }: JobSummary): string {
+  if (places?.inputs.length) return places.inputs.map(({ name }) => name).join(', ');
   const [first] = files.names;
   if (!first) return stream ? `A stream of ${blueprint}` : blueprint;
   return files.count > 1 ? `${first} and ${count(files.count - 1)} more` : first;

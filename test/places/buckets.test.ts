@@ -1,0 +1,192 @@
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { freePort } from '../../cli/sandbox/ports.ts';
+import { launchBrowser } from '../support/browser.ts';
+import { folderWith } from '../support/files.ts';
+import { newBucket, S3_KEYS, type TestBucket } from '../support/s3.ts';
+import { startS3Proxy } from '../support/s3-proxy.ts';
+import { scratchFolder, startSandbox, type TestSandbox } from '../support/sandbox.ts';
+
+const ODD_KEY = "texts/a b+c&d%2F (1)'é!.txt";
+const LARGE = Array.from({ length: 450_000 }, (_, n) => `${n % 7},${n}\n`).join('');
+
+let bucket: TestBucket;
+let blobs: TestBucket;
+let sandbox: TestSandbox;
+
+beforeAll(async () => {
+  blobs = await newBucket();
+  bucket = await newBucket({
+    'texts/one.txt': 'oak elm',
+    'texts/deep/two.txt.gz': gzipSync('oak ash\n'),
+    'texts/empty.txt': '',
+    'texts/.DS_Store': 'clutter',
+    [ODD_KEY]: 'oak\n',
+    'texts2/other.txt': 'fir\n',
+    'tables/large.csv': `kind,n\n${LARGE}`,
+    'tables/small.csv': 'n,kind\n5,0\n',
+  });
+  const folder = scratchFolder();
+  const settings = join(folder, 'settings.yml');
+  writeFileSync(settings, JSON.stringify({ connections: { lake: bucket.url(), 'smelt-blobs': blobs.url() } }));
+  sandbox = await startSandbox({ args: ['--settings', settings] });
+  rmSync(folder, { recursive: true });
+});
+afterAll(() => sandbox?.stop());
+
+/** The command's own variables always name the test's server, whatever the developer's do. */
+const awsVariables = () => ({
+  AWS_ACCESS_KEY_ID: S3_KEYS.accessKeyId,
+  AWS_SECRET_ACCESS_KEY: S3_KEYS.secretAccessKey,
+  AWS_SESSION_TOKEN: '',
+  AWS_REGION: 'us-east-1',
+  AWS_ENDPOINT_URL_S3: '',
+  AWS_ENDPOINT_URL: bucket.binding.endpoint,
+});
+
+const run = (args: string[], options = {}) => sandbox.cli(['run', ...args], { env: awsVariables(), ...options });
+
+async function rowsOf(args: string[], options = {}) {
+  const { stdout, stderr, status } = await run([...args, '--format', 'csv'], options);
+  expect(status, stderr).toBe(0);
+  return stdout.trim().split(/\r?\n/).slice(1);
+}
+
+const get = async (path: string) => (await sandbox.api(path)).text();
+const latestJob = async () => JSON.parse(await get('/api/jobs?limit=1')).jobs[0];
+
+describe('objects as input', () => {
+  test.each([
+    ['texts/', ['oak,3', 'ash,1', 'elm,1']],
+    ['texts/*.txt', ['oak,2', 'elm,1']],
+    ['**/{two.*,other.???}', ['ash,1', 'fir,1', 'oak,1']],
+    [ODD_KEY, ['oak,1']],
+  ])('%s is read as files are', async (key, rows) => {
+    expect(await rowsOf(['words', `@lake/${key}`])).toEqual(rows);
+  });
+
+  test("a URL takes the command's AWS variables, and stands beside a file", async () => {
+    const cwd = folderWith({ 'local.txt': 'fir fir' });
+    expect(await rowsOf(['words', 'local.txt', `s3://${bucket.binding.bucket}/texts2`], { cwd })).toEqual(['fir,3']);
+  });
+
+  test('a large object is read in ranges through throttling and broken answers, and is not copied', async () => {
+    let requests = 0;
+    const endpoint = await startS3Proxy(bucket.binding.endpoint, () => (['throttle', 'cut'] as const)[requests++ % 5]);
+    const rows = await rowsOf(['group', bucket.url('tables/', { endpoint }), '-p', 'by=kind', '-p', 'sum=n']);
+    const sums = [5, 0, 0, 0, 0, 0, 0];
+    for (let n = 0; n < 450_000; n++) sums[n % 7] += n;
+    expect(rows.map((row) => [row[0], row.split(',').at(-1)].map(Number)).sort()).toEqual([...sums.entries()]);
+    let storedBytes = 0;
+    for await (const { objects } of blobs.client.list('')) for (const { size } of objects) storedBytes += size;
+    expect([storedBytes > 0, storedBytes < LARGE.length / 10]).toEqual([true, true]);
+  });
+
+  test('a listing of many pages is read whole, in the order of its keys', async () => {
+    const keys = Array.from({ length: 140 }, (_, n) => `n/${1000 + n}`);
+    const many = await newBucket(Object.fromEntries(keys.map((key) => [key, key])));
+    const endpoint = await startS3Proxy(many.binding.endpoint, () => undefined);
+    const rows = await rowsOf(['grep', many.url('', { endpoint }), '-p', 'pattern=n']);
+    expect(rows.map((row) => row.split(',').at(-1))).toEqual(keys);
+  });
+
+  test.each(['changed', 'deleted'])('an object that is %s after it was listed fails the job', async (how) => {
+    const source = await newBucket({ a: 'oak' });
+    const endpoint = await startS3Proxy(source.binding.endpoint, async ({ headers }) => {
+      if (!headers.range) return undefined;
+      await (how === 'changed' ? source.put('a', 'elm') : source.client.call({ method: 'DELETE', key: 'a' }));
+    });
+    const { status, stderr } = await run(['words', source.url('a', { endpoint })]);
+    expect([status, stderr]).toEqual([1, expect.stringContaining(`s3://${source.binding.bucket}/a was ${how}`)]);
+  });
+
+  test('a rerun lists the objects anew', async () => {
+    await bucket.put('growing/1', 'oak');
+    await rowsOf(['words', bucket.url('growing/')]);
+    await bucket.put('growing/2', 'oak');
+    expect((await sandbox.cli(['rerun', (await latestJob()).id, '--format', 'csv'])).stdout).toContain('oak,2');
+  });
+
+  test('bad input is refused, and makes no job', async () => {
+    const before = await latestJob();
+    const anonymous = { accessKeyId: undefined };
+    const refusals = {
+      '@lake/none.txt': 'There is no object @lake/none.txt',
+      '@lake/*.none': 'No object matches',
+      '@laek/x': 'Did you mean \\"lake\\"?',
+      '@smelt-blobs/': 'There is no connection named smelt-blobs',
+      [blobs.url()]: 'No object matches',
+      [bucket.url('x', { bucket: 'not-there' })]: 'There is no bucket not-there',
+      [bucket.url('texts/', { secretAccessKey: 'wrong' })]: 'credentials for the bucket',
+      [bucket.url('texts/', anonymous)]: 'no permission to list',
+      [bucket.url('texts/one.txt', anonymous)]: 'no permission to read',
+      [bucket.url('x', { endpoint: `http://127.0.0.1:${await freePort()}` })]: 'no answer from the server',
+    };
+    for (const [place, message] of Object.entries(refusals)) {
+      const headers = { 'Smelt-Query': String(new URLSearchParams({ place })) };
+      const answer = await sandbox.api('/api/jobs?blueprint=words', { method: 'POST', headers });
+      expect([answer.status, await answer.text()]).toEqual([400, expect.stringContaining(message)]);
+    }
+    expect(await latestJob()).toEqual(before);
+  });
+});
+
+test("credentials and secret parameters show nowhere, and go with the job's input", async () => {
+  const cwd = folderWith({
+    'leaky.ts': `import { mapReduce } from 'smelt-mapreduce';
+      export default mapReduce({
+        params: { key: { type: 'secret', description: 'A key.', required: true } },
+        map(_line, _emit, context) {
+          console.log(context.params.key.length, context.params, process.env);
+          throw new Error('refused ' + context.params.key);
+        },
+      });`,
+  });
+  const { stderr } = await run(['leaky.ts', bucket.url('texts2/'), '-p', 'key=open-sesame'], { cwd });
+  expect(stderr).toContain('refused ********');
+  const first = (await latestJob()).id;
+  await sandbox.cli(['rerun', first]);
+  const { id } = await latestJob();
+  expect(await get(`/api/jobs/${id}/logs`)).toContain("11 { key: '********'");
+
+  const paths = ['', '/logs'].map((rest) => `/api/jobs/${id}${rest}`);
+  const pages = ['', '/work', '/again'].map((rest) => `/jobs/${id}${rest}`);
+  const logs = readdirSync(join(sandbox.data, 'logs')).map((name) => readFileSync(join(sandbox.data, 'logs', name)));
+  const shown = [stderr, ...logs, ...(await Promise.all([...paths, ...pages, '/', '/jobs'].map(get)))].join();
+  for (const secret of ['open-sesame', ...Object.values(S3_KEYS)]) expect(shown).not.toContain(secret);
+
+  const holders = async () => {
+    const keys = (await blobs.keys()).filter((key) => key.includes('/inputs/'));
+    return (await Promise.all(keys.map(blobs.get))).filter((bytes) => bytes.includes('open-sesame')).length;
+  };
+  expect(await holders()).toBe(2);
+  await sandbox.cli(['delete', first, id]);
+  expect(await holders()).toBe(0);
+  await sandbox.cli(['publish', 'leaky.ts'], { cwd });
+  expect((await sandbox.api('/api/jobs?blueprint=leaky&p.key=x', { method: 'POST' })).status).toBe(400);
+});
+
+test('the start page takes a place and a secret, and keeps them out of its URLs', async () => {
+  const cwd = folderWith({
+    'signed.ts': `import { mapReduce } from 'smelt-mapreduce';
+      export default mapReduce({
+        params: { key: { type: 'secret', description: 'A key.', required: true } },
+        map: (line, emit, { params }) => emit(line, params.key.length),
+      });`,
+  });
+  await sandbox.cli(['publish', 'signed.ts'], { cwd });
+  const browser = await launchBrowser();
+  onTestFinished(() => browser.close());
+  const page = await browser.newPage();
+  await page.goto(`${sandbox.url}/?token=${sandbox.token}`);
+  await page.getByRole('radio', { name: 'signed' }).check();
+  await page.getByLabel('Or read collections and buckets').fill(`@lake/texts2/\n${bucket.url('texts/one.txt')}\n`);
+  await page.locator('input[type=password]:enabled').fill('open-sesame');
+  await page.getByRole('button', { name: 'Start' }).click();
+  await page.waitForURL(/jobs\/./);
+  const { id } = await latestJob();
+  await get(`/api/jobs/${id}?wait=true`);
+  expect(await get(`/api/jobs/${id}/result`)).toBe('{"key":"fir","value":11}\n{"key":"oak elm","value":11}\n');
+});
