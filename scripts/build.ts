@@ -10,7 +10,7 @@ import * as stopword from 'stopword';
 import { BYTECODE_FILE } from '../cli/bytecode.ts';
 import smelt from '../package.json' with { type: 'json' };
 import { writeNotices } from './notices.ts';
-import { requireLibraries, writeVendored } from './vendor.ts';
+import { AS_COMMON_JS, requireLibraries, writeVendored } from './vendor.ts';
 
 /** What went into each file that has been built, from which the licence notices are made. */
 const builds: Metafile[] = [];
@@ -72,10 +72,8 @@ async function buildCommand(): Promise<void> {
   const common: BuildOptions = {
     ...FOR_NODE,
     outdir: 'dist/cli',
-    format: 'cjs',
+    ...AS_COMMON_JS,
     minifyWhitespace: true,
-    define: { 'import.meta.url': 'importMetaUrl' },
-    banner: { js: "'use strict';const importMetaUrl = require('node:url').pathToFileURL(__filename).href;" },
     lineLimit: 200,
     supported: { 'dynamic-import': false },
     plugins: [requireLibraries(), lazyStopWords],

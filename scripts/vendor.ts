@@ -19,6 +19,13 @@ const MAPPER_FOLDER = 'dist/apps/mapper';
 /** These have binaries. `require` honours NODE_PATH, by which the sandbox lends them to an app with no node_modules. */
 const NATIVE = ['lmdb', 'esbuild'];
 
+/** CommonJS has no `import.meta`, which ES modules among the sources use. */
+export const AS_COMMON_JS: BuildOptions = {
+  format: 'cjs',
+  define: { 'import.meta.url': 'importMetaUrl' },
+  banner: { js: "'use strict';const importMetaUrl = require('node:url').pathToFileURL(__filename).href;" },
+};
+
 const fileOf = (library: string): string => `vendor-${library.replace(/\W+/g, '-')}.cjs`;
 
 /**
@@ -70,7 +77,7 @@ export async function writeVendored(bundles: Metafile[], options: BuildOptions):
     })),
     outdir: 'vendor',
     outExtension: { '.js': '.cjs' },
-    format: 'cjs',
+    ...AS_COMMON_JS,
     // Names stay, since libraries and stack traces use those of classes and functions.
     minifyWhitespace: true,
     minifySyntax: true,
