@@ -159,7 +159,7 @@ export async function viewOf(store: Store, records: JobRecords): Promise<JobView
     },
     inputKept: await isInputKept(store, records),
     stopping: job.stop !== undefined && !hasEnded(summary.state),
-    progress: ledger && progressOf(job, ledger.flow),
+    progress: ledger && progressOf(job, ledger.flow, ledger.attempts),
     waitingFor: hasEnded(summary.state) || (await isLed(store)) ? ledger?.waitingFor : NO_LEADER,
     attempts: (ledger?.attempts ?? []).map(({ id, worker, workerName, task, startedAt, speculative }) => {
       return { id, worker, workerName, label: task.label, startedAt, speculative };

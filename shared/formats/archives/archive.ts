@@ -26,7 +26,8 @@ export interface Archive {
 export interface Member {
   /** One of the signatures of its kind of archive. */
   signature: string;
-  /** Its stored size, and its size once unpacked. */
+  /** Where in the archive it is stored, its stored size, and its size once unpacked. */
+  offset: number;
   size: number;
   expandedBytes: number;
   /** What its archive's code needs in order to read it. */

@@ -2,7 +2,6 @@ import { isUtf8 } from 'node:buffer';
 import { crc32, createInflateRaw, inflateRawSync } from 'node:zlib';
 import yauzl from 'yauzl';
 import { InputError } from '../../model/failure.ts';
-import type { BlobIo } from '../../store/blob-io.ts';
 import { BlobWindow } from '../../store/blob-window.ts';
 import { piecesOf, StoredContent } from '../content.ts';
 import { damaged, INFLATE_OPTIONS, inflate, type PackedFile } from './archive.ts';
@@ -77,18 +76,18 @@ export function placeOf(entry: EntryPlace): EntryPlace {
 /** A zip file's directory and its data lie far apart, so the directory is read through a window of its own. */
 export class ZipReader {
   private constructor(
-    private readonly io: BlobIo,
+    private readonly directoryWindow: BlobWindow,
     private readonly stored: StoredContent,
   ) {}
 
   static async open({ io, store }: PackedFile): Promise<ZipReader> {
-    return new ZipReader(io, await store());
+    return new ZipReader(new BlobWindow(io), await store());
   }
 
   /** Reads the directory from its start. */
   async entries(): Promise<AsyncIterable<yauzl.Entry>> {
     const { extents, start, size } = this.stored;
-    const content = new StoredContent(new BlobWindow(this.io), extents, start, size);
+    const content = new StoredContent(this.directoryWindow, extents, start, size);
     const zip = await yauzl.fromRandomAccessReaderPromise(new ContentReader(content), unpaddedSize(content), {
       autoClose: false,
       decodeStrings: false,

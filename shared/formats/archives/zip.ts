@@ -3,8 +3,8 @@ import { StreamedContent } from '../content.ts';
 import type { Convertible } from '../converter.ts';
 import { CONVERTERS } from '../converters.ts';
 import { AS_CSV, AS_TEXT_OR_CSV, type Unreadable, unreadable } from '../faults.ts';
-import { type ArchiveEntry, damaged, NOT_A_FILE, type PackedFile } from './archive.ts';
-import { pathOf, ZipReader } from './zip-reader.ts';
+import { type ArchiveEntry, damaged, type Member, NOT_A_FILE, type PackedFile } from './archive.ts';
+import { ENTRY_SIGNATURE, type EntryPlace, pathOf, placeOf, ZipReader } from './zip-reader.ts';
 
 type DocumentKind = Convertible | Unreadable;
 type KnownBy = [entry: RegExp, kind: DocumentKind];
@@ -20,28 +20,51 @@ const DOCUMENT_ENTRIES: KnownBy[] = [
   [/^mimetype$/, unreadable('an EPUB or OpenDocument file', AS_TEXT_OR_CSV)],
 ];
 
-export async function* entries(packed: PackedFile): AsyncGenerator<ArchiveEntry> {
-  const { file, count } = packed;
-  try {
-    const zip = await ZipReader.open(packed);
-    const { files, expandedBytes, document } = await summarise(zip);
-    if (document) return yield { content: document };
-    count('archiveEntries', files);
-    count('expandedBytes', expandedBytes);
+type ZipMember = Member & { entry: EntryPlace & { path: string; isLink: boolean } };
 
-    for await (const entry of await zip.entries()) {
-      const path = pathOf(entry);
-      if (path.endsWith('/')) continue;
-      const again = (): AsyncIterable<Buffer> => zip.unpack(entry, `${file}/${path}`);
-      const content = new StreamedContent(again());
-      try {
-        yield { path, content: isLink(entry) ? NOT_A_FILE : content, again };
-      } finally {
-        await content.close();
-      }
+export async function* entries(packed: PackedFile): AsyncGenerator<ArchiveEntry> {
+  const { file, count, member } = packed;
+  const zip = await ZipReader.open(packed);
+  if (member) count('archiveEntries', 1);
+  if (member) count('expandedBytes', member.expandedBytes);
+  const listed = member ? [member as ZipMember] : await list(zip, packed);
+  if ('kind' in listed) return yield { content: listed };
+  for await (const { entry } of listed) {
+    const content = new StreamedContent(zip.unpack(entry, `${file}/${entry.path}`));
+    try {
+      yield { path: entry.path, content: entry.isLink ? NOT_A_FILE : content };
+    } finally {
+      await content.close();
     }
-  } catch (error) {
+  }
+}
+
+export async function members(packed: PackedFile): Promise<AsyncIterable<Member> | undefined> {
+  const listed = await list(await ZipReader.open(packed), packed);
+  return 'kind' in listed ? undefined : listed;
+}
+
+/** Lists the files in a zip file, unless it is a document. */
+async function list(zip: ZipReader, { file, count }: PackedFile): Promise<AsyncIterable<ZipMember> | DocumentKind> {
+  const { files, expandedBytes, document } = await summarise(zip).catch((error) => {
     throw damaged(file, error);
+  });
+  if (document) return document;
+  count('archiveEntries', files);
+  count('expandedBytes', expandedBytes);
+  return membersOf(zip);
+}
+
+async function* membersOf(zip: ZipReader): AsyncGenerator<ZipMember> {
+  for await (const entry of await zip.entries()) {
+    const path = pathOf(entry);
+    if (path.endsWith('/')) continue;
+    const sizes = {
+      offset: entry.relativeOffsetOfLocalHeader,
+      size: entry.compressedSize,
+      expandedBytes: entry.uncompressedSize,
+    };
+    yield { signature: ENTRY_SIGNATURE, ...sizes, entry: { ...placeOf(entry), path, isLink: isLink(entry) } };
   }
 }
 
