@@ -28,11 +28,19 @@ export function resolveParams(descriptor: Descriptor, given: Readonly<Record<str
       return { message: `${descriptor.name} has no parameter ${quote(name)}. ${suggest(name, choices)}` };
     });
 
+  // These two are common words. Where a step declares one for itself, the bare name does not filter another's input.
+  const isMeantForOthers = (name: string, param: Param | undefined): boolean =>
+    ['filter', 'fields'].includes(name) &&
+    param?.forFiles === true &&
+    steps.some(([, { params }]) => params[name] && !params[name].forFiles);
+
   const values: ParamValues = {};
   for (const [step, { params }] of steps) {
     values[step] = {};
     const lookUp = (name: string): unknown =>
-      own(given, `${step}.${name}`) ?? own(given, name) ?? own(params, name)?.default;
+      own(given, `${step}.${name}`) ??
+      (isMeantForOthers(name, own(params, name)) ? undefined : own(given, name)) ??
+      own(params, name)?.default;
     for (const [name, param] of Object.entries(params)) {
       const label = steps.length > 1 ? `${step}.${name}` : name;
       const value = lookUp(name);

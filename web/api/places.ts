@@ -2,7 +2,7 @@
 
 import { connectionOf, parsePlace, type Reached, splitNamed } from '../../shared/connectors/places/parse.ts';
 import type { JobCredentials } from '../../shared/connectors/places/secrets.ts';
-import { inputsOf, resultsOf } from '../../shared/model/descriptor.ts';
+import { type Descriptor, inputsOf, resultsOf } from '../../shared/model/descriptor.ts';
 import { InputError } from '../../shared/model/failure.ts';
 import type { Job } from '../../shared/model/job.ts';
 import {
@@ -109,11 +109,28 @@ export async function namePlaces(
     outputs.push({ ...place, result, mode: query['output-mode'], overwrite: query.overwrite ?? false });
   }
 
+  for (const result of results.filter((name) => outputs.every((output) => output.result !== name))) {
+    const place = placeInBlueprint(descriptor, result, inputs);
+    if (place) outputs.push({ ...place, result, mode: query['output-mode'], overwrite: query.overwrite ?? false });
+  }
+
   const stray = (['output-mode', 'overwrite'] as const).find((name) => query[name]);
   if (stray && outputs.length === 0) throw badPlace(`${stray} is for a result that goes to a place. Add an output.`);
   const [first] = [...inputs, ...outputs];
   if (first && stream) throw badPlace(`A stream cannot read or write a place. Leave out ${first.name}.`);
   return first && { inputs, outputs };
+}
+
+/** The collection that a `mongoMapReduce` step's `out` names, on the server of the job's first input collection. */
+function placeInBlueprint({ topics, steps }: Descriptor, result: string, inputs: InputPlace[]): DataPlace | undefined {
+  const { collection, database } = steps[topics[result].producers[0].step].out ?? {};
+  const beside = inputs.find((place) => place.kind === 'mongodb');
+  if (collection === undefined || !beside) return undefined;
+  const { input: _, ...place } = beside;
+  const prefix = place.name.slice(0, -place.collection.length);
+  const name =
+    database === undefined ? prefix + collection : `${prefix.replace(/[^/]*$/, '')}${database}.${collection}`;
+  return { ...place, name, collection, database: database ?? place.database };
 }
 
 /** Refuses an option that holds a secret if it came in the URL, which a router writes to its log. */
