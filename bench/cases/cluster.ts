@@ -134,4 +134,23 @@ const simulation: Case = {
   },
 };
 
-export const clusterCases = [speedUp, idle, scaleOut, cancel, simulation];
+const concurrency: Case = {
+  name: 'concurrency',
+  about: 'an async map with many calls in flight',
+  async *run(bench) {
+    const smelt = await bench.sandbox();
+    const count = bench.scaled(300, 2);
+    const [input, output] = [written(bench, 'waits.txt', '50\n'.repeat(count)), bench.scratch('lines.csv')];
+    const args = runArgs({ blueprint: ownBlueprint('wait-together.ts') }, input, output);
+    const ms = median(await repeat(bench.rounds, () => timed(() => smelt.cli(...args))));
+    const rows = Array.from({ length: count }, (_, index) => `${index + 1},50\n`).join('');
+    assertSameRows({ by: 'the input', rows }, { by: 'Smelt', rows: readSmeltRows(output) });
+    yield {
+      work: `${count} records that wait 50 ms, at a concurrency of 32, by \`smelt run\``,
+      smelt: formatTime(ms),
+      ...aim('under 1 s', ms < 1000),
+    };
+  },
+};
+
+export const clusterCases = [speedUp, concurrency, idle, scaleOut, cancel, simulation];

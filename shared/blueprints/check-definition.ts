@@ -11,7 +11,7 @@ import {
   TEXT,
 } from '../platform/validation/options.ts';
 import { assertNoProblems } from '../platform/validation/problems.ts';
-import type { Definition } from './definition.ts';
+import type { Definition, Params, ValuesOf } from './definition.ts';
 import { checkParam, checkValue, parseParam } from './params.ts';
 
 const isFunction = (value: unknown): boolean => typeof value === 'function';
@@ -22,23 +22,30 @@ const PORTS: Expected = [
   (value) => (isTextList(value) || isTextMap(value)) && Object.keys(value).length > 0,
 ];
 
+const AMOUNT_OR_FUNCTION: Expected = [`${AMOUNT[0]}, or a function`, (value) => AMOUNT[1](value) || isFunction(value)];
+
 const COMMON = {
   description: TEXT,
   example: TEXT,
   params: MAP,
   outlets: PORTS,
   mounts: ['a map of names to descriptions', isTextMap],
-  timeout: AMOUNT,
+  timeout: AMOUNT_OR_FUNCTION,
   setup: FUNCTION,
   teardown: FUNCTION,
 } satisfies Record<string, Expected>;
 
-const TIMEOUT: Param = { type: 'duration', description: 'The limit for one record', min: '1ms' };
+/** The options that are amounts. Each may also be a function of the parameters. */
+const AMOUNTS = {
+  timeout: { type: 'duration', description: 'The limit for one record', min: '1ms' },
+  concurrency: { type: 'integer', description: 'The most calls of map at once', min: 1, max: 1000 },
+} satisfies Record<string, Param>;
 
 const OPTIONS = {
   source: { generate: FUNCTION, ...COMMON },
   mapReduce: {
     map: FUNCTION,
+    concurrency: AMOUNT_OR_FUNCTION,
     scan: FUNCTION,
     combine: [
       'a function of two values, or a combiner with start, merge and finish',
@@ -66,12 +73,22 @@ export function checkDefinition(maker: keyof typeof OPTIONS, given: unknown): vo
   assertNoProblems([
     ...[...conflicts(maker, definition)].map((message) => ({ message })),
     ...Object.entries(definition.params ?? {}).flatMap(([name, param]) => checkParam(name, param, ['params', name])),
-    ...(definition.timeout === undefined ? [] : checkValue('timeout', TIMEOUT, definition.timeout, ['timeout'])),
+    ...Object.entries(AMOUNTS).flatMap(([name, param]) => {
+      const given = definition[name as keyof typeof AMOUNTS];
+      return given === undefined || isFunction(given) ? [] : checkValue(name, param, given, [name]);
+    }),
   ]);
 }
 
-export function timeoutMs({ timeout }: Definition): number | undefined {
-  return timeout === undefined ? undefined : (parseParam('timeout', TIMEOUT, timeout) as number);
+/** The step's `timeout` in milliseconds, or its `concurrency`, for these values of its parameters. */
+export function amountOf(
+  definition: Definition,
+  name: keyof typeof AMOUNTS,
+  values: ValuesOf<Params>,
+): number | undefined {
+  const given = definition[name];
+  const amount = typeof given === 'function' ? given(values) : given;
+  return amount === undefined ? undefined : (parseParam(name, AMOUNTS[name], amount) as number);
 }
 
 function* conflicts(maker: string, definition: Definition): Generator<string> {
@@ -79,6 +96,7 @@ function* conflicts(maker: string, definition: Definition): Generator<string> {
   if (maker === 'source' && !generate) yield 'source() needs generate(tick, emit).';
   if (maker === 'mapReduce' && !map && !scan) yield 'mapReduce() needs map(record, emit).';
   if (map && scan) yield 'A step has map or scan, not both. Remove one.';
+  if (scan && definition.concurrency) yield 'concurrency is for an async map. A scanner cannot wait, so remove it.';
   if (sortValues && combine) {
     yield 'sortValues cannot go with combine, which leaves one value for each key. Fold the values in reduce instead.';
   } else if (sortValues && !reduce) yield 'sortValues orders the values that reduce gets. Add reduce, or remove it.';

@@ -56,7 +56,7 @@ interface Common<P extends Params, K, V, State, Outlet extends string> {
   /** Folders of read-only side files that the step needs, each with what it should hold. */
   mounts?: Record<string, string>;
   /** The longest that one record, chunk or key may take: milliseconds, or text like `30s`. */
-  timeout?: number | string;
+  timeout?: number | string | ((params: ValuesOf<P>) => number | string | undefined);
   /** Runs at the start of each task. What it returns is `context.state`. */
   setup?(context: Context<ValuesOf<P>, undefined>): State | Promise<State>;
   /** Runs at the end of each task that ran `setup`. It may emit, unless the task only reduces. */
@@ -82,6 +82,8 @@ export interface MapReduceDefinition<
   /** `in` by default. With several, `context.inlet` tells which one a record came through. */
   inlets?: Ports<Inlet>;
   map?(record: In, emit: Emit<K, V>, context: Context<ValuesOf<P>, State>): unknown;
+  /** The most calls of an async `map` that one task has in flight. Their output keeps the order of the input. */
+  concurrency?: number | ((params: ValuesOf<P>) => number);
   /** In place of `map`, for speed: returns a scanner that takes chunks of bytes, or column batches. */
   scan?(emit: Emit<K, V>, context: Context<ValuesOf<P>, State>): Scanner;
   /** Folds the values of one key. It must be associative, and it never sees the key. */

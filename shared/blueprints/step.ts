@@ -4,7 +4,7 @@ import { FORMAT_NAMES } from '../model/input-options.ts';
 import type { Step } from '../operators/step.ts';
 import { quote, refuse } from '../platform/validation/problems.ts';
 import { suggest } from '../platform/validation/suggest.ts';
-import { timeoutMs } from './check-definition.ts';
+import { amountOf } from './check-definition.ts';
 import type { Definition, Params, StepBlueprint } from './definition.ts';
 import { filterOption, formatParams, withFormatParams } from './format-params.ts';
 import { parseParam, withDefault } from './params.ts';
@@ -68,7 +68,8 @@ export function runnableStep({ definition }: StepBlueprint<never, never>, values
     ...(functions as Partial<Step>),
     columns: typeof columns === 'function' ? columns(values) : columns,
     format: inputOptionsOf(definition, values),
-    timeoutMs: timeoutMs(definition),
+    timeoutMs: amountOf(definition, 'timeout', values),
+    concurrency: amountOf(definition, 'concurrency', values),
   };
 }
 
