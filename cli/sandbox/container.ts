@@ -5,10 +5,10 @@ import type { Socket } from 'node:net';
 import { addAbortSignal } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { APP_NAMES } from '../../shared/platform/instance.ts';
+import type { Janitor } from '../../shared/platform/janitor.ts';
 import type { AppSpec } from '../manifest/manifest.ts';
 import { instanceEnvironment, type Placement } from './environment.ts';
 import { heldBytes, isHealthy } from './health.ts';
-import type { Janitor } from './janitor.ts';
 
 const START_PROBE_MS = 50;
 const MEMORY_PROBE_MS = 500;

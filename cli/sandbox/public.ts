@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Janitor } from '../../shared/platform/janitor.ts';
 import { scrub } from '../../shared/platform/secrets.ts';
 import { CommandError } from '../errors.ts';
 import { shellWord } from '../hints.ts';
@@ -8,7 +9,6 @@ import type { AppSpec } from '../manifest/manifest.ts';
 import { note } from '../terminal.ts';
 import { configure } from './configure.ts';
 import { openControl } from './control.ts';
-import { Janitor } from './janitor.ts';
 import { logFolder } from './logs.ts';
 import type { Panel } from './panel.ts';
 import { freePort, LOOPBACK, takePort } from './ports.ts';

@@ -1,11 +1,11 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Janitor } from '../../shared/platform/janitor.ts';
 import { UsageError } from '../errors.ts';
 import type { AppSpec } from '../manifest/manifest.ts';
 import { Container } from './container.ts';
 import type { Credentials } from './environment.ts';
 import { Instance, type InstanceInfo } from './instance.ts';
-import type { Janitor } from './janitor.ts';
 import { logFileName } from './logs.ts';
 import { freePort } from './ports.ts';
 

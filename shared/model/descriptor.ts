@@ -98,6 +98,10 @@ export const inputsOf = ({ topics }: Descriptor): string[] =>
 export const resultsOf = ({ topics }: Descriptor): string[] =>
   Object.keys(topics).filter((name) => topics[name].consumers.length === 0);
 
+/** Whether a step is the built-in `command`, whose parameters are code. */
+export const runsPrograms = ({ steps }: Descriptor): boolean =>
+  Object.values(steps).some(({ builtin }) => builtin === 'command');
+
 export const hasSource = ({ steps }: Descriptor): boolean => Object.values(steps).some(({ source }) => source);
 
 /** Checked values by step, then by parameter, defaults included. Durations are milliseconds and sizes bytes. */

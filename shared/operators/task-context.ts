@@ -3,6 +3,7 @@ import type { InputBatch } from '../model/input.ts';
 import type { JobSpec } from '../model/job.ts';
 import type { Liveness } from '../model/liveness.ts';
 import type { PlannerState, SplitList } from '../model/planner-state.ts';
+import type { Programs } from '../model/program.ts';
 import { FAN_IN } from '../shuffle/merger.ts';
 import { SpillSpace } from '../shuffle/spill-space.ts';
 import type { BlobIo } from '../store/blob-io.ts';
@@ -32,6 +33,8 @@ export interface TaskContext {
   shouldStop(covered?: number): boolean;
   /** What the steps have started and not awaited. A job of built-ins needs none. */
   pendingWork?: PendingWork;
+  /** Runs the child processes of the built-in `command`. */
+  programs?: Programs;
   /** The frames of an error's stack that are in the user's own files. */
   userStack(error: unknown): string | undefined;
 }

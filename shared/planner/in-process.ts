@@ -43,6 +43,7 @@ export interface InProcessJob {
   /** Varies all that the answer must not depend on: workers, the order of tasks, early commits, guesses, spills and blocks. */
   seed?: number;
   pendingWork?: TaskContext['pendingWork'];
+  programs?: TaskContext['programs'];
   userStack?: TaskContext['userStack'];
 }
 
@@ -80,6 +81,7 @@ export async function runInProcess(request: InProcessJob): Promise<InProcessRun>
     splitListsPast: () => [],
     shouldStop: () => choose([false, false, false, true]),
     pendingWork: request.pendingWork,
+    programs: request.programs,
     userStack: request.userStack ?? ((error) => (error instanceof Error ? error.stack : undefined)),
   });
 

@@ -7,6 +7,7 @@ import type { LogLine } from '../model/log.ts';
 import { messageOf } from '../platform/errors.ts';
 import { formatDuration } from '../platform/units.ts';
 import { type Blobs, MAX_BLOB_BYTES, StoreError } from '../store/store.ts';
+import type { TaskPrograms } from './programs/task-programs.ts';
 import {
   type Call,
   type Calls,
@@ -26,6 +27,7 @@ export interface InputProvider {
   batch(number: number): Promise<ReturnType<Calls['batch']>>;
   splitListsPast(stage: number, position: number): Promise<ReturnType<Calls['splitListsPast']>>;
   place(call: PlaceCall): Promise<PlaceReply>;
+  programs: TaskPrograms;
   log(line: LogLine): void;
 }
 
@@ -112,6 +114,11 @@ export class ComputeThread {
     return this.liveness.covered;
   }
 
+  /** The memory of the programs that its task has started, or nothing if it has started none. */
+  get programBytes(): number | undefined {
+    return this.running?.input.programs.heldBytes;
+  }
+
   askToYield(): void {
     this.liveness.askToStop();
   }
@@ -147,6 +154,7 @@ export class ComputeThread {
   }
 
   private finish(report: Report): void {
+    this.running?.input.programs.close();
     this.running?.finish(report.failure ? { failure: this.liveness.qualify(report.failure) } : report);
     this.running = undefined;
   }
@@ -175,7 +183,10 @@ export class ComputeThread {
   }
 
   private async answer(call: Call, input: InputProvider): Promise<void> {
+    // Time spent waiting for a program is the task's own, so it is no sign of life.
+    if (call.name === 'exchange') return this.reply({ value: await input.programs.exchange(...call.args) });
     const reply = await this.attempt(async () => {
+      if (call.name === 'startProgram') return input.programs.start(...call.args);
       if (call.name === 'batch') return input.batch(...call.args);
       if (call.name === 'splitListsPast') return input.splitListsPast(...call.args);
       if (call.name === 'place') return input.place(...call.args);
@@ -191,6 +202,10 @@ export class ComputeThread {
       this.lastWrite.catch(() => 'The next call, or the report, meets the error.');
     });
     this.liveness.beat();
+    this.reply(reply);
+  }
+
+  private reply(reply: Reply): void {
     this.replies.port1.postMessage(reply);
     Atomics.store(this.replied, 0, 1);
     Atomics.notify(this.replied, 0);

@@ -6,6 +6,7 @@ import type { Job } from '../model/job.ts';
 import type { Report } from '../model/ledger.ts';
 import type { LogLine } from '../model/log.ts';
 import type { PlannerState, SplitList } from '../model/planner-state.ts';
+import type { Programs } from '../model/program.ts';
 import type { PlannedTask } from '../model/task.ts';
 import type { StoreError } from '../store/store.ts';
 
@@ -45,6 +46,8 @@ export interface Calls {
   batch(number: number): InputBatch;
   splitListsPast(stage: number, position: number): SplitList[];
   place(call: PlaceCall): PlaceReply;
+  startProgram: Programs['start'];
+  exchange: Programs['exchange'];
 }
 
 /** A call of a method of `PlaceAccess[role](index)`. */

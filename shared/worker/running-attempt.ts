@@ -12,6 +12,8 @@ import { TASK_MS } from '../planner/task-ranges.ts';
 import type { StoreError } from '../store/store.ts';
 import type { ComputeThread } from './compute-thread.ts';
 import { PlaceServer } from './place-server.ts';
+import type { JobFolders } from './programs/job-folders.ts';
+import { TaskPrograms } from './programs/task-programs.ts';
 
 /** An attempt that has waited this long in all for its input commits what it has, so that progress shows. */
 const INPUT_PATIENCE_MS = TASK_MS;
@@ -35,6 +37,7 @@ export class RunningAttempt {
     private readonly attempt: Attempt,
     private ledger: Ledger,
     private readonly thread: ComputeThread,
+    private readonly folders: JobFolders,
   ) {}
 
   /** Never rejects. */
@@ -69,6 +72,7 @@ export class RunningAttempt {
         batch: async (number) => upload?.batch ?? readBatch(app.store, job.id, number),
         splitListsPast: (stage, position) => this.splitListsPast(stage, position),
         place: (call) => places.answer(call),
+        programs: new TaskPrograms(this.folders, job),
         log: (line) => {
           this.lines.push(credentials.scrubbed(line));
           this.logTimer ??= setTimeout(() => this.saveLog(), LOG_EVERY_MS);

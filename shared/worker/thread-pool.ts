@@ -72,9 +72,11 @@ export class ThreadPool {
     const afterMs = mayFill ? Math.min(Math.floor(roomBytes / FILL_BYTES_PER_MS), WATCH_MS) : WATCH_MS;
     this.watching = setTimeout(() => {
       for (const thread of this.busy) thread.checkLiveness(afterMs, this.app.settings.taskTimeout);
-      const resident = process.memoryUsage.rss();
+      // The platform holds the worker and its programs to one limit.
+      const programs = [...this.busy].flatMap((thread) => thread.programBytes ?? []);
+      const resident = programs.reduce((sum, bytes) => sum + bytes, process.memoryUsage.rss());
       this.checkMemory(resident);
-      if (this.busy.size > 0) this.watch(false, resident);
+      if (this.busy.size > 0) this.watch(programs.length > 0, resident);
     }, afterMs);
   }
 

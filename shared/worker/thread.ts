@@ -81,6 +81,10 @@ function assign({ job, task, state, folder }: TaskRequest): TaskContext {
       // A task that is past halfway gets as long again, since another task for the rest would flush its tables too.
       return liveness.askedToStop || performance.now() > deadline + (liveness.covered >= 0.5 ? TASK_MS : 0);
     },
+    programs: {
+      start: (request) => bridge.call('startProgram', request),
+      exchange: (id, input) => bridge.call('exchange', id, input),
+    },
     pendingWork: { defaultTimeoutMs: data.taskTimeoutMs, list: () => openResources(main) },
     userStack,
   };

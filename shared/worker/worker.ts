@@ -9,6 +9,7 @@ import { coalesced } from '../platform/background.ts';
 import { messageOf } from '../platform/errors.ts';
 import { RecordTooLarge } from '../store/store.ts';
 import { HeartbeatWriter } from './heartbeat.ts';
+import { JobFolders } from './programs/job-folders.ts';
 import { RunningAttempt } from './running-attempt.ts';
 import { ThreadPool } from './thread-pool.ts';
 
@@ -49,6 +50,7 @@ class Worker {
   private readonly id = randomBytes(8).toString('hex');
   private readonly heartbeat: HeartbeatWriter;
   private readonly pool: ThreadPool;
+  private readonly folders: JobFolders;
   private readonly jobs = new Map<string, HeldJob>();
   private readonly stopped = new AbortController();
   private leaving = false;
@@ -71,6 +73,7 @@ class Worker {
       [...this.jobs.values()].flatMap(({ attempts }) => [...attempts.keys()]),
     );
     this.pool = new ThreadPool(app);
+    this.folders = new JobFolders(app.store);
   }
 
   async start(): Promise<void> {
@@ -189,7 +192,7 @@ class Worker {
       return held;
     }
     const thread = this.pool.take(job);
-    held.running = new RunningAttempt(this.app, job, attempt, ledger, thread);
+    held.running = new RunningAttempt(this.app, job, attempt, ledger, thread, this.folders);
     held.ended = held.running.run(upload).then(async (report) => {
       held.running = undefined;
       this.pool.release(thread);

@@ -1,3 +1,3 @@
 import { rerunOnMongoDb } from './rerun.ts';
 
-rerunOnMongoDb('client/client.test.ts');
+rerunOnMongoDb('client/client.test.ts', 'blueprints/command.test.ts');

@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { describe, expect, test, vi } from 'vitest';
+import { builtinDescriptor } from '../../shared/blueprints/builtins/index.ts';
 import { ADMIN } from '../../shared/model/access.ts';
 import { type Access, authorize } from '../../web/access/rules.ts';
 import { PAGES } from '../../web/pages/index.ts';
@@ -135,6 +136,19 @@ describe.each(['embedded', 'mongodb'] as const)('people, on the %s store', (kind
       ]),
     );
     expect(web.logged.join()).not.toContain(ada.token);
+  });
+
+  test('a runner cannot run programs, alone, in a published pipeline or by a rerun', async () => {
+    const { web, ada } = await team();
+    const descriptor = descriptorWith(['in'], builtinDescriptor('command').steps.command);
+    await web.api.put('/api/blueprints/piped').send({ descriptor }).expect(200);
+    for (const name of ['command', 'piped']) {
+      await ada.post(`/api/jobs?blueprint=${name}`).send('oak').expect(403);
+      await ada.post(`/api/uploads?blueprint=${name}`).send({ files: [] }).expect(403);
+      await ada.post(`/api/jobs/${await start(ada)}/rerun?blueprint=${name}`).expect(403);
+      await start(web.api, `blueprint=${name}`);
+    }
+    expect((await ada.get('/')).text).not.toContain('value="command"');
   });
 
   test('a runner cannot have a file read in place', async () => {

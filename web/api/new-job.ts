@@ -6,7 +6,7 @@ import { entries, entryId, type FileTable, inputFolder, readFiles } from '../../
 import { releaseInput } from '../../shared/jobs/cleanup.ts';
 import { freshName, newJobId } from '../../shared/jobs/id.ts';
 import { ADMIN } from '../../shared/model/access.ts';
-import { type Descriptor, hasSource, inputsOf, isSecretParam } from '../../shared/model/descriptor.ts';
+import { type Descriptor, hasSource, inputsOf, isSecretParam, runsPrograms } from '../../shared/model/descriptor.ts';
 import { BALANCERS, type Balancer, type Job } from '../../shared/model/job.ts';
 import type { JobSecrets } from '../../shared/model/place.ts';
 import { parseSize } from '../../shared/platform/units.ts';
@@ -85,6 +85,7 @@ export async function planJob(call: JobCall, open: boolean, earlier?: Job): Prom
   if (!query.blueprint && caller.role !== 'admin' && !(await isOffered(store, blueprint))) {
     requireRole(caller, 'admin', 'Running a blueprint that is no longer published');
   }
+  if (runsPrograms(blueprint.descriptor)) requireRole(caller, 'admin', 'Running the built-in command');
   const descriptor = withFileParams(blueprint.descriptor);
   const given = family('p');
   const base = query.reset ? undefined : earlier;

@@ -1,7 +1,7 @@
 import { withFileParams } from '../../shared/blueprints/format-params.ts';
 import { formatParam } from '../../shared/blueprints/params.ts';
 import type { Caller } from '../../shared/model/access.ts';
-import { type Descriptor, inputsOf, type Param, type ParamValue } from '../../shared/model/descriptor.ts';
+import { type Descriptor, inputsOf, type Param, type ParamValue, runsPrograms } from '../../shared/model/descriptor.ts';
 import { BALANCERS, type Job } from '../../shared/model/job.ts';
 import { OUTPUT_MODES } from '../../shared/model/place.ts';
 import type { Store } from '../../shared/store/store.ts';
@@ -115,9 +115,10 @@ async function placeHints(web: Web, caller: Caller): Promise<{ forms: string; ex
 /** The model of the `settings` template for a new job. */
 export async function startPage(web: Web, caller: Caller): Promise<object> {
   const [listings, places] = await Promise.all([listBlueprints(web.store), placeHints(web, caller)]);
+  const allowed = listings.filter(({ descriptor }) => caller.role === 'admin' || !runsPrograms(descriptor));
   const options = { open: OPEN, ...OPTIONS, ...(places && OUTPUT_OPTIONS) };
   return {
-    blueprints: listings.map(({ name, descriptor }, index) => choiceOf(name, descriptor, index === 0)),
+    blueprints: allowed.map(({ name, descriptor }, index) => choiceOf(name, descriptor, index === 0)),
     places,
     options: Object.entries(options).map(([name, param]) => fieldOf('job', name, name, param)),
   };

@@ -2,6 +2,7 @@ import type { Descriptor } from '../../model/descriptor.ts';
 import type { StepBlueprint } from '../definition.ts';
 import { describeAlone } from '../step.ts';
 import accessLog from './access-log.ts';
+import command from './command.ts';
 import grep from './grep.ts';
 import group from './group.ts';
 import phrases from './phrases.ts';
@@ -19,6 +20,7 @@ export const builtins: ReadonlyMap<string, StepBlueprint> = new Map(
     index,
     sort,
     'access-log': accessLog,
+    command,
   }),
 );
 

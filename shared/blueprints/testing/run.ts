@@ -9,6 +9,7 @@ import { resolveParams } from '../params.ts';
 import { userStack } from '../stack.ts';
 import { checkMounts } from '../verify.ts';
 import { areValues, byTopic, filesOf, type TestInput } from './input.ts';
+import { GatheringPrograms } from './programs.ts';
 import { trackingResources } from './resources.ts';
 import { type Loaded, load, type Subject } from './subject.ts';
 
@@ -82,7 +83,10 @@ export async function runLoaded(
     sideFiles: Object.fromEntries(sideFiles.map(([name, content]) => [name, Buffer.from(content)])),
     userStack: (error) => userStack(error) ?? (error instanceof Error ? error.stack : undefined),
   };
-  const { results, progress } = await trackingResources((pendingWork) => runInProcess({ ...job, pendingWork }));
+  const programs = new GatheringPrograms(job.sideFiles ?? {});
+  const { results, progress } = await trackingResources((pendingWork) =>
+    runInProcess({ ...job, pendingWork, programs }).finally(() => programs.close()),
+  );
 
   const rowsOf = (topics: string[]): Record<string, Row[]> =>
     Object.fromEntries(topics.map((name) => [name, results[name]]));

@@ -1,3 +1,4 @@
+import assert from 'node:assert';
 import { topicsInto } from '../../model/descriptor.ts';
 import type { Place } from '../../model/failure.ts';
 import { runsOf, sinkName } from '../../model/planner-state.ts';
@@ -5,12 +6,16 @@ import { readBlocks } from '../../shuffle/run.ts';
 import { RunCursor } from '../../shuffle/run-cursor.ts';
 import { readWhole } from '../../store/blob-io.ts';
 import type { Context } from '../step.ts';
+import type { TaskContext } from '../task-context.ts';
 import type { Count, TaskState } from '../task-state.ts';
+import type { Outlet } from './outlet.ts';
 
 export class StepContext implements Context {
   readonly params: unknown;
   state: unknown;
   inlet = '';
+  /** In a task that reduces, sends on a row of any key. It is for built-ins whose rows do not come one key at a time. */
+  sendReduced: Outlet = () => assert.fail('This task does not reduce.');
   readonly #task: TaskState;
   readonly #step: string;
   readonly #counters = new Map<string, Count>();
@@ -25,6 +30,14 @@ export class StepContext implements Context {
     this.#task = task;
     this.#step = step;
     this.params = task.taskContext.job.params[step] ?? {};
+  }
+
+  get step(): string {
+    return this.#step;
+  }
+
+  get taskContext(): TaskContext {
+    return this.#task.taskContext;
   }
 
   get file(): string {

@@ -30,6 +30,7 @@ function decodingReducer(stageRunner: StageRunner, name: string, merger: Merger)
   const { step, context } = runner;
   const combiner = combinerOf(step);
   const outlet = stageRunner.outlet(firstOutlet(taskContext.job.descriptor, name));
+  context.sendReduced = outlet;
   const yieldsRows = types.isGeneratorFunction(step.reduce);
   const groups = new KeyGroups(merger, taskContext.liveness, step.sortValues !== undefined);
   const fail = (error: unknown): never => {

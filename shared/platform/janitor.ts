@@ -9,7 +9,7 @@ while read -r line; do groups=$line; done
 [ -z "$groups" ] || kill -KILL -- $groups
 [ -z "$1" ] || rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }`;
 
-/** A small shell that outlives this process just long enough to kill its instances, even stopped or spinning ones. */
+/** A small shell that outlives this process just long enough to kill the process groups that it watches, even stopped ones. */
 export class Janitor {
   readonly #groups = new Set<number>();
   readonly #shell: ChildProcessByStdio<Writable, null, null>;
