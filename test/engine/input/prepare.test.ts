@@ -115,7 +115,7 @@ test.each([
   ['text', { in: Buffer.alloc(20 * MB, 'word ') }, TEXT],
   ['CSV', { in: Buffer.alloc(20 * MB, `k,"${'v'.repeat(90)}"\n`) }, { records: 'csv', header: ['a', 'b'] }],
   ['gzip', { in: gzipSync(Buffer.alloc(9 * MB, 'a line\n'), { level: 0 }) }, LINES],
-  ['zip', { in: zip({ a: Buffer.alloc(5 * MB, 'a\n'), b: Buffer.alloc(5 * MB, 'b\n') }, { method: 0 }) }, LINES],
+  ['zip', { in: zip({ a: Buffer.alloc(5 * MB, 'a\n'), b: Buffer.alloc(6 * MB, 'b\n') }, { method: 0 }) }, LINES],
 ] as const)(
   'a large file of %s is listed from a look at its ends, and is never stored again',
   async (_, files, format) => {
