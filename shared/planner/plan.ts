@@ -54,6 +54,10 @@ export function sinkOfResult(descriptor: Descriptor, topic: string): Sink {
 
 export const nameOf = (sink: Sink): string => sinkName(sink.kind, 'step' in sink ? sink.step : sink.topic);
 
+/** Only a user's code can be slow for each record, or spend its time waiting. */
+export const runsUserCode = ({ steps }: Descriptor, stage: Stage): boolean =>
+  [stage.step, ...stage.steps].some((name) => steps[name].builtin === undefined);
+
 /** Cuts a verified blueprint into stages. The same descriptor always gives the same plan. */
 export function planOf(descriptor: Descriptor): Plan {
   const planner = new StageBuilder(descriptor);

@@ -4,7 +4,7 @@ import { gaps, type Range } from '../model/ranges.ts';
 import type { PlannedTask, SpecOf, TaskSpec } from '../model/task.ts';
 import { FAN_IN } from '../shuffle/merger.ts';
 import { cheapestMerge, type MergeCandidates, smallMerge } from './merges.ts';
-import type { Plan } from './plan.ts';
+import { type Plan, runsUserCode } from './plan.ts';
 import type { Rounds } from './rounds.ts';
 import { type RangeRequest, type TaskRange, taskRanges } from './task-ranges.ts';
 import type { Weights } from './weights.ts';
@@ -109,7 +109,7 @@ export class TaskPlanner {
 
   /** The ranges that no task has. If the stage needs line numbers, a range is counted before it is mapped. */
   private *openRanges(stage: number, live: SpecOf<'range'>[]): Generator<TaskRange & { counts?: boolean }> {
-    const { sink, parallelism, step, steps } = this.plan.stages[stage];
+    const { sink, parallelism } = this.plan.stages[stage];
     const state = this.state.stages[stage];
     const { covered, guesses = [], counted = [], needsLines } = state;
     const end = this.rounds.endOf(stage);
@@ -121,7 +121,7 @@ export class TaskPlanner {
       end,
       expectedEnd: this.rounds.expectedEnd(stage),
       arriving: this.state.input.arriving !== undefined,
-      mayWait: [step, ...steps].some((name) => this.job.descriptor.steps[name].builtin === undefined),
+      mayWait: runsUserCode(this.job.descriptor, this.plan.stages[stage]),
       running: live.length,
       slots: Math.min(parallelism, this.weights.slotsFor(stage)),
       cores: this.weights.cores,
@@ -139,13 +139,15 @@ export class TaskPlanner {
 
   private task(spec: TaskSpec, id: string, label: string, size: number): PlannedTask {
     const stage = 'stage' in spec ? spec.stage : 0;
+    // A task may hold all of a small sink, however short its range is.
+    const readsSink = spec.kind === 'range' && this.plan.stages[stage].sink !== undefined;
     return {
       id,
       label,
       stage: `${spec.kind}/${stage}`,
       size,
       roles: this.weights.rolesOf(spec),
-      weight: this.weights.weightOf(spec, size),
+      weight: this.weights.weightOf(spec, readsSink ? this.rounds.endOf(stage) : size),
       divisible: spec.kind === 'range' && !this.rounds.isWhole(stage),
       step: this.plan.stages[stage].step,
       spec,

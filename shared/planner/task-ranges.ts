@@ -12,8 +12,11 @@ const SMALLEST_INPUT_RANGE = { bytes: 256 << 10, ms: 100 };
 const GROWTH_BYTES = 256 << 20;
 /** While an upload arrives, each task can start sooner than the one after it, so it takes this much more than its share. */
 const ARRIVING_SHARE = 1.25;
-/** A task that reads a sink fetches a block of every run before it starts, so a smaller range is not worth a task. */
-const SMALLEST_SINK_RANGE = { bytes: 4 << 20, ms: 200, chunks: 64 };
+/**
+ * A task that reads a sink fetches a block of every run before it starts, and all of a small sink. So a range is not worth a
+ * task if it has less than this share of the sink, held between these sizes, or takes less than this long.
+ */
+const SMALLEST_SINK_RANGE = { share: 1 / 8, leastBytes: 512 << 10, mostBytes: 4 << 20, ms: 200, chunks: 64 };
 
 /** A stage whose positions are to be divided among tasks. */
 export interface RangeRequest {
@@ -92,11 +95,12 @@ function mostUsefulTasks({ expectedEnd, cores, chunkSize, mayWait, stage }: Rang
   return (isBoundByCores ? cores : undefined) ?? Number.POSITIVE_INFINITY;
 }
 
-function smallestRange({ stage: { spans, rate, flushMs = 0 }, readsSink, chunkSize }: RangeRequest): number {
+function smallestRange({ stage: { spans, rate, flushMs = 0 }, readsSink, end, chunkSize }: RangeRequest): number {
   // A task should work at least as long as it then takes to flush.
   const worthAFlush = (rate ?? 0) * Math.min(flushMs, TASK_MS / 4);
   if (readsSink) {
-    const { bytes, ms, chunks } = SMALLEST_SINK_RANGE;
+    const { share, leastBytes, mostBytes, ms, chunks } = SMALLEST_SINK_RANGE;
+    const bytes = Math.min(mostBytes, Math.max(leastBytes, end * share));
     const limits = [bytes, rate && rate * ms, chunkSize && chunkSize * chunks].filter((limit) => limit !== undefined);
     return Math.max(Math.min(...limits), worthAFlush);
   }

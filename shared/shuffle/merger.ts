@@ -1,5 +1,5 @@
 import { ByteWriter, wordAt } from '../columns/bytes.ts';
-import type { BlobIo } from '../store/blob-io.ts';
+import { type BlobIo, prefetchWhole } from '../store/blob-io.ts';
 import type { IndexEntry } from './run.ts';
 import { Bound, RunCursor } from './run-cursor.ts';
 
@@ -46,6 +46,10 @@ export class Merger {
   constructor(io: BlobIo, runs: readonly (readonly IndexEntry[])[], from = new Bound('')) {
     const cursors = runs.flatMap((blocks, run) => (blocks.length > 0 ? new RunCursor(io, blocks, run) : []));
     this.cursors = cursors.length > 0 ? cursors : [new RunCursor(io, [])];
+    prefetchWhole(
+      io,
+      this.cursors.flatMap((cursor) => cursor.skipTo(from) ?? []),
+    );
     for (const cursor of this.cursors) cursor.seek(from);
     this.bound = from;
     this.losers = new Int32Array(this.cursors.length);

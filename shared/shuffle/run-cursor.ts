@@ -52,12 +52,18 @@ export class RunCursor extends BlockCursor {
     return this.next() || this.readBlock();
   }
 
-  /** Call this in place of the first `advance`. It moves to the first row that is not before the bound. */
-  seek(bound: Bound): void {
+  /** Passes over the blocks that lie wholly before the bound, without reading any. Returns the block that it will read first. */
+  skipTo(bound: Bound): Block | undefined {
     const startsBefore = (entry: IndexEntry | undefined): boolean =>
       !!entry && (entry.key < bound.hex || (entry.key === bound.hex && bound.follows(this.run, entry.row)));
     do while (startsBefore(this.rest.at(-2))) this.rest.pop();
     while (this.openPart());
+    return this.rest.at(-1) as Block | undefined;
+  }
+
+  /** Call this in place of the first `advance`. It moves to the first row that is not before the bound. */
+  seek(bound: Bound): void {
+    this.skipTo(bound);
     while (this.advance() && this.isBefore(bound));
   }
 

@@ -6,9 +6,9 @@
 import { positionsOf } from '../model/planner-state.ts';
 import type { Range } from '../model/ranges.ts';
 import type { Run } from '../model/run.ts';
-import type { BlobIo } from '../store/blob-io.ts';
+import { type BlobIo, prefetchWhole } from '../store/blob-io.ts';
 import { Merger } from './merger.ts';
-import { type Block, hasWholeKey, type IndexEntry, isPart, type Part, partsOf, readEntries } from './run.ts';
+import { type Block, hasWholeKey, type IndexEntry, indexOf, isPart, type Part, partsOf, readEntries } from './run.ts';
 import { Bound } from './run-cursor.ts';
 
 /**
@@ -35,14 +35,20 @@ export interface Slice {
 
 const PAST_ALL_KEYS = 'ff';
 
-/** Returns a merger that is on the range's first row, and the range's slices. Returns nothing if no block starts in it. */
+/** Returns a merger that is on the range's first row, and the range's slices. Returns nothing if no block starts in it. `blocks` are those of each run, if they are known. */
 export function openRange(
   io: BlobIo,
   runs: readonly Run[],
   cut: Cut,
   { from, to }: Range,
+  blocks?: readonly Block[][],
 ): { merger: Merger; slices: Slice[] } | undefined {
-  const roots = partsOf(runs);
+  const roots = partsOf(runs).map((root, run): Part => ({ ...root, entries: blocks?.[run] }));
+  if (!blocks && cut !== 'blocks')
+    prefetchWhole(
+      io,
+      runs.flatMap((run) => (!run.tie && indexOf(run)) || []),
+    );
   const lists = cut === 'blocks' ? [roots] : roots.map((root) => (root.run.tie ? [asBlock(root.run)] : open(io, root)));
   const starts: Start[] = [];
   for (const start of startsFrom(io, lists, from)) if (starts.push(start) && start.position >= to) break;

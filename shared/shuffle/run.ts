@@ -81,7 +81,7 @@ export function concatenate(io: BlobIo, name: string, runs: readonly Run[]): Run
 const writeIndex = (io: BlobIo, name: string, entries: object[]): number =>
   writeWhole(io, `${name}/index`, Buffer.from(JSON.stringify(entries))).size;
 
-function firstKeyOf(block: Buffer): string {
+export function firstKeyOf(block: Buffer): string {
   const first = new BlockCursor(block);
   first.next();
   const end = Math.min(keyEnd(block, first.keyStart), first.keyStart + INDEXED_KEY_BYTES);

@@ -1,4 +1,4 @@
-import { blobName, blobSlices, checkBlobSize, type Extent } from './extent.ts';
+import { type BlobSlice, blobName, blobSlices, checkBlobSize, type Extent } from './extent.ts';
 import { readInPlace } from './local-file.ts';
 import { MAX_BLOB_BYTES, StoreError } from './store.ts';
 
@@ -8,6 +8,14 @@ export interface BlobIo {
   read(blob: string): Uint8Array;
   /** Copies `bytes`. */
   write(blob: string, bytes: Uint8Array): void;
+  /** Says which blobs will be read next, in order, so that their round trips can overlap. It replaces any earlier list. */
+  prefetch?(blobs: readonly SizedBlob[]): void;
+}
+
+export type SizedBlob = Pick<BlobSlice, 'blob' | 'blobSize'>;
+
+export function prefetchWhole(io: BlobIo, extents: readonly Extent[]): void {
+  if (extents.length > 1) io.prefetch?.(extents.flatMap((extent) => [...blobSlices([extent], 0, extent.size)]));
 }
 
 /** Copies bytes `from` to `to` of the extents, laid end to end, to the start of `into`. */

@@ -8,6 +8,8 @@ const IN_PLACE_AHEAD_BYTES = 1 << 18;
 
 /** A read buffer over stored bytes. It is filled to the end of a blob, so reading forwards fetches each blob once. */
 export class BlobWindow {
+  /** Up to this position of the extents, the blob after the one in hand is fetched ahead. */
+  wantedUpTo = 0;
   private buffer = NOTHING;
   private extents: readonly Extent[] = [];
   private from = 0;
@@ -35,6 +37,9 @@ export class BlobWindow {
     this.extents = extents;
     this.from = from;
     this.to = end;
+    if (end >= this.wantedUpTo || last.inPlace || end >= extents.reduce((sum, { size }) => sum + size, 0)) return;
+    const [next] = blobSlices(extents, end, end + 1);
+    if (!next.inPlace) this.io.prefetch?.([next]);
   }
 }
 

@@ -1,7 +1,7 @@
 import { type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
 import type { PlaceAccess } from '../connectors/places/access.ts';
 import { JobFailed } from '../model/failure.ts';
-import type { BlobIo } from '../store/blob-io.ts';
+import type { BlobIo, SizedBlob } from '../store/blob-io.ts';
 import { StoreError } from '../store/store.ts';
 import { type Calls, PLACE_METHODS, type PlaceCall, type Reply, type ThreadData } from './protocol.ts';
 
@@ -36,6 +36,10 @@ export class Bridge implements BlobIo {
       this.lastRead = { blob, bytes: this.slots[0].subarray(0, this.call('read', blob)) };
     }
     return this.lastRead.bytes;
+  }
+
+  prefetch(blobs: readonly SizedBlob[]): void {
+    this.main.postMessage({ type: 'prefetch', blobs });
   }
 
   write(blob: string, bytes: Uint8Array): void {

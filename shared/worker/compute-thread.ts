@@ -7,6 +7,7 @@ import type { LogLine } from '../model/log.ts';
 import { messageOf } from '../platform/errors.ts';
 import { formatDuration } from '../platform/units.ts';
 import { type Blobs, MAX_BLOB_BYTES, StoreError } from '../store/store.ts';
+import { Prefetcher } from './prefetcher.ts';
 import type { TaskPrograms } from './programs/task-programs.ts';
 import {
   type Call,
@@ -24,6 +25,8 @@ import {
 export interface InputProvider {
   /** Blobs that need not be read from the store, in base64, by name. */
   blobCopies?: Record<string, string>;
+  /** False for a store on this machine, which has no round trips to overlap. */
+  prefetches: boolean;
   batch(number: number): Promise<ReturnType<Calls['batch']>>;
   splitListsPast(stage: number, position: number): Promise<ReturnType<Calls['splitListsPast']>>;
   place(call: PlaceCall): Promise<PlaceReply>;
@@ -41,6 +44,7 @@ export const ownerOf = (job: Job): string | undefined => (job.bundle ? job.id : 
 interface Running {
   request: TaskRequest;
   input: InputProvider;
+  prefetcher?: Prefetcher;
   timeoutsMs: (number | undefined)[];
   finish(report: Report): void;
 }
@@ -105,7 +109,13 @@ export class ComputeThread {
     this.lastWrite = Promise.resolve();
     this.worker.postMessage(request);
     return new Promise((finish) => {
-      this.running = { request, input, timeoutsMs: [], finish };
+      this.running = {
+        request,
+        input,
+        prefetcher: input.prefetches ? new Prefetcher(this.blobs) : undefined,
+        timeoutsMs: [],
+        finish,
+      };
     });
   }
 
@@ -166,6 +176,7 @@ export class ComputeThread {
       // A step that outlived its task is asking for something.
       if (message.type === 'call') this.end();
     } else if (message.type === 'call') void this.answer(message, running.input);
+    else if (message.type === 'prefetch') running.prefetcher?.expect(message.blobs);
     else if (message.type === 'log') running.input.log(message.line);
     else if (message.type === 'loaded') running.timeoutsMs = message.timeoutsMs;
     else {
@@ -193,7 +204,7 @@ export class ComputeThread {
       const copy = call.name === 'read' && input.blobCopies?.[call.args[0]];
       if (copy) return this.slots[0].write(copy, 'base64');
       await this.lastWrite;
-      if (call.name === 'read') return this.blobs.read(call.args[0], this.slots[0]);
+      if (call.name === 'read') return (this.running?.prefetcher ?? this.blobs).read(call.args[0], this.slots[0]);
       const [blob, slot, length] = call.args;
       // Starts after the reply, so that even a store that writes synchronously overlaps the thread's work.
       this.lastWrite = new Promise(setImmediate).then(() =>

@@ -8,6 +8,7 @@ import type { LogLine } from '../model/log.ts';
 import type { PlannerState, SplitList } from '../model/planner-state.ts';
 import type { Programs } from '../model/program.ts';
 import type { PlannedTask } from '../model/task.ts';
+import type { SizedBlob } from '../store/blob-io.ts';
 import type { StoreError } from '../store/store.ts';
 
 /** What a compute thread is started with. It has no store of its own, and no credentials. */
@@ -72,6 +73,7 @@ export type Reply = { value: unknown } | { error: Pick<StoreError, 'reason' | 'm
 
 export type FromThread =
   | Call
+  | { type: 'prefetch'; blobs: readonly SizedBlob[] }
   /** The steps' own time limits, by their index in the descriptor. */
   | { type: 'loaded'; timeoutsMs: (number | undefined)[] }
   | { type: 'log'; line: LogLine }

@@ -3,7 +3,8 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { gzipSync } from 'node:zlib';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { folderWith, stepFile } from '../support/files.ts';
 import { ROOT, startSandbox, type TestSandbox } from '../support/sandbox.ts';
 
@@ -305,13 +306,58 @@ test('a job sees no global that an earlier job of its blueprint set', async () =
   }
 });
 
-test('a small file of slow records is shared among several workers', async () => {
-  const lines = Array.from({ length: 60 }, (_, line) => `a line of some length, with the number ${line}`);
-  const step = 'async map(line, emit) { await new Promise((done) => setTimeout(done, 40)); emit(line); },';
-  const job = await runDetached(step, [], { 'posts.txt': `${lines.join('\n')}\n` });
-  expect(new Set(job.timeline.map(({ workerName }) => workerName)).size).toBeGreaterThan(1);
-  const result = await (await sandbox.api(`/api/jobs/${job.id}/result?format=jsonl`)).text();
-  expect(parseRows(result).map(({ value }) => value)).toEqual(lines);
+describe('slow work on a few bytes', () => {
+  const lines = Array.from({ length: 80 }, (_, line) => `a line of some length, with the number ${line + 10}`);
+  const text = `${lines.join('\n')}\n`;
+  const WAIT = 'await new Promise((done) => setTimeout(done, 30));';
+  const SLOW_MAP = `async map(line, emit) { ${WAIT} emit(line, 1); },`;
+
+  test.each([
+    ['records', 'map', SLOW_MAP, text],
+    ['gzipped records', 'map', SLOW_MAP, gzipSync(text)],
+    ['keys', 'reduce', `map: (line, emit) => emit(line, 1), async reduce() { ${WAIT} return 1; },`, text],
+  ])('is shared among the workers, for %s', async (_, verb, step, content) => {
+    const job = await runDetached(step, [], { 'posts.txt': content });
+    const attempts = job.timeline.filter(({ label }) => label === `${verb} job`);
+    expect(new Set(attempts.map(({ workerName }) => workerName)).size).toBeGreaterThan(2);
+    expect((await rowsOf(job.id)).map(({ key }) => key)).toEqual(lines);
+  });
+
+  test('shows progress between commits, and is handed in by a mapper that is stopped', async () => {
+    const cwd = folderWith({ 'job.ts': stepFile(SLOW_MAP), 'posts.txt': text.repeat(100) });
+    const id = (await sandbox.cli(['run', 'job.ts', 'posts.txt', '--detach'], { cwd })).stdout.trim();
+    const read = async () => (await sandbox.api(`/api/jobs/${id}`)).json();
+    const job = await vi.waitUntil(
+      async () => {
+        const view = await read();
+        const uncommittedBytes = view.progress?.stages[0].fraction * view.input.bytes - view.progress?.mappedBytes;
+        return uncommittedBytes > lines[0].length && view;
+      },
+      { timeout: 30_000 },
+    );
+
+    const [{ id: attempt, workerName }] = job.attempts;
+    await sandbox.kill('mapper', Number(workerName.split('/')[1]), 'SIGTERM');
+    await expect
+      .poll(async () => (await read()).timeline.find((ended) => ended.id === attempt))
+      .toMatchObject({ outcome: 'committed' });
+    expect((await read()).progress.mappedBytes).toBeGreaterThan(job.progress.mappedBytes);
+    await sandbox.cli(['cancel', id]);
+  });
+});
+
+test('tasks that guess their way into a large CSV file give exact rows and lines', async () => {
+  const ROWS = 1500;
+  // Nearly every byte is inside a note whose lines look like rows.
+  const row = (index: number) => `${index},"a${'\ndecoy,b'.repeat(499)}"\n`;
+  const text = `id,note\n${Array.from({ length: ROWS }, (_, index) => row(index)).join('')}`;
+  const run = (map: string) => runJob(`input: 'csv', ${map}`, [], { 'posts.txt': text });
+  const counted = await run("map: ({ id }, emit) => emit(id === 'decoy' ? id : 'row', 1), combine: sum,");
+  expect(counted.rows).toEqual([{ key: 'row', value: ROWS }]);
+  const placed = await run('map: ({ id }, emit, { line }) => emit(line - 500 * Number(id), 1), combine: sum,');
+  expect(placed.rows).toEqual([{ key: 2, value: ROWS }]);
+  const stuck = await run("timeout: '1s', map({ id }) { while (id === '1400'); },");
+  expect(stuck.stderr).toContain(`posts.txt:${2 + 500 * 1400}: step job made no progress`);
 });
 
 test.each([

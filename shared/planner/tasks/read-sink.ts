@@ -1,20 +1,31 @@
 import { keyEnd } from '../../columns/key-codec.ts';
-import { runsOf, type Sink } from '../../model/planner-state.ts';
+import { positionsOf, runsOf, type Sink } from '../../model/planner-state.ts';
 import type { SpecOf } from '../../model/task.ts';
 import type { AppendingBuffer } from '../../shuffle/appending-buffer.ts';
 import type { Merger } from '../../shuffle/merger.ts';
 import { type Cut, openRange, type Slice } from '../../shuffle/run-range.ts';
-import { nameOf } from '../plan.ts';
+import { inSmallBlocks } from '../../shuffle/small-blocks.ts';
+import { nameOf, runsUserCode } from '../plan.ts';
 import { keyReducer } from './reduce.ts';
 import type { Gathered } from './sinks.ts';
 import type { StageRunner } from './stage-runner.ts';
+
+/** A sink of up to this size is cut into about this many blocks. Built-ins are never slow, so theirs need not be tiny. */
+const SMALL_SINK = { bytes: 16 << 20, blocks: 512, leastBuiltinBlockBytes: 32 << 10 };
 
 export const cutOf = ({ kind, sorted }: Sink): Cut => (!sorted ? 'blocks' : kind === 'order' ? 'rows' : 'keys');
 
 /** Sends on the rows of a sink that fall in the task's range. Returns the position that it reached. */
 export async function readSink(stageRunner: StageRunner, sink: Sink, { from, to }: SpecOf<'range'>): Promise<number> {
-  const { io, state, shouldStop } = stageRunner.taskContext;
-  const range = openRange(io, runsOf(state, nameOf(sink)), cutOf(sink), { from, to });
+  const { io, job, state, shouldStop } = stageRunner.taskContext;
+  const runs = runsOf(state, nameOf(sink));
+  const bytes = positionsOf(runs);
+  const leastBytes = runsUserCode(job.descriptor, stageRunner.stage) ? 1 : SMALL_SINK.leastBuiltinBlockBytes;
+  const small =
+    bytes <= SMALL_SINK.bytes && bytes > leastBytes
+      ? inSmallBlocks(io, runs, Math.max(leastBytes, bytes / SMALL_SINK.blocks))
+      : undefined;
+  const range = openRange(small?.io ?? io, runs, cutOf(sink), { from, to }, small?.blocks);
   if (!range) return to;
 
   const sendNext = sender(stageRunner, sink, range.merger);
