@@ -2,6 +2,7 @@ import { rerunOnMongoDb } from './rerun.ts';
 
 rerunOnMongoDb(
   'engine/input/cases.test.ts',
+  'engine/input/documents.test.ts',
   'engine/input/files.test.ts',
   'engine/input/prepare.test.ts',
   'engine/input/survey.test.ts',

@@ -3,54 +3,11 @@ import iconv from 'iconv-lite';
 import { describe, expect, test } from 'vitest';
 import { pairsOf } from '../../support/builtins.ts';
 import { pageOf, pdf } from '../../support/pdf.ts';
-import { expectNoCrash } from './fuzz.ts';
-import { load, placedRecords, records, zip } from './support.ts';
+import { docx, epub, HTML, latin1, MHTML, odf, RTF, run, SRT, VTT, WORD } from './document-samples.ts';
+import { placedRecords, records, zip } from './support.ts';
 
 const LINES = { records: 'lines' } as const;
 const PARAGRAPHS = { records: 'paragraphs' } as const;
-const latin1 = (text) => Buffer.from(text, 'latin1');
-
-const run = (text) => `<w:r><w:t xml:space="preserve">${text}</w:t></w:r>`;
-const WORD = `<?xml version="1.0"?>
-<w:document><w:body>
-  <w:p>${run('Sa')}${run('lt &amp; café')}<w:del><w:r><w:delText>gone</w:delText></w:r></w:del></w:p><w:p/>
-  <w:tbl><w:tr><w:tc><w:p>${run('oak')}<w:r><w:tab/><w:instrText>PAGE</w:instrText></w:r>${run('elm')}<w:br/>${run('fir')}</w:p></w:tc></w:tr></w:tbl>
-  <mc:AlternateContent><mc:Fallback><w:p>${run('twice')}</w:p></mc:Fallback></mc:AlternateContent>
-</w:body></w:document>`;
-const docx = (body, others = {}) => zip({ '[Content_Types].xml': '<Types/>', 'word/document.xml': body, ...others });
-
-const odf = (body, manifest = '') =>
-  zip({ 'META-INF/manifest.xml': `<m>${manifest}</m>`, 'content.xml': `<office:body>${body}</office:body>` });
-
-const epub = (others = {}) =>
-  zip({
-    'META-INF/container.xml': '<container><rootfile full-path="book/all.opf"/></container>',
-    'book/all.opf': `<package><item id="b" href="b.xhtml"/><item id="a" href="text/a%201.xhtml"/><item id="nav" href="nav.xhtml"/>
-      <itemref idref="a"/><itemref idref="b"/></package>`,
-    'book/b.xhtml': '<html><head><title/></head><body><p>oak elm<br/>fir</p><p>Note</p></body></html>',
-    'book/nav.xhtml': '<p>Contents</p>',
-    'book/text/a 1.xhtml': '<h1>Salt &amp; caf&eacute;</h1>',
-    ...others,
-  });
-
-const HTML = `<!-- saved --><!DOCTYPE html><html><head><title>Tab</title><style>p { color: red }</style>
-<script>if (a < b) write('<p>no</p>')</script></head><body>
-<h1 class="a>b">Sa<b>lt</b> &amp;
-  caf&eacute;</h1><!-- no --><ul><li>oak <a href=x>elm</a><br>fir<li>Note<svg><text>no</text></svg></ul></html>`;
-
-const MHTML = `From: <Saved by Blink>\r\nContent-Type: multipart/related;\r\n\ttype="text/html";\r\n\tboundary="--cut"\r\n\r
-----cut\r\nContent-Type: text/html\r\nContent-Transfer-Encoding: quoted-printable\r\n\r
-<meta charset=3D"iso-8859-1"><p>Sa=\r\nlt &amp; caf=E9<p>oak elm<br>fir<p>Note\r
-----cut\r\nContent-Type: text/css\r\n\r\np { color: red }\r\n----cut--\r\n`;
-
-const RTF = String.raw`{\rtf1\ansi\ansicpg1252{\fonttbl{\f0\fcharset0 Arial;}{\f1\fcharset204 Arial;}}{\*\generator Pad;}
-{\header Top}{\info{\title No}}\f0 Sa{\b lt} & caf\'e9{\deleted gone}\par\par
-{\pict\bin3 }}{}oak\tab {\field{\*\fldinst HYPERLINK x}{\fldrslt elm}}\line fir\cell N\u111?te\par}`;
-
-const SRT =
-  '1\r\n00:00:01,000 --> 00:00:02,000\r\n{\\an8}<i>Salt &amp; café</i>\r\n\r\n2\r\n00:00:03,000 --> 00:00:04,000\r\noak elm\r\nfir\r\n3\r\n00:00:05,000 --> 00:00:06,000\r\nNote';
-const VTT = `WEBVTT\nKind: captions\n\nNOTE by\nAnn\n\nSTYLE\n::cue { color: red }\n\nintro\n00:01.000 --> 00:02.000 align:start
-<v Ann>Salt &amp; café\n\n00:03.000 --> 00:04.000\noak<00:03.500><c> elm</c>\nfir\n\n00:05.000 --> 00:06.000\nNote\n`;
 
 /** These all hold the same three paragraphs. */
 const BY_PARAGRAPH = Object.entries({
@@ -179,54 +136,3 @@ describe('markup', () => {
     expect(await records({ 'a.html': '<font><b>oak<br>'.repeat(9000) }, LINES)).toHaveLength(9000);
   });
 });
-
-describe('a document that cannot be read', () => {
-  const locked = `/ID [<00> <00>] /Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <${'1'.repeat(64)}> /U <${'2'.repeat(64)}> >>`;
-  const book = pdf([pageOf(['oak'])]);
-
-  test.each([
-    ['scan.pdf', pdf(['0 0 99 99 re f']), /scan.*OCR/],
-    ['scan.docx', docx('<w:p/>', { 'word/media/1.png': 'x' }), /scan.*OCR/],
-    ['locked.pdf', pdf([pageOf(['oak'])], { trailer: locked }), /password/],
-    ['locked.odt', odf('', '<manifest:encryption-data/>'), /password/],
-    ['locked.docx', latin1('\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1'), /password/],
-    ['locked.epub', epub({ 'META-INF/encryption.xml': '<CipherReference URI="book/text/a%201.xhtml"/>' }), /DRM/],
-    ['cut.pdf', book.subarray(0, -20), /cut off/],
-    ['cut.mhtml', MHTML.slice(0, 200), /cut off/],
-    ['deep.html', '<div>'.repeat(9000), /nested/],
-    ['bomb.docx', docx(Buffer.alloc(300 << 20, ' ')), /expands/],
-  ])('%s is refused by name, and can be left out of a folder', async (name, content, cause) => {
-    const { message } = await load({ [name]: content }, LINES).catch((error) => error);
-    expect(message).toContain(`${name} is `);
-    expect(message).toMatch(cause);
-    const loaded = await load({ [name]: content, book }, { ...LINES, skipUnreadable: '*' }, { found: true });
-    expect(loaded).toMatchObject({ files: 1, skipped: [{ file: name }] });
-  });
-
-  test.each([
-    ['cut.rtf', `${RTF.slice(0, -1)}${' oak'.repeat(100_000)}`],
-    ['cut.docx', docx(WORD.slice(0, 200))],
-    ['bad.pdf', pdf([pageOf(['oak']), pageOf(['elm']), latin1('x\x9c\xff\xff\xff\xff')])],
-  ])('%s fails the job, since its first part has been read', async (name, content) => {
-    const loading = load({ [name]: content }, { ...LINES, skipUnreadable: '*' }, { found: true });
-    await expect(loading).rejects.toThrow(new RegExp(`^${name} is .* cut off or damaged`));
-  });
-
-  test('a step that reads tables refuses it', async () => {
-    await expect(load({ book }, { records: 'table' })).rejects.toThrow(
-      'book is a PDF file, not a table. Save it as CSV',
-    );
-  });
-});
-
-test.each([
-  ['a.rtf', RTF],
-  ['a.html', HTML],
-  ['a.mhtml', MHTML],
-  ['a.srt', SRT],
-  ['a.vtt', VTT],
-  ['a.docx', WORD, docx],
-  ['a.pdf', pageOf(['oak ex-', 'tra', '', 'elm']), (page) => pdf([page.toString('latin1')])],
-])('%s never crashes or hangs, however it is damaged', (name, sample, wrap) =>
-  expectNoCrash(name, sample, LINES, { wrap }),
-);

@@ -36,7 +36,8 @@ export async function expectNoCrash(
     await records({ [name]: wrap(damaged) }, format, { limits: { expandedBytes: 1 << 22 } }).catch((error) => {
       if (!(error instanceof InputError)) throw error;
       expect(error.message).toContain(name);
-      // These would be slips of a parser that were blamed on the file.
+      // These would be slips of our own parsers that were blamed on the file. PDF.js does report damage in such words.
+      if (name.endsWith('.pdf')) return;
       expect(error.message).not.toMatch(/Cannot read prop|is not a function|is not iterable|out of range|call stack/);
     });
   });

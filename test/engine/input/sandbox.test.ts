@@ -1,6 +1,8 @@
-import { gzipSync } from 'node:zlib';
+import { execFileSync } from 'node:child_process';
+import { deflateSync, gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { folderWith } from '../../support/files.ts';
+import { pageOf, pdf } from '../../support/pdf.ts';
 import { startSandbox, type TestSandbox } from '../../support/sandbox.ts';
 import { tar, zip } from './support.ts';
 
@@ -14,6 +16,9 @@ test('the built apps load each library that unpacks or decodes', async () => {
   const cwd = folderWith({
     'in/a.zip': zip({ 'a.txt': 'oak' }),
     'in/b.tgz': gzipSync(await tar({ 'b.txt': 'oak oak' })),
+    'in/c.pdf': pdf([pageOf(['o-', 'ak'])]),
+    'in/d.html': '<p>oak</p>',
+    'in/e.zst': Buffer.from('\x28\xb5\x2f\xfd\x20\x03\x19\0\0oak', 'latin1'),
     'in/old.txt': Buffer.from('café oak', 'latin1'),
     'in/paper.pdf': '%PDF-1.7 oak',
   });
@@ -36,9 +41,36 @@ test('the built apps load each library that unpacks or decodes', async () => {
       .map((line) => JSON.parse(line)),
   ).toEqual([
     { key: 'café', value: { 'in/old.txt': 1 } },
-    { key: 'oak', value: { 'in/a.zip/a.txt': 1, 'in/b.tgz/b.txt': 2, 'in/old.txt': 1 } },
+    {
+      key: 'oak',
+      value: {
+        'in/a.zip/a.txt': 1,
+        'in/b.tgz/b.txt': 2,
+        'in/c.pdf': 1,
+        'in/d.html': 1,
+        'in/e.zst': 1,
+        'in/old.txt': 1,
+      },
+    },
   ]);
   expect(stderr).toContain('in/paper.pdf');
+});
+
+test('a library is loaded only for a file that needs it', () => {
+  const script = `import { createRequire } from 'node:module';
+    import { file, run } from './dist/lib/testing.js';
+    for (const content of ['oak', Buffer.from('${pdf([pageOf(['oak'])]).toString('base64')}', 'base64')]) {
+      const { rows } = await run('words', [file('in', content)]);
+      console.log(rows[0].key, ...Object.keys(createRequire(import.meta.url).cache).flatMap((path) => /vendor-.*/.exec(path) ?? []));
+    }`;
+  const printed = execFileSync(process.execPath, ['--input-type=module', '-e', script], { encoding: 'utf8' });
+  expect(printed).toBe('oak\noak vendor-unpdf-pdfjs.cjs vendor-library-files.cjs\n');
+});
+
+test('a PDF file that expands without bound fails its own job by name', async () => {
+  const cwd = folderWith({ 'bomb.pdf': pdf([deflateSync(Buffer.alloc(64 << 20, ' '), { level: 1 })]) });
+  const { stderr } = await sandbox.cli(['run', 'words', 'bomb.pdf'], { cwd });
+  expect(stderr).toMatch(/bomb.pdf is a PDF file .* expands past 32 MB/);
 });
 
 test('a folder that is sent in pieces is read as an uploaded one is', async () => {

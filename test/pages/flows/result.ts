@@ -98,6 +98,14 @@ export function resultFlows(pages: Pages) {
     await words(page, 1).toEqual([`ishmael ${counts.get('ishmael')}`]);
   });
 
+  test('a word of a document is shown in its text, with its paragraph', async () => {
+    const html = '<h1 class="office">Hours</h1>\n\n\n<p>The <b>oﬃce</b> is shut</p>';
+    const id = await pages.submit('blueprint=words&wait=true', [{ name: 'a.html', text: html }]);
+    const page = await pages.open(`/jobs/${id}/word?word=office`);
+    await texts(page.locator('.concordance mark')).toEqual(['office']);
+    await text(page.locator('.concordance li')).toMatch(/^a\.html:2 The ?office ?is shut$/);
+  });
+
   test('another result has proper columns, exact numbers, a sort and a chart', async () => {
     const csv = `city,v\nOslo,9007199254740993\nOslo,2\nLima,-40.5\n${MARKUP},7\n`;
     const page = await pages.open(`/jobs/${await pages.submit('blueprint=group&p.by=city&p.sum=v&wait=true', csv)}`);
