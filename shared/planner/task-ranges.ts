@@ -10,8 +10,6 @@ const LARGEST_RANGE = 1 << 30;
 const SMALLEST_INPUT_RANGE = { bytes: 256 << 10, ms: 100 };
 /** How far past what has arrived a task reaches when the input's length is unknown. */
 const GROWTH_BYTES = 256 << 20;
-/** While an upload arrives, each task can start sooner than the one after it, so it takes this much more than its share. */
-const ARRIVING_SHARE = 1.25;
 /**
  * A task that reads a sink fetches a block of every run before it starts, and all of a small sink. So a range is not worth a
  * task if it has less than this share of the sink, held between these sizes, or takes less than this long.
@@ -64,8 +62,9 @@ export function* taskRanges(
   for (const gap of open) {
     // The parts are equal, since a tiny last one would count as a light task and start ahead of the others.
     const parts = Math.ceil(lengthOf([gap]) / size);
+    // While an upload arrives, each task can start sooner than the next, by less the more tasks there are.
     const startsSooner = request.arriving && parts > 1 && gap.from + size > end;
-    const part = Math.ceil((lengthOf([gap]) / parts) * (startsSooner ? ARRIVING_SHARE : 1));
+    const part = Math.ceil((lengthOf([gap]) / parts) * (startsSooner ? 1 + 1 / (2 * parts) : 1));
     for (let from = gap.from; from < Math.min(gap.to, end); ) {
       const to = Math.min(cutNear(from + part, from, sequential, stage.readShare), gap.to);
       const split = sequential.find((each) => each.from < to && to <= each.to);
