@@ -4,15 +4,22 @@ import { UsageError } from '../errors.ts';
 /** How a result is written to a file. */
 export interface FileFormat {
   /** What to ask web for. */
-  format: 'csv' | 'tsv' | 'json' | 'jsonl';
+  format: 'csv' | 'tsv' | 'json' | 'jsonl' | 'parquet' | 'xlsx';
   gzip: boolean;
 }
 
 /** Extensions that promise a format which Smelt does not write. */
 const UNWRITTEN = new Set(
-  `parquet pq avro orc arrow feather xlsx xlsm xlsb xls ods numbers db sqlite sqlite3 duckdb bson xml html htm yaml yml
+  `avro orc arrow feather xlsm xlsb xls ods numbers db sqlite sqlite3 duckdb bson xml html htm yaml yml
   pdf doc docx zip tar tgz zst zstd bz2 xz lzma lz4 br snappy 7z rar`.split(/\s+/),
 );
+
+/** Only a name asks for these, and `--format` does not override it, since no program would open the file. */
+const BINARY_FORMATS = new Map<string, FileFormat['format']>([
+  ['parquet', 'parquet'],
+  ['pq', 'parquet'],
+  ['xlsx', 'xlsx'],
+]);
 
 const extensionOf = (file: string): string => extname(file).slice(1).toLowerCase();
 
@@ -21,9 +28,11 @@ export function fileFormatOf(file: string, given?: FileFormat['format']): FileFo
   const gzip = extensionOf(file) === 'gz';
   const extension = extensionOf(gzip ? file.slice(0, -'.gz'.length) : file);
   if (UNWRITTEN.has(extension)) {
-    const remedy = 'Name a .csv, .tsv, .json or .jsonl file, with .gz after it for gzip';
+    const remedy = 'Name a .csv, .tsv, .json, .jsonl, .parquet or .xlsx file, with .gz after it for gzip';
     throw new UsageError(`Cannot write ${file}: Smelt does not write .${extension} files. ${remedy}.`);
   }
+  const binary = BINARY_FORMATS.get(extension);
+  if (binary) return { format: binary, gzip };
   const tabs = given !== 'jsonl' && ['tsv', 'tab'].includes(extension);
   return {
     format: tabs ? 'tsv' : (given ?? (extension === 'csv' || extension === 'json' ? extension : 'jsonl')),

@@ -38,7 +38,7 @@ export const withOutputOptions = (command: Command): Command =>
     .option('--result <name>', "print only this one of a pipeline's results")
     .option(
       '-o, --output <[name=]file>',
-      'write a result to a .csv, .tsv, .json or .jsonl file, a .gz of one, or a place (repeatable)',
+      'write a result to a .csv, .tsv, .json, .jsonl, .parquet or .xlsx file, a .gz of one, or a place (repeatable)',
       repeated,
     )
     .option('--output-dir <folder>', 'write each result to a file of its own name');

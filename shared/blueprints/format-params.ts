@@ -41,6 +41,7 @@ export const csvParams = {
     description: 'What separates CSV fields: one character, tab or space. Each file shows its own by default.',
   },
   'header-row': { type: 'integer', min: 1, description: 'The line that holds the column names, if that is in doubt.' },
+  'last-row': { type: 'integer', min: 1, description: 'The last line of the table, if something else follows it.' },
   header: { type: 'string', description: 'The column names, with commas between them, for files that have none.' },
   decimal: {
     type: 'enumeration',
@@ -115,6 +116,7 @@ export function withFormatParams(format: InputOptions, values: ParamValues[strin
   const {
     delimiter,
     'header-row': headerRow,
+    'last-row': lastRow,
     header,
     decimal,
     totals,
@@ -129,6 +131,7 @@ export function withFormatParams(format: InputOptions, values: ParamValues[strin
     markup,
     delimiter: delimiter && (DELIMITER_NAMES[delimiter] ?? delimiter),
     headerRow,
+    lastRow,
     header: header ? columnList(header) : undefined,
     decimal,
     totals,

@@ -14,7 +14,7 @@ const LIMB_PLACES = 12;
 export const LIMBS = 3;
 /** The decimal places of this many numbers still add up to safe integers. */
 export const MOST_LIMB_TERMS = Math.floor(Number.MAX_SAFE_INTEGER / 10 ** LIMB_PLACES);
-/** Stands in place of the scale of a row that is blank, or whose number is too long for limbs. */
+/** Stands in place of the scale of a row whose value is missing, or whose number is too long for limbs. */
 export const NO_LIMBS = -1;
 
 const MINUS = 0x2d;
@@ -41,19 +41,24 @@ export class NumberColumn {
   readonly limbs = new Float64Array(BATCH_ROWS * LIMBS);
   /** How many decimal places each row has. */
   readonly scales = new Int32Array(BATCH_ROWS);
-  /** For the rows with `NO_LIMBS`: `null` if it is blank, and else a number that is too long for them. */
+  /** For the rows with `NO_LIMBS`: `null` if the value is missing, and else a number that is too long for them. */
   readonly others: (Scaled | null)[] = new Array(BATCH_ROWS).fill(null);
   /** How many rows have been parsed. After a `BadRecord`, that is the number of the bad row. */
   size = 0;
   /** The first number of each kind that was met in a file whose top shows no decimal mark. */
   readonly evidence: Partial<Record<MarkEvidence, string>> = {};
+  /** The row of each entry of `evidence`, until whoever takes the batch has noted its place and removed it here. */
+  readonly evidenceRows = new Map<MarkEvidence, number>();
+  /** Further spellings of a missing value, which may be numbers such as -999. */
+  missing: readonly Buffer[] = [];
+  private mayHaveMissing = false;
   private readonly forms: NumberForms;
 
   constructor(private readonly name: string) {
     this.forms = new NumberForms(name);
   }
 
-  /** The double nearest to the cell's number, or `null` if the cell is empty. */
+  /** The double nearest to the cell's number, or `null` if its value is missing. */
   get(row: number): number | null {
     if (this.scales[row] === 0) return this.limbs[row * LIMBS] + 0;
     const exact = this.exact(row);
@@ -80,11 +85,21 @@ export class NumberColumn {
   /** Parses the rows from `from` up to `to`. Throws `BadRecord` at the first that is not a number. */
   parse(text: TextColumn, style: NumberStyle, from: number, to: number): void {
     for (let row = from; ; row++) {
-      row = this.parsePlain(text, style, row, to);
+      if (this.missing.length === 0) row = this.parsePlain(text, style, row, to);
       this.size = row;
       if (row === to) return;
       this.parseOther(text.bytes, text.starts[row], text.ends[row], style);
     }
+  }
+
+  /** Counts the missing values among the first rows. It must be called once for each batch that is parsed. */
+  countMissing(rows: number): number {
+    let count = 0;
+    for (let row = 0; this.mayHaveMissing && row < rows; row++) {
+      if (this.scales[row] === NO_LIMBS && this.others[row] === null) count++;
+    }
+    this.mayHaveMissing = false;
+    return count;
   }
 
   /**
@@ -96,6 +111,9 @@ export class NumberColumn {
     // With no mark known, three decimal places could be thousands, which `parseOther` refuses or takes note of.
     const doubtsThousands = decimal === 'unknown' || (decimal === 'plain' && !this.evidence.assumedPoint);
     const doubtfulScale = doubtsThousands ? 3 : -1;
+    // The first number with a point in such a column is evidence too.
+    const longestScale =
+      decimal === 'plain' && !this.evidence.point && !this.evidence.assumedPoint ? 0 : 2 * LIMB_PLACES;
     const { limbs, scales } = this;
     for (let row = from | 0; row < to; row = (row + 1) | 0) {
       const end = ends[row];
@@ -117,7 +135,7 @@ export class NumberColumn {
         whole = whole * 10 + digit;
       }
       const scale = (end - next) | 0;
-      if (point === start || ((point - start) | 0) > SAFE_DIGITS || scale > 2 * LIMB_PLACES || scale === doubtfulScale)
+      if (point === start || ((point - start) | 0) > SAFE_DIGITS || scale > longestScale || scale === doubtfulScale)
         return row;
       let first = 0;
       let second = 0;
@@ -139,8 +157,13 @@ export class NumberColumn {
 
   private parseOther(bytes: Buffer, start: number, end: number, style: NumberStyle): void {
     const { limbs, size: row } = this;
-    const form = start === end ? null : this.forms.read(bytes, start, end, style);
-    if (form?.evidence) this.evidence[form.evidence] ??= bytes.toString('utf8', start, end);
+    const isMissing = start === end || this.missing.some((each) => each.compare(bytes, start, end) === 0);
+    const form = isMissing ? null : this.forms.read(bytes, start, end, style);
+    if (!form) this.mayHaveMissing = true;
+    else if (form.evidence && !this.evidence[form.evidence]) {
+      this.evidence[form.evidence] = bytes.toString('utf8', start, end);
+      this.evidenceRows.set(form.evidence, row);
+    }
     if (!form || form.wholeDigits > SAFE_DIGITS || form.scale > 2 * LIMB_PLACES) {
       this.scales[row] = NO_LIMBS;
       this.others[row] = form && readNumber(bytes.toString('utf8', start, end), style, this.name);

@@ -2,7 +2,7 @@ import type { NumberStyle } from '../model/input-options.ts';
 import { ByteWriter } from './bytes.ts';
 import { POWERS_OF_TEN } from './decimal.ts';
 import { KeyTable } from './key-table.ts';
-import { type Digits, LONGEST_NUMBER, readDigits } from './number-parse.ts';
+import { type Digits, isMissing, LONGEST_NUMBER, readDigits } from './number-parse.ts';
 
 /** What to make of a number's digits. An exponent may put the point before the first of them, or past the last. */
 interface Form extends Pick<Digits, 'evidence'> {
@@ -30,7 +30,7 @@ export class NumberForms {
 
   constructor(private readonly column: string) {}
 
-  /** Gives `null` for white space, and throws as `readNumber` does. */
+  /** Gives `null` for a missing value, and throws as `readNumber` does. */
   read(bytes: Buffer, start: number, end: number, style: NumberStyle): Form | null {
     const { masks, forms } = this;
     if (
@@ -72,7 +72,8 @@ export class NumberForms {
         digits[count++] = byte - ZERO;
       } else {
         mask[at - start] = byte;
-        inExponent ||= byte === SMALL_E || byte === CAPITAL_E;
+        // An E in a currency's code starts no exponent.
+        inExponent ||= (byte === SMALL_E || byte === CAPITAL_E) && count > 0;
       }
     }
     this.digits.length = count;
@@ -80,7 +81,7 @@ export class NumberForms {
   }
 
   private formOf(written: string): Form | null {
-    if (written.trim() === '') return null;
+    if (isMissing(written)) return null;
     const { negative, digits, scale, evidence } = readDigits(written, this.style, this.column);
     return { sign: negative ? -1 : 1, wholeDigits: digits.length - scale, scale, evidence };
   }

@@ -12,6 +12,24 @@ const DIGITS: Record<Mark, RegExp> = {
 };
 export const LONGEST_NUMBER = 400;
 
+/** How programs and people write that a value is missing, and the errors that a spreadsheet shows in place of one. */
+const MISSING =
+  /^(|n[/.]?a\.?|<na>|nan|null|\(null\)|none|nil|missing|\\n|[-–—]{1,3}|\.{1,3}|…|\?|#(n\/a|nv|div\/0!|(value|ref|num|null|spill|calc|error|wert|valeur)!|name\?))$/i;
+/** A sign such as € or R$, a short form such as kr, or what may be a code such as USD. */
+const CURRENCY = /[A-Z]{0,2}\p{Sc}|(?<![a-zA-Z])(?:[A-Z]{3}|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?)(?![a-zA-Z])/u;
+
+let currencyCodes: Set<string> | undefined;
+
+function currencyIn(written: string): string | undefined {
+  const found = CURRENCY.exec(written)?.[0];
+  if (!found || !/^[A-Z]{3}$/.test(found)) return found;
+  currencyCodes ??= new Set(Intl.supportedValuesOf('currency'));
+  return currencyCodes.has(found) ? found : undefined;
+}
+
+/** Whether a cell in a column of numbers is empty, or has one of the usual spellings of a missing value. */
+export const isMissing = (written: string): boolean => MISSING.test(written.trim());
+
 interface Reading {
   negative: boolean;
   currency?: string;
@@ -23,9 +41,15 @@ interface Reading {
 }
 
 function read(written: string): Reading | undefined {
-  if (written.length > LONGEST_NUMBER || !/\d/.test(written)) return undefined;
-  const currency = /\p{Sc}/u.exec(written)?.[0];
-  const signed = (currency ? written.replace(currency, ' ') : written).trim();
+  if (written.length > LONGEST_NUMBER || !/[-–\d]/.test(written)) return undefined;
+  const currency = currencyIn(written);
+  // The accounting format shows zero as a dash beside the currency.
+  const signed = currency
+    ? written
+        .replace(currency, ' ')
+        .trim()
+        .replace(/^[-–]$/, '0')
+    : written.trim();
   const minus = /^[-−](.*)$|^\((.*)\)$|^(.*)-$/.exec(signed);
   const digits = (minus ? (minus[1] ?? minus[2] ?? minus[3]) : signed.replace(/^\+/, '')).trim();
   if (!/^[.,]?\d/.test(digits)) return undefined;
@@ -39,7 +63,7 @@ export const isNumber = (written: string): boolean => read(written) !== undefine
 
 /** What a column's first values show of its style: the first decimal mark that is beyond doubt, and its currency. */
 export function styleShown(values: readonly string[]): { decimal?: Mark; currency?: string } {
-  const currency = values.map((value) => /\p{Sc}/u.test(value) && read(value)?.currency).find(Boolean) || undefined;
+  const currency = values.map((value) => CURRENCY.test(value) && read(value)?.currency).find(Boolean) || undefined;
   for (const value of values) {
     const reading = /[.,]/.test(value) && read(value);
     if (reading && !(reading.point && reading.comma)) return { decimal: reading.point ? 'point' : 'comma', currency };
@@ -61,7 +85,7 @@ export interface Digits {
   negative: boolean;
   digits: string;
   scale: number;
-  /** Set in a column that has shown no decimal mark, for a number like 1.234 or one like 2,5. */
+  /** Set in a column that has shown no decimal mark, for a number that has one. */
   evidence?: MarkEvidence;
 }
 
@@ -70,9 +94,12 @@ export function readDigits(written: string, style: NumberStyle, column: string):
   const refuse = (cause: string): BadRecord =>
     new BadRecord(`"${written.slice(0, 60)}" in the column "${column}" ${cause}.`);
   const reading = read(written);
-  if (!reading) throw refuse('is not a number');
+  if (!reading)
+    throw refuse('is not a number. Mend it or, if it stands for no value, name it in the parameter missing');
   if (reading.currency && reading.currency !== style.currency) {
-    throw refuse('has a currency sign that the first rows of the column do not have');
+    throw refuse(
+      'has a currency that the first rows of the column do not have. Give each currency a column of its own',
+    );
   }
   const { decimal } = style;
   const { point, comma } = reading;
@@ -86,7 +113,7 @@ export function readDigits(written: string, style: NumberStyle, column: string):
   }
   const [, whole, fraction = '', exponent = '0'] = digits;
   const scale = fraction.length - Number(exponent);
-  const evidence = !point ? 'comma' : comma && !reading.unmarked ? 'assumedPoint' : undefined;
+  const evidence = reading.unmarked ? undefined : !point ? 'comma' : comma ? 'assumedPoint' : 'point';
   const { negative } = reading;
   return {
     negative,

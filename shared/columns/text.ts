@@ -40,13 +40,16 @@ export function toLine(record: Value): string {
 const isRecord = (value: Value): value is Record<string, Value> =>
   typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype;
 
-/** The text of each column of a row. */
-export function cells({ key, value }: Row, layout: RowLayout): string[] {
+/** The value in each column of a row. */
+export function cellValues({ key, value }: Row, layout: RowLayout): Value[] {
   const parts: readonly Value[] = Array.isArray(key) ? key : [key];
   const record = layout.fields.length > 0 && isRecord(value) ? value : undefined;
-  const texts: string[] = [];
-  for (let part = 0; part < layout.keyColumns; part++) texts.push(toText(parts[part]));
-  if (layout.valueColumn) texts.push(record ? '' : toText(value));
-  for (const field of layout.fields) texts.push(record && Object.hasOwn(record, field) ? toText(record[field]) : '');
-  return texts;
+  const values: Value[] = [];
+  for (let part = 0; part < layout.keyColumns; part++) values.push(parts[part] ?? null);
+  if (layout.valueColumn) values.push(record ? null : value);
+  for (const field of layout.fields) values.push(record && Object.hasOwn(record, field) ? record[field] : null);
+  return values;
 }
+
+/** The text of each column of a row. */
+export const cells = (row: Row, layout: RowLayout): string[] => cellValues(row, layout).map(toText);

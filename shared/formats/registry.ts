@@ -4,6 +4,7 @@ import { DOCUMENT_FORMATS } from './documents/format.ts';
 import type { FileTop, Format } from './format.ts';
 import { jsonArray, jsonLines } from './json/format.ts';
 import { accessLog } from './logs/access-log.ts';
+import type { TableWriterLoader } from './table-writer.ts';
 import { lines, paragraphs, text, wholeFile } from './text/formats.ts';
 
 /** The formats, by the name that a step's `input` gives. `table` stands for whichever of them recognises a file. */
@@ -37,5 +38,11 @@ export const layoutOf = ({ csv, isJson, isDocument }: FileLayout): FileLayout =>
 /** The names in a file's header, if its format has one. */
 export const columnsOf = (layout: FileLayout): readonly string[] | undefined => layout.csv?.columns;
 
-/** The formats that a result can be written in, by the name that users give. */
+/** The formats of text that a result can be written in, by the name that users give. */
 export const OUTPUT_FORMATS = { jsonl: jsonLines, json: jsonArray, csv, tsv };
+
+/** The binary formats that a result can be written in. */
+export const TABLE_WRITERS = {
+  parquet: async (headings) => new (await import('./parquet/writer.ts')).ParquetWriter(headings),
+  xlsx: async (headings) => new (await import('./xlsx/writer.ts')).XlsxWriter(headings),
+} satisfies Record<string, TableWriterLoader>;

@@ -1,46 +1,94 @@
 import { BlockCursor } from '../columns/block-cursor.ts';
 import { ByteWriter } from '../columns/bytes.ts';
-import { toJson } from '../columns/text.ts';
+import { cellValues, toJson } from '../columns/text.ts';
 import type { RowWriter } from '../formats/format.ts';
-import { OUTPUT_FORMATS } from '../formats/registry.ts';
+import { OUTPUT_FORMATS, TABLE_WRITERS } from '../formats/registry.ts';
+import type { CellRows, TableWriter } from '../formats/table-writer.ts';
 import type { Value } from '../model/data.ts';
 import type { ResultTable } from '../model/run.ts';
 import { free } from '../platform/free.ts';
-import { listBlocks, type TableBlock } from '../shuffle/result-table.ts';
+import { listBlocks, rowAt, type TableBlock } from '../shuffle/result-table.ts';
 import type { Blobs } from '../store/store.ts';
 import type { RowPage } from './answers.ts';
 
+type TextFormat = keyof typeof OUTPUT_FORMATS;
+
 export interface ExportOptions {
-  format: keyof typeof OUTPUT_FORMATS;
+  format: TextFormat | keyof typeof TABLE_WRITERS;
   top?: number;
   /** Starts CSV or TSV with a byte-order mark, by which Excel knows UTF-8. */
   bom?: boolean;
 }
 
-/** A part of a result's text. Nothing is read or held until it is rendered. */
+/** A part of an exported result. Nothing is read or held until it is rendered. */
 export interface TextPart {
   /** The size of the block that rendering reads. */
   blockBytes: number;
-  /** Gives the same text each time, in memory that the caller owns and may free. */
+  /** Gives the same bytes each time, in memory that the caller owns and may free. */
   render(): Promise<Buffer>;
 }
 
-/** Every row of a result as text: any headings, then a part for each block. */
+/**
+ * Every row of a result as one file: any headings, then a part for each block. A part must be rendered before the next is
+ * asked for. If the format cannot hold the rows, rendering throws `InputError` before any part has given a byte.
+ */
 export async function* exportParts(blobs: Blobs, table: ResultTable, options: ExportOptions): AsyncGenerator<TextPart> {
   const { format, top = table.rows, bom } = options;
+  if (!isText(format)) return yield* binaryParts(blobs, table, top, await TABLE_WRITERS[format](table.columns));
   yield { blockBytes: 0, render: async () => renderHeadings(table, format, bom) };
-  for await (const block of listBlocks(blobs, table)) {
-    if (block.row >= top) break;
+  for await (const block of blocksBefore(blobs, table, top)) {
     yield { blockBytes: block.size, render: () => renderBlock(table, block, format, top - block.row) };
   }
   const { list } = writerFor(format, new ByteWriter(), table);
   if (list) yield { blockBytes: 0, render: async () => Buffer.from(list.closing) };
 }
 
-const writerFor = (format: ExportOptions['format'], out: ByteWriter, table: ResultTable): RowWriter =>
+const isText = (format: string): format is TextFormat => format in OUTPUT_FORMATS;
+
+async function* blocksBefore(blobs: Blobs, table: ResultTable, top: number): AsyncGenerator<TableBlock> {
+  for await (const block of listBlocks(blobs, table)) {
+    if (block.row >= top) break;
+    yield block;
+  }
+}
+
+/** The survey reads blocks too, so it has parts of its own, which are empty. */
+async function* binaryParts(
+  blobs: Blobs,
+  table: ResultTable,
+  top: number,
+  writer: TableWriter,
+): AsyncGenerator<TextPart> {
+  const partOf = (block: TableBlock, use: (rows: CellRows) => Buffer): TextPart => ({
+    blockBytes: block.size,
+    async render() {
+      const room = new ByteWriter(block.size);
+      const cursor = new BlockCursor(await block.read(room));
+      const rows: Value[][] = [];
+      while (rows.length < top - block.row && cursor.next()) rows.push(cellValues(rowAt(cursor), table));
+      const bytes = use(rows);
+      free(room.bytes);
+      return bytes;
+    },
+  });
+  const survey = (rows: CellRows): Buffer => {
+    writer.survey(rows);
+    return Buffer.alloc(0);
+  };
+  for await (const block of blocksBefore(blobs, table, top)) yield partOf(block, survey);
+  yield { blockBytes: 0, render: async () => writer.opening() };
+  let blocks = 0;
+  for await (const block of blocksBefore(blobs, table, top)) {
+    const number = blocks++;
+    yield partOf(block, (rows) => writer.block(number, rows));
+  }
+  yield { blockBytes: 0, render: async () => writer.closing() };
+}
+
+const writerFor = (format: TextFormat, out: ByteWriter, table: ResultTable): RowWriter =>
   OUTPUT_FORMATS[format].writer?.(out, table) as RowWriter;
 
-function renderHeadings(table: ResultTable, format: ExportOptions['format'], bom = false): Buffer {
+function renderHeadings(table: ResultTable, format: TextFormat, bom = false): Buffer {
   const out = new ByteWriter();
   const writer = writerFor(format, out, table);
   if (bom && writer.writeHeadings) out.utf8('\ufeff');
@@ -49,12 +97,7 @@ function renderHeadings(table: ResultTable, format: ExportOptions['format'], bom
   return out.written();
 }
 
-async function renderBlock(
-  table: ResultTable,
-  block: TableBlock,
-  format: ExportOptions['format'],
-  most: number,
-): Promise<Buffer> {
+async function renderBlock(table: ResultTable, block: TableBlock, format: TextFormat, most: number): Promise<Buffer> {
   const room = new ByteWriter(block.size);
   const cursor = new BlockCursor(await block.read(room));
   // Spare capacity costs no memory until it is written to, whereas growing would hold two copies.

@@ -25,10 +25,16 @@ export interface InputOptions {
   headerRow?: number;
   /** The column names, for files that have none. */
   header?: readonly string[];
+  /** The last line of the table. Those below it are passed over. */
+  lastRow?: number;
+  /** The name or the number of the sheet to read from a workbook. */
+  sheet?: string;
   decimal?: 'point' | 'comma';
+  /** Spellings of a missing value in a column of numbers, beside the usual ones. */
+  missing?: readonly string[];
   /** What to do with rows that are labelled as totals. */
   totals?: 'skip' | 'keep';
-  /** False if a quote is an ordinary character. */
+  /** False if a quote is an ordinary character. True settles that a quoted field may span lines that look like rows. */
   quotes?: boolean;
   /** The documents to read, as a MongoDB filter in Extended JSON. It and the options below are for collections. */
   filter?: string;
@@ -51,14 +57,27 @@ export interface NumberStyle {
   currency?: string;
 }
 
+/** What a cell holds. `digits` is a date, a time or a code. */
+export type CellKind = 'number' | 'digits' | 'words' | 'none';
+
+/** The cells of a table's first row that has a figure or a date. */
+export interface TableShape {
+  line: number;
+  kinds: CellKind[];
+}
+
 /** What the top of a CSV file says about the rest. */
-export interface CsvLayout extends Pick<InputOptions, 'totals' | 'quotes'> {
+export interface CsvLayout extends Pick<InputOptions, 'totals' | 'quotes' | 'lastRow'> {
   delimiter: string;
   columns: string[];
   /** The columns that every row must be long enough to have. */
   needed?: readonly string[];
   /** How each column writes its numbers. */
   numbers: NumberStyle[];
+  shape?: TableShape;
+  /** The line of the header, if the file has one, and the line after it. */
+  headerLine?: number;
+  firstLine?: number;
 }
 
 /** Whole records of one file, as valid UTF-8 with no byte-order mark. */

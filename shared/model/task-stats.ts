@@ -50,13 +50,15 @@ export function mergeStats(tallies: readonly TaskStats[]): TaskStats {
   };
 }
 
+/** Matches a reason that ends with a remedy of its own, which keeps the record's good cells as `--skip-bad` would not. */
+const HAS_REMEDY = /\bthe parameter [a-z-]+\b|a column of its own\.$/;
+
 /** The failure for a bad record that `--skip-bad` does not allow. */
 export function tooManyBad(reason: string, place: Place, skipBad: number): Failure {
-  const remedy =
-    skipBad === 0
-      ? 'Mend it, or pass over bad records with --skip-bad N.'
-      : `There are more bad records than the ${skipBad} that --skip-bad allows.`;
-  return { kind: 'input', message: `${atPlace(place, reason)}\n${remedy}`, place, adjustable: true };
+  const lines = [atPlace(place, reason)];
+  if (skipBad > 0) lines.push(`There are more bad records than the ${skipBad} that --skip-bad allows.`);
+  else if (!HAS_REMEDY.test(reason)) lines.push('Mend it, or pass over bad records with --skip-bad N.');
+  return { kind: 'input', message: lines.join('\n'), place, adjustable: true };
 }
 
 export const TOP_ROWS = 30;

@@ -8,6 +8,7 @@ import { text } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { filesAt, readAsStream } from '../../cli/client/inputs.ts';
+import { queryParquet } from '../support/duckdb.ts';
 import { folderWith } from '../support/files.ts';
 import { runCli, startSandbox, type TestSandbox } from '../support/sandbox.ts';
 
@@ -31,13 +32,23 @@ describe('an output file', () => {
     expect(String(name.endsWith('.gz') ? gunzipSync(bytes) : bytes)).toBe(content);
   });
 
+  test('named .parquet is Parquet, and one that a workbook cannot hold is not written', async () => {
+    const cwd = folderWith();
+    const input = `oak\noak\n${'x'.repeat(40_000)}`;
+    await sandbox.cli(['run', 'sort', '-o', 'x.parquet'], { cwd, input });
+    expect(await queryParquet(readFileSync(join(cwd, 'x.parquet')), 'FROM t LIMIT 1')).toEqual([['oak', '1']]);
+    const { status, stderr } = await sandbox.cli(['run', 'sort', '-o', 'x.xlsx'], { cwd, input });
+    expect([status, stderr]).toEqual([1, expect.stringContaining('does not fit in a workbook')]);
+    expect(readdirSync(cwd)).toEqual(['x.parquet']);
+  });
+
   test.each([0, 1, 30_000])('named .json is one array of the first %i rows', async (top) => {
     const cwd = folderWith({ 'in.txt': Array.from({ length: 40_000 }, (_, index) => `w${index}`).join(' ') });
     await sandbox.cli(['run', 'words', 'in.txt', '-o', 'x.json', '--top', String(top)], { cwd });
     expect(JSON.parse(readFileSync(join(cwd, 'x.json'), 'utf8'))).toHaveLength(top);
   });
 
-  test.each(['-o gs://bucket/x.csv', '--output-dir s3://bucket', '-o out/x.parquet', '-o x.xlsx', '-o x.csv.zst'])(
+  test.each(['-o gs://bucket/x.csv', '--output-dir s3://bucket', '-o out/x.avro', '-o x.xls', '-o x.csv.zst'])(
     '%s is refused before the job starts',
     async (option) => {
       const cwd = folderWith();

@@ -1,32 +1,11 @@
 import fc from 'fast-check';
-import { Decimal, mapReduce } from 'smelt-mapreduce';
+import { Decimal } from 'smelt-mapreduce';
 import { describe, expect, test } from 'vitest';
-import { stepsOf } from '../../shared/blueprints/load.ts';
-import { describeAlone } from '../../shared/blueprints/step.ts';
 import { cells, toJson } from '../../shared/columns/text.ts';
 import { exportParts } from '../../shared/jobs/export.ts';
 import { findRows, readRows } from '../../shared/jobs/results.ts';
-import { runInProcess } from '../../shared/planner/in-process.ts';
 import { keys, strings, values } from './data.ts';
-
-/** A result that holds these rows in this order. A seed spreads it over many runs and blocks. */
-async function resultOf(rows, { seed, columns } = {}) {
-  const blueprint = mapReduce({ map: (line, emit) => emit(...rows[Number(line)]), columns });
-  const descriptor = describeAlone('test', blueprint);
-  const { io, tables } = await runInProcess({
-    descriptor,
-    params: {},
-    steps: stepsOf(descriptor, {}, { default: blueprint }),
-    batches: [[{ name: 'in', bytes: Buffer.from(rows.map((_, i) => `${i}\n`).join('')) }]],
-    chunkSize: seed === undefined ? undefined : 20,
-    seed,
-  });
-  const read = async (name, into) => {
-    into.set(io.read(name));
-    return io.read(name).length;
-  };
-  return [{ read }, tables.result];
-}
+import { resultOf } from './result-of.ts';
 
 async function all(pieces) {
   const gathered = [];

@@ -44,7 +44,10 @@ test('the OpenAPI document comes from the schemas, and the reference names each 
   const { paths } = (await api.get('/api/openapi.json').expect(200)).body;
   expect(paths['/api/jobs/{id}/result'].get.parameters).toEqual(
     expect.arrayContaining([
-      expect.objectContaining({ name: 'format', schema: { type: 'string', enum: ['jsonl', 'json', 'csv', 'tsv'] } }),
+      expect.objectContaining({
+        name: 'format',
+        schema: { type: 'string', enum: ['jsonl', 'json', 'csv', 'tsv', 'parquet', 'xlsx'] },
+      }),
       expect.objectContaining({
         name: 'top',
         description: expect.any(String),

@@ -77,7 +77,7 @@ export async function* inPieces(turns: LimitFunction, render: TextPart['render']
   }
 }
 
-/** Every row of a result as text, in pieces as `inPieces` gives them. */
+/** Every row of a result as one file, in pieces as `inPieces` gives them. */
 export async function* exportRows(blobs: Blobs, table: ResultTable, options: ExportOptions): AsyncGenerator<Buffer> {
   for await (const { blockBytes, render } of exportParts(blobs, table, options)) {
     yield* inPieces(blockBytes > ORDINARY_BLOCK_BYTES ? largeTurns : ordinaryTurns, render);

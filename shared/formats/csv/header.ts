@@ -1,9 +1,13 @@
-import { findColumn } from '../../columns/names.ts';
+import { findColumn, plainName } from '../../columns/names.ts';
 import { isNumber } from '../../columns/number-parse.ts';
 import { AdjustableInputError } from '../../model/failure.ts';
 import { CsvSplitter } from './splitter.ts';
 
 export const SAMPLE_ROWS = 100;
+export const HEADER_REMEDY =
+  'Set the parameter header-row to the line with the column names or, if there is none, set header to the names, as in header=city,sales.';
+/** Notes above a table often have the form "name, value". From this many such lines on, they may be a table themselves. */
+const FEWEST_TABLE_ROWS = 3;
 
 export interface SampleRow {
   cells: string[];
@@ -25,12 +29,18 @@ export interface Sample {
   agreeing: number;
 }
 
-export function takeSample(head: Buffer, delimiter: string, quotes: boolean | undefined, fromLine: number): Sample {
+export function takeSample(
+  head: Buffer,
+  delimiter: string,
+  quotes: boolean | undefined,
+  fromLine: number,
+  toLine = Number.POSITIVE_INFINITY,
+): Sample {
   const splitter = new CsvSplitter(head, delimiter, quotes);
   const sample: Sample = { delimiter, rows: [], width: 1, agreeing: 0 };
   const tally = new Map<number, number>();
   let afterGap = false;
-  while (sample.rows.length < SAMPLE_ROWS && splitter.split()) {
+  while (sample.rows.length < SAMPLE_ROWS && splitter.nextLine <= toLine && splitter.split()) {
     const { line, rowEnd: end, count } = splitter;
     if (line < fromLine) continue;
     const cells = splitter.fields();
@@ -88,10 +98,10 @@ export function headerWith({ rows }: Sample, needed: readonly string[]): SampleR
 }
 
 /**
- * Finds the header from the table's shape, as the first row that fills its columns. `doubt` is another row that could
- * be the header, or `none` if the table may have no header.
+ * Finds the header from the table's shape, as the first row that fills its columns. `doubt` says what else that
+ * row could be, and how to settle it.
  */
-export function headerByShape(sample: Sample): { header: SampleRow; doubt?: SampleRow | 'none' } {
+export function headerByShape(sample: Sample): { header: SampleRow; doubt?: string } {
   const uncommented = sample.rows.filter((row) => !isComment(row));
   const rows = uncommented.length > 0 ? uncommented : sample.rows;
   const most = Math.max(...rows.map((row) => Math.min(row.filled, sample.width)));
@@ -99,15 +109,50 @@ export function headerByShape(sample: Sample): { header: SampleRow; doubt?: Samp
   const full = rows.findIndex((row) => row.filled >= most);
   const figuresBelow = (index: number): boolean => rows.slice(index + 1).some(hasFigures);
 
+  const orTitleAbove = ({ line }: SampleRow): string => orElse(`a title above the header on line ${line}`);
+  const below = (index: number): { header: SampleRow; doubt?: string } => ({
+    header: rows[index],
+    doubt: tableAbove(rows.slice(0, index)),
+  });
+
   if (full > first && !hasFigures(rows[full])) {
-    if (rows[full].afterGap || figuresBelow(full)) return { header: rows[full] };
-    return { header: rows[first], doubt: rows[full] };
+    if (rows[full].afterGap || figuresBelow(full)) return below(full);
+    return { header: rows[first], doubt: orTitleAbove(rows[full]) };
   }
-  if (hasFigures(rows[first])) return first > 0 ? { header: rows[first - 1] } : { header: rows[0], doubt: 'none' };
+  if (hasFigures(rows[first]) && first > 0) return below(first - 1);
+  if (hasFigures(rows[first]) || looksLikeData(rows.slice(first)))
+    return { header: rows[first], doubt: orElse('a row of data') };
 
   // Notes of the form "name, value" can fill a narrow table. Then a gap follows, and a row of words above the figures.
   const gap = rows.findIndex((row, index) => index > first && row.afterGap);
   const headsFigures =
     gap > 0 && gap < 10 && !hasFigures(rows[gap]) && gap + 1 < rows.length && rows.slice(gap + 1).every(hasFigures);
-  return { header: rows[first], doubt: headsFigures ? rows[gap] : undefined };
+  return headsFigures ? { header: rows[first], doubt: orTitleAbove(rows[gap]) } : below(first);
+}
+
+const orElse = (other: string): string => `this line could be the header, or ${other}. ${HEADER_REMEDY}`;
+
+/** Whether the first row has a value that its column repeats, or a date or code of the same form as the next row's. */
+function looksLikeData([first, ...others]: SampleRow[]): boolean {
+  const form = (cell = ''): string => cell.replace(/\d/g, '0');
+  const repeats = ({ cells }: SampleRow): boolean =>
+    cells.every((cell, at) => plainName(cell) === plainName(first.cells[at] ?? ''));
+  const rows = others.filter((row) => !repeats(row));
+  return first.cells.some(
+    (cell, at) =>
+      (/^\d+\D\d/.test(cell) && form(cell) === form(rows[0]?.cells[at])) ||
+      (cell !== '' && rows.filter(({ cells }) => cells[at] === cell).length > 1),
+  );
+}
+
+/** The doubt that arises if the rows above a header are a table too, whose rows would vanish. */
+function tableAbove(above: SampleRow[]): string | undefined {
+  const rows = above.filter(({ filled }) => filled > 1);
+  const isFiguresColumn = (_: string, at: number): boolean =>
+    rows.slice(1).every(({ cells }) => isFigure(cells[at] ?? ''));
+  const isTable = rows.length > 1 && !hasFigures(rows[0]) && rows[0].cells.some(isFiguresColumn);
+  if (rows.length < (isTable ? FEWEST_TABLE_ROWS : 4 * FEWEST_TABLE_ROWS)) return undefined;
+  const [{ line }, last] = [rows[0], rows[rows.length - 1].line];
+  const remedy = `Set the parameter header-row to this line, or for the table above set it to ${line} and last-row to ${last}`;
+  return `a table starts here, but lines ${line} to ${last} look like another. ${remedy}.`;
 }

@@ -4,13 +4,20 @@ import { AdjustableInputError } from '../../model/failure.ts';
 import type { CsvLayout, InputOptions, NumberStyle } from '../../model/input-options.ts';
 import type { TopLayout } from '../format.ts';
 import { checkUtf8 } from '../text/encoding.ts';
-import { nextLineStart } from '../text/lines.ts';
-import { headerByShape, headerWith, likeliestSample, type Sample, type SampleRow, takeSample } from './header.ts';
-import { CsvSplitter } from './splitter.ts';
+import { countLineEnds, nextLineStart } from '../text/lines.ts';
+import {
+  HEADER_REMEDY,
+  headerByShape,
+  headerWith,
+  likeliestSample,
+  type Sample,
+  type SampleRow,
+  takeSample,
+} from './header.ts';
+import { shapeOf } from './shape.ts';
+import { CsvSplitter, QUOTE } from './splitter.ts';
 
 const DELIMITERS = [',', '\t', ';', '|'];
-const HEADER_REMEDY =
-  'Set the parameter header-row to the line with the column names or, if there is none, set header to the names, as in header=city,sales.';
 
 export interface InferredLayout {
   layout: TopLayout;
@@ -29,7 +36,7 @@ export function inferLayout(
   const stated = format.delimiter ?? hint?.[1];
   const delimiters = stated ? [stated] : DELIMITERS.filter((each) => each === ',' || head.includes(each));
   const fromLine = format.headerRow ?? (hint ? 2 : 1);
-  const samples = delimiters.map((each) => takeSample(head, each, format.quotes, fromLine));
+  const samples = delimiters.map((each) => takeSample(head, each, format.quotes, fromLine, format.lastRow));
   if (samples.some(({ rows }) => rows.length === 0)) {
     if (format.headerRow === undefined || head.length === 0) return undefined;
     throw new AdjustableInputError(`${file}: there is no row at line ${format.headerRow}. ${HEADER_REMEDY}`, { file });
@@ -40,21 +47,40 @@ export function inferLayout(
   checkUtf8(head.subarray(0, headerBytes), file);
   const line = header?.line ?? 1;
   const needed = format.columns ?? [];
-  const columns = nameColumns(format.header ?? header?.cells ?? [], needed, earlier, { file, line });
+  const rows = sample.rows.filter((row) => row.end > headerBytes);
+  const names =
+    format.header ?? (header && hasRowNames(head, sample, header, rows) ? ['', ...header.cells] : header?.cells);
+  const columns = nameColumns(names ?? [], needed, earlier, { file, line });
   const missing = needed.find((name) => findColumn(columns, name) < 0);
   if (missing !== undefined) throw missingColumn(file, line, missing, columns, ` Not its header? ${HEADER_REMEDY}`);
   if (doubt) {
-    const other = doubt === 'none' ? 'a row of data' : `a title above the header on line ${doubt.line}`;
-    throw new AdjustableInputError(`${file}:${line}: this line could be the header, or ${other}. ${HEADER_REMEDY}`, {
-      file,
-      line,
-    });
+    throw new AdjustableInputError(`${file}:${line}: ${doubt}`, { file, line });
   }
-  const rows = sample.rows.filter((row) => row.end > headerBytes);
   const { delimiter } = sample;
-  const { totals, quotes } = format;
+  const { totals, quotes, lastRow } = format;
   const numbers = numberStyles(rows, columns, delimiter, format);
-  return { layout: { csv: { delimiter, columns, needed, numbers, totals, quotes }, headerBytes }, isCertain };
+  const shape = shapeOf(rows, columns.length);
+  const lines = { headerLine: header?.line, firstLine: 1 + countLineEnds(head.subarray(0, headerBytes)) };
+  const csv = { delimiter, columns, needed, numbers, shape, ...lines, totals, quotes, lastRow };
+  return {
+    layout: { csv, headerBytes },
+    isCertain: isCertain && columns.length === (format.header ?? header?.cells)?.length,
+  };
+}
+
+/**
+ * R writes a name before each row, and leaves that column out of the header. A value with a stray delimiter makes a row
+ * one too long as well, so the names must be distinct, and either quoted or followed by a tab.
+ */
+function hasRowNames(head: Buffer, { delimiter }: Sample, header: SampleRow, rows: SampleRow[]): boolean {
+  const width = header.cells.length + 1;
+  const isSetOff = delimiter === '\t' || head[header.end] === QUOTE;
+  return (
+    isSetOff &&
+    rows.every(({ cells }) => cells.length === width) &&
+    rows.some(({ cells }) => cells[width - 1] !== '') &&
+    new Set(rows.map(({ cells }) => cells[0])).size === rows.length
+  );
 }
 
 /** A stream's next batch keeps the layout, but may start with the header again, even in another order. */
@@ -64,7 +90,9 @@ export function continueCsv(head: Buffer, csv: CsvLayout): TopLayout {
     const order = first.fields().map((name) => findColumn(csv.columns, name));
     if (!order.includes(-1) && new Set(order).size === order.length) {
       const columns = order.map((index) => csv.columns[index]);
-      return { csv: { ...csv, columns, numbers: order.map((index) => csv.numbers[index]) }, headerBytes: first.rowEnd };
+      const numbers = order.map((index) => csv.numbers[index]);
+      const shape = csv.shape && { ...csv.shape, kinds: order.map((index) => csv.shape?.kinds[index] ?? 'none') };
+      return { csv: { ...csv, columns, numbers, shape }, headerBytes: first.rowEnd };
     }
   }
   return { csv, headerBytes: 0 };
@@ -73,7 +101,7 @@ export function continueCsv(head: Buffer, csv: CsvLayout): TopLayout {
 interface FoundHeader {
   sample: Sample;
   header?: SampleRow;
-  doubt?: SampleRow | 'none';
+  doubt?: string;
   isCertain?: boolean;
 }
 

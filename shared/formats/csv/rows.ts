@@ -3,13 +3,18 @@ import { isNumber } from '../../columns/number-parse.ts';
 import { BadRecord } from '../../model/failure.ts';
 import type { Chunk, CsvLayout } from '../../model/input-options.ts';
 import { countLineEnds, lineStart, SPACE, TAB } from '../text/lines.ts';
+import { HASH, OddRows } from './odd-rows.ts';
 import { CsvSplitter } from './splitter.ts';
 
 const LOWER_CASE_BIT = 0x20;
 const BOM_FIRST_BYTE = 0xef;
 
-/** The data rows of a chunk of CSV. It passes over blank rows and repeats of the header, and checks the rest. */
+/** The data rows of a chunk of CSV. It passes over blank rows, comments, notes and repeats of the header, and checks the rest. */
 export class CsvRows extends CsvSplitter {
+  /** False once a row of several cells has come since the last blank row. Until then, each row needs a closer look. */
+  protected mayFollowGap: boolean;
+  private readonly odd: OddRows;
+  private readonly lastRow: number;
   private readonly columns: string[];
   /** Spreadsheets may leave out empty fields at the end of a row, but a row without a needed one is cut short. */
   private readonly fewestFields: number;
@@ -21,6 +26,9 @@ export class CsvRows extends CsvSplitter {
     super(chunk.bytes, csv.delimiter, csv.quotes, chunk.line);
     const { columns } = csv;
     this.columns = columns;
+    this.odd = new OddRows(this, chunk, csv);
+    this.mayFollowGap = columns.length > 1;
+    this.lastRow = csv.lastRow ?? Number.POSITIVE_INFINITY;
     const needed = (csv.needed ?? []).map((name) => findColumn(columns, name) + 1);
     this.fewestFields = Math.max(Math.min(2, columns.length), ...needed);
     this.skipsTotals = csv.totals === 'skip';
@@ -34,27 +42,40 @@ export class CsvRows extends CsvSplitter {
   next(): boolean {
     while (this.split()) {
       const { bytes, starts, ends, count } = this;
-      if (mayBeBlank(bytes, starts[0], ends[0]) && isBlankRow(this)) continue;
-      if (count !== this.columns.length || this.unclosed) this.checkShape();
+      if (mayBeBlank(bytes, starts[0], ends[0]) && isBlankRow(this)) {
+        this.mayFollowGap = this.columns.length > 1;
+        continue;
+      }
+      if (this.line > this.lastRow) continue;
+      if (bytes[this.rowStart] === HASH && this.odd.isComment()) continue;
       if (count > 1 && this.mayBeHeader(starts, ends, 0, 1) && this.isHeader()) continue;
+      if (this.mayFollowGap) {
+        this.mayFollowGap = this.emptyFrom(1);
+        if (this.odd.isNote()) continue;
+        this.odd.checkForSecondTable();
+      }
+      if (this.nextLine > this.line + 1) this.odd.checkForSwallowedRows();
+      if (count !== this.columns.length || this.unclosed) this.checkShape();
       if (!(this.skipsTotals && isTotals(this))) return true;
     }
     return false;
   }
 
-  /** Of rows that were split in bulk, counts those before the first that may be blank or a repeated header. */
+  /** Of rows that were split in bulk, counts those before the first that may be something other than data. */
   countSurelyData(starts: Int32Array, ends: Int32Array, stride: number, rows: number): number {
     const { bytes, headerHashes } = this;
     const width = this.columns.length;
     const [firstHash] = headerHashes;
-    for (let row = 0; row < rows; row++) {
+    const most = Math.max(0, Math.min(rows, this.lastRow - this.nextLine + 1));
+    for (let row = 0; row < most; row++) {
       const start = starts[row];
       const end = ends[row];
       if (mayBeBlank(bytes, start, end) || bytes[start] === BOM_FIRST_BYTE) return row;
+      if (bytes[start] === HASH && bytes[start + 1] === SPACE) return row;
       if (nameHash(bytes, start, end) === firstHash && width > 1 && this.mayBeHeader(starts, ends, row, row + stride))
         return row;
     }
-    return rows;
+    return most;
   }
 
   private mayBeHeader(starts: Int32Array, ends: Int32Array, first: number, second: number): boolean {
@@ -66,7 +87,10 @@ export class CsvRows extends CsvSplitter {
   }
 
   private isHeader(): boolean {
-    return this.columns.every((name, index) => plainName(this.field(index) || unnamed(index)) === plainName(name));
+    const { columns } = this;
+    const matches = (name: string, index: number): boolean =>
+      plainName(this.field(index) || unnamed(index)) === plainName(name);
+    return columns.every(matches) && this.emptyFrom(columns.length);
   }
 
   private checkShape(): void {
@@ -77,10 +101,12 @@ export class CsvRows extends CsvSplitter {
     }
     const { count, columns } = this;
     const fields = `The row has ${count} ${count === 1 ? 'field' : 'fields'}, but the header has ${columns.length}.`;
-    if (count < this.fewestFields) throw new BadRecord(fields);
+    const remedy =
+      count > 1 ? ' Add the fields that it lacks or, if the table ends above it, set the parameter last-row.' : '';
+    if (count < this.fewestFields) throw new BadRecord(fields + remedy);
     if (!this.emptyFrom(columns.length)) {
       throw new BadRecord(
-        `${fields} Put quotes around a value that holds the delimiter, or set the parameter delimiter.`,
+        `${fields} Put quotes around a value that holds the delimiter, or set the parameter delimiter. If the table ends above this row, set last-row.`,
       );
     }
   }

@@ -2,6 +2,9 @@ import { utf8Text } from '../../columns/string-codec.ts';
 import { CR, countLineEnds, isLineEnd, LF, nextLineStart, SPACE } from '../text/lines.ts';
 
 export const QUOTE = 0x22;
+/** A sheet's text has this in place of a line break within a cell, so that each row is on the line of its number. */
+export const SHEET_LINE_BREAK = '\v';
+const BACKSLASH = 0x5c;
 const MOST_FIELDS = 1 << 17;
 
 /**
@@ -10,6 +13,8 @@ const MOST_FIELDS = 1 << 17;
  * Spaces around a field are not part of it. A quote is special only at the start of a field. A field that goes on after
  * its closing quote, as in `"Big" Jim`, is taken as written. But if such a field spans lines, or never closes, it would
  * swallow the rows below it: then the row is `unclosed`, and ends with the line on which the quote opened.
+ *
+ * Spark and MySQL write a quote within a field as `\"`. A field is read in that way if only that closes it on its line.
  */
 export class CsvSplitter {
   /** The fields of the current row, without their quotes. */
@@ -24,8 +29,10 @@ export class CsvSplitter {
   unclosed = false;
   /** Some quote was still open at the end of the bytes, so more bytes might close it. */
   ranOut = false;
-  /** A field of the row holds a doubled quote, so its bytes are not its text. */
+  /** A field of the row holds an escape, so its bytes are not its text. */
   escaped = false;
+  /** Where the row's fields start that escape with backslashes. */
+  private backslashed: Set<number> | undefined;
 
   private readonly delimiter: number;
   private readonly quote: number;
@@ -51,6 +58,7 @@ export class CsvSplitter {
     this.line = this.nextLine++;
     this.unclosed = false;
     this.escaped = false;
+    this.backslashed = undefined;
     // Files that were joined with `cat` keep their byte-order marks.
     if (bytes[at] === 0xef && bytes[at + 1] === 0xbb && bytes[at + 2] === 0xbf) at += 3;
 
@@ -86,7 +94,8 @@ export class CsvSplitter {
   field(index: number): string {
     if (index >= this.count) return '';
     const text = utf8Text(this.bytes, this.starts[index], this.ends[index]);
-    return this.escaped && this.bytes[this.starts[index] - 1] === QUOTE ? text.replaceAll('""', '"') : text;
+    if (!this.escaped || this.bytes[this.starts[index] - 1] !== QUOTE) return text;
+    return this.backslashed?.has(this.starts[index]) ? text.replace(/\\(["\\])/g, '$1') : text.replaceAll('""', '"');
   }
 
   fields(): string[] {
@@ -114,7 +123,7 @@ export class CsvSplitter {
 
   /** Reads the field whose opening quote is at `open`. Returns where it stops, or -1 if it is not a quoted field after all. */
   private splitQuoted(open: number, index: number): number {
-    const { bytes, delimiter } = this;
+    const { bytes } = this;
     const length = bytes.length;
     let spansLines = false;
     let close = open + 1;
@@ -127,16 +136,39 @@ export class CsvSplitter {
         close++;
       } else if (isLineEnd(byte)) spansLines = true;
     }
-    if (close === length) {
-      this.ranOut = true;
-      return this.endUnclosed(open, index);
-    }
-    let stop = close + 1;
-    while (stop < length && bytes[stop] === SPACE && delimiter !== SPACE) stop++;
-    if (stop < length && bytes[stop] !== delimiter && !isLineEnd(bytes[stop])) {
-      return spansLines ? this.endUnclosed(open, index) : -1;
-    }
+    const stop = close === length ? -1 : this.fieldEnd(close);
+    const backslashedEnd = stop < 0 || spansLines ? this.splitBackslashed(open, index) : -1;
+    if (backslashedEnd >= 0) return backslashedEnd;
+    if (close === length) this.ranOut = true;
+    if (stop < 0) return spansLines || close === length ? this.endUnclosed(open, index) : -1;
     if (spansLines) this.nextLine += countLineEnds(bytes.subarray(open, close));
+    this.starts[index] = open + 1;
+    this.ends[index] = close;
+    return stop;
+  }
+
+  /** Where a field stops whose closing quote is at `close`, or -1 if it goes on after that quote. */
+  private fieldEnd(close: number): number {
+    const { bytes, delimiter } = this;
+    let stop = close + 1;
+    while (stop < bytes.length && bytes[stop] === SPACE && delimiter !== SPACE) stop++;
+    return stop < bytes.length && bytes[stop] !== delimiter && !isLineEnd(bytes[stop]) ? -1 : stop;
+  }
+
+  /** Like `splitQuoted`, for a field of one line in which a backslash escapes a quote. */
+  private splitBackslashed(open: number, index: number): number {
+    const { bytes } = this;
+    let close = open + 1;
+    let hasEscapedQuote = false;
+    for (; close < bytes.length && bytes[close] !== QUOTE && !isLineEnd(bytes[close]); close++) {
+      if (bytes[close] !== BACKSLASH) continue;
+      hasEscapedQuote ||= bytes[close + 1] === QUOTE;
+      if (bytes[close + 1] === QUOTE || bytes[close + 1] === BACKSLASH) close++;
+    }
+    const stop = hasEscapedQuote && bytes[close] === QUOTE ? this.fieldEnd(close) : -1;
+    if (stop < 0) return -1;
+    this.escaped = true;
+    this.backslashed = (this.backslashed ?? new Set<number>()).add(open + 1);
     this.starts[index] = open + 1;
     this.ends[index] = close;
     return stop;

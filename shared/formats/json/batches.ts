@@ -1,12 +1,12 @@
 import { ByteWriter } from '../../columns/bytes.ts';
 import type { BatchBuilder } from '../../columns/column-batch.ts';
-import { toJson } from '../../columns/text.ts';
 import type { TextColumn } from '../../columns/text-column.ts';
 import type { Value } from '../../model/data.ts';
 import { BadRecord } from '../../model/failure.ts';
 import type { Chunk, InputOptions, NumberStyle } from '../../model/input-options.ts';
 import type { BatchReader } from '../format.ts';
 import { isLineEnd, LF, nextLineStart } from '../text/lines.ts';
+import { cellOf } from './extended.ts';
 import { parseJson } from './parse.ts';
 import { ABSENT, ARRAY_LENGTH, Projection } from './projection.ts';
 import { MALFORMED, OPEN_ARRAY, OPEN_OBJECT, QUOTE, spaceEnd } from './syntax.ts';
@@ -21,7 +21,7 @@ const LONGEST_EXPLAINED_BYTES = 1 << 20;
 
 /**
  * Reads the wanted fields of JSON Lines. A number keeps its spelling, and `true`, `false`, an object or an array is the
- * text of its JSON. A field that is absent is `null`.
+ * text of its JSON, unless it is a value in Extended JSON. A field that is absent is `null`.
  */
 export class JsonBatchReader implements BatchReader {
   line = 0;
@@ -97,7 +97,11 @@ export class JsonBatchReader implements BatchReader {
     else if (end < 0) column.setText(row, JSON.parse(bytes.toString('utf8', start, -end)));
     else if (first === QUOTE) column.setBytes(row, view, start + 1, end - 1);
     else if (first !== OPEN_OBJECT && first !== OPEN_ARRAY) column.setBytes(row, view, start, end);
-    else column.setText(row, toJson(parseJson(bytes.toString('utf8', start, end)) as Value));
+    else {
+      const { text, isNumber } = cellOf(parseJson(bytes.toString('utf8', start, end)) as Value);
+      column.setText(row, text);
+      if (isNumber) return JSON_STYLE;
+    }
     return first !== QUOTE && first <= NINE ? JSON_STYLE : this.textStyle;
   }
 }

@@ -150,16 +150,16 @@ describe('JSON Lines', () => {
 });
 
 test('a bad row is shown with its place, and leaves no trace when skipped', async () => {
-  const files = { 'in.csv': 'k,v,w\na,1,1\n"a\n",1,1\nb,5,n/a\nc\n', 'in.jsonl': '{"k":"a","v":1,"w":1}\n7\n{"k":' };
+  const files = { 'in.csv': 'k,v,w\na,1,1\n"a\n",1,1\nb,5,lots\nc\n', 'in.jsonl': '{"k":"a","v":1,"w":1}\n7\n{"k":' };
   const params = { by: 'k', sum: 'v,w' };
-  expect(await refusalOf('group', files, params)).toMatch(/in.csv:5.*"n\/a" in the column "w" is not a number/);
+  expect(await refusalOf('group', files, params)).toMatch(/in.csv:5.*"lots" in the column "w" is not a number/);
   const { results, progress } = await runBuiltin('group', files, params, { skipBad: 4 });
   expect(results.result.map(({ key, value }) => [key, value['sum(v)']])).toEqual([
     ['a', 2],
     ['a\n', 1],
   ]);
   expect(progress.skippedRecords.shown.map(({ file, line, text }) => `${file}:${line} ${text}`)).toEqual([
-    'in.csv:5 b,5,n/a',
+    'in.csv:5 b,5,lots',
     'in.csv:6 c',
     'in.jsonl:2 7',
     'in.jsonl:3 {"k":',

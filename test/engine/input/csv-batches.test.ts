@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readNumber } from '../../../shared/columns/number-parse.ts';
+import { isMissing, readNumber } from '../../../shared/columns/number-parse.ts';
 import { CsvRows } from '../../../shared/formats/csv/rows.ts';
 import { BadRecord } from '../../../shared/model/failure.ts';
 import { BatchScan } from '../../../shared/operators/user-code/batch-scan.ts';
@@ -22,6 +22,8 @@ const ODD = [
   '"k"l',
   'm"n',
   'total',
+  '# x',
+  '"\\""',
   '\0',
 ];
 const field = fc.oneof({ weight: 12, arbitrary: fc.constantFrom(...PLAIN) }, fc.constantFrom(...ODD));
@@ -67,7 +69,7 @@ test('batches hold the rows, lines and refusals of CsvRows, whatever is read bet
     const single = new CsvRows(chunk, csv);
     const expected = readAll(single, () => {
       const cells = columns.map((_, at) => single.field(at));
-      if (lastType === 'number' && cells.at(-1).trim() !== '') readNumber(cells.at(-1), style, last);
+      if (lastType === 'number' && !isMissing(cells.at(-1))) readNumber(cells.at(-1), style, last);
       return [[single.line, ...cells]];
     });
 

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { LIMBS, NO_LIMBS, NumberColumn, unitsOf } from '../../../shared/columns/number-column.ts';
-import { readNumber } from '../../../shared/columns/number-parse.ts';
+import { isMissing, readNumber } from '../../../shared/columns/number-parse.ts';
 import { toJson } from '../../../shared/columns/text.ts';
 import { firstOpenLine } from '../../../shared/formats/csv/quotes.ts';
 import { CsvSplitter } from '../../../shared/formats/csv/splitter.ts';
@@ -52,24 +52,28 @@ describe('CSV', () => {
         content += end + [a, b, c].map(write).join(delimiter);
         return ['in', line, { a, b, c }];
       });
-      const format = { ...CSV, columns: ['a'] };
+      const format = { ...CSV, columns: ['a'], quotes: true };
       expect(await placedRecords({ in: content }, format, { chunkSize: size, stopsOften: true })).toEqual(expected);
     });
     return fc.assert(property, { seed: 5, numRuns: 400 });
   });
 
   test('even broken text gives the same rows and faults at any chunk size', () => {
-    const soup = fc.string({ unit: fc.constantFrom('x', ' ', ',', '"', '"', '\n', '\r'), maxLength: 40, size: 'max' });
+    const soup = fc.string({
+      unit: fc.constantFrom('x', ' ', ',', '"', '"', '\n', '\r', '\\', '#', '1'),
+      maxLength: 40,
+      size: 'max',
+    });
     const property = fc.asyncProperty(soup, chunkSize, async (body, size) => {
       const read = (options) =>
-        placedRecords({ in: `a,b\n${body}` }, { ...CSV, delimiter: ',', headerRow: 1 }, options);
+        placedRecords({ in: `a,b\n${body}` }, { ...CSV, delimiter: ',', headerRow: 1 }, options).catch(String);
       expect(await read({ chunkSize: size })).toEqual(await read({}));
     });
     return fc.assert(property, { seed: 5, numRuns: 1000 });
   });
 
   test('a line that is passed over as closed is a whole row', () => {
-    const unit = fc.constantFrom('x', 'x', ' ', ',', ',', '"', '"', '""', '\n', '\r', '\ufeff');
+    const unit = fc.constantFrom('x', 'x', ' ', ',', ',', '"', '"', '""', '\n', '\r', '\ufeff', '\\');
     let passed = 0;
     const property = fc.property(fc.string({ unit, maxLength: 30, size: 'max' }), (text) => {
       const bytes = Buffer.from(text);
@@ -114,6 +118,8 @@ describe('CSV', () => {
     ['empty rows', '\ncity,sales\n\nOslo,3\n  \n,\n"",""\n\t\nRome,4\n,\n'],
     ['padding', ' city , sales \n Oslo , "3" \n"Rome", 4\n'],
     ['delimiters that end the rows', 'city,sales\nOslo,3,\nRome,4,,\n'],
+    ['comments between rows', 'city,sales\nOslo,3\n#late\n# so, they, say\n# padded,\nRome,4\n'],
+    ['notes below', 'city,sales\nOslo,3\nRome,4\n,\nPrinted on 6 May,\nSource: tills,\nEnd\n'],
     ['files joined with cat', '\ufeff"city",sales\nOslo,3\n\ufeff"City",Sales\nRome,4\n'],
   ])('%s changes nothing', async (_, content) => {
     for (const columns of [undefined, ['city'], ['sales', 'city']]) {
@@ -153,6 +159,23 @@ describe('CSV', () => {
         { a: '"Big" Jim', b: 'y"' },
       ],
     ],
+    [
+      'quotes after backslashes',
+      'a,b\n"12\\"","C:\\"\n"\\"x\\" \\\\",y\n',
+      [
+        { a: '12"', b: 'C:\\' },
+        { a: '"x" \\', b: 'y' },
+      ],
+    ],
+    ["R's row names", '"a"\t"b"\n"r"\tx\t1\n', [{ 'column 1': 'r', a: 'x', b: '1' }]],
+    [
+      'a blank line after every row',
+      'a,b,c\n\nx,y,1\n\nz,w,\n',
+      [
+        { a: 'x', b: 'y', c: '1' },
+        { a: 'z', b: 'w', c: '' },
+      ],
+    ],
     ['a short row', 'a,b,c\n1,2\n', [{ a: '1', b: '2', c: '' }]],
     ['unnamed and twin columns', ',a,a\n0,1,2\n', [{ 'column 1': '0', a: '1', 'a 3': '2' }]],
     ['a row of group names', 'Who,,Year\nname,town,2024\nAl,Oslo,3\n', [{ name: 'Al', town: 'Oslo', 2024: '3' }]],
@@ -178,6 +201,20 @@ describe('CSV', () => {
     ['a;b,c\nx;y,z\n', /parameter delimiter/, { delimiter: ';' }, [{ a: 'x', 'b,c': 'y,z' }]],
     ['Oslo,3\nRome,4\n', /in:1: .*row of data.*header=/, { header: ['city', 'sales'] }, clean],
     ['From,tills\n\ncity,sales\nOslo,3\nRome,4\n', /line 3.*header-row/, { headerRow: 3 }, clean],
+    [
+      'city,sales\nOslo,3\nRome,4\n\nStaff,\nname,town\nAl,Ur\n',
+      /in:6: a second table|in:1: .*line 6/,
+      { lastRow: 4 },
+      clean,
+    ],
+    [
+      'city,sales\nOslo,3\nRome,4\n\na,b,c,d,e\n1,2,3,4,5\n6,7,8,9,0\n',
+      /in:5: .*lines 1 to 3.*last-row/,
+      { lastRow: 3 },
+      clean,
+    ],
+    ['2025-01-05,x\n2025-01-06,y\n', /in:1: .*row of data/, { headerRow: 1 }, [{ '2025-01-05': '2025-01-06', x: 'y' }]],
+    ['k\tv\n"a\t1\nb"\t2\n', /in:2: a quote joins.*parameter quotes/, { quotes: true }, [{ k: 'a\t1\nb', v: '2' }]],
     ['city,sales\nOslo,3\nRome,4\nTotal,7\n,\n', /in:4: .*parameter totals/, { totals: 'skip' }, clean],
   ])(
     'where %j is ambiguous, the message names the parameter that settles it',
@@ -242,6 +279,10 @@ describe('numbers', () => {
       -1200.5, -3, 3.5,
     ]);
     expect(() => read('€3', 'point', '$')).toThrow('currency');
+    expect([read('EUR 12.50', 'point', 'EUR'), read('R$ 3,5', 'comma', 'R$'), read(' $ - ', 'point', '$')]).toEqual([
+      12.5, 3.5, 0,
+    ]);
+    expect(() => read('EUR 3', 'point', 'USD')).toThrow('currency');
   });
 
   test.each([
@@ -250,6 +291,7 @@ describe('numbers', () => {
     'inf',
     '#DIV/0!',
     '12 kg',
+    '12 PCS',
     '5%',
     '0x10',
     '1.2.3',
@@ -273,11 +315,12 @@ describe('numbers', () => {
     const text = fc.oneof(
       fc.string({ unit: fc.constantFrom(...'0011599.,-'), maxLength: 22 }),
       fc.string({ unit: fc.constantFrom(...'001159.,eE-( )$€\u00a0'), maxLength: 6 }),
+      fc.stringMatching(/^(EUR ?[19]{1,3}|[19]{1,3} ?EUR|NA|#DIV\/0!)$/),
       fc.stringMatching(/^[-(]?\$?[019]{1,3}([,. ][05]{3}){0,5}([.,][07]{0,27})?(e-?[0-3]?\d)?\)?$/),
     );
     const style = fc.record({
       decimal: fc.constantFrom('point', 'comma', 'plain', 'unknown'),
-      currency: fc.constantFrom('$', undefined),
+      currency: fc.constantFrom('$', 'EUR', undefined),
     });
     const column = new NumberColumn('v');
     let inLimbs = 0;
@@ -293,7 +336,7 @@ describe('numbers', () => {
           inLimbs++;
           return { units: unitsOf(column.limbs, 2 * LIMBS, scale), scale };
         });
-        expect(found).toEqual(outcome(() => (written.trim() === '' ? null : readNumber(written, style, 'v'))));
+        expect(found).toEqual(outcome(() => (isMissing(written) ? null : readNumber(written, style, 'v'))));
       }
     });
     fc.assert(property, { seed: 5, numRuns: 400 });

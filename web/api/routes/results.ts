@@ -1,6 +1,8 @@
 import { pageJson } from '../../../shared/jobs/results.ts';
+import { InputError } from '../../../shared/model/failure.ts';
 import type { Job } from '../../../shared/model/job.ts';
 import type { Ledger } from '../../../shared/model/ledger.ts';
+import { HttpError } from '../http-error.ts';
 import { exportRows, inPieces, turnsFor } from '../read-turns.ts';
 import { hiddenKeys, type Result, readRowPage, withCompleteResult, withResult } from '../results.ts';
 import { type Call, flag, oneOf, option, type Parsed, type Route, route, text, typed, wholeNumber } from '../route.ts';
@@ -11,10 +13,12 @@ const MEDIA_TYPES = {
   jsonl: 'application/x-ndjson; charset=utf-8',
   csv: 'text/csv; charset=utf-8',
   tsv: 'text/tab-separated-values; charset=utf-8',
+  parquet: 'application/vnd.apache.parquet',
+  xlsx: 'application/vnd.openxmlformats-officedocument.spreadsheetml.sheet',
 };
 
 export const ROW_OPTIONS = {
-  format: option(oneOf(['jsonl', 'json', 'csv', 'tsv']), 'JSON Lines by default.'),
+  format: option(oneOf(['jsonl', 'json', 'csv', 'tsv', 'parquet', 'xlsx']), 'JSON Lines by default.'),
   top: option(wholeNumber(0), 'The most rows to give.'),
   ...RESULT,
   download: option(flag, 'Names the file, and gives a CSV the byte-order mark that Excel needs.'),
@@ -47,7 +51,9 @@ export async function sendRows(call: Call<Parsed<typeof ROW_OPTIONS>>, job: Job,
     if (download)
       response.attachment(`${job.descriptor.name}-${job.id}${name === 'result' ? '' : `-${name}`}.${format}`);
     response.set({ 'Content-Type': MEDIA_TYPES[format], 'Smelt-Through': through, 'Smelt-Rows': table.rows });
-    await sendPieces(call, exportRows(store.blobs, table, { format, top, bom: download }));
+    await sendPieces(call, exportRows(store.blobs, table, { format, top, bom: download })).catch((error) => {
+      throw error instanceof InputError ? new HttpError(422, 'does-not-fit', error.message) : error;
+    });
   };
   await withCompleteResult(store, job, query.result, send, ledger);
 }
