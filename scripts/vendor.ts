@@ -7,13 +7,18 @@ import { LIBRARY_FILE_SOURCES, libraryFilesModule } from './library-files.ts';
 import { limitPdfStreams } from './pdf-limits.ts';
 
 /** Each is written as the source imports it. Of an ES module, only the named exports can be imported. */
-const VENDORED = ['mongodb', 'yaml', 'tinyglobby', 'iconv-lite'];
+const VENDORED = ['mongodb', 'yaml', 'tinyglobby', 'iconv-lite', 'hyparquet-writer'];
 
 /** Stands for shared/formats/library-files.ts. */
 const LIBRARY_FILES = 'library-files';
 
 /** Only mappers read a job's files. The package holds these once, in the mapper's folder, and the test kit uses them there. */
-const FOR_FILES = ['htmlparser2', 'unpdf/pdfjs', LIBRARY_FILES];
+const FOR_FILES = [
+  'htmlparser2',
+  'unpdf/pdfjs',
+  ...'assemble column convert datapage encoding metadata snappy'.split(' ').map((part) => `hyparquet/src/${part}.js`),
+  LIBRARY_FILES,
+];
 const MAPPER_FOLDER = 'dist/apps/mapper';
 
 /** These have binaries. `require` honours NODE_PATH, by which the sandbox lends them to an app with no node_modules. */

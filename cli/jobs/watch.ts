@@ -1,4 +1,5 @@
 import { EXPIRED_COUNTER } from '../../shared/connectors/mongodb/listing.ts';
+import { describeTables } from '../../shared/jobs/table-notes.ts';
 import { hasEnded, type JobView } from '../../shared/jobs/view.ts';
 import type { Failure } from '../../shared/model/failure.ts';
 import type { Api } from '../client/api.ts';
@@ -61,7 +62,7 @@ export function noteExpiredSnapshot({ progress }: JobView): void {
   );
 }
 
-/** Says what the result leaves out. */
+/** Says how the tables were read, and what the result leaves out. */
 export function noteSkipped({ progress }: JobView): void {
   if (!progress) return;
   const list = (count: number, noun: string, lines: string[]): void => {
@@ -75,6 +76,7 @@ export function noteSkipped({ progress }: JobView): void {
   const recordLines = records.shown.map(({ file, line, reason, text }) => {
     return `${file}${line ? `:${line}` : ''}: ${reason}${text ? ` | ${text}` : ''}`;
   });
+  for (const line of describeTables(progress, SKIPPED_SHOWN)) note(safeLine(line));
   list(files.count, 'file', fileLines);
   list(records.count, 'bad record', recordLines);
 }

@@ -43,15 +43,20 @@ export const csvParams = {
   'header-row': { type: 'integer', min: 1, description: 'The line that holds the column names, if that is in doubt.' },
   'last-row': { type: 'integer', min: 1, description: 'The last line of the table, if something else follows it.' },
   header: { type: 'string', description: 'The column names, with commas between them, for files that have none.' },
+  sheet: {
+    type: 'string',
+    description: 'The name or the number of the sheet to read, for workbooks that have several.',
+  },
   decimal: {
     type: 'enumeration',
     values: ['point', 'comma'],
     description: 'The decimal mark, for files where 1,234 or 1.234 could be read either way.',
   },
+  missing: { type: 'string', description: 'What else stands for no value in a column of numbers, as in -999,unknown.' },
   totals: {
     type: 'enumeration',
     values: ['skip', 'keep'],
-    description: 'What to do with rows labelled “Total”. By default, a file that ends with one is refused.',
+    description: 'What to do with rows that add up others. By default, a file that has one is refused.',
   },
   quotes: { type: 'boolean', description: 'Set to false if a quote at the start of a field is an ordinary character.' },
 } as const satisfies Params;
@@ -118,7 +123,9 @@ export function withFormatParams(format: InputOptions, values: ParamValues[strin
     'header-row': headerRow,
     'last-row': lastRow,
     header,
+    sheet,
     decimal,
+    missing,
     totals,
     quotes,
   }: Partial<ValuesOf<typeof csvParams>> = readsCsv(format) ? values : {};
@@ -133,7 +140,9 @@ export function withFormatParams(format: InputOptions, values: ParamValues[strin
     headerRow,
     lastRow,
     header: header ? columnList(header) : undefined,
+    sheet,
     decimal,
+    missing: missing ? columnList(missing) : undefined,
     totals,
     quotes,
   };

@@ -1,5 +1,7 @@
 import type { FileLayout, InputOptions } from '../model/input-options.ts';
 import type { PackedFile } from './archives/archive.ts';
+import type { StoredContent } from './content.ts';
+import type { RowFile } from './typed-rows.ts';
 
 /**
  * A kind of file that is turned into UTF-8 text before it is split, such as a PDF file. Its code is loaded only when
@@ -20,6 +22,10 @@ export interface Converter {
   layout?: FileLayout;
   /** `convert` gives the text in pieces of a bounded size. It may throw `CannotRead`, or any error of a library. */
   load(): Promise<{ convert(source: SourceFile): AsyncIterable<Buffer> }>;
+  /** For a table that tasks can read from any row, with no text in between, if the file lies in the store. */
+  loadRows?(): Promise<{
+    openRows(file: string, content: StoredContent, options: InputOptions, isInFolder?: boolean): Promise<RowFile>;
+  }>;
 }
 
 /** A file that is being converted. */

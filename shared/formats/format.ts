@@ -1,7 +1,7 @@
 import type { BlockCursor } from '../columns/block-cursor.ts';
 import type { ByteWriter } from '../columns/bytes.ts';
 import type { BatchBuilder } from '../columns/column-batch.ts';
-import type { Continuation, SplitPoint } from '../model/input-cursor.ts';
+import type { Continuation } from '../model/input-cursor.ts';
 import type { Chunk, FileLayout, InputOptions } from '../model/input-options.ts';
 import type { RowLayout } from '../model/run.ts';
 import type { CountLines } from './count-lines.ts';
@@ -29,10 +29,10 @@ export interface Format {
    * which costs time only, since the planner checks every guess.
    */
   guessBoundary?(options: InputOptions, layout: FileLayout): Boundary;
-  /** Sees each chunk as the file is split. It may note in `end`, the point after the chunk, what `checkEnd` needs. */
-  noteChunk?(bytes: Buffer, end: SplitPoint, options: InputOptions): void;
-  /** Throws `InputError` if the way in which a file ends shows that it cannot be read as asked. */
-  checkEnd?(file: string, end: SplitPoint): void;
+  /** Whether what a record is depends on all those before it. No task may then guess its way into the file. */
+  readsInOrder?(layout: FileLayout): boolean;
+  /** Passes over a chunk's records, and adds to its `notes` and `totals` as a reader would. */
+  skim?(chunk: Chunk): void;
   /** Reads whole records, for `map`. */
   readRecords(chunk: Chunk): RecordReader;
   /** Only tables have this. The reader fills `batch` with the batch's own columns, and passes over all others. */
@@ -48,6 +48,7 @@ export interface FileTop {
   /** True if the file is longer. The bytes then end with a whole line, unless the first line is longer than they are. */
   isTruncated?: boolean;
   inStream?: boolean;
+  madeFrom?: FileLayout['madeFrom'];
   /** Set if the file continues an earlier one of a stream. */
   continued?: Continuation;
   /** The columns of the table before this one, whose spelling it follows. */

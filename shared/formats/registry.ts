@@ -1,4 +1,4 @@
-import type { FileLayout, InputOptions } from '../model/input-options.ts';
+import type { Chunk, FileLayout, InputOptions } from '../model/input-options.ts';
 import { csv, tsv } from './csv/format.ts';
 import { DOCUMENT_FORMATS } from './documents/format.ts';
 import type { FileTop, Format } from './format.ts';
@@ -6,6 +6,7 @@ import { jsonArray, jsonLines } from './json/format.ts';
 import { accessLog } from './logs/access-log.ts';
 import type { TableWriterLoader } from './table-writer.ts';
 import { lines, paragraphs, text, wholeFile } from './text/formats.ts';
+import { typedRows } from './typed-rows.ts';
 
 /** The formats, by the name that a step's `input` gives. `table` stands for whichever of them recognises a file. */
 export const FORMATS: Readonly<Record<Exclude<InputOptions['records'], 'table'>, Format>> = {
@@ -19,14 +20,16 @@ export const FORMATS: Readonly<Record<Exclude<InputOptions['records'], 'table'>,
 };
 
 /** The format of a file whose top has been read. Lines from another step have no top, and are JSON unless they have a header. */
-export function formatOf({ records }: InputOptions, layout: FileLayout): Format {
+export function formatOf({ records }: InputOptions, layout: FileLayout & Pick<Chunk, 'hasTypedRows'>): Format {
   if (layout.csv) return csv;
+  if (layout.hasTypedRows) return typedRows;
   if (layout.isDocument && DOCUMENT_FORMATS[records]) return DOCUMENT_FORMATS[records];
   return records === 'table' || records === 'csv' ? jsonLines : FORMATS[records];
 }
 
 /** The format in which to read the top of a file. */
 export function recognise(options: InputOptions, top: FileTop): Format {
+  if (top.madeFrom) return top.madeFrom === 'xlsx' ? csv : jsonLines;
   if (top.continued?.csv || top.continued?.isJson) return formatOf(options, top.continued);
   if (options.records !== 'table') return FORMATS[options.records];
   return Object.values(FORMATS).find((format) => format.recognises?.(top)) ?? csv;

@@ -72,3 +72,12 @@ export function columnFailure(findings: readonly ColumnFindings[], hasSeenAll: (
   }
   return undefined;
 }
+
+/** `lineOf` gives the true number of a line that a task may have counted from a guess. */
+export function withLines(findings: ColumnFindings, lineOf: (line: number) => number): ColumnFindings {
+  const places = Object.entries(findings.places ?? {}).map(([kind, { file, line }]) => [
+    kind,
+    { file, line: line && lineOf(line) },
+  ]);
+  return places.length > 0 ? { ...findings, places: Object.fromEntries(places) } : findings;
+}

@@ -1,6 +1,7 @@
 import type { Extent } from '../store/extent.ts';
 import type { FileLayout } from './input-options.ts';
 import type { Range } from './ranges.ts';
+import type { FoundTotals } from './table-findings.ts';
 
 /** How far the listing of an input's splits has come. It is kept in the ledger, so it must be small and plain JSON. */
 export interface InputCursor extends Expansion, StoredEnds {
@@ -76,8 +77,8 @@ export interface SplitPoint extends FileLayout {
   position: number;
   /** The number of the line at `position`, or 0 in a format that has no line numbers. */
   line: number;
-  /** The line of the latest row, if that looks like a sum of those above it. */
-  totalsLine?: number;
+  /** If totals are to be left out: those above this point. */
+  totals?: FoundTotals;
 }
 
 /** What a file of a stream needs to know about the earlier file that it continues. */

@@ -1,3 +1,5 @@
+import type { ChunkNotes, FoundTotals } from './table-findings.ts';
+
 export const FORMAT_NAMES = ['lines', 'paragraphs', 'file', 'csv', 'jsonl', 'table', 'text', 'access-log'] as const;
 
 /** How files are cut into records. */
@@ -32,7 +34,7 @@ export interface InputOptions {
   decimal?: 'point' | 'comma';
   /** Spellings of a missing value in a column of numbers, beside the usual ones. */
   missing?: readonly string[];
-  /** What to do with rows that are labelled as totals. */
+  /** What to do with rows that are totals of others. By default, a file that has one is refused. */
   totals?: 'skip' | 'keep';
   /** False if a quote is an ordinary character. True settles that a quoted field may span lines that look like rows. */
   quotes?: boolean;
@@ -64,6 +66,8 @@ export type CellKind = 'number' | 'digits' | 'words' | 'none';
 export interface TableShape {
   line: number;
   kinds: CellKind[];
+  /** The columns of figures that are added up to find totals. */
+  watched: number[];
 }
 
 /** What the top of a CSV file says about the rest. */
@@ -78,6 +82,8 @@ export interface CsvLayout extends Pick<InputOptions, 'totals' | 'quotes' | 'las
   /** The line of the header, if the file has one, and the line after it. */
   headerLine?: number;
   firstLine?: number;
+  /** True if the text was made from a sheet of a workbook. */
+  isSheet?: boolean;
 }
 
 /** Whole records of one file, as valid UTF-8 with no byte-order mark. */
@@ -89,6 +95,12 @@ export interface Chunk {
   line: number;
   /** Set if it holds CSV rows. The header is in no chunk. */
   csv?: CsvLayout;
+  /** Set if it is a `TypedChunk`. */
+  hasTypedRows?: boolean;
+  /** For a chunk of a table in a file. Its reader adds to them. */
+  notes?: ChunkNotes;
+  /** If totals are to be left out: those above the chunk. Its reader adds to them. */
+  totals?: FoundTotals;
   /** Set if it holds the documents of a collection, as BSON instead of text. */
   isBson?: boolean;
   /**
@@ -103,6 +115,8 @@ export interface Chunk {
 export interface FileLayout {
   csv?: CsvLayout;
   isJson?: boolean;
+  /** The kind of table that the text was made from, if it was. */
+  madeFrom?: 'xlsx' | 'parquet' | 'json';
   /** True if the text is that of a document, whose places are pages or paragraphs. */
   isDocument?: boolean;
 }

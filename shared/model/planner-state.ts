@@ -5,6 +5,7 @@ import type { Guess, Mark } from './marks.ts';
 import type { OutputState } from './output-state.ts';
 import type { Range } from './ranges.ts';
 import type { ColumnNames, ResultTable, Run } from './run.ts';
+import type { TableTally } from './table-findings.ts';
 import { emptyStats, MAX_SHOWN, type TaskStats } from './task-stats.ts';
 
 /** A job's input, as far as the leader knows it. */
@@ -56,6 +57,7 @@ export interface StageState {
   /** No task starts until the upload has been accepted. */
   awaitsUpload?: boolean;
   unpacked?: Unpacked[];
+  tables?: TableTally;
   /** How many more bytes of text it has mapped than it has covered positions, as when it unpacks its input. */
   extraBytes?: number;
 }

@@ -4,6 +4,7 @@ import type { OutputReport, OutputStep } from './output-state.ts';
 import type { FileTally, PlannerState } from './planner-state.ts';
 import type { Range } from './ranges.ts';
 import type { Run } from './run.ts';
+import type { TableTally } from './table-findings.ts';
 import type { TaskStats } from './task-stats.ts';
 import type { Task } from './work.ts';
 
@@ -40,6 +41,7 @@ export interface InputFindings {
   mark?: Mark;
   files: FileTally;
   unpacked: Unpacked[];
+  tables?: TableTally;
   /** The bytes of text that it mapped, less the positions that they stand for. */
   extraBytes: number;
   /** The time that it took to get to its first record, and then to read its own. */

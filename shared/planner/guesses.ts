@@ -3,10 +3,14 @@ import type { StageState } from '../model/planner-state.ts';
 import { covers } from '../model/ranges.ts';
 
 /**
- * Checks each guess of a stage for which the range before it has left a mark, and calls `accept` for those that were right.
+ * Checks each guess of a stage for which the range before it has left a mark, and calls `accept` for those that were right,
+ * with a function that gives the true number of a line that the task counted.
  * The output of a wrong guess is dropped. Its range then runs again, from the mark.
  */
-export function checkGuesses(stage: StageState, accept: (guess: Guess) => void): void {
+export function checkGuesses(
+  stage: StageState,
+  accept: (guess: Guess, lineOf: (line: number) => number) => void,
+): void {
   const isCovered = (position: number): boolean => covers(stage.covered, { from: position, to: position + 1 });
   const marks = new Map(stage.marks?.map((mark) => [mark.position, mark]));
   const waiting: Guess[] = [];
@@ -21,8 +25,9 @@ export function checkGuesses(stage: StageState, accept: (guess: Guess) => void):
     }
     if (!output) stage.counted = [...(stage.counted ?? []), { from, to }];
     if (start?.record !== record) continue;
-    if (end) marks.set(end.position, { ...end, line: end.line < 0 ? start.line + end.line - UNKNOWN_LINE : end.line });
-    accept(guess);
+    const lineOf = (line: number): number => (line < 0 ? start.line + line - UNKNOWN_LINE : line);
+    if (end) marks.set(end.position, { ...end, line: lineOf(end.line) });
+    accept(guess, lineOf);
   }
   stage.guesses = waiting;
   stage.marks = [...marks.values()].filter(({ position }) => !isCovered(position));

@@ -1,6 +1,7 @@
 import assert from 'node:assert';
 import { pastLimit } from '../connectors/upload/task.ts';
-import { columnFailure } from '../model/column-findings.ts';
+import { addTables, noTables, totalFailure } from '../formats/table-parts.ts';
+import { columnFailure, withLines } from '../model/column-findings.ts';
 import type { Failure } from '../model/failure.ts';
 import { addUnpacked } from '../model/input-cursor.ts';
 import type { JobSpec } from '../model/job.ts';
@@ -56,7 +57,8 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
     const skipped = stats.reduce((sum, each) => sum + countOf(each, 'skipped'), 0);
     if (skipped <= this.job.skipBad) {
       const findings = stats.flatMap((each) => each.findings ?? []);
-      return this.expansionFailure ?? columnFailure(findings, () => this.rounds.isLast && this.isRoundDone);
+      const total = this.state.stages.map(({ tables }) => tables && totalFailure(tables)).find(Boolean);
+      return this.expansionFailure ?? total ?? columnFailure(findings, () => this.rounds.isLast && this.isRoundDone);
     }
     const { skipped: shown } = mergeStats(stats);
     const { reason, position: _, ...place } = shown[Math.min(this.job.skipBad, shown.length - 1)];
@@ -183,11 +185,12 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
       else this.accept(stage, from, output);
     }
     if (this.plan.stages[stage].input)
-      checkGuesses(state, (right) => right.output && this.accept(stage, right.from, right.output));
+      checkGuesses(state, (right, lineOf) => right.output && this.accept(stage, right.from, right.output, lineOf));
   }
 
-  /** Makes a range task's output part of the job's. */
-  private accept(stage: number, from: number, { to, runs, tally, files, unpacked, extraBytes }: RangeOutput): void {
+  /** Makes a range task's output part of the job's. `lineOf` is for a task that counted its lines from a guess. */
+  private accept(stage: number, from: number, output: RangeOutput, lineOf = (line: number): number => line): void {
+    const { to, runs, tally, files, unpacked, tables, extraBytes } = output;
     const state = this.state.stages[stage];
     assert(
       !state.covered.some((range) => overlap(range, { from, to })),
@@ -196,7 +199,14 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
     state.end = this.rounds.endOf(stage);
     state.covered = joined([...state.covered, { from, to }]);
     state.spans = state.spans.filter((list) => !covers(state.covered, list));
-    state.tally = mergeStats([state.tally, tally]);
+    state.tally = mergeStats([
+      state.tally,
+      { ...tally, findings: tally.findings?.map((each) => withLines(each, lineOf)) },
+    ]);
+    if (tables) {
+      state.tables ??= noTables();
+      addTables(state.tables, tables, lineOf);
+    }
     if (extraBytes) state.extraBytes = (state.extraBytes ?? 0) + extraBytes;
     if (files) this.countFiles(stage, files);
     if (unpacked?.length) state.unpacked = addUnpacked(state.unpacked ?? [], unpacked);

@@ -1,9 +1,11 @@
+import { reportOn } from '../formats/table-parts.ts';
 import type { Key } from '../model/data.ts';
 import type { Place } from '../model/failure.ts';
 import type { JobSpec } from '../model/job.ts';
 import type { Attempt } from '../model/ledger.ts';
 import { type PlannerState, sinkName } from '../model/planner-state.ts';
 import { joined, lengthOf, type Range } from '../model/ranges.ts';
+import type { TableReport } from '../model/table-findings.ts';
 import { countName, countOf, mergeStats, type TaskStats } from '../model/task-stats.ts';
 import { emptyState, type Plan, planOf } from './plan.ts';
 import { Rounds } from './rounds.ts';
@@ -41,6 +43,10 @@ export interface Progress {
   /** The first 100 of each, and how many there were. */
   skippedRecords: { count: number; shown: (Place & { reason: string })[] };
   skippedFiles: { count: number; shown: { file: string; reason: string }[] };
+  /** How the first 20 tables were read. Those that left lines out come first. `more` sums up the others. */
+  tables: { shown: TableReport[]; more: { files: number; leftOut: number } };
+  /** The columns of numbers in which some cells had none. */
+  missingValues: { step: string; column: string; count: number }[];
   /** The top rows so far, for a step that sums numbers and sets an order. Their counts may still be too low. */
   preview: { key: Key; value: number }[];
 }
@@ -97,6 +103,15 @@ export function progressOf(job: JobSpec, given?: PlannerState, attempts: readonl
       count: state.files.skippedCount,
       shown: state.files.skipped.map(({ file, reason }) => ({ file, reason })),
     },
+    // Each consumer of an input reads it for itself, but its files count once.
+    tables: reportOn(
+      Object.keys(job.descriptor.topics).flatMap(
+        (topic) => state.stages[plan.stages.findIndex(({ input }) => input?.topic === topic)]?.tables ?? [],
+      ),
+    ),
+    missingValues: (stats.findings ?? []).flatMap(({ step, name, missing }) =>
+      missing ? { step, column: name, count: missing } : [],
+    ),
     preview: stats.leaders,
   };
 }

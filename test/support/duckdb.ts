@@ -15,9 +15,11 @@ export async function duckDb(sql: string) {
   }
 }
 
-/** Runs a query in which `t` is this Parquet file. */
-export const queryParquet = (bytes: Uint8Array, sql: string) =>
-  duckDb(`CREATE VIEW t AS FROM '${join(folderWith({ 't.parquet': bytes }), 't.parquet')}'; ${sql}`);
+/** Runs a query in which the view `t` is this Parquet file, and the variable `file` is its path. */
+export function queryParquet(bytes: Uint8Array, sql: string) {
+  const path = join(folderWith({ 't.parquet': bytes }), 't.parquet');
+  return duckDb(`SET VARIABLE file = '${path}'; CREATE VIEW t AS FROM '${path}'; ${sql}`);
+}
 
 /** The Parquet file that DuckDB writes for a query. */
 export async function parquetOf(select: string, options = '') {

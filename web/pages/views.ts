@@ -1,6 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import Handlebars from 'handlebars';
+import { describeTables } from '../../shared/jobs/table-notes.ts';
+import type { Progress } from '../../shared/planner/progress.ts';
 import { formatDuration, formatSize } from '../../shared/platform/units.ts';
 import { count, number, plural, share } from './format.ts';
 
@@ -11,6 +13,7 @@ const HELPERS = {
   duration: formatDuration,
   eq: (a: unknown, b: unknown): boolean => a === b,
   iso: (at: number): string => new Date(at).toISOString(),
+  describeTables: (progress: Progress): string[] => describeTables(progress),
   number,
   plural,
   share,

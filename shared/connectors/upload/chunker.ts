@@ -65,18 +65,23 @@ export class Chunker {
       task.shouldStop();
       point = next;
     }
-    if (content.whole && !continued) format.checkEnd?.(file, point);
-    if (point !== first || (content.whole && format.readsEmptyFiles && point.position === skipBytes)) {
+    const ends = content.whole && !continued;
+    // The last split of a table is listed even if it is empty, since its task reports that the file has ended.
+    if (
+      point !== first ||
+      (ends && format.batchReader) ||
+      (content.whole && format.readsEmptyFiles && point.position === skipBytes)
+    ) {
       const opened = { offset: first.position, first, skipBytes: inPlace ? skipBytes : first.position, firstLine };
       const size = Math.max(1, point.position - first.position);
-      // The split need not end where the file does. Marking it as a continuation turns off the checks of a file's end.
+      // A split that does not end its file is marked as a continuation, which turns off the checks of a file's end.
       this.splits.add({
         file,
         ...stored,
         length: point.position,
         size,
         batch: task.through,
-        continued: { line: 0 },
+        continued: ends ? undefined : { line: 0 },
         opened,
       });
     }

@@ -23,7 +23,10 @@ export async function firstPointOf(
   const end = await content.reach(wanted);
   if (end < wanted && !content.whole) return undefined;
   const bytes = content.read(skipBytes, end);
-  const point = readTop({ file, bytes, inStream: stream, continued, earlierColumns }, format);
+  const point = readTop(
+    { file, bytes, inStream: stream, continued, earlierColumns, madeFrom: layout?.madeFrom },
+    format,
+  );
   return { ...point, ...layout, position: skipBytes + point.position };
 }
 
@@ -105,7 +108,17 @@ export class FileSplitter {
 
     const bytes = this.text.content.read(point.position, position);
     const next = { ...point, position, line: point.line + (lineEnds ?? countLineEnds(bytes)) };
-    this.format.noteChunk?.(bytes, next, this.task.format);
+    if (point.csv?.totals === 'skip') {
+      const chunk = {
+        bytes,
+        file: this.text.file,
+        line: point.line,
+        csv: point.csv,
+        totals: structuredClone(point.totals),
+      };
+      this.format.skim?.(chunk);
+      next.totals = chunk.totals;
+    }
     // The end of a file ends its last line, so a file that continues it starts on the next line.
     if (!isLineEnd(bytes[bytes.length - 1])) next.line++;
     return next;

@@ -5,7 +5,7 @@ import type { Pass } from '../pass.ts';
 import type { TextFile } from './chunker.ts';
 import { firstPointOf } from './file-splitter.ts';
 import type { UploadTask } from './task.ts';
-import { type Scale, TextReader } from './text-reader.ts';
+import { firstPositionAt, type Scale, TextReader } from './text-reader.ts';
 
 /** The share of a split's positions that is kept for any text beyond the expected size. */
 const SPARE_SHARE = 1 / 64;
@@ -65,12 +65,6 @@ export class PackedReader {
   }
 
   private positionOf(offset: number): number {
-    let { from: least, to: most } = this.range;
-    while (least < most) {
-      const middle = Math.floor((least + most) / 2);
-      if (this.offsetOf(middle) >= offset) most = middle;
-      else least = middle + 1;
-    }
-    return least;
+    return firstPositionAt(offset, (position) => this.offsetOf(position), this.range);
   }
 }

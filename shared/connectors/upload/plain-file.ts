@@ -37,7 +37,9 @@ export async function readPlain(
   if (!end) return false;
   const needsMark = !reader.format.hasNoRecords && (!isLast || pass.to < to);
   const position = Math.min(pass.to, to);
-  pass.found.mark = needsMark ? { position, record: origin + end.position, line: end.line } : undefined;
+  pass.found.mark = needsMark
+    ? { position, record: origin + end.position, line: end.line, totals: end.totals }
+    : undefined;
   return true;
 }
 
@@ -53,9 +55,11 @@ async function enter(
     .flat()
     .filter(({ position }) => position > origin + first.position && position <= origin + offset)
     .sort((a, b) => b.position - a.position);
-  const known = nearest ? { ...first, position: nearest.record - origin, line: nearest.line } : first;
+  const known = nearest
+    ? { ...first, position: nearest.record - origin, line: nearest.line, totals: nearest.totals }
+    : first;
   if (known.position >= offset) return known;
-  if (!format.hasNoRecords && offset - known.position <= pass.lookBackBytes) {
+  if (format.readsInOrder?.(first) || (!format.hasNoRecords && offset - known.position <= pass.lookBackBytes)) {
     const startedAt = performance.now();
     const point = await splitter.skip(known, offset);
     pass.found.skipMs += performance.now() - startedAt;

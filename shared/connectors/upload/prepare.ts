@@ -12,6 +12,7 @@ import { FileEnds } from './file-ends.ts';
 import { FileOpener } from './file-opener.ts';
 import { FileSplitter, firstPointOf } from './file-splitter.ts';
 import { PartialFile, type PieceEnding } from './partial-file.ts';
+import { rowConverterOf } from './row-file.ts';
 import type { FileSplit } from './split-list.ts';
 import { contentAt, type UploadTask } from './task.ts';
 
@@ -154,7 +155,8 @@ class Preparation {
       return cut ? this.addPlain(source, input, { skipBytes, cut }, cut.position) : 'waiting';
     }
     if (!content.whole) return 'waiting';
-    await this.addPacked(source, kind, Math.max(largeBytes, LARGE_FILE.leastNotedBytes));
+    if (rowConverterOf(kind, task)) this.chunker.splits.add(this.splitOf(source));
+    else await this.addPacked(source, kind, Math.max(largeBytes, LARGE_FILE.leastNotedBytes));
     return 'ended';
   }
 

@@ -1,5 +1,5 @@
 import { StoredContent } from '../../formats/content.ts';
-import { HEAD_BYTES } from '../../formats/sniff.ts';
+import { type FileKind, HEAD_BYTES } from '../../formats/sniff.ts';
 import { JobFailed } from '../../model/failure.ts';
 import { addUnpacked, type Expansion, type SplitPoint } from '../../model/input-cursor.ts';
 import { addFiles } from '../../model/planner-state.ts';
@@ -10,6 +10,7 @@ import { FileOpener } from './file-opener.ts';
 import { firstPointOf } from './file-splitter.ts';
 import { PackedReader } from './packed-file.ts';
 import { type PlainRange, readPlain } from './plain-file.ts';
+import { readRowFile, rowConverterOf } from './row-file.ts';
 import type { FileSplit } from './split-list.ts';
 import { contentAt, type UploadTask } from './task.ts';
 
@@ -66,7 +67,10 @@ async function openAndRead(
     if (!(pass.map && (await packed.read(text)))) opener.stop();
     return undefined;
   });
-  const expectedBytes = member?.expandedBytes ?? (await expectedBytesOf(task, opener, split, content));
+  const kind = member ? undefined : await opener.guess(split, content.read(0, Math.min(content.size, HEAD_BYTES)));
+  const rows = kind && rowConverterOf(kind, task);
+  if (rows && (await readRowFile(task, pass, split, content, rows, range))) return;
+  const expectedBytes = member?.expandedBytes ?? (await expectedBytesOf(task, kind, content));
   await opener.readUntilStopped({ file, content, found, continued, member });
   if (pass.to < range.to) return;
 
@@ -82,13 +86,11 @@ async function openAndRead(
 /** How much text a file seems to hold, without unpacking it. */
 async function expectedBytesOf(
   { io }: UploadTask,
-  opener: FileOpener,
-  split: FileSplit,
+  kind: FileKind | undefined,
   content: StoredContent,
 ): Promise<number> {
   const { extents, start, size } = content;
-  const kind = await opener.guess(split, content.read(0, Math.min(size, HEAD_BYTES)));
-  const expandedBytes = kind.kind === 'archive' ? (await kind.archive.load()).expandedBytes : undefined;
+  const expandedBytes = kind?.kind === 'archive' ? (await kind.archive.load()).expandedBytes : undefined;
   if (!expandedBytes) return Math.max(1, size);
   if (size > SMALL_FILE_BYTES) return expandedBytes(new StoredContent(new BlobWindow(io), extents, start, size));
   content.read(0, size);

@@ -4,17 +4,20 @@ import { formatOf, layoutOf } from '../../formats/registry.ts';
 import { checkUtf8 } from '../../formats/text/encoding.ts';
 import type { SplitPoint } from '../../model/input-cursor.ts';
 import type { Chunk } from '../../model/input-options.ts';
+import type { Range } from '../../model/ranges.ts';
+import { type ChunkNotes, nothingLeftOut } from '../../model/table-findings.ts';
 import { readRange } from '../../store/blob-io.ts';
 import type { Pass } from '../pass.ts';
 import type { TextFile } from './chunker.ts';
 import { FileSplitter } from './file-splitter.ts';
 import { lineAt } from './split-list.ts';
+import { TableLog } from './table-log.ts';
 import type { UploadTask } from './task.ts';
 
 /** How much of a text that is being unpacked stays in memory behind the chunk, for `Chunk.before`. */
 const KEPT_BYTES = 1 << 20;
-/** How far back a file's last row is looked for, if a task has met only blank ones. */
-const LAST_ROW_BYTES = 1 << 16;
+/** A table's last rows are looked for only in the chunks that end this near to its end. */
+const LAST_ROWS_BYTES = 1 << 16;
 
 /** Converts between the positions of a stage and the offsets of a text. */
 export interface Scale {
@@ -22,6 +25,17 @@ export interface Scale {
   offsetOf(position: number): number;
   /** The first position whose offset is this one or more. */
   positionOf(offset: number): number;
+}
+
+/** The first position in a range whose offset is this one or more. */
+export function firstPositionAt(offset: number, offsetOf: Scale['offsetOf'], range: Range): number {
+  let { from: least, to: most } = range;
+  while (least < most) {
+    const middle = Math.floor((least + most) / 2);
+    if (offsetOf(middle) >= offset) most = middle;
+    else least = middle + 1;
+  }
+  return least;
 }
 
 /** Cuts one text into chunks, and has a task map those in its range. */
@@ -43,19 +57,26 @@ export class TextReader {
   /** Maps from `start` to the end of the range or of the text, and returns that point. Returns nothing if bytes have yet to arrive. */
   async map(start: SplitPoint, scale: Scale): Promise<SplitPoint | undefined> {
     const { pass, splitter } = this;
-    const { content, skipBytes } = this.text;
+    const { content, skipBytes, continued } = this.text;
+    const log = this.logFrom(start);
     for (let point = start; ; ) {
       const left = scale.offsetOf(pass.to) - point.position;
-      if (left <= 0) return point;
+      if (left <= 0) {
+        log?.handIn(false);
+        return point;
+      }
       const next = await splitter.next(point, Math.min(left, pass.chunkBytes ?? splitter.chunkBytes));
       if (!next) return undefined;
       if (next.position === point.position) {
         if (this.format.readsEmptyFiles && point.position === skipBytes) await pass.map?.(this.chunk(point, next));
+        log?.handIn(!continued);
         return point;
       }
-      if (content.whole && (await content.reach(next.position + 1)) === next.position) this.checkEnd(point, next);
-      const lastLine = await pass.map?.(this.chunk(point, next));
+      const farEnd = next.position + LAST_ROWS_BYTES;
+      const notes = log?.notes((await content.reach(farEnd)) < farEnd);
+      const lastLine = await pass.map?.(this.chunk(point, next, notes));
       const end = lastLine === undefined ? next : splitter.after(point, next, lastLine);
+      if (log && notes) log.add(lastLine === undefined ? notes : this.notesUpTo(point, end, notes), end.line);
       pass.found.textBytes += end.position - point.position;
       point = end;
       splitter.release(point);
@@ -63,7 +84,28 @@ export class TextReader {
     }
   }
 
-  private chunk(point: SplitPoint, next: SplitPoint): Chunk {
+  /** Gives nothing unless the text is a table. */
+  private logFrom({ line, position, csv, isJson, madeFrom }: SplitPoint): TableLog | undefined {
+    const { file, continued } = this.text;
+    if (!csv && !isJson) return undefined;
+    const isTop = position === this.first.position && line === (csv ? csv.firstLine : 1);
+    const format = madeFrom ?? (csv ? 'csv' : 'json');
+    const top = {
+      format,
+      headerLine: csv?.headerLine,
+      delimiter: format === 'csv' ? csv?.delimiter : undefined,
+    } as const;
+    return new TableLog(this.pass, { file, line, top: isTop ? top : undefined, continues: continued && true });
+  }
+
+  /** The reader of a chunk that was interrupted may have read ahead, so its notes are taken again. */
+  private notesUpTo(point: SplitPoint, end: SplitPoint, { rows, wanted }: ChunkNotes): ChunkNotes {
+    const notes = { rows, wanted, leftOut: nothingLeftOut() };
+    this.format.skim?.(this.chunk(point, end, notes));
+    return notes;
+  }
+
+  private chunk(point: SplitPoint, next: SplitPoint, notes?: ChunkNotes): Chunk {
     const { file, content, skipBytes, firstLine } = this.text;
     const { position, line } = point;
     const bytes = content.read(position, next.position);
@@ -72,7 +114,8 @@ export class TextReader {
       const { extents, start } = content;
       return lineAt(this.task.io, { file, extents, start: start + skipBytes, firstLine }, start + position);
     });
-    return { bytes, file, line, before: (length) => this.before(position, length), ...layoutOf(point) };
+    const totals = point.totals && structuredClone(point.totals);
+    return { bytes, file, line, notes, totals, before: (length) => this.before(position, length), ...layoutOf(point) };
   }
 
   private before(position: number, length: number): Buffer {
@@ -81,17 +124,5 @@ export class TextReader {
     return content instanceof StoredContent
       ? readRange(this.task.io, content.extents, content.start + from, content.start + position)
       : Buffer.from(content.read(Math.max(from, position - KEPT_BYTES), position));
-  }
-
-  /** Checks how the text ends before its last chunk is mapped, so that this is the fault that the user hears of. */
-  private checkEnd(point: SplitPoint, end: SplitPoint): void {
-    const { format, text } = this;
-    if (text.continued || !format.checkEnd) return;
-    const judged = { ...(end.totalsLine === undefined ? point : end) };
-    if (end.totalsLine === undefined) {
-      const earlier = this.before(point.position, Math.min(LAST_ROW_BYTES, point.position - this.first.position));
-      format.noteChunk?.(earlier, judged, this.task.format);
-    }
-    format.checkEnd(text.file, judged);
   }
 }

@@ -28,7 +28,9 @@ interface Library {
   memory: WebAssembly.Memory;
   _initialize(): void;
   cu_alloc(bytes: number): number;
+  cu_free(address: number): void;
   cu_last_error(): number;
+  cu_decompress(algorithm: number, input: number, bytes: number, output: number, length: number): number;
   cu_decompress_stream_create_ex(algorithm: number, flags: number, stream: number): number;
   cu_decompress_stream_eof(stream: number): number;
   cu_decompress_stream_unused(stream: number, bytes: number, length: number): number;
@@ -50,6 +52,22 @@ async function instantiate(name: Algorithm): Promise<Library> {
   const library = exports as unknown as Library;
   library._initialize();
   return library;
+}
+
+/** Gives a function that fills `into` from a piece of zstd whose size is known, as a page of Parquet's is. */
+export async function zstdDecoder(): Promise<(packed: Buffer, into: Buffer) => void> {
+  const library = await instantiate('zstd');
+  const memory = (): Buffer => Buffer.from(library.memory.buffer);
+  return (packed, into) => {
+    const length = library.cu_alloc(4 + packed.length + into.length);
+    const [input, output] = [length + 4, length + 4 + packed.length];
+    memory().writeUInt32LE(into.length, length);
+    memory().set(packed, input);
+    const status = library.cu_decompress(ALGORITHMS.zstd, input, packed.length, output, length);
+    if (status !== OK || memory().readUInt32LE(length) !== into.length) throw new Error('a page is not valid zstd');
+    memory().copy(into, 0, output);
+    library.cu_free(length);
+  };
 }
 
 /** Decodes streams that follow one another, with any zeros between them, as the usual tools do. */

@@ -2,7 +2,7 @@ import type { Entry } from 'yauzl';
 import { StreamedContent } from '../content.ts';
 import type { Convertible } from '../converter.ts';
 import { CONVERTERS } from '../converters.ts';
-import { AS_CSV, AS_TEXT_OR_CSV, type Unreadable, unreadable } from '../faults.ts';
+import { AS_TEXT_OR_CSV, type Unreadable, unreadable } from '../faults.ts';
 import { type ArchiveEntry, damaged, type Member, NOT_A_FILE, type PackedFile } from './archive.ts';
 import { ENTRY_SIGNATURE, type EntryPlace, pathOf, placeOf, ZipReader } from './zip-reader.ts';
 
@@ -14,7 +14,7 @@ const DOCUMENT_ENTRIES: KnownBy[] = [
   ...CONVERTERS.flatMap((converter): KnownBy[] =>
     converter.zipEntry ? [[converter.zipEntry, { kind: 'convertible', converter }]] : [],
   ),
-  [/^xl\/workbook\.(xml|bin)$/, unreadable('an Excel workbook', AS_CSV)],
+  [/^xl\/workbook\.bin$/, unreadable('an Excel workbook in binary form', 'Save it as .xlsx or CSV')],
   [/^Index\/Document\.iwa$/, unreadable('a Pages, Numbers or Keynote file', AS_TEXT_OR_CSV)],
   [/^\[Content_Types\]\.xml$/, unreadable('a Word, Excel or other Office file', AS_TEXT_OR_CSV)],
   [/^mimetype$/, unreadable('an EPUB or OpenDocument file', AS_TEXT_OR_CSV)],

@@ -37,7 +37,14 @@ export class BulkCsvRows extends CsvRows {
   splitPlain(most: number): number {
     const { bytes, rowEnd: from, window, stride } = this;
     const { totals, delimiter } = this.layout;
-    if (this.mayFollowGap || totals === 'skip' || !USUAL_DELIMITERS.includes(delimiter) || stride === 0) return 0;
+    if (
+      this.mayFollowGap ||
+      totals === 'skip' ||
+      this.hasLineBreaks ||
+      !USUAL_DELIMITERS.includes(delimiter) ||
+      stride === 0
+    )
+      return 0;
     const { load, loads } = byteWindow();
     const isLoaded = this.loaded.number === loads();
     if (!isLoaded || (this.loaded.to < bytes.length && this.loaded.to - from < WINDOW_BYTES / 16)) {
@@ -55,6 +62,7 @@ export class BulkCsvRows extends CsvRows {
   }
 
   passPlain(rows: number): void {
+    this.figures?.addRows(this.window, this.stride, rows, this.rowEnd, this.nextLine);
     this.skipTo(this.window.rowEnds[rows - 1], this.nextLine + rows);
   }
 }

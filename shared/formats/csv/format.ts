@@ -1,4 +1,4 @@
-import { AdjustableInputError } from '../../model/failure.ts';
+import { BadRecord } from '../../model/failure.ts';
 import type { CsvLayout } from '../../model/input-options.ts';
 import type { Format, RecordEnd } from '../format.ts';
 import { lineEnd } from '../text/boundaries.ts';
@@ -6,7 +6,7 @@ import { CsvBatchReader } from './batches.ts';
 import { likelyRowEnd } from './guess.ts';
 import { firstOpenLine } from './quotes.ts';
 import { CsvReader } from './records.ts';
-import { closingTotalsLine } from './rows.ts';
+import { CsvRows } from './rows.ts';
 import { CsvSplitter, QUOTE } from './splitter.ts';
 import { readPartialTop, readTop } from './top.ts';
 import { CsvWriter } from './writer.ts';
@@ -22,14 +22,17 @@ export const csv: Format = {
     layout && quotes !== false ? (bytes, least, last) => rowEnd(bytes, least, last, layout.delimiter) : lineEnd,
   guessBoundary: ({ quotes }, { csv: layout }) =>
     layout && quotes !== false ? (bytes, least) => likelyRowEnd(bytes, least, layout) : lineEnd,
-  noteChunk(bytes, end, { totals }) {
-    if (!totals) end.totalsLine = closingTotalsLine(bytes, end.line, end.csv as CsvLayout) ?? end.totalsLine;
-  },
-  checkEnd(file, { totalsLine: line }) {
-    if (!line) return;
-    const cause = 'the last row looks like a total of the others';
-    const remedy = 'Set the parameter totals to skip to leave such rows out, or to keep to count them';
-    throw new AdjustableInputError(`${file}:${line}: ${cause}. ${remedy}.`, { file, line });
+  readsInOrder: (layout) => layout.csv?.totals === 'skip' || layout.csv?.lastRow !== undefined,
+  skim(chunk) {
+    const rows = new CsvRows(chunk, chunk.csv as CsvLayout);
+    for (let hasMore = true; hasMore; ) {
+      try {
+        hasMore = rows.next();
+      } catch (error) {
+        // The step's own reader reports a bad row.
+        if (!(error instanceof BadRecord)) throw error;
+      }
+    }
   },
   readRecords: (chunk) => new CsvReader(chunk, chunk.csv as CsvLayout),
   batchReader: (batch) => new CsvBatchReader(batch),

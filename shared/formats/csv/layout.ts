@@ -59,7 +59,7 @@ export function inferLayout(
   const { delimiter } = sample;
   const { totals, quotes, lastRow } = format;
   const numbers = numberStyles(rows, columns, delimiter, format);
-  const shape = shapeOf(rows, columns.length);
+  const shape = shapeOf(rows, columns, format);
   const lines = { headerLine: header?.line, firstLine: 1 + countLineEnds(head.subarray(0, headerBytes)) };
   const csv = { delimiter, columns, needed, numbers, shape, ...lines, totals, quotes, lastRow };
   return {
@@ -91,7 +91,11 @@ export function continueCsv(head: Buffer, csv: CsvLayout): TopLayout {
     if (!order.includes(-1) && new Set(order).size === order.length) {
       const columns = order.map((index) => csv.columns[index]);
       const numbers = order.map((index) => csv.numbers[index]);
-      const shape = csv.shape && { ...csv.shape, kinds: order.map((index) => csv.shape?.kinds[index] ?? 'none') };
+      const shape = csv.shape && {
+        ...csv.shape,
+        kinds: order.map((index) => csv.shape?.kinds[index] ?? 'none'),
+        watched: csv.shape.watched.map((index) => order.indexOf(index)),
+      };
       return { csv: { ...csv, columns, numbers, shape }, headerBytes: first.rowEnd };
     }
   }

@@ -22,5 +22,7 @@ export class CsvReader extends CsvRows implements RecordReader {
   }
 
   private readonly cell = (column: number): string =>
-    this.escaped || column >= this.count ? this.field(column) : this.slice(this.starts[column], this.ends[column]);
+    this.escaped || this.hasLineBreaks || column >= this.count
+      ? this.field(column)
+      : this.slice(this.starts[column], this.ends[column]);
 }

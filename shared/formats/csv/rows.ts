@@ -2,17 +2,25 @@ import { findColumn, plainName, unnamed } from '../../columns/names.ts';
 import { isNumber } from '../../columns/number-parse.ts';
 import { BadRecord } from '../../model/failure.ts';
 import type { Chunk, CsvLayout } from '../../model/input-options.ts';
-import { countLineEnds, lineStart, SPACE, TAB } from '../text/lines.ts';
+import { type LeftOutReason, leaveOut } from '../../model/table-findings.ts';
+import { SPACE, TAB } from '../text/lines.ts';
+import { FigureWatch, hasTotalLabel } from './figures.ts';
 import { HASH, OddRows } from './odd-rows.ts';
-import { CsvSplitter } from './splitter.ts';
+import { kindsAt } from './shape.ts';
+import { CsvSplitter, SHEET_LINE_BREAK } from './splitter.ts';
+import { judge, noTotals } from './totals.ts';
 
 const LOWER_CASE_BIT = 0x20;
 const BOM_FIRST_BYTE = 0xef;
 
-/** The data rows of a chunk of CSV. It passes over blank rows, comments, notes and repeats of the header, and checks the rest. */
+/** The data rows of a chunk of CSV. It passes over blank rows, comments, notes and repeats of the header, and checks the rest. The chunk's notes get what it leaves out. */
 export class CsvRows extends CsvSplitter {
   /** False once a row of several cells has come since the last blank row. Until then, each row needs a closer look. */
   protected mayFollowGap: boolean;
+  /** Left out if no total can change what happens. */
+  protected readonly figures: FigureWatch | undefined;
+  /** Whether a cell of a sheet has a line break, so that its bytes are not its text. */
+  protected readonly hasLineBreaks: boolean;
   private readonly odd: OddRows;
   private readonly lastRow: number;
   private readonly columns: string[];
@@ -22,7 +30,10 @@ export class CsvRows extends CsvSplitter {
   /** The hashes of the first two column names, which allow a quick test for a repeated header. */
   private readonly headerHashes: number[];
 
-  constructor(chunk: Chunk, csv: CsvLayout) {
+  constructor(
+    private readonly chunk: Chunk,
+    private readonly csv: CsvLayout,
+  ) {
     super(chunk.bytes, csv.delimiter, csv.quotes, chunk.line);
     const { columns } = csv;
     this.columns = columns;
@@ -32,6 +43,9 @@ export class CsvRows extends CsvSplitter {
     const needed = (csv.needed ?? []).map((name) => findColumn(columns, name) + 1);
     this.fewestFields = Math.max(Math.min(2, columns.length), ...needed);
     this.skipsTotals = csv.totals === 'skip';
+    this.hasLineBreaks = csv.isSheet === true && chunk.bytes.includes(SHEET_LINE_BREAK);
+    const watches = csv.shape?.watched.length && (this.skipsTotals || (chunk.notes && !csv.totals));
+    this.figures = watches ? new FigureWatch(chunk.bytes, csv, chunk.notes?.wanted) : undefined;
     this.headerHashes = columns.slice(0, 2).map((name, index) => {
       const bytes = Buffer.from(name === unnamed(index) ? '' : name);
       return nameHash(bytes, 0, bytes.length);
@@ -40,25 +54,61 @@ export class CsvRows extends CsvSplitter {
 
   /** Returns false at the end. Throws `BadRecord` for one bad row, and may then be called again. */
   next(): boolean {
+    const { notes } = this.chunk;
     while (this.split()) {
-      const { bytes, starts, ends, count } = this;
-      if (mayBeBlank(bytes, starts[0], ends[0]) && isBlankRow(this)) {
+      const { bytes, starts, ends } = this;
+      if (this.line <= this.lastRow && mayBeBlank(bytes, starts[0], ends[0]) && isBlankRow(this)) {
         this.mayFollowGap = this.columns.length > 1;
         continue;
       }
-      if (this.line > this.lastRow) continue;
-      if (bytes[this.rowStart] === HASH && this.odd.isComment()) continue;
-      if (count > 1 && this.mayBeHeader(starts, ends, 0, 1) && this.isHeader()) continue;
-      if (this.mayFollowGap) {
-        this.mayFollowGap = this.emptyFrom(1);
-        if (this.odd.isNote()) continue;
-        this.odd.checkForSecondTable();
-      }
-      if (this.nextLine > this.line + 1) this.odd.checkForSwallowedRows();
-      if (count !== this.columns.length || this.unclosed) this.checkShape();
-      if (!(this.skipsTotals && isTotals(this))) return true;
+      const reason = this.reasonToLeaveOut();
+      if (!reason) return true;
+      if (notes) leaveOut(notes.leftOut, this.line, this.nextLine - 1, reason);
     }
+    if (notes && !this.skipsTotals) notes.figures = this.figures?.figures();
     return false;
+  }
+
+  override field(index: number): string {
+    const text = super.field(index);
+    return this.hasLineBreaks ? text.replaceAll(SHEET_LINE_BREAK, '\n') : text;
+  }
+
+  /** Gives nothing for a row of data. */
+  private reasonToLeaveOut(): LeftOutReason | undefined {
+    const { bytes, starts, ends, count, odd } = this;
+    if (this.line > this.lastRow) return 'below last-row';
+    if (bytes[this.rowStart] === HASH && odd.isComment()) return 'comment';
+    if (count > 1 && this.mayBeHeader(starts, ends, 0, 1) && this.isHeader()) return 'header again';
+    if (this.mayFollowGap) {
+      this.mayFollowGap = this.emptyFrom(1);
+      if (odd.isNote()) return 'note';
+      odd.checkForSecondTable();
+    }
+    if (this.nextLine > this.line + 1) odd.checkForSwallowedRows();
+    if (this.skipsTotals && this.isHeading()) return 'note';
+    if (count !== this.columns.length || this.unclosed) this.checkShape();
+    if (this.skipsTotals) return this.isTotal() ? 'total' : undefined;
+    this.figures?.addRow(this);
+    return undefined;
+  }
+
+  /** In a report with totals, a lone cell at the top or after a total heads the next section, or is a footer. */
+  private isHeading(): boolean {
+    const since = this.chunk.totals?.since ?? 'top';
+    const isPlace =
+      since === 'total' || (since === 'top' && this.columns.length > 2 && this.csv.firstLine !== undefined);
+    return isPlace && !this.unclosed && this.columns.length > 1 && this.emptyFrom(1) && !isNumber(this.field(0));
+  }
+
+  private isTotal(): boolean {
+    const { chunk, csv, figures } = this;
+    // Lines from another step come in no order, so only a label can tell.
+    if (csv.firstLine === undefined) return hasTotalLabel(this) && this.fields().slice(1).some(isNumber);
+    if (!figures || kindsAt(csv, this.line).length === 0) return false;
+    chunk.totals ??= noTotals(csv.shape?.watched.length ?? 0);
+    const row = figures.candidate(this, chunk.totals.all);
+    return row.figures.some(Boolean) && judge(chunk.totals, row) !== 'data';
   }
 
   /** Of rows that were split in bulk, counts those before the first that may be something other than data. */
@@ -99,6 +149,8 @@ export class CsvRows extends CsvSplitter {
         'A quote opens a field here, but none closes it. If quotes are ordinary characters in this file, set the parameter quotes to false.',
       );
     }
+    // A sheet's cells cannot be shifted, so those beside the table are notes, and those that a row lacks are empty.
+    if (this.csv.isSheet) return;
     const { count, columns } = this;
     const fields = `The row has ${count} ${count === 1 ? 'field' : 'fields'}, but the header has ${columns.length}.`;
     const remedy =
@@ -129,25 +181,4 @@ function isBlankRow({ bytes, starts, ends, count }: CsvSplitter): boolean {
     }
   }
   return true;
-}
-
-/** Whether a row holds a label such as "Total", and then only numbers. */
-function isTotals(row: CsvSplitter): boolean {
-  let first = 0;
-  while (first < row.count && row.starts[first] === row.ends[first]) first++;
-  if (!/^((grand |sub-?)?totals?|sum|summe|gesamt|totaa?le?|итого|合計|合计):?$/i.test(row.field(first))) return false;
-  const figures = row.fields().filter((cell, index) => index > first && cell !== '');
-  return figures.length > 0 && figures.every(isNumber);
-}
-
-/** Returns the line of a chunk's last row if that looks like a total, or else 0. Returns nothing if it has no rows. */
-export function closingTotalsLine(bytes: Buffer, nextLine: number, csv: CsvLayout): number | undefined {
-  for (let end = bytes.length; end > 0; ) {
-    const start = lineStart(bytes, end - 1);
-    const row = new CsvSplitter(bytes.subarray(start, end), csv.delimiter, csv.quotes);
-    row.split();
-    if (!isBlankRow(row)) return isTotals(row) ? nextLine - countLineEnds(bytes.subarray(start)) : 0;
-    end = start;
-  }
-  return undefined;
 }

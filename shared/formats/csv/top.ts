@@ -8,7 +8,14 @@ import { isLineEnd } from '../text/lines.ts';
 import { SAMPLE_ROWS, takeSample } from './header.ts';
 import { continueCsv, type InferredLayout, inferLayout } from './layout.ts';
 
-export const readTop = (top: FileTop, options: InputOptions): TopLayout => examineTop(top, options).layout;
+export function readTop(top: FileTop, options: InputOptions): TopLayout {
+  if (top.madeFrom !== 'xlsx') return examineTop(top, options).layout;
+  const { csv, headerBytes } = examineTop(top, { ...options, delimiter: '\t', quotes: true }).layout;
+  // A sheet's own numbers are written with a point unless the job says otherwise, whatever its text cells have.
+  const numbers =
+    csv?.numbers.map((style) => (options.decimal ? style : { ...style, decimal: 'plain' as const })) ?? [];
+  return { csv: csv && { ...csv, numbers, isSheet: true }, headerBytes };
+}
 
 function examineTop(top: FileTop, options: InputOptions): InferredLayout {
   const { bytes, file, isTruncated, continued, earlierColumns } = top;

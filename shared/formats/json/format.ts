@@ -1,5 +1,4 @@
 import { InputError } from '../../model/failure.ts';
-import type { InputOptions } from '../../model/input-options.ts';
 import type { FileTop, Format, TopLayout } from '../format.ts';
 import { wholeLines } from '../text/boundaries.ts';
 import { lines } from '../text/formats.ts';
@@ -13,11 +12,11 @@ export const jsonLines: Format = {
   ...lines,
   recognises: ({ bytes, file }) => holdsJson(bytes, file),
   readTop,
-  readPartialTop(top, options) {
+  readPartialTop(top) {
     try {
-      return { layout: readTop({ ...top, bytes: wholeLines(top.bytes) }, options), isFinal: true };
+      return { layout: readTop({ ...top, bytes: wholeLines(top.bytes) }), isFinal: true };
     } catch (error) {
-      // What is missing, such as a needed field, may yet arrive.
+      // A second line may yet arrive.
       if (!(error instanceof InputError)) throw error;
     }
   },
@@ -32,9 +31,10 @@ export const jsonArray: Format = {
   writer: (out) => ({ ...jsonRowWriter(out, ',\n', ''), list: { opening: '[', separator: ',', closing: '\n]\n' } }),
 };
 
-function readTop({ bytes, file, isTruncated, inStream, continued }: FileTop, options: InputOptions): TopLayout {
-  if (!continued?.isJson) checkJsonTop(bytes, file, options.columns ?? []);
-  checkLoneArray(bytes, file, !isTruncated, inStream);
+function readTop({ bytes, file, isTruncated, inStream, continued, madeFrom }: FileTop): TopLayout {
+  if (!madeFrom && !continued?.isJson) checkJsonTop(bytes, file);
+  // A stream's batch may well be one line.
+  if (!madeFrom && !inStream) checkLoneArray(bytes, file, !isTruncated);
   return { isJson: true, headerBytes: 0 };
 }
 

@@ -1,13 +1,12 @@
-import { isUtf8 } from 'node:buffer';
-import { findColumn, missingColumn } from '../../columns/names.ts';
+import { findColumn } from '../../columns/names.ts';
 import { Decimal } from '../../model/data.ts';
 import { BadRecord, InputError } from '../../model/failure.ts';
-import { Lines } from '../text/lines.ts';
 
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 /** V8 searches for these several times as fast as for `\d{16}`, as it can skip ahead. */
 const SIXTEEN_DIGITS = new RegExp('\\d'.repeat(16));
-const AS_LINES = "Write one value on each line, as jq -c '.[]' does for an array, and jq -c . for other JSON.";
+const AS_LINES =
+  "Write one value on each line, as jq -c '.items[]' does for an array in the field items, and jq -c . for other JSON.";
 
 function parse(line: string): unknown {
   try {
@@ -74,37 +73,25 @@ export function holdsJson(head: Buffer, file: string): boolean {
   return /^\s*((\[\s*)?\{\s*["}]|\[\s*("|\[\s*["\d-]|-?[\d.]+\s*,))/.test(head.toString('latin1', 0, 1024));
 }
 
+/** Whether a file starts as an array of records does. A first line that is a whole array, with more below, is one record. */
+export const startsArray = (start: string, file: string): boolean =>
+  !namedAsLines(file) && /^\s*\[(\s*\{|\s*\]\s*$|[ \t]*[\r\n])/.test(start) && !/^\s*\[.*\]\s*[\r\n]\s*\[/.test(start);
+
 /**
- * Refuses a file whose only line is an array, since its elements are most likely the records. A name such as `.jsonl`
- * says that the line is one record. So does a stream, whose batch may well be one line, unless the array holds objects.
+ * Refuses a file whose only line is an array of other things than objects, since that could be one record or many. A name
+ * such as `.jsonl` says that it is one.
  */
-export function checkLoneArray(head: Buffer, file: string, isAll: boolean, inStream?: boolean): void {
-  const opening = inStream ? /^\s*\[\s*\{/ : /^\s*\[/;
-  if (namedAsLines(file) || !opening.test(head.toString('latin1', 0, 1024))) return;
+export function checkLoneArray(head: Buffer, file: string, isAll: boolean): void {
+  if (namedAsLines(file) || !/^\s*\[/.test(head.toString('latin1', 0, 1024))) return;
   const text = head.toString('latin1');
   if (/[\r\n]/.test(isAll ? text.trim() : text.trimStart())) return;
-  const remedy = `${AS_LINES} If the array is meant as one record, give the file a name that ends in .jsonl.`;
+  const remedy = `Write one value on each line, as jq -c '.[]' does. If the array is meant as one record, give the file a name that ends in .jsonl.`;
   throw new InputError(`${file}:1: this is one JSON array, not JSON Lines. ${remedy}`, { file, line: 1 });
 }
 
-/** Refuses a file that is one JSON document, or whose first records all lack a needed field. */
-export function checkJsonTop(head: Buffer, file: string, needed: readonly string[]): void {
-  const start = head.toString('latin1', 0, 1024);
-  if (/^\s*(\[|\[?\{)[ \t]*[\r\n]/.test(start) || (needed.length > 0 && /^\s*\[\s*\{/.test(start))) {
+/** Refuses a file that is one JSON document. */
+export function checkJsonTop(head: Buffer, file: string): void {
+  if (/^\s*(\[|\[?\{)[ \t]*[\r\n]/.test(head.toString('latin1', 0, 1024))) {
     throw new InputError(`${file}:1: this is one JSON document, not JSON Lines. ${AS_LINES}`, { file, line: 1 });
   }
-  let missing = needed;
-  const names = new Set<string>();
-  const lines = new Lines(missing.length > 0 ? head.toString() : '');
-  while (missing.length > 0 && lines.next()) {
-    try {
-      const record = parse(lines.text);
-      missing = missing.filter((name) => jsonField(record, name) === undefined);
-      if (isContainer(record)) for (const name of Object.keys(record)) names.add(name);
-    } catch {
-      // The record reader reports a bad line, or skips it.
-    }
-  }
-  // If the file is not UTF-8 its names cannot match. That is left for the map task, whose message names the cause.
-  if (missing.length > 0 && names.size > 0 && isUtf8(head)) throw missingColumn(file, 1, missing[0], [...names]);
 }

@@ -18,6 +18,8 @@ export class BatchScan {
   private readonly textStyle: NumberStyle;
   private readonly styles: NumberStyle[];
   private hasRows = false;
+  /** What has been seen of each column of numbers. */
+  private readonly seen: Pick<ColumnFindings, 'places' | 'missing'>[];
 
   constructor(
     private readonly step: string,
@@ -28,6 +30,9 @@ export class BatchScan {
     this.batch = new BatchBuilder(schema, checkLine);
     this.textStyle = { decimal: options.decimal ?? 'plain' };
     this.styles = this.batch.names.map(() => JSON_STYLE);
+    this.seen = this.batch.names.map(() => ({}));
+    const missing = options.missing?.map((spelling) => Buffer.from(spelling)) ?? [];
+    for (const numbers of this.batch.numbers) if (numbers) numbers.missing = missing;
   }
 
   /**
@@ -57,7 +62,7 @@ export class BatchScan {
       try {
         if (batch.size > 0) yield batch;
       } finally {
-        batch.clear();
+        this.endBatch();
       }
       const line = lines ? lines[reader.line - chunk.line] : reader.line;
       if (bad) reject(bad.message, { file: chunk.file, line: line || undefined, text: reader.text() });
@@ -96,7 +101,24 @@ export class BatchScan {
   /** Hands on the rows that have been added. */
   drain(visit: (batch: ColumnBatch) => void): void {
     if (this.batch.size > 0) visit(this.batch);
-    this.batch.clear();
+    this.endBatch();
+  }
+
+  /** Notes what the batch's numbers have shown, and empties it. A caller that took only some rows has cut its `size`. */
+  private endBatch(): void {
+    const { batch } = this;
+    for (const [column, numbers] of batch.numbers.entries()) {
+      if (!numbers) continue;
+      const seen = this.seen[column];
+      seen.missing = (seen.missing ?? 0) + numbers.countMissing(batch.size);
+      for (const [kind, row] of numbers.evidenceRows) {
+        if (row < batch.size) seen.places = { ...seen.places, [kind]: { file: batch.file, line: batch.rowLines[row] } };
+        // The row was not taken, so its number shows nothing yet.
+        else numbers.evidence[kind] = undefined;
+      }
+      numbers.evidenceRows.clear();
+    }
+    batch.clear();
   }
 
   findings(): ColumnFindings[] {
@@ -105,6 +127,7 @@ export class BatchScan {
       step: this.step,
       name,
       ...this.batch.numbers[column]?.evidence,
+      ...this.seen[column],
       otherNames: this.batch.isPresent[column] === 1 ? undefined : [...this.batch.otherNames],
     }));
   }

@@ -20,6 +20,7 @@ export class InputPass implements Pass {
   readonly known: Pass['known'];
   readonly found: Pass['found'] = { files: noFiles(), unpacked: [], textBytes: 0, skipMs: 0 };
   readonly lookBackBytes: number;
+  splitPosition = 0;
   chunkBytes: number | undefined;
   readonly map: Pass['map'];
   private record: number | undefined;
@@ -53,6 +54,7 @@ export class InputPass implements Pass {
   /** Reads the task's part of one split, which fills the positions `from` to `to`, by calling `read`. */
   async through(from: number, to: number, read: () => Promise<void>): Promise<void> {
     this.splitStartedAt = performance.now() - this.mapMs;
+    this.splitPosition = from;
     await read();
     this.readMs += this.splitReadMs;
     this.positions += Math.min(to, this.to) - Math.max(from, this.from);

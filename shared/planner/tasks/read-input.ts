@@ -6,6 +6,7 @@ import type { InputOptions } from '../../model/input-options.ts';
 import type { Reached, SpecOf } from '../../model/task.ts';
 import type { TaskContext } from '../../operators/task-context.ts';
 import { BatchScan } from '../../operators/user-code/batch-scan.ts';
+import { NeededFields } from '../../operators/user-code/needed-fields.ts';
 import type { Outlet } from '../../operators/user-code/outlet.ts';
 import { sinkBefore } from '../plan.ts';
 import { type ChunkMapper, InputPass } from './input-pass.ts';
@@ -30,7 +31,7 @@ export function readInput(
   const { steps } = taskContext.job.descriptor;
   const scans = taskContext.steps[port.step].scan !== undefined;
   const mayBeSlow = scans && stageRunner.stage.steps.some((step) => steps[step].builtin === undefined);
-  const mapChunk = chunkMapper(stageRunner, topic, port);
+  const mapChunk = countingRows(chunkMapper(stageRunner, topic, port), stageRunner.task.count('topic', topic));
   const pass = new InputPass(taskContext, spec, mapChunk, mayBeSlow);
   const count = (counter: string): unknown => stageRunner.task.count('counter', `${port.step}:${counter}`).value++;
   return readSplits({ ...taskContext, count }, topic, port, spec, pass, mapChunk);
@@ -78,6 +79,16 @@ async function readSplits(
   return { to: position, ...pass.findings };
 }
 
+/** Notes how many rows each chunk of a table has given. */
+function countingRows(mapChunk: ChunkMapper, records: { value: number }): ChunkMapper {
+  return async (chunk, mayStop) => {
+    const before = records.value;
+    const lastLine = await mapChunk(chunk, mayStop);
+    if (chunk.notes) chunk.notes.rows = records.value - before;
+    return lastLine;
+  };
+}
+
 /** Returns a function that feeds a chunk to the step: whole to a scanner, and otherwise one record at a time. */
 function chunkMapper(stageRunner: StageRunner, topic: string, port: Port): ChunkMapper {
   const { task, taskContext } = stageRunner;
@@ -100,7 +111,9 @@ function chunkMapper(stageRunner: StageRunner, topic: string, port: Port): Chunk
   const deliver: Outlet = stageRunner.inlet(topic, port);
   if (format.schema) {
     const scan = new BatchScan(port.step, format);
-    task.batchScans.push(scan);
+    // A scanner counts the missing values itself, once the records have come through the shuffle.
+    const uncounted = { findings: () => scan.findings().map((each) => ({ ...each, missing: undefined })) };
+    task.batchScans.push(taskContext.steps[port.step].scan ? uncounted : scan);
     return async (chunk, mayStop) => {
       for (const batch of scan.read(chunk, (reason, place) => task.reject(port.step, reason, place))) {
         for (let row = 0; row < batch.size; row++) {
@@ -108,19 +121,27 @@ function chunkMapper(stageRunner: StageRunner, topic: string, port: Port): Chunk
           records.value++;
           deliver(undefined, batch.recordAt(row, 'get'));
           if (task.pending.length > 0) await task.settle();
-          if (mayStop && liveness.isInterrupted) return batch.rowLines[row];
+          if (mayStop && liveness.isInterrupted) {
+            batch.size = row + 1;
+            return batch.rowLines[row];
+          }
         }
       }
     };
   }
+  const fields = new NeededFields(port.step, format.columns ?? []);
+  task.batchScans.push(fields);
   return async (chunk, mayStop) => {
     const reader = formatOf(format, chunk).readRecords(chunk);
+    // A header has shown that every row has the columns.
+    if (chunk.csv) fields.haveAppeared();
     task.text = () => reader.text();
     /** Returns true if it stopped early, because it was interrupted or a step has returned a promise that must be awaited. */
     const mapRecords = (): boolean => {
       while (reader.next()) {
         task.moveTo(chunk.file, reader.line);
         records.value++;
+        if (fields.areAwaited) fields.lookIn(reader.record);
         deliver(undefined, reader.record);
         if (task.pending.length > 0 || (mayStop && liveness.isInterrupted)) return true;
       }

@@ -4,25 +4,7 @@ import { cases as moreCases } from '../../more-cases.json';
 import { everyChunkSize, filesOf, pairsOf, refusalOf } from '../../support/builtins.ts';
 
 /** The cases that do not hold yet, and are not run. */
-const NOT_YET = [
-  'NA, NULL, \\N and a dash are missing values',
-  'an accounting zero and an error cell',
-  'a currency code beside the amount',
-  'two decimal marks in one column are refused wherever they stand',
-  'subtotals, when totals are to be skipped',
-  'a total above a footer',
-  'a total in another language',
-  'a second table below the first',
-  'quotes escaped by a backslash',
-  'a quote that would swallow whole rows',
-  'a comment between rows',
-  'a header that is one short, as R writes it',
-  'a JSON array',
-  'Extended JSON from mongoexport',
-  "the log of Cloud Foundry's router",
-  'the log of an AWS load balancer',
-  'a W3C log, as IIS writes it',
-];
+const NOT_YET = ["the log of Cloud Foundry's router", 'the log of an AWS load balancer', 'a W3C log, as IIS writes it'];
 
 const holding = [...cases, ...moreCases].filter(({ name }) => !NOT_YET.includes(name));
 

@@ -268,11 +268,11 @@ describe('encodings', () => {
   });
 });
 
-describe('a file of one JSON array', () => {
-  const large = JSON.stringify(Array(200_000).fill({ a: 1 }));
+describe('a file whose only line is an array of other things than objects', () => {
+  const large = JSON.stringify(Array(400_000).fill([1]));
 
   test.each(['jsonl', 'table'] as const)('is refused as %s, with the command that converts it', async (kind) => {
-    for (const content of ['[{"a":1},{"a":2}]', '\n["oak", "elm"]\r\n', '[1,2]\n', '[[1],[2]]', large]) {
+    for (const content of ['\n["oak", "elm"]\r\n', '[1,2]\n', '[[1],[2]]', large]) {
       await expect(load({ in: content }, { records: kind })).rejects.toThrow(/^in:1: .*JSON array.*jq -c/);
     }
   });

@@ -31,6 +31,14 @@ const unevenRows = fc
   .array(fc.constantFrom('k', 'k,v', 'k;v;w', 'k,v,w,x,y', 'a,1', 'a;1;2', 'a,1,2,3,4', 'a;b,c', ''), { maxLength: 8 })
   .map((lines) => `${lines.join('\n')}\n`);
 
+/** A report with sections, totals, notes and comments in any order. */
+const report = fc
+  .array(
+    fc.constantFrom('a,x,1', 'b,y,2.5', 'c,,1', 'Summa,,3.5', 'Total,,7', 'd,z,NA', '', 'Part two', '# x', 'p,q,r'),
+    { maxLength: 9, size: 'max' },
+  )
+  .map((lines) => `k,item,v\n${lines.join('\n')}`);
+
 const savings = fc.constantFrom<{ encoding?: string; save(text: string): Buffer }>(
   { save: (text) => Buffer.from(text) },
   { save: (text) => Buffer.from(`\ufeff${text}`) },
@@ -90,6 +98,8 @@ describe('however a file is cut into pieces', () => {
   test.each([
     ['phrases', { n: '3' }, prose],
     ['group', { by: 'k', sum: 'v' }, table],
+    ['group', { by: 'k', sum: 'v' }, report],
+    ['group', { by: 'k', sum: 'v', totals: 'skip' }, report],
   ])('the rows of %s are those of one upload', async (name, given, texts) => {
     const property = fc.asyncProperty(texts, savings, pieceSizes, async (text, { save, encoding }, sizes) => {
       const pipe = save(text);

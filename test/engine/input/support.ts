@@ -119,7 +119,12 @@ async function loadInMemory(input: Files | Files[], format: InputOptions, option
         found,
         lookBackBytes: Number.POSITIVE_INFINITY,
         chunkBytes: chunkSize,
-        map: async (chunk) => void loaded.chunks.push({ ...chunk, bytes: Buffer.from(chunk.bytes) }),
+        async map(chunk) {
+          const bytes = Buffer.from(chunk.bytes);
+          // The rows are read later, when the lines above them are gone.
+          const above = chunk.csv && chunk.before(4096);
+          loaded.chunks.push({ ...chunk, bytes, ...(above && { before: (length) => above.subarray(-length) }) });
+        },
         guess: () => expect.unreachable('It need not guess.'),
         reach(reached) {
           if (stopsOften && loaded.chunks.length % 3 === 0) pass.to = Math.min(pass.to, reached);

@@ -215,7 +215,6 @@ describe('CSV', () => {
     ],
     ['2025-01-05,x\n2025-01-06,y\n', /in:1: .*row of data/, { headerRow: 1 }, [{ '2025-01-05': '2025-01-06', x: 'y' }]],
     ['k\tv\n"a\t1\nb"\t2\n', /in:2: a quote joins.*parameter quotes/, { quotes: true }, [{ k: 'a\t1\nb', v: '2' }]],
-    ['city,sales\nOslo,3\nRome,4\nTotal,7\n,\n', /in:4: .*parameter totals/, { totals: 'skip' }, clean],
   ])(
     'where %j is ambiguous, the message names the parameter that settles it',
     async (content, message, settled, rows) => {
@@ -369,9 +368,6 @@ describe('JSON Lines', () => {
     ]);
   });
 
-  test.each(['[\n {"a": 1}\n]', '{\n "a": 1\n}', '[{"a":1},{"a":2}]'])(
-    'the document %j says how to convert it',
-    (content) =>
-      expect(records({ in: content }, { records: 'table', columns: ['a'] })).rejects.toThrow(/^in:1: .*jq -c/),
-  );
+  test('a document that is no array says how to convert it', () =>
+    expect(records({ in: '{\n "a": 1\n}' }, { records: 'table', columns: ['a'] })).rejects.toThrow(/^in:1: .*jq -c/));
 });
