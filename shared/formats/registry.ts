@@ -1,4 +1,5 @@
 import type { Chunk, FileLayout, InputOptions } from '../model/input-options.ts';
+import { bson, bsonAsText } from './bson/format.ts';
 import { csv, tsv } from './csv/format.ts';
 import { DOCUMENT_FORMATS } from './documents/format.ts';
 import type { FileTop, Format } from './format.ts';
@@ -20,8 +21,12 @@ export const FORMATS: Readonly<Record<Exclude<InputOptions['records'], 'table'>,
 };
 
 /** The format of a file whose top has been read. Lines from another step have no top, and are JSON unless they have a header. */
-export function formatOf({ records }: InputOptions, layout: FileLayout & Pick<Chunk, 'hasTypedRows'>): Format {
+export function formatOf(
+  { records }: InputOptions,
+  layout: FileLayout & Pick<Chunk, 'hasTypedRows' | 'isBson'>,
+): Format {
   if (layout.csv) return csv;
+  if (layout.isBson) return records === 'csv' ? bsonAsText : bson;
   if (layout.hasTypedRows) return typedRows;
   if (layout.isDocument && DOCUMENT_FORMATS[records]) return DOCUMENT_FORMATS[records];
   return records === 'table' || records === 'csv' ? jsonLines : FORMATS[records];
