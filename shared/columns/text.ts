@@ -1,12 +1,15 @@
 import { Binary, BsonValue, Decimal, DocumentKey, ObjectId, type Row, type Value } from '../model/data.ts';
 import type { RowLayout } from '../model/run.ts';
 
+const FINITE_DECIMAL = /^\{"\$numberDecimal":"(-?\d.*)"\}$/;
+
 /**
  * JSON that loses no digit: a bigint or a `Decimal` is a bare number. Bytes are `{"base64": …}`. A `Date` and MongoDB's
  * own types are spelt as in Extended JSON, such as `{"$oid": …}`.
  */
 export function toJson(value: Value): string {
-  if (typeof value === 'bigint' || value instanceof Decimal || value instanceof BsonValue) return String(value);
+  if (typeof value === 'bigint' || value instanceof Decimal) return String(value);
+  if (value instanceof BsonValue) return value.json.replace(FINITE_DECIMAL, '$1');
   if (typeof value !== 'object' || value === null) return JSON.stringify(value);
   if (value instanceof Uint8Array) return `{"base64":"${Buffer.from(value).toString('base64')}"}`;
   if (Array.isArray(value)) return `[${value.map(toJson).join(',')}]`;

@@ -39,7 +39,6 @@ export async function rowsFrom(
 ) {
   const descriptor = describeAlone('job', blueprint);
   const params = resolveParams(descriptor, given);
-  const ended = new AbortController();
   const { results } = await runInProcess({
     descriptor,
     params,
@@ -47,9 +46,9 @@ export async function rowsFrom(
     batches: [[]],
     collections: {
       places: [{ ...reached.place, input: 'input' }],
-      open: () => new CollectionReader(reached, ended.signal),
+      open: () => new CollectionReader(reached, new AbortController().signal),
     },
     ...options,
-  }).finally(() => ended.abort());
+  });
   return results.result;
 }

@@ -1,4 +1,4 @@
-import { commonForm, keyOf, valueOfKey } from '../../formats/bson/keys.ts';
+import { commonForm, keyOf, speltKeyOf, valueOfKey } from '../../formats/bson/keys.ts';
 import type { Key, Value } from '../../model/data.ts';
 import type { Emit } from '../../operators/step.ts';
 import { KeyedValue } from '../../operators/user-code/outlet.ts';
@@ -79,7 +79,7 @@ class ServerJob {
       bytes += sizeOf(value);
     }
     const id = key ?? null;
-    return new KeyedValue(keyOf(id), this.#call('finalize', id, this.#call('reduce', id, values.reverse())));
+    return new KeyedValue(speltKeyOf(id), this.#call('finalize', id, this.#call('reduce', id, values.reverse())));
   }
 
   /** For the output `reduce`. The new value has been finalized already, and the server finalizes it again. */

@@ -209,7 +209,8 @@ function otherToShell(value: BsonValue): unknown {
   if ($numberDecimal) return new ShellDecimal(value);
   if ($timestamp) return new ShellTimestamp(value);
   try {
-    if (regex) return new RegExp(regex.pattern, regex.options);
+    const toJSON = { value: () => ({ $regex: regex.pattern, $options: regex.options }) };
+    if (regex) return Object.defineProperties(new RegExp(regex.pattern, regex.options), { toJSON });
   } catch {
     // The pattern is one that only MongoDB's own engine reads, so it can only be passed on.
   }

@@ -17,6 +17,9 @@ const COUNT_MS = 250;
 /** These operators must use an index of their own, so they cannot be read along that of the ids. */
 const NEEDS_OWN_INDEX = /"\$(text|near|nearSphere)":/;
 
+/** A range leaves out its end, even if it names none. So a document whose id is MaxKey needs a range of its own. */
+export const MAX_KEY = Buffer.from(BSON.serialize({ _id: new BSON.MaxKey() })).toString('base64');
+
 /**
  * Cuts a collection into ranges at the ids of a random sample. Any ids in order would give ranges that hold each document
  * once, so the sample and the estimates decide only how even the ranges are. A view has no index, and is one range.
@@ -51,7 +54,8 @@ export async function divide(
 
   const bounds = await sampleBounds(collection, splits);
   const size = Math.ceil((count * documentBytes) / (bounds.length + 1));
-  return { ranges: [undefined, ...bounds].map((min, at) => ({ min, max: bounds[at], size })), documentBytes };
+  const ranges = [...bounds, MAX_KEY].map((max, at) => ({ min: bounds[at - 1], max, size }));
+  return { ranges: [...ranges, { min: MAX_KEY, size: 1 }], documentBytes };
 }
 
 /** The number of documents that match, if they are few and quickly found. The server then reads them by its best index. */
@@ -70,7 +74,7 @@ async function sampleBounds(collection: Collection, splits: number): Promise<str
   const pipeline = [
     { $sample: { size: splits * SAMPLES_PER_SPLIT } },
     { $group: { _id: '$_id' } },
-    // A range that starts at MinKey or ends at MaxKey is the same as an open one.
+    // The first range starts at MinKey already, and the last at MaxKey.
     { $match: { _id: { $not: { $type: ['minKey', 'maxKey'] } } } },
     { $sort: { _id: 1 } },
   ];

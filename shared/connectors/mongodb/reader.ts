@@ -5,7 +5,7 @@ import { CODES, hasCode } from '../../store/mongodb/errors.ts';
 import type { Reached } from '../places/parse.ts';
 import { findCollection, findInput } from './catalog.ts';
 import { type Server, withServer } from './client.ts';
-import { divide } from './divide.ts';
+import { divide, MAX_KEY } from './divide.ts';
 import type { CollectionListing, CollectionQuery, IdRange } from './listing.ts';
 import { projectionFor } from './projection.ts';
 import { EXACT_TYPES, fromExtendedJson } from './values.ts';
@@ -59,10 +59,13 @@ export class CollectionReader {
     return withServer(this.reached, async ({ db }) => {
       const start = async (readConcern?: object): Promise<void> => {
         this.#closeCursor();
-        const options = { ...findOptions(read, range), readConcern } as FindOptions;
+        const filter = fromExtendedJson(read.filter ?? '{}');
+        // The server refuses a range that starts where it ends.
+        const isLastId = range.min === MAX_KEY;
+        const options = { ...findOptions(read, isLastId ? {} : range), readConcern } as FindOptions;
         this.#cursor = db
           .collection(this.reached.place.collection)
-          .find<Buffer>(fromExtendedJson(read.filter ?? '{}'), options);
+          .find<Buffer>(isLastId ? { $and: [filter, { _id: new BSON.MaxKey() }] as Document[] } : filter, options);
         await this.#cursor.hasNext();
       };
       try {
@@ -118,7 +121,7 @@ const EXPIRED_CODES = [CODES.snapshotTooOld, CODES.snapshotUnavailable, CODES.st
  */
 function findOptions(
   { sort, limit, projection, batchSize }: CollectionListing['read'],
-  { min, max }: IdRange,
+  { min, max }: Partial<IdRange>,
 ): FindOptions {
   const bound = (base64: string): Document => BSON.deserialize(Buffer.from(base64, 'base64'), EXACT_TYPES);
   return {

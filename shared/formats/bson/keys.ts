@@ -11,6 +11,10 @@ function mapLeaves(value: Value, change: (leaf: Value) => Value): Value {
 export const keyOf = (value: Value): Key =>
   Array.isArray(value) ? value.map(keyOf) : isPlainObject(value) ? new DocumentKey(value) : (value as Key);
 
+/** The same, but a decimal keeps its trailing zeros, which a `Decimal` in a key would lose. */
+export const speltKeyOf = (value: Value): Key =>
+  keyOf(mapLeaves(value, (leaf) => (leaf instanceof Decimal ? new BsonValue(`{"$numberDecimal":"${leaf}"}`) : leaf)));
+
 /** The reverse of `keyOf`. */
 export const valueOfKey = (key: Key): Value =>
   Array.isArray(key) ? key.map(valueOfKey) : key instanceof DocumentKey ? key.fields : key;
@@ -19,8 +23,12 @@ const significant = (written: string): string => written.replace(/e.*|\D/gi, '')
 
 /** One form for all the types of a number: the double that is exactly equal to it, or else a `Decimal`. */
 function commonNumber(leaf: Value): Value {
-  if (leaf instanceof BsonValue && leaf.json.startsWith('{"$numberDecimal"'))
-    return new BsonValue(leaf.json.replace('Decimal', 'Double'));
+  if (leaf instanceof BsonValue && leaf.json.startsWith('{"$numberDecimal"')) {
+    const hasDigits = /\d/.test(leaf.json);
+    return hasDigits
+      ? commonNumber(new Decimal(JSON.parse(leaf.json).$numberDecimal))
+      : new BsonValue(leaf.json.replace('Decimal', 'Double'));
+  }
   if (typeof leaf !== 'bigint' && !(leaf instanceof Decimal)) return leaf;
   const nearest = Number(String(leaf));
   // A Decimal128 has 34 digits, so a double that needs more than 100 cannot equal one.
