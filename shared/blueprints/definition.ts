@@ -35,7 +35,9 @@ export type RecordOf<F extends FormatName, C = readonly string[]> = C extends Sc
       ? Record<string, unknown>
       : F extends 'jsonl'
         ? unknown
-        : string;
+        : F extends 'bytes'
+          ? Uint8Array
+          : string;
 
 /** A format's name, or that with options. `columns` lists the columns that the step needs, or gives each its type. */
 type Input<F extends FormatName, C> =

@@ -15,6 +15,8 @@ export interface Format {
   readonly longRecord: { what: string; remedy: string };
   /** True if it has no records or line numbers. Its `boundary` must then be right wherever its bytes start. */
   readonly hasNoRecords?: boolean;
+  /** True if its chunks need not be UTF-8. */
+  readonly isBinary?: boolean;
   /** True if an empty file still gives a record. */
   readonly readsEmptyFiles?: boolean;
   /** Whether a file that a step reads as a `table` is in this format. */

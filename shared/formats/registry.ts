@@ -4,9 +4,9 @@ import { csv, tsv } from './csv/format.ts';
 import { DOCUMENT_FORMATS } from './documents/format.ts';
 import type { FileTop, Format } from './format.ts';
 import { jsonArray, jsonLines } from './json/format.ts';
-import { accessLog } from './logs/access-log.ts';
+import { accessLog, isLog } from './logs/access-log.ts';
 import type { TableWriterLoader } from './table-writer.ts';
-import { lines, paragraphs, text, wholeFile } from './text/formats.ts';
+import { lines, paragraphs, text, wholeBytes, wholeFile } from './text/formats.ts';
 import { typedRows } from './typed-rows.ts';
 
 /** The formats, by the name that a step's `input` gives. `table` stands for whichever of them recognises a file. */
@@ -18,6 +18,7 @@ export const FORMATS: Readonly<Record<Exclude<InputOptions['records'], 'table'>,
   jsonl: jsonLines,
   csv,
   'access-log': accessLog,
+  bytes: wholeBytes,
 };
 
 /** The format of a file whose top has been read. Lines from another step have no top, and are JSON unless they have a header. */
@@ -26,6 +27,7 @@ export function formatOf(
   layout: FileLayout & Pick<Chunk, 'hasTypedRows' | 'isBson'>,
 ): Format {
   if (layout.csv) return csv;
+  if (layout.log) return accessLog;
   if (layout.isBson) return records === 'csv' ? bsonAsText : bson;
   if (layout.hasTypedRows) return typedRows;
   if (layout.isDocument && DOCUMENT_FORMATS[records]) return DOCUMENT_FORMATS[records];
@@ -35,13 +37,19 @@ export function formatOf(
 /** The format in which to read the top of a file. */
 export function recognise(options: InputOptions, top: FileTop): Format {
   if (top.madeFrom) return top.madeFrom === 'xlsx' ? csv : jsonLines;
-  if (top.continued?.csv || top.continued?.isJson) return formatOf(options, top.continued);
+  if (top.continued?.csv || top.continued?.isJson || top.continued?.log) return formatOf(options, top.continued);
   if (options.records !== 'table') return FORMATS[options.records];
+  if (isLog(top, options)) return accessLog;
   return Object.values(FORMATS).find((format) => format.recognises?.(top)) ?? csv;
 }
 
 /** Copies just the layout out of a larger object, to be stored or passed on. */
-export const layoutOf = ({ csv, isJson, isDocument }: FileLayout): FileLayout => ({ csv, isJson, isDocument });
+export const layoutOf = ({ csv, isJson, isDocument, log }: FileLayout): FileLayout => ({
+  csv,
+  isJson,
+  isDocument,
+  log,
+});
 
 /** The names in a file's header, if its format has one. */
 export const columnsOf = (layout: FileLayout): readonly string[] | undefined => layout.csv?.columns;

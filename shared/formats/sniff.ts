@@ -48,6 +48,8 @@ export const isClutter = (path: string): boolean => CLUTTER.test(path);
 
 /** Tells what a file is from its first `HEAD_BYTES`. `encoding` is the one that the job gives it. */
 export async function sniff(head: Buffer, file: string, encoding: string, options: InputOptions): Promise<FileKind> {
+  // Text in UTF-8 is the kind that is passed on unchanged.
+  if (options.records === 'bytes') return { kind: 'text', encoding: 'utf-8', skipBytes: 0 };
   const start = head.toString('latin1');
   // Archives come first, since file-type would try to look inside them, and that takes more than a file's head.
   const archive = ARCHIVES.find(({ signatures, offset }) => signatures.some((each) => start.startsWith(each, offset)));

@@ -82,7 +82,7 @@ export interface SplitPoint extends FileLayout {
 }
 
 /** What a file of a stream needs to know about the earlier file that it continues. */
-export type Continuation = Pick<SplitPoint, 'line' | 'csv' | 'isJson'>;
+export type Continuation = Pick<SplitPoint, 'line' | 'csv' | 'isJson' | 'log'>;
 
 export interface FileEnd extends Continuation {
   file: string;

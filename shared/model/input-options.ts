@@ -1,12 +1,23 @@
 import type { ChunkNotes, FoundTotals } from './table-findings.ts';
 
-export const FORMAT_NAMES = ['lines', 'paragraphs', 'file', 'csv', 'jsonl', 'table', 'text', 'access-log'] as const;
+export const FORMAT_NAMES = [
+  'lines',
+  'paragraphs',
+  'file',
+  'csv',
+  'jsonl',
+  'table',
+  'text',
+  'access-log',
+  'bytes',
+] as const;
 
 /** How files are cut into records. */
 export interface InputOptions {
   /**
    * `table` is CSV, TSV or JSON Lines, as each file's name and first line show. `paragraphs` end at a blank line.
    * `text` is for scanners: it has no records or line numbers, so its chunks are cut without being read.
+   * `bytes` is each file as it is, whatever its kind.
    */
   records: (typeof FORMAT_NAMES)[number];
   /** For `text`: a chunk may end after any of these characters. ASCII white space by default. */
@@ -87,7 +98,7 @@ export interface CsvLayout extends Pick<InputOptions, 'totals' | 'quotes' | 'las
 }
 
 /** Whole records of one file, as valid UTF-8 with no byte-order mark. */
-export interface Chunk {
+export interface Chunk extends Pick<FileLayout, 'log'> {
   /** These bytes are overwritten when the next chunk is read. */
   bytes: Buffer;
   file: string;
@@ -119,4 +130,6 @@ export interface FileLayout {
   madeFrom?: 'xlsx' | 'parquet' | 'json';
   /** True if the text is that of a document, whose places are pages or paragraphs. */
   isDocument?: boolean;
+  /** Set for an access log. One in W3C's format has the names of its `#Fields` lines here, each list joined by spaces. */
+  log?: { fields: string[] };
 }

@@ -24,7 +24,7 @@ const addTraffic: Combiner<Traffic<ExactSum>, Traffic<ExactSum>, Traffic<number>
 };
 
 export default mapReduce({
-  description: 'Sums up a web server’s log, in common or combined format: requests and bytes by status, hour and path.',
+  description: 'Sums up a web server’s log, in any common format: requests and bytes by status, hour and path.',
   example: 'tail -f access.log | smelt run access-log --follow',
   input: { records: 'access-log', columns: { hour: 'text', path: 'text', status: 'text', bytes: 'number' } },
   scan(emit: Emit<[section: string, name: string], Traffic<ExactSum>>, { memoryBytes }) {

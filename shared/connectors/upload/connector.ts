@@ -19,7 +19,7 @@ export function uploadConnector(
   return {
     listSplits: (request) => prepare({ ...upload, ...request }),
     readSplitList: (list, from) => readSplitList(io, list, from),
-    open: (split: ByteRange) => [loadChunk(io, window, split)],
+    open: (split: ByteRange) => [loadChunk(io, window, split, format)],
     enter(split: FileSplit, position, pass) {
       const shouldStop = (): boolean => {
         pass.beat();

@@ -1,9 +1,9 @@
 import type { Member } from '../../formats/archives/archive.ts';
-import { layoutOf } from '../../formats/registry.ts';
+import { formatOf, layoutOf } from '../../formats/registry.ts';
 import { checkUtf8 } from '../../formats/text/encoding.ts';
 import { CR, countLineEnds, LF } from '../../formats/text/lines.ts';
 import type { Continuation, Prepared, SplitPoint } from '../../model/input-cursor.ts';
-import type { Chunk, FileLayout } from '../../model/input-options.ts';
+import type { Chunk, FileLayout, InputOptions } from '../../model/input-options.ts';
 import type { Range } from '../../model/ranges.ts';
 import { type BlobIo, readRange } from '../../store/blob-io.ts';
 import { BlobWindow, BlockingExtentWriter } from '../../store/blob-window.ts';
@@ -145,10 +145,15 @@ function* byteRangesOf(text: StoredText, chunks: readonly number[]): Generator<B
 }
 
 /** Reads the chunk of a split through `window`. Throws if its bytes are not UTF-8. */
-export function loadChunk(io: BlobIo, window: BlobWindow, { text, from, to, line }: ByteRange): Chunk {
+export function loadChunk(
+  io: BlobIo,
+  window: BlobWindow,
+  { text, from, to, line }: ByteRange,
+  options: InputOptions,
+): Chunk {
   const { file, extents, start } = text;
   const bytes = window.read(extents, from, to);
-  checkUtf8(bytes, file, () => line || lineAt(io, text, from));
+  if (!formatOf(options, text).isBinary) checkUtf8(bytes, file, () => line || lineAt(io, text, from));
   const before = (length: number): Buffer => readRange(io, extents, Math.max(start, from - length), from);
   return { bytes, file, line, before, ...layoutOf(text) };
 }

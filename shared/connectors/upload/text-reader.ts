@@ -109,11 +109,12 @@ export class TextReader {
     const { file, content, skipBytes, firstLine } = this.text;
     const { position, line } = point;
     const bytes = content.read(position, next.position);
-    checkUtf8(bytes, file, () => {
+    const lineOfStart = (): number => {
       if (line || !(content instanceof StoredContent)) return line;
       const { extents, start } = content;
       return lineAt(this.task.io, { file, extents, start: start + skipBytes, firstLine }, start + position);
-    });
+    };
+    if (!this.format.isBinary) checkUtf8(bytes, file, lineOfStart);
     const totals = point.totals && structuredClone(point.totals);
     return { bytes, file, line, notes, totals, before: (length) => this.before(position, length), ...layoutOf(point) };
   }

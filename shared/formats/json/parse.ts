@@ -63,7 +63,7 @@ export function jsonField(record: unknown, name: string): unknown {
   return inner === undefined ? Object.values(record)[findColumn(Object.keys(record), name)] : inner;
 }
 
-const extensionOf = (file: string): string => /\.(\w+)(?:\.gz)?$/.exec(file.toLowerCase())?.[1] ?? '';
+const extensionOf = (file: string): string => /\.(\w+)(?:\.(?:gz|zst|bz2|xz))?$/.exec(file.toLowerCase())?.[1] ?? '';
 const namedAsLines = (file: string): boolean => ['jsonl', 'ndjson'].includes(extensionOf(file));
 
 /** Whether a file that is read as a `table` holds JSON rather than CSV. */

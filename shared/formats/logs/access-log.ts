@@ -1,108 +1,153 @@
 import type { BatchBuilder } from '../../columns/column-batch.ts';
-import type { TextColumn } from '../../columns/text-column.ts';
-import { parseIsoTime } from '../../columns/time.ts';
-import { BadRecord } from '../../model/failure.ts';
-import type { Chunk, NumberStyle } from '../../model/input-options.ts';
-import type { BatchReader, Format } from '../format.ts';
+import { findColumn } from '../../columns/names.ts';
+import { AdjustableInputError, BadRecord, InputError } from '../../model/failure.ts';
+import type { Chunk, InputOptions, NumberStyle } from '../../model/input-options.ts';
+import type { BatchReader, FileTop, Format, TopLayout } from '../format.ts';
+import { wholeLines } from '../text/boundaries.ts';
 import { lines } from '../text/formats.ts';
 import { LineReader } from '../text/records.ts';
+import { BRIEF_COLUMNS, Clock, COLUMNS } from './columns.ts';
+import { type Fields, LogParser, w3cNamesIn } from './parse.ts';
 
-/** The client (after any virtual host), two names, the time, the request, the status and the size. More may follow. */
-const ENTRY =
-  /^\S+ \S+ [^[]*\[(\d\d\/\w{3}\/\d{4}:\d\d:\d\d):\d\d ([-+]\d{4})\] "([^"\\]*(?:\\.[^"\\]*)*)" (\d{3}) (\d{1,15}|-)(?:\s|$)/;
-/** The method, and then the path up to any query or the protocol. */
-const REQUEST = /^[A-Z-]+ (.[^? ]*.*?)(?:\?| HTTP\/[\d.]+$|$)/;
-const MONTHS = ['Jan', 'Feb', 'Mar', 'Apr', 'May', 'Jun', 'Jul', 'Aug', 'Sep', 'Oct', 'Nov', 'Dec'];
-const HOUR_MS = 3_600_000;
+const NAMES = Object.keys(COLUMNS);
+const W3C_START = /^\s*#(Version|Software|Fields|Date):/;
+const FIRST_LINE_BYTES = 1 << 16;
 
-const COLUMNS = ['hour', 'path', 'status', 'bytes'] as const;
-
-type Entry = Record<(typeof COLUMNS)[number], string>;
-
-/** A web server's log in the common or the combined format, as a table. */
+/** A web server's log, in any of the formats of `log-formats.ts`, as a table. */
 export const accessLog: Format = {
   ...lines,
+  readTop,
+  readPartialTop(top, options) {
+    const layout = readTop({ ...top, bytes: wholeLines(top.bytes) }, options);
+    return { layout, isFinal: !W3C_START.test(top.bytes.toString('latin1', 0, 64)) };
+  },
   readRecords: (chunk) => new EntryReader(chunk),
   batchReader: (batch) => new EntryBatchReader(batch),
 };
 
-class EntryReader extends LineReader {
-  /** Lines come in order of time, so most have the hour of the one before. */
-  private latest = { minute: '', zone: '', hour: '' };
+/** Whether a file that a step reads as a `table` is a log. One in JSON is a table of its own fields, if those serve. */
+export function isLog({ bytes }: FileTop, { columns = [], delimiter, header, headerRow }: InputOptions): boolean {
+  if (delimiter ?? header ?? headerRow) return false;
+  const start = bytes.toString('utf8', 0, FIRST_LINE_BYTES);
+  if (W3C_START.test(start)) return /^#Fields:.*\bsc-status\b/m.test(start);
+  const [line] = /.*\S.*/.exec(start.trimStart()) ?? [''];
+  const isJson = line[0] === '{';
+  const lacksOne = columns.some((name) => !line.toLowerCase().includes(`"${name.toLowerCase()}":`));
+  if (line === '' || (isJson && !(lacksOne && columns.every((name) => findColumn(NAMES, name) >= 0)))) return false;
+  try {
+    return new LogParser([], true).parse(line) !== undefined || !isJson;
+  } catch (error) {
+    if (error instanceof BadRecord) return false;
+    throw error;
+  }
+}
+
+/** A line of a W3C log is read by the list of fields that has as many names as it has values. */
+function readTop({ bytes, file, continued }: FileTop, { columns = [] }: InputOptions): TopLayout {
+  const unknown = columns.find((name) => findColumn(NAMES, name) < 0);
+  if (unknown !== undefined) {
+    const message = `${file} is an access log, which has no column "${unknown}". Its columns are ${NAMES.join(', ')}.`;
+    throw new AdjustableInputError(message, { file });
+  }
+  const fieldLines = bytes.includes('#Fields:') ? bytes.toString().match(/^#Fields:.*/gm) : null;
+  const lists = [...(continued?.log?.fields ?? []), ...(fieldLines ?? []).map((line) => w3cNamesIn(line) as string)];
+  const firstOfLength = new Map(lists.reverse().map((list) => [list.split(' ').length, list]));
+  return { log: { fields: [...firstOfLength.values()].slice(-MOST_FIELD_LISTS) }, headerBytes: 0 };
+}
+
+/** A layout is stored with its file's splits, so it must stay small. */
+const MOST_FIELD_LISTS = 8;
+
+class RequestReader extends LineReader {
+  fields!: Fields;
+  readonly clock = new Clock();
+  private readonly w3cLists: readonly string[];
+  private readonly parser: LogParser;
+
+  constructor(
+    private readonly chunk: Chunk,
+    isBrief: boolean,
+  ) {
+    super(chunk);
+    this.w3cLists = chunk.log?.fields ?? [];
+    this.parser = new LogParser(this.w3cLists, isBrief);
+  }
 
   override next(): boolean {
     while (super.next()) {
-      const match = ENTRY.exec(this.text());
-      if (!match && this.text().trim() === '') continue;
-      if (!match) throw new BadRecord('The line is not in the common or the combined log format.');
-      const [, minute, zone, request, status, size] = match;
-      if (minute !== this.latest.minute || zone !== this.latest.zone)
-        this.latest = { minute, zone, hour: hourOf(minute, zone) };
-      this.record = {
-        hour: this.latest.hour,
-        path: pathOf(request),
-        status,
-        bytes: size === '-' ? '0' : size,
-      } satisfies Entry;
+      const line = this.text();
+      if (line[0] === '#') this.checkFields(line);
+      const fields = this.parser.parse(line);
+      if (!fields) continue;
+      this.clock.set(fields);
+      this.fields = fields;
       return true;
     }
     return false;
   }
+
+  /** The lines below would be misread, so this is no bad record that could be skipped. */
+  private checkFields(line: string): void {
+    const names = w3cNamesIn(line);
+    if (names === undefined || this.w3cLists.includes(names)) return;
+    const { file } = this.chunk;
+    const message = `${file} changes its fields part of the way through. Split it above this line, and send both parts:`;
+    throw new InputError(`${message}\n  ${line.slice(0, 400)}`, { file });
+  }
+}
+
+class EntryReader extends RequestReader {
+  constructor(chunk: Chunk) {
+    super(chunk, false);
+  }
+
+  override next(): boolean {
+    if (!super.next()) return false;
+    const entry: Record<string, string | null> = {};
+    for (const name of NAMES) entry[name] = COLUMNS[name](this.fields, this.clock);
+    this.record = entry;
+    return true;
+  }
 }
 
 class EntryBatchReader implements BatchReader {
-  private entries!: EntryReader;
+  private requests!: RequestReader;
   private readonly styles: NumberStyle[];
-  /** The batch's column for each of `COLUMNS`, if it is wanted. */
-  private readonly columns: (TextColumn | undefined)[];
+  private readonly columns: (typeof COLUMNS)[string][];
+  private readonly isBrief: boolean;
 
   constructor(private readonly batch: BatchBuilder) {
-    const unknown = batch.names.find((name) => !(COLUMNS as readonly string[]).includes(name));
-    if (unknown) throw new Error(`There is no column "${unknown}". The columns are ${COLUMNS.join(', ')}.`);
-    this.columns = COLUMNS.map((name) => batch.texts[batch.names.indexOf(name)]);
+    const names = batch.names.map((name) => NAMES[findColumn(NAMES, name)]);
+    const unknown = batch.names.find((_, column) => !names[column]);
+    if (unknown) throw new Error(`There is no column "${unknown}". The columns are ${NAMES.join(', ')}.`);
+    this.columns = names.map((name) => COLUMNS[name]);
+    this.isBrief = names.every((name) => BRIEF_COLUMNS.includes(name));
     batch.isPresent.fill(1);
-    this.styles = batch.names.map(() => ({ decimal: 'point' }));
+    this.styles = names.map(() => ({ decimal: 'point' }));
   }
 
   get line(): number {
-    return this.entries.line;
+    return this.requests.line;
   }
 
   open(chunk: Chunk): void {
-    this.entries = new EntryReader(chunk);
+    this.requests = new RequestReader(chunk, this.isBrief);
   }
 
   fill(): boolean {
-    const { batch, entries } = this;
-    const [hour, path, status, bytes] = this.columns;
-    while (entries.next()) {
-      const entry = entries.record as Entry;
-      hour?.setText(batch.size, entry.hour);
-      path?.setText(batch.size, entry.path);
-      status?.setText(batch.size, entry.status);
-      bytes?.setText(batch.size, entry.bytes);
-      if (!batch.endRow(entries.line, this.styles)) return true;
+    const { batch, requests, columns } = this;
+    while (requests.next()) {
+      for (let column = 0; column < columns.length; column++) {
+        const value = columns[column](requests.fields, requests.clock);
+        if (value === null) batch.texts[column].setNull(batch.size);
+        else batch.texts[column].setText(batch.size, value);
+      }
+      if (!batch.endRow(requests.line, this.styles)) return true;
     }
     return false;
   }
 
   text(): string {
-    return this.entries.text();
+    return this.requests.text();
   }
-}
-
-/** Takes a minute like 04/Mar/2024:06:05 to the start of its hour in UTC. */
-function hourOf(minute: string, zone: string): string {
-  const month = String(MONTHS.indexOf(minute.slice(3, 6)) + 1).padStart(2, '0');
-  const time = parseIsoTime(`${minute.slice(7, 11)}-${month}-${minute.slice(0, 2)}T${minute.slice(12)}${zone}`);
-  if (Number.isNaN(time)) throw new BadRecord(`"${minute} ${zone}" is not a time.`);
-  return new Date(Math.floor(time / HOUR_MS) * HOUR_MS).toISOString().replace('.000Z', 'Z');
-}
-
-/** A request that is not HTTP at all, as scanners send, has the path `-`. */
-function pathOf(request: string): string {
-  const path = REQUEST.exec(request)?.[1] ?? '-';
-  return path.includes('\\')
-    ? path.replace(/\\(["\\])|\\x(22|5C)/g, (_, plain, hex) => plain ?? decodeURI(`%${hex}`))
-    : path;
 }

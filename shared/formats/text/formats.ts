@@ -18,7 +18,14 @@ export const wholeFile: Format = {
   longRecord: { what: 'the file', remedy: 'Split it into smaller files' },
   readsEmptyFiles: true,
   boundary: () => (bytes) => ({ end: bytes.length }),
-  readRecords: (chunk) => new FileReader(chunk),
+  readRecords: ({ bytes, line }) => new FileReader(bytes.toString(), line),
+};
+
+/** Any file, with nothing unpacked, converted or decoded. */
+export const wholeBytes: Format = {
+  ...wholeFile,
+  isBinary: true,
+  readRecords: ({ bytes, line }) => new FileReader(new Uint8Array(bytes), line),
 };
 
 /** Text for a scanner. It may be cut between any two words, so it needs no line ends. */

@@ -52,14 +52,12 @@ export class ParagraphReader implements RecordReader {
 }
 
 export class FileReader implements RecordReader {
-  readonly record: string;
-  readonly line: number;
   private done = false;
 
-  constructor(chunk: Chunk) {
-    this.record = chunk.bytes.toString();
-    this.line = chunk.line;
-  }
+  constructor(
+    readonly record: string | Uint8Array,
+    readonly line: number,
+  ) {}
 
   next(): boolean {
     const first = !this.done;
@@ -68,6 +66,6 @@ export class FileReader implements RecordReader {
   }
 
   text(): string {
-    return this.record;
+    return typeof this.record === 'string' ? this.record : '';
   }
 }

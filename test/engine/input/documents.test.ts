@@ -136,3 +136,17 @@ describe('markup', () => {
     expect(await records({ 'a.html': '<font><b>oak<br>'.repeat(9000) }, LINES)).toHaveLength(9000);
   });
 });
+
+test('the format bytes gives each file as it is', async () => {
+  const files = {
+    'a.docx': docx(WORD),
+    'b.png': latin1('\x89PNG\r\n\x1a\n\0'),
+    'c.txt': latin1('\xef\xbb\xbfoak'),
+    d: latin1(''),
+  };
+  const expected = Object.values(files).map((bytes) => [...bytes]);
+  const read = async (...given) => (await records(...given)).map((bytes) => [...bytes]);
+  expect(await read(files, { records: 'bytes' }, { found: true, chunkSize: 1 })).toEqual(expected);
+  const pieces = [files['a.docx'].subarray(0, 300), files['a.docx'].subarray(300)].map((piece) => ({ a: piece }));
+  expect(await read(pieces, { records: 'bytes' }, { pieces: 'ended' })).toEqual([expected[0]]);
+});
