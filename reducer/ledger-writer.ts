@@ -58,6 +58,7 @@ const TIMELINE_LENGTH = { stream: 40, batch: 200 };
 const MOST_UPLOADS = 300;
 
 function measure(output: TaskOutput, { spec, size }: PlannedTask): { size: number; spills?: number } {
+  if (output.kind === 'merge' && spec.kind === 'merge') return { size: (output.to ?? spec.to) - spec.from };
   return output.kind === 'range' && spec.kind === 'range'
     ? { size: output.to - spec.from, spills: output.spills }
     : { size };

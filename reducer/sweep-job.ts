@@ -4,8 +4,10 @@ import { readPins } from '../shared/jobs/pins.ts';
 import { type Job, jobs, unfinished } from '../shared/model/job.ts';
 import { jobFolder, type Ledger, ledgers, reportId, reports } from '../shared/model/ledger.ts';
 import { logs } from '../shared/model/log.ts';
-import { keptFolders, resultFolders } from '../shared/model/planner-state.ts';
+import { resultRuns } from '../shared/model/planner-state.ts';
+import { fetchKeptFolders } from '../shared/planner/kept-folders.ts';
 import { inGroups } from '../shared/platform/background.ts';
+import { fetchFolders } from '../shared/shuffle/result-table.ts';
 import type { Store } from '../shared/store/store.ts';
 
 /** Each log record holds the lines that one attempt printed within a short interval. */
@@ -39,7 +41,9 @@ export async function sweepJob(
 
   const ended = ledger.state !== 'running';
   const live = new Set(ledger.attempts.map((attempt) => attempt.id));
-  const kept = ended ? resultFolders(ledger.flow.results) : keptFolders(ledger.flow);
+  const kept = await (ended
+    ? fetchFolders(blobs, resultRuns(ledger.flow.results))
+    : fetchKeptFolders(blobs, ledger.flow));
   const unneeded = names
     .filter((name) => !live.has(name.split('_')[0]))
     .map((name) => `${jobFolder(id)}/${name}`)

@@ -29,6 +29,25 @@ export interface Segment extends Range {
   run: Run;
 }
 
+/** Names some neighbouring runs of a list: the first of them, and how many there are. */
+export interface RunWindow {
+  first: string;
+  count: number;
+}
+
+export function windowIn(segments: readonly Segment[], { first, count }: RunWindow): Segment[] {
+  const start = segments.findIndex(({ run }) => run.name === first);
+  return start < 0 ? [] : segments.slice(start, start + count);
+}
+
+/** A merge of which only some ranges are committed. Its runs stay in their lane until its pieces have become one. */
+export interface Merge extends RunWindow {
+  sink: string;
+  /** These are positions of the runs that it merges. */
+  covered: Range[];
+  pieces: Segment[];
+}
+
 export interface StageState {
   /** How many positions there are so far: bytes of input, ticks, or bytes of the sink that it reads. */
   end: number;
@@ -36,6 +55,7 @@ export interface StageState {
   covered: Range[];
   /** For each sink that it writes, its runs in the order of their ranges. */
   lanes: Record<string, Segment[]>;
+  merges?: Merge[];
   tally: TaskStats;
   /** How many positions the latest task covered per millisecond, and how long it then took to flush its buffers. */
   rate?: number;
@@ -128,22 +148,23 @@ export const positionsOf = (runs: readonly Run[]): number =>
 /** `jobs/JOB/ATTEMPT_N`, the unit in which blobs are swept. */
 export const folderOf = (name: string): string => name.split('/', 3).join('/');
 
-export const resultFolders = (results: Record<string, ResultTable>): Set<string> =>
-  new Set(Object.values(results).flatMap((table) => table.runs.map((run) => run.name)));
+export const resultRuns = (results: Record<string, ResultTable>): Run[] =>
+  Object.values(results).flatMap((table) => table.runs);
 
-/** The blob folders that the state can reach. */
-export function keptFolders(state: PlannerState): Set<string> {
-  const folders = resultFolders(state.results);
-  for (const stage of state.stages) {
-    for (const { name } of stage.cursor ? extentsOf(stage.cursor) : []) folders.add(folderOf(name));
-    for (const span of stage.spans) folders.add(folderOf(span.index.name));
-    for (const segment of Object.values(stage.lanes).flat()) folders.add(segment.run.name);
-    for (const { output } of stage.guesses ?? []) {
-      for (const run of Object.values(output?.runs ?? {}).flat()) folders.add(run.name);
-    }
-  }
-  return folders;
-}
+/** The runs that the state names. It also reaches the parts of those that are concatenations. */
+export const keptRuns = ({ results, stages }: PlannerState): Run[] => [
+  ...resultRuns(results),
+  ...stages.flatMap(({ lanes, merges = [], guesses = [] }) => [
+    ...[...Object.values(lanes), ...merges.map(({ pieces }) => pieces)].flat().map(({ run }) => run),
+    ...guesses.flatMap(({ output }) => Object.values(output?.runs ?? {}).flat()),
+  ]),
+];
+
+/** The blob folders that the state names for the sake of its input. */
+export const inputFolders = ({ stages }: PlannerState): string[] =>
+  stages
+    .flatMap(({ cursor, spans }) => [...(cursor ? extentsOf(cursor) : []), ...spans.map(({ index }) => index)])
+    .map(({ name }) => folderOf(name));
 
 /** A place where rows are stored between stages. */
 export type Sink =

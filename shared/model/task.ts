@@ -1,7 +1,7 @@
 import type { Prepared, Unpacked } from './input-cursor.ts';
 import type { Mark } from './marks.ts';
 import type { OutputReport, OutputStep } from './output-state.ts';
-import type { FileTally, PlannerState } from './planner-state.ts';
+import type { FileTally, PlannerState, RunWindow } from './planner-state.ts';
 import type { Range } from './ranges.ts';
 import type { Run } from './run.ts';
 import type { TableTally } from './table-findings.ts';
@@ -14,8 +14,10 @@ export type TaskSpec =
   | { kind: 'prepare'; stage: number; inputBytes: number }
   /** Runs a stage over a range of its positions, which may reach past those there are so far. One that `counts` only counts lines. */
   | ({ kind: 'range'; stage: number; counts?: boolean } & Range)
-  /** Merges neighbouring runs that a stage wrote to one sink. */
-  | { kind: 'merge'; stage: number; sink: string; runs: string[] }
+  /** Merges a range of the positions of neighbouring runs that a stage wrote to one sink. */
+  | ({ kind: 'merge'; stage: number; sink: string } & RunWindow & Range)
+  /** Lays such runs end to end, or pieces of the `merge` that starts at the run of that name. */
+  | ({ kind: 'concatenate'; stage: number; sink: string; merge?: string } & RunWindow)
   /** Takes one step in writing a result to one of the job's output places. `part` is 0 unless it writes one. */
   | { kind: 'output'; output: number; action: OutputStep; part: number }
   /** Does a whole round. */
@@ -65,5 +67,12 @@ export interface RangeOutput extends Reached {
   flushMs: number;
 }
 
+/** Of a merge or a concatenation. A merge covered its range up to `to`. */
+export interface MergeOutput {
+  kind: 'merge';
+  to?: number;
+  run?: Run;
+}
+
 export type TaskOutput = Pick<PlannerState, 'columns'> &
-  (PrepareOutput | RangeOutput | OutputReport | { kind: 'merge'; run: Run } | { kind: 'fused'; state: PlannerState });
+  (PrepareOutput | RangeOutput | OutputReport | MergeOutput | { kind: 'fused'; state: PlannerState });

@@ -7,7 +7,7 @@ import type { InputBatch, InputFile, InputLimits } from '../model/input.ts';
 import type { JobSpec } from '../model/job.ts';
 import { Liveness } from '../model/liveness.ts';
 import type { InputPlace } from '../model/place.ts';
-import { folderOf, keptFolders } from '../model/planner-state.ts';
+import { folderOf } from '../model/planner-state.ts';
 import type { ResultTable, Run } from '../model/run.ts';
 import type { PlannedTask } from '../model/task.ts';
 import type { Step } from '../operators/step.ts';
@@ -18,6 +18,7 @@ import { rowsOf } from '../shuffle/result-table.ts';
 import { readBlocks } from '../shuffle/run.ts';
 import { MemoryIo, readWhole, writeWhole } from '../store/blob-io.ts';
 import { JobPlanner } from './job-planner.ts';
+import { keptFolders } from './kept-folders.ts';
 import { type Progress, progressOf } from './progress.ts';
 import { runTask } from './tasks/run-task.ts';
 import { HEAVY_WEIGHT } from './weights.ts';
@@ -117,7 +118,7 @@ export async function runInProcess(request: InProcessJob): Promise<InProcessRun>
     bytes += batches[taken - 1]?.size ?? 0;
     planner.feed({ batches: taken, bytes, closed: taken === batches.length });
     await drain();
-    const kept = keptFolders(planner.state);
+    const kept = keptFolders(io, planner.state);
     for (const blob of io.blobs.keys())
       if (blob.startsWith('jobs/') && !kept.has(folderOf(blob))) io.blobs.delete(blob);
   }

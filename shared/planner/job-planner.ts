@@ -5,17 +5,22 @@ import { columnFailure, withLines } from '../model/column-findings.ts';
 import type { Failure } from '../model/failure.ts';
 import { addUnpacked } from '../model/input-cursor.ts';
 import type { JobSpec } from '../model/job.ts';
-import { addFiles, type FileTally, type InputState, type PlannerState, type Segment } from '../model/planner-state.ts';
+import { addFiles, type FileTally, type InputState, type PlannerState } from '../model/planner-state.ts';
 import { covers, joined, overlap } from '../model/ranges.ts';
 import type { PlannedTask, PrepareOutput, RangeOutput, SpecOf, TaskOutput, TaskSpec } from '../model/task.ts';
 import { countOf, mergeStats, tooManyBad } from '../model/task-stats.ts';
 import type { ClusterView, Work } from '../model/work.ts';
+import { commitMerge } from './commit-merge.ts';
 import { checkGuesses } from './guesses.ts';
+import { isMergeSpec } from './merge-planner.ts';
 import { OutputPlanner } from './outputs.ts';
 import { emptyState, type Plan, planOf } from './plan.ts';
 import { Rounds } from './rounds.ts';
 import { TaskPlanner } from './task-planner.ts';
 import { Weights } from './weights.ts';
+
+/** Waiting tasks are counted for each write of the ledger, and a huge job has hundreds of thousands. */
+const MOST_COUNTED = 5000;
 
 /**
  * Decides which tasks one job needs, and adds their outputs to its state. It does no I/O, so the leader, a fused task and
@@ -81,8 +86,12 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
   }
 
   waiting(cluster: ClusterView): { count: number; weight: number } {
-    const tasks = [...this.ready(cluster)];
-    return { count: tasks.length, weight: tasks.reduce((sum, task) => sum + task.weight, 0) };
+    const total = { count: 0, weight: 0 };
+    for (const { weight } of this.ready(cluster)) {
+      total.weight += weight;
+      if (++total.count === MOST_COUNTED) break;
+    }
+    return total;
   }
 
   wakeAt(): number | undefined {
@@ -115,16 +124,8 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
     if (spec.kind === 'prepare' && output.kind === 'prepare') this.commitPrepare(spec, output);
     else if (spec.kind === 'range' && output.kind === 'range') this.commitRange(spec, output);
     else if (spec.kind === 'output' && output.kind === 'output') this.outputs.commit(spec, output);
-    else if (spec.kind === 'merge' && output.kind === 'merge') {
-      const segments = this.state.stages[spec.stage].lanes[spec.sink];
-      const first = segments.findIndex(({ run }) => run.name === spec.runs[0]);
-      const merged: Segment = {
-        from: segments[first].from,
-        to: segments[first + spec.runs.length - 1].to,
-        run: output.run,
-      };
-      segments.splice(first, spec.runs.length, merged);
-    } else {
+    else if (isMergeSpec(spec) && output.kind === 'merge') commitMerge(this.state.stages[spec.stage], spec, output);
+    else {
       assert(output.kind === 'fused', `Task ${id} gave the output of a ${output.kind} task.`);
       // More input may have come while it ran.
       Object.assign(this.state, { round: undefined }, output.state, { input: this.state.input });

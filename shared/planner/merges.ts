@@ -1,37 +1,78 @@
+// Chooses which neighbouring runs to join. A *window* is some neighbouring runs of one list.
 import type { Segment } from '../model/planner-state.ts';
-import { covers, type Range } from '../model/ranges.ts';
+import type { Range } from '../model/ranges.ts';
+import { FAN_IN } from '../shuffle/merger.ts';
 
 const SMALL_MERGE_RUNS = 8;
 const SMALL_MERGE_BYTES = 16 << 20;
 
-export interface MergeCandidates {
-  segments: readonly Segment[];
-  covered: readonly Range[];
-  /** The runs that live merges are reading. */
-  busy: ReadonlySet<string>;
+export const bytesIn = (window: readonly Segment[]): number => window.reduce((sum, { run }) => sum + run.bytes, 0);
+
+/** Divides the runs that are not `busy` into the longest windows between whose runs no other can still come. */
+export function freeWindows(
+  segments: readonly Segment[],
+  covered: readonly Range[],
+  busy: ReadonlySet<Segment>,
+): Segment[][] {
+  const windows: Segment[][] = [[]];
+  let range = 0;
+  for (const segment of segments) {
+    const before = range;
+    while (range < covered.length && covered[range].to < segment.to) range++;
+    const isFree = range < covered.length && covered[range].from <= segment.from && !busy.has(segment);
+    if (range > before || !isFree) windows.push([]);
+    if (isFree) windows[windows.length - 1].push(segment);
+  }
+  return windows.filter((window) => window.length > 1);
 }
 
-const bytesIn = (window: readonly Segment[]): number => window.reduce((sum, { run }) => sum + run.bytes, 0);
+/** Returns a function that gives the bytes of the runs from `start` up to `end`, in constant time. */
+function byteCounter(free: readonly Segment[]): (start: number, end: number) => number {
+  const sums = [0];
+  for (const { run } of free) sums.push(sums[sums.length - 1] + run.bytes);
+  return (start, end) => sums[end] - sums[start];
+}
 
-/** Lists each `width` neighbouring runs that may be joined: no run can still come between them, and none is being merged. */
-function windows({ segments, covered, busy }: MergeCandidates, width: number): Segment[][] {
-  return Array.from({ length: Math.max(0, segments.length - width + 1) }, (_, start) =>
-    segments.slice(start, start + width),
-  )
-    .filter((window) => covers(covered, { from: window[0].from, to: window[width - 1].to }))
-    .filter((window) => window.every(({ run }) => !busy.has(run.name)));
+/** Finds the first `width` neighbours whose bytes suit, and of which no run has more than `mostShare` of them. */
+function firstWindow(
+  windows: readonly Segment[][],
+  width: number,
+  mostShare: number,
+  suits: (bytes: number, firstHalfBytes: number) => boolean,
+): Segment[] | undefined {
+  for (const free of windows.filter(({ length }) => length >= width)) {
+    const bytesOf = byteCounter(free);
+    for (let start = 0; start + width <= free.length; start++) {
+      const bytes = bytesOf(start, start + width);
+      if (!suits(bytes, bytesOf(start, start + width / 2))) continue;
+      const window = free.slice(start, start + width);
+      if (window.every(({ run }) => run.bytes <= bytes * mostShare)) return window;
+    }
+  }
+  return undefined;
 }
 
 /** Finds small runs of similar size, which are cheap to join. That keeps a stream's state from growing with its batches. */
-export function smallMerge(candidates: MergeCandidates): Segment[] | undefined {
-  return windows(candidates, SMALL_MERGE_RUNS).find((window) => {
-    const bytes = bytesIn(window);
-    return bytes <= SMALL_MERGE_BYTES && window.every(({ run }) => run.bytes <= bytes / 2);
-  });
-}
+export const smallWindow = (windows: readonly Segment[][]): Segment[] | undefined =>
+  firstWindow(windows, SMALL_MERGE_RUNS, 1 / 2, (bytes) => bytes <= SMALL_MERGE_BYTES);
 
-/** Finds the `width` neighbours that are cheapest to join. */
-export function cheapestMerge(candidates: MergeCandidates, width: number): Segment[] | undefined {
-  if (width < 2) return undefined;
-  return windows(candidates, width).sort((a, b) => bytesIn(a) - bytesIn(b))[0];
+/**
+ * Finds a full fan-in of runs whose two halves are of similar size. Joining only such runs rewrites each byte a number
+ * of times that is logarithmic in the input, since new runs are never added to a large one a few at a time.
+ */
+export const balancedWindow = (windows: readonly Segment[][]): Segment[] | undefined =>
+  firstWindow(windows, FAN_IN, 1 / 4, (bytes, firstHalf) => Math.min(firstHalf, bytes - firstHalf) >= bytes / 5);
+
+/** Finds the `most` neighbours that are cheapest to join, or as many as the longest window has. */
+export function cheapestWindow(windows: readonly Segment[][], most: number): Segment[] | undefined {
+  const width = windows.reduce((widest, { length }) => Math.max(widest, Math.min(length, most)), 0);
+  let best: { free: Segment[]; start: number; bytes: number } | undefined;
+  for (const free of windows) {
+    const bytesOf = byteCounter(free);
+    for (let start = 0; start + width <= free.length; start++) {
+      const bytes = bytesOf(start, start + width);
+      if (!best || bytes < best.bytes) best = { free, start, bytes };
+    }
+  }
+  return best?.free.slice(best.start, best.start + width);
 }

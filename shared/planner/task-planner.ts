@@ -1,13 +1,20 @@
 import type { JobSpec } from '../model/job.ts';
-import { bytesOf, type PlannerState, runsOf, type Segment } from '../model/planner-state.ts';
+import type { PlannerState } from '../model/planner-state.ts';
 import { gaps, type Range } from '../model/ranges.ts';
 import type { PlannedTask, SpecOf, TaskSpec } from '../model/task.ts';
+import { BLOCK_BYTES } from '../operators/task-context.ts';
 import { FAN_IN } from '../shuffle/merger.ts';
-import { cheapestMerge, type MergeCandidates, smallMerge } from './merges.ts';
+import { isMergeSpec, type Lane, MergePlanner, type MergeSpec } from './merge-planner.ts';
 import { type Plan, runsUserCode } from './plan.ts';
 import type { Rounds } from './rounds.ts';
 import { type RangeRequest, type TaskRange, taskRanges } from './task-ranges.ts';
 import type { Weights } from './weights.ts';
+
+/**
+ * How much one task merges. It starts by reading a block of every run, which the least size makes worth while. With a
+ * small `--chunk-size`, the least is that many chunks.
+ */
+const MERGE_TASK_BYTES = { least: 2 * FAN_IN * BLOCK_BYTES, most: 8 * FAN_IN * BLOCK_BYTES, leastChunks: 1024 };
 
 /** Decides which tasks a round needs next, given those that are live. It changes no state. */
 export class TaskPlanner {
@@ -29,18 +36,18 @@ export class TaskPlanner {
       return;
     }
     for (let stage = 0; stage < this.plan.stages.length; stage++) yield* this.prepare(stage);
-    const merges = this.merges();
-    yield* merges;
-    const merging = [...merges.map((task) => task.spec), ...this.live].flatMap((spec) =>
-      spec.kind === 'merge' ? [spec.sink] : [],
-    );
+    const merging = new Set(this.live.filter(isMergeSpec).map(({ sink }) => sink));
+    for (const spec of this.merges()) {
+      merging.add(spec.sink);
+      yield this.mergeTask(spec);
+    }
     for (const [stage, { sink: read, needs }] of this.plan.stages.entries()) {
-      if (read && (!this.rounds.isFed(stage) || needs.some((sink) => merging.includes(sink)))) continue;
+      if (read && (!this.rounds.isFed(stage) || needs.some((sink) => merging.has(sink)))) continue;
       yield* this.ranges(stage);
     }
   }
 
-  private liveOf<Kind extends 'prepare' | 'range' | 'merge'>(kind: Kind, stage: number): SpecOf<Kind>[] {
+  private liveOf<Kind extends 'prepare' | 'range'>(kind: Kind, stage: number): SpecOf<Kind>[] {
     return this.live.filter((spec): spec is SpecOf<Kind> => spec.kind === kind && spec.stage === stage);
   }
 
@@ -60,37 +67,42 @@ export class TaskPlanner {
     yield this.task({ kind: 'prepare', stage, inputBytes }, id, `prepare ${step}`, 1);
   }
 
-  /** Plans at most one merge for each sink of each stage. Once a stage may be reading a sink, the sink's runs stay as they are. */
-  private merges(): PlannedTask[] {
-    return this.plan.stages.flatMap(({ writes, step }, stage) =>
-      writes.flatMap((sink) => {
-        const window = this.mayMerge(sink) ? this.mergeWindow(stage, sink) : undefined;
-        if (!window) return [];
-        const runs = window.map(({ run }) => run);
-        const spec: TaskSpec = { kind: 'merge', stage, sink, runs: runs.map((run) => run.name) };
-        return [this.task(spec, `merge/${runs[0].name}`, `merge ${step}`, bytesOf(runs))];
-      }),
-    );
+  /** Once a stage may be reading a sink, the sink's runs stay as they are. */
+  private *merges(): Generator<MergeSpec> {
+    for (const [stage, { writes, sink: read }] of this.plan.stages.entries()) {
+      for (const sink of writes.filter((each) => this.mayMerge(each))) {
+        const lane: Lane = {
+          stage,
+          sink,
+          sorted: this.plan.sinks.get(sink)?.sorted === true,
+          filled: this.rounds.isFilled(sink),
+          outlivesRound: !this.rounds.isLast && !read,
+          taskSize: (positions) => this.mergeTaskSize(positions),
+        };
+        const live = this.live.filter(isMergeSpec).filter((spec) => spec.stage === stage && spec.sink === sink);
+        yield* new MergePlanner(this.state, lane, live).specs();
+      }
+    }
+  }
+
+  private mergeTaskSize(positions: number): number {
+    const { least, most, leastChunks } = MERGE_TASK_BYTES;
+    const smallest = Math.min(least, (this.job.chunkSize ?? least) * leastChunks);
+    return Math.min(Math.max(Math.ceil(positions / Math.max(1, this.weights.mergeSlots)), smallest), most);
+  }
+
+  private mergeTask(spec: MergeSpec): PlannedTask {
+    const label = `merge ${this.plan.stages[spec.stage].step}`;
+    if (spec.kind === 'concatenate') return this.task(spec, `concatenate/${spec.first}`, label, 1);
+    const task = this.task(spec, `merge/${spec.first}/${spec.from}`, label, spec.to - spec.from);
+    // A merge is shared out when it is planned. It yields to other jobs, and not to idle workers.
+    return { ...task, divisible: this.plan.sinks.get(spec.sink)?.sorted === true, isShareable: false };
   }
 
   private mayMerge(sink: string): boolean {
     const isUnread = (stage: number): boolean =>
       this.state.stages[stage].covered.length === 0 && this.liveOf('range', stage).length === 0;
     return this.plan.stages.every(({ needs }, stage) => !needs.includes(sink) || isUnread(stage));
-  }
-
-  private mergeWindow(stage: number, sink: string): Segment[] | undefined {
-    const { lanes, covered } = this.state.stages[stage];
-    const busy = new Set(this.liveOf('merge', stage).flatMap((spec) => spec.runs));
-    const candidates: MergeCandidates = { segments: lanes[sink] ?? [], covered, busy };
-    const sorted = this.plan.sinks.get(sink)?.sorted;
-    const filled = this.rounds.isFilled(sink);
-    const outlivesRound = !this.rounds.isLast && !this.plan.stages[stage].sink;
-    const small = outlivesRound || (sorted && !filled) ? smallMerge(candidates) : undefined;
-    const excess = runsOf(this.state, sink).filter((run) => !run.tie).length - FAN_IN - busy.size;
-    if (small || excess <= 0 || !(sorted || outlivesRound)) return small;
-    const width = filled && !outlivesRound ? Math.min(FAN_IN, excess + 1, candidates.segments.length) : FAN_IN / 2;
-    return cheapestMerge(candidates, width);
   }
 
   private *ranges(stage: number): Generator<PlannedTask> {

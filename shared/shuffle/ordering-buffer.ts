@@ -3,8 +3,9 @@ import { type StoredKey, writeKey } from '../columns/key-codec.ts';
 import { writeValue } from '../columns/value-codec.ts';
 import type { Key } from '../model/data.ts';
 import type { Run } from '../model/run.ts';
+import type { BlobIo } from '../store/blob-io.ts';
 import { AppendingBuffer } from './appending-buffer.ts';
-import { readBlocks } from './run.ts';
+import { partsOf, type RunWriter } from './run.ts';
 import { RunCursor } from './run-cursor.ts';
 import { ShapeFinder } from './shape.ts';
 import { SortingBuffer } from './sorting-buffer.ts';
@@ -86,15 +87,14 @@ function hexOf(order: number): string {
   return key.written().toString('hex');
 }
 
-/** Writes a tied run out as a sorted one, which can be merged. */
-export function untied(spill: SpillSpace, run: Run, tie: string): Run {
-  const writer = spill.newRun();
+/** Adds the rows of a tied run to a sorted one, each under the order key that they all have. */
+export function addUntied(io: BlobIo, writer: RunWriter, run: Run): void {
+  const { tie = '' } = run;
   const row = new ByteWriter(tie.length);
   const valueStart = row.bytes.write(tie, 'hex');
-  for (const cursor = new RunCursor(spill.io, readBlocks(spill.io, run)); cursor.advance(); ) {
+  for (const cursor = new RunCursor(io, partsOf([run])); cursor.advance(); ) {
     row.length = valueStart;
     row.append(cursor.view, cursor.keyStart, cursor.end);
     writer.add(row.view, 0, valueStart, row.length);
   }
-  return writer.finish() as Run;
 }

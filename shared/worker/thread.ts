@@ -69,7 +69,8 @@ function assign({ job, task, state, folder }: TaskRequest): TaskContext {
     state,
     io: bridge,
     liveness,
-    memoryBytes: task.weight * TABLE_SHARE,
+    // A capacity that was set too high must not let one task's tables fill the instance.
+    memoryBytes: Math.min(task.weight, data.memoryLimitBytes / 2) * TABLE_SHARE,
     blockBytes: BLOCK_BYTES,
     lookBackBytes: LOOK_BACK_BYTES,
     newFolder: () => `${folder}_${folders++}`,

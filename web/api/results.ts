@@ -6,7 +6,6 @@ import type { Row } from '../../shared/model/data.ts';
 import { resultsOf } from '../../shared/model/descriptor.ts';
 import type { Job } from '../../shared/model/job.ts';
 import type { Ledger } from '../../shared/model/ledger.ts';
-import { resultFolders } from '../../shared/model/planner-state.ts';
 import type { ResultTable } from '../../shared/model/run.ts';
 import { quote } from '../../shared/platform/validation/problems.ts';
 import { suggest } from '../../shared/platform/validation/suggest.ts';
@@ -64,7 +63,9 @@ export async function withResult<Used>(
   try {
     const ledger = await readLedger(store, job.id);
     const result = resultOf(job, ledger, name);
-    hold.narrow(resultFolders({ [name]: result.table }));
+    // Only a concatenation's index names its parts, so with one of those the pin goes on holding everything.
+    const { runs } = result.table;
+    if (!runs.some(({ parts }) => parts)) hold.narrow(runs.map((run) => run.name));
     return await use(result, ledger);
   } finally {
     // A pin that cannot be removed expires.

@@ -1,10 +1,11 @@
-import { bytesOf, folderOf, keptFolders } from '../../model/planner-state.ts';
+import { bytesOf, folderOf } from '../../model/planner-state.ts';
 import type { Run } from '../../model/run.ts';
 import type { PlannedTask, TaskOutput } from '../../model/task.ts';
 import type { TaskContext } from '../../operators/task-context.ts';
 import type { BlobIo } from '../../store/blob-io.ts';
 import { blobName } from '../../store/extent.ts';
 import { JobPlanner } from '../job-planner.ts';
+import { keptFolders } from '../kept-folders.ts';
 import { HEAVY_WEIGHT } from '../weights.ts';
 
 /** A round that takes longer than this was not small after all, and the cluster runs the rest. */
@@ -38,7 +39,7 @@ export async function runFused(
   } while (state.round === round && !planner.failure && !shouldStop());
   const runs = Object.values(state.results).flatMap((table) => table.runs);
   if (planner.done && bytesOf(runs) <= INLINE_BYTES) for (const run of runs) io.inline(run);
-  io.keep(keptFolders(state));
+  io.keep(keptFolders(io, state));
   return { kind: 'fused', state };
 }
 

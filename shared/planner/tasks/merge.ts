@@ -1,45 +1,75 @@
 import { writeValue } from '../../columns/value-codec.ts';
+import { type Sink, windowIn } from '../../model/planner-state.ts';
 import type { Run } from '../../model/run.ts';
-import type { SpecOf, TaskOutput } from '../../model/task.ts';
+import type { MergeOutput, SpecOf } from '../../model/task.ts';
 import { combinerOf } from '../../operators/step.ts';
 import { spillSpaceFor, type TaskContext } from '../../operators/task-context.ts';
 import { KeyGroups } from '../../shuffle/key-groups.ts';
-import { Merger } from '../../shuffle/merger.ts';
-import { untied } from '../../shuffle/ordering-buffer.ts';
-import { readBlocks } from '../../shuffle/run.ts';
+import { FAN_IN, type Merger } from '../../shuffle/merger.ts';
+import { addUntied } from '../../shuffle/ordering-buffer.ts';
+import { concatenate, type RunWriter } from '../../shuffle/run.ts';
+import { openRange } from '../../shuffle/run-range.ts';
 import { joinShapes } from '../../shuffle/shape.ts';
 import { planOf } from '../plan.ts';
+import { cutOf } from './read-sink.ts';
 
-/** Joins neighbouring runs into one, combining equal keys if their step can. */
-export function runMerge(taskContext: TaskContext, spec: SpecOf<'merge'>): TaskOutput {
-  const { job, steps, state, io, liveness } = taskContext;
-  const sink = planOf(job.descriptor).sinks.get(spec.sink);
-  const runs = state.stages[spec.stage].lanes[spec.sink]
-    .map(({ run }) => run)
-    .filter(({ name }) => spec.runs.includes(name));
-  const spill = spillSpaceFor(taskContext);
-  const blocks = runs.map((run) => readBlocks(io, run.tie ? untied(spill, run, run.tie) : run));
-  const merger = new Merger(io, sink?.sorted ? blocks : [blocks.flat()]);
-  const writer = spill.newRun();
-  const combiner = sink?.kind === 'shuffle' ? combinerOf(steps[sink.step]) : undefined;
-  const groups = new KeyGroups(merger, liveness);
-  while (!merger.top.done) {
-    if (combiner) {
-      groups.open();
-      const partial = groups.combine(combiner);
-      const { key: row } = groups;
-      const valueStart = row.length;
-      writeValue(row, partial);
-      writer.add(row.view, 0, valueStart, row.length);
-    } else {
+const sinkOf = ({ job }: TaskContext, name: string): Sink => planOf(job.descriptor).sinks.get(name) as Sink;
+
+/** Copies a range of some neighbouring runs into one, or as much of it as there is time for. */
+export function runMerge(taskContext: TaskContext, spec: SpecOf<'merge'>): MergeOutput {
+  const { state, io, liveness, shouldStop } = taskContext;
+  const { from, to } = spec;
+  const sink = sinkOf(taskContext, spec.sink);
+  const runs = windowIn(state.stages[spec.stage].lanes[spec.sink], spec).map(({ run }) => run);
+  const range = openRange(io, runs, cutOf(sink), spec);
+  if (!range) return { kind: 'merge', to };
+
+  const writer = spillSpaceFor(taskContext).newRun();
+  const copyNext = copier(taskContext, sink, range.merger, writer);
+  for (const [index, { position, tied, hasRow }] of range.slices.entries()) {
+    // Starting cost a block of each run, so it goes on for as many. Only sorted runs are merged in pieces.
+    if (sink.sorted && index >= FAN_IN && shouldStop((position - from) / (to - from))) {
+      return { kind: 'merge', to: position, run: writer.finish() };
+    }
+    liveness.beat();
+    if (tied) addUntied(io, writer, tied);
+    while (hasRow()) copyNext();
+  }
+  const run = writer.finish();
+  return { kind: 'merge', to, run: run && withShapeOf(sink, runs, run) };
+}
+
+/** Lays neighbouring runs, or neighbouring pieces of a merge, end to end. */
+export function runConcatenate(taskContext: TaskContext, spec: SpecOf<'concatenate'>): MergeOutput {
+  const { state, io, newFolder } = taskContext;
+  const { lanes, merges = [] } = state.stages[spec.stage];
+  const segments = merges.find(({ first }) => first === spec.merge)?.pieces ?? lanes[spec.sink];
+  const runs = windowIn(segments, spec).map(({ run }) => run);
+  return { kind: 'merge', run: withShapeOf(sinkOf(taskContext, spec.sink), runs, concatenate(io, newFolder(), runs)) };
+}
+
+function withShapeOf(sink: Sink, runs: readonly Run[], joined: Run): Run {
+  const shapes = sink.kind === 'result' ? runs.flatMap((run) => run.shape ?? []) : [];
+  return shapes.length > 0 ? { ...joined, shape: joinShapes(shapes) } : joined;
+}
+
+/** Returns a function that copies the merger's next row, or combines its next key's rows if their step can. */
+function copier({ steps, liveness }: TaskContext, sink: Sink, merger: Merger, writer: RunWriter): () => void {
+  const combiner = sink.kind === 'shuffle' ? combinerOf(steps[sink.step]) : undefined;
+  if (!combiner) {
+    return () => {
       const { view, keyStart, valueStart, end } = merger.top;
       writer.add(view, keyStart, valueStart, end);
       merger.advance();
-    }
+    };
   }
-  const shapes = sink?.kind === 'result' ? runs.flatMap((run) => run.shape ?? []) : [];
-  return {
-    kind: 'merge',
-    run: { ...(writer.finish() as Run), shape: shapes.length > 0 ? joinShapes(shapes) : undefined },
+  const groups = new KeyGroups(merger, liveness);
+  return () => {
+    groups.open();
+    const partial = groups.combine(combiner);
+    const { key: row } = groups;
+    const valueStart = row.length;
+    writeValue(row, partial);
+    writer.add(row.view, 0, valueStart, row.length);
   };
 }

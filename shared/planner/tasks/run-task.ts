@@ -6,7 +6,7 @@ import type { PlannedTask, TaskOutput } from '../../model/task.ts';
 import { failureOf } from '../../operators/failure-report.ts';
 import type { TaskContext } from '../../operators/task-context.ts';
 import { runFused } from './fused.ts';
-import { runMerge } from './merge.ts';
+import { runConcatenate, runMerge } from './merge.ts';
 import { runOutput } from './output.ts';
 import { runPrepare, surveyStage } from './prepare.ts';
 import { runRange } from './range.ts';
@@ -35,6 +35,7 @@ async function runStageTask(taskContext: TaskContext, { spec, step }: PlannedTas
     if (spec.kind === 'prepare') return await runPrepare(taskContext, spec);
     if (spec.kind === 'range') return await runRange(taskContext, spec);
     if (spec.kind === 'merge') return runMerge(taskContext, spec);
+    if (spec.kind === 'concatenate') return runConcatenate(taskContext, spec);
     if (spec.kind === 'output') return await runOutput(taskContext, spec, step);
     throw new TypeError('A fused task cannot hold another.');
   } catch (error) {

@@ -1,0 +1,143 @@
+import { type Merge, type PlannerState, positionsOf, runsOf, type Segment, windowIn } from '../model/planner-state.ts';
+import { gaps, lengthOf, type Range } from '../model/ranges.ts';
+import type { SpecOf, TaskSpec } from '../model/task.ts';
+import { FAN_IN } from '../shuffle/merger.ts';
+import { balancedWindow, bytesIn, cheapestWindow, freeWindows, smallWindow } from './merges.ts';
+
+/** The tasks that make several runs into one. */
+export type MergeSpec = SpecOf<'merge' | 'concatenate'>;
+
+export const isMergeSpec = (spec: TaskSpec): spec is MergeSpec => spec.kind === 'merge' || spec.kind === 'concatenate';
+
+export const positionsIn = (window: readonly Segment[]): number => positionsOf(window.map(({ run }) => run));
+
+/** Tied runs are not read, so they need no merging until they would make the ledger large. */
+const MOST_RUNS = 16 * FAN_IN;
+/** Merges of a filled sink start beside others only while each takes less than this share of its bytes. */
+const CHEAP_SHARE = 1 / 8;
+
+/** The runs that one stage has written to one sink, and what is needed of them. */
+export interface Lane {
+  stage: number;
+  sink: string;
+  sorted: boolean;
+  /** No more runs will come in this round. */
+  filled: boolean;
+  /** Later rounds will add to it. */
+  outlivesRound: boolean;
+  /** How many positions one task should merge, if the merge has this many. */
+  taskSize(positions: number): number;
+}
+
+/**
+ * Plans the tasks that keep the runs of one lane few. Runs that are not sorted are concatenated. Sorted ones are merged,
+ * by tasks that each take a range of keys and write a *piece*, and the pieces are concatenated. It changes no state.
+ */
+export class MergePlanner {
+  private readonly segments: Segment[];
+  private readonly busy = new Set<Segment>();
+  /** How many windows the busy runs are in. */
+  private windows = 0;
+
+  /** `live` has the lane's own tasks. */
+  constructor(
+    private readonly state: PlannerState,
+    private readonly lane: Lane,
+    private readonly live: readonly MergeSpec[],
+  ) {
+    this.segments = state.stages[lane.stage].lanes[lane.sink] ?? [];
+  }
+
+  *specs(): Generator<MergeSpec> {
+    for (const merge of this.begunMerges()) {
+      const window = this.claim(windowIn(this.segments, merge));
+      const running = this.live.flatMap((spec) => (spec.kind === 'merge' && spec.first === merge.first ? spec : []));
+      yield* this.concatenatePieces(merge, window);
+      yield* this.ranges(window, [...merge.covered, ...running]);
+    }
+    for (const spec of this.live)
+      if (spec.kind === 'concatenate' && !spec.merge) this.claim(windowIn(this.segments, spec));
+    for (let next = this.choose(); next; next = this.choose()) {
+      const window = this.claim(next.window);
+      yield* next.copies ? this.ranges(window, []) : [this.concatenation(window)];
+    }
+  }
+
+  /** The state has a merge only once one of its tasks has committed. */
+  private begunMerges(): Iterable<Merge> {
+    const { stage, sink } = this.lane;
+    const merges = new Map<string, Merge>();
+    for (const merge of this.state.stages[stage].merges ?? []) if (merge.sink === sink) merges.set(merge.first, merge);
+    for (const { kind, first, count } of this.live) {
+      if (kind === 'merge' && !merges.has(first)) merges.set(first, { sink, first, count, covered: [], pieces: [] });
+    }
+    return merges.values();
+  }
+
+  private claim(window: Segment[]): Segment[] {
+    for (const segment of window) this.busy.add(segment);
+    this.windows++;
+    return window;
+  }
+
+  /** Finds more runs to join, and says whether their rows are to be copied. */
+  private choose(): { window: Segment[]; copies: boolean } | undefined {
+    const { stage, sink, sorted, filled, outlivesRound } = this.lane;
+    const free = freeWindows(this.segments, this.state.stages[stage].covered, this.busy);
+    const small = outlivesRound || (sorted && !filled) ? smallWindow(free) : undefined;
+    if (small) return { window: small, copies: true };
+
+    const runs = runsOf(this.state, sink);
+    const untied = runs.filter(({ tie }) => !tie).length - [...this.busy].filter(({ run }) => !run.tie).length;
+    const excess = this.windows + Math.max(untied - FAN_IN, runs.length - this.busy.size - MOST_RUNS);
+    if (excess <= 0) return undefined;
+    if (!sorted || !filled) {
+      const window = !filled || outlivesRound ? balancedWindow(free) : undefined;
+      return window && { window, copies: sorted };
+    }
+    // The sink's readers are waiting. A stream joins more than it must, so that its next rounds need not.
+    const window = cheapestWindow(free, outlivesRound ? FAN_IN / 2 : Math.min(FAN_IN, excess + 1));
+    const mayStart = window && (this.windows === 0 || bytesIn(window) < bytesIn(this.segments) * CHEAP_SHARE);
+    return mayStart ? { window, copies: true } : undefined;
+  }
+
+  /** The tasks that merge what is not `taken` of a window's positions. Only sorted runs are shared among several. */
+  private *ranges(window: Segment[], taken: readonly Range[]): Generator<MergeSpec> {
+    const { stage, sink, sorted, taskSize } = this.lane;
+    const end = positionsIn(window);
+    const size = sorted ? taskSize(end) : end;
+    for (const gap of gaps(taken, end)) {
+      const part = Math.ceil(lengthOf([gap]) / Math.ceil(lengthOf([gap]) / size));
+      for (let from = gap.from; from < gap.to; from += part) {
+        yield {
+          kind: 'merge',
+          stage,
+          sink,
+          first: window[0].run.name,
+          count: window.length,
+          from,
+          to: Math.min(from + part, gap.to),
+        };
+      }
+    }
+  }
+
+  /** Pieces are concatenated a fan-in at a time as they come, and in the end until one is left. */
+  private *concatenatePieces({ first, pieces, covered }: Merge, window: Segment[]): Generator<MergeSpec> {
+    const running = this.live.filter((spec) => spec.kind === 'concatenate' && spec.merge === first);
+    const busy = new Set(running.flatMap((spec) => windowIn(pieces, spec)));
+    const isMerged = lengthOf(covered) >= positionsIn(window);
+    for (;;) {
+      const free = freeWindows(pieces, covered, busy);
+      const next = balancedWindow(free) ?? (isMerged && busy.size === 0 ? cheapestWindow(free, FAN_IN) : undefined);
+      if (!next) return;
+      for (const piece of next) busy.add(piece);
+      yield { ...this.concatenation(next), merge: first };
+    }
+  }
+
+  private concatenation(window: Segment[]): SpecOf<'concatenate'> {
+    const { stage, sink } = this.lane;
+    return { kind: 'concatenate', stage, sink, first: window[0].run.name, count: window.length };
+  }
+}
