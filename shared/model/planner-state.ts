@@ -60,7 +60,8 @@ export interface StageState {
   /** How many positions the latest task covered per millisecond, and how long it then took to flush its buffers. */
   rate?: number;
   flushMs?: number;
-  /** The share of its time that it spent reading its input. */
+  /** How long it took to get to its first record, and the share of its time after that which it spent reading. */
+  startMs?: number;
   readShare?: number;
   cursor?: InputCursor;
   /** How many bytes of input had arrived when a prepare task last ran out of input. */
@@ -74,6 +75,8 @@ export interface StageState {
   needsLines?: boolean;
   /** The ranges whose lines have been counted, and that are not yet covered. */
   counted?: Range[];
+  /** Left out in a round that version 0.1.0 began. Its tasks divided a sink only between stored blocks, and so must the rest. */
+  cutsSmallSink?: boolean;
   /** No task starts until the upload has been accepted. */
   awaitsUpload?: boolean;
   unpacked?: Unpacked[];

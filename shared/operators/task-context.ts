@@ -29,8 +29,11 @@ export interface TaskContext {
   places: PlaceAccess;
   /** Waits a little for the stage's split lists to reach past `position`. Returns none if they do not. */
   splitListsPast(stage: number, position: number): SplitList[];
-  /** Whether to stop and commit at the next place possible. `covered` is the share of its range that the task has done. */
-  shouldStop(covered?: number): boolean;
+  /**
+   * Whether to stop and commit at the next place possible. `covered` is the share of its range that the task has done, and
+   * `startMs` the time that it took to get to its first record.
+   */
+  shouldStop(covered?: number, startMs?: number): boolean;
   /** What the steps have started and not awaited. A job of built-ins needs none. */
   pendingWork?: PendingWork;
   /** Runs the child processes of the built-in `command`. */

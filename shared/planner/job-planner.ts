@@ -173,7 +173,8 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
     const { to, guess, mark, flushMs, skipMs = 0, readMs = 0 } = output;
     const busyMs = output.busyMs - skipMs;
     // A short task's time is mostly overhead, and says little about the stage's speed.
-    if (busyMs >= 200) Object.assign(state, { rate: (to - from) / busyMs, flushMs, readShare: readMs / busyMs });
+    if (busyMs >= 200)
+      Object.assign(state, { rate: (to - from) / busyMs, flushMs, startMs: skipMs, readShare: readMs / busyMs });
 
     if (guess !== undefined) {
       state.guesses = [

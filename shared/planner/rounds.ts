@@ -96,7 +96,7 @@ export class Rounds {
 
     let ticks = 0;
     this.plan.stages.forEach(({ sink }, stage) => {
-      if (sink) state.stages[stage] = { ...emptyStage(), rate: state.stages[stage].rate };
+      if (sink) state.stages[stage] = { ...emptyStage(), rate: state.stages[stage].rate, cutsSmallSink: true };
       const clock = this.clockOf(stage);
       if (!clock) return;
       const due = clock.everyMs === 0 ? clock.ticks : Math.floor((now - this.job.createdAt) / clock.everyMs) + 1;

@@ -4,6 +4,9 @@ import { common, gaps, lengthOf, type Range } from '../model/ranges.ts';
 /** A range task commits after about this long, which bounds what a crash loses and keeps progress moving. */
 export const TASK_MS = 3000;
 
+/** A task that took long to get to its first record works for longer, so that starting stays a small share of its time. */
+export const workMsAfter = (startMs: number): number => Math.max(TASK_MS, 4 * startMs);
+
 /** This keeps a range's lines, which may be counted from `UNKNOWN_LINE`, below 0. */
 const LARGEST_RANGE = 1 << 30;
 /** A smaller share of the input is not worth a task: this many bytes until the stage's speed is known, and then this long. */
@@ -55,7 +58,10 @@ export function* taskRanges(
   const open = within ? common(free, within) : free;
   const useful = mostUsefulTasks(request);
   const even = lengthOf(open) / Math.max(1, Math.min(slots, useful) - running);
-  const largest = Math.min(LARGEST_RANGE, (stage.rate ?? Number.POSITIVE_INFINITY) * TASK_MS * 0.8);
+  const largest = Math.min(
+    LARGEST_RANGE,
+    (stage.rate ?? Number.POSITIVE_INFINITY) * workMsAfter(stage.startMs ?? 0) * 0.8,
+  );
   // The size gives each worker a whole number of equal tasks, so that all of them end together.
   const size = Math.ceil(Math.max(1, smallestRange(request), even / Math.ceil(even / largest) || 0));
   const sequential = stage.spans.flatMap((list) => list.sequential ?? []);
@@ -69,7 +75,12 @@ export function* taskRanges(
       const to = Math.min(cutNear(from + part, from, sequential, stage.readShare), gap.to);
       const split = sequential.find((each) => each.from < to && to <= each.to);
       const isMostlyReading = split !== undefined && 2 * (stage.readShare ?? 0) * lengthOf([split]) > to - from;
-      yield { from, to, isShareable: (slots < useful || expectedEnd === undefined) && !isMostlyReading };
+      const isMostlyStarting = 2 * (stage.rate ?? 0) * (stage.startMs ?? 0) > to - from;
+      yield {
+        from,
+        to,
+        isShareable: (slots < useful || expectedEnd === undefined) && !isMostlyReading && !isMostlyStarting,
+      };
       from = to;
     }
   }
@@ -94,22 +105,27 @@ function mostUsefulTasks({ expectedEnd, cores, chunkSize, mayWait, stage }: Rang
   return (isBoundByCores ? cores : undefined) ?? Number.POSITIVE_INFINITY;
 }
 
-function smallestRange({ stage: { spans, rate, flushMs = 0 }, readsSink, end, chunkSize }: RangeRequest): number {
-  // A task should work at least as long as it then takes to flush.
-  const worthAFlush = (rate ?? 0) * Math.min(flushMs, TASK_MS / 4);
+function smallestRange({
+  stage: { spans, rate, startMs = 0, flushMs = 0 },
+  readsSink,
+  end,
+  chunkSize,
+}: RangeRequest): number {
+  // A task should work at least as long as it takes to start and to flush.
+  const worthATask = (rate ?? 0) * (startMs + Math.min(flushMs, TASK_MS / 4));
   if (readsSink) {
     const { share, leastBytes, mostBytes, ms, chunks } = SMALLEST_SINK_RANGE;
     const bytes = Math.min(mostBytes, Math.max(leastBytes, end * share));
     const limits = [bytes, rate && rate * ms, chunkSize && chunkSize * chunks].filter((limit) => limit !== undefined);
-    return Math.max(Math.min(...limits), worthAFlush);
+    return Math.max(Math.min(...limits), worthATask);
   }
   if (spans.some((list) => list.isDivisible)) {
     const { bytes, ms } = SMALLEST_INPUT_RANGE;
     return Math.max(
       Math.min(chunkSize ?? Number.POSITIVE_INFINITY, rate === undefined ? bytes : rate * ms),
-      worthAFlush,
+      worthATask,
     );
   }
   const oneSplit = lengthOf(spans) / spans.reduce((sum, list) => sum + list.chunks, 0) || 0;
-  return Math.max(oneSplit, worthAFlush);
+  return Math.max(oneSplit, worthATask);
 }

@@ -8,7 +8,7 @@ import { Liveness } from '../model/liveness.ts';
 import type { LogLine } from '../model/log.ts';
 import { excerpt, failureOf } from '../operators/failure-report.ts';
 import { BLOCK_BYTES, LOOK_BACK_BYTES, type TaskContext } from '../operators/task-context.ts';
-import { TASK_MS } from '../planner/task-ranges.ts';
+import { TASK_MS, workMsAfter } from '../planner/task-ranges.ts';
 import { runTask } from '../planner/tasks/run-task.ts';
 import { LIGHT_WEIGHT } from '../planner/weights.ts';
 import { readWhole } from '../store/blob-io.ts';
@@ -61,7 +61,7 @@ function assign({ job, task, state, folder }: TaskRequest): TaskContext {
   const { steps } = loaded;
   const timeoutsMs = Object.keys(job.descriptor.steps).map((step) => steps[step].timeoutMs);
   if (timeoutsMs.some(Boolean)) send({ type: 'loaded', timeoutsMs });
-  const deadline = performance.now() + TASK_MS;
+  const startedAt = performance.now();
   let folders = 0;
   return {
     job,
@@ -77,14 +77,13 @@ function assign({ job, task, state, folder }: TaskRequest): TaskContext {
     batch: (number) => bridge.call('batch', number),
     places: placesOver(bridge),
     splitListsPast: (stage, position) => bridge.call('splitListsPast', stage, position),
-    shouldStop(covered) {
+    shouldStop(covered, startMs = 0) {
       if (covered !== undefined) liveness.covered = covered;
+      const workedMs = performance.now() - startedAt - startMs;
+      // Yields that came soon after a costly start would let a job get nowhere.
+      if (liveness.askedToStop) return startMs < TASK_MS / 4 || workedMs > startMs;
       // A task that is past halfway gets as long again, since another task for the rest would flush its tables too.
-      return liveness.askedToStop || performance.now() > deadline + (liveness.covered >= 0.5 ? TASK_MS : 0);
-    },
-    programs: {
-      start: (request) => bridge.call('startProgram', request),
-      exchange: (id, input) => bridge.call('exchange', id, input),
+      return workedMs > workMsAfter(startMs) * (liveness.covered >= 0.5 ? 2 : 1);
     },
     pendingWork: { defaultTimeoutMs: data.taskTimeoutMs, list: () => openResources(main) },
     userStack,

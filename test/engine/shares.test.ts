@@ -3,8 +3,8 @@ import { taskRanges } from '../../shared/planner/task-ranges.ts';
 
 const MB = 2 ** 20;
 
-function sharesOf({ end, sequential, rate, readShare, ...request }) {
-  const stage = { spans: [{ from: 0, to: end, isDivisible: true, sequential }], rate, readShare };
+function sharesOf({ end, sequential, rate, startMs, readShare, ...request }) {
+  const stage = { spans: [{ from: 0, to: end, isDivisible: true, sequential }], rate, startMs, readShare };
   const shares = [...taskRanges({ stage, end, expectedEnd: end, running: 0, slots: 8, ...request }, [])];
   expect(shares.map(({ from }) => from)).toEqual([0, ...shares.slice(0, -1).map(({ to }) => to)]);
   expect(shares.at(-1).to).toBe(end);
@@ -16,6 +16,7 @@ test.each([
   ['workers with cores of their own all start', { end: 8 * MB }, 8],
   ["a user's code may be one that waits, so all start", { end: 100 * MB, cores: 3, mayWait: true }, 8],
   ['a stage that has shown its speed goes to every worker', { end: 100 * MB, cores: 3, rate: 20_000 }, 8],
+  ['a stage that is slow to start gets tasks that are worth it', { end: 10_000, rate: 1, startMs: 4000 }, 3],
   ['a few bytes go to one task', { end: 10_000 }, 1],
   ['a few bytes that have proved slow go to every worker', { end: 10_000, rate: 1 }, 8],
 ])('%s', (_, request, tasks) => {

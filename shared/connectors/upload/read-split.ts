@@ -29,6 +29,8 @@ export async function readSplit(
   const range = { from, to: from + split.size, origin: from - (opened?.offset ?? 0), isLast: arriving === undefined };
   // Lines are counted only to give a mark for the end of the range.
   if (!pass.map && range.isLast && range.to <= pass.to) return;
+  // Positions count stored bytes, and the files of a batch lie end to end.
+  window.wantedUpTo = start + (split.member?.offset ?? 0) + pass.to - range.origin;
   // The last record of a file that was still arriving may end in bytes that have come since.
   const content =
     arriving === undefined

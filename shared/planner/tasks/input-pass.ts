@@ -67,7 +67,7 @@ export class InputPass implements Pass {
 
   reach(position: number, isSequential: boolean): void {
     const { from, to } = this.spec;
-    if (position <= from || !this.taskContext.shouldStop((position - from) / (to - from))) return;
+    if (position <= from || !this.taskContext.shouldStop((position - from) / (to - from), this.found.skipMs)) return;
     const isCostly = isSequential && this.splitReadMs > LONGEST_REREAD_MS;
     if (!isCostly || this.taskContext.liveness.askedToStop) this.to = Math.min(this.to, position);
   }

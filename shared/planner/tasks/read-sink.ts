@@ -16,13 +16,17 @@ const SMALL_SINK = { bytes: 16 << 20, blocks: 512, leastBuiltinBlockBytes: 32 <<
 export const cutOf = ({ kind, sorted }: Sink): Cut => (!sorted ? 'blocks' : kind === 'order' ? 'rows' : 'keys');
 
 /** Sends on the rows of a sink that fall in the task's range. Returns the position that it reached. */
-export async function readSink(stageRunner: StageRunner, sink: Sink, { from, to }: SpecOf<'range'>): Promise<number> {
+export async function readSink(
+  stageRunner: StageRunner,
+  sink: Sink,
+  { stage, from, to }: SpecOf<'range'>,
+): Promise<number> {
   const { io, job, state, shouldStop } = stageRunner.taskContext;
   const runs = runsOf(state, nameOf(sink));
   const bytes = positionsOf(runs);
   const leastBytes = runsUserCode(job.descriptor, stageRunner.stage) ? 1 : SMALL_SINK.leastBuiltinBlockBytes;
   const small =
-    bytes <= SMALL_SINK.bytes && bytes > leastBytes
+    state.stages[stage].cutsSmallSink && bytes <= SMALL_SINK.bytes && bytes > leastBytes
       ? inSmallBlocks(io, runs, Math.max(leastBytes, bytes / SMALL_SINK.blocks))
       : undefined;
   const range = openRange(small?.io ?? io, runs, cutOf(sink), { from, to }, small?.blocks);
