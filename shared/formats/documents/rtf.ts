@@ -81,7 +81,9 @@ class RtfParser {
     const skipped = Math.min(this.fallbackLeft, bytes.length);
     this.fallbackLeft -= skipped;
     if (!this.group.isHidden) this.bytes += bytes.slice(skipped);
-    if (this.bytes.length > 1 << 16 && bytes.endsWith(' ')) this.decodeBytes();
+    // No character goes on after a byte below 128. Only a run of megabytes with none is cut elsewhere.
+    const endsCharacter = bytes.charCodeAt(bytes.length - 1) < 0x80;
+    if (this.bytes.length > (endsCharacter ? 1 << 16 : 1 << 22)) this.decodeBytes();
   }
 
   private decodeBytes(): void {

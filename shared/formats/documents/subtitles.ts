@@ -59,7 +59,7 @@ export function convert({ options, text }: SourceFile): AsyncIterable<Buffer> {
     let rest = '';
     for await (const piece of text()) {
       // A last CR stays in the rest, since an LF may follow it.
-      const lines = (rest + piece).split(/\r*\n|\r(?=[^\r\n])/);
+      const lines = (rest + piece).split(/\r{0,2}\n|\r(?=[^\n])/);
       rest = lines.pop() as string;
       if (rest.length > LONGEST_LINE_CHARACTERS) throw new Error('a line does not end');
       for (const line of lines) cues.add(line);
