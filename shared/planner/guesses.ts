@@ -2,6 +2,26 @@ import { type Guess, UNKNOWN_LINE } from '../model/marks.ts';
 import type { StageState } from '../model/planner-state.ts';
 import { covers } from '../model/ranges.ts';
 
+/** A guess waits in the ledger with its whole output. Most of that is its top rows, which the preview can do without. */
+const MOST_PREVIEWS = 64;
+const MOST_WAITING_BYTES = 3 << 20;
+
+/**
+ * Guesses pile up behind a slow task. So only `count` more tasks may start past the position `from`, given that `running`
+ * ones have yet to hand theirs in. Those before it fill the gaps that the guesses wait for.
+ */
+export function roomForGuesses(
+  { guesses = [], needsLines }: StageState,
+  running: number,
+): { from: number; count: number } {
+  const last = guesses.at(-1);
+  if (!last || needsLines) return { from: 0, count: Number.POSITIVE_INFINITY };
+  return {
+    from: last.from,
+    count: Math.floor(MOST_WAITING_BYTES / JSON.stringify(last).length) - guesses.length - running,
+  };
+}
+
 /**
  * Checks each guess of a stage for which the range before it has left a mark, and calls `accept` for those that were right,
  * with a function that gives the true number of a line that the task counted.
@@ -20,6 +40,7 @@ export function checkGuesses(
     const start = marks.get(from);
     // A task that maps may have overtaken one that counts, which then never gets its mark.
     if (!start && !isCovered(from)) {
+      if (output && waiting.length >= MOST_PREVIEWS) output.tally.leaders = [];
       waiting.push(guess);
       continue;
     }

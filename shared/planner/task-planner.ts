@@ -4,6 +4,7 @@ import { gaps, type Range } from '../model/ranges.ts';
 import type { PlannedTask, SpecOf, TaskSpec } from '../model/task.ts';
 import { BLOCK_BYTES } from '../operators/task-context.ts';
 import { FAN_IN } from '../shuffle/merger.ts';
+import { roomForGuesses } from './guesses.ts';
 import { isMergeSpec, type Lane, MergePlanner, type MergeSpec } from './merge-planner.ts';
 import { type Plan, runsUserCode } from './plan.ts';
 import type { Rounds } from './rounds.ts';
@@ -110,8 +111,9 @@ export class TaskPlanner {
     const { label, sink, parallelism, step } = this.plan.stages[stage];
     const live = this.liveOf('range', stage);
     let room = parallelism - live.length;
+    const forGuesses = roomForGuesses(this.state.stages[stage], live.length);
     for (const { isShareable, ...range } of this.openRanges(stage, live)) {
-      if (room-- <= 0) return;
+      if (room-- <= 0 || (range.from >= forGuesses.from && forGuesses.count-- <= 0)) return;
       const id = `${range.counts ? 'count' : 'range'}/${sink ? this.state.rounds : 0}/${stage}/${range.from}`;
       const task = this.task({ kind: 'range', stage, ...range }, id, label, range.to - range.from);
       if (range.counts) yield { ...task, label: `prepare ${step}`, stage: `count/${stage}`, divisible: false };

@@ -21,7 +21,7 @@ function builtin(name) {
 test('the real planner sorts 300 GB on 1,000 mappers within every limit', () => {
   const { resultBytes, most, mergePasses } = simulateSort(300 * 1024 * MB, 1000);
   expect(resultBytes).toBe(300 * 1024 * MB);
-  expect(most.ledgerBytes).toBeLessThan(6 * MB);
+  expect(most.ledgerBytes).toBeLessThan(4 * MB);
   expect(most.runsRead).toBeLessThanOrEqual(FAN_IN);
   expect(most.indexBytes).toBeLessThan(8 * MB);
   expect(most.mergeBytes).toBeLessThanOrEqual(256 * MB);
