@@ -20,6 +20,8 @@ export class Cluster {
     private readonly mongodb: string | undefined,
     /** Every other setting has its default. */
     readonly queueBytes: number,
+    /** The URI of a database for jobs to read and write. */
+    readonly collections: string,
   ) {}
 
   get binding(): Binding {

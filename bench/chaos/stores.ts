@@ -9,6 +9,8 @@ const QUEUES_WITH_COPIES = 256 << 10;
 
 export interface StoreUnderTest {
   uri?: string;
+  /** A database for jobs' collections. Where the store is MongoDB, it is on the same servers and suffers their faults. */
+  collections: string;
   queueBytes: number;
   /** Those that only this store can suffer. */
   faults: Record<string, Fault>;
@@ -16,7 +18,10 @@ export interface StoreUnderTest {
 }
 
 export const STORES: Record<string, () => Promise<StoreUnderTest>> = {
-  embedded: async () => ({ queueBytes: TINY_QUEUES, faults: {}, stop: async () => {} }),
+  async embedded() {
+    const server = await MongoServer.start();
+    return { collections: withNewDatabase(server.uri), queueBytes: TINY_QUEUES, faults: {}, stop: () => server.stop() };
+  },
 
   async mongodb() {
     const server = await MongoServer.start();
@@ -32,6 +37,7 @@ export const STORES: Record<string, () => Promise<StoreUnderTest>> = {
     };
     return {
       uri: proxy.uri,
+      collections: withNewDatabase(server.uri),
       queueBytes: QUEUES_WITH_COPIES,
       faults: { 'restart-mongod': restart, ...partitionFaults(proxy) },
       stop,
@@ -49,6 +55,7 @@ export const STORES: Record<string, () => Promise<StoreUnderTest>> = {
     };
     return {
       uri: withNewDatabase(set.uri),
+      collections: withNewDatabase(set.uri),
       queueBytes: TINY_QUEUES,
       faults: { 'kill-primary': killPrimary },
       stop: set.stop,

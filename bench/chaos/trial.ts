@@ -29,7 +29,7 @@ export async function runTrial(plan: Plan, dice: Dice): Promise<Outcome> {
   const store = await STORES[plan.store]();
   const faults = { ...APP_FAULTS, ...store.faults };
   const kinds = Object.keys(faults).filter((kind) => plan.only?.includes(kind) ?? true);
-  const cluster = new Cluster(scratchFolder(), store.uri, store.queueBytes);
+  const cluster = new Cluster(scratchFolder(), store.uri, store.queueBytes, store.collections);
   const outcome: Outcome = { store: plan.store, faults: [], jobs: {} };
   let over = false;
 
@@ -56,8 +56,10 @@ export async function runTrial(plan: Plan, dice: Dice): Promise<Outcome> {
   try {
     assert(kinds.length > 0, `None of these faults can strike the ${plan.store} store.`);
     await cluster.start();
-    const published = await cluster.sandbox.cli(['publish', 'bench/chaos/payments.ts']);
-    assert.equal(published.status, 0, published.stderr);
+    for (const name of ['payments', 'balances']) {
+      const published = await cluster.sandbox.cli(['publish', `bench/chaos/${name}.ts`]);
+      assert.equal(published.status, 0, published.stderr);
+    }
     await Promise.all([strike(dice.split()), ...Object.keys(WORKLOADS).map((name) => work(name, dice.split()))]);
     assert.deepEqual(cluster.crashes(), [], 'An instance ended of its own accord.');
   } catch (cause) {

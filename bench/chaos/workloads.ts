@@ -9,8 +9,10 @@ import { createUpload, upload } from '../../cli/client/upload.ts';
 import type { JobView } from '../../shared/jobs/view.ts';
 import { BALANCERS } from '../../shared/model/job.ts';
 import type { Cluster } from './cluster.ts';
+import { collectionWorkload } from './collections.ts';
 import type { Dice } from './dice.ts';
 import { paymentLines, paymentResults, type Results, textLines, wordResults } from './expected.ts';
+import { ended, removeJob, STUCK_MS } from './jobs.ts';
 
 /** Runs one job to its end, and throws unless every result that it reads is exact. */
 export type Workload = (cluster: Cluster, dice: Dice) => Promise<void>;
@@ -40,8 +42,6 @@ const PAYMENTS: Subject = {
 };
 
 const BATCHES_IN_STREAM = 16;
-/** A job that makes no progress for this long is stuck. */
-const STUCK_MS = 300_000;
 
 const bytesOf = (lines: string[]): Buffer => Buffer.from(`${lines.join('\n')}\n`);
 
@@ -85,20 +85,9 @@ const streamed =
 export const WORKLOADS: Record<string, Workload> = {
   words: uploaded(WORDS),
   pipeline: uploaded(PAYMENTS),
+  collection: collectionWorkload,
   stream: (cluster, dice) => streamed(dice.pick([WORDS, PAYMENTS]))(cluster, dice),
 };
-
-async function ended(api: Api, id: string): Promise<JobView> {
-  let earlier: JobView | undefined;
-  for (let movedAt = Date.now(); ; ) {
-    const job = await api.json<JobView>('GET', jobPath(id), { query: { wait: true, timeout: 20 } });
-    if (job.endedAt !== undefined) return job;
-    if (!isDeepStrictEqual(job.progress, earlier?.progress)) movedAt = Date.now();
-    const { waitingFor, attempts, errors } = job;
-    assert(Date.now() - movedAt < STUCK_MS, `Job ${id} is stuck: ${JSON.stringify({ waitingFor, attempts, errors })}`);
-    earlier = job;
-  }
-}
 
 async function checkEnd(api: Api, id: string, subject: Subject, batches: string[][]): Promise<void> {
   const job = await ended(api, id);
@@ -107,7 +96,7 @@ async function checkEnd(api: Api, id: string, subject: Subject, batches: string[
   if (subject === PAYMENTS) {
     assert.equal(job.progress?.steps.check.counters.lines, batches.flat().length, `Job ${id} has a wrong counter.`);
   }
-  await api.json('DELETE', jobPath(id)).catch((error) => assert.equal(error.status, 404, error));
+  await removeJob(api, id);
 }
 
 /** Returns the fewest batches that a result covered. */

@@ -1,0 +1,107 @@
+import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import { type Db, type Document, MongoClient, ObjectId } from 'mongodb';
+import type { JobView } from '../../shared/jobs/view.ts';
+import { OUTPUT_MODES } from '../../shared/model/place.ts';
+import type { Cluster } from './cluster.ts';
+import type { Dice } from './dice.ts';
+import { ended, removeJob } from './jobs.ts';
+
+const DOCUMENTS = 4000;
+const ACCOUNTS = 300;
+/** What each of these accounts has in the output before the job. */
+const OPENING = [0, 1, ACCOUNTS].map((_id) => ({ _id, value: 1000 }));
+const WATCH_MS = 100;
+
+/** The server may be the one that the faults strike, so each action is repeated until it is answered. */
+async function persist<Result>(action: () => Promise<Result>): Promise<Result> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await action();
+    } catch (error) {
+      if (tries === 100) throw error;
+      await sleep(500);
+    }
+  }
+}
+
+const fill = (db: Db, name: string, documents: Document[]): Promise<unknown> =>
+  persist(async () => {
+    await db.collection(name).deleteMany();
+    await db.collection(name).insertMany(documents);
+  });
+
+/**
+ * A job from a collection with ids of three types to a collection, in any mode. In the mode `reduce`, a row that was written
+ * twice would show in its sum. While a replacement is made, a reader must see the old documents or all of the new.
+ */
+export async function collectionWorkload({ api, collections }: Cluster, dice: Dice): Promise<void> {
+  const client = new MongoClient(collections, { writeConcern: { w: 'majority', journal: true } });
+  const db = client.db();
+  const url = (name: string): string => collections.replace(/\?|$/, `.${name}$&`);
+  const idOf = (n: number): unknown => [n, `p${n}`, ObjectId.createFromTime(n)][n % 3];
+  const payments = Array.from({ length: DOCUMENTS }, (_, n) => ({
+    _id: idOf(n),
+    account: dice.below(ACCOUNTS),
+    amount: dice.below(100),
+  }));
+  const mode = dice.pick(OUTPUT_MODES);
+
+  const sums = new Map<number, number>();
+  for (const { account, amount } of payments) sums.set(account, (sums.get(account) ?? 0) + amount);
+  for (const { _id, value } of mode === 'replace' ? [] : OPENING) {
+    if (mode === 'reduce' || !sums.has(_id)) sums.set(_id, (sums.get(_id) ?? 0) + value);
+  }
+  const expected = [...sums].sort(([a], [b]) => a - b).map(([_id, value]) => ({ _id, value }));
+  const balances = (): Promise<Document[]> =>
+    persist(() =>
+      db
+        .collection('balances')
+        .find()
+        .sort({ _id: 1 })
+        .batchSize(ACCOUNTS + 2)
+        .toArray(),
+    );
+
+  try {
+    await persist(() => client.connect());
+    await fill(db, 'payments', payments);
+    await fill(db, 'balances', OPENING);
+    const query = {
+      blueprint: 'balances',
+      place: url('payments'),
+      output: url('balances'),
+      'output-mode': mode,
+      overwrite: true,
+      'chunk-size': dice.pick(['4K', '16K']),
+    };
+    const { id } = await persist(() => api.create<JobView>('/jobs', { query }));
+    let isOver = false;
+    const watch = async (): Promise<void> => {
+      for (; !isOver && mode === 'replace'; await sleep(WATCH_MS)) {
+        const seen = await balances();
+        assert(
+          [OPENING, expected].some((whole) => isDeepStrictEqual(seen, whole)),
+          `Job ${id} showed half a replacement.`,
+        );
+      }
+    };
+    const end = ended(api, id).finally(() => {
+      isOver = true;
+    });
+    const [job] = await Promise.all([end, watch()]);
+    assert(job.state === 'done', `Job ${id} is ${job.state}: ${job.failure?.message}`);
+    assert.deepEqual(await balances(), expected, `Job ${id} left the wrong documents in the mode ${mode}.`);
+    await checkNoDraft(db, id);
+    await removeJob(api, id);
+  } finally {
+    await client.close();
+  }
+}
+
+/** A frozen worker that wakes may write to a draft once more, and then drops it. */
+async function checkNoDraft(db: Db, job: string): Promise<void> {
+  const drafts = (): Promise<unknown[]> => persist(() => db.listCollections({ name: /^smelt\.draft\./ }).toArray());
+  for (let tries = 0; (await drafts()).length > 0; await sleep(500)) assert(++tries < 60, `Job ${job} left a draft.`);
+}
