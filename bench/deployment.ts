@@ -27,6 +27,7 @@ export class Deployment {
   constructor(
     private readonly bench: Bench,
     private readonly mongodb: string,
+    private readonly connections?: Record<string, object>,
   ) {}
 
   /** The reducer only leads. It is not slowed, so any task that it ran would flatter the figures. */
@@ -80,6 +81,7 @@ export class Deployment {
       home: join(ROOT, manifestApp(name).path),
       nodeFolder: dirname(process.execPath),
       mongodb: this.mongodb,
+      connections: this.connections,
       env,
       onSpawn: (child) => this.bench.defer(() => child.kill('SIGKILL')),
     });

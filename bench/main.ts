@@ -8,6 +8,7 @@ import { setup as build } from '../test/support/build.ts';
 import { scratchFolder, startSandbox } from '../test/support/sandbox.ts';
 import type { Bench, Case, Finding } from './case.ts';
 import { baseline } from './cases/baseline.ts';
+import { bucketCases } from './cases/buckets.ts';
 import { clusterCases } from './cases/cluster.ts';
 import { fileCases } from './cases/files.ts';
 import { filter } from './cases/filter.ts';
@@ -29,6 +30,7 @@ import { Smelt } from './smelt.ts';
 const GROUPS: Record<string, Case[]> = {
   peers: peerCases,
   stores: [scaling, mongodb, ...storeLoadCases],
+  buckets: bucketCases,
   wide: [...wideCases, filter],
   files: fileCases,
   changes: [baseline],

@@ -23,7 +23,7 @@ export const isPlaceArgument = (arg: string): boolean => !existsSync(arg) && nam
 export function placeQuery(
   inputs: string[],
   outputs: { result: string; place?: string }[],
-  options: PlaceOptions & Where,
+  options: PlaceOptions & Where & { format?: string },
 ): Query {
   const complete = (written: string): string => {
     const { name, place } = splitNamed(written);
@@ -35,6 +35,7 @@ export function placeQuery(
     place: new PrivateValues(inputs.map(complete)),
     output: new PrivateValues(outputs.flatMap(({ result, place }) => (place ? [complete(`${result}=${place}`)] : []))),
     'output-mode': options.outputMode,
+    'output-format': options.format !== 'table' && outputs.some(({ place }) => place) ? options.format : undefined,
     overwrite: options.overwrite,
   };
 }

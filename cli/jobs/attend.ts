@@ -56,11 +56,14 @@ export async function attend(api: Api, id: string, attendance: WatchOptions): Pr
   note(describeOutcome(job));
 }
 
-/** A blueprint may name a collection for its result. That result is then not also shown as a table. */
+/**
+ * Gives each place the name that the job has for it, which holds no credentials. A blueprint may also name a collection
+ * for its result, which is then not shown as a table.
+ */
 const withPlaces = (outputs: Output[], { places }: JobView): Output[] =>
   outputs.map((output) => {
     const written = places?.outputs.find(({ result }) => result === output.result);
-    return written && output.format === 'table' ? { ...output, place: written.name } : output;
+    return written && (output.place || output.format === 'table') ? { ...output, place: written.name } : output;
   });
 
 /** Resolves to the ended job, or to nothing once a detached job has its input. */

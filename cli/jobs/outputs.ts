@@ -1,6 +1,7 @@
 import { accessSync, constants, existsSync, mkdirSync, type Stats, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
+import { type FileFormat, fileFormatOf } from '../../shared/formats/file-format.ts';
 import { type Descriptor, resultsOf } from '../../shared/model/descriptor.ts';
 import { scrub } from '../../shared/platform/secrets.ts';
 import { suggest } from '../../shared/platform/validation/suggest.ts';
@@ -9,7 +10,6 @@ import { namesPlace } from '../client/places.ts';
 import { UsageError } from '../errors.ts';
 import { repeated, wholeNumber } from '../options.ts';
 import { note } from '../terminal.ts';
-import { checkLocal, type FileFormat, fileFormatOf } from './file-format.ts';
 
 const FORMATS = ['table', 'csv', 'jsonl'] as const;
 
@@ -82,7 +82,7 @@ export function planOutputs(descriptor: Descriptor, options: OutputOptions): Out
       return { result: name, place: file, format: 'jsonl' };
     }
     checkLocal(file);
-    const written = fileFormatOf(file, format === 'table' ? undefined : format);
+    const written = formatOf(file, format === 'table' ? undefined : format);
     checkWritable(file);
     return { result: name, file, top, ...written };
   };
@@ -111,5 +111,22 @@ function checkWritable(file: string): void {
     accessSync(existsSync(file) ? file : dirname(file), constants.W_OK);
   } catch (error) {
     throw new UsageError(`Cannot write ${file}: ${(error as Error).message}. Name another file.`);
+  }
+}
+
+/** Refuses a URL, which would otherwise be taken for a path into a folder named `s3:`. */
+function checkLocal(path: string): void {
+  if (/^[a-z][a-z\d+.-]+:\/\//i.test(path)) {
+    throw new UsageError(
+      `Cannot write ${path}: it is a URL. Name a path on this machine, and copy the result from there.`,
+    );
+  }
+}
+
+function formatOf(file: string, given?: FileFormat['format']): FileFormat {
+  try {
+    return fileFormatOf(file, given);
+  } catch (error) {
+    throw new UsageError((error as Error).message);
   }
 }

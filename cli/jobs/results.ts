@@ -5,7 +5,6 @@ import { pipeline } from 'node:stream/promises';
 import { StringDecoder } from 'node:string_decoder';
 import { createGzip } from 'node:zlib';
 import type { RowPage } from '../../shared/jobs/answers.ts';
-import { scrub } from '../../shared/platform/secrets.ts';
 import { type Api, jobPath } from '../client/api.ts';
 import { download } from '../client/download.ts';
 import { columns } from '../columns.ts';
@@ -20,7 +19,7 @@ const LONGEST_CELL = 200;
 
 export async function writeResults(api: Api, job: string, outputs: Output[]): Promise<void> {
   for (const output of outputs) {
-    if (output.place !== undefined) note(`Wrote ${scrub(output.place)}.`);
+    if (output.place !== undefined) note(`Wrote ${output.place}.`);
     else if (output.file !== undefined) {
       await saveRows(api, job, output, output.file);
       note(`Wrote ${output.file}.`);

@@ -1,3 +1,4 @@
+import type { FileFormat } from '../formats/file-format.ts';
 import type { Row } from '../model/data.ts';
 import type { Job } from '../model/job.ts';
 import type { DataPlace, OutputPlace, ServerOf } from '../model/place.ts';
@@ -16,6 +17,8 @@ export interface OutputContext<Place extends DataPlace = DataPlace> {
   blobs: Blobs;
   /** Reads some of the table's rows, in lists of at most `most`. */
   readRows(range: Range, most: number): AsyncIterable<Row[]>;
+  /** The whole table as a file. Each piece is the caller's to keep. */
+  exportAs(format: FileFormat['format']): AsyncIterable<Buffer>;
   /** Aborts once the attempt is no longer wanted. */
   signal: AbortSignal;
 }

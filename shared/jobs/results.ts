@@ -7,8 +7,10 @@ import { type RowRange, readBlockList, rowAt, tableBlocks } from '../shuffle/res
 import type { Blobs } from '../store/store.ts';
 
 export { cells, toText } from '../columns/text.ts';
+export { MEDIA_TYPES } from '../formats/file-format.ts';
+export { type ExportOptions, exportParts, type TextPart } from '../shuffle/export.ts';
 export { type RowRange, resultTableOf } from '../shuffle/result-table.ts';
-export { type ExportOptions, exportParts, pageJson, type TextPart } from './export.ts';
+export { pageJson } from './page-json.ts';
 export { firstRowsBy, isKeyColumn, isNumeral, type NumberedRow, type ShownRow, toShownRow } from './result-sort.ts';
 
 export async function hasBlockOver(blobs: Blobs, table: ResultTable, bytes: number): Promise<boolean> {

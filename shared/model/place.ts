@@ -44,6 +44,8 @@ export type OutputPlace<Place extends DataPlace = DataPlace> = Place & {
   result: string;
   /** Left out if the request gave none. */
   mode?: (typeof OUTPUT_MODES)[number];
+  /** For an object, in place of the format that its name asks for. */
+  format?: 'csv' | 'jsonl';
   /** Allows the result to replace what Smelt did not write, or the job's own input. */
   overwrite: boolean;
 };

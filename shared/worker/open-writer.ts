@@ -1,5 +1,6 @@
 import type { OutputWriter } from '../connectors/output.ts';
 import type { JobCredentials } from '../connectors/places/secrets.ts';
+import type { FileFormat } from '../formats/file-format.ts';
 import type { Row } from '../model/data.ts';
 import type { Job } from '../model/job.ts';
 import type { OutputPlace } from '../model/place.ts';
@@ -25,10 +26,15 @@ export async function openWriter(
   const place = job.places?.outputs[index] as OutputPlace;
   const table = state.results[place.result];
   const readRows = (range: Range, most: number): AsyncIterable<Row[]> => rowBatches(blobs, table, range, most);
-  const context = { job, index, table, blobs, readRows, signal };
+  async function* exportAs(format: FileFormat['format']): AsyncGenerator<Buffer> {
+    const { exportParts } = await import('../shuffle/export.ts');
+    for await (const { render } of exportParts(blobs, table, { format })) yield await render();
+  }
+  const context = { job, index, table, blobs, readRows, exportAs, signal };
   if (place.kind === 'mongodb') {
     const { CollectionWriter } = await import('../connectors/mongodb/writer.ts');
     return new CollectionWriter({ ...context, place, server: credentials.serverOf(place) });
   }
-  throw new TypeError(`Smelt cannot write to ${place.kind} places.`);
+  const { ObjectWriter } = await import('../connectors/s3/writer.ts');
+  return new ObjectWriter({ ...context, place, server: credentials.serverOf(place) });
 }

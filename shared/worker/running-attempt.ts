@@ -69,7 +69,7 @@ export class RunningAttempt {
       },
       {
         blobCopies: upload?.blobs,
-        prefetches: app.store.kind === 'mongodb',
+        prefetches: app.store.kind === 'mongodb' || job.places !== undefined,
         batch: async (number) => upload?.batch ?? readBatch(app.store, job.id, number),
         splitListsPast: (stage, position) => this.splitListsPast(stage, position),
         place: (call) => places.answer(call),

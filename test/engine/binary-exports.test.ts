@@ -3,7 +3,7 @@ import { Decimal } from 'smelt-mapreduce';
 import { describe, expect, test } from 'vitest';
 import yauzl from 'yauzl';
 import { XlsxWriter } from '../../shared/formats/xlsx/writer.ts';
-import { exportParts } from '../../shared/jobs/export.ts';
+import { exportParts } from '../../shared/shuffle/export.ts';
 import { queryParquet } from '../support/duckdb.ts';
 import { resultOf } from './result-of.ts';
 

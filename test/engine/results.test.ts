@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import { Decimal } from 'smelt-mapreduce';
 import { describe, expect, test } from 'vitest';
 import { cells, toJson } from '../../shared/columns/text.ts';
-import { exportParts } from '../../shared/jobs/export.ts';
 import { findRows, readRows } from '../../shared/jobs/results.ts';
+import { exportParts } from '../../shared/shuffle/export.ts';
 import { keys, strings, values } from './data.ts';
 import { resultOf } from './result-of.ts';
 

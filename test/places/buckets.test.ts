@@ -1,9 +1,11 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { gzipSync } from 'node:zlib';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { gunzipSync, gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../cli/sandbox/ports.ts';
 import { launchBrowser } from '../support/browser.ts';
+import { defaultStore } from '../support/default-store.ts';
 import { folderWith } from '../support/files.ts';
 import { newBucket, S3_KEYS, type TestBucket } from '../support/s3.ts';
 import { startS3Proxy } from '../support/s3-proxy.ts';
@@ -11,6 +13,9 @@ import { scratchFolder, startSandbox, type TestSandbox } from '../support/sandbo
 
 const ODD_KEY = "texts/a b+c&d%2F (1)'é!.txt";
 const LARGE = Array.from({ length: 450_000 }, (_, n) => `${n % 7},${n}\n`).join('');
+
+/** For what does not touch the store, and so need not run again on MongoDB. */
+const testOnce = test.skipIf(defaultStore.isMongoDb);
 
 let bucket: TestBucket;
 let blobs: TestBucket;
@@ -57,8 +62,14 @@ async function rowsOf(args: string[], options = {}) {
 const get = async (path: string) => (await sandbox.api(path)).text();
 const latestJob = async () => JSON.parse(await get('/api/jobs?limit=1')).jobs[0];
 
+async function expectRefusal(query: Record<string, string>, message: string) {
+  const headers = { 'Smelt-Query': String(new URLSearchParams(query)) };
+  const answer = await sandbox.api('/api/jobs?blueprint=words', { method: 'POST', headers });
+  expect([answer.status, await answer.text()]).toEqual([400, expect.stringContaining(message)]);
+}
+
 describe('objects as input', () => {
-  test.each([
+  testOnce.each([
     ['texts/', ['oak,3', 'ash,1', 'elm,1']],
     ['texts/*.txt', ['oak,2', 'elm,1']],
     ['**/{two.*,other.???}', ['ash,1', 'fir,1', 'oak,1']],
@@ -67,7 +78,7 @@ describe('objects as input', () => {
     expect(await rowsOf(['words', `@lake/${key}`])).toEqual(rows);
   });
 
-  test("a URL takes the command's AWS variables, and stands beside a file", async () => {
+  testOnce("a URL takes the command's AWS variables, and stands beside a file", async () => {
     const cwd = folderWith({ 'local.txt': 'fir fir' });
     expect(await rowsOf(['words', 'local.txt', `s3://${bucket.binding.bucket}/texts2`], { cwd })).toEqual(['fir,3']);
   });
@@ -84,13 +95,23 @@ describe('objects as input', () => {
     expect([storedBytes > 0, storedBytes < LARGE.length / 10]).toEqual([true, true]);
   });
 
-  test('a listing of many pages is read whole, in the order of its keys', async () => {
-    const keys = Array.from({ length: 140 }, (_, n) => `n/${1000 + n}`);
-    const many = await newBucket(Object.fromEntries(keys.map((key) => [key, key])));
-    const endpoint = await startS3Proxy(many.binding.endpoint, () => undefined);
-    const rows = await rowsOf(['grep', many.url('', { endpoint }), '-p', 'pattern=n']);
-    expect(rows.map((row) => row.split(',').at(-1))).toEqual(keys);
-  });
+  testOnce(
+    'a listing of many pages is read whole and in order, and a slow server is not asked again for each task',
+    async () => {
+      const keys = Array.from({ length: 140 }, (_, n) => `n/${1000 + n}`);
+      const many = await newBucket(Object.fromEntries(keys.map((key) => [key, key])));
+      let reads = 0;
+      const endpoint = await startS3Proxy(many.binding.endpoint, async ({ headers }) => {
+        if (!headers.range) return undefined;
+        reads++;
+        // A task that has waited this long stops early, and leaves the rest of what it fetched to the next.
+        await sleep(400);
+      });
+      const rows = await rowsOf(['grep', many.url('', { endpoint }), '-p', 'pattern=n']);
+      expect(rows.map((row) => row.split(',').at(-1))).toEqual(keys);
+      expect(reads).toBeLessThanOrEqual((await sandbox.instances('mapper')).length * 2 * keys.length);
+    },
+  );
 
   test.each(['changed', 'deleted'])('an object that is %s after it was listed fails the job', async (how) => {
     const source = await newBucket({ a: 'oak' });
@@ -109,7 +130,7 @@ describe('objects as input', () => {
     expect((await sandbox.cli(['rerun', (await latestJob()).id, '--format', 'csv'])).stdout).toContain('oak,2');
   });
 
-  test('bad input is refused, and makes no job', async () => {
+  testOnce('bad input is refused, and makes no job', async () => {
     const before = await latestJob();
     const anonymous = { accessKeyId: undefined };
     const refusals = {
@@ -124,12 +145,61 @@ describe('objects as input', () => {
       [bucket.url('texts/one.txt', anonymous)]: 'no permission to read',
       [bucket.url('x', { endpoint: `http://127.0.0.1:${await freePort()}` })]: 'no answer from the server',
     };
-    for (const [place, message] of Object.entries(refusals)) {
-      const headers = { 'Smelt-Query': String(new URLSearchParams({ place })) };
-      const answer = await sandbox.api('/api/jobs?blueprint=words', { method: 'POST', headers });
-      expect([answer.status, await answer.text()]).toEqual([400, expect.stringContaining(message)]);
-    }
+    for (const [place, message] of Object.entries(refusals)) await expectRefusal({ place }, message);
     expect(await latestJob()).toEqual(before);
+  });
+});
+
+describe('a result to an object', () => {
+  const words = (...args: string[]) => run(['words', '@lake/texts2/', ...args]);
+
+  test('is what a file of that name would hold, even if every request that writes loses its first answer', async () => {
+    const seen = new Set<string>();
+    const endpoint = await startS3Proxy(bucket.binding.endpoint, ({ method, url }) => {
+      const isFirst = method !== 'GET' && method !== 'HEAD' && !seen.has(method + url);
+      seen.add(method + url);
+      return isFirst ? 'cut' : undefined;
+    });
+    const { status, stderr } = await words('-o', bucket.url('out/a b.csv.gz', { endpoint }));
+    expect([status, stderr]).toEqual([
+      0,
+      expect.stringContaining(`Wrote s3://${bucket.binding.bucket}/out/a b.csv.gz.`),
+    ]);
+    expect(String(gunzipSync(await bucket.get('out/a b.csv.gz')))).toBe((await words('--format', 'csv')).stdout);
+    expect(await bucket.uploads('out/a b.csv.gz')).toEqual([]);
+  });
+
+  testOnce("replaces Smelt's own object, and another or an input only when asked to", async () => {
+    await bucket.put('out/theirs', 'theirs');
+    expect((await words('-o', '@lake/out/theirs')).stderr).toContain('Smelt did not write it');
+    expect(String(await bucket.get('out/theirs'))).toBe('theirs');
+    expect((await words('-o', '@lake/out/theirs', '--overwrite', '--format', 'csv')).status).toBe(0);
+    expect(String(await bucket.get('out/theirs'))).toContain('fir,1');
+    expect((await words('-o', '@lake/out/theirs')).status).toBe(0);
+    expect(String(await bucket.get('out/theirs'))).toBe('{"key":"fir","value":1}\n');
+    expect((await words('@lake/out/t*', '-o', bucket.url('out/theirs'))).stderr).toContain('would replace the input');
+  });
+
+  test('leaves alone an object that someone else writes meanwhile, and leaves no upload', async () => {
+    const endpoint = await startS3Proxy(bucket.binding.endpoint, async ({ method }) => {
+      if (method === 'PUT') await bucket.put('out/raced', 'theirs');
+      return undefined;
+    });
+    expect((await words('-o', bucket.url('out/raced', { endpoint }))).stderr).toContain('Smelt did not write it');
+    await expect.poll(() => bucket.uploads('out/raced')).toEqual([]);
+    expect(String(await bucket.get('out/raced'))).toBe('theirs');
+  });
+
+  testOnce('is refused before any work if it cannot be written', async () => {
+    const refusals: [Record<string, string>, string][] = [
+      [{ output: '@lake/out/' }, 'Name one object'],
+      [{ output: '@lake/x.avro' }, 'does not write .avro'],
+      [{ output: '@lake/x', 'output-mode': 'merge' }, 'can only be replaced'],
+      [{ output: blobs.url('smelt-blobs/x'), overwrite: 'true' }, 'keeps its own blobs'],
+      [{ output: bucket.url('x', { bucket: 'not-there' }) }, 'There is no bucket'],
+      [{ output: bucket.url('x', { accessKeyId: undefined }) }, 'no permission to write'],
+    ];
+    for (const [query, message] of refusals) await expectRefusal(query, message);
   });
 });
 
@@ -168,7 +238,7 @@ test("credentials and secret parameters show nowhere, and go with the job's inpu
   expect((await sandbox.api('/api/jobs?blueprint=leaky&p.key=x', { method: 'POST' })).status).toBe(400);
 });
 
-test('the start page takes a place and a secret, and keeps them out of its URLs', async () => {
+testOnce('the start page takes a place and a secret, and keeps them out of its URLs', async () => {
   const cwd = folderWith({
     'signed.ts': `import { mapReduce } from 'smelt-mapreduce';
       export default mapReduce({

@@ -17,6 +17,8 @@ export interface InstanceOptions {
   home: string;
   nodeFolder: string;
   mongodb: string;
+  /** The credentials of further services, by name. */
+  connections?: Record<string, object>;
   uris?: string[];
   env?: Record<string, string>;
   /** Gets the process as soon as it exists, so that it can be ended even if it never starts. */
@@ -25,8 +27,9 @@ export interface InstanceOptions {
 
 /** Resolves once the instance says that it has started. */
 export async function startInstance(name: string, index: number, options: InstanceOptions) {
-  const { home, nodeFolder, mongodb, uris = [], env, onSpawn } = options;
+  const { home, nodeFolder, mongodb, connections, uris = [], env, onSpawn } = options;
   const app = manifestApp(name);
+  const services = Object.entries({ [app.services[0]]: { uri: mongodb }, ...connections });
   const port = await freePort();
   const child = spawn('bash', ['-c', app.command], {
     cwd: home,
@@ -40,7 +43,9 @@ export async function startInstance(name: string, index: number, options: Instan
       MEMORY_LIMIT: '256m',
       CF_INSTANCE_INDEX: `${index}`,
       VCAP_APPLICATION: JSON.stringify({ application_name: app.name, application_uris: uris, limits: { mem: 256 } }),
-      VCAP_SERVICES: JSON.stringify({ 'user-provided': [{ name: app.services[0], credentials: { uri: mongodb } }] }),
+      VCAP_SERVICES: JSON.stringify({
+        'user-provided': services.map(([name, credentials]) => ({ name, credentials })),
+      }),
       ...app.env,
       ...env,
     },

@@ -15,7 +15,7 @@ import { fromCondaForge, onPath } from './programs.ts';
 
 export const S3_KEYS = { accessKeyId: 'smelt-test-key', secretAccessKey: 'a/secret+for@tests' };
 
-function minioCommand(): string[] {
+export function minioCommand(): string[] {
   const found = onPath('minio');
   try {
     return found ? [found] : fromCondaForge('conda-minio-2025', 'minio-server=2025', 'minio');
@@ -89,6 +89,11 @@ export async function newBucket(objects: Record<string, string | Uint8Array> = {
     get: (key: string) => client.send({ method: 'GET', key }, buffer),
     /** A place in it, with credentials. */
     url: (key = '', more: Partial<S3Binding> = {}) => formatS3Url({ ...binding, ...more }, key),
+    /** The keys of the multipart uploads that are neither completed nor aborted. */
+    async uploads(prefix: string) {
+      const listed = await client.xml({ method: 'GET', query: { uploads: '', prefix } }, 'ListMultipartUploadsResult');
+      return listed.all('Upload').map((upload) => upload.text('Key'));
+    },
     async keys(prefix = '') {
       const keys: string[] = [];
       for await (const page of client.list(prefix)) keys.push(...page.objects.map(({ key }) => key));

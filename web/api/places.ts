@@ -29,6 +29,7 @@ export const INPUT_PLACE_OPTIONS = {
 export const OUTPUT_PLACE_OPTIONS = {
   output: option(repeatable, 'PLACE or RESULT=PLACE: a collection or an object that the workers write a result to.'),
   'output-mode': option(oneOf(OUTPUT_MODES), 'What happens to the documents that an output collection already has.'),
+  'output-format': option(oneOf(['csv', 'jsonl']), 'The format of an output object, if its name does not say.'),
   overwrite: option(flag, "Lets an output replace what Smelt did not write, or the job's own input."),
 };
 
@@ -50,8 +51,9 @@ type Checker<Place extends DataPlace> = (check: PlaceCheck<Place>) => Promise<vo
 
 const CHECKERS: { [Kind in PlaceKind]?: Checker<Extract<DataPlace, { kind: Kind }>> } = {
   // The objects of an input are checked as they are listed.
-  s3: async ({ outputs }) => {
-    if (outputs.length > 0) throw new InputError('Smelt cannot write a result to a bucket.');
+  s3: async ({ inputs, outputs }) => {
+    const read = inputs.map(({ place }) => place);
+    for (const output of outputs) await (await import('../../shared/connectors/s3/check.ts')).checkOutput(output, read);
   },
 };
 
@@ -96,6 +98,9 @@ export async function namePlaces(
   }
 
   const outputs: OutputPlace[] = [];
+  const { 'output-mode': mode, 'output-format': format, overwrite = false } = query;
+  const addOutput = (place: DataPlace, result: string): unknown =>
+    outputs.push({ ...place, result, mode, format, overwrite });
   const results = resultsOf(descriptor);
   for (const written of query.output ?? []) {
     const { name, place } = await parse('output', written);
@@ -106,12 +111,12 @@ export async function namePlaces(
     if (outputs.some((other) => other.name === place.name)) {
       throw badPlace(`Two results would go to ${place.name}. Give each its own place.`);
     }
-    outputs.push({ ...place, result, mode: query['output-mode'], overwrite: query.overwrite ?? false });
+    addOutput(place, result);
   }
 
   for (const result of results.filter((name) => outputs.every((output) => output.result !== name))) {
     const place = placeInBlueprint(descriptor, result, inputs);
-    if (place) outputs.push({ ...place, result, mode: query['output-mode'], overwrite: query.overwrite ?? false });
+    if (place) addOutput(place, result);
   }
 
   const stray = (['output-mode', 'overwrite'] as const).find((name) => query[name]);

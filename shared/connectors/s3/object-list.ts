@@ -1,7 +1,7 @@
 // The objects of a job's input are listed once, when the job is made. Each page of that list is then an extent like
 // any other: its bytes are its objects laid end to end, and a worker fetches a "blob" of it straight from the bucket.
 import type { BucketPlace } from '../../model/place.ts';
-import { blobName, type Extent } from '../../store/extent.ts';
+import type { Extent } from '../../store/extent.ts';
 import type { ObjectVersion } from '../../store/s3/client.ts';
 import { type Blobs, MAX_BLOB_BYTES } from '../../store/store.ts';
 
@@ -28,10 +28,6 @@ export async function savePage(blobs: Blobs, name: string, page: ObjectPage): Pr
 }
 
 export const isObjectBlob = (name: string): boolean => name.startsWith(PREFIX);
-
-/** The blob that lies `distance` further on in the same extent. */
-export const neighbour = (blob: string, distance: number): string =>
-  blob.replace(/^(.*)\/(\d+)$/, (_, extent, index) => blobName(extent, Number(index) + distance));
 
 /** Which page holds a blob, and where the blob starts among that page's bytes. */
 export function locate(blob: string): { page: string; start: number } {

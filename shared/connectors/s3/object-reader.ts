@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
 import type { App } from '../../model/app.ts';
 import { free } from '../../platform/free.ts';
@@ -5,77 +6,72 @@ import { type ObjectVersion, readBody, S3Client } from '../../store/s3/client.ts
 import { S3Error } from '../../store/s3/errors.ts';
 import { MAX_BLOB_BYTES, StoreError } from '../../store/store.ts';
 import { JobCredentials, readSecrets } from '../places/secrets.ts';
-import { locate, neighbour, type ObjectPage, objectName } from './object-list.ts';
+import { locate, type ObjectPage, objectName } from './object-list.ts';
 
 /** Small objects cost a round trip each, so many are fetched at once. */
-const REQUESTS_AT_ONCE = 16;
-/** How many blobs are fetched ahead of a task that reads forwards, and how many of those one worker holds in all. */
-const BLOBS_AHEAD = 2;
-const MOST_HELD = 4;
+const REQUESTS_AT_ONCE = 32;
+const MOST_KEPT = 4;
+const KEEP_MS = 10_000;
+
+type Instance = Pick<App, 'name' | 'connections' | 'store'>;
 
 interface OpenPage extends ObjectPage {
   client: S3Client;
 }
 
-/** Serves the blobs of extents that are objects. One serves all of a worker's tasks. */
+/**
+ * Reads the blobs of extents that are objects, for all of a worker's tasks. It keeps the latest for a while, because
+ * several short tasks may share one, and fetching it again would take a request for each of its objects.
+ */
 export class ObjectReader {
-  readonly #inTurn = pLimit(REQUESTS_AT_ONCE);
-  readonly #ahead = new Map<string, Promise<Buffer>>();
-  /** The blobs that would come next, for each of the latest reads. */
-  #expected: string[] = [];
+  readonly #kept = new Map<string, Promise<Buffer>>();
+  readonly #forgetting = setTimeout(() => this.#kept.clear(), KEEP_MS).unref();
 
-  constructor(private readonly app: Pick<App, 'name' | 'connections' | 'store'>) {}
+  constructor(private readonly app: Instance) {}
 
   async read(blob: string, into: Uint8Array): Promise<number> {
-    const fetched = this.#ahead.get(blob);
-    this.#ahead.delete(blob);
-    const page = await this.#open(locate(blob).page);
-    const reading = fetched ?? this.#fetch(page, blob);
-    if (this.#expected.includes(blob)) this.#fetchAhead(page, blob);
-    this.#expected = [neighbour(blob, 1), ...this.#expected].slice(0, MOST_HELD);
-    const bytes = await reading;
-    const length = bytes.copy(into);
-    free(bytes);
-    return length;
-  }
-
-  #fetchAhead(page: OpenPage, after: string): void {
-    for (let distance = 1; distance <= BLOBS_AHEAD; distance++) {
-      const blob = neighbour(after, distance);
-      if (this.#ahead.has(blob)) continue;
-      const fetching = this.#fetch(page, blob);
-      // A failure is not kept for a later attempt to meet.
-      fetching.catch(() => this.#ahead.delete(blob));
-      this.#ahead.set(blob, fetching);
+    const fetching = this.#kept.get(blob) ?? fetchBlob(this.app, blob);
+    this.#kept.delete(blob);
+    this.#kept.set(blob, fetching);
+    for (const oldest of [...this.#kept.keys()].slice(0, -MOST_KEPT)) this.#kept.delete(oldest);
+    this.#forgetting.refresh();
+    try {
+      return (await fetching).copy(into);
+    } catch (error) {
+      this.#kept.delete(blob);
+      throw error;
     }
-    for (const oldest of [...this.#ahead.keys()].slice(0, -MOST_HELD)) this.#ahead.delete(oldest);
   }
+}
 
-  async #open(name: string): Promise<OpenPage> {
-    const { blobs } = this.app.store;
-    const buffer = Buffer.allocUnsafeSlow(MAX_BLOB_BYTES);
-    const page: ObjectPage = JSON.parse(buffer.toString('utf8', 0, await blobs.read(name, buffer)));
-    free(buffer);
-    const server = new JobCredentials(this.app, await readSecrets(blobs, page)).serverOf(page.place);
-    return { ...page, client: new S3Client({ ...server, region: page.region }, true) };
+async function fetchBlob(app: Instance, blob: string): Promise<Buffer> {
+  const { page: name, start } = locate(blob);
+  const ended = new AbortController();
+  setMaxListeners(0, ended.signal);
+  const page = await openPage(app, name, ended.signal);
+  const pageBytes = page.objects.reduce((sum, { size }) => sum + size, 0);
+  const bytes = Buffer.allocUnsafeSlow(Math.min(pageBytes - start, MAX_BLOB_BYTES));
+  const inTurn = pLimit(REQUESTS_AT_ONCE);
+  const reads: Promise<void>[] = [];
+  // Where the object starts, counted from the start of the blob.
+  let offset = -start;
+  for (const object of page.objects) {
+    const [from, to] = [Math.max(offset, 0), Math.min(offset + object.size, bytes.length)];
+    if (from < to) reads.push(inTurn(readPart, page, object, from - offset, bytes.subarray(from, to)));
+    offset += object.size;
   }
+  // The first failure breaks off the other reads.
+  await Promise.all(reads).finally(() => ended.abort());
+  return bytes;
+}
 
-  /** A blob past the end of the page is empty. */
-  async #fetch(page: OpenPage, blob: string): Promise<Buffer> {
-    const { start } = locate(blob);
-    const bytes = Buffer.allocUnsafeSlow(MAX_BLOB_BYTES);
-    const reads: Promise<void>[] = [];
-    // Where the object starts, counted from the start of the blob.
-    let offset = -start;
-    for (const object of page.objects) {
-      const [from, to] = [Math.max(offset, 0), Math.min(offset + object.size, MAX_BLOB_BYTES)];
-      const position = from - offset;
-      if (from < to) reads.push(this.#inTurn(() => readPart(page, object, position, bytes.subarray(from, to))));
-      offset += object.size;
-    }
-    await Promise.all(reads);
-    return bytes.subarray(0, Math.max(0, offset));
-  }
+async function openPage(app: Instance, name: string, signal: AbortSignal): Promise<OpenPage> {
+  const { blobs } = app.store;
+  const buffer = Buffer.allocUnsafeSlow(MAX_BLOB_BYTES);
+  const page: ObjectPage = JSON.parse(buffer.toString('utf8', 0, await blobs.read(name, buffer)));
+  free(buffer);
+  const server = new JobCredentials(app, await readSecrets(blobs, page)).serverOf(page.place);
+  return { ...page, client: new S3Client({ ...server, region: page.region }, { isKnown: true, signal }) };
 }
 
 /** Fills `into` from the version of an object that was listed, starting at `position`. */

@@ -18,6 +18,13 @@ export interface S3Request {
   body?: Uint8Array | string;
 }
 
+interface ClientOptions {
+  /** The server has answered before, so that silence is worth waiting out. */
+  isKnown?: boolean;
+  /** Breaks off every request. */
+  signal?: AbortSignal;
+}
+
 /** One version of an object. */
 export interface ObjectVersion {
   key: string;
@@ -47,11 +54,13 @@ export class S3Client {
   region: string;
   #hasAnswered: boolean;
 
-  /** `isKnown` says that the server has answered before, so that silence is worth waiting out. */
+  readonly #signal?: AbortSignal;
+
   constructor(
     private readonly binding: S3Binding,
-    isKnown = false,
+    { isKnown = false, signal }: ClientOptions = {},
   ) {
+    this.#signal = signal;
     this.region = binding.region ?? 'us-east-1';
     this.#hasAnswered = isKnown;
   }
@@ -149,6 +158,7 @@ export class S3Client {
       path: signed.path,
       headers: signed.headers,
       timeout: SILENCE_MS,
+      signal: this.#signal,
     });
     asked.on('timeout', () => asked.destroy(Object.assign(new Error(), { code: 'ETIMEDOUT' }))).on('error', () => {});
     const [response]: IncomingMessage[] = await once(asked.end(body), 'response');

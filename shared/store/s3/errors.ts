@@ -15,8 +15,8 @@ export class Refusal extends Error {
 }
 
 /**
- * A request that has failed for good. Its reason is `missing` if the key is not there, and `changed` if the object is
- * not the version that the request asked for.
+ * A request that has failed for good. Its reason is `missing` if the key is not there, and `changed` if an object or a
+ * part is not the version that the request asked for.
  */
 export class S3Error extends StoreError {}
 
@@ -55,7 +55,8 @@ export function explain(error: unknown, binding: S3Binding, request: { method: s
   if (status === 0) return new S3Error('unsuitable', `Cannot reach ${subject}: ${code}. Correct it.`);
   if (code === 'NoSuchBucket') return new S3Error('unsuitable', `There is no bucket ${bucket}. Check its name.`);
   if (status === 404 && key) return new S3Error('missing', `There is no ${object}.`);
-  if (status === 412 || status === 416) return new S3Error('changed', `The object ${object} has changed.`);
+  if (status === 412 || status === 416 || code === 'InvalidPart')
+    return new S3Error('changed', `The object ${object} has changed.`);
   if (status === 507 || /Quota|StorageFull/.test(code)) {
     return new S3Error('full', `There is no room in ${subject} (${answer}). Free some, or raise its quota.`);
   }

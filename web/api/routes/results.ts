@@ -1,4 +1,4 @@
-import { pageJson } from '../../../shared/jobs/results.ts';
+import { MEDIA_TYPES, pageJson } from '../../../shared/jobs/results.ts';
 import { InputError } from '../../../shared/model/failure.ts';
 import type { Job } from '../../../shared/model/job.ts';
 import type { Ledger } from '../../../shared/model/ledger.ts';
@@ -8,15 +8,6 @@ import { hiddenKeys, type Result, readRowPage, withCompleteResult, withResult } 
 import { type Call, flag, oneOf, option, type Parsed, type Route, route, text, typed, wholeNumber } from '../route.ts';
 
 const RESULT = { result: option(text, "The result's name. Needed when the blueprint has several.") };
-const MEDIA_TYPES = {
-  json: 'application/json; charset=utf-8',
-  jsonl: 'application/x-ndjson; charset=utf-8',
-  csv: 'text/csv; charset=utf-8',
-  tsv: 'text/tab-separated-values; charset=utf-8',
-  parquet: 'application/vnd.apache.parquet',
-  xlsx: 'application/vnd.openxmlformats-officedocument.spreadsheetml.sheet',
-};
-
 export const ROW_OPTIONS = {
   format: option(oneOf(['jsonl', 'json', 'csv', 'tsv', 'parquet', 'xlsx']), 'JSON Lines by default.'),
   top: option(wholeNumber(0), 'The most rows to give.'),

@@ -1,9 +1,8 @@
 import { extname } from 'node:path';
-import { UsageError } from '../errors.ts';
+import { InputError } from '../model/failure.ts';
 
-/** How a result is written to a file. */
+/** How a result is written to a file or an object. */
 export interface FileFormat {
-  /** What to ask web for. */
   format: 'csv' | 'tsv' | 'json' | 'jsonl' | 'parquet' | 'xlsx';
   gzip: boolean;
 }
@@ -29,7 +28,7 @@ export function fileFormatOf(file: string, given?: FileFormat['format']): FileFo
   const extension = extensionOf(gzip ? file.slice(0, -'.gz'.length) : file);
   if (UNWRITTEN.has(extension)) {
     const remedy = 'Name a .csv, .tsv, .json, .jsonl, .parquet or .xlsx file, with .gz after it for gzip';
-    throw new UsageError(`Cannot write ${file}: Smelt does not write .${extension} files. ${remedy}.`);
+    throw new InputError(`Cannot write ${file}: Smelt does not write .${extension} files. ${remedy}.`);
   }
   const binary = BINARY_FORMATS.get(extension);
   if (binary) return { format: binary, gzip };
@@ -40,11 +39,11 @@ export function fileFormatOf(file: string, given?: FileFormat['format']): FileFo
   };
 }
 
-/** Refuses a URL, which would otherwise be taken for a path into a folder named `s3:`. */
-export function checkLocal(path: string): void {
-  if (/^[a-z][a-z\d+.-]+:\/\//i.test(path)) {
-    throw new UsageError(
-      `Cannot write ${path}: it is a URL. Name a path on this machine, and copy the result from there.`,
-    );
-  }
-}
+export const MEDIA_TYPES: Record<FileFormat['format'], string> = {
+  json: 'application/json; charset=utf-8',
+  jsonl: 'application/x-ndjson; charset=utf-8',
+  csv: 'text/csv; charset=utf-8',
+  tsv: 'text/tab-separated-values; charset=utf-8',
+  parquet: 'application/vnd.apache.parquet',
+  xlsx: 'application/vnd.openxmlformats-officedocument.spreadsheetml.sheet',
+};

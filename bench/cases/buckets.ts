@@ -1,0 +1,78 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import type { JobView } from '../../shared/jobs/view.ts';
+import { formatSize } from '../../shared/platform/units.ts';
+import { MongoServer, withNewDatabase } from '../../test/support/mongod.ts';
+import { minioCommand, newBucket, startS3Server, type TestBucket } from '../../test/support/s3.ts';
+import { aim, type Bench, type Case, MB } from '../case.ts';
+import { Deployment } from '../deployment.ts';
+import { english } from '../inputs/text.ts';
+import { formatRatio, formatTime, timed } from '../measure.ts';
+
+const MAPPERS = 8;
+const SCALING_TARGET = 6.5;
+/** Each mapper gets one turn in this many, which leaves the servers most of the machine. */
+const TURNS = 32;
+
+/** Starts a server, and shares the lines of an English text out among objects below `texts/`. */
+async function bucketOfTexts(
+  bench: Bench,
+  bytes: number,
+  count: number,
+): Promise<{ bucket: TestBucket; file: string; work: string }> {
+  const server = await startS3Server();
+  bench.defer(() => server.stop());
+  const file = english(bytes);
+  const text = readFileSync(file);
+  const cutAt = (n: number): number =>
+    n === 0 ? 0 : text.indexOf('\n', Math.floor((n * text.length) / count)) + 1 || text.length;
+  const objects = Array.from({ length: count }, (_, n) => [`texts/${n}.txt`, text.subarray(cutAt(n), cutAt(n + 1))]);
+  const emulated = minioCommand()[0].startsWith('qemu') ? 'emulated ' : '';
+  const work = `\`words\`, ${formatSize(bytes)} in ${count.toLocaleString('en')} objects on ${emulated}MinIO`;
+  return { bucket: await newBucket(Object.fromEntries(objects), server.uri), file, work };
+}
+
+const objects: Case = {
+  name: 'objects',
+  about: 'A job from 10,000 objects to an object',
+  async *run(bench) {
+    const { bucket, file, work } = await bucketOfTexts(bench, bench.scaled(128 * MB), bench.scaled(10_000));
+    const smelt = await bench.sandbox();
+    const ms = await timed(() => smelt.cli('run', 'words', bucket.url('texts/'), '-o', bucket.url('words.csv')));
+    assert.equal(String(await bucket.get('words.csv')), await smelt.cli('run', 'words', file, '--format', 'csv'));
+    yield { work, smelt: formatTime(ms) };
+  },
+};
+
+const scaling: Case = {
+  name: 'bucket-scaling',
+  about: `${MAPPERS} mappers against one on a bucket, each held to 1/${TURNS} of a core`,
+  async *run(bench) {
+    const { bucket, work } = await bucketOfTexts(bench, bench.scaled(256 * MB), 32);
+    const server = await MongoServer.start();
+    bench.defer(() => server.stop());
+    const deployment = new Deployment(bench, withNewDatabase(server.uri), { lake: { uri: bucket.url() } });
+    await deployment.start(MAPPERS, ['words']);
+    const run = async (output: string): Promise<void> => {
+      const answer = await deployment.api(
+        'POST',
+        `/jobs?blueprint=words&place=@lake/texts/&output=@lake/${output}&wait=true`,
+      );
+      const job = (await answer.json()) as JobView;
+      assert.equal(job.state, 'done', job.failure?.message ?? job.state);
+    };
+    await run('warm');
+    const manyMs = await deployment.withShare(TURNS, () => timed(() => run('many')));
+    await deployment.scaleDown(1);
+    const oneMs = await deployment.withShare(TURNS, () => timed(() => run('one')));
+    assert.deepEqual(await bucket.get('many'), await bucket.get('one'));
+    yield {
+      work: `${work}, ${MAPPERS} mappers`,
+      smelt: formatTime(manyMs),
+      against: `one mapper ${formatTime(oneMs)}: **${formatRatio(oneMs / manyMs)}**`,
+      ...aim(`${SCALING_TARGET}x`, oneMs / manyMs >= SCALING_TARGET),
+    };
+  },
+};
+
+export const bucketCases = [objects, scaling];

@@ -1,0 +1,3 @@
+import { rerunOnMongoDb } from './rerun.ts';
+
+rerunOnMongoDb('places/buckets.test.ts');
