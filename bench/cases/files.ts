@@ -8,6 +8,7 @@ import { english, fromDebian } from '../inputs/text.ts';
 import { formatCount, formatRatio, formatShare, formatTime, sum, timed } from '../measure.ts';
 import { assertSameRows, readSmeltRows } from '../rows.ts';
 import { type Recipe, runArgs, type Smelt, WORDS } from '../smelt.ts';
+import { tableCases } from './tables.ts';
 
 const LEAST_AGREEMENT = 0.97;
 
@@ -122,4 +123,4 @@ const logs: Case = {
   },
 };
 
-export const fileCases = [documents, compression, logs];
+export const fileCases = [documents, compression, logs, ...tableCases];

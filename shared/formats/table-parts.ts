@@ -32,6 +32,7 @@ function joinedFigures(a: Figures, b: Figures): Figures {
   const placed = (row: Candidate): Candidate => ({ ...row, above: addedSums(row.above, a) });
   return {
     ...addedSums(a, b),
+    isLimited: a.isLimited,
     first: [...a.first, ...b.first.map(placed)].slice(0, FIRST_CANDIDATES),
     last: [...a.last, ...b.last.map(placed)].slice(-LAST_CANDIDATES),
   };
@@ -50,7 +51,7 @@ export function addPart(tally: TableTally, given: TablePart): void {
   const after = take((other) => follows(upper, other));
   const part = { ...(after ? joinedParts(upper, after) : upper) };
   if (isWhole(part) && part.figures) {
-    const line = firstTotalLine(part.figures);
+    const line = firstTotalLine(part.figures, part.rows);
     if (line !== undefined) tally.total ??= { file: part.file, line };
     part.figures = undefined;
   }

@@ -49,8 +49,12 @@ export interface Candidate {
 export interface Figures extends Sums {
   first: Candidate[];
   last: Candidate[];
+  /** True if the sums count only in a file of up to `MOST_ROWS_SUMMED`. */
+  isLimited?: boolean;
 }
 
+/** A step that reads no numbers could be off by only one row. Summing a longer table for it would add half to its time. */
+export const MOST_ROWS_SUMMED = 50_000;
 export const FIRST_CANDIDATES = 12;
 export const LAST_CANDIDATES = 8;
 
@@ -86,8 +90,8 @@ export interface TablePart {
 
 /** What is noted of one chunk as it is read. */
 export interface ChunkNotes extends Pick<TablePart, 'rows' | 'leftOut' | 'figures'> {
-  /** Which candidates count: how many more of the first, and whether the last. */
-  wanted: { first: number; last: boolean };
+  /** Which candidates count: how many more of the first, and whether the last. And whether the sums count. */
+  wanted: { first: number; last: boolean; sums: boolean };
 }
 
 export interface TableTally {

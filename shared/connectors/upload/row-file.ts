@@ -47,7 +47,7 @@ export async function readRowFile(
   let row = rowAt(pass.from);
   // Several positions may stand for the first row, so the task that owns the first of them reports the top.
   const top = pass.from <= range.from ? ({ format: 'parquet' } as const) : undefined;
-  const log = new TableLog(pass, { file, line: row + 1, top });
+  const log = new TableLog(pass, task.format, { file, line: row + 1, top });
   while (row < rowAt(pass.to) && pass.map) {
     const wanted = Math.min(rowAt(pass.to), row + Math.ceil((pass.chunkBytes ?? CHUNK_BYTES) / ROW_BYTES));
     const notes = log.notes();

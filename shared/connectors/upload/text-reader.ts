@@ -95,7 +95,7 @@ export class TextReader {
       headerLine: csv?.headerLine,
       delimiter: format === 'csv' ? csv?.delimiter : undefined,
     } as const;
-    return new TableLog(this.pass, { file, line, top: isTop ? top : undefined, continues: continued && true });
+    return new TableLog(this.pass, this.task.format, { file, line, top: isTop ? top : undefined, continued });
   }
 
   /** The reader of a chunk that was interrupted may have read ahead, so its notes are taken again. */

@@ -1,3 +1,4 @@
+import type { NumberColumn } from '../../columns/number-column.ts';
 import { BATCH_ROWS } from '../../columns/text-column.ts';
 import type { Chunk, CsvLayout } from '../../model/input-options.ts';
 import { byteWindow, marksFor, WINDOW_BYTES } from '../text/byte-window.ts';
@@ -61,8 +62,9 @@ export class BulkCsvRows extends CsvRows {
     );
   }
 
-  passPlain(rows: number): void {
-    this.figures?.addRows(this.window, this.stride, rows, this.rowEnd, this.nextLine);
+  /** `parsed` has, by their places in a row, the columns whose numbers have been read from these rows. */
+  passPlain(rows: number, parsed: readonly (NumberColumn | undefined)[] = []): void {
+    this.figures?.addRows(this.window, this.stride, rows, this.rowEnd, this.nextLine, parsed);
     this.skipTo(this.window.rowEnds[rows - 1], this.nextLine + rows);
   }
 }

@@ -1,3 +1,4 @@
+import { LIMB_PLACES, LIMBS, type NumberColumn } from '../../columns/number-column.ts';
 import type { CsvLayout } from '../../model/input-options.ts';
 import {
   type Candidate,
@@ -12,6 +13,7 @@ import { addedSums, noSums, sumsOf } from './totals.ts';
 
 /** A total leaves most cells empty or puts its label in them, so a row's first few are enough to look at. */
 const MOST_SHAPE_COLUMNS = 3;
+const LIMB_UNIT = 10 ** -LIMB_PLACES;
 const TOTAL_LABEL =
   /^((grand |sub-? ?|sous-|zwischen|gesamt|end)?(totals?|totaa?le?|summe|sum)|(ins)?gesamt|итого|всего|合計|合计|总计|小計)\s?:?$/i;
 const [MINUS, POINT, COMMA, ZERO, OPEN, SMALL_E, MINUS_SIGN_END] = Buffer.from('-.,0(e\x92', 'latin1');
@@ -59,6 +61,20 @@ export function figureAt(bytes: Buffer, start: number, end: number, mark: number
   return others <= 3 && Number.isFinite(figure) ? figure : 0;
 }
 
+// These quick tests pass every cell that makes a row stand apart. Each has a loop of its own, into which it is inlined.
+const isBlank = (bytes: Buffer, start: number, end: number): boolean => end - start < 3 && (start === end || bytes[start] === MINUS);
+const lacksDigit = (bytes: Buffer, start: number, end: number): boolean => start === end || !(isDigit(bytes[start]) || isDigit(bytes[end - 1]));
+
+function firstBlank(bytes: Buffer, starts: Int32Array, ends: Int32Array, from: number, to: number): number {
+  for (let at = from; at < to; at++) if (isBlank(bytes, starts[at], ends[at])) return at;
+  return to;
+}
+
+function firstWithoutDigit(bytes: Buffer, starts: Int32Array, ends: Int32Array, from: number, to: number): number {
+  for (let at = from; at < to; at++) if (lacksDigit(bytes, starts[at], ends[at])) return at;
+  return to;
+}
+
 /** Adds up a few columns of a chunk's rows, and keeps the rows that may be totals. */
 export class FigureWatch {
   private readonly columns: readonly number[];
@@ -74,6 +90,7 @@ export class FigureWatch {
   /** How many more of the first candidates count. */
   private wanted: number;
   private readonly wantsLast: boolean;
+  private readonly wantsSums: boolean;
 
   constructor(
     private readonly bytes: Buffer,
@@ -81,6 +98,7 @@ export class FigureWatch {
     wanted?: ChunkNotes['wanted'],
   ) {
     this.wanted = wanted?.first ?? 0;
+    this.wantsSums = wanted?.sums ?? false;
     this.wantsLast = wanted?.last ?? false;
     const { kinds = [], watched = [] } = csv.shape ?? {};
     this.columns = watched;
@@ -108,13 +126,17 @@ export class FigureWatch {
     this.noteLatest(row.rowStart, line);
   }
 
-  /** Takes rows that were split in bulk, as `BulkCsvRows` lays them out. The first starts at `start`, on `line`. */
+  /**
+   * Takes rows that were split in bulk, as `BulkCsvRows` lays them out. The first starts at `start`, on `line`.
+   * `parsed` has, by their places in a row, the columns whose numbers the step has read already.
+   */
   addRows(
     window: { starts: Int32Array; ends: Int32Array; rowEnds: Int32Array },
     stride: number,
     rows: number,
     start: number,
     line: number,
+    parsed: readonly (NumberColumn | undefined)[],
   ): void {
     const { starts, ends, rowEnds } = window;
     const startOf = (row: number): number => (row === 0 ? start : rowEnds[row - 1]);
@@ -122,14 +144,17 @@ export class FigureWatch {
     const firstRow = line < 0 ? 0 : Math.min(rows, Math.max(0, shapeLine - line));
     for (let from = firstRow, odd = this.nextOdd(window, stride, from, rows); ; ) {
       for (const [index, column] of this.columns.entries()) {
-        this.addColumn(index, starts, ends, column * stride + from, column * stride + odd);
+        const numbers = parsed[column];
+        // `figureAt` would take a missing value such as -999 for a number, and the two ways must agree.
+        if (numbers?.missing.length === 0) this.addParsed(index, numbers, from, odd);
+        else this.addColumn(index, starts, ends, column * stride + from, column * stride + odd);
       }
       if (odd === rows) break;
       this.keep(this.rowAt(startOf(odd), line + odd), this.sums);
       from = odd;
       odd = this.nextOdd(window, stride, odd + 1, rows);
     }
-    for (let row = Math.max(firstRow, rows - LAST_CANDIDATES); row < rows; row++)
+    for (let row = Math.max(firstRow, rows - LAST_CANDIDATES); this.wantsLast && row < rows; row++)
       this.noteLatest(startOf(row), line + row);
   }
 
@@ -162,11 +187,8 @@ export class FigureWatch {
     return { line, figures, above, standsApart, isLabelled: hasTotalLabel(row), isPlain };
   }
 
-  /** A quick test that passes every cell which makes a row stand apart: one that is empty, a dash, or words for digits. */
   private isOdd(start: number, end: number, index: number): boolean {
-    const { bytes } = this;
-    if (this.wantsDigit[index]) return start === end || !(isDigit(bytes[start]) || isDigit(bytes[end - 1]));
-    return start === end || (bytes[start] === MINUS && end - start < 3);
+    return (this.wantsDigit[index] ? lacksDigit : isBlank)(this.bytes, start, end);
   }
 
   private nextOdd(
@@ -178,12 +200,14 @@ export class FigureWatch {
     let odd = to;
     for (let index = 0; index < this.shapeColumns.length && this.wanted > 0; index++) {
       const base = this.shapeColumns[index] * stride;
-      for (let row = from; row < odd; row++) if (this.isOdd(starts[base + row], ends[base + row], index)) odd = row;
+      const search = this.wantsDigit[index] ? firstWithoutDigit : firstBlank;
+      odd = search(this.bytes, starts, ends, base + from, base + odd) - base;
     }
     return odd;
   }
 
   private addColumn(index: number, starts: Int32Array, ends: Int32Array, from: number, to: number): void {
+    if (!this.wantsSums) return;
     const { bytes } = this;
     const mark = this.marks[index];
     let sum = 0;
@@ -192,6 +216,19 @@ export class FigureWatch {
       const figure = figureAt(bytes, starts[at], ends[at], mark);
       sum += figure;
       if (figure !== 0) terms++;
+    }
+    this.sums.sums[index] += sum;
+    this.sums.terms[index] += terms;
+  }
+
+  private addParsed(index: number, numbers: NumberColumn, from: number, to: number): void {
+    const { limbs, scales } = numbers;
+    let sum = 0;
+    let terms = 0;
+    for (let row = from, at = from * LIMBS; row < to; row++, at += LIMBS) {
+      const figure = scales[row] >>> 0 <= LIMB_PLACES ? limbs[at] + limbs[at + 1] * LIMB_UNIT : (numbers.get(row) ?? 0);
+      sum += figure;
+      terms += Number(figure !== 0);
     }
     this.sums.sums[index] += sum;
     this.sums.terms[index] += terms;

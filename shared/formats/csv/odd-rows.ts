@@ -1,7 +1,8 @@
 // Tells what a row is that does not look like data. Each answer depends only on the row and on the lines just above it,
 // and so not on where a chunk starts.
 import { AdjustableInputError } from '../../model/failure.ts';
-import type { Chunk, CsvLayout } from '../../model/input-options.ts';
+import { isMissing, isNumber } from '../../columns/number-parse.ts';
+import type { CellKind, Chunk, CsvLayout } from '../../model/input-options.ts';
 import { hasDigits, kindOf, kindsAt } from './shape.ts';
 import { CsvSplitter } from './splitter.ts';
 
@@ -69,13 +70,16 @@ export class OddRows {
     const shape = kindsAt(this.csv, row.line);
     const hasEvidence = shape.some(hasDigits) || (delimiter === '\t' && columns.length > 1);
     if (quotes !== undefined || !hasEvidence) return;
+    const fits = (cell: string, kind: CellKind): boolean =>
+      !hasDigits(kind) || isMissing(cell) || (kind === 'number' ? isNumber(cell) : /^\d/.test(cell));
     const isWholeRow = (line: string): boolean => {
-      const cells = line.split(delimiter);
-      return (
-        cells.length === columns.length && shape.every((kind, at) => !hasDigits(kind) || kindOf(cells[at]) !== 'words')
-      );
+      const cells = line.replaceAll('"', '').split(delimiter);
+      return cells.length === columns.length && shape.every((kind, at) => fits(cells[at], kind));
     };
-    if (!row.text().split(LINE_END).every(isWholeRow)) return;
+    const lines = row.text().split(LINE_END);
+    // In a table of ids and texts, a text's second line may well start as "1,000 thanks" does.
+    const mayBeChance = delimiter !== '\t' && lines.length === 2 && columns.length === 2 && !hasDigits(shape[1]);
+    if (mayBeChance || !lines.every(isWholeRow)) return;
     const remedy = 'Set the parameter quotes to false if quotes are ordinary characters in this file, or else to true';
     this.refuse(
       `a quote joins this line and the next ${row.nextLine - row.line - 1} into one row, but each looks like a row itself. ${remedy}.`,

@@ -1,6 +1,6 @@
 // A total is a row that stands apart from the others in shape, and whose figure is the sum of the rows above it: of all of
 // them, or of those since an earlier total.
-import type { Candidate, Figures, FoundTotals, Sums } from '../../model/table-findings.ts';
+import { type Candidate, type Figures, type FoundTotals, MOST_ROWS_SUMMED, type Sums } from '../../model/table-findings.ts';
 
 /** Figures that were rounded one by one may each be off by half a unit in their last place, up to this share of their total. */
 const ROUNDING = 5e-4;
@@ -83,11 +83,14 @@ function isTotalAnyway({ recent }: FoundTotals, row: Candidate): boolean {
  * The line of the total for which a whole file is refused. A weak one counts only as the last row with a figure,
  * and if it adds up several figures or the table's only row.
  */
-export function firstTotalLine({ first, last, sums }: Figures): number | undefined {
+export function firstTotalLine({ first, last, sums, isLimited }: Figures, rowCount: number): number | undefined {
   const found = noTotals(sums.length);
-  const rows = [...first.filter(({ line }) => line < last[0]?.line), ...last].filter(({ figures }) =>
-    figures.some(Boolean),
-  );
+  // With no sums to go by, only a label can show a total.
+  const candidates =
+    isLimited && rowCount > MOST_ROWS_SUMMED
+      ? last.map((row) => ({ ...row, above: noSums(sums.length) }))
+      : [...first.filter(({ line }) => line < last[0]?.line), ...last];
+  const rows = candidates.filter(({ figures }) => figures.some(Boolean));
   return rows.find((row) => {
     const verdict = judge(found, row);
     return (

@@ -73,9 +73,12 @@ export function holdsJson(head: Buffer, file: string): boolean {
   return /^\s*((\[\s*)?\{\s*["}]|\[\s*("|\[\s*["\d-]|-?[\d.]+\s*,))/.test(head.toString('latin1', 0, 1024));
 }
 
+const ARRAY_OVER_LINES = /^\s*\[[ \t]*[\r\n]/;
+
 /** Whether a file starts as an array of records does. A first line that is a whole array, with more below, is one record. */
 export const startsArray = (start: string, file: string): boolean =>
-  !namedAsLines(file) && /^\s*\[(\s*\{|\s*\]\s*$|[ \t]*[\r\n])/.test(start) && !/^\s*\[.*\]\s*[\r\n]\s*\[/.test(start);
+  ARRAY_OVER_LINES.test(start) ||
+  (!namedAsLines(file) && /^\s*\[\s*(\{|\]\s*$)/.test(start) && !/^\s*\[.*\]\s*[\r\n]\s*\[/.test(start));
 
 /**
  * Refuses a file whose only line is an array of other things than objects, since that could be one record or many. A name

@@ -11,6 +11,8 @@ import { SheetRows, sharedStringsHandler } from './sheet-rows.ts';
 const WORKBOOK = 'xl/workbook.xml';
 /** Excel allows 65,490 cell formats, and fewer number formats. */
 const MOST_STYLES = 1 << 17;
+/** A sheet with more rows than this is a table, even of one column. */
+const MOST_NOTES = 20;
 
 interface Sheet {
   name: string;
@@ -31,7 +33,7 @@ export class Workbook {
     return new Workbook(source, zip, await zip.list('xl/_rels/workbook.xml.rels', 'Relationship'));
   }
 
-  /** The path of the sheet that the job names, or else of the only visible one with cells. Nothing if none has any. */
+  /** The path of the sheet that the job names, or else of the only one that looks like a table. Nothing if all are empty. */
   async chooseSheet(): Promise<string | undefined> {
     const { file, options } = this.source;
     const sheets = await this.sheets();
@@ -51,10 +53,10 @@ export class Workbook {
       return chosen.path;
     }
     if (sheets.length === 1) return sheets[0].path;
-    const filled: Sheet[] = [];
-    for (const sheet of sheets) if (await this.hasCells(sheet)) filled.push(sheet);
-    const visible = filled.filter(({ isHidden }) => !isHidden);
-    const candidates = visible.length > 0 ? visible : filled;
+    const ranks: number[] = [];
+    for (const sheet of sheets) ranks.push(await this.rankOf(sheet));
+    const best = Math.max(1, ...ranks);
+    const candidates = sheets.filter((_, index) => ranks[index] === best);
     if (candidates.length > 1) throw refuse(`has ${candidates.length} sheets`, candidates);
     return candidates[0]?.path;
   }
@@ -103,10 +105,13 @@ export class Workbook {
     });
   }
 
-  private async hasCells({ path }: Sheet): Promise<boolean> {
+  /** A visible sheet outranks a hidden one, and then a table outranks notes, which have one cell in a row. An empty sheet has 0. */
+  private async rankOf({ path, isHidden }: Sheet): Promise<number> {
     const handler = new SheetRows(() => String);
-    for await (const _ of this.zip.parse(path, handler)) if (handler.rows.length > 0) return true;
-    return false;
+    const { rows } = handler;
+    for await (const _ of this.zip.parse(path, handler)) if (rows.length > MOST_NOTES) break;
+    const isTable = rows.length > MOST_NOTES || rows.some(({ cells }) => Object.keys(cells).length > 1);
+    return rows.length === 0 ? 0 : 1 + Number(isTable) + (isHidden ? 0 : 2);
   }
 
   /** Some programs list a part that they did not need and so did not write. */

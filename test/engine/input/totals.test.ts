@@ -57,6 +57,13 @@ describe('a total', () => {
     expect(await refusalOf('group', files, { by: 'k' })).toMatch(/^a.gz:4: .*total/);
   });
 
+  test('of a very long file is found by its label, by a job that only counts', async () => {
+    const rows = `k,item,v\n${'a,x,1\n'.repeat(60_000)}`;
+    for (const seed of [undefined, 1]) {
+      expect(await refusalOf('group', { in: `${rows}Total,,60000` }, { by: 'k' }, { seed })).toMatch(/^in:60002: /);
+    }
+  });
+
   test.each([1, 2, 3])('of a long file is found however tasks share it (seed %i)', async (seed) => {
     const section = Array.from({ length: 4000 }, (_, row) => `key ${row},${row % 900 === 5 ? '' : 'item'},1.25\n`).join(
       '',

@@ -99,7 +99,7 @@ test('a sheet may have a title, gaps, a note at its side and a total', async () 
   }
 });
 
-test('several sheets need a choice, unless the others are empty or hidden', async () => {
+test('several sheets need a choice, unless the others are empty, hidden or notes', async () => {
   const table = (value) => rows(['k', 'v'], ['a', value]);
   const sum = async (files, params = {}) => (await pairsOf('group', files, { sum: 'v', ...params }))[0][1]['sum(v)'];
   const files = workbook({ 'May 2025': table(1), Empty: '<row/>', June: table(2), '.Lists': table(3) });
@@ -108,7 +108,7 @@ test('several sheets need a choice, unless the others are empty or hidden', asyn
   );
   expect([await sum(files, { sheet: 'june' }), await sum(files, { sheet: '4' })]).toEqual([2, 3]);
   expect(await refusalOf('group', files, { sheet: 'July' })).toContain('has no sheet "July"');
-  expect(await sum(workbook({ Empty: '', '.Lists': table(3), A: table(1) }))).toBe(1);
+  expect(await sum(workbook({ Empty: '', About: rows(['By Al'], ['In May']), '.Lists': table(3), A: table(1) }))).toBe(1);
 });
 
 test('any text that Smelt writes to a workbook comes back', async () => {

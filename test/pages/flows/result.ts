@@ -56,6 +56,18 @@ export function resultFlows(pages: Pages) {
     await page.getByText('No word to show').waitFor();
   });
 
+  test('a job says how it read its table, and its result is exported as a workbook', async () => {
+    const id = await pages.submit('blueprint=group&p.sum=v&wait=true&name=<b>.csv', 'Rain\nk,v\na,1\nb,NA\n');
+    const page = await pages.open(`/jobs/${id}`);
+    await texts(page.locator('#tables li')).toEqual([
+      'Read <b>.csv as CSV with commas, header on line 2: 2 rows. Left out line 1 (above the header).',
+      'The column "v" has 1 missing value.',
+    ]);
+    const [download] = await Promise.all([page.waitForEvent('download'), follow(page, 'Excel')]);
+    expect(download.suggestedFilename()).toMatch(/\.xlsx$/);
+    expect(readFileSync(await download.path(), 'latin1')).toContain('xl/workbook.xml');
+  });
+
   test('common words are hidden with no new run, and an export still has every row', async () => {
     const page = await pages.open(book);
     await page.getByLabel('Hide common words').selectOption('English');
