@@ -14,7 +14,10 @@ const WORKBOOK_BYTES = 13 * MB;
 const BLOCK_ROWS = 10_000;
 
 function writeWorkbook(csv: string, path: string): void {
-  const [headings, ...lines] = readFileSync(csv, 'utf8').trim().split('\n').map((line) => line.split(','));
+  const [headings, ...lines] = readFileSync(csv, 'utf8')
+    .trim()
+    .split('\n')
+    .map((line) => line.split(','));
   const rows = lines.map(([station, temperature]) => [station, Number(temperature)]);
   const writer = new XlsxWriter(headings);
   writer.survey(rows);
@@ -26,10 +29,18 @@ function writeWorkbook(csv: string, path: string): void {
 }
 
 /** Times `group` on a CSV file, and gives a function that does so on the same table in another form. */
-async function against(bench: Bench, smelt: Smelt, csv: string): Promise<(form: string, input: string) => Promise<Finding>> {
+async function against(
+  bench: Bench,
+  smelt: Smelt,
+  csv: string,
+): Promise<(form: string, input: string) => Promise<Finding>> {
   const run = async (by: string, input: string): Promise<{ by: string; ms: number; rows: string }> => {
     const output = bench.scratch('rows.csv');
-    return { by, ms: await timed(() => smelt.cli(...runArgs(GROUP.recipe, input, output))), rows: readSmeltRows(output) };
+    return {
+      by,
+      ms: await timed(() => smelt.cli(...runArgs(GROUP.recipe, input, output))),
+      rows: readSmeltRows(output),
+    };
   };
   await run('CSV', csv);
   const plain = await run('CSV', csv);
@@ -57,7 +68,12 @@ const reading: Case = {
       ['Parquet from DuckDB', 'a.parquet', `FROM ${table}`, 'FORMAT parquet'],
       ['Parquet with zstd', 'z.parquet', `FROM ${table}`, 'FORMAT parquet, COMPRESSION zstd'],
       ['one JSON array', 'a.json', `FROM ${table}`, 'FORMAT json, ARRAY true'],
-      ['Extended JSON', 'e.json', `SELECT station, {'$numberDecimal': temperature::VARCHAR} AS temperature FROM ${table}`, 'FORMAT json'],
+      [
+        'Extended JSON',
+        'e.json',
+        `SELECT station, {'$numberDecimal': temperature::VARCHAR} AS temperature FROM ${table}`,
+        'FORMAT json',
+      ],
     ]) {
       await duckdb.ask({ sql: `COPY (${query}) TO ${literal(scratch(name))} (${options})`, settings: {} });
       yield await timeAs(form, scratch(name));

@@ -1,4 +1,6 @@
 import { addPart, joinedParts, noTables } from '../../formats/table-parts.ts';
+import type { Continuation } from '../../model/input-cursor.ts';
+import type { InputOptions } from '../../model/input-options.ts';
 import {
   type ChunkNotes,
   FIRST_CANDIDATES,
@@ -8,8 +10,6 @@ import {
   type TablePart,
   type TableTop,
 } from '../../model/table-findings.ts';
-import type { Continuation } from '../../model/input-cursor.ts';
-import type { InputOptions } from '../../model/input-options.ts';
 import type { Pass } from '../pass.ts';
 
 /** Gathers the notes on a task's chunks of one table, and hands them in as one part. */

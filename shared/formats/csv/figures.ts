@@ -62,8 +62,10 @@ export function figureAt(bytes: Buffer, start: number, end: number, mark: number
 }
 
 // These quick tests pass every cell that makes a row stand apart. Each has a loop of its own, into which it is inlined.
-const isBlank = (bytes: Buffer, start: number, end: number): boolean => end - start < 3 && (start === end || bytes[start] === MINUS);
-const lacksDigit = (bytes: Buffer, start: number, end: number): boolean => start === end || !(isDigit(bytes[start]) || isDigit(bytes[end - 1]));
+const isBlank = (bytes: Buffer, start: number, end: number): boolean =>
+  end - start < 3 && (start === end || bytes[start] === MINUS);
+const lacksDigit = (bytes: Buffer, start: number, end: number): boolean =>
+  start === end || !(isDigit(bytes[start]) || isDigit(bytes[end - 1]));
 
 function firstBlank(bytes: Buffer, starts: Int32Array, ends: Int32Array, from: number, to: number): number {
   for (let at = from; at < to; at++) if (isBlank(bytes, starts[at], ends[at])) return at;

@@ -1,7 +1,8 @@
 // Tells what a row is that does not look like data. Each answer depends only on the row and on the lines just above it,
 // and so not on where a chunk starts.
-import { AdjustableInputError } from '../../model/failure.ts';
+
 import { isMissing, isNumber } from '../../columns/number-parse.ts';
+import { AdjustableInputError } from '../../model/failure.ts';
 import type { CellKind, Chunk, CsvLayout } from '../../model/input-options.ts';
 import { hasDigits, kindOf, kindsAt } from './shape.ts';
 import { CsvSplitter } from './splitter.ts';

@@ -13,7 +13,9 @@ export function readTop(top: FileTop, options: InputOptions): TopLayout {
   const { csv, headerBytes } = examineTop(top, { ...options, delimiter: '\t', quotes: true }).layout;
   // A sheet's own numbers are written with a point unless the job says otherwise, whatever its text cells have.
   const numbers =
-    csv?.numbers.map((style) => (options.decimal || style.decimal === 'point' ? style : { ...style, decimal: 'plain' as const })) ?? [];
+    csv?.numbers.map((style) =>
+      options.decimal || style.decimal === 'point' ? style : { ...style, decimal: 'plain' as const },
+    ) ?? [];
   return { csv: csv && { ...csv, numbers, isSheet: true }, headerBytes };
 }
 

@@ -1,6 +1,12 @@
 // A total is a row that stands apart from the others in shape, and whose figure is the sum of the rows above it: of all of
 // them, or of those since an earlier total.
-import { type Candidate, type Figures, type FoundTotals, MOST_ROWS_SUMMED, type Sums } from '../../model/table-findings.ts';
+import {
+  type Candidate,
+  type Figures,
+  type FoundTotals,
+  MOST_ROWS_SUMMED,
+  type Sums,
+} from '../../model/table-findings.ts';
 
 /** Figures that were rounded one by one may each be off by half a unit in their last place, up to this share of their total. */
 const ROUNDING = 5e-4;

@@ -176,7 +176,11 @@ describe('CSV', () => {
         { a: 'z', b: 'w', c: '' },
       ],
     ],
-    ['a text whose second line is like a row', 'id,text\n1,"So\n1,000 thanks"\n', [{ id: '1', text: 'So\n1,000 thanks' }]],
+    [
+      'a text whose second line is like a row',
+      'id,text\n1,"So\n1,000 thanks"\n',
+      [{ id: '1', text: 'So\n1,000 thanks' }],
+    ],
     ['a short row', 'a,b,c\n1,2\n', [{ a: '1', b: '2', c: '' }]],
     ['unnamed and twin columns', ',a,a\n0,1,2\n', [{ 'column 1': '0', a: '1', 'a 3': '2' }]],
     ['a row of group names', 'Who,,Year\nname,town,2024\nAl,Oslo,3\n', [{ name: 'Al', town: 'Oslo', 2024: '3' }]],

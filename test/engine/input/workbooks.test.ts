@@ -108,7 +108,9 @@ test('several sheets need a choice, unless the others are empty, hidden or notes
   );
   expect([await sum(files, { sheet: 'june' }), await sum(files, { sheet: '4' })]).toEqual([2, 3]);
   expect(await refusalOf('group', files, { sheet: 'July' })).toContain('has no sheet "July"');
-  expect(await sum(workbook({ Empty: '', About: rows(['By Al'], ['In May']), '.Lists': table(3), A: table(1) }))).toBe(1);
+  expect(await sum(workbook({ Empty: '', About: rows(['By Al'], ['In May']), '.Lists': table(3), A: table(1) }))).toBe(
+    1,
+  );
 });
 
 test('any text that Smelt writes to a workbook comes back', async () => {
