@@ -14,6 +14,7 @@ import { fileCases } from './cases/files.ts';
 import { filter } from './cases/filter.ts';
 import { mongodb } from './cases/mongodb.ts';
 import { peerCases } from './cases/peers.ts';
+import { queryCases } from './cases/queries.ts';
 import { scaling } from './cases/scaling.ts';
 import { sizeCases } from './cases/size.ts';
 import { sockets } from './cases/sockets.ts';
@@ -29,6 +30,7 @@ import { Smelt } from './smelt.ts';
 
 const GROUPS: Record<string, Case[]> = {
   peers: peerCases,
+  queries: queryCases,
   stores: [scaling, mongodb, ...storeLoadCases],
   buckets: bucketCases,
   wide: [...wideCases, filter],

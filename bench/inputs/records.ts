@@ -4,6 +4,7 @@ import { cachedFile, linesOf, startOf } from './cache.ts';
 const STATIONS = 413;
 const CITIES = 400;
 const CUSTOMERS = 1_000_000;
+const PRODUCTS = 5000;
 const PATHS = 50_000;
 const STATUSES = [200, 200, 200, 200, 200, 200, 304, 301, 404, 500];
 
@@ -44,9 +45,24 @@ export const ordersCsv = startOf('orders.csv', () => {
     if (id === 0) return 'id,day,city,customer,product,quantity,price,note\r';
     const day = new Date(Date.UTC(2024, 0, 1 + below(365))).toISOString().slice(0, 10);
     const buyer = `${cities[below(CITIES)]},user${below(CUSTOMERS)}@example.com`;
-    return `${id},${day},${buyer},P${below(5000)},${below(20)},${(below(100_000) / 100).toFixed(2)},${note(below(100))}\r`;
+    return `${id},${day},${buyer},P${below(PRODUCTS)},${below(20)},${(below(100_000) / 100).toFixed(2)},${note(below(100))}\r`;
   });
 });
+
+/** The products of `ordersCsv`. */
+export const productsCsv = (): string =>
+  cachedFile('products.csv', () =>
+    linesOf((index) => (index === 0 ? 'code,maker' : `P${index - 1},maker${100 + (index % 97)}`), PRODUCTS + 1),
+  );
+
+/** The first customers of `ordersCsv`. */
+export const customersCsv = (count: number): string =>
+  cachedFile(`customers-${count}.csv`, () =>
+    linesOf(
+      (index) => (index === 0 ? 'email,since' : `user${index - 1}@example.com,${2000 + (index % 25)}`),
+      count + 1,
+    ),
+  );
 
 /** In the combined format, ten requests a second. */
 export const accessLog = startOf('access.log', () => {

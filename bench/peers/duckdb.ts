@@ -9,7 +9,7 @@ export const installDuckDb = (): Launch => ({
   command: [process.execPath, '--import', 'tsx', fileURLToPath(new URL('duckdb-process.ts', import.meta.url))],
 });
 
-const literal = (text: string): string => `'${text.replaceAll("'", "''")}'`;
+export const literal = (text: string): string => `'${text.replaceAll("'", "''")}'`;
 
 /** The quickest way to lines: nothing is sniffed, and nothing is a quote. */
 const lines = (file: string): string =>
@@ -62,17 +62,21 @@ export const duckDbGroup = ({ duckdb }: Bench): Runner[] =>
 export const duckDbGroupJson = ({ duckdb }: Bench): Runner[] =>
   groupForms(duckdb, (file, columns) => `read_json(${file}, ${columns}, format = 'newline_delimited')`);
 
-export const duckDbOrders = ({ duckdb }: Bench, column: string): Runner[] => [
+/** `select` reads the input as the table `orders`. */
+export const duckDbOverOrders = ({ duckdb }: Bench, select: string): Runner =>
   query(
     duckdb,
     undefined,
     (input) =>
-      `SELECT ${column}, count(*), sum(price)
-       FROM read_csv(${literal(input)}, auto_detect = false, header = true, quote = '"', escape = '"', columns = {
-         id: 'BIGINT', day: 'DATE', city: 'VARCHAR', customer: 'VARCHAR', product: 'VARCHAR', quantity: 'INTEGER',
-         price: 'DECIMAL(9,2)', note: 'VARCHAR'})
-       GROUP BY ${column} ORDER BY ${column}`,
-  ),
+      `WITH orders AS (
+         FROM read_csv(${literal(input)}, auto_detect = false, header = true, quote = '"', escape = '"', columns = {
+           id: 'BIGINT', day: 'DATE', city: 'VARCHAR', customer: 'VARCHAR', product: 'VARCHAR', quantity: 'INTEGER',
+           price: 'DECIMAL(9,2)', note: 'VARCHAR'}))
+       ${select}`,
+  );
+
+export const duckDbOrders = (bench: Bench, column: string): Runner[] => [
+  duckDbOverOrders(bench, `SELECT ${column}, count(*), sum(price) FROM orders GROUP BY ${column} ORDER BY ${column}`),
 ];
 
 export const duckDbKeys = ({ duckdb, scratch }: Bench): Runner[] => [

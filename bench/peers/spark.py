@@ -1,4 +1,5 @@
 """Spark as a peer: see peer.ts for the protocol. PySpark's RDD functions can only be written in Python."""
+import csv
 import json
 import operator
 import sys
@@ -31,8 +32,19 @@ def count_pieces(input, output):
         file.writelines(f'{{"key":{json.dumps(key)},"value":{count}}}\n' for key, count in rows)
 
 
+def orders_by_maker(input, output, products):
+    """The same question as blueprints/orders-chain.ts. The products are broadcast, which is the fastest join of RDDs."""
+    with open(products, encoding="utf-8") as file:
+        makers = spark.sparkContext.broadcast(dict(csv.reader(file)))
+    orders = spark.sparkContext.textFile(input).mapPartitions(csv.reader).filter(lambda row: row[0] != "id" and int(row[5]) > 2)
+    pairs = orders.map(lambda row: (makers.value[row[4]], (1, int(row[5]))))
+    rows = sorted(pairs.reduceByKey(lambda a, b: (a[0] + b[0], a[1] + b[1])).collect())
+    with open(output, "w", encoding="utf-8") as file:
+        file.writelines(f"{maker},{count},{total}\n" for maker, (count, total) in rows)
+
+
 for line in sys.stdin:
     request = json.loads(line)
-    (run_sql if "sql" in request else count_pieces)(**request)
+    (run_sql if "sql" in request else orders_by_maker if "products" in request else count_pieces)(**request)
     print("done", flush=True)
 spark.stop()

@@ -3,6 +3,7 @@ import type { Schema } from '../model/input-options.ts';
 import { checkDefinition } from './check-definition.ts';
 import type {
   Definition,
+  EngineOptions,
   FormatName,
   MapReduceDefinition,
   Params,
@@ -54,6 +55,13 @@ export function source<
     outlets: typed(definition.outlets ?? ['out']),
     definition: definition as Definition,
   };
+}
+
+export function withEngineOptions<Inlet extends string, Outlet extends string>(
+  step: StepBlueprint<Inlet, Outlet>,
+  options: EngineOptions,
+): StepBlueprint<Inlet, Outlet> {
+  return { ...step, definition: { ...step.definition, ...options } };
 }
 
 function typed<Name extends string>(ports: Ports<string>): Record<Name, string> {

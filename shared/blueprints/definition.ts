@@ -1,6 +1,6 @@
 import type { Combiner } from '../model/combiner.ts';
 import type { Key } from '../model/data.ts';
-import type { Param, ParamValue, StepDescriptor } from '../model/descriptor.ts';
+import type { Param, ParamValue, ParamValues, StepDescriptor } from '../model/descriptor.ts';
 import type { InputOptions, Schema } from '../model/input-options.ts';
 import type { ColumnNames } from '../model/run.ts';
 import type { Context, Emit, Scanner, Step } from '../operators/step.ts';
@@ -26,9 +26,17 @@ export type ValuesOf<P extends Params> = {
 
 export type FormatName = InputOptions['records'];
 
+/** What a record has for a cell of each type. */
+export interface Cells<F> {
+  text: F extends 'csv' ? string : string | null;
+  number: number | null;
+  date: Date | null;
+  'number-or-date': number | Date | null;
+}
+
 /** What `map` receives from a format, unless it annotates its record. */
 export type RecordOf<F extends FormatName, C = readonly string[]> = C extends Schema
-  ? { -readonly [Name in keyof C]: C[Name] extends 'number' ? number | null : F extends 'csv' ? string : string | null }
+  ? { -readonly [Name in keyof C]: Cells<F>[C[Name]] }
   : F extends 'csv'
     ? Record<string, string>
     : F extends 'table' | 'access-log'
@@ -46,7 +54,8 @@ type Input<F extends FormatName, C> =
 /** Port names, or each name with its record type. Ports on one topic must agree on the type, unless it is `any`. */
 export type Ports<Name extends string> = readonly Name[] | Readonly<Record<Name, string>>;
 
-type RowValue<Reduced> = Reduced extends Generator<infer Yielded> ? Yielded : Exclude<Awaited<Reduced>, undefined>;
+export type RowValue<Reduced> =
+  Reduced extends Generator<infer Yielded> ? Yielded : Exclude<Awaited<Reduced>, undefined>;
 
 interface Common<P extends Params, K, V, State, Outlet extends string> {
   description?: string;
@@ -80,7 +89,7 @@ export interface MapReduceDefinition<
   C = readonly string[] | Schema,
 > extends Common<P, K, V, State, Outlet> {
   /** How files are cut into records: `lines` by default. */
-  input?: Input<F, C> | ((params: ValuesOf<P>) => Input<F, C>);
+  input?: Input<F, C> | ((params: ValuesOf<P>, inlet: NoInfer<Inlet>) => Input<F, C>);
   /** `in` by default. With several, `context.inlet` tells which one a record came through. */
   inlets?: Ports<Inlet>;
   map?(record: In, emit: Emit<K, V>, context: Context<ValuesOf<P>, State>): unknown;
@@ -120,8 +129,15 @@ interface Ticking {
   readonly ticks: number;
 }
 
+/** What only Smelt's own steps ask of the engine. */
+export interface EngineOptions extends Pick<StepDescriptor, 'orderParam' | 'joins'> {
+  /** Gives the parts of the running step that depend on a job's parameters. It may throw a `ParamError`. */
+  operators?(params: ParamValues[string]): Pick<Step, 'combine' | 'order' | 'forward' | 'join'>;
+}
+
 /** Any step's definition, with its types forgotten. */
 export type Definition = MapReduceDefinition &
+  EngineOptions &
   Partial<Pick<SourceDefinition, 'generate'>> &
   Pick<StepDescriptor, 'out'> &
   Pick<Step, 'outputReducer'>;

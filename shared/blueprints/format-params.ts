@@ -1,11 +1,13 @@
+import { TimeZone } from '../columns/calendar.ts';
 import { toExtendedJson } from '../formats/bson/extended-json.ts';
 import { readsDocuments } from '../formats/converter.ts';
 import { parseJson } from '../formats/json/parse.ts';
 import { type Descriptor, type ParamValues, topicsInto } from '../model/descriptor.ts';
-import type { InputOptions } from '../model/input-options.ts';
+import { DATE_ORDERS, type InputOptions } from '../model/input-options.ts';
 import { isObject } from '../platform/validation/options.ts';
 import { refuse } from '../platform/validation/problems.ts';
 import type { Params, ValuesOf } from './definition.ts';
+import { readParam } from './params.ts';
 
 const textParams = {
   encoding: {
@@ -61,9 +63,29 @@ export const csvParams = {
   quotes: { type: 'boolean', description: 'Set to false if a quote at the start of a field is an ordinary character.' },
 } as const satisfies Params;
 
+export const dateParams = {
+  'time-zone': {
+    type: 'string',
+    default: 'UTC',
+    description: 'The zone of days and hours, and of times that name none, such as Europe/Oslo.',
+  },
+  'date-order': {
+    type: 'enumeration',
+    values: DATE_ORDERS,
+    description: 'The order of day, month and year, for files where 03/04/2025 could be read either way.',
+  },
+} as const satisfies Params;
+
+/** The zone that the parameter `time-zone` names. */
+export const timeZoneOf = (name: string | undefined): TimeZone =>
+  readParam('time-zone', name, () => new TimeZone(name));
+
 const DELIMITER_NAMES: Record<string, string> = { tab: '\t', '\\t': '\t', space: ' ', comma: ',', semicolon: ';' };
 
 const readsCsv = ({ records }: InputOptions): boolean => records === 'csv' || records === 'table';
+
+const readsDates = ({ schema = {} }: InputOptions): boolean =>
+  Object.values(schema).some((type) => type.endsWith('date'));
 
 /** The names in a list with commas. A name that holds a comma goes in double quotes. */
 export function columnList(list = ''): string[] {
@@ -76,6 +98,10 @@ export function columnList(list = ''): string[] {
 export const formatParams = (format: InputOptions): Params => ({
   ...textParams,
   ...(readsCsv(format) && csvParams),
+  ...(readsDates(format) && {
+    ...dateParams,
+    ...(format.timeZone && { 'time-zone': { ...dateParams['time-zone'], default: format.timeZone } }),
+  }),
   ...(readsDocuments(format) && documentParams),
 });
 
@@ -129,7 +155,11 @@ export function withFormatParams(format: InputOptions, values: ParamValues[strin
     totals,
     quotes,
   }: Partial<ValuesOf<typeof csvParams>> = readsCsv(format) ? values : {};
+  const { 'time-zone': timeZone, 'date-order': dateOrder } = values as Partial<ValuesOf<typeof dateParams>>;
+  timeZoneOf(timeZone);
   const given: Partial<InputOptions> = {
+    timeZone,
+    dateOrder,
     encoding,
     skipUnreadable,
     // Files are refused when there is a filter, and so they are when the user names fields.

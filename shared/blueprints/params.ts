@@ -1,5 +1,6 @@
 import { runInNewContext } from 'node:vm';
 import { type Descriptor, PARAM_TYPES, type Param, type ParamValue, type ParamValues } from '../model/descriptor.ts';
+import { messageOf } from '../platform/errors.ts';
 import { DURATION_HINT, parseDuration, parseSize, SIZE_HINT } from '../platform/units.ts';
 import {
   AMOUNT,
@@ -72,6 +73,18 @@ export function parseParam(name: string, param: Param, given: unknown): ParamVal
   if (param.min !== undefined && value < limit(param.min)) fail(`it must be at least ${param.min}.`);
   if (param.max !== undefined && value > limit(param.max)) fail(`it must be at most ${param.max}.`);
   return value;
+}
+
+/** Makes sense of a parameter's text with `read`. Whatever that throws becomes a `ParamError` that names the parameter. */
+export function readParam<Result>(name: string, given: string | undefined, read: (given?: string) => Result): Result {
+  try {
+    return read(given);
+  } catch (error) {
+    const reason = messageOf(error)
+      .trim()
+      .replace(/(?<![.?])$/, '.');
+    throw new ParamError([{ message: `${quote(given)} will not do for ${name}. ${reason}` }]);
+  }
 }
 
 /** A value as a form or a command line takes it. */

@@ -1,6 +1,6 @@
 import type { Descriptor, Param, ParamValues, StepDescriptor, Topic } from '../model/descriptor.ts';
 import type { InputOptions, Schema } from '../model/input-options.ts';
-import { FORMAT_NAMES } from '../model/input-options.ts';
+import { COLUMN_TYPES, FORMAT_NAMES } from '../model/input-options.ts';
 import type { Step } from '../operators/step.ts';
 import { quote, refuse } from '../platform/validation/problems.ts';
 import { suggest } from '../platform/validation/suggest.ts';
@@ -23,14 +23,17 @@ export function describeStep({ definition, inlets, outlets }: StepBlueprint<neve
     name,
     param.default === undefined ? undefined : parseParam(name, param, param.default),
   ]);
-  const format = inputOptionsOf(definition, Object.fromEntries(defaults));
-  const standard = Object.entries(definition.generate ? SOURCE_PARAMS : formatParams(format))
+  const formats = Object.keys(inlets).map((inlet) => inputOptionsOf(definition, Object.fromEntries(defaults), inlet));
+  const ofFormats: Params = Object.assign({}, ...formats.map(formatParams));
+  const standard = Object.entries(definition.generate ? SOURCE_PARAMS : ofFormats)
     .filter(([name]) => !definition.params?.[name])
     .map(([name, param]): [string, Param] => [name, definition.generate ? param : { ...param, forFiles: true }]);
   const params = [...declared, ...standard];
   return {
-    keyed: Boolean(definition.combine ?? definition.reduce),
+    keyed: Boolean(definition.combine ?? definition.reduce ?? definition.joins),
     ordered: Boolean(definition.order),
+    ...(definition.orderParam && { orderParam: definition.orderParam }),
+    ...(definition.joins && { joins: true }),
     onlyCombines: Boolean(definition.combine) && !definition.setup && !definition.teardown,
     source: Boolean(definition.generate),
     inlets,
@@ -62,19 +65,26 @@ export function describeAlone(name: string, blueprint: StepBlueprint<never, neve
 }
 
 /** The step as the engine runs it. The author's functions are passed on as they are, so a call costs nothing more. */
-export function runnableStep({ definition }: StepBlueprint<never, never>, values: Values): Step {
-  const { columns, ...functions } = definition;
+export function runnableStep({ definition, inlets }: StepBlueprint<never, never>, values: Values): Step {
+  const { columns, operators, ...functions } = definition;
+  const [first = 'in', ...others] = Object.keys(inlets);
   return {
     ...(functions as Partial<Step>),
     columns: typeof columns === 'function' ? columns(values) : columns,
-    format: inputOptionsOf(definition, values),
+    ...operators?.(values),
+    format: inputOptionsOf(definition, values, first),
+    otherFormats: new Map(others.map((inlet) => [inlet, inputOptionsOf(definition, values, inlet)])),
     timeoutMs: amountOf(definition, 'timeout', values),
     concurrency: amountOf(definition, 'concurrency', values),
   };
 }
 
-function inputOptionsOf({ input = 'lines', scan, params = {} }: Definition, values: Values): InputOptions {
-  const chosen = typeof input === 'function' ? input(values) : input;
+function inputOptionsOf(
+  { input = 'lines', scan, params = {} }: Definition,
+  values: Values,
+  inlet: string,
+): InputOptions {
+  const chosen = typeof input === 'function' ? input(values, inlet) : input;
   const { columns, filter, ...given } =
     typeof chosen === 'string' ? { records: chosen, columns: undefined, filter: undefined } : (chosen ?? {});
   const format: InputOptions = { ...given, ...columnsOf(columns), ...filterOption(filter) };
@@ -89,9 +99,9 @@ function inputOptionsOf({ input = 'lines', scan, params = {} }: Definition, valu
 
 function columnsOf(columns: readonly string[] | Schema | undefined): Pick<InputOptions, 'columns' | 'schema'> {
   if (columns === undefined || Array.isArray(columns)) return { columns };
-  for (const [name, type] of Object.entries(columns)) {
-    if (type !== 'text' && type !== 'number')
-      refuse(`The column ${quote(name)} has the type ${quote(type)}. A column is "text" or "number".`);
+  for (const [name, type] of Object.entries(columns as Schema)) {
+    if (!COLUMN_TYPES.includes(type))
+      refuse(`The column ${quote(name)} has the type ${quote(type)}. A column is "text", "number" or "date".`);
   }
   return { columns: Object.keys(columns), schema: columns as Schema };
 }

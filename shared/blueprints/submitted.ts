@@ -31,6 +31,8 @@ const step = z.strictObject({
   builtin: z.string().optional(),
   keyed: z.boolean(),
   ordered: z.boolean(),
+  orderParam: z.string().optional(),
+  joins: z.boolean().optional(),
   onlyCombines: z.boolean().optional(),
   source: z.boolean(),
   inlets: named(z.string()),

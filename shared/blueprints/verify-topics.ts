@@ -80,6 +80,8 @@ function* checkGrouping({ steps }: Descriptor, name: string, topic: Topic): Gene
     yield { path: ['topics', name], message: `The topic ${name} joins nothing. Give it producers or consumers.` };
   } else if (consumers.length === 0 && grouping !== 'shuffle') {
     yield { path, message: `The topic ${name} has no consumers to group records for. Remove its grouping.` };
+  } else if (grouping !== 'shuffle' && consumers.some(({ step }) => own(steps, step)?.joins)) {
+    yield { path, message: `The topic ${name} feeds a join, which groups its own records. Remove its grouping.` };
   }
   if (typeof grouping === 'string') return;
   if (grouping.fields.length === 0) yield { path, message: 'Name a field to group by, or use the grouping "global".' };

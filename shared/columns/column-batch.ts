@@ -1,5 +1,6 @@
 import { MOST_NAMES_LISTED } from '../model/column-findings.ts';
-import type { NumberStyle, Schema } from '../model/input-options.ts';
+import type { DateOptions, NumberStyle, Schema } from '../model/input-options.ts';
+import { DateColumn } from './date-column.ts';
 import { NumberColumn } from './number-column.ts';
 import { type RecordMaker, recordMaker } from './records.ts';
 import { BATCH_ROWS, TextColumn } from './text-column.ts';
@@ -17,6 +18,8 @@ export interface ColumnBatch {
   text(name: string): Pick<TextColumn, 'get' | 'bytes' | 'starts' | 'ends'>;
   /** A column whose type is `number`. */
   number(name: string): Pick<NumberColumn, 'get' | 'exact'>;
+  /** A column whose type is `date`. */
+  date(name: string): Pick<DateColumn, 'instant'>;
   /** The rows for which `keep` is true. Emitting them passes each on as a record. */
   filter(keep: (row: number) => boolean): RowSelection;
 }
@@ -47,13 +50,17 @@ export class BatchBuilder implements ColumnBatch {
   /** `checkLine` sees the first row's line whenever a step asks for `lines`, and may throw. */
   constructor(
     schema: Schema,
+    dates: DateOptions = {},
     private readonly checkLine?: (line: number) => unknown,
   ) {
     this.names = Object.keys(schema);
     this.makeRecord = recordMaker(this.names);
     this.isPresent = new Uint8Array(this.names.length);
     this.texts = this.names.map(() => new TextColumn());
-    this.numbers = this.names.map((name) => (schema[name] === 'number' ? new NumberColumn(name) : undefined));
+    this.numbers = this.names.map((name) => {
+      if (schema[name] === 'text') return undefined;
+      return schema[name] === 'number' ? new NumberColumn(name) : new DateColumn(name, schema[name] !== 'date', dates);
+    });
   }
 
   get lines(): Float64Array {
@@ -73,6 +80,12 @@ export class BatchBuilder implements ColumnBatch {
     return column;
   }
 
+  date(name: string): DateColumn {
+    const column = this.numbers[this.names.indexOf(name)];
+    if (column instanceof DateColumn) return column;
+    throw new Error(`The column "${name}" does not have the type "date" in the step's input.columns.`);
+  }
+
   filter(keep: (row: number) => boolean): RowSelection {
     const rows: number[] = [];
     for (let row = 0; row < this.size; row++) if (keep(row)) rows.push(row);
@@ -83,7 +96,7 @@ export class BatchBuilder implements ColumnBatch {
   recordAt(row: number, numbers: 'get' | 'exact'): Record<string, unknown> {
     return this.makeRecord((column) => {
       const parsed = this.numbers[column];
-      return parsed ? parsed[numbers](row) : this.texts[column].get(row);
+      return parsed ? parsed.value(row, numbers) : this.texts[column].get(row);
     });
   }
 
@@ -93,7 +106,11 @@ export class BatchBuilder implements ColumnBatch {
    */
   copyRows({ batch, rows }: RowSelection): boolean {
     const places = this.names.map((name) => batch.names.indexOf(name));
-    if (places.some((place, column) => place < 0 || !batch.numbers[place] !== !this.numbers[column])) return false;
+    const fits = (place: number, column: number): boolean => {
+      const from = batch.numbers[place];
+      return place >= 0 && (from ? this.numbers[column]?.canCopy(from) === true : !this.numbers[column]);
+    };
+    if (!places.every(fits)) return false;
     for (const [column, place] of places.entries()) {
       this.texts[column].copyRows(batch.texts[place], rows);
       this.numbers[column]?.copyRows(batch.numbers[place] as NumberColumn, rows);

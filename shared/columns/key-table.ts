@@ -97,6 +97,12 @@ export class KeyTable {
     }
   }
 
+  /** Gives the key's id, or a negative number if it has none. `view` has `SLACK_BYTES` past `end`. */
+  lookUp(view: DataView, start: number, end: number): number {
+    if (end - start > SHORT_BYTES) return this.findLong(hashOf(view, start, end), view, start, end);
+    return this.find(wordAt(view, start, end), wordAt(view, start + 4, end), wordAt(view, start + 8, end), end - start);
+  }
+
   /** The key as UTF-8. */
   text(id: number): string {
     return utf8Text(this.keys.bytes, this.starts[id], this.starts[id + 1]);
@@ -192,6 +198,14 @@ export class KeyTable {
   }
 
   protected idOfLong(hash: number, view: DataView, start: number, end: number): number {
+    const found = this.findLong(hash, view, start, end);
+    if (found >= 0) return found;
+    this.keys.append(view, start, end);
+    return this.insert(~found, hash, this.starts[this.size], this.keys.length, LONG);
+  }
+
+  /** The same as `find`, for a long key. */
+  private findLong(hash: number, view: DataView, start: number, end: number): number {
     const { slots, keys } = this;
     const mask = slots.length - 4;
     let slot = homeOf(hash, 0, 0, mask);
@@ -200,8 +214,7 @@ export class KeyTable {
       if (compareBytes(keys.view, slots[slot | 1], slots[slot | 2], view, start, end) === 0)
         return (slots[slot | 3] >>> TAG_BITS) - 1;
     }
-    keys.append(view, start, end);
-    return this.insert(slot, hash, this.starts[this.size], keys.length, LONG);
+    return ~slot;
   }
 
   private grow(): void {

@@ -10,7 +10,7 @@ import { BATCH_ROWS, type TextColumn } from './text-column.ts';
  * A number is held as three integers, its *limbs*: the whole part, the first 12 decimal places, and the next 12. Each has
  * the number's sign, so -1.5 is -1, -500000000000 and 0.
  */
-const LIMB_PLACES = 12;
+export const LIMB_PLACES = 12;
 export const LIMBS = 3;
 /** The decimal places of this many numbers still add up to safe integers. */
 export const MOST_LIMB_TERMS = Math.floor(Number.MAX_SAFE_INTEGER / 10 ** LIMB_PLACES);
@@ -54,7 +54,7 @@ export class NumberColumn {
   private mayHaveMissing = false;
   private readonly forms: NumberForms;
 
-  constructor(private readonly name: string) {
+  constructor(protected readonly name: string) {
     this.forms = new NumberForms(name);
   }
 
@@ -71,6 +71,16 @@ export class NumberColumn {
     if (scale !== NO_LIMBS) return decimalValue(unitsOf(this.limbs, row * LIMBS, scale), scale);
     const other = this.others[row];
     return other && decimalValue(other.units, other.scale);
+  }
+
+  /** The cell as a record has it. `numbers` is the method by which it gets a number. */
+  value(row: number, numbers: 'get' | 'exact'): unknown {
+    return this[numbers](row);
+  }
+
+  /** Whether `copyRows` can take the cells of that column as they were parsed. */
+  canCopy(from: NumberColumn): boolean {
+    return from.constructor === NumberColumn;
   }
 
   copyRows({ limbs, scales, others }: NumberColumn, rows: readonly number[]): void {
@@ -96,7 +106,7 @@ export class NumberColumn {
   countMissing(rows: number): number {
     let count = 0;
     for (let row = 0; this.mayHaveMissing && row < rows; row++) {
-      if (this.scales[row] === NO_LIMBS && this.others[row] === null) count++;
+      if (this.scales[row] === NO_LIMBS && this.value(row, 'get') === null) count++;
     }
     this.mayHaveMissing = false;
     return count;
@@ -106,7 +116,12 @@ export class NumberColumn {
    * Parses the common form, like -12.50, and returns the first row that has another. Any call would slow this loop.
    * Without it, `group` takes a third longer on a narrow table of whole numbers.
    */
-  private parsePlain({ bytes, starts, ends }: TextColumn, { decimal }: NumberStyle, from: number, to: number): number {
+  protected parsePlain(
+    { bytes, starts, ends }: TextColumn,
+    { decimal }: NumberStyle,
+    from: number,
+    to: number,
+  ): number {
     const mark = decimal === 'comma' ? 0x2c : 0x2e;
     // With no mark known, three decimal places could be thousands, which `parseOther` refuses or takes note of.
     const doubtsThousands = decimal === 'unknown' || (decimal === 'plain' && !this.evidence.assumedPoint);
@@ -155,7 +170,7 @@ export class NumberColumn {
     return to;
   }
 
-  private parseOther(bytes: Buffer, start: number, end: number, style: NumberStyle): void {
+  protected parseOther(bytes: Buffer, start: number, end: number, style: NumberStyle): void {
     const { limbs, size: row } = this;
     const isMissing = start === end || this.missing.some((each) => each.compare(bytes, start, end) === 0);
     const form = isMissing ? null : this.forms.read(bytes, start, end, style);

@@ -3,7 +3,7 @@ import type { ByteReader, ByteWriter } from './bytes.ts';
 
 // A numeric key is a list of groups of seven bits, one to a byte. A byte's lowest bit says that more follow, and a
 // negative number's bytes are inverted. A double has the 63 bits of its magnitude, highest first, until only zeros
-// remain. A bigint or a `Decimal` has all nine groups of the nearest double, so that it sorts among the doubles, and then
+// remain. A bigint or a `Decimal` has all nine groups of the double at or below it, so that it sorts among the doubles, and then
 // its exponent, its digits and its type.
 
 const DOUBLE_GROUPS = 9;
@@ -38,11 +38,22 @@ export function writeExact(out: ByteWriter, key: bigint | Decimal, invert: numbe
   const exponent = significant ? significant.length - fraction.length + Number(power) + EXPONENT_BIAS : 0;
   if (exponent < 0 || exponent >= 2 * EXPONENT_BIAS)
     throw new RangeError(`The exponent of ${key} is too long for a key.`);
-  writeDouble(out, Math.min(Math.abs(Number(String(key))), Number.MAX_VALUE), invert, true);
+  writeDouble(out, doubleBelow(key, exponent - EXPONENT_BIAS, significant), invert, true);
   const write = (group: number, more = 1): void => out.byte(((group << 1) | more) ^ invert);
   for (const shift of [14, 7, 0]) write((exponent >> shift) & 0x7f);
   for (const digit of significant.replace(/0+$/, '')) write(Group.zero + Number(digit));
   write(typeof key === 'bigint' ? Group.bigint : Group.decimal, 0);
+}
+
+/** The greatest double that does not print as more than the magnitude of `key`, which is 0.DIGITS times ten to `point`. */
+function doubleBelow(key: bigint | Decimal, point: number, digits: string): number {
+  const nearest = Math.min(Math.abs(Number(String(key))), Number.MAX_VALUE);
+  const [printed, power] = nearest.toExponential().replace('.', '').split('e');
+  const isAbove = Number(power) + 1 === point ? printed > digits : Number(power) + 1 > point;
+  if (nearest === 0 || !isAbove) return nearest;
+  double.setFloat64(0, nearest);
+  double.setBigUint64(0, double.getBigUint64(0) - 1n);
+  return double.getFloat64(0);
 }
 
 export function readNumber(reader: ByteReader, invert: number): number | bigint | Decimal {

@@ -1,6 +1,7 @@
 import { type Entry, entries, entryId, inputStateAt, partsOf, readLastEntry } from '../connectors/upload/input-log.ts';
 import type { Caller } from '../model/access.ts';
 import type { Descriptor, ParamValues } from '../model/descriptor.ts';
+import { isOrdered } from '../model/descriptor.ts';
 import type { Failure } from '../model/failure.ts';
 import { type Balancer, type Job, jobs } from '../model/job.ts';
 import { CLUSTER, leases } from '../model/leader.ts';
@@ -112,10 +113,10 @@ export function summaryOf({ job, ledger, first, last }: JobRecords): JobSummary 
   const input = inputStateAt(last);
   const state = ledger?.state ?? 'running';
   const tables = first?.content ? partsOf(first.content).map(({ files }) => files) : [];
-  const { steps, topics } = job.descriptor;
+  const { topics } = job.descriptor;
   const results = Object.entries(ledger?.flow.results ?? {}).map(([name, { rows, columns, total }]) => [
     name,
-    { rows, columns, total, ordered: topics[name].producers.some(({ step }) => steps[step].ordered) },
+    { rows, columns, total, ordered: topics[name].producers.some(({ step }) => isOrdered(job, step)) },
   ]);
   return {
     id: job.id,

@@ -113,6 +113,13 @@ export interface Row<K = Key, V = Value> {
   value: V;
 }
 
+const isKey = (value: unknown): boolean =>
+  Array.isArray(value) ? value.every(isKey) : value !== undefined && !isPlainObject(value);
+
+/** Whether a record has a key, a value and nothing else, as those do that a step with keys passes on. */
+export const isRow = (record: unknown): record is Row =>
+  isPlainObject(record) && record.value !== undefined && isKey(record.key) && Object.keys(record).length === 2;
+
 /** Names something that is not data, for a message. */
 export function describe(thing: unknown): string {
   if (thing === undefined || typeof thing === 'number') return String(thing);

@@ -16,6 +16,10 @@ export interface StepDescriptor {
   keyed: boolean;
   /** Sets an order other than by key for its rows, where they are a result. */
   ordered: boolean;
+  /** A parameter that sets such an order in the jobs that give it a value. */
+  orderParam?: string;
+  /** Pairs the records of its inlets `left` and `right` by key. It is `keyed` too. */
+  joins?: boolean;
   /** Has `combine`, and no `setup` or `teardown`: grouping its records by fields could change nothing. */
   onlyCombines?: boolean;
   /** Has `generate` and no inlet. Its parameters include `every` (milliseconds) and `ticks` (0: until closed). */
@@ -112,6 +116,12 @@ export const isSecretParam = ({ steps }: Descriptor, given: string): boolean =>
   Object.entries(steps).some(([step, { params }]) =>
     Object.entries(params).some(([name, { type }]) => type === 'secret' && [name, `${step}.${name}`].includes(given)),
   );
+
+/** Whether a job puts the step's rows in an order other than by key, where they are a result. */
+export function isOrdered(job: { descriptor: Descriptor; params: ParamValues }, step: string): boolean {
+  const { ordered, orderParam } = job.descriptor.steps[step];
+  return ordered || (orderParam !== undefined && Boolean(job.params[step]?.[orderParam]));
+}
 
 export const topicsOf = (descriptor: Descriptor, side: 'producers' | 'consumers', step: string): [string, Topic][] =>
   Object.entries(descriptor.topics).filter(([, topic]) => topic[side].some((port) => port.step === step));

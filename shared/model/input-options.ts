@@ -12,8 +12,21 @@ export const FORMAT_NAMES = [
   'bytes',
 ] as const;
 
+export const DATE_ORDERS = ['dmy', 'mdy', 'ymd'] as const;
+
+/** The order of day, month and year in a date that is written in figures. */
+export type DateOrder = (typeof DATE_ORDERS)[number];
+
+/** How a column of dates is read. */
+export interface DateOptions {
+  /** For dates such as 03/04/2025. By default, the first rows of each CSV file must show it. */
+  dateOrder?: DateOrder;
+  /** The zone of times that name none, as in `Europe/Oslo`. UTC by default. */
+  timeZone?: string;
+}
+
 /** How files are cut into records. */
-export interface InputOptions {
+export interface InputOptions extends DateOptions {
   /**
    * `table` is CSV, TSV or JSON Lines, as each file's name and first line show. `paragraphs` end at a blank line.
    * `text` is for scanners: it has no records or line numbers, so its chunks are cut without being read.
@@ -58,7 +71,9 @@ export interface InputOptions {
   limit?: number;
 }
 
-export type ColumnType = 'text' | 'number';
+export const COLUMN_TYPES = ['text', 'number', 'date', 'number-or-date'] as const;
+
+export type ColumnType = (typeof COLUMN_TYPES)[number];
 
 /** The columns that a step reads, each with its type. */
 export type Schema = Readonly<Record<string, ColumnType>>;
@@ -68,6 +83,8 @@ export interface NumberStyle {
   /** A `plain` column has shown no decimal mark, so it reads 1.234 as a fraction and refuses 1,234. `unknown` refuses both. */
   decimal: 'point' | 'comma' | 'plain' | 'unknown';
   currency?: string;
+  /** For a column of dates in figures, the order that its first rows show. */
+  dateOrder?: DateOrder;
 }
 
 /** What a cell holds. `digits` is a date, a time or a code. */

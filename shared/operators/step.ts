@@ -1,9 +1,13 @@
 import type { ColumnBatch } from '../columns/column-batch.ts';
-import type { Combiner } from '../model/combiner.ts';
+import type { StoredKey } from '../columns/key-codec.ts';
+import type { Combiner, SortedCombiner } from '../model/combiner.ts';
 import type { Key, Value } from '../model/data.ts';
 import type { Place } from '../model/failure.ts';
 import type { Chunk, InputOptions } from '../model/input-options.ts';
 import type { ColumnNames } from '../model/run.ts';
+import { tallyCombiner } from './aggregate/tallies.ts';
+import type { Join } from './join/join.ts';
+import type { Outlet } from './user-code/outlet.ts';
 
 export interface Emit<K = Key, V = unknown> {
   /** The next step receives `{ key, value }`. */
@@ -53,12 +57,21 @@ const same = (value: unknown): unknown => value;
 export const asCombiner = (combine: NonNullable<Step['combine']>): Combiner =>
   typeof combine === 'function' ? { start: same, merge: combine, finish: same } : combine;
 
-export const combinerOf = ({ combine }: Step): Combiner | undefined => combine && asCombiner(combine);
+export const sortedCombinerOf = ({ combine }: Step): SortedCombiner | undefined =>
+  combine && asCombiner(combine).sorted;
+
+/** The combiner of the step's shuffled rows. */
+export function combinerOf(step: Step): Combiner | undefined {
+  const sorted = sortedCombinerOf(step);
+  return sorted ? tallyCombiner(sorted) : step.combine && asCombiner(step.combine);
+}
 
 /** A step as the engine runs it: with its parameters applied, and its types forgotten. */
 export interface Step {
   /** How the job's input is cut into records for this step. */
   format: InputOptions;
+  /** The same for each inlet but the first. */
+  otherFormats?: ReadonlyMap<string, InputOptions>;
   /** The longest that one record, chunk or key may take, if not the deployment's limit. */
   timeoutMs?: number;
   /** The most calls of an async `map` that one task may have in flight. */
@@ -76,6 +89,10 @@ export interface Step {
   reduce?(key: Key, values: Iterable<unknown>, context: Context): unknown;
   /** A secondary sort: `reduce` gets its values by this key, then in input order. Not with `combine`. */
   sortValues?(value: unknown): Key;
+  /** In place of `combine` and `reduce`, for a step that joins. */
+  join?: Join;
+  /** Takes each row that the step makes from a key's values, and may send it on under another key or none. */
+  forward?(key: StoredKey, value: unknown, outlet: Outlet): void;
   /** Result rows go by this key, then as they would without it. `highest-first` is by a value that is a number. */
   order?: ((key: Key, value: unknown) => Key) | 'highest-first';
   /** Headings for the key's parts and the value, where its rows are a result. */

@@ -41,7 +41,7 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
     state?: PlannerState,
     private readonly cores?: number,
   ) {
-    this.plan = planOf(job.descriptor);
+    this.plan = planOf(job);
     this.state = state ?? emptyState(this.plan);
     this.rounds = new Rounds(job, this.plan, this.state);
     this.outputs = new OutputPlanner(job, this.state);

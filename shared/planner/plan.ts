@@ -1,6 +1,10 @@
 import type { Descriptor, Port } from '../model/descriptor.ts';
-import { firstOutlet, topicsFrom, topicsInto } from '../model/descriptor.ts';
+import { firstOutlet, isOrdered, topicsFrom, topicsInto, topicsOf } from '../model/descriptor.ts';
+import type { JobSpec } from '../model/job.ts';
 import { emptyStage, noFiles, type PlannerState, type Sink, sinkName } from '../model/planner-state.ts';
+
+/** What a plan is made from. */
+type Planned = Pick<JobSpec, 'descriptor' | 'params' | 'stream'>;
 
 /** What a stage reads. Exactly one of these is set. */
 export interface StageInput {
@@ -19,6 +23,8 @@ export interface Stage extends StageInput {
   step: string;
   /** The steps whose `map` or `generate` runs here, each before those it feeds. */
   steps: string[];
+  /** The joins among them to which it brings the right side. To the others it brings the left. */
+  rightSides: string[];
   /** The sinks it writes, and those that must be complete before it starts. */
   writes: string[];
   needs: string[];
@@ -35,7 +41,12 @@ export interface Plan {
 }
 
 /** Gives the sink in which a topic's records wait for this consumer, or nothing if they go straight to it. */
-export function sinkBefore(descriptor: Descriptor, topic: string, step: string): Sink | undefined {
+export function sinkBefore({ descriptor, stream }: Planned, topic: string, { step, port }: Port): Sink | undefined {
+  if (descriptor.steps[step].joins) {
+    // The left side is mapped once the right is complete. In a stream that happens again in every round.
+    const isStored = port === 'left' && (stream || !canWait(descriptor, topic));
+    return isStored ? { kind: 'gather', step, sorted: false, whole: false } : undefined;
+  }
   if (descriptor.topics[topic].grouping === 'all') return { kind: 'broadcast', topic, sorted: false };
   // A step that only combines groups its own rows. Gathering its records too would make a stream keep them all.
   const groupings = topicsInto(descriptor, step).map(([, { grouping }]) =>
@@ -46,9 +57,26 @@ export function sinkBefore(descriptor: Descriptor, topic: string, step: string):
   return { kind: 'gather', step, sorted, whole: groupings.includes('global') };
 }
 
+/** Whether the stages that feed a topic can be held back. They cannot if they feed other steps too, which may be awaited. */
+function canWait(descriptor: Descriptor, topic: string): boolean {
+  return descriptor.topics[topic].producers.every(({ step, port }) => {
+    const { keyed } = descriptor.steps[step];
+    if (topicsOf(descriptor, 'producers', step).flatMap(([, { consumers }]) => consumers).length > 1) return false;
+    const startsStage = keyed && firstOutlet(descriptor, step).port === port;
+    return startsStage || topicsInto(descriptor, step).every(([name]) => canWait(descriptor, name));
+  });
+}
+
+/** What a join sends to every task: the `rows` of its right side if they are few, and the names of each side's columns. */
+export const joinSink = (step: string, part: 'rows' | 'left' | 'right'): Sink => ({
+  kind: 'broadcast',
+  topic: `${step}.${part}`,
+  sorted: false,
+});
+
 /** The sink that a topic with no consumer fills first. */
-export function sinkOfResult(descriptor: Descriptor, topic: string): Sink {
-  const ordered = descriptor.topics[topic].producers.some(({ step }) => descriptor.steps[step].ordered);
+export function sinkOfResult(job: Planned, topic: string): Sink {
+  const ordered = job.descriptor.topics[topic].producers.some(({ step }) => isOrdered(job, step));
   return ordered ? { kind: 'order', topic, sorted: true } : { kind: 'result', topic, sorted: false };
 }
 
@@ -58,23 +86,26 @@ export const nameOf = (sink: Sink): string => sinkName(sink.kind, 'step' in sink
 export const runsUserCode = ({ steps }: Descriptor, stage: Stage): boolean =>
   [stage.step, ...stage.steps].some((name) => steps[name].builtin === undefined);
 
-/** Cuts a verified blueprint into stages. The same descriptor always gives the same plan. */
-export function planOf(descriptor: Descriptor): Plan {
-  const planner = new StageBuilder(descriptor);
+/** Cuts a verified blueprint into stages. The same job always gives the same plan. */
+export function planOf(job: Planned): Plan {
+  const planner = new StageBuilder(job);
   return { stages: planner.stages(), sinks: planner.sinks };
 }
 
 class StageBuilder {
   readonly sinks = new Map<string, Sink>();
   private readonly found: Stage[] = [];
+  private readonly descriptor: Descriptor;
 
-  constructor(private readonly descriptor: Descriptor) {}
+  constructor(private readonly job: Planned) {
+    this.descriptor = job.descriptor;
+  }
 
   stages(): Stage[] {
     for (const [topic, { producers, consumers, grouping }] of Object.entries(this.descriptor.topics)) {
       if (producers.length > 0) continue;
       for (const port of grouping === 'all' ? consumers.slice(0, 1) : consumers) {
-        this.deliver(this.addStage('map', port.step, { input: { topic, port } }), topic, port.step);
+        this.deliver(this.addStage('map', port.step, { input: { topic, port } }), topic, port);
       }
     }
     for (const [step, { source }] of Object.entries(this.descriptor.steps)) {
@@ -100,6 +131,7 @@ class StageBuilder {
       step,
       ...source,
       steps: [],
+      rightSides: [],
       writes: [],
       needs: source.sink ? [nameOf(source.sink)] : [],
       parallelism: Number.POSITIVE_INFINITY,
@@ -113,6 +145,7 @@ class StageBuilder {
     if (sink.kind === 'shuffle') {
       const stage = this.addStage('reduce', sink.step, source);
       this.enter(stage, sink.step);
+      if (this.descriptor.steps[sink.step].joins) this.need(stage, sink.step, 'left', 'right');
       this.emit(stage, firstOutlet(this.descriptor, sink.step));
     } else if (sink.kind === 'gather') this.map(this.addStage('map', sink.step, source), sink.step);
     else if (sink.kind === 'order') {
@@ -132,22 +165,41 @@ class StageBuilder {
   private map(stage: Stage, step: string): void {
     if (stage.steps.includes(step)) return;
     this.enter(stage, step);
-    const { keyed, outlets } = this.descriptor.steps[step];
+    const { keyed, joins, outlets } = this.descriptor.steps[step];
+    if (joins) {
+      this.need(stage, step, 'rows', 'right');
+      this.write(stage, joinSink(step, 'left'));
+    }
     if (keyed) this.write(stage, { kind: 'shuffle', step, sorted: true });
-    for (const port of Object.keys(outlets).slice(keyed ? 1 : 0)) this.emit(stage, { step, port });
+    for (const port of Object.keys(outlets).slice(keyed && !joins ? 1 : 0)) this.emit(stage, { step, port });
     stage.steps.unshift(step);
+  }
+
+  private mapRightSide(stage: Stage, step: string): void {
+    if (stage.steps.includes(step)) return;
+    this.enter(stage, step);
+    this.write(stage, { kind: 'shuffle', step, sorted: true });
+    for (const part of ['rows', 'right'] as const) this.write(stage, joinSink(step, part));
+    stage.steps.unshift(step);
+    stage.rightSides.push(step);
+  }
+
+  private need(stage: Stage, join: string, ...parts: Parameters<typeof joinSink>[1][]): void {
+    stage.needs.push(...parts.map((part) => nameOf(joinSink(join, part))));
   }
 
   private emit(stage: Stage, outlet: Port): void {
     for (const [topic, { consumers }] of topicsFrom(this.descriptor, outlet)) {
-      if (consumers.length === 0) this.write(stage, sinkOfResult(this.descriptor, topic));
-      for (const { step } of consumers) this.deliver(stage, topic, step);
+      if (consumers.length === 0) this.write(stage, sinkOfResult(this.job, topic));
+      for (const consumer of consumers) this.deliver(stage, topic, consumer);
     }
   }
 
-  private deliver(stage: Stage, topic: string, step: string): void {
-    const sink = sinkBefore(this.descriptor, topic, step);
+  private deliver(stage: Stage, topic: string, consumer: Port): void {
+    const { step, port } = consumer;
+    const sink = sinkBefore(this.job, topic, consumer);
     if (sink) this.write(stage, sink);
+    else if (this.descriptor.steps[step].joins && port === 'right') this.mapRightSide(stage, step);
     else this.map(stage, step);
   }
 

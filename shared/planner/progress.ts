@@ -56,7 +56,7 @@ const INPUT_SHARE = 0.85;
 
 /** Without `state`, it gives the progress of a job that has not started. Only the fractions take in what live `attempts` have done. */
 export function progressOf(job: JobSpec, given?: PlannerState, attempts: readonly Attempt[] = []): Progress {
-  const plan = planOf(job.descriptor);
+  const plan = planOf(job);
   const state = given ?? emptyState(plan);
   const rounds = new Rounds(job, plan, state);
   const stats = mergeStats(state.stages.map((stage) => stage.tally));

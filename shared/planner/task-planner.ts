@@ -42,8 +42,8 @@ export class TaskPlanner {
       merging.add(spec.sink);
       yield this.mergeTask(spec);
     }
-    for (const [stage, { sink: read, needs }] of this.plan.stages.entries()) {
-      if (read && (!this.rounds.isFed(stage) || needs.some((sink) => merging.has(sink)))) continue;
+    for (const [stage, { needs }] of this.plan.stages.entries()) {
+      if (needs.some((sink) => !this.rounds.isFilled(sink) || merging.has(sink))) continue;
       yield* this.ranges(stage);
     }
   }

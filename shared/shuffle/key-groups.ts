@@ -1,7 +1,7 @@
-import { ByteWriter, compareBytes } from '../columns/bytes.ts';
-import { keyEnd, type StoredKey } from '../columns/key-codec.ts';
+import { ByteReader, ByteWriter, compareBytes } from '../columns/bytes.ts';
+import { keyEnd, readKey, type StoredKey } from '../columns/key-codec.ts';
 import type { Combiner } from '../model/combiner.ts';
-import type { Value } from '../model/data.ts';
+import type { Key, Value } from '../model/data.ts';
 import type { Liveness } from '../model/liveness.ts';
 import type { Merger } from './merger.ts';
 
@@ -10,6 +10,7 @@ export class KeyGroups {
   readonly key: StoredKey = new ByteWriter();
   /** Whether the merger's current row is the key's. */
   hasValue = false;
+  private readonly reader = new ByteReader();
 
   constructor(
     private readonly merger: Merger,
@@ -49,10 +50,16 @@ export class KeyGroups {
     return new Values(this);
   }
 
-  /** Merges all of the key's values, which are partial results. */
+  /** The secondary key of the next value. */
+  secondaryKey(): Key {
+    const { bytes, keyStart } = this.merger.top;
+    return readKey(this.reader.seek(bytes, keyStart + this.key.length));
+  }
+
+  /** Merges the next value, which is a partial result, with all that have the same key and secondary key. */
   combine(combiner: Combiner): unknown {
     let partial: unknown = this.nextValue();
-    while (this.hasValue) partial = combiner.merge(partial, this.nextValue());
+    while (this.merger.repeats) partial = combiner.merge(partial, this.nextValue());
     return partial;
   }
 }

@@ -1,7 +1,8 @@
 import { BlockCursor } from '../columns/block-cursor.ts';
 import { ByteWriter, compareBytes } from '../columns/bytes.ts';
+import type { Run } from '../model/run.ts';
 import { type BlobIo, readRange } from '../store/blob-io.ts';
-import { type Block, type IndexEntry, isPart, readEntries } from './run.ts';
+import { type Block, type IndexEntry, isPart, partsOf, readEntries } from './run.ts';
 
 /**
  * A place among merged rows: just before a key from a run's index. With `run` and `row` it is among the rows of that
@@ -94,3 +95,6 @@ export class RunCursor extends BlockCursor {
     return this.next();
   }
 }
+
+/** Walks the rows of some runs, laid end to end. */
+export const cursorOver = (io: BlobIo, runs: readonly Run[]): RunCursor => new RunCursor(io, partsOf(runs));

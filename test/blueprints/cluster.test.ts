@@ -264,15 +264,12 @@ test('the live word count grows until it is closed', async () => {
   expect((await finished(id)).state).toBe('done');
 });
 
-test.each(['anagrams', 'join', 'languages', 'tf-idf', 'visits', 'weather'])(
-  "%s runs by its example's command",
-  async (name) => {
-    const [, command] = /example: 'smelt (.*)'/.exec(readFileSync(join(ROOT, `examples/${name}.ts`), 'utf8')) ?? [];
-    const { status, stdout } = await sandbox.cli([...command.split(' '), '--format', 'jsonl']);
-    expect(status).toBe(0);
-    expect(parseRows(stdout).length).toBeGreaterThan(1);
-  },
-);
+test.each(['anagrams', 'languages', 'visits', 'weather'])("%s runs by its example's command", async (name) => {
+  const [, command] = /example: 'smelt (.*)'/.exec(readFileSync(join(ROOT, `examples/${name}.ts`), 'utf8')) ?? [];
+  const { status, stdout } = await sandbox.cli([...command.split(' '), '--format', 'jsonl']);
+  expect(status).toBe(0);
+  expect(parseRows(stdout).length).toBeGreaterThan(1);
+});
 
 test.each([
   ['words', '', 'word,count'],

@@ -1,5 +1,22 @@
 // Checked by the compiler, and never run.
-import { type Emit, mapReduce, max, mean, min, pipeline, source, sum, together, top } from 'smelt-mapreduce';
+import {
+  type Chain,
+  count,
+  distinct,
+  type Emit,
+  input,
+  mapReduce,
+  max,
+  mean,
+  median,
+  min,
+  pipeline,
+  type Row,
+  source,
+  sum,
+  together,
+  top,
+} from 'smelt-mapreduce';
 import { expectTypeOf } from 'vitest';
 
 export const withNoAnnotationOnMap = mapReduce({
@@ -71,3 +88,73 @@ export const portsByName = pipeline({
     backwards: { consumers: ['clock.in'] },
   },
 });
+
+const trips = input('trips', { records: 'csv', columns: { station: 'text', seconds: 'number', fee: 'number?' } });
+const stations = input('stations', { records: 'csv', columns: { name: 'text', town: 'text' } });
+type Trip = { station: string; seconds: number; fee: number | null };
+type Station = { name: string; town: string };
+const recordOf = <T>(_chain: Chain<T>): T => undefined as T;
+
+const towns = trips
+  .filter((trip) => trip.seconds > 600)
+  .join(
+    stations,
+    (trip) => trip.station,
+    (station) => station.name,
+  )
+  .groupBy(([, station]) => station.town);
+expectTypeOf(recordOf(towns.combine(([trip]) => trip.seconds, together({ count, max })))).toEqualTypeOf<
+  Row<string, { count: number; max: number }>
+>();
+expectTypeOf(recordOf(towns.combine(([trip]) => trip.fee, median))).toEqualTypeOf<Row<string, number>>();
+expectTypeOf(recordOf(towns.combine(([trip]) => trip.station, max))).toEqualTypeOf<Row<string, string>>();
+expectTypeOf(
+  recordOf(
+    towns.combine(
+      ([trip]) => trip.seconds,
+      (a, b) => a + b,
+    ),
+  ),
+).toEqualTypeOf<Row<string, number>>();
+expectTypeOf(recordOf(towns.combine(together({ count, distinct })))).toEqualTypeOf<
+  Row<string, { count: number; distinct: number }>
+>();
+expectTypeOf(recordOf(towns.reduce(async (_, pairs) => [...pairs][0][1]))).toEqualTypeOf<Row<string, Station>>();
+expectTypeOf(
+  recordOf(trips.groupBy((trip) => [trip.station, trip.seconds]).combine(top(2, (trip) => trip.seconds))).value,
+).toEqualTypeOf<Trip[]>();
+expectTypeOf(
+  recordOf(
+    trips.join(
+      stations,
+      (trip) => trip.station,
+      (station) => station.name,
+      { kind: 'left' },
+    ),
+  ),
+).toEqualTypeOf<[Trip, Station | null]>();
+expectTypeOf(
+  recordOf(
+    input()
+      .flatMap((line) => line.split(' '))
+      .map(async (word) => word.length)
+      .union(stations),
+  ),
+).toEqualTypeOf<number | Station>();
+expectTypeOf(
+  recordOf(
+    input()
+      .through('words')
+      .sortBy((row) => row.value)
+      .take(1),
+  ),
+).toEqualTypeOf<Row<string, number>>();
+expectTypeOf(recordOf(input<Trip>('trips', 'jsonl').distinct())).toEqualTypeOf<Trip>();
+// @ts-expect-error sum takes numbers
+towns.combine(([trip]) => trip.station, sum);
+trips.join(
+  stations,
+  (trip) => trip.seconds,
+  // @ts-expect-error a number never equals text
+  (station) => station.name,
+);

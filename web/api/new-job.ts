@@ -1,3 +1,4 @@
+import { checkBuiltinParams } from '../../shared/blueprints/builtins/index.ts';
 import { withFileParams } from '../../shared/blueprints/format-params.ts';
 import { parseParam, resolveParams } from '../../shared/blueprints/params.ts';
 import { checkMounts } from '../../shared/blueprints/verify.ts';
@@ -97,7 +98,9 @@ export async function planJob(call: JobCall, open: boolean, earlier?: Job): Prom
     ...(base && carriedParams(base, descriptor, given)),
     ...carriedSecrets(kept.params, descriptor, given),
   };
-  const params = hideSecrets(descriptor, resolveParams(descriptor, { ...carried, ...given }));
+  const values = resolveParams(descriptor, { ...carried, ...given });
+  checkBuiltinParams(descriptor, values);
+  const params = hideSecrets(descriptor, values);
   const sideFiles = { ...blueprint.sideFiles, ...family('side') };
   assertNoProblems(checkMounts(descriptor, Object.keys(sideFiles)));
   const createdAt = Date.now();

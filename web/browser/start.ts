@@ -1,6 +1,6 @@
 import { formatSize } from '../../shared/platform/units.ts';
 import { askBeforeLeaving, find, on, queryOf } from './shell/dom.ts';
-import { addFiles, chosenFiles, inputNames, setFiles } from './start/basket.ts';
+import { addFiles, chosenFiles, inputNames, inputOf, setFiles } from './start/basket.ts';
 import { type Chosen, choose, droppedFiles, sampleFile } from './start/files.ts';
 import { makeJob } from './start/make-job.ts';
 import { onLaunch, showChosenParameters } from './start/settings.ts';
@@ -60,10 +60,9 @@ function gather(): Chosen[] {
   const { value } = find<HTMLTextAreaElement>('#text');
   const pasted = value === '' ? [] : [choose(new File([value], 'pasted text'))];
   const inputs = inputNames();
-  const inputOf = ({ input }: Chosen): string => (input && inputs.includes(input) ? input : inputs[0]);
-  return [...chosenFiles(), ...pasted].map((file) => ({
+  return [...chosenFiles(), ...pasted].map((file, place) => ({
     ...file,
-    input: inputs.length > 1 ? inputOf(file) : undefined,
+    input: inputs.length > 1 ? inputOf(file, place, inputs) : undefined,
   }));
 }
 

@@ -1,61 +1,17 @@
-import { decimalQuotient, decimalValue } from '../../columns/decimal.ts';
+import { BatchBuilder } from '../../columns/column-batch.ts';
 import type { StoredKey } from '../../columns/key-codec.ts';
+import { asWritten } from '../../columns/key-order.ts';
 import { CsvSplitter } from '../../formats/csv/splitter.ts';
-import type { Key, Value } from '../../model/data.ts';
 import { ColumnKeys } from '../../operators/aggregate/column-keys.ts';
-import { HashAggregate } from '../../operators/aggregate/hash-aggregate.ts';
-import { type ColumnSummary, columnSummary, mergeSummaries, type Summary } from '../../operators/aggregate/summary.ts';
-import { type MeasuredColumn, SummaryAccumulator } from '../../operators/aggregate/summary-accumulator.ts';
-import type { Emit } from '../../operators/step.ts';
-import { mapReduce } from '../define.ts';
-import type { Params, ValuesOf } from '../definition.ts';
-import { columnList, csvParams } from '../format-params.ts';
-
-const params = {
-  by: {
-    type: 'string',
-    description: 'The columns to group by, with commas between them. With none, all rows are one group.',
-  },
-  sum: { type: 'string', description: 'The columns to add up.' },
-  min: { type: 'string', description: 'The columns to find the least value of.' },
-  max: { type: 'string', description: 'The columns to find the greatest value of.' },
-  mean: { type: 'string', description: 'The columns to average.' },
-  decimal: csvParams.decimal,
-  'line-header': {
-    type: 'string',
-    description: 'In a pipeline, the header of the CSV lines that a step such as grep passes on.',
-  },
-} as const satisfies Params;
-
-/** In the order of a result's columns. */
-const MEASURES = {
-  sum: ([, scale, sum]) => decimalValue(sum, scale),
-  min: ([, scale, , least]) => decimalValue(least, scale),
-  max: ([, scale, , , greatest]) => decimalValue(greatest, scale),
-  mean: ([count, scale, sum]) => decimalQuotient(sum, scale, count),
-} satisfies Record<string, (summary: ColumnSummary) => Value>;
-
-type Measure = keyof typeof MEASURES;
-
-/** The columns that the parameters name. Each measured one is read once, however many figures it gives. */
-function planOf(values: ValuesOf<typeof params>): {
-  by: string[];
-  measured: MeasuredColumn[];
-  figures: { heading: string; measure: Measure; column: number }[];
-} {
-  const asked = (Object.keys(MEASURES) as Measure[]).flatMap((measure) =>
-    columnList(values[measure]).map((name) => ({ measure, name })),
-  );
-  const names = [...new Set(asked.map(({ name }) => name))];
-  const extremes = [...columnList(values.min), ...columnList(values.max)];
-  const measured = names.map((name) => ({ name, withExtremes: extremes.includes(name) }));
-  const figures = asked.map(({ measure, name }) => ({
-    heading: `${measure}(${name})`,
-    measure,
-    column: names.indexOf(name),
-  }));
-  return { by: columnList(values.by), measured, figures };
-}
+import { type Accumulator, HashAggregate } from '../../operators/aggregate/hash-aggregate.ts';
+import { mergeSummaries, type Summary } from '../../operators/aggregate/summary.ts';
+import { SummaryAccumulator } from '../../operators/aggregate/summary-accumulator.ts';
+import { Tally } from '../../operators/aggregate/tallies.ts';
+import { TallyAccumulator } from '../../operators/aggregate/tally-accumulator.ts';
+import type { Context, Emit, Scanner } from '../../operators/step.ts';
+import { mapReduce, withEngineOptions } from '../define.ts';
+import { combinerFor, orderOf } from './group-figures.ts';
+import { type GroupParams, type GroupQuery, groupParams, queryOf } from './group-query.ts';
 
 /** The names in a header line, and the delimiter between them. */
 function splitHeader(line: string | undefined): { header?: string[]; delimiter?: string } {
@@ -66,35 +22,71 @@ function splitHeader(line: string | undefined): { header?: string[]; delimiter?:
   return { header: row.fields(), delimiter };
 }
 
-export default mapReduce({
-  description:
-    'Groups the rows of CSV, TSV or JSON Lines, and gives each group’s count and exact sums, means and extremes.',
-  example: 'smelt run group sales.csv -p by=city -p sum=amount',
-  params,
-  input(values) {
-    const { by, measured } = planOf(values);
-    const types = [...by.map((name) => [name, 'text']), ...measured.map(({ name }) => [name, 'number'])];
-    return { records: 'table', columns: Object.fromEntries(types), ...splitHeader(values['line-header']) };
-  },
-  setup: (context) => planOf(context.params),
-  scan(emit: Emit<Key | StoredKey, Summary>, { state, memoryBytes }) {
-    const keys = new ColumnKeys(state.by, { composeAccents: true });
-    const aggregate = new HashAggregate(keys, new SummaryAccumulator(state.measured), memoryBytes, (group, summary) =>
-      emit(keys.keyOf(group), summary),
-    );
-    return { scanBatch: (batch) => aggregate.add(batch, batch), flush: () => aggregate.flush() };
-  },
-  combine: mergeSummaries,
-  reduce(_, [summary], { state }) {
-    const row: Record<string, unknown> = { count: typeof summary === 'number' ? summary : summary[0] };
-    for (const { heading, measure, column } of state.figures) {
-      const numbers = columnSummary(summary, column);
-      row[heading] = numbers && MEASURES[measure](numbers);
+/** Emits each group's summary, and a tally for each of its values in the columns that need them. */
+function scan(
+  emit: Emit<StoredKey, unknown>,
+  { state, params, memoryBytes }: Context<GroupParams, GroupQuery>,
+): Scanner {
+  const { by, where, hasNumericOrder } = state;
+  const keys = new ColumnKeys(
+    by.map(({ source }) => source),
+    { composeAccents: true, hasNumericOrder },
+  );
+  const summaries = new SummaryAccumulator(state.measured);
+  const tallies = state.tallied.map((column) => new TallyAccumulator(column));
+  const all = [summaries, ...tallies];
+  const accumulator: Accumulator<BatchBuilder, Summary> = {
+    get bytesHeld() {
+      return all.reduce((bytes, each) => bytes + each.bytesHeld, 0);
+    },
+    update: (...rows) => all.map((each) => each.update(...rows)).includes(true),
+    partialOf: (group) => summaries.partialOf(group),
+    clear() {
+      for (const each of all) each.clear();
+    },
+  };
+  const aggregate = new HashAggregate(keys, accumulator, memoryBytes, (group, summary) => {
+    const key = keys.keyOf(group);
+    emit(key, summary);
+    for (let column = 0; column < tallies.length; column++) {
+      for (const [value, count] of tallies[column].partialOf(group)) emit(key, new Tally([column, value], count));
     }
-    return row;
-  },
+  });
+  const passed = where && new BatchBuilder(state.schema, { timeZone: params['time-zone'] });
+  return {
+    scanBatch(batch: BatchBuilder) {
+      if (!passed) return aggregate.add(batch, batch);
+      const holds = where(batch);
+      passed.copyRows(batch.filter((row) => holds(row) === true));
+      aggregate.add(passed, passed);
+    },
+    flush: () => aggregate.flush(),
+  };
+}
+
+const group = mapReduce({
+  description:
+    'Filters and groups the rows of a table, and gives each group’s count and exact sums, means, extremes and percentiles.',
+  example: 'smelt run group sales.csv -p by=city -p sum=amount',
+  params: groupParams,
+  input: (values) => ({ records: 'table', columns: queryOf(values).schema, ...splitHeader(values['line-header']) }),
+  setup: (context) => queryOf(context.params),
+  scan,
+  combine: (earlier, later) => mergeSummaries(earlier as Summary, later as Summary),
   columns(values) {
-    const { by, figures } = planOf(values);
-    return { key: by, fields: ['count', ...figures.map(({ heading }) => heading)] };
+    const { by, figures } = queryOf(values);
+    return { key: by.map(({ heading }) => heading), fields: ['count', ...figures.map(({ heading }) => heading)] };
+  },
+});
+
+export default withEngineOptions(group, {
+  orderParam: 'order',
+  operators(values) {
+    const query = queryOf(values as GroupParams);
+    return {
+      combine: combinerFor(query),
+      order: orderOf(values as GroupParams, query),
+      forward: query.hasNumericOrder ? (key, value, outlet) => outlet(asWritten(key), value) : undefined,
+    };
   },
 });

@@ -1,10 +1,11 @@
-import type { Descriptor } from '../../model/descriptor.ts';
+import type { Descriptor, ParamValues } from '../../model/descriptor.ts';
 import type { StepBlueprint } from '../definition.ts';
-import { describeAlone } from '../step.ts';
+import { describeAlone, runnableStep } from '../step.ts';
 import accessLog from './access-log.ts';
 import command from './command.ts';
 import grep from './grep.ts';
 import group from './group.ts';
+import join from './join.ts';
 import phrases from './phrases.ts';
 import sort from './sort.ts';
 import index from './word-index.ts';
@@ -16,6 +17,7 @@ export const builtins: ReadonlyMap<string, StepBlueprint> = new Map(
     words,
     phrases,
     group,
+    join,
     grep,
     index,
     sort,
@@ -39,4 +41,12 @@ export function builtinDescriptor(name: string): Descriptor | undefined {
 
 export function builtinDescriptors(): Descriptor[] {
   return [...builtins.keys()].flatMap((name) => builtinDescriptor(name) ?? []);
+}
+
+/** Throws a `ParamError` if a built-in step cannot make sense of its parameters, as of a condition that does not parse. */
+export function checkBuiltinParams({ steps }: Descriptor, params: ParamValues): void {
+  for (const [name, { builtin = '' }] of Object.entries(steps)) {
+    const blueprint = builtins.get(builtin);
+    if (blueprint) runnableStep(blueprint, params[name]);
+  }
 }

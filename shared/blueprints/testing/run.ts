@@ -70,7 +70,7 @@ export async function runLoaded(
   // A step that is tested alone gets values as another step would pass them, whatever format it reads files in.
   const [first, ...others] = Object.values(steps);
   if (others.length === 0 && first.map && inputs.flat().some(([, records]) => areValues(records))) {
-    first.format = { records: 'jsonl' };
+    Object.assign(first, { format: { records: 'jsonl' }, otherFormats: undefined });
   }
 
   const taps = tapsOf(descriptor);

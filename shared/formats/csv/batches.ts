@@ -1,4 +1,5 @@
 import type { BatchBuilder } from '../../columns/column-batch.ts';
+import { DateInDoubt } from '../../columns/date-column.ts';
 import { findColumn } from '../../columns/names.ts';
 import { BATCH_ROWS } from '../../columns/text-column.ts';
 import { BadRecord } from '../../model/failure.ts';
@@ -68,7 +69,7 @@ export class CsvBatchReader implements BatchReader {
       try {
         numbers?.parse(text, this.styles[column], 0, size);
       } catch (error) {
-        if (!(error instanceof BadRecord && numbers)) throw error;
+        if (!((error instanceof BadRecord || error instanceof DateInDoubt) && numbers)) throw error;
         size = numbers.size;
       }
     }

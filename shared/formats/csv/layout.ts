@@ -1,5 +1,6 @@
 import { findColumn, missingColumn, nameColumns } from '../../columns/names.ts';
 import { styleShown } from '../../columns/number-parse.ts';
+import { dateOrderShown } from '../../columns/time.ts';
 import { AdjustableInputError } from '../../model/failure.ts';
 import type { CsvLayout, InputOptions, NumberStyle } from '../../model/input-options.ts';
 import type { TopLayout } from '../format.ts';
@@ -17,6 +18,7 @@ import {
 import { shapeOf } from './shape.ts';
 import { CsvSplitter, QUOTE } from './splitter.ts';
 
+const DAY_OR_MONTH_FIRST = /^\s*\d\d?[-/.]\s?\d\d?[-/.]/;
 const DELIMITERS = [',', '\t', ';', '|'];
 
 export interface InferredLayout {
@@ -59,6 +61,12 @@ export function inferLayout(
   const { delimiter } = sample;
   const { totals, quotes, lastRow } = format;
   const numbers = numberStyles(rows, columns, delimiter, format);
+  for (const [name, type] of Object.entries(format.dateOrder ? {} : (format.schema ?? {}))) {
+    const column = findColumn(columns, name);
+    if (!type.endsWith('date') || !rows.some(({ cells }) => DAY_OR_MONTH_FIRST.test(cells[column]))) continue;
+    const splitter = new CsvSplitter(head.subarray(headerBytes), delimiter, quotes);
+    numbers[column].dateOrder = dateOrderShown(cellsOf(splitter, column));
+  }
   const shape = shapeOf(rows, columns, format);
   const lines = { headerLine: header?.line, firstLine: 1 + countLineEnds(head.subarray(0, headerBytes)) };
   const csv = { delimiter, columns, needed, numbers, shape, ...lines, totals, quotes, lastRow };
@@ -81,6 +89,11 @@ function hasRowNames(head: Buffer, { delimiter }: Sample, header: SampleRow, row
     rows.some(({ cells }) => cells[width - 1] !== '') &&
     new Set(rows.map(({ cells }) => cells[0])).size === rows.length
   );
+}
+
+/** Rows in the order of time may take long to pass the twelfth of a month, so dates are looked at beyond the sample. */
+function* cellsOf(splitter: CsvSplitter, column: number): Generator<string> {
+  while (splitter.split()) if (column < splitter.count) yield splitter.field(column);
 }
 
 /** A stream's next batch keeps the layout, but may start with the header again, even in another order. */

@@ -21,7 +21,9 @@ export function shapeOf(
   const model = rows.find(({ cells }) => cells.some((cell) => isNumber(cell) || /^\d+\D\d/.test(cell)));
   if (!model) return undefined;
   const kinds = columns.map((_, column) => kindOfColumn(model.cells[column] ?? ''));
-  const summed = Object.keys(schema).flatMap((name) => (schema[name] === 'number' ? findColumn(columns, name) : []));
+  const hasNumbers = (name: string): boolean =>
+    schema[name] === 'number' || (schema[name] === 'number-or-date' && kinds[findColumn(columns, name)] !== 'digits');
+  const summed = Object.keys(schema).flatMap((name) => (hasNumbers(name) ? findColumn(columns, name) : []));
   // Numbers in a table's first column are mostly ids or years, in whose place a total has its label.
   const label = kinds.findIndex((kind) => kind !== 'none');
   const others = [...kinds.keys()].filter((column) => kinds[column] === 'number' && column !== label).reverse();

@@ -38,7 +38,7 @@ export class JsonBatchReader implements BatchReader {
     private readonly batch: BatchBuilder,
     options: InputOptions,
   ) {
-    this.projection = new Projection(batch.names, (name) => batch.noteName(name));
+    this.projection = new Projection(batch.names, (name) => batch.noteName(name), true);
     this.textStyle = { decimal: options.decimal ?? 'plain' };
     this.styles = batch.names.map(() => JSON_STYLE);
   }

@@ -56,10 +56,17 @@ export class Projection {
   /** The candidates that each place in an array supplies. */
   private readonly elements = new Map<number, number[]>();
 
-  /** `onName` is called at least once with the name of each member. */
+  /** For a record like `{ key, value }`: where those two names are in `wanted`, and the fields to find in its value. */
+  private readonly row: { key: number; value: number; inner: Projection } | undefined;
+
+  /**
+   * `onName` is called at least once with the name of each member. With `readsRows`, a field that a row of a result lacks
+   * is looked for in the row's value.
+   */
   constructor(
     fields: readonly string[],
     private readonly onName?: (name: string) => void,
+    readsRows = false,
   ) {
     this.starts = new Int32Array(fields.length);
     this.ends = new Int32Array(fields.length);
@@ -69,6 +76,13 @@ export class Projection {
       if (dot <= 0) return undefined;
       return { head: this.wanted.push(name.slice(0, dot)) - 1, inner: new Projection([name.slice(dot + 1)]) };
     });
+    this.row = readsRows
+      ? {
+          key: this.wanted.push('key') - 1,
+          value: this.wanted.push('value') - 1,
+          inner: new Projection(fields, onName),
+        }
+      : undefined;
     this.candidateStarts = new Int32Array(this.wanted.length * 2);
     this.candidateEnds = new Int32Array(this.wanted.length * 2);
     this.candidateNames = new Array(this.wanted.length * 2).fill('');
@@ -89,7 +103,20 @@ export class Projection {
       starts[field] = candidateStarts[isExact ? field * 2 : field * 2 + 1];
       ends[field] = candidateEnds[isExact ? field * 2 : field * 2 + 1];
     }
+    if (this.row && candidateStarts[this.row.key * 2] !== ABSENT) this.readRowValue(source, this.row);
     return end;
+  }
+
+  private readRowValue(source: ByteWriter, { value, inner }: NonNullable<Projection['row']>): void {
+    const { starts, ends } = this;
+    const start = this.candidateStarts[value * 2];
+    if (start < 0 || source.bytes[start] !== OPEN_OBJECT || !starts.includes(ABSENT)) return;
+    inner.read(source, start);
+    for (let field = 0; field < starts.length; field++) {
+      if (starts[field] !== ABSENT) continue;
+      starts[field] = inner.starts[field];
+      ends[field] = inner.ends[field];
+    }
   }
 
   private readNested(source: ByteWriter, field: number): boolean {

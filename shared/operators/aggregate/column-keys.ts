@@ -1,7 +1,9 @@
 import { ByteWriter } from '../../columns/bytes.ts';
-import type { ColumnBatch } from '../../columns/column-batch.ts';
+import type { BatchBuilder, ColumnBatch } from '../../columns/column-batch.ts';
 import { KeyTag, type StoredKey, writeKey } from '../../columns/key-codec.ts';
+import { inNumericOrder, writeNumericPrefix } from '../../columns/key-order.ts';
 import { KeyTable } from '../../columns/key-table.ts';
+import type { TextSource } from '../../columns/period-column.ts';
 import { utf8Text } from '../../columns/string-codec.ts';
 import { NULL_CELL, TextColumn } from '../../columns/text-column.ts';
 import type { GroupKeys } from './hash-aggregate.ts';
@@ -20,10 +22,13 @@ export class ColumnKeys implements GroupKeys<ColumnBatch> {
   private readonly joinedBytes = new ByteWriter();
   private readonly stored = new ByteWriter();
 
-  /** With `composeAccents`, a name comes out as one key however the system that saved it stores its accents. */
+  /**
+   * Each part of a key is a column's name, or a source of text. With `composeAccents`, a name comes out as one key however
+   * the system that saved it stores its accents. With `hasNumericOrder`, each part goes through `inNumericOrder`.
+   */
   constructor(
-    private readonly names: readonly string[],
-    private readonly options: { composeAccents?: boolean } = {},
+    private readonly parts: readonly (string | TextSource)[],
+    private readonly options: { composeAccents?: boolean; hasNumericOrder?: boolean } = {},
   ) {}
 
   get size(): number {
@@ -36,7 +41,9 @@ export class ColumnKeys implements GroupKeys<ColumnBatch> {
   }
 
   assign(batch: ColumnBatch, groups: Int32Array): number {
-    const columns = this.names.map((name) => batch.text(name) as TextColumn);
+    const columns = this.parts.map((part) =>
+      typeof part === 'string' ? (batch.text(part) as TextColumn) : part(batch as BatchBuilder),
+    );
     const isOnePart = columns.length === 1 && !columns[0].hasNulls;
     this.cache.addColumn(isOnePart ? columns[0] : this.join(columns, batch.size), batch.size, groups);
     return batch.size;
@@ -44,12 +51,12 @@ export class ColumnKeys implements GroupKeys<ColumnBatch> {
 
   /** The key is `null` for no columns, the text of one, or a tuple of several. It is valid until the next call. */
   keyOf(group: number): StoredKey {
-    const { stored, table, names } = this;
+    const { stored, table, parts } = this;
     const { bytes } = table.keys;
     const keyEnd = table.starts[group + 1];
     stored.length = 0;
-    if (names.length !== 1) stored.byte(names.length === 0 ? KeyTag.null : KeyTag.tuple);
-    for (let part = 0, start = table.starts[group]; part < names.length; part++) {
+    if (parts.length !== 1) stored.byte(parts.length === 0 ? KeyTag.null : KeyTag.tuple);
+    for (let part = 0, start = table.starts[group]; part < parts.length; part++) {
       let end = start;
       let isPlain = true;
       for (; end < keyEnd && bytes[end] !== NEXT_PART; end++)
@@ -57,7 +64,7 @@ export class ColumnKeys implements GroupKeys<ColumnBatch> {
       this.writePart(start, end, isPlain);
       start = end + 1;
     }
-    if (names.length > 1) stored.byte(KeyTag.end);
+    if (parts.length > 1) stored.byte(KeyTag.end);
     return stored;
   }
 
@@ -68,14 +75,21 @@ export class ColumnKeys implements GroupKeys<ColumnBatch> {
   private writePart(start: number, end: number, isPlain: boolean): void {
     const { stored } = this;
     const { bytes, view } = this.table.keys;
+    const { composeAccents, hasNumericOrder } = this.options;
     if (isPlain) {
       stored.byte(KeyTag.string);
-      stored.append(view, start, end);
-      stored.byte(KeyTag.end);
-    } else if (bytes[start] === NULL_PART) writeKey(stored, null);
+      if (!hasNumericOrder || writeNumericPrefix(stored, bytes, start, end)) {
+        stored.append(view, start, end);
+        stored.byte(KeyTag.end);
+        return;
+      }
+      stored.length--;
+    }
+    if (start < end && bytes[start] === NULL_PART) writeKey(stored, null);
     else {
-      const text = utf8Text(bytes, start, end);
-      writeKey(stored, this.options.composeAccents ? text.normalize() : text);
+      const written = utf8Text(bytes, start, end);
+      const text = composeAccents && !isPlain ? written.normalize() : written;
+      writeKey(stored, hasNumericOrder ? inNumericOrder(text) : text);
     }
   }
 

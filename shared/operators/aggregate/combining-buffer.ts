@@ -1,4 +1,4 @@
-import { plainKey, type StoredKey, writeKey } from '../../columns/key-codec.ts';
+import { type StoredKey, writeKey } from '../../columns/key-codec.ts';
 import { QUEUE_KEYS } from '../../columns/key-table.ts';
 import { detached, writeValue } from '../../columns/value-codec.ts';
 import type { Combiner } from '../../model/combiner.ts';
@@ -25,7 +25,7 @@ export class CombiningBuffer implements Collector {
   private readonly combiner: Combiner;
   private readonly buffer: SortingBuffer;
   private readonly keys = new EmittedKeys();
-  private readonly aggregate: HashAggregate<Key | typeof QUEUED, readonly unknown[], unknown>;
+  private readonly aggregate: HashAggregate<Key | StoredKey | typeof QUEUED, readonly unknown[], unknown>;
   private bypassed: boolean;
   /** The rows that the aggregate has taken since it was last flushed. */
   private rows = 0;
@@ -50,11 +50,7 @@ export class CombiningBuffer implements Collector {
   add(key: Key | StoredKey, value: unknown): void {
     if (this.bypassed) this.bypass(key, this.combiner.start(value));
     // A partial result may keep parts of the value, which the emitter may change or emit under another key.
-    else
-      this.take(
-        typeof key === 'object' ? plainKey(key) : key,
-        this.combiner.start(typeof value === 'object' ? detached(value) : value),
-      );
+    else this.take(key, this.combiner.start(typeof value === 'object' ? detached(value) : value));
   }
 
   finish(): Run[] {
@@ -76,7 +72,7 @@ export class CombiningBuffer implements Collector {
     }
   }
 
-  private take(key: Key, partial: unknown): void {
+  private take(key: Key | StoredKey, partial: unknown): void {
     const { keys } = this;
     this.rows++;
     // Only numbers wait, since any other value may be large, or keep something large alive.
@@ -93,7 +89,7 @@ export class CombiningBuffer implements Collector {
     else this.fold(key);
   }
 
-  private fold(keys: Key | typeof QUEUED): void {
+  private fold(keys: Key | StoredKey | typeof QUEUED): void {
     try {
       this.aggregate.add(keys, this.partials);
     } catch (error) {

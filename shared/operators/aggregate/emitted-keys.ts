@@ -1,5 +1,5 @@
 import { ByteWriter } from '../../columns/bytes.ts';
-import { writeKey } from '../../columns/key-codec.ts';
+import { type StoredKey, writeKey } from '../../columns/key-codec.ts';
 import { FREE_TAG, KeyTable, LONG, packBytes, QUEUE_KEYS, SHORT_BYTES } from '../../columns/key-table.ts';
 import { codeAt } from '../../columns/string-codec.ts';
 import type { Key } from '../../model/data.ts';
@@ -15,7 +15,7 @@ export const QUEUED = Symbol('queued keys');
  * A table of emitted keys, which it holds in their stored form. Most are *simple*: short strings in Latin-1. Those are
  * looked up by their characters, a byte each, and are put in stored form only if they are new.
  */
-export class EmittedKeys extends KeyTable implements GroupKeys<Key | typeof QUEUED> {
+export class EmittedKeys extends KeyTable implements GroupKeys<Key | StoredKey | typeof QUEUED> {
   queued = 0;
   /** Three words and a tag for each queued key. */
   private readonly words = new Int32Array(QUEUE_KEYS * 4);
@@ -31,7 +31,7 @@ export class EmittedKeys extends KeyTable implements GroupKeys<Key | typeof QUEU
   }
 
   /** Takes either all the queued keys or a single key. For a single key, the queue must be empty. */
-  assign(key: Key | typeof QUEUED, groups: Int32Array): number {
+  assign(key: Key | StoredKey | typeof QUEUED, groups: Int32Array): number {
     if (key === QUEUED) return this.assignQueued(groups);
     const isSimple = typeof key === 'string' && this.packText(key);
     if (!isSimple) this.packStored(key);
@@ -39,7 +39,7 @@ export class EmittedKeys extends KeyTable implements GroupKeys<Key | typeof QUEU
     return 1;
   }
 
-  enqueue(key: Key): void {
+  enqueue(key: Key | StoredKey): void {
     if (typeof key === 'string' && this.packText(key)) this.texts[this.queued] = key;
     else this.storedBytes = this.packStored(key);
     this.queued++;
@@ -81,7 +81,7 @@ export class EmittedKeys extends KeyTable implements GroupKeys<Key | typeof QUEU
   }
 
   /** Writes the words of a key that is not simple, from its stored form. Returns where that ends in `stored`. */
-  private packStored(key: Key): number {
+  private packStored(key: Key | StoredKey): number {
     const { stored, storedBytes, bounds, queued } = this;
     stored.length = storedBytes;
     writeKey(stored, key);

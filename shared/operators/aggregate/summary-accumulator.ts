@@ -1,6 +1,7 @@
-import type { ColumnBatch } from '../../columns/column-batch.ts';
+import type { BatchBuilder, ColumnBatch } from '../../columns/column-batch.ts';
 import type { ExactSum } from '../../columns/exact-sum.ts';
 import { LIMBS, MOST_LIMB_TERMS, NO_LIMBS, type NumberColumn, unitsOf } from '../../columns/number-column.ts';
+import { DateRangeAccumulator } from './date-range.ts';
 import type { Accumulator } from './hash-aggregate.ts';
 import {
   COLUMN_SUMMARY_LENGTH,
@@ -14,6 +15,8 @@ import {
 export interface MeasuredColumn {
   name: string;
   withExtremes: boolean;
+  /** Its cells may be dates, of which the earliest and the latest are wanted. */
+  withDates?: boolean;
 }
 
 // The cells of one group in one column, in the order of `ColumnSummary`. The sum and the extremes are limbs, as
@@ -27,7 +30,7 @@ const OVERFLOW_BYTES = 400;
 const FIRST_GROUPS = 256;
 
 /** Gives an array with room for `length` numbers, which starts with those of `array`. */
-function withRoom(array: Float64Array, length: number): Float64Array {
+export function withRoom(array: Float64Array, length: number): Float64Array {
   if (length <= array.length) return array;
   const larger = new Float64Array(length * 2);
   larger.set(array);
@@ -39,16 +42,19 @@ export class SummaryAccumulator implements Accumulator<ColumnBatch, Summary> {
   private counts: Float64Array = new Float64Array(FIRST_GROUPS);
   private groupCount = 0;
   private readonly columns: DecimalAccumulator[];
+  private readonly dates: (DateRangeAccumulator | undefined)[];
   private readonly summary: ExactSum[];
 
   constructor(measured: readonly MeasuredColumn[]) {
     this.columns = measured.map((column) => new DecimalAccumulator(column));
+    this.dates = measured.map(({ name, withDates }) => (withDates ? new DateRangeAccumulator(name) : undefined));
     this.summary = new Array(1 + measured.length * COLUMN_SUMMARY_LENGTH).fill(0);
   }
 
   /** The arrays grow by doubling, so they may take twice what they use. */
   get bytesHeld(): number {
-    return this.columns.reduce((bytes, column) => bytes + column.bytesHeld(this.groupCount), this.groupCount * 8 * 2);
+    const others = this.dates.reduce((bytes, dates) => bytes + (dates?.bytesHeld ?? 0), this.groupCount * 8 * 2);
+    return this.columns.reduce((bytes, column) => bytes + column.bytesHeld(this.groupCount), others);
   }
 
   update(groups: Int32Array, rows: number, batch: ColumnBatch, groupCount: number): boolean {
@@ -57,6 +63,7 @@ export class SummaryAccumulator implements Accumulator<ColumnBatch, Summary> {
     const { counts } = this;
     for (let row = 0; row < rows; row++) counts[groups[row]]++;
     for (const column of this.columns) column.update(groups, rows, batch, groupCount);
+    for (const dates of this.dates) dates?.update(groups, rows, batch as BatchBuilder);
     return true;
   }
 
@@ -66,10 +73,12 @@ export class SummaryAccumulator implements Accumulator<ColumnBatch, Summary> {
     summary[0] = this.counts[group];
     for (let column = 0; column < columns.length; column++)
       setColumnSummary(summary, column, columns[column].summaryOf(group));
-    return summary;
+    if (!this.dates.some((dates) => dates?.ranges.has(group))) return summary;
+    return [...summary, this.dates.map((dates) => dates?.ranges.get(group) ?? null)];
   }
 
   clear(): void {
+    for (const dates of this.dates) dates?.ranges.clear();
     this.counts.fill(0, 0, this.groupCount);
     for (const column of this.columns) column.clear(this.groupCount);
     this.groupCount = 0;

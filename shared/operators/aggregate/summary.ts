@@ -1,5 +1,6 @@
 import { rescaled, type Scaled } from '../../columns/decimal.ts';
 import { addExactly, type ExactSum } from '../../columns/exact-sum.ts';
+import { type DateRange, mergeDateRanges } from './date-range.ts';
 
 /**
  * What is known of some decimal numbers, with nothing rounded. `sum`, `min` and `max` are in units of 10 ** -`scale`.
@@ -10,8 +11,11 @@ export type ColumnSummary = [count: number, scale: number, sum: ExactSum, min: S
 /**
  * The partial result of a group: its count of rows, and then the summary of each measured column, or zeros if that has no
  * number. With no measured column it is only the count. Streams store these, and one flat array is the quickest to read.
+ * If the group has dates in a measured column, one more item has the range of each column.
  */
-export type Summary = ExactSum[] | number;
+export type Summary = (ExactSum | DateRanges)[] | number;
+
+export type DateRanges = (DateRange | null)[];
 
 export const COLUMN_SUMMARY_LENGTH = 5;
 
@@ -21,7 +25,19 @@ export function columnSummary(summary: Summary, column: number): ColumnSummary |
   return [summary[at], summary[at + 1], summary[at + 2], summary[at + 3], summary[at + 4]] as ColumnSummary;
 }
 
-export function setColumnSummary(summary: ExactSum[], column: number, numbers: ColumnSummary | null): void {
+const dateRangesOf = (summary: Summary): DateRanges | undefined =>
+  typeof summary !== 'number' && summary.length % COLUMN_SUMMARY_LENGTH === 2
+    ? (summary.at(-1) as DateRanges)
+    : undefined;
+
+export const dateRange = (summary: Summary, column: number): DateRange | null =>
+  dateRangesOf(summary)?.[column] ?? null;
+
+export function setColumnSummary(
+  summary: Exclude<Summary, number>,
+  column: number,
+  numbers: ColumnSummary | null,
+): void {
   const at = 1 + column * COLUMN_SUMMARY_LENGTH;
   for (let part = 0; part < COLUMN_SUMMARY_LENGTH; part++) summary[at + part] = numbers ? numbers[part] : 0;
 }
@@ -41,9 +57,12 @@ export function mergeColumnSummaries(a: ColumnSummary | null, b: ColumnSummary |
 export function mergeSummaries(earlier: Summary, later: Summary): Summary {
   if (typeof earlier === 'number' || typeof later === 'number') return Number(earlier) + Number(later);
   earlier[0] = Number(earlier[0]) + Number(later[0]);
-  for (let column = 0; column < (earlier.length - 1) / COLUMN_SUMMARY_LENGTH; column++) {
+  const columns = Math.floor((earlier.length - 1) / COLUMN_SUMMARY_LENGTH);
+  for (let column = 0; column < columns; column++) {
     const merged = mergeColumnSummaries(columnSummary(earlier, column), columnSummary(later, column));
     setColumnSummary(earlier, column, merged);
   }
+  const dates = dateRangesOf(later)?.map((range, column) => mergeDateRanges(dateRange(earlier, column), range));
+  if (dates) earlier[1 + columns * COLUMN_SUMMARY_LENGTH] = dates;
   return earlier;
 }

@@ -1,4 +1,5 @@
 import { BatchBuilder, type ColumnBatch, type RowSelection } from '../../columns/column-batch.ts';
+import { DateInDoubt } from '../../columns/date-column.ts';
 import { toText } from '../../columns/text.ts';
 import { copyOf } from '../../columns/value-codec.ts';
 import { bson } from '../../formats/bson/format.ts';
@@ -7,7 +8,7 @@ import { JSON_STYLE } from '../../formats/json/batches.ts';
 import { jsonField } from '../../formats/json/parse.ts';
 import { formatOf } from '../../formats/registry.ts';
 import type { ColumnFindings } from '../../model/column-findings.ts';
-import type { Value } from '../../model/data.ts';
+import { type Fields, isPlainObject, isRow, type Value } from '../../model/data.ts';
 import { BadRecord, type Place } from '../../model/failure.ts';
 import type { Chunk, InputOptions, NumberStyle } from '../../model/input-options.ts';
 
@@ -27,7 +28,7 @@ export class BatchScan {
     checkLine?: (line: number) => unknown,
   ) {
     const { columns = [], schema = Object.fromEntries(columns.map((name) => [name, 'text'])) } = options;
-    this.batch = new BatchBuilder(schema, checkLine);
+    this.batch = new BatchBuilder(schema, options, checkLine);
     this.textStyle = { decimal: options.decimal ?? 'plain' };
     this.styles = this.batch.names.map(() => JSON_STYLE);
     this.seen = this.batch.names.map(() => ({}));
@@ -53,6 +54,8 @@ export class BatchScan {
       try {
         hasMore = reader.fill();
       } catch (error) {
+        if (error instanceof DateInDoubt)
+          throw error.at({ file: chunk.file, line: lines?.[reader.line - chunk.line] ?? reader.line });
         if (!(error instanceof BadRecord)) throw error;
         bad = error;
       }
@@ -85,14 +88,14 @@ export class BatchScan {
     let lacksColumn = false;
     for (let column = 0; column < names.length; column++) {
       const direct = (record as Record<string, unknown>)[names[column]];
-      const value = typeof direct === 'string' ? direct : jsonField(record, names[column]);
+      const value = typeof direct === 'string' ? direct : cellOf(record, names[column]);
       if (value === undefined || value === null) texts[column].setNull(size);
       else texts[column].setText(size, typeof value === 'string' ? value : textOf(value));
       styles[column] = typeof value === 'string' ? this.textStyle : JSON_STYLE;
       if (value !== undefined) isPresent[column] = 1;
       else if (isPresent[column] === 0) lacksColumn = true;
     }
-    if (lacksColumn) for (const name in record) batch.noteName(name);
+    if (lacksColumn) for (const name in { ...record, ...fieldsOfRow(record) }) batch.noteName(name);
     this.hasRows = true;
     batch.file = file;
     return batch.endRow(line, styles);
@@ -157,6 +160,17 @@ export class BatchScan {
     this.readers.set(format, reader);
     return reader;
   }
+}
+
+const fieldsOfRow = (record: object): Fields | undefined =>
+  isRow(record) && isPlainObject(record.value) ? record.value : undefined;
+
+/** The fields of a row's value are columns too, as they are where the row is written as CSV. */
+function cellOf(record: object, name: string): unknown {
+  const fields = fieldsOfRow(record);
+  if (fields && name !== 'key' && name !== 'value' && Object.hasOwn(fields, name)) return fields[name];
+  const own = jsonField(record, name);
+  return own === undefined ? jsonField(fields, name) : own;
 }
 
 /** Copying refuses what is not data, such as NaN or a `Map`, as a shuffle would. */

@@ -2,8 +2,7 @@ import assert from 'node:assert';
 import { topicsInto } from '../../model/descriptor.ts';
 import type { Place } from '../../model/failure.ts';
 import { runsOf, sinkName } from '../../model/planner-state.ts';
-import { readBlocks } from '../../shuffle/run.ts';
-import { RunCursor } from '../../shuffle/run-cursor.ts';
+import { cursorOver } from '../../shuffle/run-cursor.ts';
 import { readWhole } from '../../store/blob-io.ts';
 import type { Context } from '../step.ts';
 import type { TaskContext } from '../task-context.ts';
@@ -91,9 +90,9 @@ export class StepContext implements Context {
             grouping === 'all' && consumers.some(({ step, port }) => step === this.#step && port === inlet),
         ) ?? [];
       if (topic === undefined) throw new Error(`The inlet ${inlet} is not fed by a topic that is grouped "all".`);
-      const blocks = runsOf(state, sinkName('broadcast', topic)).flatMap((run) => readBlocks(io, run));
+      const runs = runsOf(state, sinkName('broadcast', topic));
       const records: unknown[] = [];
-      for (const cursor = new RunCursor(io, blocks); cursor.advance(); ) records.push(cursor.value());
+      for (const cursor = cursorOver(io, runs); cursor.advance(); ) records.push(cursor.value());
       return records;
     }) as T[];
 }

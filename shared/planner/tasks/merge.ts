@@ -13,7 +13,7 @@ import { joinShapes } from '../../shuffle/shape.ts';
 import { planOf } from '../plan.ts';
 import { cutOf } from './read-sink.ts';
 
-const sinkOf = ({ job }: TaskContext, name: string): Sink => planOf(job.descriptor).sinks.get(name) as Sink;
+const sinkOf = ({ job }: TaskContext, name: string): Sink => planOf(job).sinks.get(name) as Sink;
 
 /** Copies a range of some neighbouring runs into one, or as much of it as there is time for. */
 export function runMerge(taskContext: TaskContext, spec: SpecOf<'merge'>): MergeOutput {

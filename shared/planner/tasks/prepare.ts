@@ -21,7 +21,7 @@ export async function surveyStage(taskContext: TaskContext, stage: number, fault
 
 function inputOf(taskContext: TaskContext, stage: number): [Connector, ListRequest] {
   const { job, state, liveness } = taskContext;
-  const { input } = planOf(job.descriptor).stages[stage];
+  const { input } = planOf(job).stages[stage];
   assert(input && state.round, 'Only a stage that reads input has files, and only in a round.');
   const { through, closes } = state.round;
   const shouldStop = (): boolean => {

@@ -8,7 +8,7 @@ import { StageRunner } from './stage-runner.ts';
 
 /** Runs a stage over a range of its positions, or as much of it as there is time for. */
 export async function runRange(taskContext: TaskContext, spec: SpecOf<'range'>): Promise<RangeOutput> {
-  const stage = planOf(taskContext.job.descriptor).stages[spec.stage];
+  const stage = planOf(taskContext.job).stages[spec.stage];
   const { sink, input } = stage;
   if (input && spec.counts) {
     const counted = await countLines(taskContext, input.topic, input.port, spec);

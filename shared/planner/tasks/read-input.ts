@@ -13,11 +13,9 @@ import { type ChunkMapper, InputPass } from './input-pass.ts';
 import type { StageRunner } from './stage-runner.ts';
 
 /** Says how one step reads an input topic. Input that is shuffled before the step needs records, so `text` becomes `lines`. */
-export function formatFor({ job, steps }: TaskContext, topic: string, { step }: Port): InputOptions {
-  const { format } = steps[step];
-  return format.records === 'text' && sinkBefore(job.descriptor, topic, step)
-    ? { ...format, records: 'lines' }
-    : format;
+export function formatFor({ job, steps }: TaskContext, topic: string, port: Port): InputOptions {
+  const format = steps[port.step].otherFormats?.get(port.port) ?? steps[port.step].format;
+  return format.records === 'text' && sinkBefore(job, topic, port) ? { ...format, records: 'lines' } : format;
 }
 
 /** Maps the input in the task's range, or as much of it as there is time for. */
@@ -94,7 +92,7 @@ function chunkMapper(stageRunner: StageRunner, topic: string, port: Port): Chunk
   const { task, taskContext } = stageRunner;
   const { liveness } = taskContext;
   const records = task.count('topic', topic);
-  const runner = sinkBefore(taskContext.job.descriptor, topic, port.step) ? undefined : stageRunner.runner(port.step);
+  const runner = sinkBefore(taskContext.job, topic, port) ? undefined : stageRunner.runner(port.step);
   if (runner?.step.scan) {
     const recordsIn = task.count('in', port.step);
     runner.context.inlet = port.port;

@@ -5,7 +5,8 @@ import type { Grouping, Port } from '../../model/descriptor.ts';
 import type { Sink } from '../../model/planner-state.ts';
 import type { Run } from '../../model/run.ts';
 import { CombiningBuffer } from '../../operators/aggregate/combining-buffer.ts';
-import { combinerOf, type Step } from '../../operators/step.ts';
+import { tallyWriter } from '../../operators/aggregate/tallies.ts';
+import { combinerOf, type Step, sortedCombinerOf } from '../../operators/step.ts';
 import type { TaskState } from '../../operators/task-state.ts';
 import { type Outlet, recordOf, type StoredOutlet } from '../../operators/user-code/outlet.ts';
 import { AppendingBuffer } from '../../shuffle/appending-buffer.ts';
@@ -37,12 +38,17 @@ export class Sinks {
     const sink: Sink = { kind: 'shuffle', step: name, sorted: true };
     const combiner = combinerOf(step);
     if (combiner) {
-      const topRows = step.order === 'highest-first' && !step.reduce ? this.topRows : undefined;
+      const sorted = sortedCombinerOf(step);
+      const topRows = step.order === 'highest-first' && !step.reduce && !sorted ? this.topRows : undefined;
       const mostlyDistinct = step.scan !== undefined;
       const buffer = this.open(
         sink,
         () => new CombiningBuffer(this.spill, this.memoryBytes, { combiner, topRows, mostlyDistinct }),
       );
+      if (sorted) {
+        const write = tallyWriter(sorted, (key, row) => buffer.add(key, row));
+        return (key, value) => write(key === undefined ? needKey() : key, value);
+      }
       return (key, value) => buffer.add(key === undefined ? needKey() : key, value);
     }
     const rows = this.rows(sink);
@@ -115,7 +121,8 @@ export class Sinks {
     return this.open(sink, () => new OrderingBuffer(this.spill, this.memoryBytes));
   }
 
-  private rows(sink: Sink): RowBuffer {
+  /** For a caller that lays out the sink's rows itself. */
+  rows(sink: Sink): RowBuffer {
     return this.open(sink, () =>
       sink.sorted ? new SortingBuffer(this.spill, this.memoryBytes) : new AppendingBuffer(this.spill),
     );

@@ -1,6 +1,7 @@
+import type { StoredKey } from '../../columns/key-codec.ts';
 import type { Port } from '../../model/descriptor.ts';
-import { topicsFrom } from '../../model/descriptor.ts';
-import { bytesOf } from '../../model/planner-state.ts';
+import { firstOutlet, topicsFrom } from '../../model/descriptor.ts';
+import { bytesOf, sinkName } from '../../model/planner-state.ts';
 import type { RangeOutput } from '../../model/task.ts';
 import { spillSpaceFor, type TaskContext } from '../../operators/task-context.ts';
 import { TaskState } from '../../operators/task-state.ts';
@@ -10,6 +11,7 @@ import { StepRunner } from '../../operators/user-code/step-runner.ts';
 import type { SpillSpace } from '../../shuffle/spill-space.ts';
 import { type Stage, sinkBefore, sinkOfResult } from '../plan.ts';
 import { mayLagBehind } from './concurrency.ts';
+import { leftSideOf, rightSideOf } from './join.ts';
 import { Sinks } from './sinks.ts';
 
 /** A stage's steps, wired to each other and to its sinks, for one task. */
@@ -28,8 +30,10 @@ export class StageRunner {
     reducing?: string,
   ) {
     const { steps } = taskContext;
-    // Each sink and each scanner gets an equal share of the task's memory.
-    const shares = stage.writes.length + stage.steps.filter((step) => steps[step].scan).length;
+    // Each sink and each scanner gets an equal share of the task's memory. What is broadcast is written as it comes.
+    const shares =
+      stage.writes.filter((sink) => !sink.startsWith(sinkName('broadcast', ''))).length +
+      stage.steps.filter((step) => steps[step].scan).length;
     const memoryBytes = taskContext.memoryBytes / Math.max(1, shares);
     this.task = new TaskState(taskContext, position);
     this.spill = spillSpaceFor(taskContext);
@@ -41,7 +45,7 @@ export class StageRunner {
       const { keyed, outlets } = taskContext.job.descriptor.steps[step];
       const wired = Object.keys(outlets).map((port, index): [string, Outlet] => [
         port,
-        keyed && index === 0 ? this.sinks.shuffle(step) : this.outlet({ step, port }),
+        keyed && index === 0 ? this.beforeShuffle(step) : this.outlet({ step, port }),
       ]);
       const { concurrency = 1 } = steps[step];
       const overlaps = concurrency > 1 && mayLagBehind(taskContext.job.descriptor, [...this.runners.keys()], step);
@@ -53,6 +57,21 @@ export class StageRunner {
     return this.runners.get(step) as StepRunner;
   }
 
+  /** Takes what the `map` of a keyed step emits. */
+  private beforeShuffle(step: string): Outlet {
+    const { join } = this.taskContext.steps[step];
+    if (!join) return this.sinks.shuffle(step);
+    return (this.stage.rightSides.includes(step) ? rightSideOf : leftSideOf)(this, step, join);
+  }
+
+  /** Takes the rows that a keyed step makes from the values of a key. */
+  keyedOutlet(step: string): Outlet {
+    const { job, steps } = this.taskContext;
+    const outlet = this.outlet(firstOutlet(job.descriptor, step));
+    const { forward } = steps[step];
+    return forward ? (key, value) => forward(key as StoredKey, value, outlet) : outlet;
+  }
+
   /** Returns a function that counts each record of the outlet, and sends it to the outlet's consumers and results. */
   outlet(port: Port): Outlet {
     const { job, steps } = this.taskContext;
@@ -60,7 +79,7 @@ export class StageRunner {
     const counts = [this.task.count('out', port.step), ...topics.map(([name]) => this.task.count('topic', name))];
     const deliver = fanOut(
       topics.flatMap(([name, { consumers, grouping }]) => {
-        if (consumers.length === 0) return [this.sinks.result(sinkOfResult(job.descriptor, name), steps[port.step])];
+        if (consumers.length === 0) return [this.sinks.result(sinkOfResult(job, name), steps[port.step])];
         return (grouping === 'all' ? consumers.slice(0, 1) : consumers).map((consumer) => this.inlet(name, consumer));
       }),
     );
@@ -82,7 +101,7 @@ export class StageRunner {
     const topics = topicsFrom(job.descriptor, port);
     if (topics.length !== 1 || topics[0][1].consumers.length > 0) return undefined;
     const [[topic]] = topics;
-    const deliver = this.sinks.storedResult(sinkOfResult(job.descriptor, topic), steps[port.step]);
+    const deliver = this.sinks.storedResult(sinkOfResult(job, topic), steps[port.step]);
     if (!deliver) return undefined;
     const [out, records] = [this.task.count('out', port.step), this.task.count('topic', topic)];
     return (row) => {
@@ -95,9 +114,9 @@ export class StageRunner {
 
   /** Returns a function that takes a topic's records to one consumer, either directly or through a sink. */
   inlet(topic: string, consumer: Port): Outlet {
-    const { descriptor } = this.taskContext.job;
-    const sink = sinkBefore(descriptor, topic, consumer.step);
-    if (sink) return this.sinks.before(sink, consumer, descriptor.topics[topic].grouping);
+    const { job } = this.taskContext;
+    const sink = sinkBefore(job, topic, consumer);
+    if (sink) return this.sinks.before(sink, consumer, job.descriptor.topics[topic].grouping);
     const runner = this.runner(consumer.step);
     const accept: Outlet = (key, value) => runner.accept(recordOf(key, value), consumer.port);
     if (runner.step.scan) accept.sendRows = (selection) => runner.scanRows(selection, consumer.port);

@@ -182,15 +182,27 @@ export function startFlows(pages: Pages) {
     await expect.poll(async () => (await (await pages.sandbox.api('/api/jobs?search=regret')).json()).jobs).toEqual([]);
   });
 
-  test('a published blueprint gets a form, and each file is given to one of its inputs', async () => {
-    const published = await pages.sandbox.cli(['publish', 'examples/join.ts']);
-    expect(published.status, published.stderr).toBe(0);
+  test('join takes the first file as its left side and the second as its right', async () => {
     const page = await pages.open();
     await page.setInputFiles('input[type=file]', [
       `${ROOT}examples/data/orders.csv`,
       `${ROOT}examples/data/customers.csv`,
     ]);
     await page.getByRole('radio', { name: 'join' }).check();
+    await page.fill('[name="p.on"]:enabled', 'customer:id');
+    await press(page, 'Start');
+    await page.getByRole('row', { name: /c1.*cards.*Ada/ }).waitFor();
+  });
+
+  test('a published blueprint gets a form, and each file is given to one of its inputs', async () => {
+    const published = await pages.sandbox.cli(['publish', 'examples/join.ts', '--name', 'orders']);
+    expect(published.status, published.stderr).toBe(0);
+    const page = await pages.open();
+    await page.setInputFiles('input[type=file]', [
+      `${ROOT}examples/data/orders.csv`,
+      `${ROOT}examples/data/customers.csv`,
+    ]);
+    await page.getByRole('radio', { name: 'orders' }).check();
     await page.getByLabel('Input that it feeds').nth(0).selectOption('orders');
     await page.getByLabel('Input that it feeds').nth(1).selectOption('customers');
     await press(page, 'Start');

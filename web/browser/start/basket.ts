@@ -13,14 +13,18 @@ export const chosenFiles = (): Chosen[] => basket;
 
 export const inputNames = (): string[] => JSON.parse(chosenBlueprint().dataset.inputs ?? '[]');
 
-function rowOf(chosen: Chosen, inputs: string[]): Node {
+/** The input that a file feeds. Until the user says, files are given to the inputs in turn, and the last takes the rest. */
+export const inputOf = ({ input }: Chosen, place: number, inputs: string[]): string =>
+  input && inputs.includes(input) ? input : inputs[Math.min(place, inputs.length - 1)];
+
+function rowOf(chosen: Chosen, place: number, inputs: string[]): Node {
   const row = document.importNode(find<HTMLTemplateElement>('#chosen-file').content, true);
   find('bdi', row).textContent = chosen.name;
   find('small', row).textContent = formatSize(chosen.file.size);
 
   const select = find<HTMLSelectElement>('select', row);
   select.hidden = inputs.length < 2;
-  select.append(...inputs.map((input) => new Option(input, input, false, input === chosen.input)));
+  select.append(...inputs.map((input) => new Option(input, input, false, input === inputOf(chosen, place, inputs))));
   select.addEventListener('change', () => Object.assign(chosen, { input: select.value }));
 
   const remove = find('button', row);
@@ -37,7 +41,7 @@ export function setFiles(files: Chosen[]): void {
   const inputs = inputNames();
   const bytes = files.reduce((sum, { file }) => sum + file.size, 0);
   find('#chosen').hidden = files.length === 0;
-  find('#chosen ul').replaceChildren(...files.slice(0, LISTED).map((file) => rowOf(file, inputs)));
+  find('#chosen ul').replaceChildren(...files.slice(0, LISTED).map((file, place) => rowOf(file, place, inputs)));
   find('#chosen [role=status]').textContent = `${plural(files.length, 'file')}, ${formatSize(bytes)}`;
 }
 

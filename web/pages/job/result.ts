@@ -1,6 +1,6 @@
 import { toText } from '../../../shared/jobs/results.ts';
 import type { JobView } from '../../../shared/jobs/view.ts';
-import { resultsOf } from '../../../shared/model/descriptor.ts';
+import { isOrdered, resultsOf } from '../../../shared/model/descriptor.ts';
 import type { Job } from '../../../shared/model/job.ts';
 import type { Store } from '../../../shared/store/store.ts';
 import { turnsFor } from '../../api/read-turns.ts';
@@ -36,8 +36,9 @@ export async function resultPage(store: Store, job: Job, view: JobView, address:
     const params = wordParamsOf(view);
     if (params)
       return { tab, words: { ...common, ...(await inTurn(wordsModel, store.blobs, view, params, table, address)) } };
-    const [first, ...others] = job.descriptor.topics[name].producers.map(({ step }) => job.descriptor.steps[step]);
-    const byKey = others.length === 0 && first.keyed && !first.ordered;
+    const [first, ...others] = job.descriptor.topics[name].producers.map(({ step }) => step);
+    const { keyed, joins } = job.descriptor.steps[first];
+    const byKey = others.length === 0 && keyed && !joins && !isOrdered(job, first);
     return { tab, table: { ...common, ...(await inTurn(tableModel, store.blobs, table, byKey, address)) } };
   });
 }

@@ -1,0 +1,109 @@
+import { type Bench, type Case, MB } from '../case.ts';
+import { customersCsv, ordersCsv, productsCsv } from '../inputs/records.ts';
+import { duckDbOverOrders } from '../peers/duckdb.ts';
+import { compare, type Runner } from '../race.ts';
+import { readRows, readSmeltRows } from '../rows.ts';
+import { ownBlueprint } from '../smelt.ts';
+
+interface Query {
+  name: string;
+  work: string;
+  size: number;
+  /** What follows `smelt run`, for a file of orders. */
+  args(orders: string, bench: Bench): string[];
+  theirs(bench: Bench): Runner;
+  /** Puts the rows of either contender in one form. */
+  canonical?(rows: string): string;
+  targets?: Record<string, number>;
+}
+
+function caseOf({ name, work, size, args, theirs, canonical = (rows) => rows, targets = {} }: Query): Case {
+  return {
+    name,
+    about: `${work}, against ${Object.keys(targets)[0] ?? 'DuckDB, with no target'}`,
+    async *run(bench) {
+      const smelt = await bench.sandbox();
+      const ours = smelt.runner('`smelt run`', (input, output) =>
+        smelt.cli('run', ...args(input, bench), '-o', output),
+      );
+      yield* compare(bench, {
+        work,
+        input: ordersCsv(bench.scaled(size)),
+        warmUp: { input: ordersCsv(bench.scaled(size / 20)), times: 1 },
+        format: 'csv',
+        rounds: bench.rounds,
+        ours: [{ ...ours, read: (output) => canonical(readSmeltRows(output)) }],
+        theirs: [{ ...theirs(bench), read: (output) => canonical(readRows(output)) }],
+        targets,
+      });
+    },
+  };
+}
+
+/** Neither contender promises an order for a join, and each has its own rule for which cells to quote. */
+const inAnyOrder = (rows: string): string => rows.replaceAll('"', '').split('\n').sort().join('\n');
+
+const join = (name: string, work: string, right: (bench: Bench) => string, on: [string, string]): Query => ({
+  name,
+  work,
+  size: 100 * MB,
+  args: (orders, bench) => ['join', `left=${orders}`, `right=${right(bench)}`, '-p', `on=${on.join(':')}`],
+  theirs: (bench) =>
+    duckDbOverOrders(
+      bench,
+      `SELECT ${on[0]}, * FROM orders JOIN read_csv('${right(bench)}', all_varchar = true) ON ${on.join(' = ')}`,
+    ),
+  canonical: inAnyOrder,
+});
+
+export const queryCases: Case[] = [
+  join('join-small', '`join` with 5,000 products', productsCsv, ['product', 'code']),
+  join('join-large', '`join` with a million customers', (bench) => customersCsv(bench.scaled(1_000_000)), [
+    'customer',
+    'email',
+  ]),
+  {
+    name: 'distinct',
+    work: '`group` with `distinct` customers',
+    size: 200 * MB,
+    args: (orders: string) => ['group', orders, '-p', 'by=city', '-p', 'distinct=customer'],
+    theirs: (bench: Bench) =>
+      duckDbOverOrders(
+        bench,
+        'SELECT city, count(*), count(DISTINCT customer) FROM orders GROUP BY city ORDER BY city',
+      ),
+  },
+  {
+    name: 'percentiles',
+    work: '`group` with `median` and `percentile`, by month',
+    size: 200 * MB,
+    args: (orders: string) => [
+      'group',
+      orders,
+      '-p',
+      'by=month(day)',
+      '-p',
+      'median=price',
+      '-p',
+      'percentile=95:price',
+    ],
+    theirs: (bench: Bench) =>
+      duckDbOverOrders(
+        bench,
+        `SELECT month, n, cuts[1], cuts[2] FROM (
+           SELECT strftime(day, '%Y-%m') AS month, count(*) AS n, quantile_cont(price::DOUBLE, [0.5, 0.95]::DOUBLE[]) AS cuts
+           FROM orders GROUP BY month) ORDER BY month`,
+      ),
+    // DuckDB interpolates in doubles.
+    canonical: (rows: string) => rows.replace(/(?<=,)[\d.]+/g, (number) => Number(number).toFixed(4)),
+  },
+  {
+    name: 'chain',
+    work: 'A chain that filters, joins and groups',
+    size: 200 * MB,
+    args: (orders: string) => [ownBlueprint('orders-chain.ts'), `orders=${orders}`, `products=${productsCsv()}`],
+    theirs: ({ spark }: Bench) =>
+      spark.runner('PySpark RDD', (input, output) => ({ input, output, products: productsCsv() })),
+    targets: { 'warm Spark': 3 },
+  },
+].map(caseOf);
