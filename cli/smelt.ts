@@ -16,6 +16,7 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
   ['result', "print or save a job's result", () => import('./commands/result.ts')],
   ['rerun', 'run a job again with other options, with no new upload', () => import('./commands/rerun.ts')],
   ['close', "end a stream's input, so that its result is final", () => import('./commands/close.ts')],
+  ['resume', 'let a paused stream go on', () => import('./commands/resume.ts')],
   ['cancel', 'end a job', () => import('./commands/cancel.ts')],
   ['delete', 'remove jobs, with their input and results', () => import('./commands/delete.ts')],
   ['share', 'let every token see a job and export its result', () => import('./commands/share.ts')],

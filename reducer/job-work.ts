@@ -60,6 +60,10 @@ export class JobWork implements Work<PlannedTask, TaskOutput> {
     this.#guard(() => this.#planner.commit(task, output));
   }
 
+  recover(failure: Failure): boolean {
+    return !this.#fault && this.#planner.recover(failure);
+  }
+
   wakeAt(): number | undefined {
     return this.#guard(() => this.#planner.wakeAt());
   }

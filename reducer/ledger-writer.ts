@@ -29,7 +29,7 @@ export type LeaderEvent = ReactorEvent<PlannedTask, TaskOutput>;
 export interface LeaderContext {
   react(events: LeaderEvent[]): void;
   scheduleOf(job: string): Schedule<PlannedTask> | undefined;
-  /** `settled` means that the job ended or published results. */
+  /** `settled` means that the job ended, paused or published results. */
   announce(job: string, ledger: Ledger, settled: boolean): void;
   sweep(job: string): void;
   /** For a job that has ended and is known to have left nothing to sweep. */
@@ -104,7 +104,7 @@ export class LedgerWriter {
         records.get(jobs, id),
         input.closed ? undefined : records.get(entries, entryId(id, input.batches + 1)),
       ]);
-      if (!job || job.value.stop || nextEntry) this.refresh(id);
+      if (!job || job.value.stop || nextEntry || this.#hasResumed(job.value)) this.refresh(id);
     };
     await Promise.all([...new Set([...ids, ...this.#openJobs.keys()])].map(check));
   }
@@ -153,7 +153,11 @@ export class LedgerWriter {
     // Only a stream has more than one entry. Any other job lacks its entry only if it was made between the two reads.
     const input = !job || first?.value.last ? inputStateAt(first?.value) : await readInputState(store, id);
     if (openJob !== this.#openJobs.get(id)) return this.refresh(id);
-    if (openJob) {
+    if (job && this.#hasResumed(job.value)) {
+      // The job's options or its code have changed, so it is opened anew from its ledger.
+      this.#close(id);
+      this.refresh(id);
+    } else if (openJob) {
       if (!job || job.value.stop)
         this.leader.react([{ type: 'stop', job: id, reason: job?.value.stop ?? 'cancelled' }]);
       else if (openJob.work.feed(input)) this.leader.react([{ type: 'input', job: id, arriving: !!input.arriving }]);
@@ -161,6 +165,11 @@ export class LedgerWriter {
     else if (ledger && ledger.value.epoch > this.term.epoch) this.term.stepDown();
     else if (job && ledger) await this.#adopt(job.value, ledger);
     else if (job) this.#open(job.value, input, undefined, []);
+  }
+
+  #hasResumed({ id, resumes = 0 }: Job): boolean {
+    const openJob = this.#openJobs.get(id);
+    return openJob !== undefined && resumes > (openJob.job.resumes ?? 0);
   }
 
   async #adopt(job: Job, ledger: Stored<Ledger>): Promise<void> {
@@ -245,7 +254,7 @@ export class LedgerWriter {
 
     const ended = ledger.state !== 'running';
     this.#notify(notify, openJob, ledger);
-    this.leader.announce(job, ledger, ended || ledger.flow.rounds !== openJob.rounds);
+    this.leader.announce(job, ledger, ended || !!ledger.flow.pause || ledger.flow.rounds !== openJob.rounds);
     const listed = new Set(ledger.attempts.map(({ id }) => id));
     const someEnded = appliedReports.size > 0 || openJob.attempts.some(({ id }) => !listed.has(id));
     openJob.rounds = ledger.flow.rounds;

@@ -4,7 +4,7 @@ import { readPins } from '../shared/jobs/pins.ts';
 import { type Job, jobs, unfinished } from '../shared/model/job.ts';
 import { jobFolder, type Ledger, ledgers, reportId, reports } from '../shared/model/ledger.ts';
 import { logs } from '../shared/model/log.ts';
-import { resultRuns } from '../shared/model/planner-state.ts';
+import { publishedRuns } from '../shared/model/planner-state.ts';
 import { fetchKeptFolders } from '../shared/planner/kept-folders.ts';
 import { inGroups } from '../shared/platform/background.ts';
 import { fetchFolders } from '../shared/shuffle/result-table.ts';
@@ -41,9 +41,7 @@ export async function sweepJob(
 
   const ended = ledger.state !== 'running';
   const live = new Set(ledger.attempts.map((attempt) => attempt.id));
-  const kept = await (ended
-    ? fetchFolders(blobs, resultRuns(ledger.flow.results))
-    : fetchKeptFolders(blobs, ledger.flow));
+  const kept = await (ended ? fetchFolders(blobs, publishedRuns(ledger.flow)) : fetchKeptFolders(blobs, ledger.flow));
   const unneeded = names
     .filter((name) => !live.has(name.split('_')[0]))
     .map((name) => `${jobFolder(id)}/${name}`)

@@ -1,3 +1,4 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import { CommandError } from '../errors.ts';
 import { type Api, brokenOff, jobPath } from './api.ts';
 
@@ -6,25 +7,30 @@ export interface RowRequest {
   result?: string;
   format: string;
   top?: number;
+  /** Asks for the skipped records instead. */
+  skipped?: boolean;
+  /** Asks for only what has changed since this round. */
+  since?: number;
 }
 
-/** Hands over each byte of a result once, even if web is lost part-way. */
+/** Hands over each byte of a result once, even if web is lost part-way. Resolves to the answer's headers. */
 export function download(
   api: Api,
   job: string,
-  { result, format, top }: RowRequest,
+  { result, format, top, skipped, since }: RowRequest,
   write: (bytes: Buffer) => unknown,
   signal?: AbortSignal,
-): Promise<void> {
+): Promise<IncomingHttpHeaders> {
   let written = 0;
   let version: unknown;
   return api.persist(async () => {
-    const response = await api.send('GET', jobPath(job, '/result'), { query: { result, format, top }, signal });
-    if (written > 0 && version !== response.headers['smelt-through']) {
+    const query = skipped ? { format, top } : { result, format, top, since };
+    const response = await api.send('GET', jobPath(job, skipped ? '/skipped' : '/result'), { query, signal });
+    if (written > 0 && version !== response.headers['smelt-round']) {
       response.destroy();
       throw new CommandError('The download broke off, and the stream has moved on since. Ask for the result again.');
     }
-    version = response.headers['smelt-through'];
+    version = response.headers['smelt-round'];
     let repeated = written;
     try {
       for await (const chunk of response as AsyncIterable<Buffer>) {
@@ -36,5 +42,6 @@ export function download(
     } catch (error) {
       brokenOff(signal)(error as Error);
     }
+    return response.headers;
   }, signal);
 }

@@ -45,7 +45,7 @@ export class Job<K = Key, V = Value> {
     return this.#api.json('GET', jobPath(this.id));
   }
 
-  /** Yields the job about once a second, and a last time as soon as it has ended, in whatever state. */
+  /** Yields the job about once a second, and a last time as soon as it has ended, in whatever state, or has paused. */
   async *progress({ signal }: WaitOptions = {}): AsyncGenerator<JobView> {
     for await (const view of this.#ended ? [this.#ended] : views(this.#api, this.id, signal)) {
       if (hasEnded(view.state)) this.#ended = view;
@@ -53,10 +53,11 @@ export class Job<K = Key, V = Value> {
     }
   }
 
-  /** Resolves once the job is done. Rejects with `JobError` if it fails or is cancelled. */
+  /** Resolves once the job is done. Rejects with `JobError` if it fails, pauses or is cancelled. */
   async wait(options?: WaitOptions): Promise<JobView> {
-    for await (const view of this.progress(options)) if (view.state === 'done') return view;
-    throw new JobError(this.#ended as JobView);
+    let last: JobView | undefined;
+    for await (last of this.progress(options)) if (last.state === 'done') return last;
+    throw new JobError(last as JobView);
   }
 
   /** Waits for the job, and gives its counters: by name, or by `step.name` if the blueprint has several steps. */

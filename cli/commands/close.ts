@@ -13,6 +13,6 @@ export function define(command: Command): void {
 
 async function close(id: string, where: Where): Promise<void> {
   const api = await connect(where);
-  assertSucceeded(await api.json<JobView>('POST', jobPath(id, '/close')));
+  assertSucceeded(await api.json<JobView>('POST', jobPath(id, '/close')), (...words) => hintAt(where, ...words));
   print(`The input of job ${id} is closed. For its result, run: ${hintAt(where, 'result', id)}`);
 }

@@ -9,14 +9,21 @@ import { showLog } from './log.ts';
 import type { Output } from './outputs.ts';
 import { describeOutcome } from './progress.ts';
 import { writeResults } from './results.ts';
-import { assertSucceeded, noteExpiredSnapshot, noteSilentSteps, noteSkipped, rerunAdvice, watch } from './watch.ts';
+import {
+  assertSucceeded,
+  type Hint,
+  noteExpiredSnapshot,
+  noteSilentSteps,
+  noteSkipped,
+  rerunAdvice,
+  watch,
+} from './watch.ts';
 
 export interface WatchOptions extends Pick<Started, 'send'> {
   outputs: Output[];
   detach?: boolean;
   follow?: boolean;
-  /** A command that reaches the same cluster. A private sandbox has none. */
-  hint?(...words: string[]): string;
+  hint?: Hint;
 }
 
 /** Shorter than the time for which an interrupt waits, so that there is time to say that it failed. */
@@ -44,7 +51,7 @@ export async function attend(api: Api, id: string, attendance: WatchOptions): Pr
   );
   // A private sandbox is about to go, and the job's log with it.
   if (!hint) await showLog(api, id, note);
-  if (job) assertSucceeded(job, hint?.('rerun', id));
+  if (job) assertSucceeded(job, hint);
   if (!job || detach) {
     print(id);
     return note(`For its result, run: ${hint?.('result', id)}`);
@@ -73,7 +80,7 @@ async function sendAndWatch(api: Api, id: string, attendance: WatchOptions): Pro
   const { signal } = over;
   const sent = send?.(signal) ?? Promise.resolve();
   const ended = follow
-    ? import('./follow.ts').then((it) => it.follow(api, id, outputs, signal))
+    ? import('./follow.ts').then((it) => it.follow(api, id, outputs, hint, signal))
     : watch(api, id, signal);
   try {
     const afterSending = sent.then(
@@ -82,7 +89,7 @@ async function sendAndWatch(api: Api, id: string, attendance: WatchOptions): Pro
     );
     const job = await Promise.race([afterSending, ended]);
     if (!(hint && send && job?.failure?.adjustable) || job.stream || job.inputKept) return job;
-    note(describeFailure(id, job.failure));
+    note(describeFailure(job, job.failure));
     note('Sending the rest of the input, so that the job can run again. Ctrl-C stops that.');
     await sent;
     throw new CommandError(rerunAdvice(hint('rerun', id), job.failure));

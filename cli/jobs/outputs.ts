@@ -27,6 +27,8 @@ export interface Output extends Partial<Omit<FileFormat, 'format'>> {
   format: FileFormat['format'] | 'table';
   top?: number;
   file?: string;
+  /** The job's skipped records stand in for the result. */
+  skipped?: boolean;
   /** A collection or an object, as the user wrote it. The workers write it. */
   place?: string;
 }

@@ -58,7 +58,7 @@ export async function saveRows(api: Api, job: string, output: Output, file: stri
 }
 
 /** Downloads a result into an open file, through gzip if the output asks for that. */
-async function writeRows(api: Api, job: string, output: Output, file: FileHandle): Promise<void> {
+async function writeRows(api: Api, job: string, output: Output, file: FileHandle): Promise<unknown> {
   if (!output.gzip) return download(api, job, output, (bytes) => file.appendFile(bytes));
   const gzip = createGzip();
   const written = pipeline(gzip, async (pieces: AsyncIterable<Buffer>) => {

@@ -23,16 +23,35 @@ export async function watch(api: Api, id: string, signal?: AbortSignal): Promise
   }
 }
 
-/** Throws unless the job has a result. `rerun` is the command that runs it again, where its input is kept. */
-export function assertSucceeded({ id, state, failure, inputKept }: JobView, rerun?: string): void {
+/** Makes a command that reaches the same cluster. A private sandbox has none. */
+export type Hint = (...words: string[]) => string;
+
+/** Throws unless the job has a result. */
+export function assertSucceeded(job: JobView, hint?: Hint): void {
+  const { id, state, failure, inputKept } = job;
+  const rerun = hint?.('rerun', id);
   if (state === 'cancelled') {
     const remedy = rerun && inputKept ? `To run it again: ${rerun}` : 'Start a new one.';
     throw new CommandError(`Job ${id} was cancelled. ${remedy}`);
   }
   if (!failure) return;
-  if (failure.kind === 'changed') throw new InputChanged(describeFailure(id, failure));
+  if (state === 'paused') throw new CommandError(describePause(job, failure, hint));
+  if (failure.kind === 'changed') throw new InputChanged(describeFailure(job, failure));
   const advice = rerun && inputKept && failure.adjustable ? `\n${rerunAdvice(rerun, failure)}` : '';
-  throw new CommandError(describeFailure(id, failure) + advice);
+  throw new CommandError(describeFailure(job, failure) + advice);
+}
+
+/** Says why a stream has paused, and offers each way to go on. */
+export function describePause(job: JobView, failure: Failure, hint?: Hint): string {
+  const offers: [applies: unknown, purpose: string, options: string[]][] = [
+    [failure.place?.text, 'To skip bad records', ['--skip-bad', 'all']],
+    [job.pausedBefore, 'To drop the batch', ['--drop-batch']],
+    [failure.kind !== 'input', 'To go on with mended code', job.version ? [] : ['--blueprint', 'FILE']],
+  ];
+  const lines = offers.flatMap(([applies, purpose, options]) =>
+    applies && hint ? `${purpose}, run: ${hint('resume', job.id, ...options)}` : [],
+  );
+  return [describeFailure(job, failure), ...lines].join('\n');
 }
 
 /** Completes the `rerun` command with the parameters that the failure advises, if it advises any. */
@@ -79,4 +98,5 @@ export function noteSkipped({ progress }: JobView): void {
   for (const line of describeTables(progress, SKIPPED_SHOWN)) note(safeLine(line));
   list(files.count, 'file', fileLines);
   list(records.count, 'bad record', recordLines);
+  if (progress.droppedBatches.length > 0) note(`Dropped batches: ${progress.droppedBatches.join(', ')}.`);
 }

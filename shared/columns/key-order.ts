@@ -69,6 +69,9 @@ export function inNumericOrder(text: string): string {
   return `${NEGATIVE}${String.fromCharCode(NO_DIGITS + MOST_WHOLE_DIGITS - whole.length)}${inverted}~${AS_WRITTEN}${text}`;
 }
 
+export const keyInNumericOrder = (key: Key): Key =>
+  Array.isArray(key) ? key.map(keyInNumericOrder) : typeof key === 'string' ? inNumericOrder(key) : key;
+
 /**
  * Writes what `inNumericOrder` puts before some printable ASCII, if that is all that it does to it, as it is for most text
  * and for whole numbers. Returns false, and writes nothing, for any other text.

@@ -9,7 +9,7 @@ import type { Blobs } from '../store/store.ts';
 export { cells, toText } from '../columns/text.ts';
 export { MEDIA_TYPES } from '../formats/file-format.ts';
 export { type ExportOptions, exportParts, type TextPart } from '../shuffle/export.ts';
-export { type RowRange, resultTableOf } from '../shuffle/result-table.ts';
+export { fetchFolders, type RowRange, resultTableOf, skippedTable } from '../shuffle/result-table.ts';
 export { pageJson } from './page-json.ts';
 export { firstRowsBy, isKeyColumn, isNumeral, type NumberedRow, type ShownRow, toShownRow } from './result-sort.ts';
 

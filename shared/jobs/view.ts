@@ -6,18 +6,24 @@ import type { Failure } from '../model/failure.ts';
 import { type Balancer, type Job, jobs } from '../model/job.ts';
 import { CLUSTER, leases } from '../model/leader.ts';
 import { type EndedAttempt, type Ledger, ledgers } from '../model/ledger.ts';
-import type { InputState } from '../model/planner-state.ts';
+import type { InputState, Pause } from '../model/planner-state.ts';
 import { type Progress, progressOf } from '../planner/progress.ts';
 import type { Store } from '../store/store.ts';
 import { mayRead, ownerName } from './access.ts';
 import { NO_LEADER } from './status.ts';
 
-export const JOB_STATES = ['open', 'running', 'done', 'failed', 'cancelled'] as const;
+export const JOB_STATES = ['open', 'running', 'paused', 'done', 'failed', 'cancelled'] as const;
 
-/** `open` while its input may still grow, even as it is being worked on. */
+/** `open` while its input may still grow, even as it is being worked on. Only a stream can be `paused`. */
 export type JobState = (typeof JOB_STATES)[number];
 
-export const hasEnded = (state: JobState): boolean => state !== 'open' && state !== 'running';
+export const hasEnded = (state: JobState): boolean => state !== 'open' && state !== 'running' && state !== 'paused';
+
+/** Why a stream is paused, unless that has been answered. */
+export function pauseOf(job: Job, ledger: Ledger | undefined): Pause | undefined {
+  const isAnswered = (job.resumes ?? 0) > (ledger?.flow.resumes ?? 0);
+  return ledger?.state === 'running' && !isAnswered ? ledger.flow.pause : undefined;
+}
 
 /** `NAME@VERSION` for a published blueprint, which is also how to ask for that version. */
 export const versionedName = ({ blueprint, version }: Pick<JobSummary, 'blueprint' | 'version'>): string =>
@@ -44,7 +50,10 @@ export interface JobSummary {
   places?: { inputs: { name: string; input: string }[]; outputs: { name: string; result: string }[] };
   /** Empty until first published. A plain blueprint's one result is named `result`. */
   results: Record<string, ResultSummary>;
+  /** Why it failed, or is paused. */
   failure?: Failure;
+  /** The batch that a paused stream could not take. */
+  pausedBefore?: number;
 }
 
 interface ResultSummary {
@@ -113,6 +122,7 @@ export function summaryOf({ job, ledger, first, last }: JobRecords): JobSummary 
   const input = inputStateAt(last);
   const state = ledger?.state ?? 'running';
   const tables = first?.content ? partsOf(first.content).map(({ files }) => files) : [];
+  const pause = pauseOf(job, ledger);
   const { topics } = job.descriptor;
   const results = Object.entries(ledger?.flow.results ?? {}).map(([name, { rows, columns, total }]) => [
     name,
@@ -120,7 +130,7 @@ export function summaryOf({ job, ledger, first, last }: JobRecords): JobSummary 
   ]);
   return {
     id: job.id,
-    state: state === 'running' && !input.closed ? 'open' : state,
+    state: pause ? 'paused' : state === 'running' && !input.closed ? 'open' : state,
     blueprint: job.published?.name ?? job.descriptor.name,
     version: job.published?.version,
     owner: ownerName(job),
@@ -141,7 +151,8 @@ export function summaryOf({ job, ledger, first, last }: JobRecords): JobSummary 
       outputs: job.places.outputs.map(({ name, result }) => ({ name, result })),
     },
     results: Object.fromEntries(results),
-    failure: ledger?.failure,
+    failure: pause?.failure ?? ledger?.failure,
+    pausedBefore: pause?.batch,
   };
 }
 

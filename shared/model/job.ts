@@ -13,7 +13,7 @@ export interface Balancer {
   limit?: number;
 }
 
-/** A job as the user requested it. Web writes this record, and afterwards changes only `stop` and `shared`. */
+/** A job as the user requested it. Web writes this record, and afterwards changes it only to stop, share or resume the job. */
 export interface Job {
   /** Ids sort by time of creation. */
   id: string;
@@ -41,6 +41,10 @@ export interface Job {
   limits: InputLimits;
   /** The id of its record in `requests`, if it was made with an idempotency key. */
   request?: string;
+  /** How many pauses of the stream have been answered. Resuming may also change `skipBad` and the blueprint. */
+  resumes?: number;
+  /** The batch that the latest resumption asks to drop. */
+  dropBatch?: number;
   /** Asks the leader to end the job: cancelled, or failed because its upload broke. */
   stop?: 'cancelled' | Failure;
 }
@@ -63,5 +67,15 @@ export const unfinished: Collection<{ markedAt: number }> = { name: 'unfinished'
 /** What the engine reads of a job. */
 export type JobSpec = Pick<
   Job,
-  'createdAt' | 'descriptor' | 'params' | 'sideFiles' | 'stream' | 'chunkSize' | 'skipBad' | 'limits' | 'places'
+  | 'createdAt'
+  | 'descriptor'
+  | 'params'
+  | 'sideFiles'
+  | 'stream'
+  | 'chunkSize'
+  | 'resumes'
+  | 'dropBatch'
+  | 'skipBad'
+  | 'limits'
+  | 'places'
 >;

@@ -1,4 +1,5 @@
 import type { Extent } from '../store/extent.ts';
+import type { Failure } from './failure.ts';
 import type { InputCursor, SplitShape, Unpacked } from './input-cursor.ts';
 import { extentsOf } from './input-cursor.ts';
 import type { Guess, Mark } from './marks.ts';
@@ -102,9 +103,25 @@ export function addFiles(tally: FileTally, { files, skippedCount, skipped }: Fil
   tally.skipped = inOrder.slice(0, MAX_SHOWN);
 }
 
+/** What a stream's round changes, as it was before the round. */
+export type Checkpoint = Pick<PlannerState, 'stages' | 'files'>;
+
+/** Why a stream has paused. There is no `batch` if ticks or the closing of its input are to blame. */
+export interface Pause {
+  batch?: number;
+  failure: Failure;
+}
+
+/** The rows that a round took out of a result, and those that it put in. */
+export interface ResultChange {
+  removed: Run[];
+  added: Run[];
+}
+
 /**
  * A job goes in rounds, each of which takes the batches and ticks that have come and ends by publishing every result.
- * A stage that reads input or ticks adds to its runs in each round. A stage that reads a sink starts afresh.
+ * A stage that reads input or ticks adds to its runs in each round. A stage that reads a sink starts afresh,
+ * unless it is updated.
  */
 interface Round {
   /** The last batch that it takes. */
@@ -115,6 +132,14 @@ interface Round {
   closes?: boolean;
   /** Small enough for one task to do all of it. */
   fused: boolean;
+  /** Only in a stream, which can undo its round. */
+  before?: Checkpoint;
+  /** Its input is small beside the stream's state, and it notes what it changes. */
+  incremental?: boolean;
+  /** The stages that reduce only the keys that its input has. */
+  updates?: number[];
+  /** Its one batch is being dropped, so nothing is mapped. */
+  drops?: boolean;
 }
 
 /** Everything about a job's tasks that must outlive a leader. */
@@ -126,6 +151,10 @@ export interface PlannerState {
   through: number;
   throughBytes: number;
   results: Record<string, ResultTable>;
+  /** The records that were skipped, as far as they are kept. */
+  skipped?: ResultTable;
+  /** For each of the latest rounds, oldest first, what it changed in the results for which that is known. */
+  changes?: Record<string, ResultChange>[];
   /** Each result's headings. Only a blueprint's code knows them, so the job's first task tells them. */
   columns?: Record<string, ColumnNames>;
   stages: StageState[];
@@ -134,6 +163,15 @@ export interface PlannerState {
   files: FileTally;
   /** A task ran out of memory, so each gets a worker to itself until the round ends. */
   roomy?: boolean;
+  pause?: Pause;
+  /** A round that ended at this batch has failed. Until the stream is past it, rounds take half of what is left. */
+  suspect?: number;
+  /** The job's `resumes` that has been acted on. */
+  resumes?: number;
+  /** A batch to drop. Its splits are still listed if they can be, so that a file in pieces goes on at the start of a record. */
+  dropping?: { batch: number; isListed: boolean };
+  /** The latest batches that were dropped. */
+  droppedBatches?: number[];
 }
 
 export const emptyStage = (): StageState => ({ end: 0, covered: [], lanes: {}, tally: emptyStats(), spans: [] });
@@ -151,21 +189,30 @@ export const positionsOf = (runs: readonly Run[]): number =>
 /** `jobs/JOB/ATTEMPT_N`, the unit in which blobs are swept. */
 export const folderOf = (name: string): string => name.split('/', 3).join('/');
 
-export const resultRuns = (results: Record<string, ResultTable>): Run[] =>
-  Object.values(results).flatMap((table) => table.runs);
+export const foldersOf = ({ name, folders = [] }: Run): string[] => [name, ...folders];
+
+export const hasPartialFiles = ({ cursor }: StageState): boolean => (cursor?.partialFiles?.length ?? 0) > 0;
+
+/** The runs that a job keeps once it has ended. */
+export const publishedRuns = ({ results, skipped }: PlannerState): Run[] =>
+  [...Object.values(results), ...(skipped ? [skipped] : [])].flatMap((table) => table.runs);
+
+/** A round that may yet be undone needs what the stages had before it, too. */
+const keptStages = ({ stages, round }: PlannerState): StageState[] => [...stages, ...(round?.before?.stages ?? [])];
 
 /** The runs that the state names. It also reaches the parts of those that are concatenations. */
-export const keptRuns = ({ results, stages }: PlannerState): Run[] => [
-  ...resultRuns(results),
-  ...stages.flatMap(({ lanes, merges = [], guesses = [] }) => [
+export const keptRuns = (state: PlannerState): Run[] => [
+  ...publishedRuns(state),
+  ...(state.changes ?? []).flatMap(Object.values<ResultChange>).flatMap(({ removed, added }) => [...removed, ...added]),
+  ...keptStages(state).flatMap(({ lanes, merges = [], guesses = [] }) => [
     ...[...Object.values(lanes), ...merges.map(({ pieces }) => pieces)].flat().map(({ run }) => run),
     ...guesses.flatMap(({ output }) => Object.values(output?.runs ?? {}).flat()),
   ]),
 ];
 
 /** The blob folders that the state names for the sake of its input. */
-export const inputFolders = ({ stages }: PlannerState): string[] =>
-  stages
+export const inputFolders = (state: PlannerState): string[] =>
+  keptStages(state)
     .flatMap(({ cursor, spans }) => [...(cursor ? extentsOf(cursor) : []), ...spans.map(({ index }) => index)])
     .map(({ name }) => folderOf(name));
 
@@ -180,5 +227,8 @@ export type Sink =
   /** A result's rows by the order that their step sets, on their way to its `result` sink. */
   | { kind: 'order'; topic: string; sorted: true }
   | { kind: 'result'; topic: string; sorted: false };
+
+/** Any stage may write the records that it skips to the sink of this name, until they take up this many bytes. */
+export const SKIPPED = { sink: 'skipped:', mostBytes: 16 << 20, fields: ['file', 'line', 'reason', 'text'] };
 
 export const sinkName = (kind: Sink['kind'], owner: string): string => `${kind}:${owner}`;

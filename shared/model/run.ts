@@ -9,6 +9,8 @@ export interface Run {
   indexBytes?: number;
   /** For a concatenation: how many runs it lays end to end. Its folder has no blocks, and its index lists those runs. */
   parts?: number;
+  /** For a patched result: the folders of the blocks that its index names. */
+  folders?: string[];
   /** For a run of a result. */
   shape?: Shape;
   /** For a tied run: the order key that all its rows have, in hex. */

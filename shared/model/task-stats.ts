@@ -3,6 +3,12 @@ import type { Key, Row } from './data.ts';
 import { atPlace, type Failure, type Place } from './failure.ts';
 
 export const MAX_SHOWN = 100;
+/** The `skipBad` that stands for `all`. */
+export const SKIP_ALL = Number.MAX_SAFE_INTEGER;
+
+/** Reads a whole number, or `all`. */
+export const parseSkipBad = (text: string): number | undefined =>
+  text === 'all' ? SKIP_ALL : /^\d+$/.test(text) ? Math.min(SKIP_ALL, Number(text)) : undefined;
 
 export interface SkippedRecord extends Place {
   reason: string;

@@ -62,6 +62,8 @@ export interface RangeOutput extends Reached {
   runs: Record<string, Run[]>;
   tally: TaskStats;
   spills: number;
+  /** An update has found that it cannot patch its result. */
+  needsFullRound?: boolean;
   /** The time it worked, not counting waits for input, and then the time it took to flush its buffers. */
   busyMs: number;
   flushMs: number;

@@ -49,6 +49,8 @@ export interface Work<T extends Task = Task, Output = unknown> {
   /** Makes the task's work ready to be started again. */
   abandon(task: T, failure?: Failure): void;
   commit(task: T, output: Output): void;
+  /** Is offered a failure that would end the job. If it returns true the job goes on, and no task is running any longer. */
+  recover?(failure: Failure): boolean;
   /** The time at which a task will become ready without any other event, if there is one. */
   wakeAt(): number | undefined;
   /** No task weighs less. With it, the scheduler stops looking through `ready` once no worker has this much room. */

@@ -93,6 +93,8 @@ export interface Step {
   join?: Join;
   /** Takes each row that the step makes from a key's values, and may send it on under another key or none. */
   forward?(key: StoredKey, value: unknown, outlet: Outlet): void;
+  /** Gives back the key that `forward` changed into this one. Without it, a stream must reduce every key in each round. */
+  shuffledKey?(key: Key): Key;
   /** Result rows go by this key, then as they would without it. `highest-first` is by a value that is a number. */
   order?: ((key: Key, value: unknown) => Key) | 'highest-first';
   /** Headings for the key's parts and the value, where its rows are a result. */

@@ -38,6 +38,7 @@ export class TaskState {
   constructor(
     readonly taskContext: TaskContext,
     private readonly position: number,
+    private readonly keepSkipped: (record: Place & { reason: string }) => void,
   ) {}
 
   moveTo(file: string, line: number): void {
@@ -73,7 +74,7 @@ export class TaskState {
   /** `record` stands in for the text of one that was not read from a file. */
   place(record?: unknown): Place {
     const text = this.text?.() ?? shown(record);
-    return { file: this.file, line: this.line || undefined, text: excerpt(text) || undefined };
+    return { file: this.file, line: this.line || undefined, text: text || undefined };
   }
 
   /** Passes over a bad record, or fails the job if it may not. */
@@ -83,6 +84,7 @@ export class TaskState {
     if (++this.count('skipped').value > skipBad) {
       throw this.fail(new JobFailed({ ...tooManyBad(excerpt(reason, 2000), place, skipBad), step }), step);
     }
+    this.keepSkipped({ ...place, reason: excerpt(reason, 2000), text });
     if (this.skipped.length < MAX_SHOWN)
       this.skipped.push({ ...place, reason: excerpt(reason), position: this.position });
   }
@@ -90,7 +92,7 @@ export class TaskState {
   /** Returns the error to throw. */
   fail(error: unknown, step: string, record?: unknown): JobFailed {
     this.failed ??= new JobFailed(
-      failureOf(error, { step, place: this.place(record), stack: this.taskContext.userStack(error) }),
+      failureOf(error, { step, place: shortened(this.place(record)), stack: this.taskContext.userStack(error) }),
     );
     return this.failed;
   }
@@ -126,6 +128,8 @@ export class TaskState {
     };
   }
 }
+
+const shortened = (place: Place): Place => ({ ...place, text: place.text && excerpt(place.text) });
 
 function shown(record: unknown): string {
   try {

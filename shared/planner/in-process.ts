@@ -35,6 +35,8 @@ export interface InProcessJob {
   steps: Record<string, Step>;
   /** With several batches the job is a stream, and each batch's round ends before the next batch comes. */
   batches: readonly (readonly MemoryFile[])[];
+  /** Leaves the stream open after its last batch, and gives its results so far. */
+  open?: boolean;
   chunkSize?: number;
   skipBad?: number;
   sideFiles?: Record<string, Uint8Array>;
@@ -116,13 +118,13 @@ export async function runInProcess(request: InProcessJob): Promise<InProcessRun>
   let bytes = 0;
   for (let taken = Math.min(1, batches.length); taken <= batches.length; taken++) {
     bytes += batches[taken - 1]?.size ?? 0;
-    planner.feed({ batches: taken, bytes, closed: taken === batches.length });
+    planner.feed({ batches: taken, bytes, closed: taken === batches.length && !request.open });
     await drain();
     const kept = keptFolders(io, planner.state);
     for (const blob of io.blobs.keys())
       if (blob.startsWith('jobs/') && !kept.has(folderOf(blob))) io.blobs.delete(blob);
   }
-  assert(planner.done, 'The planner has no task to run, and is not done.');
+  assert(planner.done || request.open, 'The planner has no task to run, and is not done.');
   const tables = planner.state.results;
   const blocksIn = (run: Run): Buffer[] =>
     run.inline ? [Buffer.from(run.inline, 'base64')] : readBlocks(io, run).map((block) => readWhole(io, block));
@@ -134,7 +136,7 @@ export async function runInProcess(request: InProcessJob): Promise<InProcessRun>
 const noPlace = (): never => assert.fail('A job in memory has no such place.');
 
 function specOf(
-  { descriptor, params, batches, chunkSize, skipBad = 0, sideFiles = {}, limits, collections }: InProcessJob,
+  { descriptor, params, batches, open, chunkSize, skipBad = 0, sideFiles = {}, limits, collections }: InProcessJob,
   io: MemoryIo,
 ): JobSpec {
   const { maxRecord, maxExpanded, maxEntries } = readSettings({});
@@ -145,7 +147,7 @@ function specOf(
     params,
     chunkSize,
     skipBad,
-    stream: batches.length > 1 || hasSource(descriptor),
+    stream: open || batches.length > 1 || hasSource(descriptor),
     limits: limits ?? { recordBytes: maxRecord, expandedBytes: maxExpanded, archiveEntries: maxEntries },
     sideFiles: Object.fromEntries(
       Object.entries(sideFiles).map(([name, bytes], index) => [name, writeWhole(io, `side/${index}`, bytes)]),

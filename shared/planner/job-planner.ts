@@ -5,7 +5,15 @@ import { columnFailure, withLines } from '../model/column-findings.ts';
 import type { Failure } from '../model/failure.ts';
 import { addUnpacked } from '../model/input-cursor.ts';
 import type { JobSpec } from '../model/job.ts';
-import { addFiles, type FileTally, type InputState, type PlannerState } from '../model/planner-state.ts';
+import {
+  addFiles,
+  bytesOf,
+  type FileTally,
+  type InputState,
+  type PlannerState,
+  runsOf,
+  SKIPPED,
+} from '../model/planner-state.ts';
 import { covers, joined, overlap } from '../model/ranges.ts';
 import type { PlannedTask, PrepareOutput, RangeOutput, SpecOf, TaskOutput, TaskSpec } from '../model/task.ts';
 import { countOf, mergeStats, tooManyBad } from '../model/task-stats.ts';
@@ -15,6 +23,7 @@ import { checkGuesses } from './guesses.ts';
 import { isMergeSpec } from './merge-planner.ts';
 import { OutputPlanner } from './outputs.ts';
 import { emptyState, type Plan, planOf } from './plan.ts';
+import { rollBack, takeResumption } from './recovery.ts';
 import { Rounds } from './rounds.ts';
 import { TaskPlanner } from './task-planner.ts';
 import { Weights } from './weights.ts';
@@ -43,6 +52,7 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
   ) {
     this.plan = planOf(job);
     this.state = state ?? emptyState(this.plan);
+    takeResumption(job, this.state);
     this.rounds = new Rounds(job, this.plan, this.state);
     this.outputs = new OutputPlanner(job, this.state);
   }
@@ -95,7 +105,7 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
   }
 
   wakeAt(): number | undefined {
-    return this.state.round ? undefined : this.rounds.nextTickAt();
+    return this.state.round || this.state.pause ? undefined : this.rounds.nextTickAt();
   }
 
   start(task: PlannedTask): void {
@@ -133,6 +143,16 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
     this.advance();
   }
 
+  recover(failure: Failure): boolean {
+    // No batch is to blame for a column that the whole input lacks.
+    const findings = this.state.stages.flatMap(({ tally }) => tally.findings ?? []);
+    const lacksColumn =
+      !columnFailure(findings, () => false) && columnFailure(findings, () => true)?.message === failure.message;
+    if (lacksColumn || !rollBack(this.state, failure)) return false;
+    this.live.clear();
+    return true;
+  }
+
   private get isRoundDone(): boolean {
     return this.state.round !== undefined && this.plan.stages.every((_, stage) => this.rounds.isDone(stage));
   }
@@ -146,6 +166,11 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
     if (!output.span) return;
     const { size, sequential, ...list } = output.span;
     const from = state.end;
+    if (this.state.round?.drops) {
+      state.end += size;
+      state.covered = joined([...state.covered, { from, to: state.end }]);
+      return;
+    }
     const placed = sequential?.map((range) => ({ from: from + range.from, to: from + range.to }));
     state.spans.push({ ...list, from, to: from + size, chunks: output.chunks, sequential: placed });
     state.end += size;
@@ -170,6 +195,11 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
 
   private commitRange({ stage, from, counts }: SpecOf<'range'>, output: RangeOutput): void {
     const state = this.state.stages[stage];
+    const { round } = this.state;
+    if (round && output.needsFullRound) {
+      round.updates = round.updates?.filter((updated) => updated !== stage);
+      return;
+    }
     const { to, guess, mark, flushMs, skipMs = 0, readMs = 0 } = output;
     const busyMs = output.busyMs - skipMs;
     // A short task's time is mostly overhead, and says little about the stage's speed.
@@ -213,6 +243,7 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
     if (files) this.countFiles(stage, files);
     if (unpacked?.length) state.unpacked = addUnpacked(state.unpacked ?? [], unpacked);
     for (const [sink, sinkRuns] of Object.entries(runs)) {
+      if (sink === SKIPPED.sink && bytesOf(runsOf(this.state, sink)) >= SKIPPED.mostBytes) continue;
       const segments = state.lanes[sink] ?? [];
       segments.splice(
         segments.findLastIndex((segment) => segment.from < from) + 1,

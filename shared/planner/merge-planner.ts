@@ -25,6 +25,8 @@ export interface Lane {
   filled: boolean;
   /** Later rounds will add to it. */
   outlivesRound: boolean;
+  /** Runs from before this position must stay apart from those after it. */
+  boundary?: number;
   /** How many positions one task should merge, if the merge has this many. */
   taskSize(positions: number): number;
 }
@@ -82,8 +84,8 @@ export class MergePlanner {
 
   /** Finds more runs to join, and says whether their rows are to be copied. */
   private choose(): { window: Segment[]; copies: boolean } | undefined {
-    const { stage, sink, sorted, filled, outlivesRound } = this.lane;
-    const free = freeWindows(this.segments, this.state.stages[stage].covered, this.busy);
+    const { stage, sink, sorted, filled, outlivesRound, boundary } = this.lane;
+    const free = freeWindows(this.segments, this.state.stages[stage].covered, this.busy, boundary);
     const small = outlivesRound || (sorted && !filled) ? smallWindow(free) : undefined;
     if (small) return { window: small, copies: true };
 

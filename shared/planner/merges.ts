@@ -8,11 +8,15 @@ const SMALL_MERGE_BYTES = 16 << 20;
 
 export const bytesIn = (window: readonly Segment[]): number => window.reduce((sum, { run }) => sum + run.bytes, 0);
 
-/** Divides the runs that are not `busy` into the longest windows between whose runs no other can still come. */
+/**
+ * Divides the runs that are not `busy` into the longest windows between whose runs no other can still come. No window has
+ * runs from both sides of the position `boundary`.
+ */
 export function freeWindows(
   segments: readonly Segment[],
   covered: readonly Range[],
   busy: ReadonlySet<Segment>,
+  boundary = 0,
 ): Segment[][] {
   const windows: Segment[][] = [[]];
   let range = 0;
@@ -20,7 +24,8 @@ export function freeWindows(
     const before = range;
     while (range < covered.length && covered[range].to < segment.to) range++;
     const isFree = range < covered.length && covered[range].from <= segment.from && !busy.has(segment);
-    if (range > before || !isFree) windows.push([]);
+    const crosses = segment.from >= boundary && (windows[windows.length - 1][0]?.from ?? boundary) < boundary;
+    if (range > before || !isFree || crosses) windows.push([]);
     if (isFree) windows[windows.length - 1].push(segment);
   }
   return windows.filter((window) => window.length > 1);

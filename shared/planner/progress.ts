@@ -47,6 +47,8 @@ export interface Progress {
   tables: { shown: TableReport[]; more: { files: number; leftOut: number } };
   /** The columns of numbers in which some cells had none. */
   missingValues: { step: string; column: string; count: number }[];
+  /** The latest 100 batches that were dropped from a stream. */
+  droppedBatches: number[];
   /** The top rows so far, for a step that sums numbers and sets an order. Their counts may still be too low. */
   preview: { key: Key; value: number }[];
 }
@@ -112,6 +114,7 @@ export function progressOf(job: JobSpec, given?: PlannerState, attempts: readonl
     missingValues: (stats.findings ?? []).flatMap(({ step, name, missing }) =>
       missing ? { step, column: name, count: missing } : [],
     ),
+    droppedBatches: state.droppedBatches ?? [],
     preview: stats.leaders,
   };
 }

@@ -2,21 +2,22 @@ import type { JobSpec } from '../model/job.ts';
 import {
   bytesOf,
   emptyStage,
+  hasPartialFiles,
   type PlannerState,
   positionsOf,
   runsOf,
-  type StageState,
+  SKIPPED,
 } from '../model/planner-state.ts';
 import { lengthOf } from '../model/ranges.ts';
-import { resultTableOf } from '../shuffle/result-table.ts';
+import { resultTableOf, skippedTable } from '../shuffle/result-table.ts';
 import type { Plan } from './plan.ts';
 import { nameOf } from './plan.ts';
+import { nextThrough, noteDropped } from './recovery.ts';
+import { isIncremental, plannedUpdates, recordChanges } from './updates.ts';
 
 const FUSED_INPUT_BYTES = 2 << 20;
 const FUSED_STATE_BYTES = 4 << 20;
 const FUSED_TICKS = 2;
-
-const hasPartialFiles = ({ cursor }: StageState): boolean => (cursor?.partialFiles?.length ?? 0) > 0;
 
 /** Says how far a job has come, and moves it from one round to the next. */
 export class Rounds {
@@ -48,13 +49,18 @@ export class Rounds {
     const { sink } = this.plan.stages[stage];
     const { end, covered } = this.state.stages[stage];
     if (!sink || covered.length > 0) return end;
+    if (this.isUpdated(stage)) return 1;
     // The one task of a `global` step runs even with no records, so that it can say so.
     return Math.max(positionsOf(runsOf(this.state, nameOf(sink))), this.isWhole(stage) ? 1 : 0);
   }
 
   isWhole(stage: number): boolean {
     const { sink } = this.plan.stages[stage];
-    return sink?.kind === 'gather' && sink.whole;
+    return (sink?.kind === 'gather' && sink.whole) || this.isUpdated(stage);
+  }
+
+  private isUpdated(stage: number): boolean {
+    return this.state.round?.updates?.includes(stage) ?? false;
   }
 
   /** Where the stage's positions are expected to end, if that can be told. */
@@ -88,11 +94,12 @@ export class Rounds {
     const { state } = this;
     const { input } = state;
     const arriving = input.batches === 0 && (input.arriving?.bytes ?? 0) > 0;
-    const through = arriving ? 1 : input.batches;
+    const through = arriving ? 1 : nextThrough(state);
     const ticksDue = (this.nextTickAt() ?? Number.POSITIVE_INFINITY) <= now;
     const emptyJob = state.rounds === 0 && input.closed && this.nextTickAt() === undefined;
     const endsFiles = input.closed && state.stages.some(hasPartialFiles);
-    if (through === state.through && !ticksDue && !emptyJob && !endsFiles) return;
+    if (state.pause || (through === state.through && !ticksDue && !emptyJob && !endsFiles)) return;
+    const before = this.job.stream ? structuredClone({ stages: state.stages, files: state.files }) : undefined;
 
     let ticks = 0;
     this.plan.stages.forEach(({ sink }, stage) => {
@@ -109,8 +116,28 @@ export class Rounds {
     const small = newBytes <= Math.min(FUSED_INPUT_BYTES, this.job.chunkSize ?? FUSED_INPUT_BYTES);
     // A collection's size is not known until it has been listed.
     const hasCollection = this.job.places?.inputs.some(({ kind }) => kind === 'mongodb');
-    const fused = !arriving && !hasCollection && small && stateBytes <= FUSED_STATE_BYTES && ticks <= FUSED_TICKS;
-    state.round = { through, bytes: arriving ? undefined : input.bytes, closes: input.closed, fused };
+    const takesAll = through >= input.batches;
+    const closes = input.closed && takesAll;
+    const incremental = state.rounds > 0 && !closes && isIncremental(newBytes, stateBytes);
+    const updates = incremental ? plannedUpdates(this.job, this.plan, state) : [];
+    const updated = updates.flatMap(({ stages }) => stages);
+    const readsState = !incremental || this.plan.stages.some(({ sink }, stage) => sink && !updated.includes(stage));
+    state.round = {
+      through,
+      // Where a round ends short of the input, its bytes are not known, and count with those of a later round.
+      bytes: arriving ? undefined : takesAll ? input.bytes : state.throughBytes,
+      closes,
+      fused:
+        !arriving &&
+        !hasCollection &&
+        small &&
+        (!readsState || stateBytes <= FUSED_STATE_BYTES) &&
+        ticks <= FUSED_TICKS,
+      before,
+      incremental,
+      updates: updates.map(({ stages }) => stages[0]),
+      drops: through > state.through && through === state.dropping?.batch,
+    };
   }
 
   /** Ends a round whose stages are all done. */
@@ -122,6 +149,10 @@ export class Rounds {
         : [],
     );
     state.results = Object.fromEntries(results);
+    const skipped = runsOf(state, SKIPPED.sink);
+    if (skipped.length > 0 || state.skipped) state.skipped = skippedTable(skipped);
+    if (this.job.stream) recordChanges(this.plan, state);
+    if (state.round?.drops) noteDropped(state, state.round.through);
     state.through = state.round?.through ?? state.through;
     state.throughBytes = state.round?.bytes ?? state.input.bytes;
     state.rounds++;

@@ -1,5 +1,5 @@
 import type { JobSpec } from '../model/job.ts';
-import type { PlannerState } from '../model/planner-state.ts';
+import { type PlannerState, SKIPPED } from '../model/planner-state.ts';
 import { gaps, type Range } from '../model/ranges.ts';
 import type { PlannedTask, SpecOf, TaskSpec } from '../model/task.ts';
 import { BLOCK_BYTES } from '../operators/task-context.ts';
@@ -70,14 +70,16 @@ export class TaskPlanner {
 
   /** Once a stage may be reading a sink, the sink's runs stay as they are. */
   private *merges(): Generator<MergeSpec> {
+    const { round } = this.state;
     for (const [stage, { writes, sink: read }] of this.plan.stages.entries()) {
-      for (const sink of writes.filter((each) => this.mayMerge(each))) {
+      for (const sink of [...writes, SKIPPED.sink].filter((each) => this.mayMerge(each))) {
         const lane: Lane = {
           stage,
           sink,
           sorted: this.plan.sinks.get(sink)?.sorted === true,
           filled: this.rounds.isFilled(sink),
           outlivesRound: !this.rounds.isLast && !read,
+          boundary: round?.incremental && !read ? round.before?.stages[stage].end : undefined,
           taskSize: (positions) => this.mergeTaskSize(positions),
         };
         const live = this.live.filter(isMergeSpec).filter((spec) => spec.stage === stage && spec.sink === sink);

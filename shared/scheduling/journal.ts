@@ -48,6 +48,11 @@ export class Journal {
     return failures;
   }
 
+  /** Lets every task have all its attempts again. */
+  forgetFailures(): void {
+    this.#failures.clear();
+  }
+
   snapshot(): Past {
     return {
       timeline: [...this.#timeline],

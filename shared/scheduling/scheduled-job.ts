@@ -131,7 +131,7 @@ export class ScheduledJob<T extends Task = Task, O = unknown> {
   /** Ends the job if its work says so. */
   settle(): void {
     const { failure, done } = this.spec.work;
-    if (failure) this.end('failed', failure);
+    if (failure) this.#fail(failure);
     else if (done) this.end('done');
   }
 
@@ -159,6 +159,16 @@ export class ScheduledJob<T extends Task = Task, O = unknown> {
       waitingFor: this.waitingFor,
       ...this.#journal.snapshot(),
     };
+  }
+
+  #fail(failure: Failure): void {
+    if (this.ended || !this.spec.work.recover?.(failure)) {
+      this.end('failed', failure);
+      return;
+    }
+    for (const running of this.running.values()) this.#release(running, 'revoked');
+    this.#journal.forgetFailures();
+    this.#context.changed(this.spec.id);
   }
 
   #newAttempt(task: T, load: WorkerLoad): Attempt<T> {
@@ -217,6 +227,6 @@ export class ScheduledJob<T extends Task = Task, O = unknown> {
     const failures = this.#journal.recordFailure(task, failure, clock.wallMs);
     this.pausedUntilMs = Math.max(this.pausedUntilMs, clock.steadyMs + pauseMs(failure, failures));
     const fatal = fatalFailure(task, failure, failures, maxAttempts);
-    if (fatal) this.end('failed', fatal);
+    if (fatal) this.#fail(fatal);
   }
 }

@@ -2,6 +2,7 @@ import { BlockCursor } from '../columns/block-cursor.ts';
 import { ByteWriter } from '../columns/bytes.ts';
 import { readKey } from '../columns/key-codec.ts';
 import type { Row } from '../model/data.ts';
+import { foldersOf, SKIPPED } from '../model/planner-state.ts';
 import type { Range } from '../model/ranges.ts';
 import type { ColumnNames, ResultTable, Run } from '../model/run.ts';
 import { free } from '../platform/free.ts';
@@ -30,6 +31,12 @@ export function resultTableOf(runs: readonly Run[], names: ColumnNames = {}): Re
     columns: [...keyNames, ...(valueColumn ? [names.value ?? 'value'] : []), ...fields],
   };
 }
+
+/** The table of a job's skipped records. */
+export const skippedTable = (runs: readonly Run[]): ResultTable => ({
+  ...resultTableOf(runs, { key: [], fields: SKIPPED.fields }),
+  total: undefined,
+});
 
 export interface RowRange {
   /** The number of the row to start at, from 0. By default the first, or with `reverse` the last. */
@@ -61,7 +68,7 @@ export async function fetchFolders(
   folders = new Set<string>(),
 ): Promise<Set<string>> {
   for (const run of runs) {
-    folders.add(run.name);
+    for (const folder of foldersOf(run)) folders.add(folder);
     if (run.parts) await fetchFolders(blobs, runsIn(await readBlockList(blobs, run)), folders);
   }
   return folders;

@@ -68,6 +68,14 @@ export class RunCursor extends BlockCursor {
     while (this.advance() && this.isBefore(bound));
   }
 
+  /** Seeks a key from an index, if that lies beyond the block in hand. It never moves back. */
+  leapTo(hex: string): void {
+    const next = this.rest.at(-1);
+    if (this.block >= 0 && !(next && next.key < hex)) return;
+    this.end = this.bytes.length;
+    this.seek(new Bound(hex));
+  }
+
   isBefore(bound: Bound): boolean {
     const order = compareBytes(this.view, this.keyStart, this.valueStart, bound.key.view, 0, bound.key.length);
     return order < 0 || (order === 0 && bound.follows(this.run, this.blockRow));

@@ -28,6 +28,10 @@ export const isPart = (entry: IndexEntry): entry is Part => 'run' in entry;
 const INDEXED_KEY_BYTES = 128;
 const SHORT_ROW_BYTES = 0x80;
 
+/** A key as an index holds it. */
+export const indexedKey = (bytes: Buffer, start: number, end: number): string =>
+  bytes.toString('hex', start, Math.min(end, start + INDEXED_KEY_BYTES));
+
 export const hasWholeKey = (block: Block): boolean => block.key.length < INDEXED_KEY_BYTES * 2;
 
 export const indexOf = (run: Run): Extent | undefined =>
@@ -42,7 +46,7 @@ export function entriesOf({ run, row, key }: Part, index: Buffer | undefined): I
   const entries: IndexEntry[] = JSON.parse(index.toString());
   for (const entry of entries) {
     entry.row += row;
-    if (!isPart(entry)) entry.name = run.name;
+    if (!isPart(entry)) entry.name ??= run.name;
   }
   return entries;
 }
@@ -78,14 +82,13 @@ export function concatenate(io: BlobIo, name: string, runs: readonly Run[]): Run
   return { name, rows, bytes, indexBytes: writeIndex(io, name, parts), parts: parts.length };
 }
 
-const writeIndex = (io: BlobIo, name: string, entries: object[]): number =>
+export const writeIndex = (io: BlobIo, name: string, entries: object[]): number =>
   writeWhole(io, `${name}/index`, Buffer.from(JSON.stringify(entries))).size;
 
 export function firstKeyOf(block: Buffer): string {
   const first = new BlockCursor(block);
   first.next();
-  const end = Math.min(keyEnd(block, first.keyStart), first.keyStart + INDEXED_KEY_BYTES);
-  return block.toString('hex', first.keyStart, end);
+  return indexedKey(block, first.keyStart, keyEnd(block, first.keyStart));
 }
 
 export class RunWriter {

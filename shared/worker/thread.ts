@@ -52,11 +52,13 @@ function log(level: LogLine['level'], written: string | Uint8Array): boolean {
 }
 
 function assign({ job, task, state, folder }: TaskRequest): TaskContext {
-  if (loaded?.job !== job.id) {
+  // A stream may resume on other code.
+  const version = `${job.id}/${job.resumes}`;
+  if (loaded?.job !== version) {
     const code = job.bundle && readWhole(bridge, job.bundle).toString();
     if (code) globals ??= new GlobalState(api);
     if (code) globals?.noteCode(code);
-    loaded = { job: job.id, steps: loadSteps(job.descriptor, job.params, code) };
+    loaded = { job: version, steps: loadSteps(job.descriptor, job.params, code) };
   }
   const { steps } = loaded;
   const timeoutsMs = Object.keys(job.descriptor.steps).map((step) => steps[step].timeoutMs);

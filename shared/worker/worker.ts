@@ -174,6 +174,7 @@ class Worker {
       held.running?.abort();
     }
     if (!ledger || mine.length === 0) return;
+    if (heldJob.job?.resumes !== ledger.flow.resumes) heldJob.job = undefined;
     heldJob.job ??= (await records.get(jobs, jobId))?.value;
     if (!heldJob.job) return;
     for (const attempt of mine) {

@@ -21,11 +21,11 @@ const EXPECTED: Record<Access, string[]> = {
     ...['get /tokens', 'post /tokens'],
   ],
   'job-reader': [
-    ...['', '/logs', '/result', '/rows'].map((path) => `get /api/jobs/:id${path}`),
+    ...['', '/logs', '/result', '/rows', '/skipped'].map((path) => `get /api/jobs/:id${path}`),
     ...['get /jobs/:id', 'get /jobs/:id/work'],
   ],
   'job-owner': [
-    ...['cancel', 'rerun', 'input', 'close'].map((path) => `post /api/jobs/:id/${path}`),
+    ...['cancel', 'rerun', 'input', 'close', 'resume'].map((path) => `post /api/jobs/:id/${path}`),
     ...['delete /api/jobs/:id', 'put /api/jobs/:id/share', 'delete /api/jobs/:id/share'],
     ...['head /api/uploads/:id', 'patch /api/uploads/:id', 'get /jobs/:id/word', 'get /jobs/:id/again'],
   ],

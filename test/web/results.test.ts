@@ -77,10 +77,11 @@ describe('results', () => {
       .expect(200, /"18446744073709551617"\],"key":"oak","value":18446744073709551617/);
   });
 
-  test('the rows of a stream that failed can be looked at, but are not exported as if complete', async () => {
+  test('a stream that failed keeps its last result, but it cannot feed another job', async () => {
     const { api, store, id, path } = await stream();
     await publish(store, id, 2, { fir: 1 }, { state: 'failed', failure: { kind: 'code', message: 'It threw.' } });
-    await api.get(path).expect(409, /It threw/);
+    await api.get(path).expect(200, /fir/).expect('Smelt-Through', '2');
+    await api.post(`/api/jobs?blueprint=words&from=${id}`).expect(409, /It threw/);
     await api.get(`/api/jobs/${id}/rows`).expect(200, /fir/);
   });
 });

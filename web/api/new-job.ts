@@ -10,6 +10,7 @@ import { ADMIN } from '../../shared/model/access.ts';
 import { type Descriptor, hasSource, inputsOf, isSecretParam, runsPrograms } from '../../shared/model/descriptor.ts';
 import { BALANCERS, type Balancer, type Job } from '../../shared/model/job.ts';
 import type { JobSecrets } from '../../shared/model/place.ts';
+import { parseSkipBad } from '../../shared/model/task-stats.ts';
 import { parseSize } from '../../shared/platform/units.ts';
 import { own } from '../../shared/platform/validation/options.ts';
 import { assertNoProblems } from '../../shared/platform/validation/problems.ts';
@@ -26,7 +27,7 @@ import { HttpError } from './http-error.ts';
 import { saveJob } from './job-records.ts';
 import { checkPlaces, checkPrivate, namePlaces, OUTPUT_PLACE_OPTIONS, type PlaceCall } from './places.ts';
 import { blueprintToRerun } from './publishing.ts';
-import { type Call, option, type Parsed, parsedBy, size, text, wholeNumber } from './route.ts';
+import { type Call, option, type Parsed, parsedBy, size, text } from './route.ts';
 import { carriedSecrets, hideSecrets } from './secret-params.ts';
 
 function parseBalancer(written: string): Balancer | undefined {
@@ -38,10 +39,12 @@ function parseBalancer(written: string): Balancer | undefined {
 
 const BALANCER_CHOICES = `one of ${BALANCERS.join(', ')}, or spill-over:SIZE`;
 
+export const skipBad = parsedBy(parseSkipBad, 'a whole number from 0, or all');
+
 export const JOB_OPTIONS = {
   blueprint: option(text, "A built-in's name, a published NAME or NAME@VERSION, or the hash of a shipped blueprint."),
   'chunk-size': option(size, 'A target in bytes, such as 1, 64K or 4M.'),
-  'skip-bad': option(wholeNumber(0), 'How many bad records to pass over.'),
+  'skip-bad': option(skipBad, 'How many bad records to pass over, or `all`.'),
   balancer: option(parsedBy(parseBalancer, BALANCER_CHOICES), `How tasks are spread: ${BALANCER_CHOICES}.`),
   ...OUTPUT_PLACE_OPTIONS,
 };

@@ -1,12 +1,22 @@
 import { stopWordLists } from '../../shared/blueprints/builtins/stop-words.ts';
 import type { PageRow, RowPage } from '../../shared/jobs/answers.ts';
 import { pin } from '../../shared/jobs/pins.ts';
-import { cells, findRows, type RowRange, readRows, resultTableOf } from '../../shared/jobs/results.ts';
+import {
+  cells,
+  fetchFolders,
+  findRows,
+  type RowRange,
+  readRows,
+  resultTableOf,
+  skippedTable,
+} from '../../shared/jobs/results.ts';
+import { pauseOf } from '../../shared/jobs/view.ts';
 import type { Row } from '../../shared/model/data.ts';
 import { resultsOf } from '../../shared/model/descriptor.ts';
 import type { Job } from '../../shared/model/job.ts';
 import type { Ledger } from '../../shared/model/ledger.ts';
 import type { ResultTable } from '../../shared/model/run.ts';
+import { own } from '../../shared/platform/validation/options.ts';
 import { quote } from '../../shared/platform/validation/problems.ts';
 import { suggest } from '../../shared/platform/validation/suggest.ts';
 import type { Blobs, Store } from '../../shared/store/store.ts';
@@ -18,6 +28,10 @@ export interface Result {
   table: ResultTable;
   /** The batches that it covers. */
   through: number;
+  /** The rounds that have been published. */
+  round: number;
+  /** Set if the table holds only what has changed: first this many rows that were taken out, then those put in. */
+  removedRows?: number;
 }
 
 export function chooseResult({ descriptor }: Job, asked: string | undefined): string {
@@ -34,13 +48,13 @@ export function chooseResult({ descriptor }: Job, asked: string | undefined): st
 /** A stream that was stopped keeps what it had published. */
 function resultOf(job: Job, ledger: Ledger | undefined, name: string): Result {
   const results = ledger?.flow.results ?? {};
-  const through = ledger?.flow.through ?? 0;
+  const { through = 0, rounds: round = 0 } = ledger?.flow ?? {};
   if (Object.hasOwn(results, name) && (job.stream || ledger?.state === 'done')) {
-    return { name, table: results[name], through };
+    return { name, table: results[name], through, round };
   }
   const stopped = stoppedProblem(job, ledger, 409);
   if (stopped) throw stopped;
-  if (job.stream) return { name, table: resultTableOf([]), through };
+  if (job.stream) return { name, table: resultTableOf([]), through, round };
   const message = `Job ${job.id} has no result yet. GET /api/jobs/${job.id}?wait=true answers when it has ended.`;
   throw new HttpError(409, 'no-result', message, { job: job.id });
 }
@@ -49,7 +63,7 @@ function resultOf(job: Job, ledger: Ledger | undefined, name: string): Result {
  * The result stays readable until `use` settles, even if a stream publishes a newer one meanwhile. `known` is the
  * job's ledger, if the caller has just read it.
  */
-export async function withResult<Used>(
+export function withResult<Used>(
   store: Store,
   job: Job,
   asked: string | undefined,
@@ -57,15 +71,44 @@ export async function withResult<Used>(
   known?: Ledger,
 ): Promise<Used> {
   const name = chooseResult(job, asked);
+  return withRows(store, job, (ledger) => resultOf(job, ledger, name), use, known);
+}
+
+/** Picks what a stream's result has lost and gained since an earlier round, or all of it if that is not known. */
+export const changesOf =
+  (job: Job, name: string, since: number) =>
+  (ledger: Ledger | undefined): Result => {
+    const result = resultOf(job, ledger, name);
+    const log = (ledger?.state === 'running' && ledger.flow.changes) || [];
+    const count = result.round - since;
+    const changes = log.slice(Math.max(0, log.length - count)).flatMap((change) => own(change, name) ?? []);
+    if (changes.length !== count) return result;
+    const [removed, added] = [changes.flatMap((change) => change.removed), changes.flatMap((change) => change.added)];
+    const { runs, rows, bytes } = resultTableOf([...removed, ...added]);
+    return { ...result, table: { ...result.table, runs, rows, bytes }, removedRows: resultTableOf(removed).rows };
+  };
+
+/** The records that a job has skipped, as far as they are kept. */
+export function skippedOf(ledger: Ledger | undefined): Result {
+  const { skipped = skippedTable([]), through = 0, rounds: round = 0 } = ledger?.flow ?? {};
+  return { name: 'skipped', table: skipped, through, round };
+}
+
+/** Does what `withResult` does, for the rows that `pick` finds in the ledger. */
+export async function withRows<Used>(
+  store: Store,
+  job: Job,
+  pick: (ledger: Ledger | undefined) => Result,
+  use: (result: Result, ledger: Ledger | undefined) => Promise<Used>,
+  known?: Ledger,
+): Promise<Used> {
   const seen = known ?? (await readLedger(store, job.id));
-  if (!job.stream || seen?.state !== 'running') return use(resultOf(job, seen, name), seen);
+  if (!job.stream || seen?.state !== 'running') return use(pick(seen), seen);
   const hold = await pin(store, job.id);
   try {
     const ledger = await readLedger(store, job.id);
-    const result = resultOf(job, ledger, name);
-    // Only a concatenation's index names its parts, so with one of those the pin goes on holding everything.
-    const { runs } = result.table;
-    if (!runs.some(({ parts }) => parts)) hold.narrow(runs.map((run) => run.name));
+    const result = pick(ledger);
+    hold.narrow(await fetchFolders(store.blobs, result.table.runs));
     return await use(result, ledger);
   } finally {
     // A pin that cannot be removed expires.
@@ -73,7 +116,7 @@ export async function withResult<Used>(
   }
 }
 
-/** For readers that take every row. They are refused those of a stream that failed, lest they pass for the whole. */
+/** For readers that see no state with the rows. They are refused those of a stream that has failed or paused, lest they pass for the whole. */
 export function withCompleteResult<Used>(
   store: Store,
   job: Job,
@@ -87,6 +130,8 @@ export function withCompleteResult<Used>(
     asked,
     (result, ledger) => {
       if (ledger?.state === 'failed') throw stoppedProblem(job, ledger, 409);
+      const failure = pauseOf(job, ledger)?.failure;
+      if (failure) throw new HttpError(409, 'job-paused', failure.message, { job: job.id, failure });
       return use(result);
     },
     known,

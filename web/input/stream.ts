@@ -115,15 +115,17 @@ async function announce(web: Web, job: string): Promise<void> {
 async function awaitRoom(web: Web, job: Job, last: Entry | undefined, signal: AbortSignal): Promise<void> {
   const { store, watcher, settings } = web;
   const { bytes, closed } = inputStateAt(last);
+  let isPaused = false;
   const hasRoom = async (): Promise<boolean> => {
     const ledger = await readLedger(store, job.id);
     const refusal = stoppedProblem(job, ledger, 409) ?? (closed ? closedProblem(job) : undefined);
     if (refusal) throw refusal;
+    isPaused = ledger?.flow.pause !== undefined;
     return bytes - (ledger?.flow.throughBytes ?? 0) <= settings.maxBacklog;
   };
   if (await watcher.until(job.id, hasRoom, { signal, timeoutMs: HOLD_BACK_MS })) return;
   const limit = `${formatSize(settings.maxBacklog)} (${settingVariable('maxBacklog')})`;
-  const message = `Job ${job.id} is more than ${limit} behind its input. Send this batch again later, or add mappers.`;
+  const message = `Job ${job.id} is more than ${limit} behind its input. Send this batch again later, ${isPaused ? 'once the job has been resumed' : 'or add mappers'}.`;
   throw new HttpError(429, 'stream-behind', message, { job: job.id });
 }
 

@@ -4,6 +4,7 @@ import type { Caller } from '../../shared/model/access.ts';
 import { type Descriptor, inputsOf, type Param, type ParamValue, runsPrograms } from '../../shared/model/descriptor.ts';
 import { BALANCERS, type Job } from '../../shared/model/job.ts';
 import { OUTPUT_MODES } from '../../shared/model/place.ts';
+import { SKIP_ALL } from '../../shared/model/task-stats.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { connectionsFor, hasRole } from '../access/rules.ts';
 import { listBlueprints } from '../api/blueprints.ts';
@@ -72,7 +73,11 @@ function choiceOf(
 }
 
 const OPTIONS: Record<string, Param> = {
-  'skip-bad': { type: 'integer', default: 0, description: 'How many bad records to pass over before the job fails.' },
+  'skip-bad': {
+    type: 'string',
+    default: '0',
+    description: 'How many bad records to pass over before the job fails, or all.',
+  },
   balancer: {
     type: 'enumeration',
     values: BALANCERS,
@@ -138,7 +143,7 @@ export async function againPage(store: Store, job: Job): Promise<object> {
     (other) => other.name !== (published?.name ?? descriptor.name) && !job.stream,
   );
   const earlier: Record<string, ParamValue | undefined> = {
-    'skip-bad': job.skipBad,
+    'skip-bad': job.skipBad === SKIP_ALL ? 'all' : String(job.skipBad),
     balancer: job.balancer.name,
     'chunk-size': job.chunkSize,
   };

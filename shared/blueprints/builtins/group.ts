@@ -1,6 +1,6 @@
 import { BatchBuilder } from '../../columns/column-batch.ts';
 import type { StoredKey } from '../../columns/key-codec.ts';
-import { asWritten } from '../../columns/key-order.ts';
+import { asWritten, keyInNumericOrder } from '../../columns/key-order.ts';
 import { CsvSplitter } from '../../formats/csv/splitter.ts';
 import { ColumnKeys } from '../../operators/aggregate/column-keys.ts';
 import { type Accumulator, HashAggregate } from '../../operators/aggregate/hash-aggregate.ts';
@@ -87,6 +87,7 @@ export default withEngineOptions(group, {
       combine: combinerFor(query),
       order: orderOf(values as GroupParams, query),
       forward: query.hasNumericOrder ? (key, value, outlet) => outlet(asWritten(key), value) : undefined,
+      shuffledKey: query.hasNumericOrder ? keyInNumericOrder : undefined,
     };
   },
 });

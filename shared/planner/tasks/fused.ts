@@ -2,8 +2,8 @@ import { bytesOf, folderOf } from '../../model/planner-state.ts';
 import type { Run } from '../../model/run.ts';
 import type { PlannedTask, TaskOutput } from '../../model/task.ts';
 import type { TaskContext } from '../../operators/task-context.ts';
-import type { BlobIo } from '../../store/blob-io.ts';
 import { blobName } from '../../store/extent.ts';
+import { HeldIo } from '../../store/held-io.ts';
 import { JobPlanner } from '../job-planner.ts';
 import { keptFolders } from '../kept-folders.ts';
 import { HEAVY_WEIGHT } from '../weights.ts';
@@ -12,7 +12,6 @@ import { HEAVY_WEIGHT } from '../weights.ts';
 const FUSED_MS = 300;
 /** Built-ins get through this much input at once, unless the machine is busy. Sharing it out would make that worse. */
 const TINY_BYTES = 64 << 10;
-const HELD_BYTES = 6 << 20;
 /** Final results no larger than this go in the ledger, which spares the job a write and a flush, and each reader a read. */
 const INLINE_BYTES = 16 << 10;
 
@@ -38,38 +37,13 @@ export async function runFused(
     planner.commit(task, await runStageTask({ ...taskContext, io, shouldStop, splitListsPast: () => [] }, task));
   } while (state.round === round && !planner.failure && !shouldStop());
   const runs = Object.values(state.results).flatMap((table) => table.runs);
-  if (planner.done && bytesOf(runs) <= INLINE_BYTES) for (const run of runs) io.inline(run);
-  io.keep(keptFolders(io, state));
+  if (planner.done && bytesOf(runs) <= INLINE_BYTES) for (const run of runs) inline(io, run);
+  const kept = keptFolders(io, state);
+  io.keep((blob) => kept.has(folderOf(blob)));
   return { kind: 'fused', state };
 }
 
-/** Holds written blobs in memory, as far as there is room. */
-class HeldIo implements BlobIo {
-  private readonly held = new Map<string, Buffer>();
-  private heldBytes = 0;
-
-  constructor(private readonly store: BlobIo) {}
-
-  read(blob: string): Uint8Array {
-    return this.held.get(blob) ?? this.store.read(blob);
-  }
-
-  write(blob: string, bytes: Uint8Array): void {
-    this.heldBytes += bytes.length;
-    if (this.heldBytes > HELD_BYTES) this.store.write(blob, bytes);
-    else this.held.set(blob, Buffer.from(bytes));
-  }
-
-  /** Moves a run's block into the run itself, if it is held. */
-  inline(run: Run): void {
-    const blob = blobName(run.name, 0);
-    const bytes = this.held.get(blob);
-    if (bytes?.length !== run.bytes) return;
-    run.inline = bytes.toString('base64');
-    this.held.delete(blob);
-  }
-
-  keep(folders: ReadonlySet<string>): void {
-    for (const [blob, bytes] of this.held) if (folders.has(folderOf(blob))) this.store.write(blob, bytes);
-  }
+/** Moves a run's block into the run itself, if it is held and has no others. */
+function inline(io: HeldIo, run: Run): void {
+  if (run.indexBytes === undefined) run.inline = io.take(blobName(run.name, 0))?.toString('base64');
 }

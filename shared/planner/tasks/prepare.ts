@@ -2,10 +2,13 @@ import assert from 'node:assert';
 import { type Connector, connectorFor, type ListRequest } from '../../connectors/connector.ts';
 import type { FileFault } from '../../formats/faults.ts';
 import type { Failure } from '../../model/failure.ts';
+import type { InputBatch } from '../../model/input.ts';
 import type { PrepareOutput, SpecOf } from '../../model/task.ts';
 import type { TaskContext } from '../../operators/task-context.ts';
 import { planOf } from '../plan.ts';
 import { formatFor } from './read-input.ts';
+
+const EMPTY_BATCH: InputBatch = { extents: [], size: 0, files: [], accepted: true };
 
 /** Lists the next splits of a stage's input, which range tasks then map. */
 export async function runPrepare(taskContext: TaskContext, { stage }: SpecOf<'prepare'>): Promise<PrepareOutput> {
@@ -23,13 +26,14 @@ function inputOf(taskContext: TaskContext, stage: number): [Connector, ListReque
   const { job, state, liveness } = taskContext;
   const { input } = planOf(job).stages[stage];
   assert(input && state.round, 'Only a stage that reads input has files, and only in a round.');
-  const { through, closes } = state.round;
+  const { through, closes, drops } = state.round;
+  const batch = drops && !state.dropping?.isListed ? (): InputBatch => EMPTY_BATCH : taskContext.batch;
   const shouldStop = (): boolean => {
     liveness.beat();
     return taskContext.shouldStop();
   };
   return [
-    connectorFor(taskContext, input.topic, formatFor(taskContext, input.topic, input.port)),
+    connectorFor({ ...taskContext, batch }, input.topic, formatFor(taskContext, input.topic, input.port)),
     { cursor: state.stages[stage].cursor, through, closes, folder: taskContext.newFolder(), shouldStop },
   ];
 }

@@ -5,11 +5,14 @@ import type { ColumnNames } from '../../model/run.ts';
 import type { PlannedTask, TaskOutput } from '../../model/task.ts';
 import { failureOf } from '../../operators/failure-report.ts';
 import type { TaskContext } from '../../operators/task-context.ts';
+import { planOf } from '../plan.ts';
+import { updateOf } from '../updates.ts';
 import { runFused } from './fused.ts';
 import { runConcatenate, runMerge } from './merge.ts';
 import { runOutput } from './output.ts';
 import { runPrepare, surveyStage } from './prepare.ts';
 import { runRange } from './range.ts';
+import { runUpdate } from './update.ts';
 
 /** A function from blobs to blobs. It may change `taskContext.state`, and rejects with `JobFailed`. */
 export async function runTask(taskContext: TaskContext, task: PlannedTask): Promise<TaskOutput> {
@@ -33,7 +36,11 @@ function columnsOf({ job: { descriptor }, steps }: TaskContext): Record<string, 
 async function runStageTask(taskContext: TaskContext, { spec, step }: PlannedTask): Promise<TaskOutput> {
   try {
     if (spec.kind === 'prepare') return await runPrepare(taskContext, spec);
-    if (spec.kind === 'range') return await runRange(taskContext, spec);
+    if (spec.kind === 'range') {
+      const { before, updates } = taskContext.state.round ?? {};
+      const update = updates?.includes(spec.stage) && updateOf(planOf(taskContext.job), spec.stage);
+      return await (before && update ? runUpdate(taskContext, update, before) : runRange(taskContext, spec));
+    }
     if (spec.kind === 'merge') return runMerge(taskContext, spec);
     if (spec.kind === 'concatenate') return runConcatenate(taskContext, spec);
     if (spec.kind === 'output') return await runOutput(taskContext, spec, step);

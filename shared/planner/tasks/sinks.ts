@@ -2,7 +2,9 @@ import { plainKey, type StoredKey, writeKey } from '../../columns/key-codec.ts';
 import { writeValue } from '../../columns/value-codec.ts';
 import type { Key } from '../../model/data.ts';
 import type { Grouping, Port } from '../../model/descriptor.ts';
+import type { Place } from '../../model/failure.ts';
 import type { Sink } from '../../model/planner-state.ts';
+import { bytesOf, runsOf, SKIPPED } from '../../model/planner-state.ts';
 import type { Run } from '../../model/run.ts';
 import { CombiningBuffer } from '../../operators/aggregate/combining-buffer.ts';
 import { tallyWriter } from '../../operators/aggregate/tallies.ts';
@@ -24,6 +26,7 @@ export type Gathered = [inlet: string, file: string, line: number, record: unkno
 export class Sinks {
   readonly topRows = new TopRows();
   private readonly collectors = new Map<string, Collector>();
+  private skippedBytes: number | undefined;
 
   /** `memoryBytes` is for each sink. */
   constructor(
@@ -108,6 +111,16 @@ export class Sinks {
     };
   }
 
+  /** Keeps a skipped record whole, while there is room. */
+  skipped({ file, line, reason, text }: Place & { reason: string }): void {
+    this.skippedBytes ??= bytesOf(runsOf(this.task.taskContext.state, SKIPPED.sink));
+    this.skippedBytes += Buffer.byteLength(`${file}${reason}${text}`);
+    if (this.skippedBytes > SKIPPED.mostBytes) return;
+    const rows = this.collectors.get(SKIPPED.sink) ?? new AppendingBuffer(this.spill);
+    this.collectors.set(SKIPPED.sink, rows);
+    (rows as AppendingBuffer).write(null, { file, line: line ?? null, reason, text: text ?? null });
+  }
+
   resultRows(sink: Sink): AppendingBuffer {
     return this.open(sink, () => new AppendingBuffer(this.spill, new ShapeFinder()));
   }
@@ -139,7 +152,7 @@ function needKey(): never {
   throw new TypeError('A step with combine or reduce needs a key: call emit(key, value).');
 }
 
-function orderOf({ order }: Step, key: Key | StoredKey, value: unknown): Key {
+export function orderOf({ order }: Step, key: Key | StoredKey, value: unknown): Key {
   if (order === 'highest-first') return typeof value === 'number' ? -value : needNumber(value);
   return order ? order(plainKey(key), value) : null;
 }

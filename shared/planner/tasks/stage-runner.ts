@@ -35,7 +35,7 @@ export class StageRunner {
       stage.writes.filter((sink) => !sink.startsWith(sinkName('broadcast', ''))).length +
       stage.steps.filter((step) => steps[step].scan).length;
     const memoryBytes = taskContext.memoryBytes / Math.max(1, shares);
-    this.task = new TaskState(taskContext, position);
+    this.task = new TaskState(taskContext, position, (record) => this.sinks.skipped(record));
     this.spill = spillSpaceFor(taskContext);
     this.sinks = new Sinks(this.task, this.spill, memoryBytes);
     for (const step of reducing ? [reducing, ...stage.steps] : stage.steps) {

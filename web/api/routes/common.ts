@@ -1,11 +1,11 @@
 import type { Entry } from '../../../shared/connectors/upload/input-log.ts';
-import { hasEnded, type JobView, viewOf, withEntries } from '../../../shared/jobs/view.ts';
+import { hasEnded, type JobView, pauseOf, viewOf, withEntries } from '../../../shared/jobs/view.ts';
 import { type Job, jobs } from '../../../shared/model/job.ts';
 import type { Ledger } from '../../../shared/model/ledger.ts';
 import { noSuchJob, readLedger } from '../job-records.ts';
 import { type Call, fileName, flag, option, text } from '../route.ts';
 
-export const WAIT = { wait: option(flag, 'Answers when the job has ended, in whatever state.') };
+export const WAIT = { wait: option(flag, 'Answers when the job has ended, in whatever state, or has paused.') };
 
 export const RAW_OPTIONS = {
   name: option(fileName, 'The file name of a raw body.'),
@@ -21,7 +21,7 @@ export interface WaitLimit {
   isNew?: boolean;
 }
 
-/** Resolves once the job has ended, to the ledger that it last saw. The caller has just found or made the job. */
+/** Resolves once the job has ended or paused, to the ledger that it last saw. The caller has just found or made the job. */
 export async function waitFor(
   call: Call,
   job: Job,
@@ -33,7 +33,10 @@ export async function waitFor(
   const isOver = async (ended?: Ledger): Promise<boolean> => {
     ledger = ended ?? (await readLedger(store, job.id));
     if (looks++ > 0 && !ledger && !(await store.records.get(jobs, job.id))) throw noSuchJob(job.id);
-    return !!ledger && (hasEnded(ledger.state) || (through !== undefined && ledger.flow.through >= through));
+    return (
+      !!ledger &&
+      (hasEnded(ledger.state) || !!pauseOf(job, ledger) || (through !== undefined && ledger.flow.through >= through))
+    );
   };
   await watcher.until(job.id, isOver, { signal: call.signal, timeoutMs, isNew });
   return ledger;

@@ -4,7 +4,17 @@ import type { Job } from '../../../shared/model/job.ts';
 import type { Ledger } from '../../../shared/model/ledger.ts';
 import { HttpError } from '../http-error.ts';
 import { exportRows, inPieces, turnsFor } from '../read-turns.ts';
-import { hiddenKeys, type Result, readRowPage, withCompleteResult, withResult } from '../results.ts';
+import {
+  changesOf,
+  chooseResult,
+  hiddenKeys,
+  type Result,
+  readRowPage,
+  skippedOf,
+  withCompleteResult,
+  withResult,
+  withRows,
+} from '../results.ts';
 import { type Call, flag, oneOf, option, type Parsed, type Route, route, text, typed, wholeNumber } from '../route.ts';
 
 const RESULT = { result: option(text, "The result's name. Needed when the blueprint has several.") };
@@ -14,6 +24,8 @@ export const ROW_OPTIONS = {
   ...RESULT,
   download: option(flag, 'Names the file, and gives a CSV the byte-order mark that Excel needs.'),
 };
+
+type RowCall = Call<Parsed<typeof ROW_OPTIONS>>;
 
 /**
  * Asks for each piece only once the one before has left. On a failure the response is left open, to become a problem
@@ -33,20 +45,21 @@ async function sendPieces({ response, signal }: Call, pieces: AsyncIterable<Buff
   response.end();
 }
 
-export async function sendRows(call: Call<Parsed<typeof ROW_OPTIONS>>, job: Job, ledger?: Ledger): Promise<void> {
+/** Answers with a job's result, in the request that made the job. */
+export const sendRows = (call: RowCall, job: Job, ledger?: Ledger): Promise<void> =>
+  withCompleteResult(call.web.store, job, call.query.result, (result) => sendTable(call, job, result), ledger);
+
+async function sendTable(call: RowCall, job: Job, { name, table, through, round, removedRows }: Result): Promise<void> {
   const { query, response } = call;
   const { store } = call.web;
   const { format = 'jsonl', top, download } = query;
-  const send = async ({ name, table, through }: Result): Promise<void> => {
-    // Names of blueprints and results hold only letters, digits, `-` and `_`.
-    if (download)
-      response.attachment(`${job.descriptor.name}-${job.id}${name === 'result' ? '' : `-${name}`}.${format}`);
-    response.set({ 'Content-Type': MEDIA_TYPES[format], 'Smelt-Through': through, 'Smelt-Rows': table.rows });
-    await sendPieces(call, exportRows(store.blobs, table, { format, top, bom: download })).catch((error) => {
-      throw error instanceof InputError ? new HttpError(422, 'does-not-fit', error.message) : error;
-    });
-  };
-  await withCompleteResult(store, job, query.result, send, ledger);
+  // Names of blueprints and results hold only letters, digits, `-` and `_`.
+  if (download) response.attachment(`${job.descriptor.name}-${job.id}${name === 'result' ? '' : `-${name}`}.${format}`);
+  response.set({ 'Content-Type': MEDIA_TYPES[format], 'Smelt-Through': through, 'Smelt-Rows': table.rows });
+  response.set({ 'Smelt-Round': round, ...(removedRows !== undefined && { 'Smelt-Removed': removedRows }) });
+  await sendPieces(call, exportRows(store.blobs, table, { format, top, bom: download })).catch((error) => {
+    throw error instanceof InputError ? new HttpError(422, 'does-not-fit', error.message) : error;
+  });
 }
 
 const everyRow = route({
@@ -54,11 +67,34 @@ const everyRow = route({
   path: '/jobs/:id/result',
   access: 'job-reader',
   summary: 'Streams every row of a result.',
-  query: ROW_OPTIONS,
+  query: {
+    ...ROW_OPTIONS,
+    since: option(
+      wholeNumber(0),
+      "An earlier answer's `Smelt-Round`. If the answer has `Smelt-Removed`, it holds that many rows that have gone since, and then those that have come.",
+    ),
+  },
   answers: {
     200: 'The rows. `Smelt-Through` is the batches that they cover, and `Smelt-Rows` the size of the result.',
   },
-  handle: async (call) => sendRows(call, call.job()),
+  async handle(call) {
+    const { web, query } = call;
+    const job = call.job();
+    const send = (result: Result): Promise<void> => sendTable(call, job, result);
+    await (query.since === undefined || query.top !== undefined
+      ? withResult(web.store, job, query.result, send)
+      : withRows(web.store, job, changesOf(job, chooseResult(job, query.result), query.since), send));
+  },
+});
+
+const skippedRecords = route({
+  method: 'get',
+  path: '/jobs/:id/skipped',
+  access: 'job-reader',
+  summary: 'Streams the records that were skipped, up to 16 MB of them.',
+  query: { format: ROW_OPTIONS.format, top: ROW_OPTIONS.top, download: ROW_OPTIONS.download },
+  answers: { 200: 'A row for each record, with its `file`, `line`, `reason` and `text`.' },
+  handle: (call) => withRows(call.web.store, call.job(), skippedOf, (result) => sendTable(call, call.job(), result)),
 });
 
 const pageOfRows = route({
@@ -93,4 +129,4 @@ const pageOfRows = route({
   },
 });
 
-export const resultRoutes: Route[] = [everyRow, pageOfRows];
+export const resultRoutes: Route[] = [everyRow, pageOfRows, skippedRecords];

@@ -1,6 +1,7 @@
 import { withinLimits } from '../../access/limits.ts';
 import { BODY_TYPES, readBody } from '../../input/body.ts';
 import { append, close } from '../../input/stream.ts';
+import { RESUME_OPTIONS, resumeStream } from '../resume.ts';
 import { flag, option, type Route, route } from '../route.ts';
 import { awaitJob, RAW_OPTIONS, WAIT } from './common.ts';
 
@@ -57,4 +58,14 @@ const closeInput = route({
   },
 });
 
-export const streamRoutes: Route[] = [addBatch, closeInput];
+const resume = route({
+  method: 'post',
+  path: '/jobs/:id/resume',
+  access: 'job-owner',
+  summary: 'Lets a paused stream go on. With no option it tries again, on the latest version of a published blueprint.',
+  query: RESUME_OPTIONS,
+  answers: { 200: 'The job.' },
+  handle: async (call) => call.response.json(await awaitJob(call, await resumeStream(call), { timeoutMs: 0 })),
+});
+
+export const streamRoutes: Route[] = [addBatch, closeInput, resume];

@@ -71,9 +71,12 @@ function runningOf(job: JobView, now: number): object {
 }
 
 /** A message's first line is the cause. The rest is the remedy, and perhaps the record, which is shown apart. */
-function explain(failure: Failure): object {
+function explain(failure: Failure, isPaused: boolean): object {
   const [cause, ...rest] = failure.message.split('\n');
-  const remedy = rest.filter((line) => line.trim() !== failure.place?.text?.trim());
+  // A paused stream has buttons in place of the advice for the command.
+  const remedy = rest.filter(
+    (line) => line.trim() !== failure.place?.text?.trim() && !(isPaused && line.includes('--skip-bad')),
+  );
   const step = cause.includes(`step ${failure.step} `) ? undefined : failure.step;
   return {
     ...failure,
@@ -87,17 +90,18 @@ function explain(failure: Failure): object {
 /** The model of the `job` template, which frames every page about a job. */
 export function frameOf(job: JobView, now: number, manageable: boolean): object {
   const live = !hasEnded(job.state);
+  const isOpen = job.stream && live && !job.input.closed;
   const results = resultsOf(job.descriptor);
   const inputs = inputsOf(job.descriptor);
   return {
     ...job,
     ...describeJob(job, now),
     live,
-    failure: job.failure && explain(job.failure),
+    failure: job.failure && explain(job.failure, job.state === 'paused'),
     status: job.stopping ? 'stopping' : job.input.arriving && live ? 'uploading' : job.state,
     manageable,
-    closable: job.stream && job.state === 'open',
-    appendable: manageable && job.stream && job.state === 'open' && inputs.length > 0,
+    closable: isOpen,
+    appendable: manageable && isOpen && inputs.length > 0,
     inputChoices: inputs.length > 1 && inputs,
     running: live && runningOf(job, now),
     tabs: [

@@ -18,9 +18,7 @@ const LONGEST_LABEL = 200;
 export async function resultPage(store: Store, job: Job, view: JobView, address: Address): Promise<object> {
   const name = address.get('result') || resultsOf(job.descriptor)[0];
   const tab = `result ${name}`;
-  const readable = job.stream
-    ? view.state !== 'failed' && (view.state !== 'cancelled' || Object.hasOwn(view.results, name))
-    : view.state === 'done';
+  const readable = job.stream ? view.endedAt === undefined || Object.hasOwn(view.results, name) : view.state === 'done';
   if (!readable) {
     const leading = view.endedAt ? [] : (view.progress?.preview ?? []).slice(0, PREVIEW_ROWS);
     const labelled = leading.map(({ key, value }) => ({ label: shorten(toText(key), LONGEST_LABEL), value }));

@@ -1,5 +1,6 @@
 import type { JobView } from '../../../shared/jobs/view.ts';
 import { type LogLine, logs } from '../../../shared/model/log.ts';
+import { SKIP_ALL } from '../../../shared/model/task-stats.ts';
 import { formatDuration, formatSize } from '../../../shared/platform/units.ts';
 import type { Store } from '../../../shared/store/store.ts';
 import { drawGraph } from '../drawings/graph.ts';
@@ -38,7 +39,7 @@ function parametersOf(job: JobView): Fact[] {
     ...declared,
     { name: 'Balancer', value: balancer.name },
     { name: 'Chunk size', value: chunkSize ? formatSize(chunkSize) : 'automatic' },
-    { name: 'Bad records allowed', value: count(skipBad) },
+    { name: 'Bad records allowed', value: skipBad === SKIP_ALL ? 'all' : count(skipBad) },
     ...(sideFiles.length > 0 ? [{ name: 'Side files', value: sideFiles.join(', ') }] : []),
     { name: 'Job id', value: job.id },
   ];
