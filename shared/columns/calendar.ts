@@ -1,6 +1,7 @@
 // Time zones and calendar periods. An *instant* is milliseconds since 1970. A *local time* is what a zone's clocks show
 // at an instant, given as the instant at which they show that in UTC.
-import { DAY_MS, HOUR_MS, MINUTE_MS, startOfDay, type WrittenTime } from './time.ts';
+import type { DateOrder } from '../model/input-options.ts';
+import { DAY_MS, HOUR_MS, MINUTE_MS, parseTime, startOfDay, type WrittenTime } from './time.ts';
 
 const MOST_CACHED_OFFSETS = 1 << 16;
 
@@ -53,10 +54,11 @@ export class TimeZone {
 
 const isoText = (local: number): string => new Date(local).toISOString();
 
+const daysSinceMonday = (local: number): number => (new Date(local).getUTCDay() + 6) % 7;
+
 /** A week starts on Monday, and belongs to the year that has its Thursday, as in ISO 8601. */
 function weekName(local: number): string {
-  const daysSinceMonday = (new Date(local).getUTCDay() + 6) % 7;
-  const thursday = local + (3 - daysSinceMonday) * DAY_MS;
+  const thursday = local + (3 - daysSinceMonday(local)) * DAY_MS;
   const year = isoText(thursday).slice(0, 4);
   const week = Math.floor((thursday - startOfDay(Number(year), 1, 1)) / (7 * DAY_MS)) + 1;
   return `${year}-W${String(week).padStart(2, '0')}`;
@@ -81,6 +83,33 @@ export const PERIODS: Readonly<Record<string, Period>> = {
   hour: { stepMs: HOUR_MS, name: (local) => `${isoText(local).slice(0, 13)}:00` },
   minute: { stepMs: MINUTE_MS, name: (local) => isoText(local).slice(0, 16) },
 };
+
+/** A stretch of local time. Its length is that of the longest such period: every month has 31 days. */
+export interface TimeSpan {
+  start: number;
+  lengthMs: number;
+}
+
+/** Undoes the naming of a period, and reads any other date or time too. Gives nothing if the text is neither. */
+export function parsePeriod(text: string, order?: DateOrder): TimeSpan | undefined {
+  const [, year, mark, part] = /^(\d{4})(?:-([QW]?)(\d\d?))?$/.exec(text) ?? [];
+  if (year === undefined) {
+    const time = parseTime(text, order);
+    if (typeof time !== 'object') return undefined;
+    const lengthMs = !time.hasClock ? DAY_MS : time.local % HOUR_MS === 0 ? HOUR_MS : MINUTE_MS;
+    return { start: time.local - (time.offset ?? 0), lengthMs };
+  }
+  if (mark === 'W') {
+    const inFirstWeek = startOfDay(Number(year), 1, 4);
+    return {
+      start: inFirstWeek + (7 * (Number(part) - 1) - daysSinceMonday(inFirstWeek)) * DAY_MS,
+      lengthMs: 7 * DAY_MS,
+    };
+  }
+  const [month, days] = part === undefined ? [1, 366] : mark === 'Q' ? [3 * Number(part) - 2, 92] : [Number(part), 31];
+  const start = startOfDay(Number(year), month, 1);
+  return Number.isNaN(start) ? undefined : { start, lengthMs: days * DAY_MS };
+}
 
 /** Spells a time in ISO 8601, with a clock and a zone only if it was written with them. */
 export function formatTime({ local, offset, hasClock }: WrittenTime): string {

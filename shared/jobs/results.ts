@@ -6,7 +6,9 @@ import type { ResultTable } from '../model/run.ts';
 import { type RowRange, readBlockList, rowAt, tableBlocks } from '../shuffle/result-table.ts';
 import type { Blobs } from '../store/store.ts';
 
+export { parsePeriod, type TimeSpan } from '../columns/calendar.ts';
 export { cells, toText } from '../columns/text.ts';
+export { DAY_MS, HOUR_MS, MINUTE_MS } from '../columns/time.ts';
 export { MEDIA_TYPES } from '../formats/file-format.ts';
 export { type ExportOptions, exportParts, type TextPart } from '../shuffle/export.ts';
 export { fetchFolders, type RowRange, resultTableOf, skippedTable } from '../shuffle/result-table.ts';

@@ -10,6 +10,37 @@ export function number(value: number): string {
   return (Math.abs(value) < 1 ? SHORT : ROUNDED).format(value);
 }
 
+/** Money and most measurements have no more decimal places than this. A column with more holds quotients, such as means. */
+const EXACT_PLACES = 6;
+/** Past this, or below its inverse, a number reads better with its exponent. */
+const LARGEST_PLAIN = 1e21;
+
+export function placesOf(numeral: string): number {
+  const [, fraction = '', exponent = 0] = /(?:\.(\d*))?(?:e([-+]?\d+))?$/i.exec(numeral) ?? [];
+  return Math.max(0, fraction.length - Number(exponent));
+}
+
+/**
+ * Gives the format for a column of numerals, which a table and its chart share. No whole digit is lost, and all have the
+ * same decimal places so that they line up. Only quotients are rounded, and never to fewer than three digits.
+ */
+export function figureFormat(numerals: string[], useGrouping = true): (numeral: string) => string {
+  const most = numerals.reduce((places, numeral) => Math.max(places, placesOf(numeral)), 0);
+  const places = most > EXACT_PLACES ? 2 : most;
+  const fixed = new Intl.NumberFormat('en', {
+    minimumFractionDigits: places,
+    maximumFractionDigits: places,
+    useGrouping,
+  });
+  return (numeral) => {
+    const size = Math.abs(Number(numeral));
+    if (!(size < LARGEST_PLAIN)) return numeral;
+    if (size > 0 && size < 1 / LARGEST_PLAIN) return Number(numeral).toExponential(2);
+    // `Intl` formats a numeral that it is given as text exactly, however many digits it has.
+    return (size < 1 && placesOf(numeral) > places ? SHORT : fixed).format(numeral as `${number}`);
+  };
+}
+
 export const plural = (value: number, noun: string): string => `${count(value)} ${noun}${value === 1 ? '' : 's'}`;
 
 export const share = (fraction: number): string =>
