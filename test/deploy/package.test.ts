@@ -32,7 +32,8 @@ async function tarball() {
   symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
   await shell(copy, 'npm pack');
   const file = join(copy, readdirSync(copy).find((name) => name.endsWith('.tgz')) ?? '');
-  expect(statSync(file).size).toBeLessThan(5 << 20);
+  // It is about 7 MB. Each app carries its own copy of its libraries, and the mapper's PDF.js and character maps take 1.1 MB.
+  expect(statSync(file).size).toBeLessThan(8 << 20);
   return file;
 }
 

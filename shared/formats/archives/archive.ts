@@ -48,16 +48,26 @@ export interface PackedFile {
   count(limit: keyof Expansion, amount: number): void;
 }
 
-export interface ArchiveEntry {
+interface EntryWithBytes {
   /** Left out if the entry stands for the whole packed file, and so keeps its name. */
   path?: string;
-  /** The entry's bytes, which are valid until the next entry, or else what kind of file it is. */
-  content: Content | Convertible | Unreadable;
+  /** The bytes are valid until the next entry. */
+  content: Content;
   /** True if unpacking it takes so much memory that it must be stored before a step starts on it. */
   needsRoom?: boolean;
-  /** Gives the entry's bytes from their start, however far `content` has been read. It goes with any bytes. */
-  again?(): AsyncIterable<Buffer>;
+  /** Gives the entry's bytes from their start, however far `content` has been read. */
+  again(): AsyncIterable<Buffer>;
 }
+
+/** An entry that has no bytes to read, and says what kind of file it is instead. */
+interface EntryOfKind {
+  path?: string;
+  content: Convertible | Unreadable;
+  needsRoom?: undefined;
+  again?: undefined;
+}
+
+export type ArchiveEntry = EntryWithBytes | EntryOfKind;
 
 export const NOT_A_FILE = noData('a link or a device, not a file');
 

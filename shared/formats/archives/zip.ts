@@ -30,9 +30,11 @@ export async function* entries(packed: PackedFile): AsyncGenerator<ArchiveEntry>
   const listed = member ? [member as ZipMember] : await list(zip, packed);
   if ('kind' in listed) return yield { content: listed };
   for await (const { entry } of listed) {
-    const content = new StreamedContent(zip.unpack(entry, `${file}/${entry.path}`));
+    const { path } = entry;
+    const unpack = (): AsyncIterable<Buffer> => zip.unpack(entry, `${file}/${path}`);
+    const content = new StreamedContent(unpack());
     try {
-      yield { path: entry.path, content: entry.isLink ? NOT_A_FILE : content };
+      yield entry.isLink ? { path, content: NOT_A_FILE } : { path, content, again: unpack };
     } finally {
       await content.close();
     }

@@ -69,7 +69,7 @@ test('line ends after a zip or a gzip file are passed over, and text there is no
 });
 
 /** Made by GNU tar with -S, of a.txt, the sparse s.txt, hard links to those two, and c.txt. */
-const sparse = (format: string) => readFileSync(new URL(`samples/sparse-${format}.tgz`, import.meta.url));
+const sparse = (format: string) => readFileSync(new URL(`samples/sparse-${format}.tar.gz`, import.meta.url));
 
 describe.each(['gnu', '0.0', '0.1', '1.0'])('a tar file with sparse files of the format %s', (format) => {
   const holed = Buffer.alloc(140_000);
