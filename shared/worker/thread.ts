@@ -87,6 +87,10 @@ function assign({ job, task, state, folder }: TaskRequest): TaskContext {
       // A task that is past halfway gets as long again, since another task for the rest would flush its tables too.
       return workedMs > workMsAfter(startMs) * (liveness.covered >= 0.5 ? 2 : 1);
     },
+    programs: {
+      start: (request) => bridge.call('startProgram', request),
+      exchange: (id, input) => bridge.call('exchange', id, input),
+    },
     pendingWork: { defaultTimeoutMs: data.taskTimeoutMs, list: () => openResources(main) },
     userStack,
   };

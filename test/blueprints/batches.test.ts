@@ -97,7 +97,7 @@ describe('typed columns', () => {
   });
 
   test.each([
-    [{ input: { records: 'csv', columns: { city: 'date' } }, map() {} }, 'A column is "text" or "number"'],
+    [{ input: { records: 'csv', columns: { city: 'town' } }, map() {} }, 'A column is "text", "number" or "date"'],
     [{ scan: () => ({ scanBatch() {} }) }, 'scanBatch needs a table'],
     [{ scan: () => ({}) }, 'either scan or scanBatch'],
     [

@@ -118,7 +118,7 @@ describe('the commands', () => {
     expect(top.stdout.trimEnd().split('\n')).toHaveLength(21);
     expect(top.stderr).toContain('The first 20 of');
     expect((await output(['run', 'words', BOOK, '--top', '1500'])).trimEnd().split('\n')).toHaveLength(1501);
-    expect(await output(['run', 'words', '-p', 'split=whitespace'], { input: '\x1b[2j' })).toContain('\\u001b[2j');
+    expect(await output(['run', 'sort'], { input: '\x1b[2j' })).toContain('\\u001b[2j');
   });
 
   test('an upload and a download that are cut part-way go on, and no byte counts twice', async () => {

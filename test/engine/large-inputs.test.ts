@@ -88,7 +88,8 @@ test.each(SEEDS)('a large CSV is grouped as by bigint arithmetic, with seed %i',
     const figures = numbers.length > 0 ? [numbers.reduce((a, b) => a + b), numbers[0], numbers.at(-1)] : [];
     expected.set(key, [cells.length, ...figures].join());
   }
-  const params = { by, sum: 'v', min: 'v', max: 'v', decimal: 'point' };
+  // A random name may hold commas and a line end that make both its lines look like rows, so the quotes are vouched for.
+  const params = { by, sum: 'v', min: 'v', max: 'v', decimal: 'point', quotes: true };
   const pairs = await pairsOf('group', { 'in.csv': content }, params, { chunkSize: 17_000 + below(400_000) });
   const figuresOf = ({ count, ...figures }) =>
     [count, ...Object.values(figures).flatMap((figure) => (figure === null ? [] : [units(figure)]))].join();
