@@ -16,7 +16,7 @@ import {
 } from './catalog-page.ts';
 import { hasEnded, readJobRecords, summaryOf } from './view.ts';
 
-/** Every job up to the id `through` either has a line in `pages`, or is marked as unfinished. */
+/** Every job up to the id `through`, unless it is a child, either has a line in `pages`, or is marked as unfinished. */
 export interface Catalog {
   through: string;
   /** In the order of their ids. */
@@ -93,12 +93,12 @@ async function rewrite(
   return true;
 }
 
-/** A job that is gone or has not ended has no line. */
+/** A job that is gone, has not ended or is a child has no line. */
 async function readLines(store: Store, ids: string[]): Promise<Map<string, Line | undefined>> {
   const lines = new Map<string, Line | undefined>();
   await inGroups(ids, READS_AT_ONCE, async (id) => {
     const job = (await store.records.get(jobs, id))?.value;
-    const summary = job && summaryOf(await readJobRecords(store, job));
+    const summary = job && !job.child && summaryOf(await readJobRecords(store, job));
     lines.set(id, job && summary && hasEnded(summary.state) ? lineOf(job, summary) : undefined);
   });
   return lines;

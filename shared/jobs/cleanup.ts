@@ -1,7 +1,8 @@
 import { dropped, entries, entryId, INPUTS_FOLDER, inputFolder, receipts } from '../connectors/upload/input-log.ts';
-import { jobs, requests, unfinished } from '../model/job.ts';
+import { children, jobs, requests, unfinished } from '../model/job.ts';
 import { jobFolder, ledgers, reports } from '../model/ledger.ts';
 import { logs } from '../model/log.ts';
+import { events } from '../model/messages.ts';
 import { inGroups } from '../platform/background.ts';
 import { type Collection, isStoreFull, type Store } from '../store/store.ts';
 import { update } from '../store/update.ts';
@@ -44,15 +45,18 @@ export async function dropFoldedBatches({ records, blobs }: Store, job: string, 
 }
 
 /**
- * Removes a job and all its data. Safe to repeat, and from any process. A job's record goes first, so an attempt
+ * Removes a job, its children and all their data. Safe to repeat, and from any process. A job's record goes first, so an attempt
  * that is still running may leave more: the sweeper calls this again for a ledger or folder that has no job.
  * It works on a store that is too full to take any write.
  */
 export async function removeJob(store: Store, job: string): Promise<void> {
   const { records, blobs } = store;
-  const request = (await records.get(jobs, job))?.value.request;
+  const { request, child } = (await records.get(jobs, job))?.value ?? {};
   await records.remove(jobs, job);
-  if (request) await releaseClaim(store, request, job);
+  if (request) await releaseClaim(store, requests, request, job);
+  for (const parent of child?.parents ?? []) await releaseClaim(store, children, `${parent}/${child?.key}`, job);
+  for (const { id, value } of await records.list(children, { prefix: `${job}/` }))
+    await removeChild(store, id, value.job);
   const first = (await records.get(entries, entryId(job, 1)))?.value;
   if (first?.owner) await releaseInput(store, first.owner, job);
   await (first?.holders ? releaseInput(store, job, job) : removeInput(store, job));
@@ -62,11 +66,24 @@ export async function removeJob(store: Store, job: string): Promise<void> {
   await records.remove(ledgers, job);
 }
 
-/** Frees an idempotency key, unless another job has taken it. */
-export async function releaseClaim({ records }: Store, key: string, job: string): Promise<void> {
+/** Removes a child job, which may be running or yet to be made, and its record `claim` in `children`. */
+export async function removeChild(store: Store, claim: string, job: string): Promise<void> {
+  await removeJob(store, job);
+  await releaseClaim(store, children, claim, job);
+  // The leader also looks on a timer.
+  await store.queues.publish(events, { type: 'job', job }).catch(() => {});
+}
+
+/** Removes the record that reserves a key for a job, unless another job has taken the key. */
+export async function releaseClaim(
+  { records }: Store,
+  claims: Collection<{ job: string }>,
+  key: string,
+  job: string,
+): Promise<void> {
   for (;;) {
-    const claim = await records.get(requests, key);
-    if (claim?.value.job !== job || (await records.remove(requests, key, claim.version))) return;
+    const claim = await records.get(claims, key);
+    if (claim?.value.job !== job || (await records.remove(claims, key, claim.version))) return;
   }
 }
 

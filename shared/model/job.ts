@@ -22,6 +22,8 @@ export interface Job {
   owner?: { id: string; name: string };
   /** Every token may see it. Otherwise only its owner and the admins may. */
   shared?: boolean;
+  /** Set for a child job: the jobs whose data it reads, and the name of its record in `children` under each of them. */
+  child?: { parents: string[]; key: string };
   /** The published blueprint that it runs, or `null` if it runs another kind. Release 0.1.0 left this out. */
   published?: { name: string; version: number } | null;
   descriptor: Descriptor;
@@ -60,6 +62,12 @@ export interface IdempotencyRecord {
 }
 
 export const requests: Collection<IdempotencyRecord> = { name: 'requests' };
+
+/**
+ * By `PARENT/KEY`, where the key stands for the work that was asked for. It is written before the child's own record, so
+ * that whoever removes a parent finds every child.
+ */
+export const children: Collection<{ job: string }> = { name: 'children' };
 
 /** Marks each job that the leader has yet to end. Web writes it before the job's own record. */
 export const unfinished: Collection<{ markedAt: number }> = { name: 'unfinished' };

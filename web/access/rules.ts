@@ -40,6 +40,12 @@ export async function requireConnection(web: Web, caller: Caller, connection: st
 export async function findReadableJob(store: Store, caller: Caller, id: string): Promise<Job> {
   const job = await findJob(store, id);
   if (!mayRead(caller, job)) throw noSuchJob(id);
+  // A child holds its parents' data, so it is no more visible than they are.
+  for (const parent of job.child?.parents ?? []) {
+    await findReadableJob(store, caller, parent).catch((error) => {
+      throw error instanceof HttpError ? noSuchJob(id) : error;
+    });
+  }
   return job;
 }
 

@@ -21,7 +21,7 @@ export interface JobFilter {
   after?: string;
 }
 
-/** The jobs that the caller may see, newest first. */
+/** The jobs that the caller may see, newest first. Child jobs are left out. */
 export async function listJobs(store: Store, caller: Caller, filter: JobFilter): Promise<JobPage> {
   const needle = folded(filter.search?.trim() ?? '');
   const { state, after } = filter;
@@ -55,7 +55,7 @@ async function firstMatches(
   const found: JobSummary[] = [];
   let searched = 0;
   for await (const some of candidates) {
-    const visible = some.filter((job) => mayRead(caller, job));
+    const visible = some.filter((job) => !job.child && mayRead(caller, job));
     const summaries = await Promise.all(visible.map(async (job) => summaryOf(await readJobRecords(store, job))));
     found.push(...summaries.filter(matches));
     if (found.length > limit) return { jobs: found.slice(0, limit), next: found[limit - 1].id };

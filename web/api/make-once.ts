@@ -4,6 +4,7 @@ import { type IdempotencyRecord, type Job, jobs, requests } from '../../shared/m
 import { writeExtent } from '../../shared/store/extent.ts';
 import { update } from '../../shared/store/update.ts';
 import { type Allowance, withinLimits } from '../access/limits.ts';
+import type { Web } from './context.ts';
 import { HttpError } from './http-error.ts';
 import { tellLeader } from './job-records.ts';
 import type { PlannedJob } from './new-job.ts';
@@ -23,26 +24,28 @@ const keyBusy = (): HttpError =>
 
 export const digest = (text: string): string => createHash('sha256').update(text).digest('base64url');
 
-/** Makes the job with `save`, unless the request's idempotency key has made one already. Gives whichever stands. */
-export async function makeOnce(
-  { web, request }: Call,
-  { job, extents }: PlannedJob,
-  save: (job: Job, allowance: Allowance) => Promise<void>,
-): Promise<Job> {
+type SaveJob = (job: Job, allowance: Allowance) => Promise<void>;
+
+/** Makes the job with `save`, within its owner's limits. */
+export function admitJob(web: Web, { job, extents }: PlannedJob, save: SaveJob): Promise<void> {
   const { records, blobs } = web.store;
-  const header = request.get('Idempotency-Key');
-  const admit = (admitted: Job): Promise<void> =>
-    withinLimits(web, admitted, async (allowance) => {
-      for (const [name, bytes] of extents) await writeExtent(blobs, name, bytes);
-      await save(admitted, allowance).catch(async (error) => {
-        // What a refused job leaves is swept in the end, but credentials should not wait for that.
-        if (error instanceof HttpError && !(await records.get(jobs, job.id))) {
-          for (const name of extents.keys()) await blobs.remove(name);
-        }
-        throw error;
-      });
+  return withinLimits(web, job, async (allowance) => {
+    for (const [name, bytes] of extents) await writeExtent(blobs, name, bytes);
+    await save(job, allowance).catch(async (error) => {
+      // What a refused job leaves is swept in the end, but credentials should not wait for that.
+      if (error instanceof HttpError && !(await records.get(jobs, job.id))) {
+        for (const name of extents.keys()) await blobs.remove(name);
+      }
+      throw error;
     });
-  if (!header) return admit(job).then(() => job);
+  });
+}
+
+/** Makes the job with `save`, unless the request's idempotency key has made one already. Gives whichever stands. */
+export async function makeOnce({ web, request }: Call, { job, extents }: PlannedJob, save: SaveJob): Promise<Job> {
+  const { records } = web.store;
+  const header = request.get('Idempotency-Key');
+  if (!header) return admitJob(web, { job, extents }, save).then(() => job);
 
   // Each owner has its own keys. A header cannot hold a line end, so no key can pass for another owner's.
   const key = digest(job.owner ? `${job.owner.id}\n${header}` : header);
@@ -68,10 +71,10 @@ export async function makeOnce(
     update(records, requests, key, (held) => (held.job === job.id ? claim() : undefined));
   const renewing = setInterval(() => renew().catch(() => 'The next renewal makes up for it.'), RENEW_MS);
   try {
-    await admit({ ...job, request: key }).finally(() => clearInterval(renewing));
+    await admitJob(web, { job: { ...job, request: key }, extents }, save).finally(() => clearInterval(renewing));
   } catch (error) {
     // After any other trouble the job may exist, and a repeat must find it.
-    if (error instanceof HttpError) await releaseClaim(web.store, key, job.id);
+    if (error instanceof HttpError) await releaseClaim(web.store, requests, key, job.id);
     throw error;
   }
   // If this instance stood still meanwhile, a repeat may have taken the key, or be about to. One more swap settles it.

@@ -54,7 +54,7 @@ export const JOB_FAMILIES = {
   side: 'The hash of an asset, which the job reads as the side file NAME.',
 };
 
-type JobCall = Call<Parsed<typeof JOB_OPTIONS> & { reset?: boolean }> & PlaceCall;
+type JobCall = Pick<Call<Parsed<typeof JOB_OPTIONS> & { reset?: boolean }>, 'query' | 'family'> & PlaceCall;
 
 /** A job that has passed its checks, and the blobs to store before it exists. */
 export interface PlannedJob {

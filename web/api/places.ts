@@ -20,7 +20,7 @@ import { requireConnection } from '../access/rules.ts';
 import { chooseInput } from '../input/body.ts';
 import type { Web } from './context.ts';
 import { HttpError } from './http-error.ts';
-import { type Call, flag, oneOf, option, type Parsed, PRIVATE_QUERY, repeatable } from './route.ts';
+import { type Asker, flag, oneOf, option, type Parsed, PRIVATE_QUERY, repeatable } from './route.ts';
 
 export const INPUT_PLACE_OPTIONS = {
   place: option(repeatable, "PLACE or INPUT=PLACE: a collection or objects to read, before the body's files."),
@@ -33,7 +33,7 @@ export const OUTPUT_PLACE_OPTIONS = {
   overwrite: option(flag, "Lets an output replace what Smelt did not write, or the job's own input."),
 };
 
-export type PlaceCall = Call<Parsed<typeof INPUT_PLACE_OPTIONS & typeof OUTPUT_PLACE_OPTIONS>>;
+export type PlaceCall = Asker & { query: Parsed<typeof INPUT_PLACE_OPTIONS & typeof OUTPUT_PLACE_OPTIONS> };
 
 /** A new job's places of one kind. */
 export interface PlaceCheck<Place extends DataPlace> {
@@ -139,7 +139,7 @@ function placeInBlueprint({ topics, steps }: Descriptor, result: string, inputs:
 }
 
 /** Refuses an option that holds a secret if it came in the URL, which a router writes to its log. */
-export function checkPrivate({ request }: Call, option: string, value: string): void {
+export function checkPrivate({ request }: Asker, option: string, value: string): void {
   if (!new URL(request.url, 'http://web').searchParams.getAll(option).includes(value)) return;
   const message = `${option} holds a secret, and routers log URLs. Send it in the header ${PRIVATE_QUERY} instead.`;
   throw new HttpError(400, 'secret-in-url', message);

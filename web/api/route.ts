@@ -26,6 +26,11 @@ export interface Call<Query = unknown> extends Identity {
   signal: AbortSignal;
 }
 
+/** What a route's call and a page's visit have in common. */
+export interface Asker extends Pick<Call, 'web' | 'caller'> {
+  request: Pick<Request, 'url'>;
+}
+
 /** A route, declared once: this checks its requests, answers them, and describes it in the OpenAPI document. */
 export interface Route<Fields extends Shape = Shape> {
   method: 'get' | 'head' | 'post' | 'put' | 'patch' | 'delete' | 'options';

@@ -218,7 +218,11 @@ const sharing = (shared: boolean): Route =>
     answers: { 200: 'The job.' },
     async handle(call) {
       const { store, log } = call.web;
-      const { id } = call.job();
+      const { id, child } = call.job();
+      if (child) {
+        const message = `Job ${id} is work that a page did for job ${child.parents[0]}, and cannot be shared by itself.`;
+        throw new HttpError(403, 'forbidden', message);
+      }
       const job = await update(store.records, jobs, id, (stored) => ({ ...stored, shared }));
       if (!job) throw noSuchJob(id);
       await updateCatalog(store, [id]);
