@@ -34,12 +34,13 @@ export class ObjectReader {
     this.#kept.delete(blob);
     this.#kept.set(blob, fetching);
     for (const oldest of [...this.#kept.keys()].slice(0, -MOST_KEPT)) this.#kept.delete(oldest);
-    this.#forgetting.refresh();
     try {
       return (await fetching).copy(into);
     } catch (error) {
       this.#kept.delete(blob);
       throw error;
+    } finally {
+      this.#forgetting.refresh();
     }
   }
 }

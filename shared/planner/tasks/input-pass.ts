@@ -84,8 +84,18 @@ export class InputPass implements Pass {
     return performance.now() - this.mapMs - this.splitStartedAt;
   }
 
+  /**
+   * A long wait for the first chunk, as from a slow bucket, is the cost of starting. If it counted as work, the task would
+   * stop at once and the stage would seem slow, and ever smaller tasks would each wait as long.
+   */
+  private noteSlowStart(): void {
+    const { found, splitReadMs } = this;
+    if (splitReadMs > LONGEST_REREAD_MS) found.skipMs = Math.max(found.skipMs, splitReadMs);
+  }
+
   private async timeMapping(chunk: Chunk, mapChunk: ChunkMapper): Promise<number | undefined> {
     const { liveness, job } = this.taskContext;
+    if (this.mapMs === 0) this.noteSlowStart();
     const startedAt = performance.now();
     liveness.clearInterrupt();
     const lastLine = await mapChunk(chunk, true);
