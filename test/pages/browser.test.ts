@@ -3,6 +3,7 @@
 import { describe } from 'vitest';
 import { jobFlows } from './flows/job.ts';
 import { liveFlows } from './flows/live.ts';
+import { mainFlows } from './flows/main.ts';
 import { outageFlows } from './flows/outages.ts';
 import { peopleFlows } from './flows/people.ts';
 import { resultFlows } from './flows/result.ts';
@@ -11,7 +12,8 @@ import { usePages } from './support.ts';
 
 const pages = usePages();
 
-describe('signing in and starting', () => startFlows(pages));
+describe('the main flows', () => mainFlows(pages));
+describe('starting', () => startFlows(pages));
 describe('a result', () => resultFlows(pages));
 describe('a job', () => jobFlows(pages));
 describe('people', () => peopleFlows(pages));

@@ -79,26 +79,6 @@ export function jobFlows(pages: Pages) {
     await text(page.locator('#failure h2')).toContain('rows.jsonl:2');
   });
 
-  test('the history is searched and filtered, and a deleted job leaves it', async () => {
-    const id = await pages.submit('blueprint=words&wait=true&name=ledger-good.txt', 'fine');
-    await pages.submit('blueprint=words&wait=true&name=ledger-bad.txt', new Uint8Array([0x61, 0xff]));
-    const page = await pages.open('/jobs');
-    await expectAccessible(page);
-    await page.getByRole('searchbox').fill('LEDGER');
-    await texts(page.locator('tbody a')).toEqual(['ledger-bad.txt', 'ledger-good.txt']);
-    await page.getByLabel('State').selectOption('done');
-    await texts(page.locator('tbody a')).toEqual(['ledger-good.txt']);
-
-    await follow(page, 'ledger-good.txt');
-    await page.waitForURL(`**/jobs/${id}`);
-    await press(page, 'Delete');
-    await page.getByRole('searchbox', { name: 'Search the jobs' }).fill('ledger-good');
-    await page.getByText('No job matches').waitFor();
-    expect((await page.goto(`${pages.sandbox.url}/jobs/${id}`))?.status()).toBe(404);
-    await text(page.locator('h1')).toBe('No such job');
-    await expectAccessible(page);
-  });
-
   test('the API page lists every operation of the OpenAPI document', async () => {
     const { paths } = await (await pages.sandbox.api('/api/openapi.json')).json();
     const page = await pages.open('/reference');

@@ -1,6 +1,6 @@
 import type { Page } from 'playwright-core';
 import { expect, onTestFinished, test } from 'vitest';
-import { expectAccessible, follow, type Pages, press, rows, text, texts, words } from '../support.ts';
+import { expectAccessible, MAPPERS, type Pages, press, rows, text, texts, words } from '../support.ts';
 
 /** Holds its last line back until the file `gate` exists. */
 const gated = (gate: string) => `import { existsSync } from 'node:fs';
@@ -39,28 +39,6 @@ export function liveFlows(pages: Pages) {
     expect(await page.locator('#preview, #progress').count()).toBe(0);
   });
 
-  test('a stream is started, added to and closed from the page, and an update spares what is being typed', async () => {
-    const page = await pages.open();
-    await page.getByLabel('Or paste text').fill('tick tock tick');
-    await page.getByText('Job options').click();
-    await page.getByRole('combobox', { name: 'open' }).selectOption('true');
-    await press(page, 'Start');
-    await page.waitForURL('**/jobs/*');
-    await words(page).toEqual(['tick 2', 'tock 1']);
-
-    await page.getByLabel('Add to the stream').fill('tock tock');
-    await page.getByLabel('Files to add').setInputFiles(pages.write('more.txt', 'tock'));
-    await append(page.url().split('/').at(-1) ?? '', 'bell');
-    await words(page).toEqual(['tick 2', 'bell 1', 'tock 1']);
-    await press(page, 'Append');
-    await words(page).toEqual(['tock 4', 'tick 2', 'bell 1']);
-    await expectAccessible(page);
-    await press(page, 'Close the input');
-    await text(page.locator('#job .badge')).toBe('done');
-    await follow(page, 'bell');
-    await page.getByText('A stream drops its text').waitFor();
-  });
-
   test('rows typed into a stream of CSV go under the header of its first file', async () => {
     const id = await pages.submit('blueprint=group&p.by=city&open=true', [{ name: 'a.csv', text: 'city,v\nOslo,1\n' }]);
     const page = await pages.open(`/jobs/${id}`);
@@ -84,13 +62,6 @@ export function liveFlows(pages: Pages) {
     await expect.poll(() => frames.join()).toContain('["job"');
   });
 
-  test('a socket alone keeps the page up to date, with its polling stopped', async () => {
-    const id = await pages.submit('blueprint=words&open=true', 'one');
-    const page = await pages.open(`/jobs/${id}`, (blank) => blank.addInitScript('setInterval = () => 0'));
-    await append(id, 'two two');
-    await words(page).toEqual(['two 2', 'one 1']);
-  });
-
   test('with WebSockets blocked the page polls, and it says when the server is out of reach', async () => {
     const id = await pages.submit('blueprint=words&open=true', 'one');
     const page = await pages.open(`/jobs/${id}`, (blank) => blank.routeWebSocket(/./, (socket) => socket.close()));
@@ -104,11 +75,11 @@ export function liveFlows(pages: Pages) {
   });
 
   test('with no mapper a job says what it waits for and can be cancelled, and a new mapper appears unasked', async () => {
-    onTestFinished(() => pages.sandbox.scale('mapper', 4));
+    onTestFinished(() => pages.sandbox.scale('mapper', MAPPERS));
     const cluster = await pages.open('/cluster');
-    await texts(cluster.locator('.workers h2')).toEqual(['mapper/0', 'mapper/1', 'mapper/2', 'mapper/3', 'reducer/0']);
+    await texts(cluster.locator('.workers h2')).toEqual(['mapper/0', 'mapper/1', 'reducer/0']);
     await text(cluster.locator('main')).toMatch(
-      /Led by reducer\/0.*Memory [\d.]+ MB of 256 MB.*scale mapper -i 6.*events/,
+      /Led by reducer\/0.*Memory [\d.]+ MB of 256 MB.*scale mapper -i 4.*events/,
     );
     await expectAccessible(cluster);
     await pages.sandbox.scale('mapper', 0);

@@ -34,21 +34,6 @@ async function flakyLink(target: string, bytes: number) {
 }
 
 export function startFlows(pages: Pages) {
-  test('a stranger must sign in, and then lands on the page they asked for', async () => {
-    const page = await pages.blank();
-    expect((await page.goto(`${pages.sandbox.url}/jobs`))?.status()).toBe(401);
-    await page.getByLabel('Token').fill('not-the-token');
-    await press(page, 'Sign in');
-    await text(page.locator('main [role=alert]')).toContain('That is not the token');
-    expect(await page.content()).not.toContain('not-the-token');
-    await expectAccessible(page);
-
-    await page.getByLabel('Token').fill(pages.sandbox.token);
-    await page.keyboard.press('Enter');
-    await page.getByRole('heading', { name: 'No jobs yet' }).waitFor();
-    await expectAccessible(page);
-  });
-
   test('a deployment with no token shows the line that sets one', async () => {
     const app = testApp('web', await testStore(), { SMELT_TOKEN: '', SMELT_SANDBOX: '0' });
     const { server, stop } = await startWeb(app, join(ROOT, 'dist/apps/web'));
@@ -61,37 +46,6 @@ export function startFlows(pages: Pages) {
       .poll(() => page.evaluate(() => navigator.clipboard.readText()))
       .toMatch(/^cf set-env smelt-web SMELT_TOKEN "\$\(openssl rand .*\)" && cf restart smelt-web$/);
     await expectAccessible(page);
-  });
-
-  test('pasted text is counted, with the keyboard alone', async () => {
-    const page = await pages.open();
-    const tabTo = async (id: string) => {
-      for (let stop = 0; stop < 40 && (await page.evaluate(() => document.activeElement?.id)) !== id; stop++) {
-        await page.keyboard.press('Tab');
-      }
-    };
-    await tabTo('text');
-    await page.keyboard.type('a bb ccc ccc');
-    await tabTo('launch');
-    await page.keyboard.press('Enter');
-    await page.waitForURL('**/jobs/*');
-    await words(page).toEqual(['ccc 2', 'a 1', 'bb 1']);
-  });
-
-  test('a mistake in the form is explained, and what was entered stays', async () => {
-    const page = await pages.open();
-    await press(page, 'Start');
-    await text(page.locator('#problem')).toContain('There is no input yet');
-    await page.setInputFiles('input[type=file]', pages.write('short.txt', 'a bb ccc ccc'));
-    await page.getByRole('textbox', { name: 'min-length' }).fill('two');
-    await press(page, 'Start');
-    await text(page.locator('#problem')).toContain('min-length: it must be an integer');
-    await expectAccessible(page);
-
-    await page.getByRole('textbox', { name: 'min-length' }).fill('2');
-    await press(page, 'Start');
-    await page.waitForURL('**/jobs/*');
-    await words(page).toEqual(['ccc 2', 'bb 1']);
   });
 
   test('dropped files and folders are counted apart, and clutter in a folder is skipped and listed', async () => {

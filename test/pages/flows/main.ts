@@ -1,0 +1,102 @@
+import { expect, test } from 'vitest';
+import { expectAccessible, follow, type Pages, press, text, texts, words } from '../support.ts';
+
+/** The flows that Firefox runs too. They come first, since one needs an empty history. */
+export function mainFlows(pages: Pages) {
+  const append = (id: string, body: string) => pages.sandbox.api(`/api/jobs/${id}/input`, { method: 'POST', body });
+
+  test('a stranger must sign in, and then lands on the page they asked for', async () => {
+    const page = await pages.blank();
+    expect((await page.goto(`${pages.sandbox.url}/jobs`))?.status()).toBe(401);
+    await page.getByLabel('Token').fill('not-the-token');
+    await press(page, 'Sign in');
+    await text(page.locator('main [role=alert]')).toContain('That is not the token');
+    expect(await page.content()).not.toContain('not-the-token');
+    await expectAccessible(page);
+
+    await page.getByLabel('Token').fill(pages.sandbox.token);
+    await page.keyboard.press('Enter');
+    await page.getByRole('heading', { name: 'No jobs yet' }).waitFor();
+    await expectAccessible(page);
+  });
+
+  test('pasted text is counted, with the keyboard alone', async () => {
+    const page = await pages.open();
+    const tabTo = async (id: string) => {
+      for (let stop = 0; stop < 40 && (await page.evaluate(() => document.activeElement?.id)) !== id; stop++) {
+        await page.keyboard.press('Tab');
+      }
+    };
+    await tabTo('text');
+    await page.keyboard.type('a bb ccc ccc');
+    await tabTo('launch');
+    await page.keyboard.press('Enter');
+    await page.waitForURL('**/jobs/*');
+    await words(page).toEqual(['ccc 2', 'a 1', 'bb 1']);
+  });
+
+  test('a mistake in the form is explained, and what was entered stays', async () => {
+    const page = await pages.open();
+    await press(page, 'Start');
+    await text(page.locator('#problem')).toContain('There is no input yet');
+    await page.setInputFiles('input[type=file]', pages.write('short.txt', 'a bb ccc ccc'));
+    await page.getByRole('textbox', { name: 'min-length' }).fill('two');
+    await press(page, 'Start');
+    await text(page.locator('#problem')).toContain('min-length: it must be an integer');
+    await expectAccessible(page);
+
+    await page.getByRole('textbox', { name: 'min-length' }).fill('2');
+    await press(page, 'Start');
+    await page.waitForURL('**/jobs/*');
+    await words(page).toEqual(['ccc 2', 'bb 1']);
+  });
+
+  test('a stream is started, added to and closed from the page, and an update spares what is being typed', async () => {
+    const page = await pages.open();
+    await page.getByLabel('Or paste text').fill('tick tock tick');
+    await page.getByText('Job options').click();
+    await page.getByRole('combobox', { name: 'open' }).selectOption('true');
+    await press(page, 'Start');
+    await page.waitForURL('**/jobs/*');
+    await words(page).toEqual(['tick 2', 'tock 1']);
+
+    await page.getByLabel('Add to the stream').fill('tock tock');
+    await page.getByLabel('Files to add').setInputFiles(pages.write('more.txt', 'tock'));
+    await append(page.url().split('/').at(-1) ?? '', 'bell');
+    await words(page).toEqual(['tick 2', 'bell 1', 'tock 1']);
+    await press(page, 'Append');
+    await words(page).toEqual(['tock 4', 'tick 2', 'bell 1']);
+    await expectAccessible(page);
+    await press(page, 'Close the input');
+    await text(page.locator('#job .badge')).toBe('done');
+    await follow(page, 'bell');
+    await page.getByText('A stream drops its text').waitFor();
+  });
+
+  test('a socket alone keeps the page up to date, with its polling stopped', async () => {
+    const id = await pages.submit('blueprint=words&open=true', 'one');
+    const page = await pages.open(`/jobs/${id}`, (blank) => blank.addInitScript('setInterval = () => 0'));
+    await append(id, 'two two');
+    await words(page).toEqual(['two 2', 'one 1']);
+  });
+
+  test('the history is searched and filtered, and a deleted job leaves it', async () => {
+    const id = await pages.submit('blueprint=words&wait=true&name=ledger-good.txt', 'fine');
+    await pages.submit('blueprint=words&wait=true&name=ledger-bad.txt', new Uint8Array([0x61, 0xff]));
+    const page = await pages.open('/jobs');
+    await expectAccessible(page);
+    await page.getByRole('searchbox').fill('LEDGER');
+    await texts(page.locator('tbody a')).toEqual(['ledger-bad.txt', 'ledger-good.txt']);
+    await page.getByLabel('State').selectOption('done');
+    await texts(page.locator('tbody a')).toEqual(['ledger-good.txt']);
+
+    await follow(page, 'ledger-good.txt');
+    await page.waitForURL(`**/jobs/${id}`);
+    await press(page, 'Delete');
+    await page.getByRole('searchbox', { name: 'Search the jobs' }).fill('ledger-good');
+    await page.getByText('No job matches').waitFor();
+    expect((await page.goto(`${pages.sandbox.url}/jobs/${id}`))?.status()).toBe(404);
+    await text(page.locator('h1')).toBe('No such job');
+    await expectAccessible(page);
+  });
+}
