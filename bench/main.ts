@@ -20,6 +20,7 @@ import { sizeCases } from './cases/size.ts';
 import { sockets } from './cases/sockets.ts';
 import { storeLoadCases } from './cases/store-load.ts';
 import { stream } from './cases/stream.ts';
+import { tokens } from './cases/tokens.ts';
 import { wideCases } from './cases/wide.ts';
 import { formatTime, memoryBytes, sum, timed } from './measure.ts';
 import { installDuckDb } from './peers/duckdb.ts';
@@ -36,7 +37,7 @@ const GROUPS: Record<string, Case[]> = {
   wide: [...wideCases, filter],
   files: fileCases,
   changes: [baseline],
-  promises: [...sizeCases, ...clusterCases, stream, sockets],
+  promises: [...sizeCases, ...clusterCases, stream, sockets, tokens],
 };
 const CASES = Object.entries(GROUPS).flatMap(([group, cases]) => cases.map((each) => ({ ...each, group })));
 

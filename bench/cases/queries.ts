@@ -1,8 +1,9 @@
-import { type Bench, type Case, MB } from '../case.ts';
-import { customersCsv, ordersCsv, productsCsv } from '../inputs/records.ts';
+import { aim, type Bench, type Case, MB } from '../case.ts';
+import { customersCsv, hotKeyCsv, ordersCsv, productsCsv } from '../inputs/records.ts';
+import { formatCount, formatTime } from '../measure.ts';
 import { duckDbOverOrders } from '../peers/duckdb.ts';
 import { compare, type Runner } from '../race.ts';
-import { readRows, readSmeltRows } from '../rows.ts';
+import { assertSameRows, readRows, readSmeltRows } from '../rows.ts';
 import { ownBlueprint } from '../smelt.ts';
 
 interface Query {
@@ -56,7 +57,26 @@ const join = (name: string, work: string, right: (bench: Bench) => string, on: [
   canonical: inAnyOrder,
 });
 
-export const queryCases: Case[] = [
+const hotKeys: Case = {
+  name: 'hot-keys',
+  about: '`join` where one key has millions of left rows, and another millions of right rows',
+  async *run(bench) {
+    const smelt = await bench.sandbox();
+    const count = bench.scaled(4_000_000);
+    const sides = [`left=${hotKeyCsv('a', 'b', count)}`, `right=${hotKeyCsv('b', 'a', count)}`];
+    const id = (await smelt.cli('run', 'join', ...sides, '-p', 'on=k', '--detach')).trim();
+    const { createdAt, endedAt } = await smelt.json('GET', `/jobs/${id}?wait=true`);
+    const output = bench.scratch('sums.csv');
+    await smelt.cli('run', 'group', '--from', id, '-p', 'by=k', '-p', 'sum=a,b', '-o', output);
+    const total = (count * (count + 1)) / 2;
+    const rows = `a,${count},${total},${count}\nb,${count},${count},${total}\n`;
+    assertSameRows({ by: 'arithmetic', rows }, { by: 'Smelt', rows: readSmeltRows(output) });
+    const work = `\`join\` with a key of ${formatCount(count)} rows on each side`;
+    yield { work, smelt: formatTime(Number(endedAt) - createdAt), ...aim('exact', true) };
+  },
+};
+
+const queries: Query[] = [
   join('join-small', '`join` with 5,000 products', productsCsv, ['product', 'code']),
   join('join-large', '`join` with a million customers', (bench) => customersCsv(bench.scaled(1_000_000)), [
     'customer',
@@ -98,6 +118,15 @@ export const queryCases: Case[] = [
     canonical: (rows: string) => rows.replace(/(?<=,)[\d.]+/g, (number) => Number(number).toFixed(4)),
   },
   {
+    name: 'one-group',
+    work: '`group` with `distinct` and `median` of ids, all in one group',
+    size: 500 * MB,
+    args: (orders: string) => ['group', orders, '-p', 'distinct=id,customer', '-p', 'median=id'],
+    theirs: (bench: Bench) =>
+      duckDbOverOrders(bench, 'SELECT count(*), count(DISTINCT id), count(DISTINCT customer), median(id) FROM orders'),
+    canonical: (rows: string) => rows.replace(/[\d.]+/g, (number) => `${Number(number)}`).replace(/^,/, ''),
+  },
+  {
     name: 'chain',
     work: 'A chain that filters, joins and groups',
     size: 200 * MB,
@@ -106,4 +135,6 @@ export const queryCases: Case[] = [
       spark.runner('PySpark RDD', (input, output) => ({ input, output, products: productsCsv() })),
     targets: { 'warm Spark': 3 },
   },
-].map(caseOf);
+];
+
+export const queryCases: Case[] = [...queries.map(caseOf), hotKeys];

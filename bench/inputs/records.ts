@@ -64,6 +64,20 @@ export const customersCsv = (count: number): string =>
     ),
   );
 
+/** The key `hot` has `count` rows, numbered from 1 in a column of that name. The key `cold` has one. */
+export const hotKeyCsv = (hot: string, cold: string, count: number): string =>
+  cachedFile(`hot-${hot}-${cold}-${count}.csv`, () =>
+    linesOf((index) => (index === 0 ? `k,${hot}` : index <= count ? `${hot},${index}` : `${cold},1`), count + 2),
+  );
+
+/** Links between a tenth as many pages. A few pages get many of them. */
+export const linksCsv = (count: number): string =>
+  cachedFile(`links-${count}.csv`, () => {
+    const random = seededRandom(6);
+    const page = (share: number): string => `page${Math.floor((share * count) / 10)}`;
+    return linesOf((index) => (index === 0 ? 'from,to' : `${page(random())},${page(random() ** 3)}`), count + 1);
+  });
+
 /** In the combined format, ten requests a second. */
 export const accessLog = startOf('access.log', () => {
   const random = seededRandom(3);

@@ -1,9 +1,9 @@
-import { addExactly, type ExactSum, roundSum } from '../columns/exact-sum.ts';
 import { compareKeys, keyOfValue } from '../columns/key-order.ts';
 import type { Combiner, SortedCombiner, SortedReader } from '../model/combiner.ts';
 import type { Key } from '../model/data.ts';
 import { PercentileFinder } from '../operators/aggregate/percentile.ts';
 import { asCombiner } from '../operators/step.ts';
+import { addExactly, type ExactSum, roundSum } from '../platform/exact-sum.ts';
 import { exceeds, type Ordered } from './ordering.ts';
 
 /** Adds numbers exactly and rounds once at the end, so the order of the additions cannot matter. */

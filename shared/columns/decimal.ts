@@ -1,5 +1,5 @@
 import { Decimal } from '../model/data.ts';
-import { type ExactSum, toBigInt } from './exact-sum.ts';
+import { type ExactSum, toBigInt } from '../platform/exact-sum.ts';
 
 /** The number `units` / 10 ** `scale`, where `units` is a safe integer or a bigint. */
 export interface Scaled {

@@ -1,3 +1,4 @@
+import { addExactly, type ExactSum, roundSum } from '../platform/exact-sum.ts';
 import { type ColumnFindings, mergeFindings } from './column-findings.ts';
 import type { Key, Row } from './data.ts';
 import { atPlace, type Failure, type Place } from './failure.ts';
@@ -20,6 +21,7 @@ export interface SkippedRecord extends Place {
 export interface TaskStats {
   /**
    * Counts keyed by `kind:owner` or `counter:step:name`. They are pairs, not an object, because users choose the names.
+   * A counter whose exact sum does not fit one double has several pairs, which add up to it.
    */
   counts: [string, number][];
   skipped: SkippedRecord[];
@@ -36,17 +38,32 @@ export const emptyStats = (): TaskStats => ({ counts: [], skipped: [], leaders: 
 export const countOf = (tally: TaskStats, kind: CountKind, owner?: string): number =>
   tally.counts.find(([name]) => name === countName(kind, owner))?.[1] ?? 0;
 
+function sumsOf(tallies: readonly TaskStats[]): Map<string, ExactSum> {
+  const sums = new Map<string, ExactSum>();
+  for (const { counts } of tallies)
+    for (const [name, count] of counts) sums.set(name, addExactly(sums.get(name) ?? 0, count));
+  return sums;
+}
+
+/** Writes sums as the pairs of `TaskStats.counts`. */
+export const countPairs = (sums: Iterable<[string, ExactSum]>): TaskStats['counts'] =>
+  [...sums].flatMap(([name, sum]) => [sum].flat().map((part): [string, number] => [name, Number(part)]));
+
+/** The counters of a step by name, each rounded once. */
+export function countersIn(tally: TaskStats, step: string): Record<string, number> {
+  const prefix = countName('counter', `${step}:`);
+  const own = [...sumsOf([tally])].filter(([name]) => name.startsWith(prefix));
+  return Object.fromEntries(own.map(([name, sum]) => [name.slice(prefix.length), roundSum(sum)]));
+}
+
 export function mergeStats(tallies: readonly TaskStats[]): TaskStats {
-  const counts = new Map<string, number>();
-  for (const [name, count] of tallies.flatMap((tally) => tally.counts))
-    counts.set(name, (counts.get(name) ?? 0) + count);
   const leaders = new Map<string, Row<Key, number>>();
   for (const { key, value } of tallies.flatMap((tally) => tally.leaders)) {
     const id = JSON.stringify(key);
     leaders.set(id, { key, value: (leaders.get(id)?.value ?? 0) + value });
   }
   return {
-    counts: [...counts],
+    counts: countPairs(sumsOf(tallies)),
     findings: mergeFindings(tallies.flatMap((tally) => tally.findings ?? [])),
     skipped: tallies
       .flatMap((tally) => tally.skipped)

@@ -5,18 +5,23 @@ import { JobFailed, type Place } from '../model/failure.ts';
 import {
   type CountKind,
   countName,
+  countPairs,
   MAX_SHOWN,
   type SkippedRecord,
   type TaskStats,
   tooManyBad,
 } from '../model/task-stats.ts';
+import { addExactly, type ExactSum } from '../platform/exact-sum.ts';
 import { excerpt, failureOf } from './failure-report.ts';
 import type { TaskContext } from './task-context.ts';
 
 const MAX_COUNTS = 2000;
 
 export interface Count {
+  /** What the engine has counted. */
   value: number;
+  /** What a step has added, which may be fractions. */
+  added: ExactSum;
 }
 
 /** What the steps of one task share: where the current record came from, the counts, and work still to finish. */
@@ -65,7 +70,7 @@ export class TaskState {
     if (!count) {
       if (this.counts.size >= MAX_COUNTS)
         throw new RangeError(`A job can have ${MAX_COUNTS} counters. Emit keys to count more.`);
-      count = { value: 0 };
+      count = { value: 0, added: 0 };
       this.counts.set(name, count);
     }
     return count;
@@ -121,7 +126,7 @@ export class TaskState {
     if (this.failed) throw this.failed;
     this.hasEnded = true;
     return {
-      counts: [...this.counts].map(([name, { value }]) => [name, value]),
+      counts: countPairs([...this.counts].map(([name, { value, added }]) => [name, addExactly(value, added)])),
       skipped: this.skipped,
       leaders: topRows,
       findings: this.batchScans.flatMap((scan) => scan.findings()),

@@ -6,7 +6,7 @@ import type { Attempt } from '../model/ledger.ts';
 import { type PlannerState, sinkName } from '../model/planner-state.ts';
 import { joined, lengthOf, type Range } from '../model/ranges.ts';
 import type { TableReport } from '../model/table-findings.ts';
-import { countName, countOf, mergeStats, type TaskStats } from '../model/task-stats.ts';
+import { countersIn, countOf, mergeStats, type TaskStats } from '../model/task-stats.ts';
 import { emptyState, type Plan, planOf } from './plan.ts';
 import { Rounds } from './rounds.ts';
 
@@ -146,14 +146,10 @@ function overallFraction(plan: Plan, stages: readonly StageProgress[]): number |
 }
 
 function stepProgress(stats: TaskStats, step: string): StepProgress {
-  const prefix = countName('counter', `${step}:`);
-  const counters = stats.counts.flatMap(([name, count]) =>
-    name.startsWith(prefix) ? [[name.slice(prefix.length), count]] : [],
-  );
   return {
     recordsIn: countOf(stats, 'in', step),
     recordsOut: countOf(stats, 'out', step),
-    counters: Object.fromEntries(counters),
+    counters: countersIn(stats, step),
     tasks: countOf(stats, 'tasks', step),
   };
 }

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
-import { BadRecord, type Combiner, max, mean, min, sum, together, top, windowOf } from 'smelt-mapreduce';
+import { BadRecord, type Combiner, mapReduce, max, mean, min, sum, together, top, windowOf } from 'smelt-mapreduce';
+import { run } from 'smelt-mapreduce/testing';
 import { describe, expect, test } from 'vitest';
 
 const SEEDED = { seed: 6, numRuns: 500 };
@@ -123,4 +124,20 @@ describe('a window', () => {
       expect(() => windowOf(time as string, '1m')).toThrow(BadRecord);
     },
   );
+});
+
+test('a counter adds fractions exactly, however the work is cut, and takes nothing but numbers', async () => {
+  const counting = (amountOf) => mapReduce({ map: (line, _, context) => context.count('total', amountOf(line)) });
+  const lines = ['1e16', ...Array(10).fill('0.1'), '-1e16'];
+  for (const chunkSize of [undefined, 1, 9]) {
+    expect((await run(counting(Number), lines, { chunkSize, seed: 1 })).counters).toEqual({ total: 1 });
+  }
+  for (const amount of [Number.NaN, Number.POSITIVE_INFINITY, '1']) {
+    await expect(
+      run(
+        counting(() => amount),
+        ['a'],
+      ),
+    ).rejects.toThrow('A counter goes up by a number');
+  }
 });

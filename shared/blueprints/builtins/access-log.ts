@@ -1,4 +1,3 @@
-import { addExactly, type ExactSum, roundSum } from '../../columns/exact-sum.ts';
 import { plainKey } from '../../columns/key-codec.ts';
 import type { Combiner } from '../../model/combiner.ts';
 import { ColumnKeys } from '../../operators/aggregate/column-keys.ts';
@@ -6,6 +5,7 @@ import { HashAggregate } from '../../operators/aggregate/hash-aggregate.ts';
 import { columnSummary, type Summary } from '../../operators/aggregate/summary.ts';
 import { SummaryAccumulator } from '../../operators/aggregate/summary-accumulator.ts';
 import type { Emit } from '../../operators/step.ts';
+import { addExactly, type ExactSum, roundSum } from '../../platform/exact-sum.ts';
 import { mapReduce } from '../define.ts';
 
 /** Each of these is a column of the log, and a section of the result. Paths come last, since only they can be many. */

@@ -1,6 +1,6 @@
 import type { BatchBuilder, ColumnBatch } from '../../columns/column-batch.ts';
-import type { ExactSum } from '../../columns/exact-sum.ts';
 import { LIMBS, MOST_LIMB_TERMS, NO_LIMBS, type NumberColumn, unitsOf } from '../../columns/number-column.ts';
+import type { ExactSum } from '../../platform/exact-sum.ts';
 import { DateRangeAccumulator } from './date-range.ts';
 import type { Accumulator } from './hash-aggregate.ts';
 import {

@@ -1,5 +1,5 @@
 import { rescaled, type Scaled } from '../../columns/decimal.ts';
-import { addExactly, type ExactSum } from '../../columns/exact-sum.ts';
+import { addExactly, type ExactSum } from '../../platform/exact-sum.ts';
 import { type DateRange, mergeDateRanges } from './date-range.ts';
 
 /**

@@ -1,13 +1,18 @@
 import assert from 'node:assert';
+import { describe } from '../../model/data.ts';
 import { topicsInto } from '../../model/descriptor.ts';
 import type { Place } from '../../model/failure.ts';
 import { runsOf, sinkName } from '../../model/planner-state.ts';
+import { addExactly } from '../../platform/exact-sum.ts';
 import { cursorOver } from '../../shuffle/run-cursor.ts';
 import { readWhole } from '../../store/blob-io.ts';
 import type { Context } from '../step.ts';
 import type { TaskContext } from '../task-context.ts';
 import type { Count, TaskState } from '../task-state.ts';
 import type { Outlet } from './outlet.ts';
+
+/** No job has enough records for a sum of such amounts to overflow. */
+const LARGEST_AMOUNT = 1e280;
 
 export class StepContext implements Context {
   readonly params: unknown;
@@ -68,8 +73,11 @@ export class StepContext implements Context {
   // These are bound, so that a step can take them apart from the context.
 
   readonly count = (counter: string, amount = 1): void => {
-    if (!Number.isSafeInteger(amount)) throw new TypeError(`A counter goes up by whole numbers, not by ${amount}.`);
-    remember(this.#counters, counter, () => this.#task.count('counter', `${this.#step}:${counter}`)).value += amount;
+    if (!(typeof amount === 'number' && Math.abs(amount) <= LARGEST_AMOUNT)) {
+      throw new TypeError(`A counter goes up by a number of at most ${LARGEST_AMOUNT}, not by ${describe(amount)}.`);
+    }
+    const count = remember(this.#counters, counter, () => this.#task.count('counter', `${this.#step}:${counter}`));
+    count.added = addExactly(count.added, amount);
   };
 
   readonly reject = (reason: string, place: Place): void => this.#task.reject(this.#step, reason, place);
