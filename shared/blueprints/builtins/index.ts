@@ -2,12 +2,17 @@ import type { Descriptor, ParamValues } from '../../model/descriptor.ts';
 import type { StepBlueprint } from '../definition.ts';
 import { describeAlone, runnableStep } from '../step.ts';
 import accessLog from './access-log.ts';
+import collocates from './collocates.ts';
 import command from './command.ts';
+import concordance from './concordance.ts';
 import grep from './grep.ts';
 import group from './group.ts';
 import join from './join.ts';
+import keywords from './keywords.ts';
 import phrases from './phrases.ts';
 import sort from './sort.ts';
+import trend from './trend.ts';
+import vocabulary from './vocabulary.ts';
 import index from './word-index.ts';
 import words from './words.ts';
 
@@ -22,6 +27,11 @@ export const builtins: ReadonlyMap<string, StepBlueprint> = new Map(
     index,
     sort,
     'access-log': accessLog,
+    concordance,
+    collocates,
+    trend,
+    keywords,
+    vocabulary,
     command,
   }),
 );

@@ -20,8 +20,15 @@ export class TokenWalker<Meaning> {
     for (const separator of wordSeparators(params)) this.isSeparator[separator.charCodeAt(0)] = 1;
   }
 
-  /** Calls `visit` with each token's meaning, and where the separators before it start and end. Returns where the last one ends. */
-  walk(bytes: Buffer, end: number, visit: (meaning: Meaning, gapStart: number, gapEnd: number) => void): number {
+  /**
+   * Calls `visit` with each token's meaning, where the separators before it start, and where it starts and ends itself.
+   * Returns where the last one ends.
+   */
+  walk(
+    bytes: Buffer,
+    end: number,
+    visit: (meaning: Meaning, gapStart: number, start: number, end: number) => void,
+  ): number {
     const { isSeparator } = this;
     for (let at = 0; ; ) {
       const gapStart = at;
@@ -29,7 +36,7 @@ export class TokenWalker<Meaning> {
       if (at === end) return gapStart;
       const start = at;
       while (at < end && isSeparator[bytes[at]] === 0) at++;
-      visit(this.meaningOf(bytes, start, at), gapStart, start);
+      visit(this.meaningOf(bytes, start, at), gapStart, start, at);
     }
   }
 

@@ -21,3 +21,31 @@ export function countWords(
   });
   return { scan: ({ bytes }) => tokens.add(bytesWithoutCodes(bytes)), flush: () => tokens.flush() };
 }
+
+/** A counter's table of very long tokens keeps its size, and emptying it for each of many small files would be slow. */
+const MOST_BYTES_FOR_REUSE = 1 << 16;
+
+/** As `countWords`, for each file apart. */
+export function countWordsByFile(
+  params: WordParams,
+  context: Pick<Context, 'memoryBytes'>,
+  found: (word: string, count: number, file: string) => void,
+): ReturnType<typeof countWords> {
+  let file = '';
+  let fileBytes = 0;
+  const foundInFile = (word: string, count: number): void => found(word, count, file);
+  let counter = countWords(params, context, foundInFile);
+  return {
+    scan(chunk) {
+      if (chunk.file !== file) {
+        counter.flush();
+        if (fileBytes > MOST_BYTES_FOR_REUSE) counter = countWords(params, context, foundInFile);
+        file = chunk.file;
+        fileBytes = 0;
+      }
+      fileBytes += chunk.bytes.length;
+      return counter.scan(chunk);
+    },
+    flush: () => counter.flush(),
+  };
+}

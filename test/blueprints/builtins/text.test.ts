@@ -166,6 +166,15 @@ describe('access-log', () => {
     expect(await pairsOf('access-log', {}, {}, { batches })).toEqual(expected);
   });
 
+  test('sums up the errors too, if asked', async () => {
+    expect(await pairsOf('access-log', { log: [...log, log[3]].join('\n') }, { errors: true })).toEqual([
+      ...(await pairsOf('access-log', { log: [...log, log[3]].join('\n') })),
+      traffic('error-hour', '2024-03-04T07:00:00Z', 3, 3),
+      traffic('error-path', '404 /say"hi"', 2, 0),
+      traffic('error-path', '400 -', 1, 3),
+    ]);
+  });
+
   test('gives the totals of the entries that a log was written from', () => {
     const entry = fc.tuple(
       fc.constantFrom('/', '/a b', '/é'),
