@@ -98,5 +98,6 @@ export function noteSkipped({ progress }: JobView): void {
   for (const line of describeTables(progress, SKIPPED_SHOWN)) note(safeLine(line));
   list(files.count, 'file', fileLines);
   list(records.count, 'bad record', recordLines);
+  if (progress.lateRecords > 0) note(`Left out ${counted(progress.lateRecords, 'late record')}.`);
   if (progress.droppedBatches.length > 0) note(`Dropped batches: ${progress.droppedBatches.join(', ')}.`);
 }

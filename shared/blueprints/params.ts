@@ -14,6 +14,7 @@ import {
 } from '../platform/validation/options.ts';
 import { ParamError, type Path, type Problem, quote } from '../platform/validation/problems.ts';
 import { closest, suggest } from '../platform/validation/suggest.ts';
+import { checkWindows } from './window-params.ts';
 
 /**
  * Checks the parameters given for a job and adds the defaults. A name is `step.name`, or a bare `name` for every step
@@ -55,6 +56,7 @@ export function resolveParams(descriptor: Descriptor, given: Readonly<Record<str
       }
     }
   }
+  if (problems.length === 0) problems.push(...steps.flatMap(([step]) => checkWindows(descriptor, values, step)));
   if (problems.length > 0) throw new ParamError(problems);
   return values;
 }

@@ -34,6 +34,7 @@ export function describeStep({ definition, inlets, outlets }: StepBlueprint<neve
     ordered: Boolean(definition.order),
     ...(definition.orderParam && { orderParam: definition.orderParam }),
     ...(definition.joins && { joins: true }),
+    ...(definition.takesWindows && { takesWindows: true }),
     onlyCombines: Boolean(definition.combine) && !definition.setup && !definition.teardown,
     source: Boolean(definition.generate),
     inlets,

@@ -32,6 +32,7 @@ const step = z.strictObject({
   keyed: z.boolean(),
   ordered: z.boolean(),
   orderParam: z.string().optional(),
+  takesWindows: z.boolean().optional(),
   joins: z.boolean().optional(),
   onlyCombines: z.boolean().optional(),
   source: z.boolean(),

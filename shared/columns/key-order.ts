@@ -92,7 +92,8 @@ export function writeNumericPrefix(out: ByteWriter, bytes: Buffer, start: number
 }
 
 /** Undoes `inNumericOrder` in each part of a key. A key that it left alone stays in its stored form. */
-export function asWritten(key: StoredKey): Key | StoredKey {
+export function asWritten(key: Key | StoredKey): Key | StoredKey {
+  if (!(key instanceof ByteWriter)) return partAsWritten(key);
   const { bytes, length } = key;
   for (let at = 0; at < length - 1; at++) {
     if (bytes[at] === KeyTag.string && bytes[at + 1] !== KeyTag.end && bytes[at + 1] < NO_DIGITS)

@@ -20,6 +20,8 @@ export interface StepDescriptor {
   orderParam?: string;
   /** Pairs the records of its inlets `left` and `right` by key. It is `keyed` too. */
   joins?: boolean;
+  /** Groups by time too, in the jobs that give its parameter `window` or `session` a value. */
+  takesWindows?: boolean;
   /** Has `combine`, and no `setup` or `teardown`: grouping its records by fields could change nothing. */
   onlyCombines?: boolean;
   /** Has `generate` and no inlet. Its parameters include `every` (milliseconds) and `ticks` (0: until closed). */

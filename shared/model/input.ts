@@ -29,6 +29,8 @@ export interface InputBatch {
   size: number;
   /** False while it is still arriving. */
   accepted: boolean;
+  /** When a stream accepted it. */
+  acceptedAt?: number;
 }
 
 export interface InputLimits {

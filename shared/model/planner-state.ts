@@ -1,4 +1,5 @@
 import type { Extent } from '../store/extent.ts';
+import type { EventTime } from './event-time.ts';
 import type { Failure } from './failure.ts';
 import type { InputCursor, SplitShape, Unpacked } from './input-cursor.ts';
 import { extentsOf } from './input-cursor.ts';
@@ -28,6 +29,8 @@ export interface SplitList extends Range, SplitShape {
 /** A run, and the range of its stage's positions that it covers. Spills of one task share a range. */
 export interface Segment extends Range {
   run: Run;
+  /** The windows that end by this instant have been taken out of it. */
+  horizon?: number;
 }
 
 /** Names some neighbouring runs of a list: the first of them, and how many there are. */
@@ -44,6 +47,8 @@ export function windowIn(segments: readonly Segment[], { first, count }: RunWind
 /** A merge of which only some ranges are committed. Its runs stay in their lane until its pieces have become one. */
 export interface Merge extends RunWindow {
   sink: string;
+  /** Set if it leaves out the windows that end by this instant. */
+  horizon?: number;
   /** These are positions of the runs that it merges. */
   covered: Range[];
   pieces: Segment[];
@@ -123,9 +128,11 @@ export interface ResultChange {
  * A stage that reads input or ticks adds to its runs in each round. A stage that reads a sink starts afresh,
  * unless it is updated.
  */
-interface Round {
+export interface Round {
   /** The last batch that it takes. */
   through: number;
+  /** Set if it takes only one batch because the job has a watermark. Its fused task may go on to later rounds, up to this batch. */
+  reach?: number;
   /** The bytes up to that batch, once it is accepted. */
   bytes?: number;
   /** The input was closed when it began, so it ends any file that is still arriving in pieces. */
@@ -161,6 +168,8 @@ export interface PlannerState {
   /** For each of the job's output places, once the first has been begun. */
   outputs?: OutputState[];
   files: FileTally;
+  /** For each step that has a watermark. */
+  eventTimes?: Record<string, EventTime>;
   /** A task ran out of memory, so each gets a worker to itself until the round ends. */
   roomy?: boolean;
   pause?: Pause;

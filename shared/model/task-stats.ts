@@ -27,9 +27,11 @@ export interface TaskStats {
   skipped: SkippedRecord[];
   leaders: Row<Key, number>[];
   findings?: ColumnFindings[];
+  /** For each step with windows, the two latest times of its records in this round. */
+  times?: Record<string, number[]>;
 }
 
-export type CountKind = 'in' | 'out' | 'tasks' | 'topic' | 'counter' | 'skipped' | 'written';
+export type CountKind = 'in' | 'out' | 'tasks' | 'topic' | 'counter' | 'skipped' | 'late' | 'written';
 
 export const countName = (kind: CountKind, owner = ''): string => `${kind}:${owner}`;
 
@@ -56,14 +58,20 @@ export function countersIn(tally: TaskStats, step: string): Record<string, numbe
   return Object.fromEntries(own.map(([name, sum]) => [name.slice(prefix.length), roundSum(sum)]));
 }
 
+export const latestTimes = (times: readonly number[]): number[] => times.toSorted((a, b) => b - a).slice(0, 2);
+
 export function mergeStats(tallies: readonly TaskStats[]): TaskStats {
   const leaders = new Map<string, Row<Key, number>>();
   for (const { key, value } of tallies.flatMap((tally) => tally.leaders)) {
     const id = JSON.stringify(key);
     leaders.set(id, { key, value: (leaders.get(id)?.value ?? 0) + value });
   }
+  const times = new Map<string, number[]>();
+  for (const [step, latest] of tallies.flatMap((tally) => Object.entries(tally.times ?? {})))
+    times.set(step, latestTimes([...(times.get(step) ?? []), ...latest]));
   return {
     counts: countPairs(sumsOf(tallies)),
+    times: times.size > 0 ? Object.fromEntries(times) : undefined,
     findings: mergeFindings(tallies.flatMap((tally) => tally.findings ?? [])),
     skipped: tallies
       .flatMap((tally) => tally.skipped)

@@ -14,8 +14,8 @@ export type TaskSpec =
   | { kind: 'prepare'; stage: number; inputBytes: number }
   /** Runs a stage over a range of its positions, which may reach past those there are so far. One that `counts` only counts lines. */
   | ({ kind: 'range'; stage: number; counts?: boolean } & Range)
-  /** Merges a range of the positions of neighbouring runs that a stage wrote to one sink. */
-  | ({ kind: 'merge'; stage: number; sink: string } & RunWindow & Range)
+  /** Merges a range of the positions of neighbouring runs that a stage wrote to one sink. See `Merge` for `horizon`. */
+  | ({ kind: 'merge'; stage: number; sink: string; horizon?: number } & RunWindow & Range)
   /** Lays such runs end to end, or pieces of the `merge` that starts at the run of that name. */
   | ({ kind: 'concatenate'; stage: number; sink: string; merge?: string } & RunWindow)
   /** Takes one step in writing a result to one of the job's output places. `part` is 0 unless it writes one. */

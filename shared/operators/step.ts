@@ -92,7 +92,7 @@ export interface Step {
   /** In place of `combine` and `reduce`, for a step that joins. */
   join?: Join;
   /** Takes each row that the step makes from a key's values, and may send it on under another key or none. */
-  forward?(key: StoredKey, value: unknown, outlet: Outlet): void;
+  forward?(key: Key | StoredKey, value: unknown, outlet: Outlet): void;
   /** Gives back the key that `forward` changed into this one. Without it, a stream must reduce every key in each round. */
   shuffledKey?(key: Key): Key;
   /** Result rows go by this key, then as they would without it. `highest-first` is by a value that is a number. */

@@ -14,6 +14,8 @@ import {
 import { addExactly, type ExactSum } from '../platform/exact-sum.ts';
 import { excerpt, failureOf } from './failure-report.ts';
 import type { TaskContext } from './task-context.ts';
+import { TimeGate } from './window/time-gate.ts';
+import { type Windows, windowsOf } from './window/windows.ts';
 
 const MAX_COUNTS = 2000;
 
@@ -28,6 +30,8 @@ export interface Count {
 export class TaskState {
   file = '';
   line = 0;
+  /** Goes up with each record that the task reads. */
+  record = 0;
   /** The current record, as written in its file. */
   text: (() => string) | undefined = undefined;
   /** Calls of async steps that have yet to end, or to start. They run one at a time, so that their order is fixed. */
@@ -38,6 +42,7 @@ export class TaskState {
   private failed: JobFailed | undefined;
   private hasEnded = false;
   private readonly counts = new Map<string, Count>();
+  private readonly gates = new Map<string, TimeGate>();
   private readonly skipped: SkippedRecord[] = [];
 
   constructor(
@@ -52,6 +57,7 @@ export class TaskState {
       this.taskContext.liveness.enterFile(file);
     }
     this.line = line;
+    this.record++;
     this.taskContext.liveness.enterLine(line);
   }
 
@@ -94,6 +100,19 @@ export class TaskState {
       this.skipped.push({ ...place, reason: excerpt(reason), position: this.position });
   }
 
+  /** For a step that has windows. */
+  gate(step: string): TimeGate {
+    const gate = this.gates.get(step) ?? new TimeGate(this, step, windowsOf(this.taskContext.job, step) as Windows);
+    this.gates.set(step, gate);
+    return gate;
+  }
+
+  /** Counts a record that came too late for its window, and keeps it with the skipped ones. */
+  keepLate(reason: string, { file, line, text }: Place): void {
+    this.count('late').value++;
+    this.keepSkipped({ file, line: line && this.known(line), reason, text });
+  }
+
   /** Returns the error to throw. */
   fail(error: unknown, step: string, record?: unknown): JobFailed {
     this.failed ??= new JobFailed(
@@ -130,6 +149,7 @@ export class TaskState {
       skipped: this.skipped,
       leaders: topRows,
       findings: this.batchScans.flatMap((scan) => scan.findings()),
+      times: Object.fromEntries([...this.gates].map(([step, { times }]) => [step, times.filter(Number.isFinite)])),
     };
   }
 }

@@ -2,8 +2,8 @@ import assert from 'node:assert';
 import { type Merge, type RunWindow, type Segment, type StageState, windowIn } from '../model/planner-state.ts';
 import { joined, lengthOf, overlap, type Range } from '../model/ranges.ts';
 import type { Run } from '../model/run.ts';
-import type { MergeOutput } from '../model/task.ts';
-import { type MergeSpec, positionsIn } from './merge-planner.ts';
+import type { MergeOutput, SpecOf } from '../model/task.ts';
+import { begun, type MergeSpec, positionsIn } from './merge-planner.ts';
 
 /** Adds the output of a merge or a concatenation to its stage. A merge's runs are replaced only once it is whole. */
 export function commitMerge(stage: StageState, spec: MergeSpec, { run, to }: MergeOutput): void {
@@ -19,14 +19,16 @@ export function commitMerge(stage: StageState, spec: MergeSpec, { run, to }: Mer
   stage.merges ??= [];
   let merge = stage.merges.find(({ first }) => first === (spec.kind === 'merge' ? spec.first : spec.merge));
   if (!merge) {
-    merge = { sink: spec.sink, first: spec.first, count: spec.count, covered: [], pieces: [] };
+    merge = begun(spec as SpecOf<'merge'>);
     stage.merges.push(merge);
   }
   if (spec.kind === 'concatenate') replace(merge.pieces, spec, run);
   else addPiece(merge, { from: spec.from, to: to ?? spec.to }, run);
 
-  if (merge.pieces.length !== 1 || lengthOf(merge.covered) < positionsIn(windowIn(lane, merge))) return;
-  replace(lane, merge, merge.pieces[0].run);
+  if (merge.pieces.length > 1 || lengthOf(merge.covered) < positionsIn(windowIn(lane, merge))) return;
+  // Nothing is left of runs whose windows have all expired.
+  if (merge.pieces.length === 0 && merge.horizon !== undefined) lane.splice(0, merge.count);
+  else replace(lane, merge, merge.pieces[0]?.run, merge.horizon);
   stage.merges.splice(stage.merges.indexOf(merge), 1);
 }
 
@@ -40,8 +42,13 @@ function addPiece(merge: Merge, range: Range, run: Run | undefined): void {
   if (run) merge.pieces.splice(merge.pieces.findLastIndex(({ from }) => from < range.from) + 1, 0, { ...range, run });
 }
 
-function replace(segments: Segment[], window: RunWindow, run: Run | undefined): void {
+function replace(segments: Segment[], window: RunWindow, run: Run | undefined, horizon?: number): void {
   const old = windowIn(segments, window);
   assert(run && old.length === window.count, `The runs from ${window.first} cannot be replaced.`);
-  segments.splice(segments.indexOf(old[0]), old.length, { from: old[0].from, to: old[old.length - 1].to, run });
+  segments.splice(segments.indexOf(old[0]), old.length, {
+    from: old[0].from,
+    to: old[old.length - 1].to,
+    run,
+    horizon: horizon ?? old[0].horizon,
+  });
 }

@@ -162,7 +162,7 @@ function storeBatch(io: MemoryIo, files: readonly MemoryFile[], index: number): 
     return { ...file, offset: size - bytes.length };
   });
   const extent = writeWhole(io, `input/${index}`, Buffer.concat(files.map(({ bytes }) => bytes)));
-  return { extents: [extent], files: listed, size, accepted: true };
+  return { extents: [extent], files: listed, size, accepted: true, acceptedAt: Date.now() };
 }
 
 /** No other thread interrupts a task here, so the seed does. */

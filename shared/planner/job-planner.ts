@@ -38,7 +38,7 @@ const MOST_COUNTED = 5000;
 export class JobPlanner implements Work<PlannedTask, TaskOutput> {
   readonly plan: Plan;
   readonly state: PlannerState;
-  private readonly rounds: Rounds;
+  readonly rounds: Rounds;
   private readonly outputs: OutputPlanner;
   private readonly live = new Map<string, TaskSpec>();
   /** The time in the latest call of `ready`. */

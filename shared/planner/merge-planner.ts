@@ -11,6 +11,15 @@ export const isMergeSpec = (spec: TaskSpec): spec is MergeSpec => spec.kind === 
 
 export const positionsIn = (window: readonly Segment[]): number => positionsOf(window.map(({ run }) => run));
 
+export const begun = ({ sink, first, count, horizon }: SpecOf<'merge'>): Merge => ({
+  sink,
+  first,
+  count,
+  horizon,
+  covered: [],
+  pieces: [],
+});
+
 /** Tied runs are not read, so they need no merging until they would make the ledger large. */
 const MOST_RUNS = 16 * FAN_IN;
 /** Merges of a filled sink start beside others only while each takes less than this share of its bytes. */
@@ -27,6 +36,8 @@ export interface Lane {
   outlivesRound: boolean;
   /** Runs from before this position must stay apart from those after it. */
   boundary?: number;
+  /** For a step whose windows expire: all the runs before position `to` may be rid of those that end by `horizon`. */
+  expiry?: { to: number; horizon: number; retention: number };
   /** How many positions one task should merge, if the merge has this many. */
   taskSize(positions: number): number;
 }
@@ -55,10 +66,12 @@ export class MergePlanner {
       const window = this.claim(windowIn(this.segments, merge));
       const running = this.live.flatMap((spec) => (spec.kind === 'merge' && spec.first === merge.first ? spec : []));
       yield* this.concatenatePieces(merge, window);
-      yield* this.ranges(window, [...merge.covered, ...running]);
+      yield* this.ranges(window, [...merge.covered, ...running], merge.horizon);
     }
     for (const spec of this.live)
       if (spec.kind === 'concatenate' && !spec.merge) this.claim(windowIn(this.segments, spec));
+    const stale = this.staleRuns();
+    if (stale.length > 0) yield* this.ranges(this.claim(stale), [], this.lane.expiry?.horizon);
     for (let next = this.choose(); next; next = this.choose()) {
       const window = this.claim(next.window);
       yield* next.copies ? this.ranges(window, []) : [this.concatenation(window)];
@@ -70,10 +83,18 @@ export class MergePlanner {
     const { stage, sink } = this.lane;
     const merges = new Map<string, Merge>();
     for (const merge of this.state.stages[stage].merges ?? []) if (merge.sink === sink) merges.set(merge.first, merge);
-    for (const { kind, first, count } of this.live) {
-      if (kind === 'merge' && !merges.has(first)) merges.set(first, { sink, first, count, covered: [], pieces: [] });
-    }
+    for (const spec of this.live)
+      if (spec.kind === 'merge' && !merges.has(spec.first)) merges.set(spec.first, begun(spec));
     return merges.values();
+  }
+
+  /** All earlier runs are merged, without their expired windows, each time the horizon has moved on by the retention. */
+  private staleRuns(): Segment[] {
+    const { expiry } = this.lane;
+    const moved = expiry ? expiry.horizon - (this.segments[0]?.horizon ?? Number.NEGATIVE_INFINITY) : 0;
+    if (!expiry || !(moved > 0 && moved >= expiry.retention)) return [];
+    const earlier = this.segments.filter(({ to }) => to <= expiry.to);
+    return earlier.length <= FAN_IN && !earlier.some((segment) => this.busy.has(segment)) ? earlier : [];
   }
 
   private claim(window: Segment[]): Segment[] {
@@ -104,7 +125,7 @@ export class MergePlanner {
   }
 
   /** The tasks that merge what is not `taken` of a window's positions. Only sorted runs are shared among several. */
-  private *ranges(window: Segment[], taken: readonly Range[]): Generator<MergeSpec> {
+  private *ranges(window: Segment[], taken: readonly Range[], horizon?: number): Generator<MergeSpec> {
     const { stage, sink, sorted, taskSize } = this.lane;
     const end = positionsIn(window);
     const size = sorted ? taskSize(end) : end;
@@ -117,6 +138,7 @@ export class MergePlanner {
           sink,
           first: window[0].run.name,
           count: window.length,
+          horizon,
           from,
           to: Math.min(from + part, gap.to),
         };

@@ -42,6 +42,8 @@ export interface Progress {
   topics: Record<string, { records: number; bytes?: number }>;
   /** The first 100 of each, and how many there were. */
   skippedRecords: { count: number; shown: (Place & { reason: string })[] };
+  /** How many records came too late for their windows. They are kept with the skipped ones. */
+  lateRecords: number;
   skippedFiles: { count: number; shown: { file: string; reason: string }[] };
   /** How the first 20 tables were read. Those that left lines out come first. `more` sums up the others. */
   tables: { shown: TableReport[]; more: { files: number; leftOut: number } };
@@ -101,6 +103,7 @@ export function progressOf(job: JobSpec, given?: PlannerState, attempts: readonl
       count: countOf(stats, 'skipped'),
       shown: stats.skipped.map(({ position: _, ...record }) => record),
     },
+    lateRecords: countOf(stats, 'late'),
     skippedFiles: {
       count: state.files.skippedCount,
       shown: state.files.skipped.map(({ file, reason }) => ({ file, reason })),

@@ -12,8 +12,9 @@ export function rollBack(state: PlannerState, failure: Failure): boolean {
   const { round, dropping } = state;
   if (!round?.before || !RECOVERABLE.includes(failure.kind)) return false;
   Object.assign(state, round.before, { round: undefined, suspect: 0 });
-  const batches = round.through - state.through;
-  if (batches > 1) state.suspect = round.through;
+  const last = round.reach ?? round.through;
+  const batches = last - state.through;
+  if (batches > 1) state.suspect = last;
   else if (round.drops && dropping?.isListed && !state.stages.some(hasPartialFiles)) dropping.isListed = false;
   else state.pause = { batch: batches === 1 ? round.through : undefined, failure };
   return true;

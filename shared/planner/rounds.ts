@@ -1,3 +1,4 @@
+import { publishEventTimes } from '../model/event-time.ts';
 import type { JobSpec } from '../model/job.ts';
 import {
   bytesOf,
@@ -5,10 +6,12 @@ import {
   hasPartialFiles,
   type PlannerState,
   positionsOf,
+  type Round,
   runsOf,
   SKIPPED,
 } from '../model/planner-state.ts';
 import { lengthOf } from '../model/ranges.ts';
+import { hasWatermark } from '../operators/window/windows.ts';
 import { resultTableOf, skippedTable } from '../shuffle/result-table.ts';
 import type { Plan } from './plan.ts';
 import { nameOf } from './plan.ts';
@@ -94,7 +97,10 @@ export class Rounds {
     const { state } = this;
     const { input } = state;
     const arriving = input.batches === 0 && (input.arriving?.bytes ?? 0) > 0;
-    const through = arriving ? 1 : nextThrough(state);
+    const wanted = arriving ? 1 : nextThrough(state);
+    // Which records are late must not depend on how many batches happen to be waiting.
+    const takesOne = this.job.stream && wanted > state.through && hasWatermark(this.job);
+    const through = takesOne ? state.through + 1 : wanted;
     const ticksDue = (this.nextTickAt() ?? Number.POSITIVE_INFINITY) <= now;
     const emptyJob = state.rounds === 0 && input.closed && this.nextTickAt() === undefined;
     const endsFiles = input.closed && state.stages.some(hasPartialFiles);
@@ -111,33 +117,34 @@ export class Rounds {
       state.stages[stage].end += added;
       ticks = Math.max(ticks, added);
     });
-    const newBytes = input.bytes - state.throughBytes;
-    const stateBytes = bytesOf([...this.plan.sinks.keys()].flatMap((sink) => runsOf(state, sink)));
-    const small = newBytes <= Math.min(FUSED_INPUT_BYTES, this.job.chunkSize ?? FUSED_INPUT_BYTES);
-    // A collection's size is not known until it has been listed.
-    const hasCollection = this.job.places?.inputs.some(({ kind }) => kind === 'mongodb');
     const takesAll = through >= input.batches;
-    const closes = input.closed && takesAll;
-    const incremental = state.rounds > 0 && !closes && isIncremental(newBytes, stateBytes);
-    const updates = incremental ? plannedUpdates(this.job, this.plan, state) : [];
-    const updated = updates.flatMap(({ stages }) => stages);
-    const readsState = !incremental || this.plan.stages.some(({ sink }, stage) => sink && !updated.includes(stage));
     state.round = {
       through,
       // Where a round ends short of the input, its bytes are not known, and count with those of a later round.
       bytes: arriving ? undefined : takesAll ? input.bytes : state.throughBytes,
-      closes,
-      fused:
-        !arriving &&
-        !hasCollection &&
-        small &&
-        (!readsState || stateBytes <= FUSED_STATE_BYTES) &&
-        ticks <= FUSED_TICKS,
+      closes: input.closed && takesAll,
+      fused: true,
       before,
-      incremental,
-      updates: updates.map(({ stages }) => stages[0]),
       drops: through > state.through && through === state.dropping?.batch,
     };
+    if (takesOne) state.round.reach = wanted;
+    else this.measure(state.round, input.bytes - state.throughBytes);
+    if (arriving || ticks > FUSED_TICKS) state.round.fused = false;
+  }
+
+  /** Chooses how a round is to be done, given the size of its input. A round with a `reach` leaves that to its fused task. */
+  measure(round: Round, newBytes: number): void {
+    const { job, plan, state } = this;
+    const stateBytes = bytesOf([...plan.sinks.keys()].flatMap((sink) => runsOf(state, sink)));
+    const small = newBytes <= Math.min(FUSED_INPUT_BYTES, job.chunkSize ?? FUSED_INPUT_BYTES);
+    // A collection's size is not known until it has been listed.
+    const listsCollection = state.rounds === 0 && job.places?.inputs.some(({ kind }) => kind === 'mongodb');
+    round.incremental = state.rounds > 0 && !round.closes && isIncremental(newBytes, stateBytes);
+    const updates = round.incremental ? plannedUpdates(job, plan, state) : [];
+    const updated = updates.flatMap(({ stages }) => stages);
+    const readsState = !round.incremental || plan.stages.some(({ sink }, stage) => sink && !updated.includes(stage));
+    round.updates = updates.map(({ stages }) => stages[0]);
+    round.fused = !listsCollection && small && (!readsState || stateBytes <= FUSED_STATE_BYTES);
   }
 
   /** Ends a round whose stages are all done. */
@@ -152,6 +159,7 @@ export class Rounds {
     const skipped = runsOf(state, SKIPPED.sink);
     if (skipped.length > 0 || state.skipped) state.skipped = skippedTable(skipped);
     if (this.job.stream) recordChanges(this.plan, state);
+    publishEventTimes(state);
     if (state.round?.drops) noteDropped(state, state.round.through);
     state.through = state.round?.through ?? state.through;
     state.throughBytes = state.round?.bytes ?? state.input.bytes;

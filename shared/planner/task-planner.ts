@@ -3,6 +3,7 @@ import { type PlannerState, SKIPPED } from '../model/planner-state.ts';
 import { gaps, type Range } from '../model/ranges.ts';
 import type { PlannedTask, SpecOf, TaskSpec } from '../model/task.ts';
 import { BLOCK_BYTES } from '../operators/task-context.ts';
+import { windowsOf } from '../operators/window/windows.ts';
 import { FAN_IN } from '../shuffle/merger.ts';
 import { roomForGuesses } from './guesses.ts';
 import { isMergeSpec, type Lane, MergePlanner, type MergeSpec } from './merge-planner.ts';
@@ -80,12 +81,22 @@ export class TaskPlanner {
           filled: this.rounds.isFilled(sink),
           outlivesRound: !this.rounds.isLast && !read,
           boundary: round?.incremental && !read ? round.before?.stages[stage].end : undefined,
+          expiry: this.expiryOf(stage, sink),
           taskSize: (positions) => this.mergeTaskSize(positions),
         };
         const live = this.live.filter(isMergeSpec).filter((spec) => spec.stage === stage && spec.sink === sink);
         yield* new MergePlanner(this.state, lane, live).specs();
       }
     }
+  }
+
+  private expiryOf(stage: number, name: string): Lane['expiry'] {
+    const sink = this.plan.sinks.get(name);
+    const { round, eventTimes } = this.state;
+    const windows = sink?.kind === 'shuffle' && windowsOf(this.job, sink.step);
+    if (!windows || !round?.before) return undefined;
+    const horizon = windows.horizon(eventTimes?.[sink.step]?.reached);
+    return { to: round.before.stages[stage].end, horizon, retention: windows.retention };
   }
 
   private mergeTaskSize(positions: number): number {

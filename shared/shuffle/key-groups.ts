@@ -13,7 +13,7 @@ export class KeyGroups {
   private readonly reader = new ByteReader();
 
   constructor(
-    private readonly merger: Merger,
+    protected readonly merger: Merger,
     private readonly liveness: Liveness,
     private readonly hasSecondaryKeys = false,
   ) {}

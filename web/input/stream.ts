@@ -46,7 +46,7 @@ async function addEntry(
       checksum: last.receipt.checksum,
     });
   }
-  const entry: Entry = { ...addition, before: { batches, bytes }, last: !addition.content };
+  const entry: Entry = { ...addition, before: { batches, bytes }, last: !addition.content, acceptedAt: Date.now() };
   return (await store.records.swap(entries, entryId(job, batches + 1), undefined, entry)) ? batches + 1 : undefined;
 }
 

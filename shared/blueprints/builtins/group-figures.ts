@@ -62,8 +62,11 @@ function fromSummary(summary: Summary, { measure, name, summary: column }: Figur
 const LAST: Key = [];
 
 /** Gives the key that a row sorts by, as the parameter `order` asks. */
-export function orderOf(values: GroupParams, { by, figures }: GroupQuery): (key: Key, row: unknown) => Key {
-  const headings = [...by.map(({ heading }) => heading), 'count', ...figures.map(({ heading }) => heading)];
+export function orderOf(
+  values: GroupParams,
+  { keyHeadings, time, figures }: GroupQuery,
+): (key: Key, row: unknown) => Key {
+  const headings = [...keyHeadings, 'count', ...figures.map(({ heading }) => heading)];
   const zone = timeZoneOf(values['time-zone']);
   const terms = readParam('order', values.order, (list = '') =>
     (list.match(/(?:"[^"]*"|\([^)]*\)|[^,])+/g) ?? []).map((term) => {
@@ -74,8 +77,9 @@ export function orderOf(values: GroupParams, { by, figures }: GroupQuery): (key:
     }),
   );
   const sortKeyOf = (column: number, key: Key, row: Figures): Key => {
-    if (column < by.length) {
-      const text = (by.length === 1 ? key : (key as Key[])[column]) as string | null;
+    if (time && column < 2) return Date.parse((key as string[])[column]);
+    if (column < keyHeadings.length) {
+      const text = (keyHeadings.length === 1 ? key : (key as Key[])[column]) as string | null;
       return text ? inNumericOrder(text) : null;
     }
     const figure = row[headings[column]] as number | Decimal | string | null;

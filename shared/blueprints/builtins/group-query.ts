@@ -9,6 +9,7 @@ import { RowFilter, type RowTest } from '../../operators/filter/row-filter.ts';
 import type { Params, ValuesOf } from '../definition.ts';
 import { columnList, csvParams, dateParams, timeZoneOf } from '../format-params.ts';
 import { readParam } from '../params.ts';
+import { windowParams } from '../window-params.ts';
 
 export const groupParams = {
   by: {
@@ -25,6 +26,8 @@ export const groupParams = {
   distinct: { type: 'string', description: 'The columns to count the different values of.' },
   median: { type: 'string', description: 'The columns to find the median of.' },
   percentile: { type: 'string', description: 'Percentiles and their columns, such as 95:seconds,99:seconds.' },
+  time: { type: 'string', description: "The column with each row's time, for a window or a session." },
+  ...windowParams,
   ...dateParams,
   decimal: csvParams.decimal,
   'line-header': {
@@ -56,6 +59,10 @@ export interface GroupQuery {
   schema: Schema;
   where?: RowTest;
   by: { heading: string; source: TextSource }[];
+  /** Set if the rows are grouped by the windows of this column too. */
+  time?: string;
+  /** Of the parts of a result's key. */
+  keyHeadings: string[];
   /** False for a job of release 0.1.0, whose stored keys are in the order of text. */
   hasNumericOrder: boolean;
   measured: MeasuredColumn[];
@@ -78,6 +85,13 @@ export function queryOf(values: GroupParams): GroupQuery {
       return { heading, source };
     }),
   );
+  const time = readParam('time', values.time, (name = '') => {
+    if (Boolean(name) !== Boolean(values.window || values.session))
+      throw new Error('A window or a session needs the column of times, and that needs one of them: time=at window=5m');
+    if (name) columns.need(name, 'date');
+    return name || undefined;
+  });
+  const keyHeadings = [...(time ? ['window_start', 'window_end'] : []), ...by.map(({ heading }) => heading)];
   const asked = MEASURES.flatMap((measure) =>
     readParam(measure, values[measure], (list) => columnList(list).map((item) => figureOf(measure, item, columns))),
   );
@@ -103,7 +117,17 @@ export function queryOf(values: GroupParams): GroupQuery {
     const tally = tallied.findIndex((column) => column.name === figure.name && column.as === as);
     return { ...figure, summary: summed.indexOf(figure.name), tally };
   });
-  return { schema: columns.schema, where, by, hasNumericOrder: !isReleased, measured, tallied, figures };
+  return {
+    schema: columns.schema,
+    where,
+    by,
+    time,
+    keyHeadings,
+    hasNumericOrder: !isReleased,
+    measured,
+    tallied,
+    figures,
+  };
 }
 
 function figureOf(measure: Measure, item: string, columns: SchemaBuilder): Omit<Figure, 'summary' | 'tally'> {

@@ -2,6 +2,7 @@ import { BatchBuilder } from '../../columns/column-batch.ts';
 import type { StoredKey } from '../../columns/key-codec.ts';
 import { asWritten, keyInNumericOrder } from '../../columns/key-order.ts';
 import { CsvSplitter } from '../../formats/csv/splitter.ts';
+import type { Key } from '../../model/data.ts';
 import { ColumnKeys } from '../../operators/aggregate/column-keys.ts';
 import { type Accumulator, HashAggregate } from '../../operators/aggregate/hash-aggregate.ts';
 import { mergeSummaries, type Summary } from '../../operators/aggregate/summary.ts';
@@ -9,6 +10,8 @@ import { SummaryAccumulator } from '../../operators/aggregate/summary-accumulato
 import { Tally } from '../../operators/aggregate/tallies.ts';
 import { TallyAccumulator } from '../../operators/aggregate/tally-accumulator.ts';
 import type { Context, Emit, Scanner } from '../../operators/step.ts';
+import type { StepContext } from '../../operators/user-code/context.ts';
+import { TimedRows } from '../../operators/window/timed-rows.ts';
 import { mapReduce, withEngineOptions } from '../define.ts';
 import { combinerFor, orderOf } from './group-figures.ts';
 import { type GroupParams, type GroupQuery, groupParams, queryOf } from './group-query.ts';
@@ -23,15 +26,14 @@ function splitHeader(line: string | undefined): { header?: string[]; delimiter?:
 }
 
 /** Emits each group's summary, and a tally for each of its values in the columns that need them. */
-function scan(
-  emit: Emit<StoredKey, unknown>,
-  { state, params, memoryBytes }: Context<GroupParams, GroupQuery>,
-): Scanner {
-  const { by, where, hasNumericOrder } = state;
-  const keys = new ColumnKeys(
-    by.map(({ source }) => source),
-    { composeAccents: true, hasNumericOrder },
-  );
+function scan(emit: Emit<Key | StoredKey, unknown>, context: Context<GroupParams, GroupQuery>): Scanner {
+  const { state, params, memoryBytes } = context;
+  const { by, where, time, hasNumericOrder } = state;
+  const timed = time === undefined ? undefined : new TimedRows(context as StepContext, time);
+  const keys = new ColumnKeys([...(timed ? [timed.source] : []), ...by.map(({ source }) => source)], {
+    composeAccents: true,
+    hasNumericOrder,
+  });
   const summaries = new SummaryAccumulator(state.measured);
   const tallies = state.tallied.map((column) => new TallyAccumulator(column));
   const all = [summaries, ...tallies];
@@ -46,18 +48,18 @@ function scan(
     },
   };
   const aggregate = new HashAggregate(keys, accumulator, memoryBytes, (group, summary) => {
-    const key = keys.keyOf(group);
+    const key = timed ? timed.withTime(keys.keyOf(group)) : keys.keyOf(group);
     emit(key, summary);
     for (let column = 0; column < tallies.length; column++) {
       for (const [value, count] of tallies[column].partialOf(group)) emit(key, new Tally([column, value], count));
     }
   });
-  const passed = where && new BatchBuilder(state.schema, { timeZone: params['time-zone'] });
+  const passed = (where || timed) && new BatchBuilder(state.schema, { timeZone: params['time-zone'] });
   return {
     scanBatch(batch: BatchBuilder) {
       if (!passed) return aggregate.add(batch, batch);
-      const holds = where(batch);
-      passed.copyRows(batch.filter((row) => holds(row) === true));
+      const holds = where?.(batch) ?? (() => true);
+      passed.copyRows(batch.filter((row) => holds(row) === true && (!timed || timed.admit(batch, row))));
       aggregate.add(passed, passed);
     },
     flush: () => aggregate.flush(),
@@ -74,13 +76,14 @@ const group = mapReduce({
   scan,
   combine: (earlier, later) => mergeSummaries(earlier as Summary, later as Summary),
   columns(values) {
-    const { by, figures } = queryOf(values);
-    return { key: by.map(({ heading }) => heading), fields: ['count', ...figures.map(({ heading }) => heading)] };
+    const { keyHeadings, figures } = queryOf(values);
+    return { key: keyHeadings, fields: ['count', ...figures.map(({ heading }) => heading)] };
   },
 });
 
 export default withEngineOptions(group, {
   orderParam: 'order',
+  takesWindows: true,
   operators(values) {
     const query = queryOf(values as GroupParams);
     return {

@@ -1,6 +1,5 @@
 import { types } from 'node:util';
 import { descending, keyOfValue } from '../../columns/key-order.ts';
-import type { Combiner } from '../../model/combiner.ts';
 import { isRow, type Key, type Row } from '../../model/data.ts';
 import type { ParamValue } from '../../model/descriptor.ts';
 import type { ColumnNames } from '../../model/run.ts';
@@ -9,14 +8,11 @@ import type { Context, Step } from '../../operators/step.ts';
 import { isPromise } from '../../operators/user-code/step-runner.ts';
 import { quote, refuse } from '../../platform/validation/problems.ts';
 import { suggest } from '../../platform/validation/suggest.ts';
-import type { MapReduceDefinition, RowValue, StepBlueprint } from '../definition.ts';
+import type { MapReduceDefinition, StepBlueprint } from '../definition.ts';
 import type { PipelineBlueprint, PipelineDefinition } from '../pipeline.ts';
+import { assertFunctions, type ChainContext, type From } from './functions.ts';
 import { ChainGraph, emitRecord, type Feed, type Link, type Mapper, type Transform } from './graph.ts';
-
-/** What a chain's functions can ask about the record that they are given. */
-export type ChainContext = Pick<Context, 'file' | 'line' | 'count' | 'sideFiles' | 'sideFile'>;
-
-type From<T, Result> = (record: T, context: ChainContext) => Result;
+import { Groups } from './groups.ts';
 
 /** The records of each kind of join. */
 interface Joined<Left, Right> {
@@ -45,10 +41,6 @@ interface About {
 /** Passes on what a keyed step made, without the key that it was grouped by. */
 const withoutKey: Step['forward'] = (_, record, outlet) =>
   isRow(record) ? outlet(record.key, record.value) : outlet(undefined, record);
-
-function assertFunctions(method: string, ...given: unknown[]): void {
-  if (given.some((each) => typeof each !== 'function')) refuse(`${method}() needs a function of a record.`);
-}
 
 /** A promise would pass any filter, and would be no record. */
 function awaited<T>(result: T, method: string): T {
@@ -108,14 +100,8 @@ export class Chain<T> implements PipelineBlueprint {
 
   groupBy<const K extends Key>(keyOf: From<T, K>): Groups<K, T> {
     assertFunctions('groupBy', keyOf);
-    return new Groups((verb, pick, options) =>
-      this.#then((graph, feeds) => {
-        const map: Mapper = (record, emit, context) => {
-          const value = pick ? pick(record as T, context) : record;
-          if (!pick || (value !== null && value !== undefined)) emit(keyOf(record as T, context), value);
-        };
-        return graph.addStepFor(verb, feeds, map, options);
-      }),
+    return new Groups(keyOf, (verb, map, options) =>
+      this.#then((graph, feeds) => graph.addStepFor(verb, feeds, map, options)),
     );
   }
 
@@ -242,45 +228,5 @@ export class Chain<T> implements PipelineBlueprint {
     const map: Mapper = async (record, emit, context) =>
       pass(await change(record as T, context), emitRecord, emit, context);
     return this.#then((graph, feeds) => graph.addStepFor(method, [graph.finished(feeds)], map, options));
-  }
-}
-
-type Fold<V> = (earlier: V, later: V) => V;
-
-type AddStep<T> = (
-  verb: string,
-  pick: From<T, unknown> | undefined,
-  options: Pick<MapReduceDefinition, 'combine' | 'reduce'>,
-) => Chain<never>;
-
-/** What `groupBy` gives. Each of its methods makes one row of each group, and the rows go by key. */
-export class Groups<K, T> {
-  readonly #addStep: AddStep<T>;
-
-  constructor(addStep: AddStep<T>) {
-    this.#addStep = addStep;
-  }
-
-  /** Folds each group's records, or what `pick` gives for them. A record for which it gives `null` is left out. */
-  combine<Result>(combiner: Combiner<T, unknown, Result>): Chain<Row<K, Result>>;
-  combine(fold: Fold<T>): Chain<Row<K, T>>;
-  combine<V, Result>(
-    pick: From<T, V | null | undefined>,
-    combiner: Combiner<V, unknown, Result>,
-  ): Chain<Row<K, Result>>;
-  combine<V>(pick: From<T, V | null | undefined>, fold: Fold<NoInfer<V>>): Chain<Row<K, V>>;
-  combine(...given: unknown[]): Chain<unknown> {
-    const [pick, combine] = given.length > 1 ? given : [undefined, given[0]];
-    if (given.length > 1) assertFunctions('combine', pick);
-    if (!combine) refuse('combine() needs a combiner, such as count or sum, or a function of two values.');
-    return this.#addStep('combine', pick as From<T, unknown> | undefined, { combine: combine as Combiner });
-  }
-
-  /** As a step's `reduce`: it gets a group's records in order, and may be async, yield several values, or give `undefined` for none. */
-  reduce<Result>(
-    reduce: (key: K, records: Iterable<T>, context: ChainContext) => Result,
-  ): Chain<Row<K, RowValue<Result>>> {
-    assertFunctions('reduce', reduce);
-    return this.#addStep('reduce', undefined, { reduce: reduce as MapReduceDefinition['reduce'] });
   }
 }

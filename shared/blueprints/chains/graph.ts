@@ -20,7 +20,12 @@ export interface Feed {
 /** Adds the steps that a chain needs to a graph. After a union, its records come from several feeds. */
 export type Link = (graph: ChainGraph) => Feed[];
 
-type StepOptions = Omit<MapReduceDefinition, 'map'> & { engine?: EngineOptions; grouping?: Grouping };
+/** `values` are the defaults that the chain gives the step's parameters. */
+export type StepOptions = Omit<MapReduceDefinition, 'map'> & {
+  engine?: EngineOptions;
+  grouping?: Grouping;
+  values?: StepUse['params'];
+};
 
 /** A record like `{ key, value }` is emitted as a row, so that a result has its key. The next step gets the same either way. */
 export function emitRecord(
@@ -49,7 +54,7 @@ export class ChainGraph {
   addStep(
     verb: string,
     inlets: Record<string, [Feed, Mapper]>,
-    { engine, grouping, ...options }: StepOptions = {},
+    { engine, grouping, values, ...options }: StepOptions = {},
   ): Feed {
     const mappers = new Map(
       Object.entries(inlets).map(([inlet, [{ transforms }, last]]) => [
@@ -71,7 +76,13 @@ export class ChainGraph {
           : (record: unknown, emit: Emit, context: Context) => mappers.get(context.inlet)?.(record, emit, context),
     } as never) as StepBlueprint;
     const sources = Object.entries(inlets).map(([inlet, [{ source }]]) => [inlet, source] as const);
-    return this.use(verb, { use: engine ? withEngineOptions(step, engine) : step }, sources, 'out', grouping);
+    return this.use(
+      verb,
+      { use: engine ? withEngineOptions(step, engine) : step, params: values },
+      sources,
+      'out',
+      grouping,
+    );
   }
 
   /** Adds a step that does the same with the records of all these feeds. */

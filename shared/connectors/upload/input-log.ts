@@ -28,6 +28,8 @@ export interface Entry {
   last: boolean;
   /** Set until the one batch of a job that is not a stream is accepted. Only such an entry's content changes. */
   arriving?: Arrival;
+  /** When a stream accepted the batch. */
+  acceptedAt?: number;
   /** The hash of the batch's `Idempotency-Key`, and a checksum of its bytes. */
   receipt?: Receipt;
   /** The jobs that read these bytes, unless this is a stream. An empty list stays empty, and the bytes may be removed. */
@@ -91,7 +93,13 @@ export async function readInputState(store: Store, job: string): Promise<InputSt
 export async function readBatch(store: Store, job: string, number: number): Promise<InputBatch> {
   const entry = (await store.records.get(entries, entryId(job, number)))?.value;
   if (!entry?.content) throw new StoreError('missing', `Batch ${number} of job ${job} is missing. Send it again.`);
-  const batch: InputBatch = { extents: [], size: 0, files: [], accepted: !entry.arriving };
+  const batch: InputBatch = {
+    extents: [],
+    size: 0,
+    files: [],
+    accepted: !entry.arriving,
+    acceptedAt: entry.acceptedAt,
+  };
   for (const { extents, size, files } of partsOf(entry.content)) {
     for (const file of await readFiles(store.blobs, files))
       batch.files.push({ ...file, offset: batch.size + file.offset });

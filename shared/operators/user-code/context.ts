@@ -4,11 +4,13 @@ import { topicsInto } from '../../model/descriptor.ts';
 import type { Place } from '../../model/failure.ts';
 import { runsOf, sinkName } from '../../model/planner-state.ts';
 import { addExactly } from '../../platform/exact-sum.ts';
+import { remember } from '../../platform/remember.ts';
 import { cursorOver } from '../../shuffle/run-cursor.ts';
 import { readWhole } from '../../store/blob-io.ts';
 import type { Context } from '../step.ts';
 import type { TaskContext } from '../task-context.ts';
 import type { Count, TaskState } from '../task-state.ts';
+import type { TimeGate } from '../window/time-gate.ts';
 import type { Outlet } from './outlet.ts';
 
 /** No job has enough records for a sum of such amounts to overflow. */
@@ -42,6 +44,11 @@ export class StepContext implements Context {
 
   get taskContext(): TaskContext {
     return this.#task.taskContext;
+  }
+
+  /** For a scanner of a step that has windows. */
+  get gate(): TimeGate {
+    return this.#task.gate(this.#step);
   }
 
   get file(): string {
@@ -103,13 +110,4 @@ export class StepContext implements Context {
       for (const cursor = cursorOver(io, runs); cursor.advance(); ) records.push(cursor.value());
       return records;
     }) as T[];
-}
-
-function remember<Value>(known: Map<string, Value>, name: string, make: () => Value): Value {
-  let value = known.get(name);
-  if (value === undefined) {
-    value = make();
-    known.set(name, value);
-  }
-  return value;
 }

@@ -4,6 +4,7 @@ import type { Run } from '../../model/run.ts';
 import type { MergeOutput, SpecOf } from '../../model/task.ts';
 import { combinerOf } from '../../operators/step.ts';
 import { spillSpaceFor, type TaskContext } from '../../operators/task-context.ts';
+import { windowsOf } from '../../operators/window/windows.ts';
 import { KeyGroups } from '../../shuffle/key-groups.ts';
 import { FAN_IN, type Merger } from '../../shuffle/merger.ts';
 import { addUntied } from '../../shuffle/ordering-buffer.ts';
@@ -12,6 +13,7 @@ import { openRange } from '../../shuffle/run-range.ts';
 import { joinShapes } from '../../shuffle/shape.ts';
 import { planOf } from '../plan.ts';
 import { cutOf } from './read-sink.ts';
+import { expiringCopier } from './windows.ts';
 
 const sinkOf = ({ job }: TaskContext, name: string): Sink => planOf(job).sinks.get(name) as Sink;
 
@@ -25,7 +27,13 @@ export function runMerge(taskContext: TaskContext, spec: SpecOf<'merge'>): Merge
   if (!range) return { kind: 'merge', to };
 
   const writer = spillSpaceFor(taskContext).newRun();
-  const copyNext = copier(taskContext, sink, range.merger, writer);
+  const { merger } = range;
+  const copy = copier(taskContext, sink, merger, writer);
+  const windows = sink.kind === 'shuffle' && windowsOf(taskContext.job, sink.step);
+  const copyNext =
+    windows && spec.horizon !== undefined
+      ? expiringCopier(windows, spec.horizon, { merger, writer, liveness }, copy)
+      : copy;
   for (const [index, { position, tied, hasRow }] of range.slices.entries()) {
     // Starting cost a block of each run, so it goes on for as many. Only sorted runs are merged in pieces.
     if (sink.sorted && index >= FAN_IN && shouldStop((position - from) / (to - from))) {

@@ -1,4 +1,3 @@
-import type { StoredKey } from '../../columns/key-codec.ts';
 import type { Port } from '../../model/descriptor.ts';
 import { firstOutlet, topicsFrom } from '../../model/descriptor.ts';
 import { bytesOf, sinkName } from '../../model/planner-state.ts';
@@ -8,6 +7,8 @@ import { TaskState } from '../../operators/task-state.ts';
 import { fanOut, type Outlet, recordOf, type StoredOutlet } from '../../operators/user-code/outlet.ts';
 import { awaitPendingWork } from '../../operators/user-code/pending-work.ts';
 import { StepRunner } from '../../operators/user-code/step-runner.ts';
+import { intoWindows } from '../../operators/window/shuffle.ts';
+import { windowsOf } from '../../operators/window/windows.ts';
 import type { SpillSpace } from '../../shuffle/spill-space.ts';
 import { type Stage, sinkBefore, sinkOfResult } from '../plan.ts';
 import { mayLagBehind } from './concurrency.ts';
@@ -60,8 +61,26 @@ export class StageRunner {
   /** Takes what the `map` of a keyed step emits. */
   private beforeShuffle(step: string): Outlet {
     const { join } = this.taskContext.steps[step];
+    const windows = windowsOf(this.taskContext.job, step);
+    if (windows) return this.beforeWindows(step, intoWindows(windows, this.sinks.shuffle(step)));
     if (!join) return this.sinks.shuffle(step);
     return (this.stage.rightSides.includes(step) ? rightSideOf : leftSideOf)(this, step, join);
+  }
+
+  /** Keeps out the late records of a `map`. A scanner does that itself, before it folds its rows together. */
+  private beforeWindows(step: string, outlet: Outlet): Outlet {
+    if (this.taskContext.steps[step].scan) return outlet;
+    const { task } = this;
+    const gate = task.gate(step);
+    let last = { record: 0, time: Number.NaN, isAdmitted: false };
+    return (key, value) => {
+      const [time] = key as [number];
+      // One record of the input is one witness of its time, however many a `flatMap` has made of it.
+      if (task.record !== last.record || time !== last.time) {
+        last = { record: task.record, time, isAdmitted: gate.admit(time, () => task.place(value)) };
+      }
+      if (last.isAdmitted) outlet(key, value);
+    };
   }
 
   /** Takes the rows that a keyed step makes from the values of a key. */
@@ -69,7 +88,7 @@ export class StageRunner {
     const { job, steps } = this.taskContext;
     const outlet = this.outlet(firstOutlet(job.descriptor, step));
     const { forward } = steps[step];
-    return forward ? (key, value) => forward(key as StoredKey, value, outlet) : outlet;
+    return forward ? (key, value) => forward(key ?? null, value, outlet) : outlet;
   }
 
   /** Returns a function that counts each record of the outlet, and sends it to the outlet's consumers and results. */

@@ -15,6 +15,7 @@ import type { RangeOutput } from '../../model/task.ts';
 import { emptyStats, mergeStats, type TaskStats } from '../../model/task-stats.ts';
 import type { Step } from '../../operators/step.ts';
 import { spillSpaceFor, type TaskContext } from '../../operators/task-context.ts';
+import { type Windows, windowsOf } from '../../operators/window/windows.ts';
 import { KeyGroups } from '../../shuffle/key-groups.ts';
 import { rowsOfKeys } from '../../shuffle/key-lookup.ts';
 import { Merger } from '../../shuffle/merger.ts';
@@ -26,6 +27,7 @@ import { planOf } from '../plan.ts';
 import { changeSink, isNew, newRunsOf, type Update } from '../updates.ts';
 import { runRange } from './range.ts';
 import { orderOf } from './sinks.ts';
+import { hasNewHorizon, keyInShuffle } from './windows.ts';
 
 /**
  * Patches a stream's result for the keys that this round's input has. It runs the usual stages twice over just those
@@ -40,7 +42,7 @@ export async function runUpdate(outer: TaskContext, update: Update, before: Chec
 
   const output = { kind: 'range', to: 1, spills: 0, busyMs: 0, flushMs: 0 } as const;
   const refusal = { ...output, runs: {}, tally: emptyStats(), needsFullRound: true };
-  if (steps[step].forward && !steps[step].shuffledKey) return refusal;
+  if ((steps[step].forward && !steps[step].shuffledKey) || hasNewHorizon(context, step)) return refusal;
 
   const newRuns = newRunsOf(state, before, sink);
   const [earlier, later] = [structuredClone(state), structuredClone(state)];
@@ -58,7 +60,7 @@ export async function runUpdate(outer: TaskContext, update: Update, before: Chec
 
   const table = state.results[topic];
   const patch = { stale: stale.runs, added: fresh.runs };
-  const { run, removed } = patchResult(spill, table.runs, patch, sortKeyFor(steps[step]));
+  const { run, removed } = patchResult(spill, table.runs, patch, sortKeyFor(steps[step], windowsOf(context.job, step)));
   // A step that does not give the same rows for the same values, as a sum of doubles may not, is reduced in full.
   if (rowsIn(removed) !== rowsIn(stale.runs)) return refusal;
 
@@ -114,13 +116,16 @@ async function runStages(
 }
 
 /** A keyed step's result is in the order that the step sets, and then in that of its keys. */
-function sortKeyFor(step: Step): SortKeyOf {
+function sortKeyFor(step: Step, windows: Windows | undefined): SortKeyOf {
   const out = new ByteWriter();
   return (row) => {
     out.length = 0;
     if (step.order) writeKey(out, orderOf(step, readKey(row.atKey()), row.value()));
-    if (step.shuffledKey) writeKey(out, step.shuffledKey(readKey(row.atKey())));
-    return Buffer.concat([out.written(), row.bytes.subarray(row.keyStart, step.shuffledKey ? 0 : row.valueStart)]);
+    if (!step.shuffledKey && !windows)
+      return Buffer.concat([out.written(), row.bytes.subarray(row.keyStart, row.valueStart)]);
+    const key = windows ? keyInShuffle(windows, readKey(row.atKey())) : readKey(row.atKey());
+    writeKey(out, step.shuffledKey?.(key) ?? key);
+    return Buffer.from(out.written());
   };
 }
 
