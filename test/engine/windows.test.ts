@@ -118,7 +118,7 @@ describe.each(Object.entries(WAYS))('%s', (_, { start, key, value }) => {
       );
       expect(progress.lateRecords).toBe(late);
     });
-    await fc.assert(property, { seed: 22, numRuns: 6 });
+    await fc.assert(property, { seed: 22, numRuns: 6, endOnFailure: true });
   });
 });
 

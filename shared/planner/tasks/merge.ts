@@ -15,7 +15,9 @@ import { planOf } from '../plan.ts';
 import { cutOf } from './read-sink.ts';
 import { expiringCopier } from './windows.ts';
 
-const sinkOf = ({ job }: TaskContext, name: string): Sink => planOf(job).sinks.get(name) as Sink;
+/** The skipped records are in no plan, and are stored as a result is. */
+const sinkOf = ({ job }: TaskContext, name: string): Sink =>
+  planOf(job).sinks.get(name) ?? { kind: 'result', topic: name, sorted: false };
 
 /** Copies a range of some neighbouring runs into one, or as much of it as there is time for. */
 export function runMerge(taskContext: TaskContext, spec: SpecOf<'merge'>): MergeOutput {
