@@ -19,6 +19,7 @@ import { coalesced } from '../shared/platform/background.ts';
 import type { ReactorEvent } from '../shared/scheduling/reactor.ts';
 import type { Schedule } from '../shared/scheduling/running.ts';
 import { RecordTooLarge, type Stored, type Version } from '../shared/store/store.ts';
+import { type JobInput, withResults } from './awaited-results.ts';
 import type { Term } from './election.ts';
 import { JobWork } from './job-work.ts';
 import { Reminders } from './reminders.ts';
@@ -91,7 +92,8 @@ export class LedgerWriter {
   /** Takes on a job without reading anything. If it has a ledger after all, the first write fails, and it is then read. */
   openNew({ job, input, upload }: NewJob): void {
     if (this.#openJobs.has(job.id)) return;
-    this.#open(job, input, undefined, [], this.#openJobs.size < MOST_UPLOADS ? upload : undefined);
+    if (job.from) this.refresh(job.id);
+    else this.#open(job, { input }, undefined, [], this.#openJobs.size < MOST_UPLOADS ? upload : undefined);
   }
 
   /** Finds what has changed in these jobs and in the open ones. The reads are made together, so they take few requests. */
@@ -151,20 +153,23 @@ export class LedgerWriter {
       openJob ? undefined : store.records.get(ledgers, id),
     ]);
     // Only a stream has more than one entry. Any other job lacks its entry only if it was made between the two reads.
-    const input = !job || first?.value.last ? inputStateAt(first?.value) : await readInputState(store, id);
+    const sent = !job || first?.value.last ? inputStateAt(first?.value) : await readInputState(store, id);
+    const known = (openJob?.work.state ?? ledger?.value.flow)?.input;
+    const found: JobInput = job ? await withResults(store, job.value, sent, known) : { input: sent };
+    const { input } = found;
     if (openJob !== this.#openJobs.get(id)) return this.refresh(id);
     if (job && this.#hasResumed(job.value)) {
       // The job's options or its code have changed, so it is opened anew from its ledger.
       this.#close(id);
       this.refresh(id);
     } else if (openJob) {
-      if (!job || job.value.stop)
-        this.leader.react([{ type: 'stop', job: id, reason: job?.value.stop ?? 'cancelled' }]);
+      const reason = job ? (job.value.stop ?? found.failure) : 'cancelled';
+      if (reason) this.leader.react([{ type: 'stop', job: id, reason }]);
       else if (openJob.work.feed(input)) this.leader.react([{ type: 'input', job: id, arriving: !!input.arriving }]);
     } else if (ledger && (!job || ledger.value.state !== 'running')) this.leader.sweep(id);
     else if (ledger && ledger.value.epoch > this.term.epoch) this.term.stepDown();
     else if (job && ledger) await this.#adopt(job.value, ledger);
-    else if (job) this.#open(job.value, input, undefined, []);
+    else if (job) this.#open(job.value, found, undefined, []);
   }
 
   #hasResumed({ id, resumes = 0 }: Job): boolean {
@@ -176,7 +181,8 @@ export class LedgerWriter {
     const { store } = this.app;
     const pending = (): Promise<Stored<Report>[]> => store.records.list(reports, { prefix: reportId(job.id, '') });
     // The input is read after the ledger, so that it cannot be older than what the ledger has seen of it.
-    const [input, reported] = await Promise.all([readInputState(store, job.id), pending()]);
+    const [sent, reported] = await Promise.all([readInputState(store, job.id), pending()]);
+    const input = await withResults(store, job, sent, ledger.value.flow.input);
     if (this.#openJobs.has(job.id)) return this.refresh(job.id);
     this.#open(job, input, ledger, reported);
     // A report that arrived during the reads above was ignored, because the job was not open yet.
@@ -189,12 +195,12 @@ export class LedgerWriter {
    */
   #open(
     job: Job,
-    input: Ledger['flow']['input'],
+    { input, failure }: JobInput,
     ledger: Stored<Ledger> | undefined,
     pending: Stored<Report>[],
     upload?: SmallUpload,
   ): void {
-    const { id, descriptor, balancer, stream, stop } = job;
+    const { id, descriptor, balancer, stream, stop = failure } = job;
     const cores = this.app.instance.sandbox ? availableParallelism() : undefined;
     const work = new JobWork(job, ledger?.value.flow, cores);
     work.feed(input);
@@ -225,6 +231,8 @@ export class LedgerWriter {
     ];
     if (stop) events.push({ type: 'stop', job: id, reason: stop });
     this.#react(events, pending);
+    // A job that it waits for may have ended since it was read, when this one was not yet open to be told.
+    if (job.from && !input.results) this.refresh(id);
   }
 
   async #writeLedger(job: string): Promise<void> {
@@ -263,6 +271,9 @@ export class LedgerWriter {
     if (ended) {
       this.#close(job);
       this.app.log.info({ job, state: ledger.state }, 'Job ended');
+      for (const [id, other] of this.#openJobs) if (other.job.from?.some((from) => from.job === job)) this.refresh(id);
+      // These may have been deleted, and kept only for this job's sake.
+      for (const from of openJob.job.from ?? []) this.leader.sweep(from.job);
     } else {
       for (const attempt of appliedReports)
         records.remove(reports, reportId(job, attempt)).catch((error) => this.leader.onError(error, job));

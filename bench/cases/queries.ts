@@ -5,6 +5,7 @@ import { duckDbOverOrders } from '../peers/duckdb.ts';
 import { compare, type Runner } from '../race.ts';
 import { assertSameRows, readRows, readSmeltRows } from '../rows.ts';
 import { ownBlueprint } from '../smelt.ts';
+import { pageRank } from './pagerank.ts';
 
 interface Query {
   name: string;
@@ -137,4 +138,4 @@ const queries: Query[] = [
   },
 ];
 
-export const queryCases: Case[] = [...queries.map(caseOf), hotKeys];
+export const queryCases: Case[] = [...queries.map(caseOf), hotKeys, pageRank];

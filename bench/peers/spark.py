@@ -43,8 +43,31 @@ def orders_by_maker(input, output, products):
         file.writelines(f"{maker},{count},{total}\n" for maker, (count, total) in rows)
 
 
+def rank_pages(input, output, rounds):
+    """The same rounds as examples/pagerank. The links are cached and partitioned as the ranks are, so a join needs no shuffle."""
+    parts = spark.sparkContext.defaultParallelism
+    edges = spark.sparkContext.textFile(input).filter(lambda line: line != "from,to").map(lambda line: line.split(","))
+    links = edges.groupByKey(parts).mapValues(list).cache()
+
+    def shares(row):
+        page, (targets, rank) = row
+        share = rank / len(targets)
+        return [(page, 0.0)] + [(target, share) for target in targets]
+
+    ranks = links.mapValues(lambda _: 1.0)
+    for _ in range(rounds):
+        received = links.join(ranks, parts).flatMap(shares).reduceByKey(operator.add, parts)
+        ranks = received.mapValues(lambda total: 0.15 + 0.85 * total)
+    with open(output, "w", encoding="utf-8") as file:
+        file.writelines(f"{page},{rank}\n" for page, rank in sorted(ranks.collect()))
+    links.unpersist()
+
+
+# Each kind of request has a field that no other has.
+KINDS = {"sql": run_sql, "products": orders_by_maker, "rounds": rank_pages}
+
 for line in sys.stdin:
     request = json.loads(line)
-    (run_sql if "sql" in request else orders_by_maker if "products" in request else count_pieces)(**request)
+    next((run for field, run in KINDS.items() if field in request), count_pieces)(**request)
     print("done", flush=True)
 spark.stop()

@@ -14,7 +14,7 @@ export class PrivateValues {
   constructor(readonly values: readonly string[]) {}
 }
 
-export type Query = Record<string, string | number | boolean | PrivateValues | undefined>;
+export type Query = Record<string, string | number | boolean | string[] | PrivateValues | undefined>;
 
 export interface Call {
   query?: Query;
@@ -94,7 +94,7 @@ export class Api {
     const privateQuery = new URLSearchParams();
     for (const [name, value] of Object.entries(call.query ?? {})) {
       if (value instanceof PrivateValues) for (const each of value.values) privateQuery.append(name, each);
-      else if (value !== undefined) url.searchParams.set(name, `${value}`);
+      else for (const each of [value ?? []].flat()) url.searchParams.append(name, `${each}`);
     }
     const headers = { ...call.headers, ...(privateQuery.size > 0 && { 'smelt-query': String(privateQuery) }) };
     const { request } = await (url.protocol === 'https:' ? import('node:https') : import('node:http'));

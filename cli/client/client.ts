@@ -83,7 +83,7 @@ export class Client {
         `${descriptor.name} would run until it is closed. Give it an end, with params: { ticks: N }.`,
       );
     }
-    const { files, places: inputPlaces } = await sortInputs(inputs, inputsOf(descriptor));
+    const { files, from, places: inputPlaces } = await sortInputs(inputs, inputsOf(descriptor));
     const places = placeQuery(inputPlaces, outputsOf(descriptor, options), { ...options, target: this.#target });
     signal?.throwIfAborted();
 
@@ -93,6 +93,7 @@ export class Client {
       chunkSize,
       balancer,
       places,
+      from,
       copy: !inPlace,
     });
     const job = new Job(api, started.job.id);

@@ -23,7 +23,7 @@ export interface RowOptions extends WaitOptions {
 export class JobResult {
   constructor(
     readonly job: string,
-    readonly name?: string,
+    readonly name: string,
   ) {}
 }
 

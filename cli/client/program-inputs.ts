@@ -107,14 +107,17 @@ export interface SortedInputs {
   files: LocalFile[];
   /** Each is `PLACE` or `NAME=PLACE`. */
   places: string[];
+  /** The results of other jobs, as `from` takes them. */
+  from: string[];
 }
 
-/** Finds the files and the places that the inputs mean, in order. `names` are the blueprint's inputs. */
+/** Finds the files, places and results that the inputs mean, in order. `names` are the blueprint's inputs. */
 export async function sortInputs(inputs: Inputs, names: string[]): Promise<SortedInputs> {
   const isNamed = Object.getPrototypeOf(inputs ?? 0) === Object.prototype && !isStream(inputs);
   const lists: [name: string | undefined, given: unknown][] = isNamed ? Object.entries(inputs) : [[undefined, inputs]];
   const files: LocalFile[][] = [];
   const places: string[] = [];
+  const from: string[] = [];
   for (const [name, given] of lists) {
     if (name !== undefined && !names.includes(name)) {
       throw new UsageError(`The blueprint has no input "${name}". ${suggest(name, names)}`);
@@ -126,11 +129,14 @@ export async function sortInputs(inputs: Inputs, names: string[]): Promise<Sorte
       }
       const topic = names.length > 1 ? name : undefined;
       const written = writtenAs(input);
-      if (written !== undefined && namesPlace(written)) places.push(topic ? `${topic}=${written}` : written);
+      const prefix = topic ? `${topic}=` : '';
+      if (input instanceof Job) from.push(prefix + input.id);
+      else if (input instanceof JobResult) from.push(`${prefix}${input.job}/${input.name}`);
+      else if (written !== undefined && namesPlace(written)) places.push(prefix + written);
       else files.push((await expand(written ?? input)).map((each) => ({ ...each, input: topic })));
     }
   }
-  return { files: files.flat(), places };
+  return { files: files.flat(), places, from };
 }
 
 /** The input as the command line would have it, if it is a path or a place. */
@@ -142,7 +148,6 @@ function writtenAs(input: unknown): string | undefined {
 async function expand(input: unknown): Promise<LocalFile[]> {
   if (typeof input === 'string') return listFiles([input], []);
   if (input instanceof Content) return [await input.open()];
-  if (input instanceof Job || input instanceof JobResult) throw new UsageError('A job is not an input.');
   if (isStream(input)) return [streamed('path' in input ? basename(String(input.path)) : 'stream', input)];
   const kinds = 'a path, a place, a stream, a job, file(name, content) or records([…])';
   throw new UsageError(`An input is ${kinds}, and not ${describe(input)}.`);

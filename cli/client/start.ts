@@ -21,8 +21,8 @@ export interface StartOptions extends JobOptions {
   follow?: boolean;
   /** The job has no input, and runs until it is closed. */
   endless?: boolean;
-  /** `ID` or `ID/RESULT` of the job whose result is the input. */
-  from?: string;
+  /** The results of other jobs that it reads. Each is `ID` or `ID/RESULT`, after any `INPUT=`. */
+  from?: string[];
   /** From `placeQuery`. */
   places?: Query;
   /** Is given the function that closes a stream before its pipes have ended. */
@@ -39,14 +39,14 @@ export async function startJob(
   const query = {
     ...jobQuery(blueprint.descriptor, options),
     ...options.places,
+    from: options.from,
     blueprint: await referTo(api, blueprint),
   };
   const piped = files.some(({ size }) => size === undefined);
   const streams = hasSource(blueprint.descriptor) ? options.follow || files.length > 0 : options.follow && piped;
   if (streams) return startStream(api, files, query, options);
   if (files.length > 0) return startUpload(api, files, query, options.copy);
-  const input = options.endless ? { open: true } : { from: options.from };
-  return { job: await api.create<JobView>('/jobs', { query: { ...query, ...input } }) };
+  return { job: await api.create<JobView>('/jobs', { query: { ...query, open: options.endless || undefined } }) };
 }
 
 /** A job whose input is one resumable upload. With `copy`, no file is read in place. */

@@ -22,7 +22,7 @@ import { note } from '../terminal.ts';
 interface RunOptions extends Where, JobOptions, BlueprintOptions, OutputOptions, PlaceOptions {
   copy?: boolean;
   follow?: boolean;
-  from?: string;
+  from?: string[];
   mongodb?: string;
 }
 
@@ -39,7 +39,11 @@ export function define(command: Command): void {
   withPlaceOptions(withOutputOptions(withBlueprintOptions(withJobOptions(command))))
     .option('--copy', 'have a sandbox keep its own copy of large files, rather than read them in place')
     .addOption(new Option('--follow', 'send lines as they come, and show the result live').conflicts('detach'))
-    .addOption(new Option('--from <id[/result]>', "take another job's result as the input").conflicts('follow'))
+    .addOption(
+      new Option('--from <[name=]id[/result]>', "read another job's result, once it is done; may be repeated")
+        .argParser((value, earlier: string[] = []) => [...earlier, value])
+        .conflicts('follow'),
+    )
     .addOption(new Option('--mongodb <uri>', 'run on this MongoDB database').conflicts('target'));
   withWhere(command)
     .addHelpText(
@@ -105,11 +109,10 @@ async function run(name: string, args: string[], options: RunOptions): Promise<v
 
 async function chooseFiles({ descriptor }: Resolved, args: string[], { from }: RunOptions): Promise<LocalFile[]> {
   const inputs = inputsOf(descriptor);
-  if (from || inputs.length === 0) {
-    if (args.length > 0)
-      throw new UsageError(`${from ? '--from' : descriptor.name} takes no other input. Leave out ${scrub(args[0])}.`);
-    return [];
+  if (inputs.length === 0 && args.length > 0) {
+    throw new UsageError(`${descriptor.name} takes no other input. Leave out ${scrub(args[0])}.`);
   }
+  if (args.length === 0 && (from || inputs.length === 0)) return [];
   if (args.length === 0 && isatty(0)) {
     if (hasSource(descriptor)) return [];
     note('Reading standard input. End it with Ctrl-D, or press Ctrl-C and name a file.');

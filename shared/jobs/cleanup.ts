@@ -19,6 +19,7 @@ import {
 import { updateCatalog } from './catalog.ts';
 import { timeOfId } from './id.ts';
 import { pins } from './pins.ts';
+import { isBeingRead, readers, releaseResults } from './readers.ts';
 import { stopJob } from './stop.ts';
 
 /** Web makes a job's record well within this time of storing anything for it, or of marking it as unfinished. */
@@ -47,12 +48,14 @@ export async function dropFoldedBatches({ records, blobs }: Store, job: string, 
 /**
  * Removes a job, its children and all their data. Safe to repeat, and from any process. A job's record goes first, so an attempt
  * that is still running may leave more: the sweeper calls this again for a ledger or folder that has no job.
+ * It also does so once the last job that reads this one's result has ended, since the result and the ledger stay until then.
  * It works on a store that is too full to take any write.
  */
 export async function removeJob(store: Store, job: string): Promise<void> {
   const { records, blobs } = store;
-  const { request, child } = (await records.get(jobs, job))?.value ?? {};
+  const { request, child, from } = (await records.get(jobs, job))?.value ?? {};
   await records.remove(jobs, job);
+  await releaseResults(store, { id: job, from });
   if (request) await releaseClaim(store, requests, request, job);
   for (const parent of child?.parents ?? []) await releaseClaim(store, children, `${parent}/${child?.key}`, job);
   for (const { id, value } of await records.list(children, { prefix: `${job}/` }))
@@ -61,8 +64,11 @@ export async function removeJob(store: Store, job: string): Promise<void> {
   if (first?.owner) await releaseInput(store, first.owner, job);
   await (first?.holders ? releaseInput(store, job, job) : removeInput(store, job));
   for (const collection of [logs, reports, pins]) await removeAll(store, collection, job);
-  await blobs.remove(jobFolder(job));
+  const isRead = await isBeingRead(store, job, Date.now() - CREATION_MS);
+  if (!isRead) await blobs.remove(jobFolder(job));
   await updateCatalog(store, [job]).catch((error) => isStoreFull(error) || Promise.reject(error));
+  if (isRead) return;
+  await removeAll(store, readers, job);
   await records.remove(ledgers, job);
 }
 

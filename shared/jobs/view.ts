@@ -6,7 +6,7 @@ import type { Failure } from '../model/failure.ts';
 import { type Balancer, type Job, jobs } from '../model/job.ts';
 import { CLUSTER, leases } from '../model/leader.ts';
 import { type EndedAttempt, type Ledger, ledgers } from '../model/ledger.ts';
-import type { InputState, Pause } from '../model/planner-state.ts';
+import { bytesOf, type InputState, type Pause } from '../model/planner-state.ts';
 import { type Progress, progressOf } from '../planner/progress.ts';
 import type { Store } from '../store/store.ts';
 import { mayRead, ownerName } from './access.ts';
@@ -43,7 +43,7 @@ export interface JobSummary {
   stream: boolean;
   createdAt: number;
   endedAt?: number;
-  input: InputState;
+  input: Omit<InputState, 'results'>;
   /** The files as they were sent, with the first few names. For a stream, those of its first batch. */
   files: { count: number; names: string[] };
   /** The collections and objects that it reads and writes, if it has any. */
@@ -119,7 +119,9 @@ export async function withEntries(store: Store, job: Job, ledger: Ledger | undef
 }
 
 export function summaryOf({ job, ledger, first, last }: JobRecords): JobSummary {
-  const input = inputStateAt(last);
+  const sent = inputStateAt(last);
+  const input = { ...sent, bytes: sent.bytes + bytesOf(ledger?.flow.input.results?.flat() ?? []) };
+  const from = job.from?.map(({ file }) => file) ?? [];
   const state = ledger?.state ?? 'running';
   const tables = first?.content ? partsOf(first.content).map(({ files }) => files) : [];
   const pause = pauseOf(job, ledger);
@@ -140,11 +142,8 @@ export function summaryOf({ job, ledger, first, last }: JobRecords): JobSummary 
     endedAt: ledger?.endedAt,
     input,
     files: {
-      count: tables.reduce((sum, { count }) => sum + count, 0),
-      names: tables
-        .flatMap((table) => table.first)
-        .slice(0, NAMES_SHOWN)
-        .map(({ name }) => name),
+      count: tables.reduce((sum, { count }) => sum + count, from.length),
+      names: [...from, ...tables.flatMap((table) => table.first).map(({ name }) => name)].slice(0, NAMES_SHOWN),
     },
     places: job.places && {
       inputs: job.places.inputs.map(({ name, input }) => ({ name, input })),
@@ -172,7 +171,7 @@ export async function viewOf(store: Store, records: JobRecords): Promise<JobView
     inputKept: await isInputKept(store, records),
     stopping: job.stop !== undefined && !hasEnded(summary.state),
     progress: ledger && progressOf(job, ledger.flow, ledger.attempts),
-    waitingFor: hasEnded(summary.state) || (await isLed(store)) ? ledger?.waitingFor : NO_LEADER,
+    waitingFor: hasEnded(summary.state) || (await isLed(store)) ? waitingFor(records) : NO_LEADER,
     attempts: (ledger?.attempts ?? []).map(({ id, worker, workerName, task, startedAt, speculative }) => {
       return { id, worker, workerName, label: task.label, startedAt, speculative };
     }),
@@ -180,6 +179,11 @@ export async function viewOf(store: Store, records: JobRecords): Promise<JobView
     errors: ledger?.errors ?? [],
     failedTasks: ledger?.failedTasks ?? {},
   };
+}
+
+function waitingFor({ job, ledger }: JobRecords): string | undefined {
+  if (!job.from || ledger?.state !== 'running' || ledger.flow.input.results) return ledger?.waitingFor;
+  return `Waiting for the result of ${job.from.map((from) => `job ${from.job}`).join(' and ')}.`;
 }
 
 /** Gives nothing for a job that does not exist, or that the caller may not see. */
@@ -199,6 +203,7 @@ async function isLed({ records }: Store): Promise<boolean> {
  */
 async function isInputKept(store: Store, { job, first }: JobRecords): Promise<boolean> {
   if (job.stream) return !first?.content;
+  for (const from of job.from ?? []) if (!(await store.records.get(jobs, from.job))) return false;
   const held = first?.owner ? (await store.records.get(entries, entryId(first.owner, 1)))?.value : first;
   return !held?.arriving && (held?.holders?.length ?? 0) > 0;
 }

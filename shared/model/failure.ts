@@ -19,6 +19,8 @@ export interface Failure {
   kind: 'input' | 'code' | 'hang' | 'memory' | 'crowded' | 'lost' | 'store' | 'full' | 'changed';
   /** A complete message: the cause, with its place as `file:line`, and then the remedy. */
   message: string;
+  /** Set if the cause lies in an earlier job, on whose result this one depends. */
+  job?: string;
   step?: string;
   place?: Place;
   stack?: string;

@@ -5,6 +5,8 @@ import type { FoundTotals } from './table-findings.ts';
 
 /** How far the listing of an input's splits has come. It is kept in the ledger, so it must be small and plain JSON. */
 export interface InputCursor extends Expansion, StoredEnds {
+  /** How many of the input's results have been listed, and how many rows of the next. They come first. */
+  results?: { listed: number; rows: number };
   /** How many of the input's collections have been listed. They come before its files. */
   collections?: number;
   /** The batch that comes next, from 1, and the bytes of it that are done. */

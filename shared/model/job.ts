@@ -13,6 +13,16 @@ export interface Balancer {
   limit?: number;
 }
 
+/** The result of an earlier job, as an input. It is read where it is stored, once that job is done. */
+export interface ResultInput {
+  job: string;
+  result: string;
+  /** The input of the blueprint that it feeds. */
+  input: string;
+  /** The name of the file of JSON Lines that it passes for. */
+  file: string;
+}
+
 /** A job as the user requested it. Web writes this record, and afterwards changes it only to stop, share or resume the job. */
 export interface Job {
   /** Ids sort by time of creation. */
@@ -33,6 +43,8 @@ export interface Job {
   sideFiles: Record<string, Extent>;
   /** The collections and objects that it reads and writes. */
   places?: JobPlaces;
+  /** The results that it reads. They come before its places and its files. */
+  from?: ResultInput[];
   /** Its `JobSecrets`, as JSON. Left out if it has none. */
   secrets?: Extent;
   /** Its input was left open, so results are published as batches are folded in. */
@@ -86,4 +98,5 @@ export type JobSpec = Pick<
   | 'skipBad'
   | 'limits'
   | 'places'
+  | 'from'
 >;

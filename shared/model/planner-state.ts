@@ -18,6 +18,8 @@ export interface InputState {
   /** The one batch of a job that is not a stream, while it arrives. */
   arriving?: { bytes: number; expectedBytes?: number };
   closed: boolean;
+  /** Only in a ledger: the runs of each of the job's `from`, once all of those are done. `bytes` then includes them. */
+  results?: Run[][];
 }
 
 /** A stored list of splits. They fill this range of their stage's positions, which for an upload count stored bytes. */

@@ -102,11 +102,16 @@ async function renderBlock(table: ResultTable, block: TableBlock, format: TextFo
   // Spare capacity costs no memory until it is written to, whereas growing would hold two copies.
   const out = new ByteWriter(2 * block.size);
   const writer = writerFor(format, out, table);
-  for (let rows = 0; ; rows++) {
-    rows += writer.counts?.write(out, cursor, room.view, most - rows) ?? 0;
-    if (rows === most || !cursor.next()) break;
-    writer.writeRow(cursor, room.view);
-  }
+  writeRows(writer, out, cursor, room.view, most);
   free(room.bytes);
   return out.written().subarray(block.row === 0 ? writer.list?.separator.length : 0);
+}
+
+/** Adds up to `most` rows of a block to `out`, which is the writer's. `view` is the cursor's memory, as a `ByteWriter`'s. */
+export function writeRows(writer: RowWriter, out: ByteWriter, cursor: BlockCursor, view: DataView, most: number): void {
+  for (let rows = 0; ; rows++) {
+    rows += writer.counts?.write(out, cursor, view, most - rows) ?? 0;
+    if (rows === most || !cursor.next()) break;
+    writer.writeRow(cursor, view);
+  }
 }

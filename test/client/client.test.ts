@@ -1,11 +1,13 @@
-import { createReadStream } from 'node:fs';
+import { execFile } from 'node:child_process';
+import { createReadStream, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
+import { promisify } from 'node:util';
 import { Decimal } from 'smelt-mapreduce';
 import { type Client, connect, file, JobError, records, SmeltError } from 'smelt-mapreduce/client';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { folderWith } from '../support/files.ts';
-import { startSandbox, type TestSandbox } from '../support/sandbox.ts';
+import { ROOT, startSandbox, type TestSandbox } from '../support/sandbox.ts';
 
 let sandbox: TestSandbox;
 let smelt: Client;
@@ -130,5 +132,87 @@ describe('the client', () => {
     expect(error).toBeInstanceOf(SmeltError);
     expect(error.message).toContain(message);
     expect((await latestJob())?.id).toBe(before?.id);
+  });
+});
+
+describe("another job's result", () => {
+  /** A job that counts its lines, and cannot end until `open` is called. A line `bad` fails it. */
+  async function gated(lines: string[]) {
+    const gate = join(folderWith(), 'gate');
+    const map = `async map(line, emit, { params }) {
+      while (!process.getBuiltinModule('fs').existsSync(params.gate)) await new Promise((done) => setTimeout(done, 10));
+      if (line === 'bad') throw new Error('no good');
+      emit(line, { n: 1 });
+    }`;
+    const path = blueprint(`params: { gate: { type: 'string', description: 'A path.' } }, ${map}`);
+    return { job: await smelt.run(path, records(lines), { params: { gate } }), open: () => writeFileSync(gate, '') };
+  }
+
+  test('is awaited, joined with a file, and kept for its reader when it is deleted', async () => {
+    const [first, second] = [await gated(['a', 'b', 'a']), await gated(['c'])];
+    const right = file('towns.csv', 'name,town\na,Oslo\nc,Oslo\n');
+    const left = [first.job, second.job.result('result')];
+    const joined = await smelt.run('join', { left, right }, { params: { on: 'key:name' } });
+    const summed = await smelt.run('group', joined, { params: { by: 'town', sum: 'n' } });
+    await expect.poll(async () => (await summed.view()).waitingFor).toContain(`the result of job ${joined.id}`);
+    first.open();
+    await first.job.wait();
+    await first.job.delete();
+    second.open();
+    expect(await pairsOf(summed)).toEqual([['Oslo', { count: 3, 'sum(n)': 3 }]]);
+
+    const rerun = async ({ id }) => (await sandbox.api(`/api/jobs/${id}/rerun?wait=true`, { method: 'POST' })).json();
+    expect(await rerun(summed)).toMatchObject({ state: 'done', files: { names: [`${joined.id}-result.jsonl`] } });
+    expect(await rerun(joined)).toMatchObject({ code: 'input-gone' });
+    expect((await joined.view()).inputKept).toBe(false);
+  });
+
+  test('is read by many tasks in order, with its line numbers', async () => {
+    const lines = Array.from({ length: 60_000 }, (_, line) => `${line}`.padStart(40, '0'));
+    const sorted = await smelt.run('sort', records(lines.toReversed()));
+    const found = await smelt.run('grep', sorted, { params: { pattern: '999"' }, chunkSize: 1000 });
+    const expected = lines.flatMap((key, at) => (key.endsWith('999') ? [[at + 1, `{"key":"${key}","value":1}`]] : []));
+    expect((await pairsOf(found)).map(([[, line], text]) => [line, text])).toEqual(expected);
+    expect((await found.view()).progress.steps.grep.tasks).toBeGreaterThan(1);
+  });
+
+  test('that never comes fails every job that waits for it, with the first cause', async () => {
+    const [failing, cancelled] = [await gated(['bad']), await gated(['a'])];
+    const last = await smelt.run('sort', await smelt.run('sort', failing.job));
+    const other = await smelt.run('sort', cancelled.job);
+    failing.open();
+    await cancelled.job.cancel();
+    await expect(last.wait()).rejects.toThrow(new RegExp(`result of job ${failing.job.id}, which failed.*no good`));
+    await expect(other.wait()).rejects.toThrow('which was cancelled');
+    await expect(smelt.run('sort', failing.job)).rejects.toThrow('no good');
+  });
+});
+
+describe('the loops among the examples', () => {
+  const example = async (name: string, data: string) => {
+    const args = [`examples/${name}/main.js`, `examples/data/${data}`];
+    return (await promisify(execFile)(process.execPath, args, { cwd: ROOT, env: { SMELT_DATA: sandbox.data } })).stdout;
+  };
+  const cellsOf = (text: string) =>
+    text
+      .trim()
+      .split('\n')
+      .map((line) => line.split(','));
+
+  test('PageRank gives the ranks of a plain loop', async () => {
+    const edges = cellsOf(readFileSync(join(ROOT, 'examples/data/links.csv'), 'utf8')).slice(1);
+    let ranks = Object.fromEntries(edges.flat().map((page) => [page, 1]));
+    for (let round = 0; round < 10; round++) {
+      const next = Object.fromEntries(Object.keys(ranks).map((page) => [page, 0.15]));
+      for (const [from, to] of edges) next[to] += (0.85 * ranks[from]) / edges.filter(([page]) => page === from).length;
+      ranks = next;
+    }
+    const expected = Object.entries(ranks).map(([page, rank]) => [page, expect.closeTo(rank, 12)]);
+    const printed = cellsOf(await example('pagerank', 'links.csv')).map(([page, rank]) => [page, Number(rank)]);
+    expect(Object.fromEntries(printed)).toEqual(Object.fromEntries(expected));
+  });
+
+  test('k-means finds the middle of each cluster', async () => {
+    expect(await example('k-means', 'points.csv')).toBe('[[-5,1],[1,6],[9,-1]]\n');
   });
 });

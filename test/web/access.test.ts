@@ -105,9 +105,11 @@ describe.each(['embedded', 'mongodb'] as const)('people, on the %s store', (kind
     await bob.post(`/api/jobs?blueprint=words&from=${id}`).expect(404);
     expect((await ada.put(`/api/jobs/${id}/share`)).body).toMatchObject({ owner: 'ada', shared: true });
     expect(await shown(eve, id)).toBe(4);
-    // It is found now, and has no result yet.
-    await bob.post(`/api/jobs?blueprint=words&from=${id}`).expect(409);
+    const reader = (await bob.post(`/api/jobs?blueprint=words&from=${id}`).expect(201)).body.id;
+    await bob.post(`/api/jobs/${reader}/rerun`).expect(201);
     await ada.delete(`/api/jobs/${id}/share`).expect(200);
+    await bob.post(`/api/jobs/${reader}/rerun`).expect(410, /no longer shared/);
+    await bob.post(`/api/uploads?blueprint=words&from=${id}`).send({ files: [] }).expect(404);
     expect(await shown(eve, id)).toBe(0);
     await web.api.delete('/api/tokens/ada').expect(204);
     expect(await shown(await holder(web, 'ada', 'runner'), id)).toBe(0);

@@ -26,7 +26,7 @@ test.each([
   [`${WORDS}&balancer=random`, /fair-weight/],
   [`${WORDS}&wait=maybe`, /true or false/],
   [`${WORDS}&side.a=nothing`, /side file "a"/],
-  [`${WORDS}&from=x`, /both a body and from/],
+  [`${WORDS}${'&from=x'.repeat(33)}`, /may read 32 results/],
   ['/api/jobs/%zz/close', /encoding/],
 ])('POST %s is refused with its remedy', async (path, detail) => {
   const { api, store } = await testWeb(await testStore());

@@ -55,6 +55,16 @@ test('a runner may name only the connections that were granted to it', async () 
     await ask('mongodb://127.0.0.1:1/db.c').expect(403, /needs the role admin/);
     await ask('@shop/').expect(400, /names no collection/);
   }
+  for (const [name, filter] of [
+    ['p.filter', '{"$where": "true"}'],
+    ['p.words.filter', '{"$or": [{"$expr": {"\\u0024function": {}}}]}'],
+  ]) {
+    const query = { blueprint: 'words', place: '@shop/orders', [name]: filter };
+    await runner
+      .post('/api/jobs')
+      .query(query)
+      .expect(403, /which runs code, needs the role admin/);
+  }
 });
 
 test('credentials are refused in the URL of a request, which a router would log', async () => {

@@ -1,7 +1,8 @@
 // What a token with limits holds. It is one record, so that requests to any instance can reserve room by compare-and-swap.
 import { entries, entryId, readInputState } from '../../shared/connectors/upload/input-log.ts';
 import { hasEnded } from '../../shared/jobs/view.ts';
-import { jobs } from '../../shared/model/job.ts';
+import { type Job, jobs } from '../../shared/model/job.ts';
+import type { Ledger } from '../../shared/model/ledger.ts';
 import type { Collection, Store } from '../../shared/store/store.ts';
 import { readLedger } from '../api/job-records.ts';
 
@@ -53,11 +54,23 @@ async function measureJob(store: Store, id: string): Promise<JobUsage | undefine
   const [job, ledger] = await Promise.all([store.records.get(jobs, id), readLedger(store, id)]);
   if (!job) return undefined;
   const isOver = hasEnded(ledger?.state ?? 'running');
-  const results = Object.values(ledger?.flow.results ?? {}).reduce((sum, { bytes }) => sum + bytes, 0);
+  const results = resultBytes(ledger) + (isOver ? 0 : await heldBytes(store, job.value));
   // A stream drops each batch once it is folded in, and all of them when it ends.
   const backlog = async (): Promise<number> =>
     isOver ? 0 : (await readInputState(store, id)).bytes - (ledger?.flow.throughBytes ?? 0);
   return { bytes: results + (await (job.value.stream ? backlog() : uploadBytes(store, id))), hasEnded: isOver };
+}
+
+const resultBytes = (ledger: Ledger | undefined): number =>
+  Object.values(ledger?.flow.results ?? {}).reduce((sum, { bytes }) => sum + bytes, 0);
+
+/** The results of deleted jobs that are kept only because this one reads them. */
+async function heldBytes(store: Store, { from = [] }: Job): Promise<number> {
+  let bytes = 0;
+  for (const job of new Set(from.map(({ job }) => job))) {
+    if (!(await store.records.get(jobs, job))) bytes += resultBytes(await readLedger(store, job));
+  }
+  return bytes;
 }
 
 /** An upload that several jobs share counts for the first of them. A resumable one counts at its declared length. */

@@ -1,6 +1,6 @@
 import { ownerName } from '../../shared/jobs/access.ts';
-
 import { JOB_ID } from '../../shared/jobs/id.ts';
+import { holdResults, releaseResults } from '../../shared/jobs/readers.ts';
 import type { App } from '../../shared/model/app.ts';
 import { type Job, jobs, unfinished } from '../../shared/model/job.ts';
 import { type Ledger, ledgers } from '../../shared/model/ledger.ts';
@@ -36,7 +36,11 @@ export const markUnfinished = ({ records }: Store, job: string): Promise<unknown
  */
 export async function saveJob(app: App, job: Job, input: Promise<unknown>, known?: Omit<NewJob, 'job'>): Promise<void> {
   const { records } = app.store;
-  await Promise.all([input, markUnfinished(app.store, job.id)]);
+  const [deleted] = await Promise.all([holdResults(app.store, job), input, markUnfinished(app.store, job.id)]);
+  if (deleted) {
+    await releaseResults(app.store, job);
+    throw noSuchJob(deleted);
+  }
   await records.put(jobs, job.id, job);
   await tellLeader(app, job.id, known && ifSmall({ job, ...known }, app.settings.queueBytes));
   app.log.info({ by: ownerName(job), job: job.id, blueprint: job.descriptor.name }, 'Made a job');

@@ -1,4 +1,5 @@
 import { checkBuiltinParams } from '../../shared/blueprints/builtins/index.ts';
+import { codeInFilters } from '../../shared/blueprints/filter-code.ts';
 import { withFileParams } from '../../shared/blueprints/format-params.ts';
 import { parseParam, resolveParams } from '../../shared/blueprints/params.ts';
 import { checkMounts } from '../../shared/blueprints/verify.ts';
@@ -27,6 +28,7 @@ import { HttpError } from './http-error.ts';
 import { saveJob } from './job-records.ts';
 import { checkPlaces, checkPrivate, namePlaces, OUTPUT_PLACE_OPTIONS, type PlaceCall } from './places.ts';
 import { blueprintToRerun } from './publishing.ts';
+import { carriedResults } from './result-inputs.ts';
 import { type Call, option, type Parsed, parsedBy, size, text } from './route.ts';
 import { carriedSecrets, hideSecrets } from './secret-params.ts';
 
@@ -92,6 +94,8 @@ export async function planJob(call: JobCall, open: boolean, earlier?: Job): Prom
   if (runsPrograms(blueprint.descriptor)) requireRole(caller, 'admin', 'Running the built-in command');
   const descriptor = withFileParams(blueprint.descriptor);
   const given = family('p');
+  const codeOperator = codeInFilters(given);
+  if (codeOperator) requireRole(caller, 'admin', `A filter with ${codeOperator}, which runs code,`);
   const base = query.reset ? undefined : earlier;
   for (const [name, value] of Object.entries(given))
     if (isSecretParam(descriptor, name)) checkPrivate(call, `p.${name}`, value);
@@ -125,6 +129,8 @@ export async function planJob(call: JobCall, open: boolean, earlier?: Job): Prom
       archiveEntries: settings.maxEntries,
     },
   };
+
+  job.from = earlier && (await carriedResults(call, job, earlier));
 
   const secrets: JobSecrets = { servers: [], params: params.hidden };
   job.places = await namePlaces(call, job, secrets.servers, { places: earlier?.places, servers: kept.servers });

@@ -50,6 +50,7 @@ export interface PlaceCheck<Place extends DataPlace> {
 type Checker<Place extends DataPlace> = (check: PlaceCheck<Place>) => Promise<void>;
 
 const CHECKERS: { [Kind in PlaceKind]?: Checker<Extract<DataPlace, { kind: Kind }>> } = {
+  mongodb: async (check) => (await import('../../shared/connectors/mongodb/check.ts')).checkCollections(check),
   // The objects of an input are checked as they are listed.
   s3: async ({ inputs, outputs }) => {
     const read = inputs.map(({ place }) => place);

@@ -1,5 +1,5 @@
 import assert from 'node:assert';
-import { type Connector, connectorFor, type ListRequest } from '../../connectors/connector.ts';
+import type { Connector, ListRequest } from '../../connectors/connector.ts';
 import type { FileFault } from '../../formats/faults.ts';
 import type { Failure } from '../../model/failure.ts';
 import type { InputBatch } from '../../model/input.ts';
@@ -7,6 +7,7 @@ import type { PrepareOutput, SpecOf } from '../../model/task.ts';
 import type { TaskContext } from '../../operators/task-context.ts';
 import { planOf } from '../plan.ts';
 import { formatFor } from './read-input.ts';
+import { inputConnector } from './result-connector.ts';
 
 const EMPTY_BATCH: InputBatch = { extents: [], size: 0, files: [], accepted: true };
 
@@ -33,7 +34,7 @@ function inputOf(taskContext: TaskContext, stage: number): [Connector, ListReque
     return taskContext.shouldStop();
   };
   return [
-    connectorFor({ ...taskContext, batch }, input.topic, formatFor(taskContext, input.topic, input.port)),
+    inputConnector({ ...taskContext, batch }, input.topic, formatFor(taskContext, input.topic, input.port)),
     { cursor: state.stages[stage].cursor, through, closes, folder: taskContext.newFolder(), shouldStop },
   ];
 }

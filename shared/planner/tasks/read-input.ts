@@ -1,4 +1,4 @@
-import { type ConnectorContext, connectorFor } from '../../connectors/connector.ts';
+import type { ConnectorContext } from '../../connectors/connector.ts';
 import { formatOf } from '../../formats/registry.ts';
 import type { Port } from '../../model/descriptor.ts';
 import { BadRecord } from '../../model/failure.ts';
@@ -10,6 +10,7 @@ import { NeededFields } from '../../operators/user-code/needed-fields.ts';
 import type { Outlet } from '../../operators/user-code/outlet.ts';
 import { sinkBefore } from '../plan.ts';
 import { type ChunkMapper, InputPass } from './input-pass.ts';
+import { inputConnector } from './result-connector.ts';
 import type { StageRunner } from './stage-runner.ts';
 
 /** Says how one step reads an input topic. Input that is shuffled before the step needs records, so `text` becomes `lines`. */
@@ -53,7 +54,7 @@ async function readSplits(
   pass: InputPass,
   mapChunk?: ChunkMapper,
 ): Promise<Reached> {
-  const connector = connectorFor(taskContext, topic, formatFor(taskContext, topic, port));
+  const connector = inputConnector(taskContext, topic, formatFor(taskContext, topic, port));
   let splitLists = taskContext.state.stages[stage].spans;
   let position = from;
   while (position < pass.to) {

@@ -8,8 +8,7 @@ import { type Job, jobs } from '../../../shared/model/job.ts';
 import { progress } from '../../../shared/model/messages.ts';
 import { isStoreFull } from '../../../shared/store/store.ts';
 import { update } from '../../../shared/store/update.ts';
-import { findReadableJob } from '../../access/rules.ts';
-import { BODY_TYPES, type Body, declaredBytes, rawParts, readBody } from '../../input/body.ts';
+import { BODY_TYPES, type Body, declaredBytes, readBody } from '../../input/body.ts';
 import { startStream } from '../../input/stream.ts';
 import { uploadWhole } from '../../input/upload.ts';
 import { listJobs, readLog } from '../history.ts';
@@ -18,8 +17,8 @@ import { noSuchJob, readLedger, tellLeader } from '../job-records.ts';
 import { makeOnce, ONCE_HEADERS } from '../make-once.ts';
 import { JOB_FAMILIES, JOB_OPTIONS, planJob, saveRerun } from '../new-job.ts';
 import { INPUT_PLACE_OPTIONS } from '../places.ts';
-import { exportRows } from '../read-turns.ts';
-import { chooseResult, withCompleteResult } from '../results.ts';
+import { copyResult, FROM_OPTION, findResults, mustCopy, withResultInputs } from '../result-inputs.ts';
+import { chooseResult } from '../results.ts';
 import { type Call, flag, oneOf, option, type Route, route, text, typed, wholeNumber } from '../route.ts';
 import { awaitJob, RAW_OPTIONS, sendNewJob, WAIT, waitFor } from './common.ts';
 import { ROW_OPTIONS, sendRows } from './results.ts';
@@ -43,7 +42,7 @@ const create = route({
       'Waits for the job to end, and answers with its rows in this format.',
     ),
     open: option(flag, 'Leaves the input open. A body, if there is one, is the first batch.'),
-    from: option(text, "ID or ID/RESULT: takes another job's result as the input, as JSON Lines."),
+    ...FROM_OPTION,
   },
   families: JOB_FAMILIES,
   headers: ONCE_HEADERS,
@@ -51,7 +50,7 @@ const create = route({
   answers: { 200: 'The job, which has ended; or with `format`, its rows.', 201: 'The job.' },
   async handle(call) {
     const { web, request, query } = call;
-    const { open = false, wait, from, format } = query;
+    const { open = false, wait, format } = query;
     if (open && (wait || format)) {
       const remedy = wait
         ? 'Leave out wait=true here, and give it to the close'
@@ -61,12 +60,12 @@ const create = route({
     const stray = format ? undefined : Object.keys(ROW_OPTIONS).find((name) => name in query);
     if (stray)
       throw new HttpError(400, 'bad-option', `${stray} is for an answer of rows. Add format=jsonl or format=csv.`);
-    if (from !== undefined && declaredBytes(request) !== 0) {
-      const message = 'The request has both a body and from=. Give only one of them as the input.';
-      throw new HttpError(400, 'bad-option', message);
-    }
     const planned = await planJob(call, open);
     if (format) chooseResult(planned.job, query.result);
+    const hasBody = declaredBytes(request) !== 0;
+    const results = await findResults(call, planned.job, hasBody ? {} : query);
+    const copies = mustCopy(planned.job, results) && results.length === 1 && !hasBody;
+    if (!copies) planned.job = withResultInputs(planned.job, results);
     let entry: Entry | undefined;
     const job = await makeOnce(call, planned, async (job, allowance) => {
       const take = async (offered: Body): Promise<void> => {
@@ -74,17 +73,7 @@ const create = route({
         if (job.stream) await startStream(web, job, body, open);
         else entry = await uploadWhole(web, job, body);
       };
-      if (from === undefined) return take(readBody(request, job.descriptor, query));
-      const [id, result] = from.split(/\/(.*)/);
-      await withCompleteResult(
-        web.store,
-        await findReadableJob(web.store, call.caller, id),
-        result,
-        ({ name, table }) => {
-          const rows = exportRows(web.store.blobs, table, { format: 'jsonl' });
-          return take({ parts: rawParts(rows, job.descriptor, { name: `${id}-${name}.jsonl`, ...query }) });
-        },
-      );
+      await (copies ? copyResult(web.store, job, results[0], take) : take(readBody(request, job.descriptor, query)));
     });
     if (!format) return sendNewJob(call, job, wait, entry);
     call.response.location(`/api/jobs/${job.id}`);

@@ -19,6 +19,7 @@ import { HttpError } from '../http-error.ts';
 import { makeOnce, ONCE_HEADERS } from '../make-once.ts';
 import { JOB_FAMILIES, JOB_OPTIONS, planJob } from '../new-job.ts';
 import { INPUT_PLACE_OPTIONS } from '../places.ts';
+import { FROM_OPTION, findResults, withResultInputs } from '../result-inputs.ts';
 import { type Call, fileName, option, type Route, readJson, route, text, wholeNumber } from '../route.ts';
 import { awaitJob } from './common.ts';
 
@@ -53,7 +54,7 @@ const create = route({
   path: '/uploads',
   access: 'runner',
   summary: 'Makes a job whose input, these files laid end to end, comes by the tus protocol.',
-  query: { ...JOB_OPTIONS, ...INPUT_PLACE_OPTIONS },
+  query: { ...JOB_OPTIONS, ...INPUT_PLACE_OPTIONS, ...FROM_OPTION },
   families: JOB_FAMILIES,
   headers: ONCE_HEADERS,
   body: tableSchema,
@@ -68,6 +69,7 @@ const create = route({
         `${planned.job.descriptor.name} has a source step, so it is a stream. ${remedy}`,
       );
     }
+    planned.job = withResultInputs(planned.job, await findResults(call, planned.job));
     const { files, length } = layOut(planned.job, await readJson(call.request, tableSchema));
     const job = await makeOnce(call, planned, async (job, allowance) => {
       await allowance.cover(length ?? 0);
