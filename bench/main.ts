@@ -10,6 +10,7 @@ import type { Bench, Case, Finding } from './case.ts';
 import { baseline } from './cases/baseline.ts';
 import { bucketCases } from './cases/buckets.ts';
 import { clusterCases } from './cases/cluster.ts';
+import { collectionCases } from './cases/collections.ts';
 import { fileCases } from './cases/files.ts';
 import { filter } from './cases/filter.ts';
 import { mongodb } from './cases/mongodb.ts';
@@ -33,7 +34,7 @@ const GROUPS: Record<string, Case[]> = {
   peers: peerCases,
   queries: queryCases,
   stores: [scaling, mongodb, ...storeLoadCases],
-  buckets: bucketCases,
+  places: [...collectionCases, ...bucketCases],
   wide: [...wideCases, filter],
   files: fileCases,
   changes: [baseline],

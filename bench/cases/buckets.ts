@@ -1,18 +1,12 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
-import type { JobView } from '../../shared/jobs/view.ts';
 import { formatSize } from '../../shared/platform/units.ts';
 import { MongoServer, withNewDatabase } from '../../test/support/mongod.ts';
 import { minioCommand, newBucket, startS3Server, type TestBucket } from '../../test/support/s3.ts';
-import { aim, type Bench, type Case, MB } from '../case.ts';
-import { Deployment } from '../deployment.ts';
+import { type Bench, type Case, MB } from '../case.ts';
 import { english } from '../inputs/text.ts';
-import { formatRatio, formatTime, timed } from '../measure.ts';
-
-const MAPPERS = 8;
-const SCALING_TARGET = 6.5;
-/** Each mapper gets one turn in this many, which leaves the servers most of the machine. */
-const TURNS = 32;
+import { formatTime, timed } from '../measure.ts';
+import { aboutScalingOn, placeScaling } from '../place-scaling.ts';
 
 /** Starts a server, and shares the lines of an English text out among objects below `texts/`. */
 async function bucketOfTexts(
@@ -46,32 +40,13 @@ const objects: Case = {
 
 const scaling: Case = {
   name: 'bucket-scaling',
-  about: `${MAPPERS} mappers against one on a bucket, each held to 1/${TURNS} of a core`,
+  about: aboutScalingOn('a bucket'),
   async *run(bench) {
     const { bucket, work } = await bucketOfTexts(bench, bench.scaled(256 * MB), 32);
     const server = await MongoServer.start();
     bench.defer(() => server.stop());
-    const deployment = new Deployment(bench, withNewDatabase(server.uri), { lake: { uri: bucket.url() } });
-    await deployment.start(MAPPERS, ['words']);
-    const run = async (output: string): Promise<void> => {
-      const answer = await deployment.api(
-        'POST',
-        `/jobs?blueprint=words&place=@lake/texts/&output=@lake/${output}&wait=true`,
-      );
-      const job = (await answer.json()) as JobView;
-      assert.equal(job.state, 'done', job.failure?.message ?? job.state);
-    };
-    await run('warm');
-    const manyMs = await deployment.withShare(TURNS, () => timed(() => run('many')));
-    await deployment.scaleDown(1);
-    const oneMs = await deployment.withShare(TURNS, () => timed(() => run('one')));
-    assert.deepEqual(await bucket.get('many'), await bucket.get('one'));
-    yield {
-      work: `${work}, ${MAPPERS} mappers`,
-      smelt: formatTime(manyMs),
-      against: `one mapper ${formatTime(oneMs)}: **${formatRatio(oneMs / manyMs)}**`,
-      ...aim(`${SCALING_TARGET}x`, oneMs / manyMs >= SCALING_TARGET),
-    };
+    const store = withNewDatabase(server.uri);
+    yield await placeScaling(bench, { work, store, connection: bucket.url(), input: 'texts/', readOutput: bucket.get });
   },
 };
 

@@ -22,6 +22,8 @@ export class Cluster {
     readonly queueBytes: number,
     /** The URI of a database for jobs to read and write. */
     readonly collections: string,
+    /** The endpoint of an S3 server for the same. */
+    readonly s3: string,
   ) {}
 
   get binding(): Binding {

@@ -4,15 +4,15 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Db, type Document, MongoClient, ObjectId } from 'mongodb';
 import type { JobView } from '../../shared/jobs/view.ts';
 import { OUTPUT_MODES } from '../../shared/model/place.ts';
+import { collectionUrl } from '../../test/support/mongod.ts';
 import type { Cluster } from './cluster.ts';
 import type { Dice } from './dice.ts';
-import { ended, removeJob } from './jobs.ts';
+import { endedWhileChecking, removeJob, untilNone } from './jobs.ts';
 
 const DOCUMENTS = 4000;
 const ACCOUNTS = 300;
 /** What each of these accounts has in the output before the job. */
 const OPENING = [0, 1, ACCOUNTS].map((_id) => ({ _id, value: 1000 }));
-const WATCH_MS = 100;
 
 /** The server may be the one that the faults strike, so each action is repeated until it is answered. */
 async function persist<Result>(action: () => Promise<Result>): Promise<Result> {
@@ -39,7 +39,6 @@ const fill = (db: Db, name: string, documents: Document[]): Promise<unknown> =>
 export async function collectionWorkload({ api, collections }: Cluster, dice: Dice): Promise<void> {
   const client = new MongoClient(collections, { writeConcern: { w: 'majority', journal: true } });
   const db = client.db();
-  const url = (name: string): string => collections.replace(/\?|$/, `.${name}$&`);
   const idOf = (n: number): unknown => [n, `p${n}`, ObjectId.createFromTime(n)][n % 3];
   const payments = Array.from({ length: DOCUMENTS }, (_, n) => ({
     _id: idOf(n),
@@ -70,38 +69,24 @@ export async function collectionWorkload({ api, collections }: Cluster, dice: Di
     await fill(db, 'balances', OPENING);
     const query = {
       blueprint: 'balances',
-      place: url('payments'),
-      output: url('balances'),
+      place: collectionUrl(collections, 'payments'),
+      output: collectionUrl(collections, 'balances'),
       'output-mode': mode,
       overwrite: true,
       'chunk-size': dice.pick(['4K', '16K']),
     };
     const { id } = await persist(() => api.create<JobView>('/jobs', { query }));
-    let isOver = false;
-    const watch = async (): Promise<void> => {
-      for (; !isOver && mode === 'replace'; await sleep(WATCH_MS)) {
-        const seen = await balances();
-        assert(
-          [OPENING, expected].some((whole) => isDeepStrictEqual(seen, whole)),
-          `Job ${id} showed half a replacement.`,
-        );
-      }
-    };
-    const end = ended(api, id).finally(() => {
-      isOver = true;
+    await endedWhileChecking(api, id, async () => {
+      if (mode !== 'replace') return;
+      const seen = await balances();
+      const isWhole = [OPENING, expected].some((whole) => isDeepStrictEqual(seen, whole));
+      assert(isWhole, `Job ${id} showed half a replacement.`);
     });
-    const [job] = await Promise.all([end, watch()]);
-    assert(job.state === 'done', `Job ${id} is ${job.state}: ${job.failure?.message}`);
     assert.deepEqual(await balances(), expected, `Job ${id} left the wrong documents in the mode ${mode}.`);
-    await checkNoDraft(db, id);
+    const drafts = (): Promise<unknown[]> => persist(() => db.listCollections({ name: /^smelt\.draft\./ }).toArray());
+    await untilNone(drafts, `Job ${id} left a draft.`);
     await removeJob(api, id);
   } finally {
     await client.close();
   }
-}
-
-/** A frozen worker that wakes may write to a draft once more, and then drops it. */
-async function checkNoDraft(db: Db, job: string): Promise<void> {
-  const drafts = (): Promise<unknown[]> => persist(() => db.listCollections({ name: /^smelt\.draft\./ }).toArray());
-  for (let tries = 0; (await drafts()).length > 0; await sleep(500)) assert(++tries < 60, `Job ${job} left a draft.`);
 }

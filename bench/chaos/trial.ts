@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { startS3Server } from '../../test/support/s3.ts';
 import { scratchFolder } from '../../test/support/sandbox.ts';
 import { Cluster } from './cluster.ts';
 import type { Dice } from './dice.ts';
@@ -26,10 +27,10 @@ const LONGEST_LULL_MS = 1500;
 
 /** Keeps one job of each workload running on one store while faults strike. Rejects at the first thing that is wrong. */
 export async function runTrial(plan: Plan, dice: Dice): Promise<Outcome> {
-  const store = await STORES[plan.store]();
+  const [store, s3] = await Promise.all([STORES[plan.store](), startS3Server()]);
   const faults = { ...APP_FAULTS, ...store.faults };
   const kinds = Object.keys(faults).filter((kind) => plan.only?.includes(kind) ?? true);
-  const cluster = new Cluster(scratchFolder(), store.uri, store.queueBytes, store.collections);
+  const cluster = new Cluster(scratchFolder(), store.uri, store.queueBytes, store.collections, s3.uri);
   const outcome: Outcome = { store: plan.store, faults: [], jobs: {} };
   let over = false;
 
@@ -67,7 +68,7 @@ export async function runTrial(plan: Plan, dice: Dice): Promise<Outcome> {
   } finally {
     over = true;
     await cluster.sandbox?.stop();
-    await store.stop();
+    await Promise.all([store.stop(), s3.stop()]);
   }
   rmSync(cluster.data, { recursive: true });
   return outcome;

@@ -8,6 +8,7 @@ import { type Api, brokenOff, jobPath } from '../../cli/client/api.ts';
 import { createUpload, upload } from '../../cli/client/upload.ts';
 import type { JobView } from '../../shared/jobs/view.ts';
 import { BALANCERS } from '../../shared/model/job.ts';
+import { bucketWorkload } from './buckets.ts';
 import type { Cluster } from './cluster.ts';
 import { collectionWorkload } from './collections.ts';
 import type { Dice } from './dice.ts';
@@ -86,6 +87,7 @@ export const WORKLOADS: Record<string, Workload> = {
   words: uploaded(WORDS),
   pipeline: uploaded(PAYMENTS),
   collection: collectionWorkload,
+  bucket: bucketWorkload,
   stream: (cluster, dice) => streamed(dice.pick([WORDS, PAYMENTS]))(cluster, dice),
 };
 

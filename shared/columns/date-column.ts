@@ -102,8 +102,10 @@ export class DateColumn extends NumberColumn {
         throw new BadRecord(error.message.replace(/is not a number\./, 'is not a number or a date.'));
     }
     const order = this.options.dateOrder ?? style.dateOrder;
-    const cell = this.describe(utf8Text(bytes, start, end));
-    throw new BadRecord(`${cell} is not a date${order ? `, in a column whose date-order is ${order}` : ''}.`);
+    const cell = utf8Text(bytes, start, end);
+    const cause = `${this.describe(cell)} is not a date${order ? `, in a column whose date-order is ${order}` : ''}`;
+    const ifTotal = /\d/.test(cell) ? '' : ' If its row is a total, set the parameter totals to skip.';
+    throw new BadRecord(`${cause}. Mend it or, if it stands for no value, name it in the parameter missing.${ifTotal}`);
   }
 
   /** Returns whether the cell is a date, and if so sets its row. */

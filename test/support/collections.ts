@@ -6,7 +6,7 @@ import { CollectionReader } from '../../shared/connectors/mongodb/reader.ts';
 import { parsePlace, type Reached } from '../../shared/connectors/places/parse.ts';
 import type { CollectionPlace } from '../../shared/model/place.ts';
 import { type InProcessJob, runInProcess } from '../../shared/planner/in-process.ts';
-import { newMongoUri } from './mongod.ts';
+import { collectionUrl, newMongoUri } from './mongod.ts';
 
 export interface TestDatabase {
   db: Db;
@@ -26,7 +26,7 @@ export async function testDatabase(given?: string): Promise<TestDatabase> {
         .dropDatabase()
         .finally(() => client.close()) as Promise<never>,
   );
-  const url = (collection: string) => uri.replace(/\?|$/, `.${collection}$&`);
+  const url = (collection: string) => collectionUrl(uri, collection);
   return { db: client.db(), url, reach: (name) => parsePlace(url(name), new Map()) as Reached<CollectionPlace> };
 }
 

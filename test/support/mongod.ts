@@ -96,3 +96,6 @@ export async function newMongoUri(): Promise<string> {
   if (!answer.ok) throw new Error(await answer.text());
   return withNewDatabase(await answer.text());
 }
+
+/** A collection in the database of `uri`, as a user writes that. */
+export const collectionUrl = (uri: string, collection: string): string => uri.replace(/\?|$/, `.${collection}$&`);

@@ -49,7 +49,7 @@ export interface PlaceCheck<Place extends DataPlace> {
  */
 type Checker<Place extends DataPlace> = (check: PlaceCheck<Place>) => Promise<void>;
 
-const CHECKERS: { [Kind in PlaceKind]?: Checker<Extract<DataPlace, { kind: Kind }>> } = {
+const CHECKERS: { [Kind in PlaceKind]: Checker<Extract<DataPlace, { kind: Kind }>> } = {
   mongodb: async (check) => (await import('../../shared/connectors/mongodb/check.ts')).checkCollections(check),
   // The objects of an input are checked as they are listed.
   s3: async ({ inputs, outputs }) => {
@@ -156,8 +156,7 @@ export async function checkPlaces(web: Web, job: Job, credentials: JobCredential
   for (const kind of new Set([...inputs, ...outputs].map((place) => place.kind))) {
     const reached = <Place extends DataPlace>(places: Place[]): Reached<Place>[] =>
       places.filter((place) => place.kind === kind).map((place) => ({ place, server: credentials.serverOf(place) }));
-    const check = CHECKERS[kind] as Checker<DataPlace> | undefined;
-    if (!check) throw badPlace(`Smelt cannot use ${kind} places.`);
+    const check = CHECKERS[kind] as Checker<DataPlace>;
     await check({ web, job, inputs: reached(inputs), outputs: reached(outputs) }).catch((error) => {
       throw placeProblem(error, credentials);
     });

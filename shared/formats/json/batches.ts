@@ -14,14 +14,14 @@ import { MALFORMED, OPEN_ARRAY, OPEN_OBJECT, QUOTE, spaceEnd } from './syntax.ts
 /** How JSON writes its own numbers, as opposed to those that it holds in strings. */
 export const JSON_STYLE: NumberStyle = { decimal: 'point' };
 
-const [SMALL_N, NINE] = Buffer.from('n9');
+const [SMALL_N, CAPITAL_N, NINE] = Buffer.from('nN9');
 const BOM = 0xefbbbf;
 /** A longer line is not parsed only to word a message, since its values could fill memory. */
 const LONGEST_EXPLAINED_BYTES = 1 << 20;
 
 /**
  * Reads the wanted fields of JSON Lines. A number keeps its spelling, and `true`, `false`, an object or an array is the
- * text of its JSON, unless it is a value in Extended JSON. A field that is absent is `null`.
+ * text of its JSON, unless it is a value in Extended JSON. A field that is absent or `NaN` is `null`.
  */
 export class JsonBatchReader implements BatchReader {
   line = 0;
@@ -92,7 +92,7 @@ export class JsonBatchReader implements BatchReader {
     const end = this.projection.ends[field];
     const first = start < 0 ? 0 : bytes[start];
     if (start !== ABSENT) this.batch.isPresent[field] = 1;
-    if (start === ABSENT || first === SMALL_N) column.setNull(row);
+    if (start === ABSENT || first === SMALL_N || first === CAPITAL_N) column.setNull(row);
     else if (start === ARRAY_LENGTH) column.setText(row, String(end));
     else if (end < 0) column.setText(row, JSON.parse(bytes.toString('utf8', start, -end)));
     else if (first === QUOTE) column.setBytes(row, view, start + 1, end - 1);

@@ -3,6 +3,8 @@ import { Decimal } from '../../model/data.ts';
 import { BadRecord, InputError } from '../../model/failure.ts';
 
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+/** A string may be left open, so that a line of stray quotes is searched only once. */
+const STRING_OR_NAN = /"[^"\\]*(?:\\.[^"\\]*)*"?|NaN/g;
 /** V8 searches for these several times as fast as for `\d{16}`, as it can skip ahead. */
 const SIXTEEN_DIGITS = new RegExp('\\d'.repeat(16));
 const AS_LINES =
@@ -13,6 +15,9 @@ function parse(line: string): unknown {
     // Files that were joined with `cat` keep their byte-order marks.
     return JSON.parse(line.charCodeAt(0) === 0xfeff ? line.slice(1) : line);
   } catch (error) {
+    // JSON has no NaN, but Python writes one for each missing number.
+    const mended = line.replace(STRING_OR_NAN, (token) => (token === 'NaN' ? 'null' : token));
+    if (mended !== line) return parse(mended);
     throw new BadRecord(`The line is not JSON (${(error as Error).message.slice(0, 200)}).`);
   }
 }

@@ -13,6 +13,7 @@ export const TO_CLOSER = 2;
 
 const [BACKSLASH, COLON, MINUS, PLUS, POINT, ZERO, SMALL_E, SMALL_U] = Buffer.from('\\:-+.0eu');
 const [TRUE, FALS, NULL] = ['true', 'fals', 'null'].map((word) => Buffer.from(word).readInt32LE());
+const NAN = Buffer.from('NaN').readIntLE(0, 3);
 const SHORT_ESCAPES = marksFor('"\\/bfnrt', 1);
 const HEX_DIGITS = marksFor('0123456789abcdefABCDEF', 1);
 
@@ -81,11 +82,12 @@ function containerEnd(view: DataView, start: number): number {
   return MALFORMED;
 }
 
-/** Passes a number, `true`, `false` or `null`. */
+/** Passes a number, `true`, `false`, `null` or `NaN`. */
 function literalEnd(view: DataView, start: number): number {
   const word = view.getInt32(start, true);
   if (word === TRUE || word === NULL) return start + 4;
   if (word === FALS) return view.getUint8(start + 4) === SMALL_E ? start + 5 : MALFORMED;
+  if ((word & 0xffffff) === NAN) return start + 3;
   let at = view.getUint8(start) === MINUS ? start + 1 : start;
   at = view.getUint8(at) === ZERO ? at + 1 : digitsEnd(view, at);
   if (at !== MALFORMED && view.getUint8(at) === POINT) at = digitsEnd(view, at + 1);

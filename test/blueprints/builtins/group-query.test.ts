@@ -112,7 +112,8 @@ describe('dates', () => {
 
   test.each(['2025-02-29', '2025-03-04 25:00:00', 'soon', '7', '4 Smarch 2025'])('%s is a bad record', async (cell) => {
     const files = dates('2025-03-04', cell, '');
-    expect(await refusalOf('group', files, { by: 'year(when)' })).toMatch(/in.tsv:3.*is not a date/);
+    expect(await refusalOf('group', files, { by: 'year(when)' })).toMatch(/in.tsv:3.*is not a date.*parameter missing/);
+    expect(await keysOf(files, { by: 'year(when)', missing: cell })).toEqual([null, '2025']);
     expect(await keysOf(files, { by: 'year(when)' }, { skipBad: 1 })).toEqual([null, '2025']);
   });
 

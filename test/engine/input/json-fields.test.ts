@@ -12,7 +12,7 @@ const oneOf = (...texts) => fc.constantFrom(...texts);
 const gap = oneOf('', '', '', ' ', '\t ');
 const name = oneOf('"a"', '"A"', '"\\u0061"', '"b_c"', '"u"', '"u.a"', '"é"', '"\\":"', '"__proto__"', '""');
 const scalar = oneOf(
-  ...['0', '-0', '12', '1.50', '-2E+3', '1e-2', '12345678901234567890', 'true', 'false', 'null'],
+  ...['0', '-0', '12', '1.50', '-2E+3', '1e-2', '12345678901234567890', 'true', 'false', 'null', 'NaN', '"NaN"'],
   ...['""', '"x"', '"a long, long text: {0}"', '"한"', '"\\""', '"\\\\"', '"\\u00e9\\n\\/"', '"\\ud83d"'],
 );
 const { object } = fc.letrec((tie) => ({

@@ -1,0 +1,46 @@
+import assert from 'node:assert/strict';
+import type { JobView } from '../shared/jobs/view.ts';
+import { aim, type Bench, type Finding } from './case.ts';
+import { Deployment } from './deployment.ts';
+import { formatRatio, formatTime, timed } from './measure.ts';
+
+const MAPPERS = 8;
+const TARGET = 6.5;
+/** Each mapper gets one turn in this many, which leaves the servers most of the machine. */
+const TURNS = 32;
+
+export const aboutScalingOn = (place: string): string =>
+  `${MAPPERS} mappers against one on ${place}, each held to 1/${TURNS} of a core`;
+
+interface PlaceJob {
+  work: string;
+  /** The URI of a database for Smelt's store. */
+  store: string;
+  /** The URI of the connection that holds the input and the outputs. */
+  connection: string;
+  input: string;
+  readOutput(name: string): Promise<unknown>;
+}
+
+/** Times `words` from a place to a place, on many mappers and on one, and checks that both write the same. */
+export async function placeScaling(bench: Bench, placeJob: PlaceJob): Promise<Finding> {
+  const { work, store, connection, input, readOutput } = placeJob;
+  const deployment = new Deployment(bench, store, { data: { uri: connection } });
+  await deployment.start(MAPPERS, ['words']);
+  const run = async (output: string): Promise<void> => {
+    const places = `place=@data/${input}&output=@data/${output}`;
+    const job = (await (await deployment.api('POST', `/jobs?blueprint=words&${places}&wait=true`)).json()) as JobView;
+    assert.equal(job.state, 'done', job.failure?.message ?? job.state);
+  };
+  await run('warm');
+  const manyMs = await deployment.withShare(TURNS, () => timed(() => run('many')));
+  await deployment.scaleDown(1);
+  const oneMs = await deployment.withShare(TURNS, () => timed(() => run('one')));
+  assert.deepEqual(await readOutput('many'), await readOutput('one'));
+  return {
+    work: `${work}, ${MAPPERS} mappers`,
+    smelt: formatTime(manyMs),
+    against: `one mapper ${formatTime(oneMs)}: **${formatRatio(oneMs / manyMs)}**`,
+    ...aim(`${TARGET}x`, oneMs / manyMs >= TARGET),
+  };
+}
