@@ -20,7 +20,8 @@ const NO_INPUT: InputState = { batches: 0, bytes: 0, closed: false };
  */
 export async function withResults(store: Store, job: Job, sent: InputState, known?: InputState): Promise<JobInput> {
   if (!job.from) return { input: sent };
-  const found = known?.results ?? (await Promise.all(job.from.map((from) => findResult(store, from))));
+  const found =
+    known?.results ?? (await Promise.all(job.from.map((from) => from.storedRuns ?? findResult(store, from))));
   if (found.every((each): each is Run[] => Array.isArray(each))) {
     const results = found as Run[][];
     return { input: { ...sent, bytes: sent.bytes + bytesOf(results.flat()), results } };

@@ -16,6 +16,12 @@ const LOG_PAGE = 100;
 /** Enough to keep up over a slow link, but too few to slow down running jobs. */
 const REMOVALS_AT_ONCE = 8;
 
+const PARENTLESS_MS = 10 * 60_000;
+
+/** A child with no parent, such as a preview, is deleted by the request that made it, unless web stops first. */
+export const isOrphan = ({ child, createdAt }: Job): boolean =>
+  child?.parents.length === 0 && Date.now() - createdAt > PARENTLESS_MS;
+
 /**
  * Removes what a job no longer needs. The job must have had a record at some time. Resolves to false if a reader's pin
  * held something back, or a draft could not be removed from its place.
@@ -32,7 +38,8 @@ export async function sweepJob(
   const { records, blobs } = store;
   const names = await blobs.list(jobFolder(id));
   const ledger = (await records.get(ledgers, id))?.value;
-  const job = (await records.get(jobs, id))?.value;
+  const stored = (await records.get(jobs, id))?.value;
+  const job = stored && !isOrphan(stored) ? stored : undefined;
   if (!job) {
     await removeJob(store, id);
     await records.remove(unfinished, id);

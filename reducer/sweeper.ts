@@ -8,7 +8,7 @@ import { CLUSTER, rosters } from '../shared/model/leader.ts';
 import { JOBS_FOLDER, ledgers } from '../shared/model/ledger.ts';
 import { pause } from '../shared/platform/background.ts';
 import { hasLeft } from '../shared/scheduling/worker-state.ts';
-import { sweepJob, trimLog } from './sweep-job.ts';
+import { isOrphan, sweepJob, trimLog } from './sweep-job.ts';
 
 const VISIT_MS = 1000;
 /** Visits rest for this many times as long as the slowest took, so a huge job or a slow store is swept less often. */
@@ -148,7 +148,8 @@ export class Sweeper {
 
     const page = await records.list(ledgers, { after: this.#lastLedger, limit: OLD_JOBS_EACH_ROUND });
     this.#lastLedger = page.at(-1)?.id;
-    await Promise.all(page.map(async ({ id }) => (await records.get(jobs, id)) ?? this.visit(id)));
+    const found = await Promise.all(page.map(({ id }) => records.get(jobs, id)));
+    for (const [index, job] of found.entries()) if (!job || isOrphan(job.value)) this.visit(page[index].id);
     // This mends any line that a crash left out of date.
     await updateCatalog(
       this.app.store,

@@ -5,6 +5,7 @@ import type { Step } from '../operators/step.ts';
 import { own } from '../platform/validation/options.ts';
 import { quote, refuse } from '../platform/validation/problems.ts';
 import { builtins } from './builtins/index.ts';
+import { internalSteps } from './builtins/internal.ts';
 import { type BundledFiles, filesIn, withBundledFiles } from './bundled-files.ts';
 import type { StepBlueprint } from './definition.ts';
 import * as api from './index.ts';
@@ -28,7 +29,8 @@ export function loadSteps(descriptor: Descriptor, params: ParamValues, code: str
 export function stepsOf(descriptor: Descriptor, params: ParamValues, bundle: BundleExports): Record<string, Step> {
   return Object.fromEntries(
     Object.entries(descriptor.steps).map(([name, { builtin }]) => {
-      const step = builtin === undefined ? bundledStep(bundle, name) : builtins.get(builtin);
+      const step =
+        builtin === undefined ? bundledStep(bundle, name) : (builtins.get(builtin) ?? own(internalSteps, builtin));
       if (!step) refuse(`The code of the step ${quote(name)} is missing. Build the blueprint again.`);
       return [name, runnableStep(step, own(params, name) ?? {})];
     }),

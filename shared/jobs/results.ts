@@ -7,13 +7,17 @@ import { type RowRange, readBlockList, rowAt, tableBlocks } from '../shuffle/res
 import type { Blobs } from '../store/store.ts';
 
 export { parsePeriod, type TimeSpan } from '../columns/calendar.ts';
-export { cells, toText } from '../columns/text.ts';
-export { DAY_MS, HOUR_MS, MINUTE_MS } from '../columns/time.ts';
+export { isNumeral } from '../columns/key-order.ts';
+export { findColumn } from '../columns/names.ts';
+export { cells, cellValues, toText } from '../columns/text.ts';
+export { DAY_MS, dateOrderShown, HOUR_MS, MINUTE_MS } from '../columns/time.ts';
 export { MEDIA_TYPES } from '../formats/file-format.ts';
+export { type Arrangement, Arranger } from '../operators/arrange/arranger.ts';
+export { isFigure } from '../operators/arrange/search.ts';
 export { type ExportOptions, exportParts, type TextPart } from '../shuffle/export.ts';
 export { fetchFolders, type RowRange, resultTableOf, skippedTable } from '../shuffle/result-table.ts';
 export { pageJson } from './page-json.ts';
-export { firstRowsBy, isKeyColumn, isNumeral, type NumberedRow, type ShownRow, toShownRow } from './result-sort.ts';
+export { type ArrangedRows, arrangeInMemory } from './result-arrange.ts';
 
 export async function hasBlockOver(blobs: Blobs, table: ResultTable, bytes: number): Promise<boolean> {
   for (const run of table.runs) {

@@ -1,9 +1,6 @@
 // Puts into words how a job has read its tables, for the command and for the page.
-import type { LeftOut, TableReport } from '../model/table-findings.ts';
+import { describeLayout, type LeftOut, type TableReport } from '../model/table-findings.ts';
 import type { Progress } from '../planner/progress.ts';
-
-const DELIMITER_NAMES: Record<string, string> = { ',': 'commas', ';': 'semicolons', '\t': 'tabs', ' ': 'spaces' };
-const FORMAT_NAMES = { csv: 'CSV', xlsx: 'a sheet', json: 'JSON', parquet: 'Parquet' };
 
 const counted = (count: number, noun: string): string =>
   `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
@@ -16,11 +13,8 @@ function describeLeftOut({ count, shown }: LeftOut): string {
     : ` Left out ${count === 1 ? 'line' : 'lines'} ${runs.join(', ')}${more > 0 ? `, and ${more} more` : ''}.`;
 }
 
-function describeTable({ file, format, headerLine, delimiter, rows, leftOut }: TableReport): string {
-  const separated = delimiter ? ` with ${DELIMITER_NAMES[delimiter] ?? JSON.stringify(delimiter)}` : '';
-  const header = headerLine ? `, header on line ${headerLine}` : '';
-  return `Read ${file} as ${FORMAT_NAMES[format]}${separated}${header}: ${counted(rows, 'row')}.${describeLeftOut(leftOut)}`;
-}
+const describeTable = (table: TableReport): string =>
+  `Read ${table.file} as ${describeLayout(table)}: ${counted(table.rows, 'row')}.${describeLeftOut(table.leftOut)}`;
 
 /** A sentence or two for each of the first `most` tables, for the others together, and for each column with missing values. */
 export function describeTables(

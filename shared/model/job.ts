@@ -4,6 +4,7 @@ import type { Descriptor, ParamValues } from './descriptor.ts';
 import type { Failure } from './failure.ts';
 import type { InputLimits } from './input.ts';
 import type { JobPlaces } from './place.ts';
+import type { Run } from './run.ts';
 
 export const BALANCERS = ['fair-weight', 'even-weight', 'even-size', 'spill-over'] as const;
 
@@ -21,6 +22,8 @@ export interface ResultInput {
   input: string;
   /** The name of the file of JSON Lines that it passes for. */
   file: string;
+  /** Set for a child that arranges the result: the runs that it then had. The step gets their blocks as they are stored. */
+  storedRuns?: Run[];
 }
 
 /** A job as the user requested it. Web writes this record, and afterwards changes it only to stop, share or resume the job. */

@@ -114,3 +114,16 @@ export function leaveOut(leftOut: LeftOut, first: number, last: number, reason: 
   if (latest?.reason === reason && latest.last === first - 1) latest.last = last;
   else if (leftOut.shown.length < MOST_RUNS_SHOWN) leftOut.shown.push({ first, last, reason });
 }
+
+const DELIMITER_NAMES: Record<string, string> = { ',': 'commas', ';': 'semicolons', '\t': 'tabs', ' ': 'spaces' };
+const FORMAT_NAMES = { csv: 'CSV', xlsx: 'a sheet', json: 'JSON', parquet: 'Parquet' };
+
+/** Such as `CSV with commas, header on line 2`. */
+export function describeLayout({
+  format,
+  headerLine,
+  delimiter,
+}: Pick<TableReport, 'format' | 'headerLine' | 'delimiter'>): string {
+  const separated = delimiter ? ` with ${DELIMITER_NAMES[delimiter] ?? JSON.stringify(delimiter)}` : '';
+  return `${FORMAT_NAMES[format]}${separated}${headerLine ? `, header on line ${headerLine}` : ''}`;
+}

@@ -8,7 +8,7 @@ import type { ColumnNames, ResultTable, Run } from '../model/run.ts';
 import { free } from '../platform/free.ts';
 import { readExtent } from '../store/extent.ts';
 import type { Blobs } from '../store/store.ts';
-import { entriesOf, type IndexEntry, indexOf, isPart, type Part, partsOf, runsIn } from './run.ts';
+import { entriesOf, type IndexEntry, indexOf, isPart, type Part, partsEndToEnd, partsOf, runsIn } from './run.ts';
 import { joinShapes, MAX_FIELDS } from './shape.ts';
 
 export function resultTableOf(runs: readonly Run[], names: ColumnNames = {}): ResultTable {
@@ -97,12 +97,7 @@ export async function* listBlocks(
       yield { row: entry.row, size: entry.size, read };
     }
   }
-  let rows = 0;
-  const parts = partsOf(table.runs).map((part) => {
-    rows += part.run.rows;
-    return { ...part, row: rows - part.run.rows };
-  });
-  yield* visit(parts, rows);
+  yield* visit(partsEndToEnd(table.runs), table.rows);
 }
 
 /** Reads the blocks that `listBlocks` gives, each with the number of its first row. Each is valid only until the next is asked for. */

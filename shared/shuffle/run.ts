@@ -40,6 +40,15 @@ export const indexOf = (run: Run): Extent | undefined =>
 /** The runs as parts whose first keys are not known. Each counts its rows from 0. */
 export const partsOf = (runs: readonly Run[]): Part[] => runs.map((run) => ({ run, size: run.bytes, row: 0, key: '' }));
 
+/** The same, but each counts its rows on from those before it. */
+export function partsEndToEnd(runs: readonly Run[]): Part[] {
+  let rows = 0;
+  return partsOf(runs).map((part) => {
+    rows += part.run.rows;
+    return { ...part, row: rows - part.run.rows };
+  });
+}
+
 /** `index` is the content of `indexOf(part.run)`. The entries' rows count on from the part's. */
 export function entriesOf({ run, row, key }: Part, index: Buffer | undefined): IndexEntry[] {
   if (!index) return [{ name: run.name, size: run.bytes, row, key }];

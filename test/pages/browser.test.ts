@@ -8,6 +8,7 @@ import { outageFlows } from './flows/outages.ts';
 import { peopleFlows } from './flows/people.ts';
 import { resultFlows } from './flows/result.ts';
 import { startFlows } from './flows/start.ts';
+import { tableFlows } from './flows/table.ts';
 import { usePages } from './support.ts';
 
 const pages = usePages();
@@ -15,6 +16,7 @@ const pages = usePages();
 describe('the main flows', () => mainFlows(pages));
 describe('starting', () => startFlows(pages));
 describe('a result', () => resultFlows(pages));
+describe('a table', () => tableFlows(pages));
 describe('a job', () => jobFlows(pages));
 describe('people', () => peopleFlows(pages));
 describe('outages and slips', () => outageFlows(pages));

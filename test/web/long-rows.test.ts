@@ -36,7 +36,7 @@ test('one web instance serves twelve slow readers of 15 MB rows, and others mean
   expect(sha256(rows[0].value)).toBe(sha256(LINE));
   for (const answer of leaving) answer.destroy();
   for (const query of ['', '?sort=2&order=down']) {
-    expect(await (await sandbox.api(`/jobs/${id}${query}`)).text()).toContain(`1–${ROWS} of ${ROWS}`);
+    await expect.poll(async () => (await sandbox.api(`/jobs/${id}${query}`)).text()).toContain(`1–${ROWS} of ${ROWS}`);
   }
   expect(await Promise.all(downloads.map(hashOf))).toEqual(downloads.map(() => expected));
   expect(await sandbox.instances('web')).toMatchObject([{ pid }]);

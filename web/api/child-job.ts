@@ -1,12 +1,16 @@
 // A child job is work that a page needs done on a job's data, such as finding a word in context. It belongs to that job:
 // no list shows it, it is reused by whoever asks for the same work, and it is deleted with the job.
+
 import { mayRead } from '../../shared/jobs/access.ts';
 import { releaseClaim, removeChild } from '../../shared/jobs/cleanup.ts';
 import { timeOfId } from '../../shared/jobs/id.ts';
+import { pin } from '../../shared/jobs/pins.ts';
+import { fetchFolders } from '../../shared/jobs/results.ts';
 import { hasEnded, type JobView, readJobRecords, viewOf } from '../../shared/jobs/view.ts';
 import { ADMIN } from '../../shared/model/access.ts';
+import type { Descriptor } from '../../shared/model/descriptor.ts';
 import { children, type Job, jobs } from '../../shared/model/job.ts';
-import type { ResultTable } from '../../shared/model/run.ts';
+import type { ResultTable, Run } from '../../shared/model/run.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { type Part, rawParts } from '../input/body.ts';
 import { uploadWhole } from '../input/upload.ts';
@@ -16,11 +20,14 @@ import { readLedger } from './job-records.ts';
 import { admitJob, digest } from './make-once.ts';
 import { type PlannedJob, planJob, saveRerun } from './new-job.ts';
 import { exportRows } from './read-turns.ts';
-import { withResult } from './results.ts';
+import { type Result, withResult } from './results.ts';
 import type { Asker } from './route.ts';
 
 /** A job keeps its newest children, and older ones are made again if they are asked for. */
 export const MOST_CHILDREN = 100;
+/** Of those that read a result where it is, since each may hold a whole copy of it. */
+const MOST_COPIES = 4;
+const COPY_KEY = 'copy-';
 /** Most children end this soon, and their page is then whole when it first appears. */
 const WAIT_MS = 700;
 /** A child that has failed, or that was claimed and never made, is tried again by a request that comes this much later. */
@@ -34,14 +41,16 @@ interface ResultInput {
 }
 
 export interface ChildWork {
-  /** The name of a built-in. */
-  blueprint: string;
+  /** The name of a built-in, or the descriptor of an internal step. */
+  blueprint: string | Descriptor;
   params: Record<string, string>;
   /**
    * What it reads in place of the parent's input. The caller must be allowed to read each of these jobs. They are its
    * parents too, so it is deleted with any of them.
    */
   results?: ResultInput[];
+  /** Or else a result of the parent, whose stored rows it reads where they are. The caller must be holding it. */
+  resultInput?: Pick<Result, 'name' | 'table' | 'round'>;
 }
 
 /** A child with neither `table` nor `problem` is still at work. It has no `view` until its input has begun to arrive. */
@@ -66,8 +75,7 @@ export async function childJob(asker: Asker, parent: Job, work: ChildWork): Prom
     if (error instanceof HttpError) return { problem: error };
     throw error;
   }
-  const isOver = async (): Promise<boolean> => hasEnded((await readLedger(store, id))?.state ?? 'running');
-  await watcher.until(id, isOver, {
+  await watcher.until(id, () => hasChildEnded(store, id), {
     signal: new AbortController().signal,
     timeoutMs: timeOfId(id) + WAIT_MS - Date.now(),
   });
@@ -81,8 +89,12 @@ export async function childJob(asker: Asker, parent: Job, work: ChildWork): Prom
   return { id, view, problem: new HttpError(409, 'job-failed', view.failure?.message ?? 'The work was cancelled.') };
 }
 
+const hasChildEnded = async (store: Store, id: string): Promise<boolean> =>
+  hasEnded((await readLedger(store, id))?.state ?? 'running');
+
 /** A stream's result changes, so the work on each of its rounds is new work. */
-async function keyOf(store: Store, { blueprint, params, results = [] }: ChildWork): Promise<string> {
+async function keyOf(store: Store, { blueprint, params, results = [], resultInput }: ChildWork): Promise<string> {
+  if (resultInput) return COPY_KEY + digest(JSON.stringify([params, resultInput.name, resultInput.round]));
   const read = results.map(async ({ job, result, file }) => {
     const round = job.stream && (await readLedger(store, job.id))?.flow.rounds;
     return [job.id, result, file, round];
@@ -104,14 +116,19 @@ async function findChild(store: Store, claim: string): Promise<string | undefine
 /** Gives the id of the new child, or of the one that another request started first. */
 async function startChild(asker: Asker, parent: Job, work: ChildWork, key: string): Promise<string> {
   const { web } = asker;
-  const { blueprint, params, results } = work;
+  const { blueprint, params, results, resultInput } = work;
   const family = (prefix: string): Record<string, string> => (prefix === 'p' ? params : {});
-  const planned = await planJob({ ...asker, query: { blueprint }, family }, false, results ? undefined : parent);
+  const named = typeof blueprint === 'string' ? { query: { blueprint } } : { query: {}, descriptor: blueprint };
+  const planned = await planJob({ ...asker, ...named, family }, false, results || resultInput ? undefined : parent);
   const read = [parent, ...(results ?? []).map(({ job }) => job)];
   const parents = [...new Set(read.map(({ id }) => id))];
   // Only an admin can have asked for work on a job that the parent's owner may not see.
   const ownerSeesAll = read.every((job) => mayRead({ ...(parent.owner ?? ADMIN), role: 'viewer' }, job));
   const job: Job = { ...planned.job, owner: ownerSeesAll ? parent.owner : undefined, child: { parents, key } };
+  if (resultInput) {
+    const { name: result, table } = resultInput;
+    job.from = [{ job: parent.id, result, input: 'input', file: result, storedRuns: table.runs }];
+  }
 
   const claim = `${parent.id}/${key}`;
   if (!(await web.store.records.swap(children, claim, undefined, { job: job.id }))) {
@@ -130,14 +147,18 @@ async function startChild(asker: Asker, parent: Job, work: ChildWork, key: strin
 
 async function makeChild(web: Web, planned: PlannedJob, parent: Job, parts?: AsyncIterable<Part>): Promise<void> {
   const { store } = web;
-  const { id, child: { parents = [], key = '' } = {} } = planned.job;
+  const { id, from, child: { parents = [], key = '' } = {} } = planned.job;
+  const storedRuns = from?.[0].storedRuns;
   try {
     for (const other of parents.slice(1)) await store.records.put(children, `${other}/${key}`, { job: id });
-    await removeOldChildren(store, parent.id);
+    await removeOldChildren(store, `${parent.id}/`, MOST_CHILDREN);
+    if (storedRuns) await removeOldChildren(store, `${parent.id}/${COPY_KEY}`, MOST_COPIES);
     await admitJob(web, planned, async (job, allowance) => {
       if (parts) await uploadWhole(web, job, await allowance.admit({ parts }));
+      else if (storedRuns) await uploadWhole(web, job, { parts: [] });
       else await saveRerun(web, job, parent);
     });
+    if (storedRuns && parent.stream) await pinUntilEnd(web, parent.id, storedRuns, id);
   } finally {
     // Whoever deleted a parent or took the claim meanwhile may have looked for this job before it existed.
     const claim = `${parent.id}/${key}`;
@@ -149,10 +170,25 @@ async function makeChild(web: Web, planned: PlannedJob, parent: Job, parts?: Asy
   }
 }
 
-async function removeOldChildren(store: Store, parent: string): Promise<void> {
-  const all = await store.records.list(children, { prefix: `${parent}/` });
+/** Keeps a stream from sweeping the rows that its child reads. If web stops first, the child may fail and be made again. */
+async function pinUntilEnd({ store, watcher }: Web, parent: string, runs: Run[], child: string): Promise<void> {
+  const folders = await fetchFolders(store.blobs, runs);
+  const hold = await pin(store, parent);
+  hold.narrow(folders);
+  const isOver = async (): Promise<boolean> => !(await store.records.get(jobs, child)) || hasChildEnded(store, child);
+  watcher
+    .until(child, isOver, { signal: new AbortController().signal })
+    .then(
+      () => hold.release(),
+      () => hold.release(),
+    )
+    .catch(() => 'A pin that cannot be removed expires.');
+}
+
+async function removeOldChildren(store: Store, prefix: string, most: number): Promise<void> {
+  const all = await store.records.list(children, { prefix });
   const newestFirst = all.sort((a, b) => (a.value.job < b.value.job ? 1 : -1));
-  for (const { id, value } of newestFirst.slice(MOST_CHILDREN)) await removeChild(store, id, value.job);
+  for (const { id, value } of newestFirst.slice(most)) await removeChild(store, id, value.job);
 }
 
 async function* partsOf(

@@ -27,7 +27,7 @@ import type { Web } from './context.ts';
 import { HttpError } from './http-error.ts';
 import { saveJob } from './job-records.ts';
 import { checkPlaces, checkPrivate, namePlaces, OUTPUT_PLACE_OPTIONS, type PlaceCall } from './places.ts';
-import { blueprintToRerun } from './publishing.ts';
+import { blueprintToRerun, type FoundBlueprint } from './publishing.ts';
 import { carriedResults } from './result-inputs.ts';
 import { type Call, option, type Parsed, parsedBy, size, text } from './route.ts';
 import { carriedSecrets, hideSecrets } from './secret-params.ts';
@@ -56,7 +56,11 @@ export const JOB_FAMILIES = {
   side: 'The hash of an asset, which the job reads as the side file NAME.',
 };
 
-type JobCall = Pick<Call<Parsed<typeof JOB_OPTIONS> & { reset?: boolean }>, 'query' | 'family'> & PlaceCall;
+type JobCall = Pick<Call<Parsed<typeof JOB_OPTIONS> & { reset?: boolean }>, 'query' | 'family'> &
+  PlaceCall & {
+    /** That of an internal step, which no query can name. */
+    descriptor?: Descriptor;
+  };
 
 /** A job that has passed its checks, and the blobs to store before it exists. */
 export interface PlannedJob {
@@ -86,8 +90,9 @@ export async function planJob(call: JobCall, open: boolean, earlier?: Job): Prom
   const { store, settings } = web;
   if (HASH.test(query.blueprint ?? '')) requireRole(caller, 'admin', 'Running a blueprint of your own');
   if (Object.keys(family('side')).length > 0) requireRole(caller, 'admin', 'Giving a side file');
-  const blueprint =
-    earlier && !query.blueprint ? await blueprintToRerun(store, earlier) : await findBlueprint(store, query.blueprint);
+  const blueprint: FoundBlueprint = call.descriptor
+    ? { descriptor: call.descriptor, sideFiles: {} }
+    : await (earlier && !query.blueprint ? blueprintToRerun(store, earlier) : findBlueprint(store, query.blueprint));
   if (!query.blueprint && caller.role !== 'admin' && !(await isOffered(store, blueprint))) {
     requireRole(caller, 'admin', 'Running a blueprint that is no longer published');
   }

@@ -2,37 +2,15 @@
 import type { JobView } from '../../shared/jobs/view.ts';
 import { callApi } from './shell/api.ts';
 import { append } from './shell/append.ts';
-import { isRepeatClick, on, queryOf, showLocalTimes, toast } from './shell/dom.ts';
+import { isRepeatClick, on, showLocalTimes, toast } from './shell/dom.ts';
+import { navigateInPlace } from './shell/navigate.ts';
 import { signInByLink } from './shell/sign-in.ts';
-import { show, showAddress } from './shell/update.ts';
+import { show } from './shell/update.ts';
 import { watch } from './shell/watch.ts';
-
-const TYPING_PAUSE_MS = 200;
 
 on('click', '[data-copy]', async (button) => {
   await navigator.clipboard.writeText(button.dataset.copy ?? '');
   toast('Copied.');
-});
-
-on('click', 'a[data-stay]', (link: HTMLAnchorElement, event) => {
-  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
-  event.preventDefault();
-  history.pushState(null, '', link.href);
-  return showAddress();
-});
-// A change of fragment also counts as a move through the history, but needs nothing from the server.
-addEventListener('popstate', () => location.hash.startsWith('#token=') || showAddress());
-
-const applyFilter = (form: HTMLFormElement): Promise<void> => show(`?${queryOf(form)}`);
-let typingTimer: number | undefined;
-on('input', 'input, select, textarea', ({ form }: HTMLInputElement) => {
-  if (!form?.matches('[data-filter]')) return;
-  clearTimeout(typingTimer);
-  typingTimer = window.setTimeout(() => applyFilter(form), TYPING_PAUSE_MS);
-});
-on('submit', 'form[data-filter]', (form: HTMLFormElement, event) => {
-  event.preventDefault();
-  return applyFilter(form);
 });
 
 on('click', 'button[data-request]', async ({ dataset }, event) => {
@@ -66,5 +44,6 @@ if (needs.length > 0) {
 
 addEventListener('hashchange', signInByLink);
 signInByLink();
+navigateInPlace();
 showLocalTimes(document);
 watch();

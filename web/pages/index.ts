@@ -109,7 +109,7 @@ export const PAGES: Page[] = [
     path: '/jobs/:id',
     access: 'job-reader',
     template: 'result',
-    model: aboutJob((store, job, view, { address }) => resultPage(store, job, view, address)),
+    model: aboutJob((_, job, view, visit) => resultPage(visit, job, view, visit.address)),
   },
   // Looking a word up runs jobs over the input, which sharing does not give away.
   {

@@ -10,7 +10,7 @@ import type { Chunk, InputOptions } from '../../model/input-options.ts';
 import type { Run } from '../../model/run.ts';
 import type { TaskContext } from '../../operators/task-context.ts';
 import { writeRows } from '../../shuffle/export.ts';
-import { type IndexEntry, isPart, partsOf, readEntries } from '../../shuffle/run.ts';
+import { type IndexEntry, isPart, partsEndToEnd, readEntries } from '../../shuffle/run.ts';
 import { type BlobIo, readRange, readWhole, writeWhole } from '../../store/blob-io.ts';
 import type { Extent } from '../../store/extent.ts';
 
@@ -45,7 +45,8 @@ export function inputConnector(
   if (results.length === 0) return rest;
   const [room, text] = [new ByteWriter(), new ByteWriter()];
   const writer = jsonRowWriter(text, '', '\n');
-  const isWhole = READ_WHOLE.includes(format.records);
+  const isStored = job.from?.some((from) => from.storedRuns);
+  const isWhole = !isStored && READ_WHOLE.includes(format.records);
 
   function chunkOf({ file, blocks }: ResultSplit): Chunk {
     text.length = 0;
@@ -53,6 +54,7 @@ export function inputConnector(
       const bytes = room.reserve(block.size).subarray(0, block.size);
       if (block.inline) bytes.write(block.inline, 'base64');
       else readRange(io, [block], 0, block.size, bytes);
+      if (isStored) return { bytes, file, line: block.row + 1 };
       writeRows(writer, text, new BlockCursor(bytes), room.view, block.end - block.row);
       if (isWhole && text.length > job.limits.recordBytes) {
         throw new InputError(pastLimit(file, 'recordBytes', job.limits, 'Read it as jsonl'));
@@ -103,10 +105,8 @@ function blocksFrom(io: BlobIo, runs: readonly Run[], from: number): Iterable<Re
       else yield { name: entry.name, firstBlob: entry.firstBlob, size: entry.size, inline, row: entry.row, end };
     }
   }
-  let rows = 0;
-  const parts = partsOf(runs).map((part) => {
-    rows += part.run.rows;
-    return { ...part, row: rows - part.run.rows };
-  });
-  return visit(parts, rows);
+  return visit(
+    partsEndToEnd(runs),
+    runs.reduce((sum, { rows }) => sum + rows, 0),
+  );
 }

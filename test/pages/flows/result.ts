@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { beforeAll, expect, test } from 'vitest';
-import { chapters, expectAccessible, follow, type Pages, press, rows, text, texts, words } from '../support.ts';
+import { chapters, expectAccessible, follow, type Pages, press, text, texts, words } from '../support.ts';
 
 const MARKUP = '<img src=x onerror=alert(1)>';
 
@@ -11,6 +11,9 @@ function countWords(source: string) {
     counts.set(word, (counts.get(word) ?? 0) + 1);
   return counts;
 }
+
+/** Numbers come before words, in the order of their values. */
+const numberIn = (word: string) => (/^\d+$/.test(word) ? Number(word) : Number.MAX_VALUE);
 
 export function resultFlows(pages: Pages) {
   const counts = countWords(chapters.map((chapter) => chapter.text).join('\n'));
@@ -45,9 +48,9 @@ export function resultFlows(pages: Pages) {
     await page.goBack();
     await words(page).toEqual(shown(byCount));
     await page.getByRole('link', { name: 'Count' }).click();
-    await words(page).toEqual(shown(byCount.toReversed()));
+    await words(page).toEqual(shown(byWord.toSorted(([, a], [, b]) => a - b)));
     await follow(page, 'Word');
-    await words(page).toEqual(shown(byWord));
+    await words(page).toEqual(shown(byWord.toSorted(([a], [b]) => numberIn(a) - numberIn(b))));
 
     await page.getByRole('searchbox').pressSequentially('Whale’');
     await page.getByRole('searchbox').pressSequentially('s');
@@ -116,24 +119,6 @@ export function resultFlows(pages: Pages) {
     const page = await pages.open(`/jobs/${id}/word?word=office`);
     await texts(page.locator('.concordance mark')).toEqual(['office']);
     await text(page.locator('.concordance li')).toMatch(/^a\.html:2 The ?office ?is shut$/);
-  });
-
-  test('another result has proper columns, exact numbers, a sort and a chart', async () => {
-    const csv = `city,v\nOslo,9007199254740993\nOslo,2\nLima,-40.5\n${MARKUP},7\n`;
-    const page = await pages.open(`/jobs/${await pages.submit('blueprint=group&p.by=city&p.sum=v&wait=true', csv)}`);
-    await texts(page.locator('#rows th')).toEqual(['city', 'count', 'sum(v)']);
-    await follow(page, 'sum(v)');
-    await rows(page).toEqual([
-      ['Oslo', '2', '9007199254740995'],
-      [MARKUP, '1', '7'],
-      ['Lima', '1', '-40.5'],
-    ]);
-    await texts(page.locator('#chart .value')).toEqual(['9.007e+15', '7', '-40.5']);
-    await page.getByLabel('Column to chart').selectOption('count');
-    await texts(page.locator('#chart .value')).toEqual(['2', '1', '1']);
-    await expectAccessible(page);
-    await page.getByRole('searchbox').fill('Lim');
-    await rows(page).toEqual([['Lima', '1', '-40.5']]);
   });
 
   test('markup, right-to-left text and very long keys stay text and keep to the layout', async () => {

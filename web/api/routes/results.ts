@@ -1,7 +1,11 @@
-import { MEDIA_TYPES, pageJson } from '../../../shared/jobs/results.ts';
+import { findColumn, MEDIA_TYPES, pageJson } from '../../../shared/jobs/results.ts';
 import { InputError } from '../../../shared/model/failure.ts';
 import type { Job } from '../../../shared/model/job.ts';
 import type { Ledger } from '../../../shared/model/ledger.ts';
+import type { ResultTable } from '../../../shared/model/run.ts';
+import { quote } from '../../../shared/platform/validation/problems.ts';
+import { suggest } from '../../../shared/platform/validation/suggest.ts';
+import { awaitArranged } from '../arranged.ts';
 import { HttpError } from '../http-error.ts';
 import { exportRows, inPieces, turnsFor } from '../read-turns.ts';
 import {
@@ -49,17 +53,25 @@ async function sendPieces({ response, signal }: Call, pieces: AsyncIterable<Buff
 export const sendRows = (call: RowCall, job: Job, ledger?: Ledger): Promise<void> =>
   withCompleteResult(call.web.store, job, call.query.result, (result) => sendTable(call, job, result), ledger);
 
-async function sendTable(call: RowCall, job: Job, { name, table, through, round, removedRows }: Result): Promise<void> {
+async function sendTable(call: RowCall, job: Job, result: Result, blobs = call.web.store.blobs): Promise<void> {
   const { query, response } = call;
-  const { store } = call.web;
+  const { name, table, through, round, removedRows } = result;
   const { format = 'jsonl', top, download } = query;
   // Names of blueprints and results hold only letters, digits, `-` and `_`.
   if (download) response.attachment(`${job.descriptor.name}-${job.id}${name === 'result' ? '' : `-${name}`}.${format}`);
   response.set({ 'Content-Type': MEDIA_TYPES[format], 'Smelt-Through': through, 'Smelt-Rows': table.rows });
   response.set({ 'Smelt-Round': round, ...(removedRows !== undefined && { 'Smelt-Removed': removedRows }) });
-  await sendPieces(call, exportRows(store.blobs, table, { format, top, bom: download })).catch((error) => {
+  await sendPieces(call, exportRows(blobs, table, { format, top, bom: download })).catch((error) => {
     throw error instanceof InputError ? new HttpError(422, 'does-not-fit', error.message) : error;
   });
+}
+
+/** The place of the column that `sort` names: by its heading, or as `#N`, counted from 1. */
+function columnNamed({ columns }: ResultTable, sort: string): number {
+  const named = findColumn(columns, sort);
+  const column = /^#\d+$/.test(sort) ? Number(sort.slice(1)) - 1 : named;
+  if (column >= 0 && column < columns.length) return column;
+  throw new HttpError(400, 'bad-option', `The result has no column ${quote(sort)}. ${suggest(sort, columns)}`);
 }
 
 const everyRow = route({
@@ -69,6 +81,9 @@ const everyRow = route({
   summary: 'Streams every row of a result.',
   query: {
     ...ROW_OPTIONS,
+    sort: option(text, 'The column to sort by: its heading, or `#N` for the Nth. Empty cells come last.'),
+    order: option(oneOf(['asc', 'desc']), 'The direction of the sort; `asc` by default.'),
+    search: option(typed, 'Only rows with this text in some column, in any case. Exact matches come first.'),
     since: option(
       wholeNumber(0),
       "An earlier answer's `Smelt-Round`. If the answer has `Smelt-Removed`, it holds that many rows that have gone since, and then those that have come.",
@@ -80,8 +95,16 @@ const everyRow = route({
   async handle(call) {
     const { web, query } = call;
     const job = call.job();
-    const send = (result: Result): Promise<void> => sendTable(call, job, result);
-    await (query.since === undefined || query.top !== undefined
+    const { sort, order, search } = query;
+    const send = async (result: Result): Promise<void> => {
+      const arrangement = {
+        sort: sort ? { column: columnNamed(result.table, sort), descending: order === 'desc' } : undefined,
+        search: search?.trim() || undefined,
+      };
+      const rows = await awaitArranged(call, job, result, arrangement);
+      if (rows) await sendTable(call, job, { ...result, table: rows.table }, rows.blobs);
+    };
+    await (query.since === undefined || query.top !== undefined || sort || search
       ? withResult(web.store, job, query.result, send)
       : withRows(web.store, job, changesOf(job, chooseResult(job, query.result), query.since), send));
   },

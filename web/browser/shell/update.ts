@@ -9,8 +9,11 @@ const RETRY_MS = 1000;
 let latest = new AbortController();
 let navigating = 0;
 
-/** An answer may be older than what has been typed or chosen since it was asked for, so fields are left alone. */
-const ENTERED = '[data-keep], select, input:not([type=hidden])';
+/**
+ * An answer may be older than what has been typed or chosen since it was asked for, so fields are left alone. One with
+ * `data-follow` shows a state that links change too, and is left alone only while it has the focus.
+ */
+const ENTERED = '[data-keep], select, input:not([type=hidden], [data-follow]:not(:focus))';
 
 function patch(fresh: Document, spared: string): void {
   const main = find('main', fresh);
@@ -46,7 +49,7 @@ async function load(spared: string, headers?: Record<string, string>): Promise<v
 
 /** Shows another state of this page, keeping the focus and the scroll position. */
 export async function show(url: string | URL, spared = ENTERED): Promise<void> {
-  history.replaceState(null, '', url);
+  history.replaceState(history.state, '', url);
   document.body.ariaBusy = String(++navigating > 0);
   await load(spared);
   document.body.ariaBusy = String(--navigating > 0);

@@ -41,7 +41,7 @@ export function aroundWord(
 }
 
 async function linesOf(blobs: Blobs, table: ResultTable, word: string, params: WordParams): Promise<object> {
-  const lines = await takeRows(blobs, table, { search: '' }, { limit: LINES_SHOWN }, ({ row }) => {
+  const lines = await takeRows(blobs, table, { limit: LINES_SHOWN }, ({ row }) => {
     const [file, line, text] = cells(row, table);
     // Slices that were not cloned would keep the whole line in memory.
     return structuredClone({ place: `${file}:${line}`, ...aroundWord(text, word, params.case === 'keep') });
@@ -51,7 +51,7 @@ async function linesOf(blobs: Blobs, table: ResultTable, word: string, params: W
 
 /** The index of one word is one row: its count in each file. */
 async function filesOf(blobs: Blobs, table: ResultTable): Promise<object> {
-  const [only] = await takeRows(blobs, table, { search: '' }, { limit: 1 }, ({ row }) => row.value);
+  const [only] = await takeRows(blobs, table, { limit: 1 }, ({ row }) => row.value);
   const counts = Object.entries((only ?? {}) as Record<string, number>);
   const files = counts.map(([label, value]) => ({ label, value })).sort((a, b) => b.value - a.value);
   return { bars: drawBars(files.slice(0, FILES_SHOWN)), fileCount: files.length };

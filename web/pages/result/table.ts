@@ -1,55 +1,57 @@
 import { isNumeral } from '../../../shared/jobs/results.ts';
-import type { ResultTable } from '../../../shared/model/run.ts';
-import type { Blobs } from '../../../shared/store/store.ts';
-import type { Address } from '../address.ts';
-import { drawBars } from '../drawings/bars.ts';
-import { shorten } from '../format.ts';
-import { readRowsPage } from './paging.ts';
+import { turnsFor } from '../../api/read-turns.ts';
+import { figureFormat, placesOf, shorten } from '../format.ts';
+import { chartModel } from './chart.ts';
+import { type ResultVisit, readRowsPage } from './explorer.ts';
+import { PAGE_ROWS } from './pager.ts';
+import { type ShownRow, takeRows, toShownRow } from './paging.ts';
 
-const CHART_ROWS = 24;
-const MOST_CHARTS = 6;
 const LONGEST_CELL = 1000;
+/** These numbers name things, and 2,025 would read as an amount. */
+const NOT_AN_AMOUNT = /(^|[\W_])(year|id|line|zip|port)(\W|$)/i;
 
-/** One chart or, where the first part of the keys sorts the rows into a few kinds, one for each kind. */
-function chartsOf(rows: string[][], keyColumns: number, column: number): object[] {
-  const chart = (some: string[][], firstColumn: number): object[] =>
-    drawBars(
-      some
-        .filter((row) => Number.isFinite(Number.parseFloat(row[column])))
-        .slice(0, CHART_ROWS)
-        .map((row) => ({ label: row.slice(firstColumn, keyColumns).join(' · '), value: Number(row[column]) })),
-    );
-  const kinds = [...new Set(rows.map(([first]) => first))];
-  if (keyColumns === 1 || kinds.length > Math.min(MOST_CHARTS, rows.length / 2)) return [{ bars: chart(rows, 0) }];
-  const rowsOf = (kind: string): string[][] => rows.filter(([first]) => first === kind);
-  return kinds.map((kind) => ({ kind, bars: chart(rowsOf(kind), 1) }));
-}
+const holdsNumbers = (rows: ShownRow[], column: number): boolean =>
+  rows.some(({ cells }) => cells[column]) &&
+  rows.every(({ cells, figures }) => figures[column] || !cells[column] || isNumeral(cells[column]));
 
-/** The model of the `table` template. `byKey` says that the rows are stored in the order of their keys. */
-export async function tableModel(blobs: Blobs, table: ResultTable, byKey: boolean, address: Address): Promise<object> {
+/** The model of the `table` template. */
+export async function tableModel(visit: ResultVisit): Promise<object> {
+  const { asker, address, view, result } = visit;
+  const { blobs } = asker.web.store;
+  const { table } = result;
   const search = address.get('search');
-  const stored = { column: byKey && table.keyColumns > 0 ? 0 : undefined, descending: false };
-  const page = await readRowsPage(blobs, table, stored, { search }, address);
-  const rows = page.rows.map(({ cells }) => cells.map((text) => shorten(text, LONGEST_CELL)));
+  // The first rows show what each column holds, even where a search or a sort leaves this page with none.
+  const inTurn = await turnsFor(blobs, table);
+  const first = await inTurn(() => takeRows(blobs, table, { limit: PAGE_ROWS }, toShownRow));
+  const startsHigh = (column: number): boolean => column >= table.keyColumns && holdsNumbers(first, column);
+  const page = await readRowsPage(visit, { search: search.trim(), startsHigh });
 
-  const numeric = table.columns.map(
-    (_, column) => rows.some((row) => row[column]) && rows.every((row) => !row[column] || isNumeral(row[column])),
-  );
-  const classes = numeric.map((isNumber, column) => (isNumber && column > 0 ? 'number' : ''));
-  const measures = [...numeric.keys()].filter((column) => numeric[column] && column >= table.keyColumns);
-  const wanted = [address.whole('chart'), address.whole('sort'), measures[0]];
-  const charted = wanted.find((column) => column !== undefined && measures.includes(column));
+  const sample = [...first, ...page.rows];
+  const columns = table.columns.map((label, column) => {
+    const numerals = sample.filter(({ figures }) => figures[column]).map(({ cells }) => cells[column]);
+    const isNumber = holdsNumbers(sample, column);
+    const format = figureFormat(numerals, !NOT_AN_AMOUNT.test(label));
+    return {
+      label,
+      classes: isNumber && column > 0 ? 'number' : '',
+      isMeasure: isNumber && column >= table.keyColumns,
+      // Keys and text are shown as they were written.
+      format: column >= table.keyColumns && numerals.length > 0 ? format : undefined,
+    };
+  });
+  const cellOf = ({ cells, figures }: ShownRow, column: number): object => {
+    const { classes, format } = columns[column];
+    if (!format || !figures[column]) return { classes, text: shorten(cells[column], LONGEST_CELL) };
+    const text = format(cells[column]);
+    return { classes, text, exact: placesOf(text) < placesOf(cells[column]) && cells[column] };
+  };
   return {
     ...page,
     search,
-    searchLabel: table.keyColumns > 0 ? 'Search the keys' : 'Search the rows',
+    live: view.endedAt === undefined,
     rowCount: table.rows,
-    headings: page.headings.map((heading, column) => ({ ...heading, classes: classes[column] })),
-    rows: rows.map((row) => row.map((text, column) => ({ text, classes: classes[column] }))),
-    charts: charted === undefined || table.keyColumns === 0 ? [] : chartsOf(rows, table.keyColumns, charted),
-    charted: charted !== undefined && table.columns[charted],
-    chartChoices:
-      measures.length > 1 &&
-      measures.map((column) => ({ column, label: table.columns[column], selected: column === charted })),
+    headings: page.headings.map((heading, column) => ({ ...heading, classes: columns[column].classes })),
+    rows: page.rows.map((row) => columns.map((_, column) => cellOf(row, column))),
+    chart: await chartModel(visit, columns, first, page),
   };
 }

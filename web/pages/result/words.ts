@@ -1,16 +1,15 @@
 import { stopWordLists } from '../../../shared/blueprints/builtins/stop-words.ts';
 import { everyWord, wordLister } from '../../../shared/blueprints/builtins/word-list.ts';
 import type { WordParams } from '../../../shared/blueprints/builtins/word-rule.ts';
-import { type ShownRow, toShownRow } from '../../../shared/jobs/results.ts';
 import type { JobView } from '../../../shared/jobs/view.ts';
 import type { Row } from '../../../shared/model/data.ts';
-import type { ResultTable } from '../../../shared/model/run.ts';
-import type { Blobs } from '../../../shared/store/store.ts';
+import { turnsFor } from '../../api/read-turns.ts';
 import type { Address } from '../address.ts';
 import { drawBars, percentOf } from '../drawings/bars.ts';
 import { drawCloud } from '../drawings/cloud.ts';
 import { plural, shorten } from '../format.ts';
-import { readRowsPage, takeRows } from './paging.ts';
+import { type ResultVisit, readRowsPage } from './explorer.ts';
+import { type ShownRow, takeRows, toShownRow } from './paging.ts';
 
 const BAR_WORDS = 15;
 const CLOUD_WORDS = 80;
@@ -48,13 +47,12 @@ function ruleOf(params: WordParams): string {
 /** What someone typed, spelt as the job would have counted it. */
 const wordsIn = (text: string, params: WordParams): string[] => wordLister(everyWord(params))(text);
 
-function hider(params: WordParams, address: Address): ((row: Row) => boolean) | undefined {
+/** In lower case. */
+function hiddenWords(params: WordParams, address: Address): Set<string> {
   const folding = { ...params, case: 'fold', split: 'whitespace' } as const;
   const common = stopWordLists().get(address.get('hide-language')) ?? [];
   const listed = `${common.join(' ')} ${address.get('hide').replaceAll(',', ' ')}`;
-  const hidden = new Set(wordsIn(`${listed} ${listed.replaceAll('’', "'")}`, folding));
-  if (hidden.size === 0) return undefined;
-  return ({ key }) => hidden.has(params.case === 'keep' ? String(key).toLowerCase() : String(key));
+  return new Set(wordsIn(`${listed} ${listed.replaceAll('’', "'")}`, folding));
 }
 
 let languages: { code: string; name: string }[] | undefined;
@@ -66,20 +64,25 @@ function listLanguages(): { code: string; name: string }[] {
 }
 
 /** The model of the `words` template. */
-export async function wordsModel(
-  blobs: Blobs,
-  job: JobView,
-  params: WordParams,
-  table: ResultTable,
-  address: Address,
-): Promise<object> {
-  const hides = hider(params, address);
+export async function wordsModel(visit: ResultVisit, params: WordParams): Promise<object> {
+  const { asker, view: job, result, address } = visit;
+  const { blobs } = asker.web.store;
+  const { table } = result;
+  const hidden = hiddenWords(params, address);
+  const hides = ({ key }: Row): boolean => hidden.has(String(key).toLowerCase());
+  const inTurn = await turnsFor(blobs, table);
   const typed = address.get('search');
   const spelt = wordsIn(typed, params);
   const search = spelt.length === 1 ? spelt[0] : typed.trim();
   const [top, page] = await Promise.all([
-    takeRows(blobs, table, { search: '', hides }, { limit: CLOUD_WORDS }, toShownRow),
-    readRowsPage(blobs, table, { column: 1, descending: true }, { search, hides }, address),
+    inTurn(() => takeRows(blobs, table, { limit: CLOUD_WORDS, hides }, toShownRow)),
+    readRowsPage(visit, {
+      search,
+      hidden: [...hidden],
+      numbered: true,
+      stored: { column: 1, descending: true },
+      startsHigh: (column) => column === 1,
+    }),
   ]);
 
   const linkTo = (word: string): string | undefined =>
@@ -110,7 +113,7 @@ export async function wordsModel(
         ...entry,
         rank: row.number + 1,
         fraction: entry.value / total,
-        percent: percentOf(entry.value, leading[0].value),
+        percent: percentOf(entry.value, leading[0]?.value ?? 0),
       };
     }),
     rule: ruleOf(params),
