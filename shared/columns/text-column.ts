@@ -1,3 +1,4 @@
+import type { Value } from '../model/data.ts';
 import { ByteWriter } from './bytes.ts';
 import { utf8Text } from './string-codec.ts';
 
@@ -14,6 +15,8 @@ export class TextColumn {
   readonly starts = new Int32Array(BATCH_ROWS);
   readonly ends = new Int32Array(BATCH_ROWS);
   hasNulls = false;
+  /** For documents of a collection, the value that each cell was made from, so that a result can keep its type. */
+  values: Value[] | undefined;
   private readonly copies = new ByteWriter();
 
   constructor() {
@@ -49,9 +52,10 @@ export class TextColumn {
   }
 
   /** The cells go on pointing into the other column's bytes. */
-  copyRows({ bytes, starts, ends, hasNulls }: TextColumn, rows: readonly number[]): void {
+  copyRows({ bytes, starts, ends, hasNulls, values }: TextColumn, rows: readonly number[]): void {
     this.bytes = bytes;
     this.hasNulls = hasNulls;
+    this.values = values && rows.map((row) => values[row]);
     for (let row = 0; row < rows.length; row++) {
       this.starts[row] = starts[rows[row]];
       this.ends[row] = ends[rows[row]];
@@ -61,6 +65,7 @@ export class TextColumn {
   clear(): void {
     this.copies.length = 0;
     this.hasNulls = false;
+    this.values = undefined;
   }
 
   private endCell(row: number): void {

@@ -1,7 +1,7 @@
 import { Binary, Decimal128, Long, MaxKey, MinKey, ObjectId, Timestamp, UUID } from 'mongodb';
 import { expect, test } from 'vitest';
 import { builtins } from '../../shared/blueprints/builtins/index.ts';
-import { mapReduce } from '../../shared/blueprints/index.ts';
+import { mapReduce, ObjectId as SmeltObjectId } from '../../shared/blueprints/index.ts';
 import { CollectionReader } from '../../shared/connectors/mongodb/reader.ts';
 import { rowsFrom, testDatabase } from '../support/collections.ts';
 
@@ -70,6 +70,25 @@ test('the server applies the filter, and sends only the fields that are needed',
   const [{ value }] = await rowsFrom(orders, group, {}, { sum: 'sale_price' });
   expect(value).toEqual({ count: 300, 'sum(sale_price)': 44_850 });
   await expect(rowsFrom(orders, group, {}, { sum: 'price' })).rejects.toThrow(/no.* "price".*"Sale Price"/s);
+});
+
+test("group's keys and dates keep their types, and equal numbers are one key", async () => {
+  const { db, reach } = await testDatabase();
+  const [hex, large] = ['ff'.repeat(12), 9_007_199_254_740_993n];
+  const fives = [5, Long.fromNumber(5), Decimal128.fromString('5.0')];
+  const keys = [...fives, '5', 0, false, Long.fromBigInt(large), new ObjectId(hex), hex, new Date(7), null, [1]];
+  await db.collection('typed').insertMany(keys.map((k, n) => ({ k, n, at: new Date(n) })));
+  const rowsOf = async (params) =>
+    (await rowsFrom(reach('typed'), builtins.get('group'), {}, params)).map(({ key, value }) => [key, value]);
+  const others = ['5', 0, false, large, new SmeltObjectId(hex), hex, new Date(7), null, '[1]'];
+  expect(await rowsOf({ by: 'k', max: 'at', order: 'max(at)' })).toEqual(
+    [5, ...others].map((key, n) => [key, { count: n === 0 ? 3 : 1, 'max(at)': new Date(n + 2) }]),
+  );
+  expect((await rowsOf({ by: 'n,k', where: 'n between 3 and 5', order: 'n desc' })).map(([key]) => key)).toEqual([
+    [5, false],
+    [4, 0],
+    [3, '5'],
+  ]);
 });
 
 test('a view, a time series, an empty collection and one of many batches are read whole', async () => {

@@ -1,6 +1,7 @@
 import { decimalQuotient, decimalValue } from '../../columns/decimal.ts';
 import { descending, inNumericOrder } from '../../columns/key-order.ts';
 import { findColumn } from '../../columns/names.ts';
+import { toText } from '../../columns/text.ts';
 import { parseTime, type WrittenTime } from '../../columns/time.ts';
 import type { Combiner, SortedReader } from '../../model/combiner.ts';
 import type { Decimal, Key, Value } from '../../model/data.ts';
@@ -50,7 +51,7 @@ function fromSummary(summary: Summary, { measure, name, summary: column }: Figur
   if (numbers && dates) {
     const number = decimalValue(numbers[3], numbers[1]);
     throw new InputError(
-      `The column "${name}" holds both dates and numbers, such as ${dates[1]} and ${number}, so it has no ${measure}.`,
+      `The column "${name}" holds both dates and numbers, such as ${toText(dates[1])} and ${number}, so it has no ${measure}.`,
     );
   }
   if (!numbers) return dates ? dates[measure === 'min' ? 1 : 3] : null;
@@ -79,10 +80,10 @@ export function orderOf(
   const sortKeyOf = (column: number, key: Key, row: Figures): Key => {
     if (time && column < 2) return Date.parse((key as string[])[column]);
     if (column < keyHeadings.length) {
-      const text = (keyHeadings.length === 1 ? key : (key as Key[])[column]) as string | null;
-      return text ? inNumericOrder(text) : null;
+      const part = keyHeadings.length === 1 ? key : (key as Key[])[column];
+      return typeof part !== 'string' ? part : part ? inNumericOrder(part) : null;
     }
-    const figure = row[headings[column]] as number | Decimal | string | null;
+    const figure = row[headings[column]] as number | Decimal | Date | string | null;
     return typeof figure === 'string' ? zone.instantOf(parseTime(figure) as WrittenTime) : figure;
   };
   return (key, row) =>

@@ -49,3 +49,13 @@ export function commonForm(value: Value): Value | undefined {
   });
   return differs ? common : undefined;
 }
+
+/**
+ * The key by which a field's value is grouped, or nothing if that is its text, as it is for a string, an array or a document.
+ * Equal numbers of different types give one key. A long that is too large for a double stays a long.
+ */
+export function groupingKeyOf(value: Value): Key | undefined {
+  if (value === null || typeof value === 'string' || Array.isArray(value) || isPlainObject(value)) return undefined;
+  const isLarge = typeof value === 'bigint' && !Number.isSafeInteger(Number(value));
+  return (isLarge ? value : commonNumber(value)) as Key;
+}

@@ -3,6 +3,7 @@ import type { SchemaElement } from 'hyparquet';
 import type { ByteWriter } from '../../columns/bytes.ts';
 import { POWERS_OF_TEN } from '../../columns/decimal.ts';
 import { writeNumberText } from '../../columns/number-text.ts';
+import { DAY_MS } from '../../columns/time.ts';
 import { Binary } from '../../model/data.ts';
 
 /** A value as the library decodes it, before its logical type is applied. */
@@ -15,8 +16,15 @@ export interface ValueText {
   write?(out: ByteWriter, value: RawValue): void;
 }
 
-const DAY_MS = 86_400_000;
-const PLACES_OF = { MILLIS: 3, MICROS: 6, NANOS: 9 };
+/** The decimal places of a second in each unit of time. */
+const PLACES_OF = { MILLIS: 3, MICROS: 6, NANOS: 9 } as const;
+type Places = (typeof PLACES_OF)[keyof typeof PLACES_OF];
+
+const DAY_SECONDS = 86_400;
+const UNITS_A_DAY: Record<Places, bigint> = { 3: 86_400_000n, 6: 86_400_000_000n, 9: 86_400_000_000_000n };
+const TWO_DIGITS = Array.from({ length: 60 }, (_, number) => String(number).padStart(2, '0'));
+const COLON_AND_TWO_DIGITS = TWO_DIGITS.map((digits) => `:${digits}`);
+const MOST_CACHED_DAYS = 1 << 15;
 const UNIX_EPOCH_JULIAN_DAY = 2_440_588n;
 const UUID_SUBTYPE = 4;
 const MOST_SCALE = 300;
@@ -31,18 +39,18 @@ export function valueTextOf(element: SchemaElement): ValueText {
   const { type, converted_type: older = '', logical_type: logical } = element;
   const name = logical?.type ?? older;
   if (name === 'DECIMAL') return decimalText((logical?.type === 'DECIMAL' ? logical.scale : element.scale) ?? 0);
-  if (name === 'DATE') return stringOf((days: number) => isoText(days * DAY_MS).split('T')[0]);
+  if (name === 'DATE') return stringOf((days: number) => dayText(days));
   if (name.startsWith('TIME')) {
     const { unit = older.split('_')[1], isAdjustedToUTC = true } = (logical ?? {}) as Record<string, never>;
-    const text = (units: number | bigint): string => timeText(BigInt(units), PLACES_OF[unit as 'MILLIS']);
-    if (!name.startsWith('TIMESTAMP')) return stringOf((units: bigint) => text(units).split('T')[1]);
-    return stringOf((units: bigint) => text(units) + (isAdjustedToUTC ? 'Z' : ''));
+    const places = PLACES_OF[unit as 'MILLIS'];
+    if (name.startsWith('TIMESTAMP')) return timestampText(places, isAdjustedToUTC);
+    return { kind: 'string', write: (out, units) => writeTime(out, BigInt(units as bigint), places, false) };
   }
   if (type === 'INT96') {
     // Spark and Hive write a time as a Julian day and the nanoseconds of that day.
     const nanoseconds = (value: bigint): bigint =>
-      ((value >> 64n) - UNIX_EPOCH_JULIAN_DAY) * BigInt(DAY_MS * 1e6) + BigInt.asUintN(64, value);
-    return stringOf((value: bigint) => `${timeText(nanoseconds(value), PLACES_OF.NANOS)}Z`);
+      ((value >> 64n) - UNIX_EPOCH_JULIAN_DAY) * UNITS_A_DAY[PLACES_OF.NANOS] + BigInt.asUintN(64, value);
+    return timestampText(PLACES_OF.NANOS, true, nanoseconds);
   }
   if (name === 'UUID') return stringOf((bytes: Uint8Array) => String(new Binary(bytes, UUID_SUBTYPE)));
   if (name === 'INTERVAL') return stringOf(intervalText);
@@ -97,24 +105,50 @@ function halfFloat([low, high]: Uint8Array): number {
   return high & 0x80 ? -size : size;
 }
 
+/** A `Date` takes a microsecond to spell a day, and a table's days repeat. */
+const dayTexts = new Map<number, string>();
+
 /** DuckDB writes its infinite dates as the furthest numbers, which no `Date` holds. */
-function isoText(milliseconds: number): string {
-  const date = new Date(milliseconds);
-  return Number.isNaN(date.getTime()) ? `${milliseconds < 0 ? '-' : ''}infinity` : date.toISOString().slice(0, -5);
+function dayText(days: number): string {
+  let text = dayTexts.get(days);
+  if (text === undefined) {
+    const date = new Date(days * DAY_MS);
+    text = Number.isNaN(date.getTime()) ? `${days < 0 ? '-' : ''}infinity` : date.toISOString().split('T')[0];
+    if (dayTexts.size === MOST_CACHED_DAYS) dayTexts.clear();
+    dayTexts.set(days, text);
+  }
+  return text;
 }
 
-/** A time in ISO 8601 with no zone, from its units of 10 ** -`places` seconds since 1970. */
-function timeText(units: bigint, places: number): string {
-  const perSecond = BigInt(POWERS_OF_TEN[places]);
-  const fraction = ((units % perSecond) + perSecond) % perSecond;
-  const decimals =
-    fraction > 0
-      ? `.${String(fraction)
-          .padStart(places, '0')
-          .replace(/(000)+$/, '')}`
-      : '';
-  return isoText(Number((units - fraction) / perSecond) * 1000) + decimals;
+/** Writes a time in ISO 8601 with no zone, from its units of 10 ** -`places` seconds since 1970. */
+function writeTime(out: ByteWriter, units: bigint, places: Places, withDay: boolean): void {
+  const rest = Number(units % UNITS_A_DAY[places]);
+  const sinceMidnight = rest < 0 ? rest + DAY_SECONDS * POWERS_OF_TEN[places] : rest;
+  if (withDay) {
+    const day = dayText(Number(units / UNITS_A_DAY[places]) - Number(rest < 0));
+    out.utf8(day);
+    if (day.endsWith('infinity')) return;
+    out.utf8('T');
+  }
+  const fraction = sinceMidnight % POWERS_OF_TEN[places];
+  const seconds = (sinceMidnight - fraction) / POWERS_OF_TEN[places];
+  out.utf8(TWO_DIGITS[Math.floor(seconds / 3600)]);
+  out.utf8(COLON_AND_TWO_DIGITS[Math.floor(seconds / 60) % 60]);
+  out.utf8(COLON_AND_TWO_DIGITS[seconds % 60]);
+  if (fraction === 0) return;
+  let [digits, length] = [fraction, places as number];
+  for (; digits % 1000 === 0; length -= 3) digits /= 1000;
+  out.utf8(`.${String(digits).padStart(length, '0')}`);
 }
+
+/** Writes a day and its time, which ends in `Z` if it is in UTC. */
+const timestampText = (places: Places, isUtc: boolean, unitsOf: (value: never) => bigint = BigInt): ValueText => ({
+  kind: 'string',
+  write(out, value) {
+    writeTime(out, unitsOf(value as never), places, true);
+    if (isUtc) out.utf8('Z');
+  },
+});
 
 function intervalText(bytes: Uint8Array): string {
   const [months, days, milliseconds] = [0, 4, 8].map((at) => Buffer.from(bytes).readUInt32LE(at));

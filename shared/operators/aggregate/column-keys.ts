@@ -6,20 +6,26 @@ import { KeyTable } from '../../columns/key-table.ts';
 import type { TextSource } from '../../columns/period-column.ts';
 import { utf8Text } from '../../columns/string-codec.ts';
 import { NULL_CELL, TextColumn } from '../../columns/text-column.ts';
+import { groupingKeyOf } from '../../formats/bson/keys.ts';
+import type { Key } from '../../model/data.ts';
 import type { GroupKeys } from './hash-aggregate.ts';
 import { KeyCache } from './key-cache.ts';
 
-/** Bytes that UTF-8 never holds. One ends each part of a key but the last, and the other is a part that is `null`. */
+// These are bytes that UTF-8 never holds.
+/** Ends each part of a key but the last. */
 const NEXT_PART = 0xff;
 const NULL_PART = 0xfe;
+/** Starts a part that keeps the type that it has in a collection. Its stored key follows, in hex. */
+const TYPED_PART = 0xfd;
 
 /** Groups the rows of column batches by the text of some columns. It makes no string for a key in plain ASCII. */
 export class ColumnKeys implements GroupKeys<ColumnBatch> {
   private readonly table = new KeyTable();
   private readonly cache = new KeyCache(this.table);
-  /** The keys of a batch, where they have several parts or a `null`. */
+  /** The keys of a batch, where they have several parts, a `null` or a type. */
   private readonly joined = new TextColumn();
   private readonly joinedBytes = new ByteWriter();
+  private readonly typed = new ByteWriter();
   private readonly stored = new ByteWriter();
 
   /**
@@ -44,7 +50,7 @@ export class ColumnKeys implements GroupKeys<ColumnBatch> {
     const columns = this.parts.map((part) =>
       typeof part === 'string' ? (batch.text(part) as TextColumn) : part(batch as BatchBuilder),
     );
-    const isOnePart = columns.length === 1 && !columns[0].hasNulls;
+    const isOnePart = columns.length === 1 && !columns[0].hasNulls && !columns[0].values;
     this.cache.addColumn(isOnePart ? columns[0] : this.join(columns, batch.size), batch.size, groups);
     return batch.size;
   }
@@ -86,11 +92,22 @@ export class ColumnKeys implements GroupKeys<ColumnBatch> {
       stored.length--;
     }
     if (start < end && bytes[start] === NULL_PART) writeKey(stored, null);
-    else {
+    else if (start < end && bytes[start] === TYPED_PART) {
+      const hex = bytes.toString('latin1', start + 1, end);
+      stored.length += stored.reserve(hex.length).write(hex, stored.length, 'hex');
+    } else {
       const written = utf8Text(bytes, start, end);
       const text = composeAccents && !isPlain ? written.normalize() : written;
       writeKey(stored, hasNumericOrder ? inNumericOrder(text) : text);
     }
+  }
+
+  private joinTyped(key: Key): void {
+    const { joinedBytes, typed } = this;
+    typed.length = 0;
+    writeKey(typed, key);
+    joinedBytes.byte(TYPED_PART);
+    joinedBytes.utf8(typed.bytes.toString('hex', 0, typed.length));
   }
 
   private join(columns: readonly TextColumn[], rows: number): TextColumn {
@@ -99,7 +116,13 @@ export class ColumnKeys implements GroupKeys<ColumnBatch> {
     for (let row = 0; row < rows; row++) {
       joined.starts[row] = out.length;
       for (let part = 0; part < columns.length; part++) {
-        const { bytes, starts, ends } = columns[part];
+        const { bytes, starts, ends, values } = columns[part];
+        const typed = values && groupingKeyOf(values[row]);
+        if (typed !== undefined) {
+          if (part > 0) out.byte(NEXT_PART);
+          this.joinTyped(typed);
+          continue;
+        }
         const end = ends[row];
         const to = out.reserve(end - starts[row] + 2);
         let { length } = out;

@@ -1,7 +1,10 @@
 import type { BatchBuilder } from '../../columns/column-batch.ts';
 
-/** The earliest and the latest of some dates, each as its instant and its text. Of equal instants, the first is kept. */
-export type DateRange = [earliest: number, earliestText: string, latest: number, latestText: string];
+/**
+ * The earliest and the latest of some dates, each as its instant and its cell: text in ISO 8601, or a collection's own `Date`.
+ * Of equal instants, the first is kept.
+ */
+export type DateRange = [earliest: number, earliestCell: string | Date, latest: number, latestCell: string | Date];
 
 const RANGE_BYTES = 200;
 
@@ -28,8 +31,9 @@ export class DateRangeAccumulator {
       if (Number.isNaN(instant)) continue;
       const range = this.ranges.get(groups[row]);
       if (range && instant >= range[0] && instant <= range[2]) continue;
-      const iso = dates.isoText(row, text);
-      this.ranges.set(groups[row], mergeDateRanges(range ?? null, [instant, iso, instant, iso]) as DateRange);
+      const value = text.values?.[row];
+      const cell = value instanceof Date ? value : dates.isoText(row, text);
+      this.ranges.set(groups[row], mergeDateRanges(range ?? null, [instant, cell, instant, cell]) as DateRange);
     }
   }
 }

@@ -91,6 +91,8 @@ export class BatchScan {
       const value = typeof direct === 'string' ? direct : cellOf(record, names[column]);
       if (value === undefined || value === null) texts[column].setNull(size);
       else texts[column].setText(size, typeof value === 'string' ? value : textOf(value));
+      const { values } = texts[column];
+      if (values) values[size] = (value ?? null) as Value;
       styles[column] = typeof value === 'string' ? this.textStyle : JSON_STYLE;
       if (value !== undefined) isPresent[column] = 1;
       else if (isPresent[column] === 0) lacksColumn = true;
@@ -135,7 +137,7 @@ export class BatchScan {
     }));
   }
 
-  /** The documents of a collection become rows as another step's records do. */
+  /** The documents of a collection become rows as another step's records do, and their cells keep their values. */
   private documentReader(): BatchReader {
     let documents: RecordReader;
     return {
@@ -145,6 +147,7 @@ export class BatchScan {
         documents = bson.readRecords(chunk);
       },
       fill: () => {
+        for (const column of this.batch.texts) column.values = [];
         while (documents.next()) if (!this.addRecord(documents.record, this.batch.file, 0)) return true;
         return false;
       },
