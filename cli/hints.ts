@@ -20,6 +20,10 @@ function findInvocation(): string {
 
 const invocation = findInvocation();
 
+/** For a line that may be pasted in another folder, where `npx` would not find this program. */
+export const invocationFromAnywhere = (): string =>
+  invocation === 'smelt' ? invocation : `node ${shellWord(packagePath('dist/cli/smelt.js'))}`;
+
 /** A `smelt` command line that works as pasted. */
 export function hint(...words: string[]): string {
   return [invocation, ...words.map(shellWord)].join(' ');

@@ -24,11 +24,13 @@ const NONE = ["'none'"];
 const CLOSED = { defaultSrc: NONE, baseUri: NONE, formAction: SELF, frameAncestors: NONE };
 
 /** A page may load only our own assets, and talk only to us and the notifier. */
-function pagePolicy({ store }: Web): RequestHandler {
+function pagePolicy({ store, instance }: Web): RequestHandler {
   return async (request, response, next) => {
     // With the store down, the page that says so must still be shown.
     const route = await readNotifierRoute(store).catch(() => undefined);
-    const socket = route ? [new URL(`${request.secure ? 'wss' : 'ws'}://${route}`).origin] : [];
+    const url = route ? new URL(`${request.secure ? 'wss' : 'ws'}://${route}`) : undefined;
+    // A sandbox's notifier gets another port with each start, which a page that stays open must be able to follow.
+    const socket = url ? [instance.shell ? `${url.protocol}//${url.hostname}:*` : url.origin] : [];
     const own = { scriptSrc: SELF, styleSrc: SELF, imgSrc: SELF, fontSrc: SELF, connectSrc: [...SELF, ...socket] };
     helmet.contentSecurityPolicy({ useDefaults: false, directives: { ...CLOSED, ...own } })(request, response, next);
   };

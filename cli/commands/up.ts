@@ -39,8 +39,9 @@ async function up({ manifest = packagePath('manifest.yml'), data, ...options }: 
       ...options,
       apps,
       folder,
+      dataOption,
       until: askedToStop(),
-      onReady: (panel) => print(drawPanel({ ...panel, dataOption })),
+      onReady: (panel) => print(drawPanel(panel)),
     });
   } finally {
     if (process.stdin.isTTY) process.stdin.unref();

@@ -1,10 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { SandboxShell } from '../../shared/platform/instance.ts';
 import { Janitor } from '../../shared/platform/janitor.ts';
 import { scrub } from '../../shared/platform/secrets.ts';
 import { CommandError } from '../errors.ts';
-import { shellWord } from '../hints.ts';
+import { invocationFromAnywhere, shellWord } from '../hints.ts';
 import type { AppSpec } from '../manifest/manifest.ts';
 import { note } from '../terminal.ts';
 import { configure } from './configure.ts';
@@ -23,7 +24,8 @@ export interface PublicOptions {
   port?: number;
   mongodb?: string;
   settings?: string;
-  onReady(panel: Omit<Panel, 'dataOption'>): void;
+  dataOption: Panel['dataOption'];
+  onReady(panel: Panel): void;
   /** Resolves when the sandbox should stop, which may be before it is ready. */
   until: Promise<unknown>;
 }
@@ -32,7 +34,14 @@ export interface PublicOptions {
 export async function runPublicSandbox(options: PublicOptions): Promise<void> {
   const { folder, mongodb, until } = options;
   const { token, tokenSource } = prepareFolder(folder);
-  const apps = configure(options.apps, token, options.settings);
+  const shell: SandboxShell = {
+    command: invocationFromAnywhere(),
+    options: options.dataOption.map(shellWord).join(' '),
+    token: tokenSource,
+  };
+  const apps = configure(options.apps, token, options.settings).map((app) =>
+    app.name === 'web' ? { ...app, env: { ...app.env, SMELT_SANDBOX_SHELL: JSON.stringify(shell) } } : app,
+  );
   const routes = new Map<string, number>();
   const urisOf = (app: string): string[] => (routes.has(app) ? [`${LOOPBACK}:${routes.get(app)}`] : []);
   const routers: Router[] = [];
@@ -67,7 +76,7 @@ export async function runPublicSandbox(options: PublicOptions): Promise<void> {
     const web = route('web');
     const named = options.port === undefined ? undefined : routes.get('web');
     routes.set('web', await takePort(named, (port) => web.listen(port)));
-    options.onReady({ ...info(), apps, folder, token, tokenSource });
+    options.onReady({ ...info(), apps, folder, token, tokenSource, dataOption: options.dataOption });
     markReady();
     await until;
   } finally {

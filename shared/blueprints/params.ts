@@ -152,8 +152,10 @@ type Reader = (given: ParamValue, param: Param, fail: (reason: string) => never)
 const BOOLEANS: Record<string, boolean> = { true: true, yes: true, on: true, false: false, no: false, off: false };
 
 const READERS: Record<Param['type'], Reader> = {
-  string: (given, { matches }, fail) =>
-    matches === undefined || matchesWhole(matches, String(given)) ? String(given) : fail(`it must match ${matches}`),
+  string: (given, { matches, description }, fail) =>
+    matches === undefined || matchesWhole(matches, String(given))
+      ? String(given)
+      : fail(`it is not in the form that this parameter takes. ${description}`),
   secret: (given) => String(given),
   pattern(given, _, fail) {
     const error = patternError(String(given));

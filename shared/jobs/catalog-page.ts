@@ -1,19 +1,24 @@
 import type { Job } from '../model/job.ts';
 import { type Extent, readExtent, writeExtent } from '../store/extent.ts';
-import type { Blobs } from '../store/store.ts';
+import type { Blobs, Store } from '../store/store.ts';
+import { otherFileNames } from './file-names.ts';
 import { freshName } from './id.ts';
-import type { JobState, JobSummary } from './view.ts';
+import { type JobState, type JobSummary, versionedName } from './view.ts';
 
 export const CATALOG_FOLDER = 'catalog';
 
 /** A page ends once its lines have this many characters. */
 const PAGE_LENGTH = 64 << 10;
+/** A line holds a job's other names of files only if they have no more characters than this. */
+const MOST_OTHER_NAMES = 16 << 10;
 
 /** What a list filters jobs by, besides their text. */
 export interface Traits {
   owner?: { id: string };
   shared: boolean;
   state: JobState;
+  /** The job has more names of files than its line holds, so it may match any search. */
+  hasMore?: true;
 }
 
 /** One job in the catalog. */
@@ -38,17 +43,27 @@ export interface Group {
 
 export const folded = (text: string): string => text.toLowerCase().normalize();
 
-/** What a search looks in. */
-export const searchTexts = ({ id, blueprint, files, places }: JobSummary): string[] =>
-  [id, blueprint, ...files.names, ...(places?.inputs ?? []).map(({ name }) => name)].map(folded);
+/** What a search looks in, besides the job's `otherFileNames`. */
+export function searchTexts(job: JobSummary): string[] {
+  const { id, title, files, places } = job;
+  const inputs = (places?.inputs ?? []).map(({ name }) => name);
+  return [id, versionedName(job), ...(title ? [title] : []), ...files.names, ...inputs].map(folded);
+}
 
 export const onOneLine = (text: string): string => text.replaceAll('\n', ' ');
 
-export const lineOf = (job: Job, summary: JobSummary): Line => ({
-  id: job.id,
-  traits: { owner: job.owner && { id: job.owner.id }, shared: summary.shared, state: summary.state },
-  text: `${onOneLine(searchTexts(summary).join('\0'))}\0`,
-});
+export async function lineOf(store: Store, job: Job, summary: JobSummary): Promise<Line> {
+  const traits: Traits = { owner: job.owner && { id: job.owner.id }, shared: summary.shared, state: summary.state };
+  let others = '';
+  for await (const names of otherFileNames(store, summary)) {
+    others += names.map((name) => `${folded(name)}\0`).join('');
+    if (others.length <= MOST_OTHER_NAMES) continue;
+    traits.hasMore = true;
+    others = '';
+    break;
+  }
+  return { id: job.id, traits, text: onOneLine(`${searchTexts(summary).join('\0')}\0${others}`) };
+}
 
 const idAt = (text: string, lineStart: number): string => text.slice(lineStart, text.indexOf('\0', lineStart));
 

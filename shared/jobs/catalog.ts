@@ -99,7 +99,7 @@ async function readLines(store: Store, ids: string[]): Promise<Map<string, Line 
   await inGroups(ids, READS_AT_ONCE, async (id) => {
     const job = (await store.records.get(jobs, id))?.value;
     const summary = job && !job.child && summaryOf(await readJobRecords(store, job));
-    lines.set(id, job && summary && hasEnded(summary.state) ? lineOf(job, summary) : undefined);
+    lines.set(id, job && summary && hasEnded(summary.state) ? await lineOf(store, job, summary) : undefined);
   });
   return lines;
 }

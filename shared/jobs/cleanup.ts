@@ -17,6 +17,7 @@ import {
   useAsset,
 } from './assets.ts';
 import { updateCatalog } from './catalog.ts';
+import { fileNames } from './file-names.ts';
 import { timeOfId } from './id.ts';
 import { pins } from './pins.ts';
 import { isBeingRead, readers, releaseResults } from './readers.ts';
@@ -168,7 +169,7 @@ async function removeInputOfDeleted(store: Store, owner: string): Promise<undefi
 }
 
 async function removeInput(store: Store, job: string): Promise<void> {
-  await removeAll(store, receipts, job);
+  await Promise.all([removeAll(store, receipts, job), removeAll(store, fileNames, job)]);
   await removeAll(store, entries, job);
   await store.records.remove(dropped, job);
   await store.blobs.remove(inputFolder(job));

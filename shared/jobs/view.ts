@@ -10,6 +10,7 @@ import { bytesOf, type InputState, type Pause } from '../model/planner-state.ts'
 import { type Progress, progressOf } from '../planner/progress.ts';
 import type { Store } from '../store/store.ts';
 import { mayRead, ownerName } from './access.ts';
+import { NAMES_SHOWN } from './file-names.ts';
 import { NO_LEADER } from './status.ts';
 
 export const JOB_STATES = ['open', 'running', 'paused', 'done', 'failed', 'cancelled'] as const;
@@ -33,6 +34,8 @@ export const versionedName = ({ blueprint, version }: Pick<JobSummary, 'blueprin
 export interface JobSummary {
   id: string;
   state: JobState;
+  /** Set if the job was given one. */
+  title?: string;
   /** The name that the blueprint is published under, or else its own. */
   blueprint: string;
   /** Set if the blueprint is a published one. */
@@ -87,6 +90,8 @@ export interface JobView extends JobSummary {
   /** Left out until the leader has taken the job up. */
   progress?: Progress;
   waitingFor?: string;
+  /** When its upload last grew, or one of its tasks last started, reported progress or ended. */
+  movedAt: number;
   attempts: LiveAttempt[];
   timeline: EndedAttempt[];
   errors: Ledger['errors'];
@@ -106,7 +111,6 @@ export interface JobRecords {
  * only decides whether a hint is shown.
  */
 const LEADER_SILENCE_MS = 15_000;
-const NAMES_SHOWN = 20;
 
 export async function readJobRecords(store: Store, job: Job): Promise<JobRecords> {
   return withEntries(store, job, (await store.records.get(ledgers, job.id))?.value);
@@ -133,6 +137,7 @@ export function summaryOf({ job, ledger, first, last }: JobRecords): JobSummary 
   return {
     id: job.id,
     state: pause ? 'paused' : state === 'running' && !input.closed ? 'open' : state,
+    title: job.title,
     blueprint: job.published?.name ?? job.descriptor.name,
     version: job.published?.version,
     owner: ownerName(job),
@@ -172,6 +177,7 @@ export async function viewOf(store: Store, records: JobRecords): Promise<JobView
     stopping: job.stop !== undefined && !hasEnded(summary.state),
     progress: ledger && progressOf(job, ledger.flow, ledger.attempts),
     waitingFor: hasEnded(summary.state) || (await isLed(store)) ? waitingFor(records) : NO_LEADER,
+    movedAt: movedAt(records),
     attempts: (ledger?.attempts ?? []).map(({ id, worker, workerName, task, startedAt, speculative }) => {
       return { id, worker, workerName, label: task.label, startedAt, speculative };
     }),
@@ -180,6 +186,13 @@ export async function viewOf(store: Store, records: JobRecords): Promise<JobView
     failedTasks: ledger?.failedTasks ?? {},
   };
 }
+
+const movedAt = ({ job, ledger, first }: JobRecords): number =>
+  Math.max(
+    first?.arriving?.writtenAt ?? job.createdAt,
+    ledger?.timeline.at(-1)?.endedAt ?? 0,
+    ...(ledger?.attempts ?? []).map(({ startedAt, coveredAt = startedAt }) => coveredAt),
+  );
 
 function waitingFor({ job, ledger }: JobRecords): string | undefined {
   if (!job.from || ledger?.state !== 'running' || ledger.flow.input.results) return ledger?.waitingFor;

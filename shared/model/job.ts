@@ -31,6 +31,8 @@ export interface Job {
   /** Ids sort by time of creation. */
   id: string;
   createdAt: number;
+  /** What pages call it, in place of its input's name. */
+  title?: string;
   /** The named token that made it. Left out for `SMELT_TOKEN`. */
   owner?: { id: string; name: string };
   /** Every token may see it. Otherwise only its owner and the admins may. */

@@ -18,6 +18,8 @@ export interface Attempt {
   yield?: boolean;
   /** The share of its range that it last said it had done, none of which is committed. */
   covered?: number;
+  /** When it said so. */
+  coveredAt?: number;
 }
 
 export interface EndedAttempt {

@@ -30,6 +30,18 @@ export interface Instance {
   uris: string[];
   /** Started by the sandbox, not by Cloud Foundry. */
   sandbox: boolean;
+  /** Set for the web app of `smelt up`. */
+  shell?: SandboxShell;
+}
+
+/** Shell text with which someone on a sandbox's machine reaches it, from any folder. */
+export interface SandboxShell {
+  /** Runs the `smelt` command. */
+  command: string;
+  /** The options that name this sandbox, if it needs any. */
+  options: string;
+  /** Gives the token without showing it. */
+  token: string;
 }
 
 interface VcapApplication {
@@ -69,5 +81,6 @@ export function readInstance(env: Environment): Instance {
     memoryLimitBytes: parseSize(env.MEMORY_LIMIT ?? '') ?? (application.limits?.mem ?? MANIFEST_MEMORY_MB) * 2 ** 20,
     uris: application.application_uris ?? application.uris ?? [],
     sandbox,
+    shell: env.SMELT_SANDBOX_SHELL ? parseVcap('SMELT_SANDBOX_SHELL', env.SMELT_SANDBOX_SHELL) : undefined,
   };
 }

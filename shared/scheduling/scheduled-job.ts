@@ -108,9 +108,9 @@ export class ScheduledJob<T extends Task = Task, O = unknown> {
 
   noteProgress(attemptId: string, covered: number): void {
     const running = this.running.get(attemptId);
-    const { steadyMs } = this.#context.clock;
+    const { steadyMs, wallMs } = this.#context.clock;
     if (!running) return;
-    running.attempt = { ...running.attempt, covered };
+    running.attempt = { ...running.attempt, covered, coveredAt: wallMs };
     running.coveredAtMs = steadyMs;
     if (steadyMs - this.#progressSavedAtMs < SAVE_PROGRESS_MS) return;
     this.#progressSavedAtMs = steadyMs;

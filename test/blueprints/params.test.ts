@@ -28,7 +28,7 @@ describe('a value', () => {
 
   test.each([
     [declare('string'), { a: 1 }, 'a single value'],
-    [declare('string', { matches: '[a-z]{2}|all' }), 'eng', 'must match [a-z]{2}|all'],
+    [declare('string', { matches: '[a-z]{2}|all' }), 'eng', 'not in the form that this parameter takes'],
     [declare('string', { matches: '(a+)+b' }), 'a'.repeat(60), 'takes too long'],
     [declare('pattern'), '(a', 'regular expression (unterminated group)'],
     [declare('enumeration', { values: ['fold', 'keep'] }), 'kepe', 'one of fold, keep. Did you mean "keep"?'],

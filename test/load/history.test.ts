@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
-import { extendCatalog, readCatalog } from '../../shared/jobs/catalog.ts';
+import { extendCatalog, LEAST_ADDED, readCatalog } from '../../shared/jobs/catalog.ts';
+import { sweepInputs } from '../../shared/jobs/cleanup.ts';
+import { fileNames } from '../../shared/jobs/file-names.ts';
 import { stopJob } from '../../shared/jobs/stop.ts';
 import { jobs, unfinished } from '../../shared/model/job.ts';
 import { intercepted, ledgerOf, startLeader, submit } from '../reducer/support.ts';
@@ -79,6 +81,32 @@ describeStores('the catalog', (kind) => {
     const { pages } = (await readCatalog(store)).value;
     expect(await store.blobs.list('catalog')).toHaveLength(pages.length);
   }, 120_000);
+
+  test('finds every file of a job after its input is gone, and keeps no name of a deleted job', async () => {
+    const { store, web } = await withHistory(kind, LEAST_ADDED);
+    const upload = async (count: number, padding: number) => {
+      const files = Array.from({ length: count }, (_, n) => ({
+        name: `${'x'.repeat(padding)}/Ü${count}-${n}.txt`,
+        size: 0,
+      }));
+      const { id } = (await web.api.post('/api/uploads?blueprint=words').send({ files }).expect(201)).body;
+      await stopJob(store, id, 'cancelled');
+      return id;
+    };
+    // The names of the last are too many for a line of the catalog, and for one record.
+    const [few, many] = [await upload(70, 1), await upload(300, 500)];
+    const found = () => Promise.all(['ü70-69.', 'ü300-299.', 'ü300-300.'].map((search) => listed(web.api, { search })));
+    expect(await found()).toEqual([[few], [many], []]);
+    await startLeader(store, 2);
+    await expect.poll(() => store.records.list(unfinished), PATIENCE).toEqual([]);
+    await catalogAll(store);
+    expect((await readCatalog(store)).value.through).toBe(many);
+    await sweepInputs(store, Date.now(), 0);
+    expect(await store.blobs.list('inputs')).toEqual([]);
+    expect(await found()).toEqual([[few], [many], []]);
+    for (const id of [few, many]) await web.api.delete(`/api/jobs/${id}`).expect(204);
+    expect(await store.records.list(fileNames)).toEqual([]);
+  });
 });
 
 test('with the catalog, a list asks the same of the store however long the history is', async () => {

@@ -1,6 +1,7 @@
 // One sandbox and one Chromium serve every flow. The flows are in files of their own only to keep each short.
 
 import { describe } from 'vitest';
+import { historyFlows } from './flows/history.ts';
 import { jobFlows } from './flows/job.ts';
 import { liveFlows } from './flows/live.ts';
 import { mainFlows } from './flows/main.ts';
@@ -8,6 +9,7 @@ import { outageFlows } from './flows/outages.ts';
 import { peopleFlows } from './flows/people.ts';
 import { resultFlows } from './flows/result.ts';
 import { startFlows } from './flows/start.ts';
+import { streamFlows } from './flows/streams.ts';
 import { tableFlows } from './flows/table.ts';
 import { usePages } from './support.ts';
 
@@ -18,6 +20,9 @@ describe('starting', () => startFlows(pages));
 describe('a result', () => resultFlows(pages));
 describe('a table', () => tableFlows(pages));
 describe('a job', () => jobFlows(pages));
+describe('a stream', () => streamFlows(pages));
+describe('the history', () => historyFlows(pages));
 describe('people', () => peopleFlows(pages));
 describe('outages and slips', () => outageFlows(pages));
+// These come last, since they leave the sandbox with other instances than it had.
 describe('live pages', () => liveFlows(pages));

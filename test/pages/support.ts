@@ -1,5 +1,8 @@
+import { exec } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import type axe from 'axe-core';
 import type { Browser, BrowserContext, Locator, Page } from 'playwright-core';
 import { afterAll, afterEach, beforeAll, expect } from 'vitest';
@@ -15,7 +18,7 @@ export const chapters = readdirSync(BOOK)
 
 const AXE = readFileSync(join(ROOT, 'node_modules/axe-core/axe.min.js'), 'utf8');
 /** Each further mapper would have to warm up its own code. */
-export const MAPPERS = 2;
+const MAPPERS = 2;
 const NETWORK_ERROR = /^(Failed to load resource|WebSocket connection)/;
 const PHONE = { width: 360, height: 740 };
 const DESKTOP = { width: 1280, height: 800 };
@@ -27,9 +30,12 @@ export function usePages(launch = launchBrowser) {
   const folder = scratchFolder();
   const contexts: BrowserContext[] = [];
   const faults: string[] = [];
+  const data = scratchFolder();
+  /** What the pages have asked, oldest first, and whether the next question is declined. */
+  const questions = { asked: [] as string[], declinesNext: false };
 
   beforeAll(async () => {
-    [browser, sandbox] = await Promise.all([launch(), startSandbox()]);
+    [browser, sandbox] = await Promise.all([launch(), startSandbox({ data })]);
     await sandbox.scale('mapper', MAPPERS);
   });
   afterEach(async () => {
@@ -38,11 +44,11 @@ export function usePages(launch = launchBrowser) {
   });
   afterAll(async () => {
     await Promise.all([browser?.close(), sandbox?.stop()]);
-    rmSync(folder, { recursive: true });
+    for (const each of [folder, data]) rmSync(each, { recursive: true, maxRetries: 5 });
   });
 
   async function blank() {
-    const context = await browser.newContext({ viewport: DESKTOP, locale: 'en-GB' });
+    const context = await browser.newContext({ viewport: DESKTOP, locale: 'en-GB', reducedMotion: 'reduce' });
     contexts.push(context);
     context.setDefaultTimeout(60_000);
     context.on('weberror', (error) => faults.push(String(error.error())));
@@ -51,7 +57,10 @@ export function usePages(launch = launchBrowser) {
     });
     context.on('dialog', (dialog) => {
       if (dialog.type() === 'alert') faults.push(`alert: ${dialog.message()}`);
-      return dialog.accept();
+      questions.asked.push(dialog.message());
+      const declines = questions.declinesNext;
+      questions.declinesNext = false;
+      return declines ? dialog.dismiss() : dialog.accept();
     });
     return context.newPage();
   }
@@ -61,6 +70,19 @@ export function usePages(launch = launchBrowser) {
       return sandbox;
     },
     blank,
+    /** Does `action`, answers no to what the page then asks, and returns the question. Other questions get a yes. */
+    async decline(action: () => Promise<unknown>) {
+      questions.declinesNext = true;
+      await action();
+      await expect.poll(() => questions.declinesNext).toBe(false);
+      return questions.asked.at(-1);
+    },
+    /** Stops the sandbox, and starts it again on the same port and store. */
+    async restart() {
+      const { url, mongodb } = sandbox;
+      await sandbox.stop();
+      sandbox = await startSandbox({ data, mongodb, args: ['--port', new URL(url).port] });
+    },
     /** A signed-in page. `prepare` runs before anything is loaded. */
     async open(path = '/', prepare?: (page: Page) => Promise<unknown>) {
       const page = await blank();
@@ -118,6 +140,12 @@ export const words = (page: Page, first = 50) =>
 
 export const press = (page: Page, name: string) => page.getByRole('button', { name, exact: true }).click();
 
+/** Pastes a command that a page shows into a new shell, in another folder, and returns what it prints. */
+export async function paste(command: Locator) {
+  const env = { PATH: process.env.PATH };
+  return (await promisify(exec)(await command.locator('.command code').innerText(), { cwd: tmpdir(), env })).stdout;
+}
+
 export const follow = (page: Page, name: string) => page.getByRole('link', { name, exact: true }).first().click();
 
 /**
@@ -133,7 +161,7 @@ export async function expectAccessible(page: Page) {
     await page.setViewportSize(size);
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(size.width);
     if (!usesAxe) continue;
-    await page.emulateMedia({ colorScheme, reducedMotion: 'reduce' });
+    await page.emulateMedia({ colorScheme });
     const violations = await page.evaluate<axe.Result[]>(
       "axe.run({ resultTypes: ['violations'], preload: false }).then((report) => report.violations)",
     );

@@ -91,6 +91,7 @@ export async function startSandbox({ mongodb, env, data: kept, args = [], checko
     url: state.url,
     token: state.token,
     data,
+    mongodb,
     /** The `smelt up` process. */
     up,
     instances,

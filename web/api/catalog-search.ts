@@ -68,9 +68,12 @@ export async function* searchCatalog(
       cache.delete(page.name);
       throw error;
     });
-    const groups = mayHold(loaded, needle) ? loaded.groups.filter(({ traits }) => accepts(traits)) : [];
+    const isWorthScanning = mayHold(loaded, needle);
+    const suggested = loaded.groups
+      .filter(({ traits }) => (isWorthScanning || traits.hasMore) && accepts(traits))
+      .flatMap((group) => idsWith(group, group.traits.hasMore ? '' : needle));
     const marked = unfinished.splice(unfinished.findLastIndex((id) => id < page.first) + 1);
-    const ids = new Set([...groups.flatMap((group) => idsWith(group, needle)).filter(isWanted), ...marked]);
+    const ids = new Set([...suggested.filter(isWanted), ...marked]);
     if (ids.size > 0) yield [...ids].sort().reverse();
   }
   yield unfinished.reverse();

@@ -1,7 +1,9 @@
+import pLimit from 'p-limit';
 import { mayRead } from '../../shared/jobs/access.ts';
 import type { JobPage, LogPage } from '../../shared/jobs/answers.ts';
 import { type Catalog, isLostPage, readCatalog } from '../../shared/jobs/catalog.ts';
 import { folded, searchTexts, type Traits } from '../../shared/jobs/catalog-page.ts';
+import { otherFileNames } from '../../shared/jobs/file-names.ts';
 import { type JobState, type JobSummary, readJobRecords, summaryOf } from '../../shared/jobs/view.ts';
 import type { Caller } from '../../shared/model/access.ts';
 import { type Job, jobs, unfinished } from '../../shared/model/job.ts';
@@ -12,6 +14,8 @@ import { type CatalogQuery, searchCatalog } from './catalog-search.ts';
 const JOBS_AT_ONCE = 50;
 /** A search answers after looking at this many jobs, and says where to go on. */
 const MOST_JOBS_SEARCHED = 2000;
+/** Each may take a few megabytes. */
+const NAME_LISTS_AT_ONCE = 8;
 const LOG_RECORDS_AT_ONCE = 50;
 
 export interface JobFilter {
@@ -43,6 +47,14 @@ export async function listJobs(store: Store, caller: Caller, filter: JobFilter):
   }
 }
 
+async function mentions(store: Store, job: JobSummary, needle: string): Promise<boolean> {
+  if (searchTexts(job).some((text) => text.includes(needle))) return true;
+  for await (const names of otherFileNames(store, job)) {
+    if (names.some((name) => folded(name).includes(needle))) return true;
+  }
+  return false;
+}
+
 async function firstMatches(
   store: Store,
   caller: Caller,
@@ -50,14 +62,16 @@ async function firstMatches(
   needle: string,
   candidates: AsyncIterable<Job[]>,
 ): Promise<JobPage> {
-  const matches = (job: JobSummary): boolean =>
-    (state ?? job.state) === job.state && searchTexts(job).some((text) => text.includes(needle));
+  const matches = async (job: JobSummary): Promise<boolean> =>
+    (state ?? job.state) === job.state && (await mentions(store, job, needle));
+  const namesInTurn = pLimit(NAME_LISTS_AT_ONCE);
   const found: JobSummary[] = [];
   let searched = 0;
   for await (const some of candidates) {
     const visible = some.filter((job) => !job.child && mayRead(caller, job));
     const summaries = await Promise.all(visible.map(async (job) => summaryOf(await readJobRecords(store, job))));
-    found.push(...summaries.filter(matches));
+    const verdicts = await Promise.all(summaries.map((job) => namesInTurn(matches, job)));
+    found.push(...summaries.filter((_, index) => verdicts[index]));
     if (found.length > limit) return { jobs: found.slice(0, limit), next: found[limit - 1].id };
     searched += some.length;
     if (searched >= MOST_JOBS_SEARCHED) return { jobs: found, next: some.at(-1)?.id };

@@ -6,6 +6,7 @@ import { checkMounts } from '../../shared/blueprints/verify.ts';
 import { JobCredentials, NO_SECRETS, readSecrets } from '../../shared/connectors/places/secrets.ts';
 import { entries, entryId, type FileTable, inputFolder, readFiles } from '../../shared/connectors/upload/input-log.ts';
 import { releaseInput } from '../../shared/jobs/cleanup.ts';
+import { keepFileNames } from '../../shared/jobs/file-names.ts';
 import { freshName, newJobId } from '../../shared/jobs/id.ts';
 import { ADMIN } from '../../shared/model/access.ts';
 import { type Descriptor, hasSource, inputsOf, isSecretParam, runsPrograms } from '../../shared/model/descriptor.ts';
@@ -45,6 +46,7 @@ export const skipBad = parsedBy(parseSkipBad, 'a whole number from 0, or all');
 
 export const JOB_OPTIONS = {
   blueprint: option(text, "A built-in's name, a published NAME or NAME@VERSION, or the hash of a shipped blueprint."),
+  title: option(text, "What pages call the job, in place of its input's name."),
   'chunk-size': option(size, 'A target in bytes, such as 1, 64K or 4M.'),
   'skip-bad': option(skipBad, 'How many bad records to pass over, or `all`.'),
   balancer: option(parsedBy(parseBalancer, BALANCER_CHOICES), `How tasks are spread: ${BALANCER_CHOICES}.`),
@@ -119,6 +121,7 @@ export async function planJob(call: JobCall, open: boolean, earlier?: Job): Prom
   const job: Job = {
     id: newJobId(createdAt),
     createdAt,
+    title: query.title ?? earlier?.title,
     owner: caller.id === ADMIN.id ? undefined : { id: caller.id, name: caller.name },
     published: blueprint.published ?? null,
     descriptor,
@@ -175,11 +178,11 @@ async function saveTableFor(store: Store, { descriptor }: Job, table: FileTable,
   return saveFileTable(store.blobs, inputFolder(owner), files);
 }
 
-/** Makes `job` over the input of `earlier`, whose bytes it joins in holding. */
-export async function saveRerun(web: Web, job: Job, earlier: Job): Promise<void> {
+/** Makes `job` over the input of `earlier`, whose bytes it joins in holding. Only a stream can be left `open`. */
+export async function saveRerun(web: Web, job: Job, earlier: Job, open = false): Promise<void> {
   const { store } = web;
   const first = (await store.records.get(entries, entryId(earlier.id, 1)))?.value;
-  if (earlier.stream && !first?.content) return startStream(web, { ...job, stream: true }, { parts: [] }, false);
+  if (earlier.stream && !first?.content) return startStream(web, { ...job, stream: true }, { parts: [] }, open);
   if (earlier.stream)
     throw notKept(earlier, `Job ${earlier.id} is a stream, which drops its input once it is folded in`);
   if (!first?.content || first.arriving) throw notKept(earlier, `The upload of job ${earlier.id} was not completed`);
@@ -198,6 +201,7 @@ export async function saveRerun(web: Web, job: Job, earlier: Job): Promise<void>
     throw error;
   });
   const content = { ...first.content, files, objects };
+  if (!job.child) await keepFileNames(store, job.id, content, true);
   const entry = { content, before: first.before, last: true, owner };
   await saveJob(web, job, store.records.put(entries, entryId(job.id, 1), entry));
 }

@@ -12,6 +12,7 @@ import {
 } from '../../shared/connectors/upload/input-log.ts';
 import type { BatchReceipt } from '../../shared/jobs/answers.ts';
 import { CREATION_MS, removeJob } from '../../shared/jobs/cleanup.ts';
+import { keepFileNames } from '../../shared/jobs/file-names.ts';
 import { type Job, jobs } from '../../shared/model/job.ts';
 import { settingVariable } from '../../shared/platform/settings.ts';
 import { formatSize } from '../../shared/platform/units.ts';
@@ -46,6 +47,7 @@ async function addEntry(
       checksum: last.receipt.checksum,
     });
   }
+  if (addition.content) await keepFileNames(store, job, addition.content, batches === 0);
   const entry: Entry = { ...addition, before: { batches, bytes }, last: !addition.content, acceptedAt: Date.now() };
   return (await store.records.swap(entries, entryId(job, batches + 1), undefined, entry)) ? batches + 1 : undefined;
 }

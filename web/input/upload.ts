@@ -9,6 +9,7 @@ import {
   inputFolder,
   inputStateAt,
 } from '../../shared/connectors/upload/input-log.ts';
+import { keepFileNames } from '../../shared/jobs/file-names.ts';
 import { freshName } from '../../shared/jobs/id.ts';
 import { stopJob } from '../../shared/jobs/stop.ts';
 import type { App } from '../../shared/model/app.ts';
@@ -35,7 +36,7 @@ const uploadEntry = (job: string, content: BatchContent, arriving: Arrival | und
   content,
   before: { batches: 0, bytes: 0 },
   last: true,
-  arriving,
+  arriving: arriving && { ...arriving, writtenAt: Date.now() },
   holders: [job],
 });
 
@@ -86,6 +87,7 @@ export async function uploadWhole(app: App, job: Job, body: Body): Promise<Entry
   const save = async (arriving?: Arrival): Promise<Entry> => {
     const content = { ...(await batch.content()), objects };
     const entry = uploadEntry(job.id, content, arriving);
+    if (!arriving) await keepFileNames(app.store, job.id, content, true);
     if (version) {
       await batch.stored();
       version = await advance(app, job.id, version, entry);
@@ -130,7 +132,9 @@ export async function startResumable(app: App, job: Job, files: InputFile[], len
   checkUploadSize(app, length ?? leastBytes);
   const objects = await listObjects(app, job);
   const table = await saveFileTable(app.store.blobs, inputFolder(job.id), files);
-  const entry = resumableEntry(app, job.id, { extents: [], size: 0, files: table, objects }, length);
+  const content = { extents: [], size: 0, files: table, objects };
+  await keepFileNames(app.store, job.id, content, true);
+  const entry = resumableEntry(app, job.id, content, length);
   await saveJob(app, job, app.store.records.put(entries, entryId(job.id, 1), entry), { input: inputStateAt(entry) });
 }
 

@@ -53,3 +53,7 @@ export function shorten(text: string, length: number): string {
   const characters = [...text.slice(0, 2 * length + 2)];
   return characters.length > length ? `${characters.slice(0, length - 1).join('')}…` : text;
 }
+
+/** Names a list by its first item. */
+export const andMore = (first: string, length: number): string =>
+  length > 1 ? `${first} and ${count(length - 1)} more` : first;

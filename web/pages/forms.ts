@@ -1,7 +1,14 @@
 import { withFileParams } from '../../shared/blueprints/format-params.ts';
 import { formatParam } from '../../shared/blueprints/params.ts';
 import type { Caller } from '../../shared/model/access.ts';
-import { type Descriptor, inputsOf, type Param, type ParamValue, runsPrograms } from '../../shared/model/descriptor.ts';
+import {
+  type Descriptor,
+  hasSource,
+  inputsOf,
+  type Param,
+  type ParamValue,
+  runsPrograms,
+} from '../../shared/model/descriptor.ts';
 import { BALANCERS, type Job } from '../../shared/model/job.ts';
 import { OUTPUT_MODES } from '../../shared/model/place.ts';
 import { SKIP_ALL } from '../../shared/model/task-stats.ts';
@@ -69,6 +76,7 @@ function choiceOf(
     leading,
     more,
     inputs: JSON.stringify(inputsOf(descriptor)),
+    source: hasSource(descriptor),
   };
 }
 
@@ -86,8 +94,6 @@ const OPTIONS: Record<string, Param> = {
   },
   'chunk-size': { type: 'size', description: 'The size to cut the input into, such as 64K or 4M.' },
 };
-
-const OPEN: Param = { type: 'boolean', default: false, description: 'Makes a stream, which you can add to later.' };
 
 const OUTPUT_OPTIONS: Record<string, Param> = {
   output: { type: 'string', description: 'A collection or an object for the workers to write the result to.' },
@@ -121,7 +127,7 @@ async function placeHints(web: Web, caller: Caller): Promise<{ forms: string; ex
 export async function startPage(web: Web, caller: Caller): Promise<object> {
   const [listings, places] = await Promise.all([listBlueprints(web.store), placeHints(web, caller)]);
   const allowed = listings.filter(({ descriptor }) => caller.role === 'admin' || !runsPrograms(descriptor));
-  const options = { open: OPEN, ...OPTIONS, ...(places && OUTPUT_OPTIONS) };
+  const options = { ...OPTIONS, ...(places && OUTPUT_OPTIONS) };
   return {
     blueprints: allowed.map(({ name, descriptor }, index) => choiceOf(name, descriptor, index === 0)),
     places,

@@ -1,4 +1,4 @@
-import { JOB_STATES } from '../../shared/jobs/view.ts';
+import { JOB_STATES, type JobSummary, versionedName } from '../../shared/jobs/view.ts';
 import type { Caller } from '../../shared/model/access.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { listJobs } from '../api/history.ts';
@@ -11,7 +11,9 @@ export async function historyPage(store: Store, caller: Caller, address: Address
   const state = JOB_STATES.find((each) => each === address.get('state'));
   const after = address.get('after') || undefined;
   const { jobs, next } = await listJobs(store, caller, { search, state, after });
+  const mayDelete = ({ owner }: JobSummary): boolean => caller.role === 'admin' || owner === caller.name;
   return {
+    anyManageable: jobs.some(mayDelete),
     search,
     state,
     states: JOB_STATES,
@@ -19,7 +21,7 @@ export async function historyPage(store: Store, caller: Caller, address: Address
     jobs: jobs.map((job) => {
       const results = Object.values(job.results);
       const rows = results.length > 0 ? count(results.reduce((sum, result) => sum + result.rows, 0)) : '';
-      return { ...job, ...describeJob(job, now), rows };
+      return { ...job, ...describeJob(job, now), rows, versionedName: versionedName(job), manageable: mayDelete(job) };
     }),
     paged: Boolean(after || next),
     newest: after && address.with({ after: undefined }),

@@ -13,6 +13,7 @@ import { HttpError, problemOf } from '../api/http-error.ts';
 import { Address } from './address.ts';
 import { clusterPage } from './cluster.ts';
 import { Coalescer } from './coalesce.ts';
+import { Commands } from './commands.ts';
 import { againPage, startPage } from './forms.ts';
 import { historyPage } from './history.ts';
 import { frameOf } from './job/frame.ts';
@@ -76,6 +77,7 @@ interface Visit {
   caller: Caller;
   address: Address;
   request: Request;
+  commands: Commands;
   /** The job that the page's `access` rule found and checked. */
   job?: Job;
 }
@@ -91,10 +93,11 @@ interface Page {
 const aboutJob =
   (model: (store: Store, job: Job, view: JobView, visit: Visit) => Promise<object>): Page['model'] =>
   async (visit) => {
-    const { web, caller, job } = visit;
+    const { web, caller, commands, job } = visit;
     if (!job) throw new Error('A page about a job needs an access rule about a job.');
     const view = await viewOf(web.store, await readJobRecords(web.store, job));
-    return { job: frameOf(view, Date.now(), mayManage(caller, job)), ...(await model(web.store, job, view, visit)) };
+    const frame = await frameOf(web.store, view, commands, mayManage(caller, job));
+    return { job: frame, ...(await model(web.store, job, view, visit)) };
   };
 
 export const PAGES: Page[] = [
@@ -122,15 +125,20 @@ export const PAGES: Page[] = [
     path: '/jobs/:id/work',
     access: 'job-reader',
     template: 'work',
-    model: aboutJob((store, _, view) => workPage(store, view, Date.now())),
+    model: aboutJob((store, _, view, { commands }) => workPage(store, view, commands, Date.now())),
   },
   { path: '/jobs/:id/again', access: 'job-owner', template: 'again', model: aboutJob(againPage) },
-  { path: '/cluster', access: 'viewer', template: 'cluster', model: ({ web, caller }) => clusterPage(web, caller) },
+  {
+    path: '/cluster',
+    access: 'viewer',
+    template: 'cluster',
+    model: ({ web, caller, commands }) => clusterPage(web, caller, commands),
+  },
   {
     path: '/reference',
     access: 'viewer',
     template: 'reference',
-    model: ({ request }) => referencePage(`${request.protocol}://${request.host}`),
+    model: ({ caller, commands }) => referencePage(caller, commands),
   },
   { path: '/tokens', access: 'admin', template: 'tokens', model: ({ web }) => tokensPage(web) },
   {
@@ -153,12 +161,13 @@ export function pages(web: Web, { root, gate }: PagesOptions): Router {
       const { caller } = identityOf(response);
       const render = async (): Promise<Buffer> => {
         const job = await authorize(web.store, caller, access, String(request.params.id));
-        const visit = { web, caller, request, job, address: new Address(request.originalUrl) };
+        const commands = new Commands(web.instance, `${request.protocol}://${request.host}`);
+        const visit = { web, caller, request, commands, job, address: new Address(request.originalUrl) };
         return Buffer.from(views.render(template, { ...(await model(visit)), me: meOf(response) }));
       };
       // A page depends on who looks at it, so only the holders of one token share a rendering.
       const shares = !method && request.get('Smelt-Refresh');
-      const html = shares ? refreshes.share(`${caller.id} ${request.originalUrl}`, render) : render();
+      const html = shares ? refreshes.share(`${caller.id} ${request.host} ${request.originalUrl}`, render) : render();
       response.type('html').send(await html);
     };
 

@@ -1,11 +1,14 @@
+import type { Caller } from '../../shared/model/access.ts';
+import { hasRole } from '../access/rules.ts';
 import { openApiDocument } from '../api/index.ts';
+import type { Commands } from './commands.ts';
 
 function typeOf(schema: { type?: string; enum?: string[] }): string {
   return schema.enum?.join(' | ') ?? (schema.type === 'object' ? 'string' : (schema.type ?? ''));
 }
 
 /** The OpenAPI document, with its routes grouped by the first part of their paths. */
-export async function referencePage(origin: string): Promise<object> {
+export async function referencePage(caller: Caller, commands: Commands): Promise<object> {
   const { info, paths } = await openApiDocument();
   const groups = new Map<string, object[]>();
   for (const [path, operations] of Object.entries(paths)) {
@@ -25,10 +28,16 @@ export async function referencePage(origin: string): Promise<object> {
     }));
     groups.set(area, [...(groups.get(area) ?? []), ...routes]);
   }
-  const curl = 'curl -H "Authorization: Bearer $SMELT_TOKEN"';
   return {
     version: info.version,
-    example: `${curl} --data-binary @book.txt "${origin}/api/jobs?blueprint=words&wait=true"`,
+    example: hasRole(caller, 'runner')
+      ? {
+          title: 'Count some words',
+          command: commands.curl('/api/jobs?blueprint=words&format=csv', 'to be or not to be'),
+          sendsText: true,
+        }
+      : { title: 'List the shared jobs', command: commands.curl('/api/jobs') },
+    needsToken: commands.needsToken,
     groups: [...groups].map(([area, routes]) => ({ name: area[0].toUpperCase() + area.slice(1), routes })),
   };
 }

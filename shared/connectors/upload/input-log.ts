@@ -44,6 +44,8 @@ export interface Arrival {
   resumable: boolean;
   /** The upload counts as abandoned after this time. Each write moves it on. */
   expiresAt: number;
+  /** Release 0.1.0 left this out. */
+  writtenAt?: number;
   abandoned?: boolean;
 }
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { expectAccessible, follow, type Pages, press, text, texts, words } from '../support.ts';
+import { expectAccessible, follow, type Pages, paste, press, text, texts, words } from '../support.ts';
 
 const FUSSY = `import { mapReduce } from 'smelt-mapreduce';
 
@@ -79,7 +79,7 @@ export function jobFlows(pages: Pages) {
     await text(page.locator('#failure h2')).toContain('rows.jsonl:2');
   });
 
-  test('the API page lists every operation of the OpenAPI document', async () => {
+  test('the API page lists every operation of the OpenAPI document, and its command prints the answer', async () => {
     const { paths } = await (await pages.sandbox.api('/api/openapi.json')).json();
     const page = await pages.open('/reference');
     const operations = Object.entries(paths).flatMap(([path, methods]) =>
@@ -89,5 +89,6 @@ export function jobFlows(pages: Pages) {
     await page.locator('summary').first().click();
     await text(page.locator('.route').first()).toContain('chunk-size');
     await expectAccessible(page);
+    expect(await paste(page.locator('main'))).toMatch(/word,count\r?\nbe,2\r?\nto,2\r?\nnot,1/);
   });
 }

@@ -1,6 +1,5 @@
-import type { Page } from 'playwright-core';
-import { expect, onTestFinished, test } from 'vitest';
-import { expectAccessible, MAPPERS, type Pages, press, rows, text, texts, words } from '../support.ts';
+import { expect, test } from 'vitest';
+import { expectAccessible, type Pages, paste, press, rows, text, texts, words } from '../support.ts';
 
 /** Holds its last line back until the file `gate` exists. */
 const gated = (gate: string) => `import { existsSync } from 'node:fs';
@@ -15,9 +14,6 @@ export default mapReduce({
   order: 'highest-first',
 });
 `;
-
-const jobEvent = async (page: Page) =>
-  (await page.waitForEvent('websocket')).waitForEvent('framereceived', ({ payload }) => payload.includes('["job"'));
 
 export function liveFlows(pages: Pages) {
   const append = (id: string, body: string) => pages.sandbox.api(`/api/jobs/${id}/input`, { method: 'POST', body });
@@ -47,21 +43,6 @@ export function liveFlows(pages: Pages) {
     await rows(page).toEqual([['Oslo', '2']]);
   });
 
-  test('the socket brings updates, and comes back after the notifier restarts', async () => {
-    const id = await pages.submit('blueprint=words&open=true', 'one');
-    let heard: Promise<unknown> | undefined;
-    const page = await pages.open(`/jobs/${id}`, async (blank) => {
-      heard = jobEvent(blank);
-    });
-    await heard;
-    const frames: string[] = [];
-    page.on('websocket', (socket) => socket.on('framereceived', ({ payload }) => frames.push(String(payload))));
-    await pages.sandbox.kill('notifier');
-    await append(id, 'two two');
-    await words(page).toEqual(['two 2', 'one 1']);
-    await expect.poll(() => frames.join()).toContain('["job"');
-  });
-
   test('with WebSockets blocked the page polls, and it says when the server is out of reach', async () => {
     const id = await pages.submit('blueprint=words&open=true', 'one');
     const page = await pages.open(`/jobs/${id}`, (blank) => blank.routeWebSocket(/./, (socket) => socket.close()));
@@ -75,24 +56,54 @@ export function liveFlows(pages: Pages) {
   });
 
   test('with no mapper a job says what it waits for and can be cancelled, and a new mapper appears unasked', async () => {
-    onTestFinished(() => pages.sandbox.scale('mapper', MAPPERS));
     const cluster = await pages.open('/cluster');
     await texts(cluster.locator('.workers h2')).toEqual(['mapper/0', 'mapper/1', 'reducer/0']);
     await text(cluster.locator('main')).toMatch(
       /Led by reducer\/0.*Memory [\d.]+ MB of 256 MB.*scale mapper -i 4.*events/,
     );
     await expectAccessible(cluster);
+    await pages.sandbox.kill('mapper');
+    await texts(cluster.locator('#changes td:last-child')).toContainEqual(expect.stringMatching(/^(restarted|gone)/));
+    await text(cluster.locator('#changes tr', { hasText: 'mapper/0' }).first()).toContain('online');
     await pages.sandbox.scale('mapper', 0);
     await cluster.getByText('No mapper is online').first().waitFor();
 
     const doomed = await pages.open(`/jobs/${await pages.submit('blueprint=words', 'never')}`);
-    await text(doomed.locator('#progress .notice')).toMatch(/^Waiting\. .*mapper/);
+    await text(doomed.locator('main')).toMatch(/Waiting\. No mapper is online.*Time left Waiting/);
+    await expectAccessible(doomed);
+    expect(await pages.decline(() => press(doomed, 'Cancel'))).toContain('Its work so far is lost');
     await press(doomed, 'Cancel');
     await text(doomed.locator('#job .badge')).toBe('cancelled');
     const patient = await pages.open(`/jobs/${await pages.submit('blueprint=words', 'at last')}`);
 
-    await pages.sandbox.scale('mapper', 1);
+    expect(await paste(patient.locator('.holdup'))).toBe('mapper now has 1 instance.\n');
     await texts(cluster.locator('.workers h2')).toEqual(['mapper/0', 'reducer/0']);
     await words(patient).toEqual(['at 1', 'last 1']);
+  });
+
+  test('a page says when no reducer leads and when web does not answer, and its socket outlasts a restart', async () => {
+    const id = await pages.submit('blueprint=words&open=true', 'one');
+    const page = await pages.open(`/jobs/${id}`, (blank) => blank.clock.install());
+    await words(page).toEqual(['one 1']);
+    await pages.sandbox.scale('reducer', 0);
+    await page.clock.runFor(5000);
+    await text(page.locator('.holdup')).toMatch(/^Stalled\. No reducer is leading.* scale reducer -i 1 --data /);
+
+    const unanswered = page.waitForRequest((request) => 'smelt-refresh' in request.headers());
+    await page.route('**/jobs/*', () => {});
+    await page.clock.runFor(5000);
+    await unanswered;
+    await page.clock.runFor(10_000);
+    expect(await page.locator('#offline').isVisible()).toBe(true);
+    await page.unrouteAll();
+
+    await pages.restart();
+    const frames: string[] = [];
+    page.on('websocket', (socket) => socket.on('framereceived', ({ payload }) => frames.push(String(payload))));
+    await page.clock.fastForward('01:00');
+    await append(id, 'two two');
+    await words(page).toEqual(['two 2', 'one 1']);
+    await expect.poll(() => frames.join()).toContain('["job"');
+    await page.locator('.holdup').waitFor({ state: 'detached' });
   });
 }

@@ -46,6 +46,10 @@ export function mainFlows(pages: Pages) {
     await expectAccessible(page);
 
     await page.getByRole('textbox', { name: 'min-length' }).fill('2');
+    await page.getByRole('textbox', { name: 'language' }).fill('Turkish');
+    await press(page, 'Start');
+    await text(page.locator('#problem')).toMatch(/^"Turkish" will not do for language: [^[]+ such as tr for Turkish/);
+    await page.getByRole('textbox', { name: 'language' }).clear();
     await press(page, 'Start');
     await page.waitForURL('**/jobs/*');
     await words(page).toEqual(['ccc 2', 'bb 1']);
@@ -54,8 +58,8 @@ export function mainFlows(pages: Pages) {
   test('a stream is started, added to and closed from the page, and an update spares what is being typed', async () => {
     const page = await pages.open();
     await page.getByLabel('Or paste text').fill('tick tock tick');
-    await page.getByText('Job options').click();
-    await page.getByRole('combobox', { name: 'open' }).selectOption('true');
+    await page.getByLabel('Keep it open as a stream').check();
+    await page.getByLabel('Name of the stream').fill('The <b>clock</b>');
     await press(page, 'Start');
     await page.waitForURL('**/jobs/*');
     await words(page).toEqual(['tick 2', 'tock 1']);
@@ -67,8 +71,14 @@ export function mainFlows(pages: Pages) {
     await press(page, 'Append');
     await words(page).toEqual(['tock 4', 'tick 2', 'bell 1']);
     await expectAccessible(page);
+    expect(await pages.decline(() => press(page, 'Cancel'))).toContain('Cancel this stream?');
+    await page.getByLabel('Add to the stream').fill('chime');
+    expect(await pages.decline(() => press(page, 'Close the input'))).toContain('Append what you have entered');
     await press(page, 'Close the input');
     await text(page.locator('#job .badge')).toBe('done');
+    await words(page).toEqual(['tock 4', 'tick 2', 'bell 1', 'chime 1']);
+    await text(page.locator('h1')).toBe('The <b>clock</b>');
+    expect(await page.locator('#live').isVisible()).toBe(false);
     await follow(page, 'bell');
     await page.getByText('A stream drops its text').waitFor();
   });
@@ -98,5 +108,63 @@ export function mainFlows(pages: Pages) {
     expect((await page.goto(`${pages.sandbox.url}/jobs/${id}`))?.status()).toBe(404);
     await text(page.locator('h1')).toBe('No such job');
     await expectAccessible(page);
+  });
+
+  test('what is typed outlasts Back, a sign-out and the end of a stream, and a new job starts empty', async () => {
+    const page = await pages.open();
+    const [box, pattern] = [page.getByLabel('Or paste text'), page.locator('[name="p.pattern"]:enabled')];
+    const entered = () => expect.poll(async () => [await box.inputValue(), await pattern.inputValue()]);
+    await box.fill('oak\nelm');
+    await page.getByRole('radio', { name: 'grep' }).check();
+    await pattern.fill('^o');
+    await press(page, 'Sign out');
+    await page.getByLabel('Token').fill(pages.sandbox.token);
+    await press(page, 'Sign in');
+    await entered().toEqual(['oak\nelm', '^o']);
+    await press(page, 'Start');
+    await text(page.locator('#job .badge')).toBe('done');
+    await page.goBack();
+    await entered().toEqual(['oak\nelm', '^o']);
+
+    const id = await pages.submit('blueprint=words&open=true', 'one');
+    await page.goto(`${pages.sandbox.url}/jobs/${id}`);
+    await page.getByLabel('Add to the stream').fill('half a thought');
+    await page.context().clearCookies();
+    await append(id, 'two');
+    await page.getByLabel('Token').fill(pages.sandbox.token);
+    await press(page, 'Sign in');
+    await page.locator('#close').waitFor();
+    await pages.sandbox.api(`/api/jobs/${id}/close`, { method: 'POST' });
+    await page.getByText('so this was not added').waitFor();
+    expect(await page.getByLabel('Add to the stream').inputValue()).toBe('half a thought');
+    await follow(page, 'New job');
+    await page.waitForLoadState();
+    expect(await box.inputValue()).toBe('');
+  });
+
+  test('an upload that a closed tab cut short is offered with its settings, and goes on as the same job', async () => {
+    const page = await pages.open('/', (blank) => blank.route('**/api/uploads/*', (route) => route.abort()));
+    const file = pages.write('cut-short.txt', 'a bb ccc ccc');
+    await page.setInputFiles('input[type=file]', file);
+    await page.getByRole('textbox', { name: 'min-length' }).fill('2');
+    await press(page, 'Start');
+    await text(page.locator('#sending [role=status]')).toContain('The connection dropped');
+    const [{ id }] = (await (await pages.sandbox.api('/api/jobs?search=cut-short')).json()).jobs;
+    const second = await page.context().newPage();
+    await page.close();
+    await second.goto(pages.sandbox.url);
+    await text(second.locator('#unfinished')).toMatch(
+      /cut-short\.txt is unfinished.*0 B of 12 B, for words, min-length=2\./,
+    );
+    await expectAccessible(second);
+    const choose = async (path: string) => {
+      const [chooser] = await Promise.all([second.waitForEvent('filechooser'), press(second, 'Resume the upload')]);
+      await chooser.setFiles(path);
+    };
+    await choose(pages.write('another.txt', 'no'));
+    await second.getByText('It still needs cut-short.txt').waitFor();
+    await choose(file);
+    await second.waitForURL(`**/jobs/${id}`);
+    await words(second).toEqual(['ccc 2', 'bb 1']);
   });
 }

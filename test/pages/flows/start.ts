@@ -112,6 +112,7 @@ export function startFlows(pages: Pages) {
     await page.goto('about:blank');
     link.mend();
     await page.goto(link.url);
+    await text(page.locator('#unfinished')).toMatch(/big\.txt is unfinished.* of 8(\.0)? MB, for words\./);
     await page.setInputFiles('input[type=file]', join(pages.folder, 'big.txt'));
     await press(page, 'Start');
     await page.waitForURL(`**/jobs/${id}`);
@@ -131,6 +132,7 @@ export function startFlows(pages: Pages) {
     const page = await pages.open('/', (blank) => blank.route('**/api/uploads/*', () => {}));
     await page.setInputFiles('input[type=file]', pages.write('regret.txt', 'never mind'));
     await Promise.all([page.waitForRequest('**/api/uploads/*'), press(page, 'Start')]);
+    expect(await pages.decline(() => press(page, 'Cancel the upload'))).toContain('What has been sent is deleted');
     await press(page, 'Cancel the upload');
     await text(page.locator('#problem')).toBe('The upload was cancelled.');
     await expect.poll(async () => (await (await pages.sandbox.api('/api/jobs?search=regret')).json()).jobs).toEqual([]);

@@ -23,12 +23,14 @@ export const newIdempotencyKey = (): string => crypto.getRandomValues(new Uint32
 export function explainFailure(request: XMLHttpRequest): string {
   const { status, responseText } = request;
   if (status === 0 || isRouterError(request)) return 'Smelt cannot be reached.';
-  if (status === 401) return 'You are signed out. Reload the page to sign in again.';
+  if (status === 401) return 'You are signed out. Reload the page to sign in again. What you typed is kept.';
   try {
     const { detail } = JSON.parse(responseText);
     if (typeof detail === 'string') return detail;
   } catch {}
-  return `Smelt answered with status ${status}.`;
+  if (status === 413) return 'A proxy in front of Smelt refuses a request this large. Send less at a time.';
+  if (status >= 500) return 'Smelt does not answer.';
+  return 'A proxy in front of Smelt refused the request. Reload the page, and try again.';
 }
 
 /**

@@ -38,10 +38,17 @@ async function appendFiles(url: string, field: string, files: File[]): Promise<v
   failedFiles = undefined;
 }
 
-export async function append(form: HTMLFormElement): Promise<void> {
-  const [box, picker] = [find<HTMLTextAreaElement>('textarea', form), find<HTMLInputElement>('[type=file]', form)];
+const fieldsOf = (form: HTMLFormElement): [HTMLTextAreaElement, HTMLInputElement] => [
+  find('textarea', form),
+  find('[type=file]', form),
+];
+
+const hasUnsent = (form: HTMLFormElement): boolean => fieldsOf(form).some(({ value }) => value !== '');
+
+async function sendForm(form: HTMLFormElement): Promise<void> {
+  const [box, picker] = fieldsOf(form);
   const files = filesIn(picker);
-  if (box.value === '' && files.length === 0) throw new Error('Type some lines or choose a file first.');
+  if (!hasUnsent(form)) throw new Error('Type some lines or choose a file first.');
   const [url, query] = [`${form.dataset.append}`, queryOf(form)];
   const button = find<HTMLButtonElement>('button', form);
   button.disabled = true;
@@ -54,4 +61,22 @@ export async function append(form: HTMLFormElement): Promise<void> {
   } finally {
     button.disabled = false;
   }
+}
+
+let appending: Promise<void> | undefined;
+
+export function append(form: HTMLFormElement): Promise<void> {
+  appending = sendForm(form);
+  return appending;
+}
+
+/** Asks first. What is still in the form is appended before the input closes, and a failure to do so leaves it open. */
+export async function closeInput(url: string): Promise<void> {
+  await Promise.allSettled([appending]);
+  const form = document.querySelector<HTMLFormElement>('form[data-append]');
+  const unsent = form && hasUnsent(form) ? form : undefined;
+  const question = unsent ? 'Append what you have entered, and then close the input?' : 'Close the input?';
+  if (!confirm(`${question} The stream will finish, and nothing more can be added.`)) return;
+  if (unsent) await append(unsent);
+  await callApi('POST', url);
 }

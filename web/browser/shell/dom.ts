@@ -46,6 +46,9 @@ export async function askBeforeLeaving<Result>(work: Promise<Result>): Promise<R
   return work.finally(() => removeEventListener('beforeunload', ask));
 }
 
+/** A name in the browser's storage that is the signed-in token's own, so that nobody is shown another's work. */
+export const storageKey = (name: string): string => `${find('.me small').textContent} ${name}`;
+
 /** The fields of a form that are not empty, as a query. */
 export function queryOf(form: HTMLFormElement): URLSearchParams {
   const fields = [...new FormData(form)].filter((field): field is [string, string] => typeof field[1] === 'string');

@@ -5,6 +5,8 @@ import { failedTemporarily, send, sleep } from './request.ts';
 
 const REFRESH_GAP_MS = 400;
 const RETRY_MS = 1000;
+/** Longer than web keeps a refresh waiting for its turn, however many people watch. */
+const SILENCE_MS = 7000;
 
 let latest = new AbortController();
 let navigating = 0;
@@ -36,6 +38,8 @@ async function load(spared: string, headers?: Record<string, string>): Promise<v
   while (!signal.aborted) {
     const answer = await send('GET', location.href, { headers, signal });
     if (signal.aborted) return;
+    // The whole page is loaded anew, which keeps its draft and leads back here after signing in.
+    if (answer.status === 401) return location.reload();
     const fresh = new DOMParser().parseFromString(answer.responseText, 'text/html');
     const temporary = failedTemporarily(answer);
     // A proxy may answer with a page of its own.
@@ -69,7 +73,9 @@ export async function refresh(): Promise<void> {
   while (stale && !document.hidden) {
     if (navigating === 0) {
       stale = false;
+      const silence = setTimeout(() => find('#offline').removeAttribute('hidden'), SILENCE_MS);
       await load(ENTERED, { 'Smelt-Refresh': 'true' });
+      clearTimeout(silence);
     }
     await sleep(REFRESH_GAP_MS);
   }

@@ -2,7 +2,7 @@
 import { formatSize } from '../../../shared/platform/units.ts';
 import { plural } from '../../pages/format.ts';
 import { find } from '../shell/dom.ts';
-import type { Chosen } from './files.ts';
+import { type Chosen, choose, textFile } from './files.ts';
 import { chosenBlueprint } from './settings.ts';
 
 const LISTED = 200;
@@ -14,7 +14,7 @@ export const chosenFiles = (): Chosen[] => basket;
 export const inputNames = (): string[] => JSON.parse(chosenBlueprint().dataset.inputs ?? '[]');
 
 /** The input that a file feeds. Until the user says, files are given to the inputs in turn, and the last takes the rest. */
-export const inputOf = ({ input }: Chosen, place: number, inputs: string[]): string =>
+const inputOf = ({ input }: Chosen, place: number, inputs: string[]): string =>
   input && inputs.includes(input) ? input : inputs[Math.min(place, inputs.length - 1)];
 
 function rowOf(chosen: Chosen, place: number, inputs: string[]): Node {
@@ -45,10 +45,36 @@ export function setFiles(files: Chosen[]): void {
   find('#chosen [role=status]').textContent = `${plural(files.length, 'file')}, ${formatSize(bytes)}`;
 }
 
-const identify = ({ name, file }: Chosen): string => `${file.size} ${file.lastModified} ${name}`;
+const identify = ({ name, file, stamp }: Chosen): string => `${file.size} ${stamp} ${name}`;
 
 /** A file that is chosen twice counts once. */
 export function addFiles(files: Chosen[]): void {
   const held = new Set(basket.map(identify));
   setFiles([...basket, ...files.filter((file) => !held.has(identify(file)))]);
+}
+
+export function takeFiles(input: HTMLInputElement): void {
+  addFiles([...(input.files ?? [])].map(choose));
+  input.value = '';
+}
+
+/** Opens the browser's dialog. `then` runs once what was chosen there is in the list. */
+export function pick(kind: 'files' | 'folder', then?: () => void): void {
+  const options = { type: 'file', multiple: true, webkitdirectory: kind === 'folder' };
+  const input = Object.assign(document.createElement('input'), options);
+  input.addEventListener('change', () => {
+    takeFiles(input);
+    then?.();
+  });
+  input.click();
+}
+
+/** All that the form would send. The pasted text is one more file. */
+export function gather(): Chosen[] {
+  const { value } = find<HTMLTextAreaElement>('#text');
+  const inputs = inputNames();
+  return [...basket, ...(value === '' ? [] : [textFile('pasted text', value)])].map((file, place) => ({
+    ...file,
+    input: inputs.length > 1 ? inputOf(file, place, inputs) : undefined,
+  }));
 }

@@ -8,13 +8,23 @@ export interface Chosen {
   found: boolean;
   /** Which of a pipeline's inputs it feeds. */
   input?: string;
+  /** Tells this file from another of the same name and size, after a reload too. */
+  stamp: number;
 }
 
 export const choose = (file: File): Chosen => ({
   file,
   name: file.webkitRelativePath || file.name,
   found: file.webkitRelativePath !== '',
+  stamp: file.lastModified,
 });
+
+/** Text has no time of change, so its stamp is a hash. */
+export function textFile(name: string, text: string): Chosen {
+  let stamp = 0;
+  for (let at = 0; at < text.length; at++) stamp = (Math.imul(stamp, 31) + text.charCodeAt(at)) | 0;
+  return { ...choose(new File([text], name)), stamp };
+}
 
 /** A folder's reader hands over its entries some at a time. */
 async function entriesOf(folder: FileSystemDirectoryEntry): Promise<FileSystemEntry[]> {
@@ -33,7 +43,7 @@ async function filesUnder(entry: FileSystemEntry): Promise<Chosen[]> {
     return (await Promise.all(entries.map(filesUnder))).flat();
   }
   const file = await new Promise<File>((resolve, reject) => (entry as FileSystemFileEntry).file(resolve, reject));
-  return [{ file, name: entry.fullPath.slice(1), found: true }];
+  return [{ file, name: entry.fullPath.slice(1), found: true, stamp: file.lastModified }];
 }
 
 /** Call it during the drop event: the items are gone afterwards. */
@@ -48,4 +58,4 @@ export async function droppedFiles({ items }: DataTransfer): Promise<Chosen[]> {
 }
 
 export const sampleFile = async (name: string): Promise<Chosen> =>
-  choose(new File([await requestText('GET', `/assets/samples/${name}`)], name));
+  textFile(name, await requestText('GET', `/assets/samples/${name}`));

@@ -1,4 +1,5 @@
 import { find, on } from '../shell/dom.ts';
+import { markSent } from '../shell/drafts.ts';
 
 export const chosenBlueprint = (): HTMLElement => find('[data-blueprint]:enabled');
 
@@ -11,23 +12,32 @@ export function showChosenParameters(): void {
   }
 }
 
-/** `launch` makes a job and gives its id. If it fails, the form keeps all that was entered and says why. */
-export function onLaunch(launch: (form: HTMLFormElement) => Promise<string>): void {
+type Launcher = (form: HTMLFormElement) => Promise<string>;
+
+/** `makeJob` gives a job's id, and the browser goes to it. If it fails, the form keeps all that was entered and says why. */
+export async function launch(makeJob: Launcher): Promise<void> {
+  const [button, problem] = [find<HTMLButtonElement>('#launch'), find('#problem')];
+  const form = find<HTMLFormElement>('main form');
+  problem.replaceChildren();
+  button.disabled = true;
+  try {
+    const id = await makeJob(form);
+    markSent(form);
+    location.assign(`/jobs/${id}`);
+    addEventListener('pagehide', () => button.removeAttribute('disabled'));
+  } catch (error) {
+    problem.textContent = (error as Error).message;
+    button.disabled = false;
+    button.focus();
+  }
+}
+
+export function onLaunch(makeJob: Launcher): void {
   on('change', '[name=blueprint]', showChosenParameters);
-  // Going back restores the choice without a change event.
+  // A draft, or going back, restores the choice without a change event.
   addEventListener('pageshow', showChosenParameters);
-  on('submit', 'form', async (form: HTMLFormElement, event) => {
+  on('submit', 'main form', (_, event) => {
     event.preventDefault();
-    const [button, problem] = [find<HTMLButtonElement>('#launch'), find('#problem')];
-    problem.replaceChildren();
-    button.disabled = true;
-    try {
-      location.assign(`/jobs/${await launch(form)}`);
-      addEventListener('pagehide', () => button.removeAttribute('disabled'));
-    } catch (error) {
-      problem.textContent = (error as Error).message;
-      button.disabled = false;
-      button.focus();
-    }
+    return launch(makeJob);
   });
 }

@@ -1,9 +1,9 @@
 import { DetailedError, Upload } from 'tus-js-client';
-import type { JobView } from '../../../shared/jobs/view.ts';
 import { callApi, explainFailure } from '../shell/api.ts';
 import { checkReadable, failedTemporarily, failOnStall, RETRY_DELAYS_MS } from '../shell/request.ts';
 import type { Chosen } from './files.ts';
-import { holdsSecrets, makeJob } from './make-job.ts';
+import { makeJob } from './make-job.ts';
+import { describeUpload, forget, markSending, remember, rememberedUploads, waitingJob } from './unfinished.ts';
 
 export interface UploadListener {
   onProgress(sentBytes: number, totalBytes: number): void;
@@ -14,27 +14,21 @@ export interface UploadListener {
 const REQUEST_BYTES = 64 << 20;
 /** Asking for the offset again cures a conflict, and perhaps a failure of web's own. */
 const RESUMABLE_STATUSES = [409, 500];
-const UNFINISHED = 'unfinished-upload';
 
 const requestOf = (error: DetailedError): XMLHttpRequest => error.originalRequest.getUnderlyingObject();
 
 const canResume = (request: XMLHttpRequest): boolean =>
   failedTemporarily(request) || RESUMABLE_STATUSES.includes(request.status);
 
-/** The job of an upload of the same files that a reload cut short, or else a new one. */
-async function jobFor(files: Chosen[], query: URLSearchParams, signal: AbortSignal): Promise<string> {
-  const table = files.map(({ file, name, found, input }) => ({ name, size: file.size, found, input }));
-  const fingerprint = JSON.stringify([String(query), table, files.map(({ file }) => file.lastModified)]);
-  const earlier = JSON.parse(localStorage.getItem(UNFINISHED) ?? '{}');
-  if (earlier.fingerprint === fingerprint) {
-    const job = await callApi<JobView>('GET', `/api/jobs/${earlier.id}`, { signal }).catch(() => undefined);
-    if (job?.state === 'open' && !job.stopping) return job.id;
-  }
+/** The job of an unfinished upload of the same files with the same settings, or else a new one. */
+export async function jobFor(files: Chosen[], query: URLSearchParams, signal: AbortSignal): Promise<string> {
+  const described = describeUpload(files, query);
+  const earlier = rememberedUploads().find(({ id: _, ...each }) => JSON.stringify(each) === JSON.stringify(described));
+  if (earlier && !earlier.hasSecrets && (await waitingJob(earlier))) return earlier.id;
+  const table = described.files.map(({ stamp: _, ...file }) => file);
   const body = new Blob([JSON.stringify({ files: table })], { type: 'application/json' });
   const { id } = await makeJob('/api/uploads', query, { body, signal });
-  // The fingerprint holds the options, so it must not be stored if they may hold a secret.
-  if (fingerprint.length < 1 << 20 && !signal.aborted && !holdsSecrets(query))
-    localStorage.setItem(UNFINISHED, JSON.stringify({ fingerprint, id }));
+  remember({ id, ...described });
   return id;
 }
 
@@ -47,7 +41,10 @@ function sendFiles(id: string, files: Chosen[], stop: AbortController, listener:
       retryDelays: RETRY_DELAYS_MS,
       storeFingerprintForResuming: false,
       onBeforeRequest: (request) => failOnStall(request.getUnderlyingObject()),
-      onProgress: listener.onProgress,
+      onProgress(sentBytes, totalBytes) {
+        markSending(id, true);
+        listener.onProgress(sentBytes, totalBytes);
+      },
       onSuccess: () => resolve(),
       onShouldRetry(error) {
         listener.onInterrupted();
@@ -70,28 +67,33 @@ function sendFiles(id: string, files: Chosen[], stop: AbortController, listener:
 }
 
 /**
- * Makes a job and sends it the files, end to end. Resolves with its id. Aborting `stop` deletes the job, and rejects at
- * once with the reason. The upload itself aborts it if a file can no longer be read.
+ * Sends a job its files, end to end, and resolves with its id. Aborting `stop` deletes the job, and rejects at once with
+ * the reason. The upload itself aborts it if a file can no longer be read.
  */
 export async function upload(
+  job: Promise<string>,
   files: Chosen[],
-  query: URLSearchParams,
   stop: AbortController,
   listener: UploadListener,
 ): Promise<string> {
   const { signal } = stop;
-  const job = jobFor(files, query, signal);
   const stopped = new Promise<never>((_, reject) => {
     signal.addEventListener('abort', () => {
       reject(signal.reason);
-      // The next Start must not resume a job that is about to be deleted.
-      localStorage.removeItem(UNFINISHED);
       // A job that cannot be deleted is swept as an abandoned upload.
-      job.then((id) => callApi('DELETE', `/api/jobs/${id}`)).catch(() => {});
+      job.then(discard).catch(() => {});
     });
   });
   const id = await Promise.race([job, stopped]);
-  await Promise.race([sendFiles(id, files, stop, listener), stopped]);
-  localStorage.removeItem(UNFINISHED);
+  const leave = (): void => markSending(id, false);
+  addEventListener('pagehide', leave);
+  await Promise.race([sendFiles(id, files, stop, listener), stopped]).finally(leave);
+  forget(id);
   return id;
+}
+
+/** The upload is forgotten first, so that the next Start does not resume a job that is about to be deleted. */
+export async function discard(id: string): Promise<void> {
+  forget(id);
+  await callApi('DELETE', `/api/jobs/${id}`);
 }

@@ -1,17 +1,18 @@
 import { hasEnded, type JobSummary, type JobView } from '../../../shared/jobs/view.ts';
 import { inputsOf, resultsOf } from '../../../shared/model/descriptor.ts';
 import type { Failure } from '../../../shared/model/failure.ts';
-import { formatDuration, formatSize } from '../../../shared/platform/units.ts';
-import { count, percent } from '../format.ts';
+import type { Store } from '../../../shared/store/store.ts';
+import { findPublished } from '../../api/publishing.ts';
+import type { Commands } from '../commands.ts';
+import { andMore } from '../format.ts';
+import { progressModel } from './progress.ts';
 
-/** Earlier than this, an estimate of the time left is mostly noise. */
-const ESTIMATE_FROM = { fraction: 0.02, elapsedMs: 1000 };
-
-function titleOf({ files, places, stream, blueprint }: JobSummary): string {
+/** A stream is not named after a file, since its first may come at any time. */
+function titleOf({ title, files, places, stream, blueprint }: JobSummary): string {
+  if (title) return title;
   if (places?.inputs.length) return places.inputs.map(({ name }) => name).join(', ');
-  const [first] = files.names;
-  if (!first) return stream ? `A stream of ${blueprint}` : blueprint;
-  return files.count > 1 ? `${first} and ${count(files.count - 1)} more` : first;
+  if (stream) return `A stream of ${blueprint}`;
+  return files.count > 0 ? andMore(files.names[0], files.count) : blueprint;
 }
 
 /** What both a list and a job's own pages say of it. */
@@ -20,53 +21,6 @@ export function describeJob(job: JobSummary, now: number): { title: string; inpu
     title: titleOf(job),
     inputBytes: job.input.bytes + (job.input.arriving?.bytes ?? 0),
     elapsedMs: Math.max(0, (job.endedAt ?? now) - job.createdAt),
-  };
-}
-
-function timeLeft(fraction: number | undefined, elapsedMs: number): string {
-  if (!fraction || fraction < ESTIMATE_FROM.fraction || elapsedMs < ESTIMATE_FROM.elapsedMs) return '–';
-  return `about ${formatDuration(1000 * Math.max(1, Math.ceil((elapsedMs * (1 - fraction)) / fraction / 1000)))}`;
-}
-
-/** Time that the job spent waiting for its first worker says nothing of its speed. */
-function workedMs({ timeline, attempts, createdAt, progress }: JobView, now: number): number {
-  const tasks = Math.max(0, ...Object.values(progress?.steps ?? {}).map((step) => step.tasks));
-  if (tasks > timeline.length) return now - createdAt;
-  return now - Math.min(now, ...[...timeline, ...attempts].map((attempt) => attempt.startedAt));
-}
-
-function figuresOf(job: JobView, now: number): [name: string, value: string][] {
-  const { input, progress } = job;
-  if (job.stream) {
-    return [
-      ['Batches received', count(input.batches)],
-      ['In the result', count(progress?.through ?? 0)],
-    ];
-  }
-  const elapsedMs = workedMs(job, now);
-  const mappedBytes = progress?.mappedBytes ?? 0;
-  const figures: [string, string][] = [
-    ['Done', progress?.fraction === undefined ? '–' : percent(progress.fraction)],
-    ['Read', formatSize(mappedBytes)],
-    ['Throughput', mappedBytes > 0 && elapsedMs > 0 ? `${formatSize((1000 * mappedBytes) / elapsedMs)}/s` : '–'],
-    ['Time left', job.waitingFor && job.attempts.length === 0 ? '–' : timeLeft(progress?.fraction, elapsedMs)],
-  ];
-  if (!input.arriving) return figures;
-  const { bytes, expectedBytes } = input.arriving;
-  return [...figures, ['Uploaded', formatSize(bytes) + (expectedBytes ? ` of ${formatSize(expectedBytes)}` : '')]];
-}
-
-function runningOf(job: JobView, now: number): object {
-  const stages = job.stream ? [] : (job.progress?.stages ?? []);
-  return {
-    // With some of its tasks running, the job is only busy. A new one has not kept anyone waiting yet.
-    waitingFor: job.attempts.length === 0 && (job.progress || now - job.createdAt > 1000) && job.waitingFor,
-    figures: figuresOf(job, now).map(([name, value]) => ({ name, value })),
-    stages: stages.map(({ label, state, fraction: known }) => {
-      const fraction = { waiting: 0, running: known, done: 1 }[state];
-      const status = state === 'running' && fraction !== undefined ? percent(fraction) : state;
-      return { label, state, status, percent: fraction === undefined ? undefined : 100 * fraction };
-    }),
   };
 }
 
@@ -87,8 +41,22 @@ function explain(failure: Failure, isPaused: boolean): object {
   };
 }
 
+/** The ways for a paused stream to go on. */
+async function pauseModel(store: Store, { id, failure, pausedBefore, blueprint, version }: JobView): Promise<object> {
+  const latest = version && (await findPublished(store, blueprint))?.published?.version;
+  return {
+    batch: pausedBefore,
+    // With the batch named, a press on a page that is out of date cannot answer a later pause.
+    resume: `POST /api/jobs/${id}/resume?${pausedBefore ? `batch=${pausedBefore}&` : ''}`,
+    hasRecord: failure?.place?.text !== undefined,
+    newerVersion: version && latest && latest > version ? latest : undefined,
+    isCode: failure?.kind !== 'input',
+  };
+}
+
 /** The model of the `job` template, which frames every page about a job. */
-export function frameOf(job: JobView, now: number, manageable: boolean): object {
+export async function frameOf(store: Store, job: JobView, commands: Commands, manageable: boolean): Promise<object> {
+  const now = Date.now();
   const live = !hasEnded(job.state);
   const isOpen = job.stream && live && !job.input.closed;
   const results = resultsOf(job.descriptor);
@@ -98,12 +66,13 @@ export function frameOf(job: JobView, now: number, manageable: boolean): object 
     ...describeJob(job, now),
     live,
     failure: job.failure && explain(job.failure, job.state === 'paused'),
+    pause: job.state === 'paused' && (await pauseModel(store, job)),
     status: job.stopping ? 'stopping' : job.input.arriving && live ? 'uploading' : job.state,
     manageable,
     closable: isOpen,
-    appendable: manageable && isOpen && inputs.length > 0,
+    takesBatches: manageable && job.stream && inputs.length > 0,
     inputChoices: inputs.length > 1 && inputs,
-    running: live && runningOf(job, now),
+    running: live && progressModel(job, now, commands),
     tabs: [
       ...results.map((name, index) => ({
         name: `result ${name}`,

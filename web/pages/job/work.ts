@@ -3,6 +3,7 @@ import { type LogLine, logs } from '../../../shared/model/log.ts';
 import { SKIP_ALL } from '../../../shared/model/task-stats.ts';
 import { formatDuration, formatSize } from '../../../shared/platform/units.ts';
 import type { Store } from '../../../shared/store/store.ts';
+import type { Commands } from '../commands.ts';
 import { drawGraph } from '../drawings/graph.ts';
 import { drawTimeline, type TimedAttempt } from '../drawings/timeline.ts';
 import { count, number } from '../format.ts';
@@ -58,15 +59,19 @@ function countersOf(job: JobView): Fact[] {
   ];
 }
 
-async function latestLog({ records }: Store, job: string): Promise<{ log: LogLine[]; logCommand?: string }> {
+async function latestLog(
+  { records }: Store,
+  job: string,
+  commands: Commands,
+): Promise<{ log: LogLine[]; logCommand?: string }> {
   const latest = await records.list(logs, { prefix: `${job}/`, reverse: true, limit: LOG_RECORDS + 1 });
   const lines = latest.reverse().flatMap(({ value }) => value.lines);
   const partial = latest.length > LOG_RECORDS || lines.length > LOG_LINES;
-  return { log: lines.slice(-LOG_LINES), logCommand: partial ? `smelt logs ${job}` : undefined };
+  return { log: lines.slice(-LOG_LINES), logCommand: partial ? commands.smelt(`logs ${job}`) : undefined };
 }
 
 /** How a job ran: its graph, timeline, counters, parameters and log. */
-export async function workPage(store: Store, job: JobView, now: number): Promise<object> {
+export async function workPage(store: Store, job: JobView, commands: Commands, now: number): Promise<object> {
   const across = drawGraph(job.descriptor, job.progress, 'LR');
   const failed = new Map(Object.entries(job.failedTasks));
   const done = new Map(Object.entries(job.progress?.steps ?? {}));
@@ -80,6 +85,6 @@ export async function workPage(store: Store, job: JobView, now: number): Promise
     errors: job.errors,
     parameters: parametersOf(job),
     counters: countersOf(job),
-    ...(await latestLog(store, job.id)),
+    ...(await latestLog(store, job.id, commands)),
   };
 }
