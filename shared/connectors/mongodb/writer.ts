@@ -204,11 +204,14 @@ export class CollectionWriter implements OutputWriter<Draft, void>, ReducingWrit
     await draft.rename(place.collection, { dropTarget: target !== undefined });
   }
 
-  /** Merging sets `value` and leaves a document's other fields, except in MongoDB's own `merge` output. */
+  /** Merging sets `value` and leaves a document's other fields, except in the outputs of `mongoMapReduce`, as on the server. */
   async #merge(db: Db): Promise<void> {
     const { place, signal } = this.context;
     if (!(await findTarget(db, place))) await createIfMissing(db, place.collection, markedOptions());
-    const whenMatched = this.#producer.out && place.mode === 'merge' ? 'replace' : 'merge';
+    const keepsFields = this.#producer.out === undefined;
+    // The server's own `merge` would set `_id` too, which fails where an equal id has another type, as 5 and 5n do.
+    const update = [{ [keepsFields ? '$set' : '$project']: { value: '$$new.value' } }];
+    const whenMatched = !keepsFields && place.mode === 'merge' ? 'replace' : update;
     const draft = db.collection(this.#draftName);
     signal.throwIfAborted();
     await draft
@@ -219,7 +222,7 @@ export class CollectionWriter implements OutputWriter<Draft, void>, ReducingWrit
     const last = await draft.findOne(nullId, EXACT_TYPES);
     if (!last) return;
     const target = db.collection(place.collection);
-    if (whenMatched === 'replace') await target.replaceOne(nullId, last, { upsert: true });
+    if (!keepsFields) await target.replaceOne(nullId, last, { upsert: true });
     else await target.updateOne(nullId, { $set: { value: last.value } }, { upsert: true });
   }
 }
