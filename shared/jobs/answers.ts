@@ -1,8 +1,13 @@
 // What the HTTP API answers, beside `JobView` (view.ts), `Status` (status.ts) and `Admission` (socket.ts).
+
+import type { TokenListing } from '../model/access.ts';
 import type { Descriptor } from '../model/descriptor.ts';
 import type { Failure } from '../model/failure.ts';
 import type { LogLine } from '../model/log.ts';
-import type { JobSummary } from './view.ts';
+import type { Advice, TablePreview } from '../model/preview.ts';
+import type { Admission } from './socket.ts';
+import type { Status } from './status.ts';
+import type { JobSummary, JobView } from './view.ts';
 
 /** The body of every error, as `application/problem+json`. */
 export interface ProblemDetails {
@@ -72,4 +77,53 @@ export interface BlueprintListing {
 export interface BlueprintDetails extends BlueprintListing {
   /** Every version of the name, oldest first. A built-in has none. */
   versions: { version: number; publishedAt: number }[];
+}
+
+export interface BlueprintList {
+  blueprints: BlueprintListing[];
+}
+
+export interface StoredAsset {
+  hash: string;
+}
+
+export interface NewToken extends TokenListing {
+  /** The secret, which is never shown again. */
+  token: string;
+}
+
+export interface TokenList {
+  tokens: TokenListing[];
+}
+
+export interface PreviewAnswer extends Omit<TablePreview, 'failure'> {
+  /** Set if a job would fail on these rows. */
+  advice?: Advice;
+}
+
+/** Values by name. Sizes are bytes, and durations milliseconds. */
+export type Settings = Record<string, unknown>;
+
+/** An OpenAPI 3.1 document. */
+export type ApiDescription = Record<string, unknown>;
+
+/** Every answer in JSON, by the name of its schema. After a change, renew the schemas: `npm test -- test/web/openapi -u`. */
+export interface Answers {
+  Admission: Admission;
+  ApiDescription: ApiDescription;
+  BatchReceipt: BatchReceipt;
+  BlueprintDetails: BlueprintDetails;
+  BlueprintList: BlueprintList;
+  BlueprintListing: BlueprintListing;
+  JobPage: JobPage;
+  JobView: JobView;
+  LogPage: LogPage;
+  NewToken: NewToken;
+  PreviewAnswer: PreviewAnswer;
+  ProblemDetails: ProblemDetails;
+  RowPage: RowPage;
+  Settings: Settings;
+  Status: Status;
+  StoredAsset: StoredAsset;
+  TokenList: TokenList;
 }

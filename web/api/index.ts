@@ -26,10 +26,12 @@ const ROUTES: Route[] = [
   ...clusterRoutes,
   ...tokenRoutes,
   route({
+    id: 'getOpenApi',
     method: 'get',
     path: '/openapi.json',
     access: 'viewer',
     summary: 'Gives this description.',
+    gives: ['ApiDescription'],
     answers: { 200: 'An OpenAPI 3.1 document.' },
     handle: async ({ response }) => response.json(await openApiDocument()),
   }),

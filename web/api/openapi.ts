@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import smelt from '../../package.json' with { type: 'json' };
+import schemas from './answer-schemas.json' with { type: 'json' };
 import type { Route } from './route.ts';
 
 interface Parameter {
@@ -11,6 +12,7 @@ interface Parameter {
 }
 
 interface Operation {
+  operationId: string;
   summary: string;
   'x-access': Route['access'];
   parameters: Parameter[];
@@ -27,20 +29,24 @@ export interface OpenApiDocument {
   paths: Record<string, Record<string, Operation>>;
 }
 
+const JSON_TYPE = 'application/json';
 const TEXT = { type: 'string' };
 
-const PROBLEM = {
-  type: 'object',
-  required: ['title', 'status', 'code', 'detail'],
-  properties: {
-    title: TEXT,
-    status: { type: 'integer' },
-    code: TEXT,
-    detail: TEXT,
-    job: TEXT,
-    failure: { type: 'object' },
-  },
-};
+const refer = (name: string): object => ({ $ref: `#/components/schemas/${name}` });
+
+/** The schema of each form of an answer, by media type. Rows in JSON are an array, and in any other form they are a file. */
+function contentOf(gives: NonNullable<Route['gives']>): object {
+  const rows = {
+    type: 'array',
+    items: { type: 'object', required: ['key', 'value'], properties: { key: {}, value: {} } },
+  };
+  const forms = gives.map((form): [string, object] => {
+    if (!form.includes('/')) return [JSON_TYPE, refer(form)];
+    return [form, form === JSON_TYPE ? rows : { type: 'string', contentMediaType: form }];
+  });
+  // Of two forms with one media type, the first is kept.
+  return Object.fromEntries(forms.toReversed().map(([type, schema]) => [type, { schema }]));
+}
 
 /** A query value is described as what it means, such as an integer, where JSON Schema can say that. */
 function schemaOf(type: z.ZodMiniType): { description?: string } {
@@ -49,6 +55,8 @@ function schemaOf(type: z.ZodMiniType): { description?: string } {
 }
 
 function operationOf({
+  id,
+  gives,
   path,
   access,
   summary,
@@ -73,17 +81,23 @@ function operationOf({
   }
   const content = Array.isArray(body)
     ? Object.fromEntries(body.map((type) => [type, { schema: {} }]))
-    : body && { 'application/json': { schema: schemaOf(body) } };
+    : body && { [JSON_TYPE]: { schema: schemaOf(body) } };
   return {
+    operationId: id,
     summary,
     'x-access': access,
     parameters,
     requestBody: content && { content },
     responses: {
-      ...Object.fromEntries(Object.entries(answers).map(([status, description]) => [status, { description }])),
+      ...Object.fromEntries(
+        Object.entries(answers).map(([status, description]) => [
+          status,
+          { description, content: gives && contentOf(gives) },
+        ]),
+      ),
       default: {
         description: 'The cause and the remedy.',
-        content: { 'application/problem+json': { schema: { $ref: '#/components/schemas/Problem' } } },
+        content: { 'application/problem+json': { schema: refer('ProblemDetails') } },
       },
     },
   };
@@ -99,7 +113,7 @@ export function describeApi(routes: readonly Route[]): OpenApiDocument {
     openapi: '3.1.0',
     info: { title: 'Smelt', version: smelt.version, description: smelt.description },
     security: [{ token: [] }],
-    components: { securitySchemes: { token: { type: 'http', scheme: 'bearer' } }, schemas: { Problem: PROBLEM } },
+    components: { securitySchemes: { token: { type: 'http', scheme: 'bearer' } }, schemas },
     paths,
   };
 }

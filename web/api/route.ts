@@ -1,6 +1,7 @@
 import type { Request, Response } from 'express';
 import * as z from 'zod/mini';
 import { toDotPath } from 'zod/v4/core';
+import type { Answers } from '../../shared/jobs/answers.ts';
 import type { Job } from '../../shared/model/job.ts';
 import { formatSize, parseSize, SIZE_HINT } from '../../shared/platform/units.ts';
 import type { Identity } from '../access/authenticator.ts';
@@ -31,8 +32,12 @@ export interface Asker extends Pick<Call, 'web' | 'caller'> {
   request: Pick<Request, 'url'>;
 }
 
+export type MediaType = `${string}/${string}`;
+
 /** A route, declared once: this checks its requests, answers them, and describes it in the OpenAPI document. */
 export interface Route<Fields extends Shape = Shape> {
+  /** Names its function in a generated client, so it must never change. */
+  id: string;
   method: 'get' | 'head' | 'post' | 'put' | 'patch' | 'delete' | 'options';
   /** Below `/api`. */
   path: string;
@@ -44,6 +49,8 @@ export interface Route<Fields extends Shape = Shape> {
   headers?: Record<string, string>;
   /** Media types of raw bytes, or the schema that the handler gives to `readJson`. */
   body?: string[] | z.ZodMiniType;
+  /** The body of a success, if it has one: the name of its type as JSON, and the media types of any other forms. */
+  gives?: (keyof Answers | MediaType)[];
   answers: Record<number, string>;
   handle(call: Call<Parsed<Fields>>): Promise<unknown>;
 }

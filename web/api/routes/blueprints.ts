@@ -16,19 +16,23 @@ import { versionsOf, withdraw } from '../publishing.ts';
 import { type Call, type Route, readJson, route } from '../route.ts';
 
 const list = route({
+  id: 'listBlueprints',
   method: 'get',
   path: '/blueprints',
   access: 'viewer',
   summary: 'Lists the built-in and published blueprints.',
+  gives: ['BlueprintList'],
   answers: { 200: '{blueprints: [{name, origin, descriptor}]}' },
   handle: async ({ web, response }) => response.json({ blueprints: await listBlueprints(web.store) }),
 });
 
 const get = route({
+  id: 'getBlueprint',
   method: 'get',
   path: '/blueprints/:name',
   access: 'viewer',
   summary: 'Gives a built-in, the latest version of a published name, or NAME@VERSION.',
+  gives: ['BlueprintDetails'],
   answers: { 200: '{name, origin, descriptor, version?, publishedAt?, versions}' },
   async handle({ web: { store }, request, response }) {
     const listing = listingOf(await findNamed(store, request.params.name, 404));
@@ -37,11 +41,13 @@ const get = route({
 });
 
 const put = route({
+  id: 'publishBlueprint',
   method: 'put',
   path: '/blueprints/:name',
   access: 'admin',
   summary: 'Publishes a blueprint whose assets are stored, as the next version of that name.',
   body: shippedSchema,
+  gives: ['BlueprintListing'],
   answers: { 200: '{name, origin, descriptor, version, publishedAt}' },
   async handle({ web, caller, request, response }) {
     const shipped = await checkShipped(await readJson(request, shippedSchema));
@@ -52,6 +58,7 @@ const put = route({
 });
 
 const remove = route({
+  id: 'withdrawBlueprint',
   method: 'delete',
   path: '/blueprints/:name',
   access: 'admin',
@@ -74,6 +81,7 @@ function hashOf({ request }: Call): string {
 }
 
 const hasAsset = route({
+  id: 'hasAsset',
   method: 'head',
   path: '/assets/:hash',
   access: 'admin',
@@ -85,11 +93,13 @@ const hasAsset = route({
 });
 
 const putAsset = route({
+  id: 'putAsset',
   method: 'put',
   path: '/assets/:hash',
   access: 'admin',
   summary: "Stores a blueprint's code, a side file or a shipped blueprint under its SHA-256.",
   body: ['*/*'],
+  gives: ['StoredAsset'],
   answers: { 201: '{hash}' },
   async handle(call) {
     const { web, request, response } = call;

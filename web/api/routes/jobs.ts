@@ -21,12 +21,13 @@ import { copyResult, FROM_OPTION, findResults, mustCopy, withResultInputs } from
 import { chooseResult } from '../results.ts';
 import { type Call, flag, oneOf, option, type Route, route, text, typed, wholeNumber } from '../route.ts';
 import { awaitJob, RAW_OPTIONS, sendNewJob, WAIT, waitFor } from './common.ts';
-import { ROW_OPTIONS, sendRows } from './results.ts';
+import { ROW_OPTIONS, ROW_TYPES, sendRows } from './results.ts';
 
 /** How long a request to stop a job waits for the leader to do so. */
 const STOP_WAIT_MS = 3000;
 
 const create = route({
+  id: 'createJob',
   method: 'post',
   path: '/jobs',
   access: 'runner',
@@ -47,6 +48,7 @@ const create = route({
   families: JOB_FAMILIES,
   headers: ONCE_HEADERS,
   body: BODY_TYPES,
+  gives: ['JobView', ...ROW_TYPES],
   answers: { 200: 'The job, which has ended; or with `format`, its rows.', 201: 'The job.' },
   async handle(call) {
     const { web, request, query } = call;
@@ -82,6 +84,7 @@ const create = route({
 });
 
 const rerun = route({
+  id: 'rerunJob',
   method: 'post',
   path: '/jobs/:id/rerun',
   access: 'job-owner',
@@ -93,6 +96,7 @@ const rerun = route({
   },
   families: JOB_FAMILIES,
   headers: ONCE_HEADERS,
+  gives: ['JobView'],
   answers: { 200: 'The new job, which has ended.', 201: 'The new job.' },
   async handle(call) {
     const earlier = call.job();
@@ -102,6 +106,7 @@ const rerun = route({
 });
 
 const list = route({
+  id: 'listJobs',
   method: 'get',
   path: '/jobs',
   access: 'viewer',
@@ -112,11 +117,13 @@ const list = route({
     limit: option(wholeNumber(1, 1000), 'The most jobs to give; 50 by default.'),
     after: option(text, 'The `next` of the page before.'),
   },
+  gives: ['JobPage'],
   answers: { 200: '{jobs, next?}' },
   handle: async ({ web, caller, query, response }) => response.json(await listJobs(web.store, caller, query)),
 });
 
 const get = route({
+  id: 'getJob',
   method: 'get',
   path: '/jobs/:id',
   access: 'job-reader',
@@ -126,6 +133,7 @@ const get = route({
     through: option(wholeNumber(0), 'Answers once the results cover this many batches, or the job has ended.'),
     timeout: option(wholeNumber(0, 86_400), 'The most seconds to wait. The job is then given as it stands.'),
   },
+  gives: ['JobView'],
   answers: { 200: 'The job.' },
   async handle(call) {
     const { wait, through, timeout } = call.query;
@@ -143,10 +151,12 @@ async function stop({ web, caller }: Call, job: Job): Promise<Job> {
 }
 
 const cancel = route({
+  id: 'cancelJob',
   method: 'post',
   path: '/jobs/:id/cancel',
   access: 'job-owner',
   summary: 'Ends a job. One that has ended stays as it is.',
+  gives: ['JobView'],
   answers: { 200: 'The job. It is `stopping` if no leader has ended it yet.' },
   async handle(call) {
     const job = await stop(call, call.job());
@@ -167,6 +177,7 @@ function ignoreFull(error: unknown): void {
 }
 
 const remove = route({
+  id: 'deleteJob',
   method: 'delete',
   path: '/jobs/:id',
   access: 'job-owner',
@@ -189,21 +200,25 @@ const remove = route({
 });
 
 const log = route({
+  id: 'getJobLog',
   method: 'get',
   path: '/jobs/:id/logs',
   access: 'job-reader',
   summary: 'Gives what the blueprint printed, oldest first.',
   query: { step: option(text, "Only this step's lines."), after: option(text, 'The `after` of the page before.') },
+  gives: ['LogPage'],
   answers: { 200: '{lines, after?, more}' },
   handle: async ({ web, job, query, response }) => response.json(await readLog(web.store, job().id, query)),
 });
 
 const sharing = (shared: boolean): Route =>
   route({
+    id: shared ? 'shareJob' : 'unshareJob',
     method: shared ? 'put' : 'delete',
     path: '/jobs/:id/share',
     access: 'job-owner',
     summary: shared ? 'Lets every token see a job and export its results.' : 'Makes a job private again.',
+    gives: ['JobView'],
     answers: { 200: 'The job.' },
     async handle(call) {
       const { store, log } = call.web;

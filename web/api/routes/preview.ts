@@ -72,6 +72,7 @@ async function runPreview(
 }
 
 const preview = route({
+  id: 'previewTable',
   method: 'post',
   path: '/preview',
   access: 'runner',
@@ -88,6 +89,7 @@ const preview = route({
   },
   families: { p: 'A parameter of the blueprint.' },
   body: ['*/*'],
+  gives: ['PreviewAnswer'],
   answers: {
     200: '{file, readAs?, columns, rows, advice?}. With no columns and no advice, the body was too little of the file.',
   },

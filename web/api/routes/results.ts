@@ -19,7 +19,19 @@ import {
   withResult,
   withRows,
 } from '../results.ts';
-import { type Call, flag, oneOf, option, type Parsed, type Route, route, text, typed, wholeNumber } from '../route.ts';
+import {
+  type Call,
+  flag,
+  type MediaType,
+  oneOf,
+  option,
+  type Parsed,
+  type Route,
+  route,
+  text,
+  typed,
+  wholeNumber,
+} from '../route.ts';
 
 const RESULT = { result: option(text, "The result's name. Needed when the blueprint has several.") };
 export const ROW_OPTIONS = {
@@ -28,6 +40,8 @@ export const ROW_OPTIONS = {
   ...RESULT,
   download: option(flag, 'Names the file, and gives a CSV the byte-order mark that Excel needs.'),
 };
+
+export const ROW_TYPES = Object.values(MEDIA_TYPES).map((type) => type.split(';')[0] as MediaType);
 
 type RowCall = Call<Parsed<typeof ROW_OPTIONS>>;
 
@@ -75,6 +89,7 @@ function columnNamed({ columns }: ResultTable, sort: string): number {
 }
 
 const everyRow = route({
+  id: 'getResult',
   method: 'get',
   path: '/jobs/:id/result',
   access: 'job-reader',
@@ -89,6 +104,7 @@ const everyRow = route({
       "An earlier answer's `Smelt-Round`. If the answer has `Smelt-Removed`, it holds that many rows that have gone since, and then those that have come.",
     ),
   },
+  gives: ROW_TYPES,
   answers: {
     200: 'The rows. `Smelt-Through` is the batches that they cover, and `Smelt-Rows` the size of the result.',
   },
@@ -111,16 +127,19 @@ const everyRow = route({
 });
 
 const skippedRecords = route({
+  id: 'getSkippedRecords',
   method: 'get',
   path: '/jobs/:id/skipped',
   access: 'job-reader',
   summary: 'Streams the records that were skipped, up to 16 MB of them.',
   query: { format: ROW_OPTIONS.format, top: ROW_OPTIONS.top, download: ROW_OPTIONS.download },
+  gives: ROW_TYPES,
   answers: { 200: 'A row for each record, with its `file`, `line`, `reason` and `text`.' },
   handle: (call) => withRows(call.web.store, call.job(), skippedOf, (result) => sendTable(call, call.job(), result)),
 });
 
 const pageOfRows = route({
+  id: 'getRows',
   method: 'get',
   path: '/jobs/:id/rows',
   access: 'job-reader',
@@ -134,6 +153,7 @@ const pageOfRows = route({
     hide: option(typed, 'Keys to leave out, separated by commas or white space.'),
     'hide-language': option(text, "Leaves out a language's stop words, by its code."),
   },
+  gives: ['RowPage'],
   answers: { 200: '{result, columns, rowCount, total?, through, rows, next?}' },
   async handle(call) {
     const {

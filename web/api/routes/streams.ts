@@ -6,6 +6,7 @@ import { flag, option, type Route, route } from '../route.ts';
 import { awaitJob, RAW_OPTIONS, WAIT } from './common.ts';
 
 const addBatch = route({
+  id: 'appendBatch',
   method: 'post',
   path: '/jobs/:id/input',
   access: 'job-owner',
@@ -24,6 +25,7 @@ const addBatch = route({
   },
   headers: { 'Idempotency-Key': 'A repeat with the same key counts once.' },
   body: BODY_TYPES,
+  gives: ['BatchReceipt'],
   answers: { 200: '{job, batch, repeated}, once the batch is accepted.' },
   async handle(call) {
     const { web, request, query, response, signal } = call;
@@ -45,11 +47,13 @@ const addBatch = route({
 });
 
 const closeInput = route({
+  id: 'closeJob',
   method: 'post',
   path: '/jobs/:id/close',
   access: 'job-owner',
   summary: "Ends a stream's input. Safe to repeat.",
   query: WAIT,
+  gives: ['JobView'],
   answers: { 200: 'The job.' },
   async handle(call) {
     const job = call.job();
@@ -59,11 +63,13 @@ const closeInput = route({
 });
 
 const resume = route({
+  id: 'resumeJob',
   method: 'post',
   path: '/jobs/:id/resume',
   access: 'job-owner',
   summary: 'Lets a paused stream go on. With no option it tries again, on the latest version of a published blueprint.',
   query: RESUME_OPTIONS,
+  gives: ['JobView'],
   answers: { 200: 'The job.' },
   handle: async (call) => call.response.json(await awaitJob(call, await resumeStream(call), { timeoutMs: 0 })),
 });

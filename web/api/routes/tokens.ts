@@ -2,11 +2,13 @@ import { createToken, listTokens, revokeToken, TOKEN_OPTIONS } from '../../acces
 import { type Route, route } from '../route.ts';
 
 const create = route({
+  id: 'createToken',
   method: 'post',
   path: '/tokens',
   access: 'admin',
   summary: 'Makes a named token.',
   query: TOKEN_OPTIONS,
+  gives: ['NewToken'],
   answers: {
     201: '{token, name, role, createdAt, expiresAt?, maxJobs?, maxBytes?, connections?}. The token is never shown again.',
   },
@@ -14,15 +16,18 @@ const create = route({
 });
 
 const list = route({
+  id: 'listTokens',
   method: 'get',
   path: '/tokens',
   access: 'admin',
   summary: 'Lists the named tokens.',
+  gives: ['TokenList'],
   answers: { 200: '{tokens: [{name, role, createdAt, expiresAt?, maxJobs?, maxBytes?, connections?, lastUsedAt?}]}' },
   handle: async ({ web, response }) => response.json({ tokens: await listTokens(web) }),
 });
 
 const revoke = route({
+  id: 'revokeToken',
   method: 'delete',
   path: '/tokens/:name',
   access: 'admin',

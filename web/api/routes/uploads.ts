@@ -50,6 +50,7 @@ function layOut(job: Job, table: z.output<typeof tableSchema>): { files: InputFi
 }
 
 const create = route({
+  id: 'createUpload',
   method: 'post',
   path: '/uploads',
   access: 'runner',
@@ -58,6 +59,7 @@ const create = route({
   families: JOB_FAMILIES,
   headers: ONCE_HEADERS,
   body: tableSchema,
+  gives: ['JobView'],
   answers: { 201: 'The job. `Location` is the upload URL for a tus client.' },
   async handle(call) {
     const planned = await planJob(call, false);
@@ -106,6 +108,7 @@ async function findUpload({ web, request, response }: Call): Promise<Upload> {
 }
 
 const inspect = route({
+  id: 'getUploadOffset',
   method: 'head',
   path: '/uploads/:id',
   access: 'job-owner',
@@ -128,6 +131,7 @@ function byteCount({ request }: Call, header: string): number {
 const PATCH_TYPE = 'application/offset+octet-stream';
 
 const add = route({
+  id: 'addToUpload',
   method: 'patch',
   path: '/uploads/:id',
   access: 'job-owner',
@@ -186,8 +190,9 @@ const add = route({
   },
 });
 
-const describeServer = (path: string): Route =>
+const describeServer = (id: string, path: string): Route =>
   route({
+    id,
     method: 'options',
     path,
     access: 'runner',
@@ -199,4 +204,10 @@ const describeServer = (path: string): Route =>
     },
   });
 
-export const uploadRoutes: Route[] = [create, inspect, add, ...['/uploads', '/uploads/:id'].map(describeServer)];
+export const uploadRoutes: Route[] = [
+  create,
+  inspect,
+  add,
+  describeServer('getUploadOptions', '/uploads'),
+  describeServer('getOptionsOfUpload', '/uploads/:id'),
+];
