@@ -21,7 +21,14 @@ export async function historyPage(store: Store, caller: Caller, address: Address
     jobs: jobs.map((job) => {
       const results = Object.values(job.results);
       const rows = results.length > 0 ? count(results.reduce((sum, result) => sum + result.rows, 0)) : '';
-      return { ...job, ...describeJob(job, now), rows, versionedName: versionedName(job), manageable: mayDelete(job) };
+      return {
+        ...job,
+        ...describeJob(job, now),
+        rows,
+        versionedName: versionedName(job),
+        status: job.input.arriving && !job.endedAt ? 'uploading' : job.state,
+        manageable: mayDelete(job),
+      };
     }),
     paged: Boolean(after || next),
     newest: after && address.with({ after: undefined }),

@@ -124,6 +124,7 @@ export function outageFlows(pages: Pages) {
     });
     await box.fill('two two');
     await press(page, 'Append');
+    await text(page.locator('#toast')).toBe('Smelt does not answer.');
     await expect.poll(() => box.inputValue()).toBe('two two\nlater');
     await press(page, 'Append');
     await words(page).toEqual(['two 2', 'later 1', 'one 1']);

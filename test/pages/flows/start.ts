@@ -128,6 +128,19 @@ export function startFlows(pages: Pages) {
     await text(page.locator('#problem')).toContain('growing.log has changed');
   });
 
+  test('an unfinished upload can be discarded', async () => {
+    const page = await pages.open('/', (blank) => blank.route('**/api/uploads/*', () => {}));
+    await page.setInputFiles('input[type=file]', pages.write('forsaken.txt', 'never mind'));
+    await Promise.all([page.waitForRequest('**/api/uploads/*'), press(page, 'Start')]);
+    await page.reload();
+    expect(await pages.decline(() => press(page, 'Discard it'))).toContain('What has been sent is deleted');
+    await press(page, 'Discard it');
+    await expect
+      .poll(async () => (await (await pages.sandbox.api('/api/jobs?search=forsaken')).json()).jobs)
+      .toEqual([]);
+    expect(await page.locator('#unfinished').isVisible()).toBe(false);
+  });
+
   test('a cancelled upload leaves no job behind', async () => {
     const page = await pages.open('/', (blank) => blank.route('**/api/uploads/*', () => {}));
     await page.setInputFiles('input[type=file]', pages.write('regret.txt', 'never mind'));

@@ -30,8 +30,9 @@ const labelOf = ({ descriptor }: JobView, step: string, name: string): string =>
 function parametersOf(job: JobView): Fact[] {
   const { balancer, chunkSize, skipBad, sideFiles } = job.options;
   const declared = Object.entries(job.descriptor.steps).flatMap(([step, { params }]) =>
-    Object.entries(params).map(([name, { type }]) => {
-      const value = job.params[step][name] ?? '–';
+    Object.entries(params).flatMap(([name, { type }]) => {
+      const value = job.params[step][name];
+      if (value === undefined) return [];
       const write = type === 'size' ? formatSize : type === 'duration' ? formatDuration : String;
       return { name: labelOf(job, step, name), value: typeof value === 'number' ? write(value) : String(value) };
     }),
