@@ -20,7 +20,7 @@ import { scaling } from './cases/scaling.ts';
 import { sizeCases } from './cases/size.ts';
 import { sockets } from './cases/sockets.ts';
 import { storeLoadCases } from './cases/store-load.ts';
-import { stream } from './cases/stream.ts';
+import { streamCases } from './cases/stream.ts';
 import { tokens } from './cases/tokens.ts';
 import { wideCases } from './cases/wide.ts';
 import { formatTime, memoryBytes, sum, timed } from './measure.ts';
@@ -38,7 +38,7 @@ const GROUPS: Record<string, Case[]> = {
   wide: [...wideCases, filter],
   files: fileCases,
   changes: [baseline],
-  promises: [...sizeCases, ...clusterCases, stream, sockets, tokens],
+  promises: [...sizeCases, ...clusterCases, ...streamCases, sockets, tokens],
 };
 const CASES = Object.entries(GROUPS).flatMap(([group, cases]) => cases.map((each) => ({ ...each, group })));
 

@@ -21,6 +21,7 @@ import type { Schedule } from '../shared/scheduling/running.ts';
 import { RecordTooLarge, type Stored, type Version } from '../shared/store/store.ts';
 import { type JobInput, withResults } from './awaited-results.ts';
 import type { Term } from './election.ts';
+import { Followers } from './followers.ts';
 import { JobWork } from './job-work.ts';
 import { Reminders } from './reminders.ts';
 
@@ -72,6 +73,7 @@ const wasOneTask = ({ state, timeline }: Ledger): boolean => state === 'done' &&
 export class LedgerWriter {
   readonly #openJobs = new Map<string, OpenJob>();
   readonly #reminders = new Reminders();
+  readonly #followers: Followers;
   readonly #write: (job: string) => void;
   /** Reads a job's record and input again, and takes the job on if it is new. */
   readonly refresh: (job: string) => void;
@@ -83,6 +85,7 @@ export class LedgerWriter {
   ) {
     this.#write = coalesced((job) => this.#writeLedger(job), leader.onError);
     this.refresh = coalesced((job) => this.#refresh(job), leader.onError);
+    this.#followers = new Followers(app, term.signal, this.refresh);
   }
 
   holdsWork(worker: string): boolean {
@@ -275,6 +278,7 @@ export class LedgerWriter {
       // These may have been deleted, and kept only for this job's sake.
       for (const from of openJob.job.from ?? []) this.leader.sweep(from.job);
     } else {
+      if (this.#openJobs.get(job) === openJob) this.#followers.update(openJob.job, ledger.flow);
       for (const attempt of appliedReports)
         records.remove(reports, reportId(job, attempt)).catch((error) => this.leader.onError(error, job));
     }
@@ -303,6 +307,7 @@ export class LedgerWriter {
   /** Forgets a job. After a write that failed, or may have, its state must be read from the ledger again. */
   #close(job: string): void {
     this.#openJobs.delete(job);
+    this.#followers.stop(job);
     this.leader.react([{ type: 'close', job }]);
   }
 }

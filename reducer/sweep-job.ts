@@ -1,6 +1,7 @@
 import { unmark } from '../shared/jobs/catalog.ts';
-import { dropFoldedBatches, removeJob } from '../shared/jobs/cleanup.ts';
+import { removeJob } from '../shared/jobs/cleanup.ts';
 import { readPins } from '../shared/jobs/pins.ts';
+import { dropFoldedBatches, trimEntries } from '../shared/jobs/trim-input.ts';
 import { type Job, jobs, unfinished } from '../shared/model/job.ts';
 import { jobFolder, type Ledger, ledgers, reportId, reports } from '../shared/model/ledger.ts';
 import { logs } from '../shared/model/log.ts';
@@ -57,7 +58,10 @@ export async function sweepJob(
   const removable = unneeded.filter((folder) => !isPinned(folder));
   await inGroups(removable, REMOVALS_AT_ONCE, (folder) => blobs.remove(folder));
   let complete = removable.length === unneeded.length;
-  if (job.stream) await dropFoldedBatches(store, id, ledger.flow.through);
+  if (job.stream) {
+    await dropFoldedBatches(store, id, ledger.flow.through);
+    await trimEntries(store, job, Date.now());
+  }
   if (!ended) return complete;
 
   if (discardDrafts && !(await discardDrafts(job, ledger))) complete = false;

@@ -15,7 +15,7 @@ const ACCOUNTS = 300;
 const OPENING = [0, 1, ACCOUNTS].map((_id) => ({ _id, value: 1000 }));
 
 /** The server may be the one that the faults strike, so each action is repeated until it is answered. */
-async function persist<Result>(action: () => Promise<Result>): Promise<Result> {
+export async function persist<Result>(action: () => Promise<Result>): Promise<Result> {
   for (let tries = 1; ; tries++) {
     try {
       return await action();
@@ -83,10 +83,14 @@ export async function collectionWorkload({ api, collections }: Cluster, dice: Di
       assert(isWhole, `Job ${id} showed half a replacement.`);
     });
     assert.deepEqual(await balances(), expected, `Job ${id} left the wrong documents in the mode ${mode}.`);
-    const drafts = (): Promise<unknown[]> => persist(() => db.listCollections({ name: /^smelt\.draft\./ }).toArray());
-    await untilNone(drafts, `Job ${id} left a draft.`);
+    await checkNoDraft(db, id);
     await removeJob(api, id);
   } finally {
     await client.close();
   }
+}
+
+export function checkNoDraft(db: Db, job: string): Promise<void> {
+  const name = new RegExp(`^smelt\\.draft\\.${job}`);
+  return untilNone(() => persist(() => db.listCollections({ name }).toArray()), `Job ${job} left a draft.`);
 }

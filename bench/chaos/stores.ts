@@ -14,6 +14,8 @@ export interface StoreUnderTest {
   queueBytes: number;
   /** Those that only this store can suffer. */
   faults: Record<string, Fault>;
+  /** The workloads that it does not run. */
+  without?: string[];
   stop(): Promise<void>;
 }
 
@@ -40,6 +42,8 @@ export const STORES: Record<string, () => Promise<StoreUnderTest>> = {
       collections: withNewDatabase(server.uri),
       queueBytes: QUEUES_WITH_COPIES,
       faults: { 'restart-mongod': restart, ...partitionFaults(proxy) },
+      // A lone server that is killed can lose documents that a tail has read, and the stream then rightly pauses.
+      without: ['following'],
       stop,
     };
   },

@@ -30,6 +30,7 @@ export async function runTrial(plan: Plan, dice: Dice): Promise<Outcome> {
   const [store, s3] = await Promise.all([STORES[plan.store](), startS3Server()]);
   const faults = { ...APP_FAULTS, ...store.faults };
   const kinds = Object.keys(faults).filter((kind) => plan.only?.includes(kind) ?? true);
+  const workloads = Object.keys(WORKLOADS).filter((name) => !store.without?.includes(name));
   const cluster = new Cluster(scratchFolder(), store.uri, store.queueBytes, store.collections, s3.uri);
   const outcome: Outcome = { store: plan.store, faults: [], jobs: {} };
   let over = false;
@@ -61,7 +62,7 @@ export async function runTrial(plan: Plan, dice: Dice): Promise<Outcome> {
       const published = await cluster.sandbox.cli(['publish', `bench/chaos/${name}.ts`]);
       assert.equal(published.status, 0, published.stderr);
     }
-    await Promise.all([strike(dice.split()), ...Object.keys(WORKLOADS).map((name) => work(name, dice.split()))]);
+    await Promise.all([strike(dice.split()), ...workloads.map((name) => work(name, dice.split()))]);
     assert.deepEqual(cluster.crashes(), [], 'An instance ended of its own accord.');
   } catch (cause) {
     throw new Error(`The ${plan.store} store failed. Its logs are in ${cluster.data}.`, { cause });

@@ -13,6 +13,7 @@ import type { Cluster } from './cluster.ts';
 import { collectionWorkload } from './collections.ts';
 import type { Dice } from './dice.ts';
 import { paymentLines, paymentResults, type Results, textLines, wordResults } from './expected.ts';
+import { followingWorkload } from './following.ts';
 import { ended, removeJob, STUCK_MS } from './jobs.ts';
 
 /** Runs one job to its end, and throws unless every result that it reads is exact. */
@@ -88,6 +89,7 @@ export const WORKLOADS: Record<string, Workload> = {
   pipeline: uploaded(PAYMENTS),
   collection: collectionWorkload,
   bucket: bucketWorkload,
+  following: followingWorkload,
   stream: (cluster, dice) => streamed(dice.pick([WORDS, PAYMENTS]))(cluster, dice),
 };
 

@@ -17,10 +17,11 @@ export interface Started {
 export interface StartOptions extends JobOptions {
   /** No file is read in place. */
   copy?: boolean;
-  /** Pipes are sent as they come, to a stream. */
+  /** Pipes are sent as they come, to a stream, which also follows any collections. */
   follow?: boolean;
-  /** The job has no input, and runs until it is closed. */
+  /** The job runs until it is closed. With `detach`, it is left open. */
   endless?: boolean;
+  detach?: boolean;
   /** The results of other jobs that it reads. Each is `ID` or `ID/RESULT`, after any `INPUT=`. */
   from?: string[];
   /** From `placeQuery`. */
@@ -43,7 +44,9 @@ export async function startJob(
     blueprint: await referTo(api, blueprint),
   };
   const piped = files.some(({ size }) => size === undefined);
-  const streams = hasSource(blueprint.descriptor) ? options.follow || files.length > 0 : options.follow && piped;
+  const streams = hasSource(blueprint.descriptor)
+    ? options.follow || files.length > 0
+    : options.follow && (piped || options.endless);
   if (streams) return startStream(api, files, query, options);
   if (files.length > 0) return startUpload(api, files, query, options.copy);
   return { job: await api.create<JobView>('/jobs', { query: { ...query, open: options.endless || undefined } }) };
@@ -73,7 +76,8 @@ async function startStream(
     ended.addEventListener('abort', () => finish.abort());
     options.finishOnSignal?.(() => finish.abort());
     await (await import('./batches.ts')).feed(api, job.id, files, finish.signal);
-    if (files.length === 0 && runsUntilClosed(job.descriptor, job.params)) await finished;
+    if (options.endless && options.detach) return;
+    if (options.endless) await finished;
     await api.json('POST', jobPath(job.id, '/close'), { signal: ended });
   };
   return { job, send };

@@ -38,7 +38,7 @@ export function define(command: Command): void {
     );
   withPlaceOptions(withOutputOptions(withBlueprintOptions(withJobOptions(command))))
     .option('--copy', 'have a sandbox keep its own copy of large files, rather than read them in place')
-    .addOption(new Option('--follow', 'send lines as they come, and show the result live').conflicts('detach'))
+    .option('--follow', "take a pipe's lines or a collection's documents as they come, and show the result live")
     .addOption(
       new Option('--from <[name=]id[/result]>', "read another job's result, once it is done; may be repeated")
         .argParser((value, earlier: string[] = []) => [...earlier, value])
@@ -53,6 +53,7 @@ export function define(command: Command): void {
         'run group sales.csv -p by=region -p sum=amount --format csv',
         'run tags.ts posts/ -o tags.jsonl',
         'run access-log --follow < <(tail -f access.log)',
+        'run group @shop/orders -p by=customer --follow --detach -o @shop/totals',
       ),
     )
     .action(run);
@@ -74,7 +75,9 @@ async function run(name: string, args: string[], options: RunOptions): Promise<v
   const listInput = async (): Promise<LocalFile[]> =>
     withoutOutputs(await chooseFiles(blueprint, args, options), outputs);
   const files = await listInput();
-  const endless = files.length === 0 && !from && runsUntilClosed(blueprint.descriptor, params);
+  const endless =
+    (options.follow && args.some(isPlaceArgument)) ||
+    (files.length === 0 && !from && runsUntilClosed(blueprint.descriptor, params));
   if (endless && !options.follow && !detach) {
     throw new UsageError(`${name} runs until it is closed. Watch it with --follow, or end it with -p ticks=N.`);
   }
@@ -83,7 +86,7 @@ async function run(name: string, args: string[], options: RunOptions): Promise<v
     const { job, send } = await startJob(api, blueprint, input, { ...options, endless, copy, places, finishOnSignal });
     const hint = cluster && ((...words: string[]): string => hintAt(options, ...words));
     const attended = (): Promise<void> =>
-      attend(api, job.id, { outputs, send, detach, follow: options.follow && job.stream, hint });
+      attend(api, job.id, { outputs, send, detach, follow: options.follow && job.stream && !detach, hint });
     // A private sandbox's folder goes with it, but a database stays.
     const remove = (): Promise<unknown> => api.json('DELETE', jobPath(job.id));
     try {

@@ -59,7 +59,7 @@ function display(api: Api, id: string, outputs: Output[]): () => Promise<void> {
   const changes = new ChangePrinter(api, id);
   return async () => {
     const tables: string[] = [];
-    for (const output of outputs) {
+    for (const output of outputs.filter(({ place }) => place === undefined)) {
       if (output.file !== undefined) await saveRows(api, id, output, output.file);
       else if (output.format === 'table') tables.push((await drawTable(api, id, output, outputs.length > 1)).text);
       else await changes.print(output);

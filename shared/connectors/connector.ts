@@ -1,9 +1,10 @@
 import type { FileFault } from '../formats/faults.ts';
-import type { Failure } from '../model/failure.ts';
+import type { Failure, Place } from '../model/failure.ts';
 import type { InputBatch } from '../model/input.ts';
 import type { InputCursor, Prepared } from '../model/input-cursor.ts';
 import type { Chunk, InputOptions } from '../model/input-options.ts';
 import type { JobSpec } from '../model/job.ts';
+import type { FollowPosition } from '../model/place.ts';
 import type { BlobIo } from '../store/blob-io.ts';
 import type { Extent } from '../store/extent.ts';
 import { withCollections } from './mongodb/connector.ts';
@@ -39,6 +40,8 @@ export interface ListRequest {
   through: number;
   /** True if no batch will follow that one. */
   closes?: boolean;
+  /** In a stream: where it starts to follow a collection, if another stage has listed that. */
+  followStartOf?(place: number): FollowPosition | undefined;
   /** An unused blob folder, for everything that the call writes. */
   folder: string;
   /** Must be called often, since that shows that the task is alive. True asks the call to return as soon as it can. */
@@ -53,6 +56,8 @@ export interface ConnectorContext {
   places: PlaceAccess;
   /** Adds one to a counter of the step that reads the input. */
   count?(counter: string): void;
+  /** Reports a bad record of that step. It throws unless the job may skip one more. */
+  reject?(reason: string, place: Place): void;
 }
 
 /** Gives the connector for the job's input of this name. */

@@ -14,6 +14,10 @@ export interface OutputContext<Place extends DataPlace = DataPlace> {
   index: number;
   server: ServerOf<Place>;
   table: ResultTable;
+  /** How many rounds the job has published. A stream writes its result again and again, each time under a new number. */
+  round: number;
+  /** Set if the place has an earlier result of this stream. It gives what has changed since, if that can be told. */
+  readPatch?(): Promise<RowPatch | undefined>;
   blobs: Blobs;
   /** Reads some of the table's rows, in lists of at most `most`. */
   readRows(range: Range, most: number): AsyncIterable<Row[]>;
@@ -21,6 +25,12 @@ export interface OutputContext<Place extends DataPlace = DataPlace> {
   exportAs(format: FileFormat['format']): AsyncIterable<Buffer>;
   /** Aborts once the attempt is no longer wanted. */
   signal: AbortSignal;
+}
+
+/** Rows that bring a place up to date, if it still has the `rowsBefore` that it was last given. */
+export interface RowPatch {
+  rows: Row[];
+  rowsBefore: number;
 }
 
 /** One of the equal shares into which a result's rows are divided, by their numbers. It may be empty. */

@@ -32,20 +32,6 @@ const READS_AT_ONCE = 100;
 const exists = async ({ records }: Store, job: string): Promise<boolean> =>
   (await records.get(jobs, job)) !== undefined;
 
-/** Removes the bytes of a stream's batches up to `through`, which a committed ledger must show as folded in. */
-export async function dropFoldedBatches({ records, blobs }: Store, job: string, through: number): Promise<void> {
-  for (let done = (await records.get(dropped, job))?.value.batches ?? 0; done < through; ) {
-    const limit = Math.min(PAGE, through - done);
-    const page = await records.list(entries, { prefix: `${job}/`, after: entryId(job, done), limit });
-    if (page.length === 0) return;
-    for (const { content } of page.map(({ value }) => value)) {
-      for (const { name } of content ? [...content.extents, ...content.files.rest] : []) await blobs.remove(name);
-    }
-    done += page.length;
-    await records.put(dropped, job, { batches: done });
-  }
-}
-
 /**
  * Removes a job, its children and all their data. Safe to repeat, and from any process. A job's record goes first, so an attempt
  * that is still running may leave more: the sweeper calls this again for a ledger or folder that has no job.

@@ -194,7 +194,9 @@ const movedAt = ({ job, ledger, first }: JobRecords): number =>
     ...(ledger?.attempts ?? []).map(({ startedAt, coveredAt = startedAt }) => coveredAt),
   );
 
-function waitingFor({ job, ledger }: JobRecords): string | undefined {
+function waitingFor({ job, ledger, last }: JobRecords): string | undefined {
+  const trouble = Object.values(last?.followed ?? {}).find((followed) => followed.trouble)?.trouble;
+  if (trouble && ledger?.state === 'running') return `Waiting to read more of a collection. ${trouble}`;
   if (!job.from || ledger?.state !== 'running' || ledger.flow.input.results) return ledger?.waitingFor;
   return `Waiting for the result of ${job.from.map((from) => `job ${from.job}`).join(' and ')}.`;
 }

@@ -1,4 +1,5 @@
 // How far a stream has come in the times of its records. That decides which records are late and which windows expire.
+import type { JobSpec } from './job.ts';
 import type { PlannerState } from './planner-state.ts';
 import { latestTimes } from './task-stats.ts';
 
@@ -28,3 +29,7 @@ export function publishEventTimes(state: PlannerState): void {
   }
   for (const { tally } of state.stages) tally.times = undefined;
 }
+
+/** Whether any of the job's windows expire. Such a stream keeps nothing that grows with its number of batches. */
+export const hasRetention = ({ descriptor, params }: Pick<JobSpec, 'descriptor' | 'params'>): boolean =>
+  Object.entries(descriptor.steps).some(([name, step]) => step.takesWindows && params[name].retention !== undefined);

@@ -1,5 +1,6 @@
 import type { Extent } from '../store/extent.ts';
 import type { FileLayout } from './input-options.ts';
+import type { FollowPosition } from './place.ts';
 import type { Range } from './ranges.ts';
 import type { FoundTotals } from './table-findings.ts';
 
@@ -9,6 +10,8 @@ export interface InputCursor extends Expansion, StoredEnds {
   results?: { listed: number; rows: number };
   /** How many of the input's collections have been listed. They come before its files. */
   collections?: number;
+  /** In a stream: how far each of them was listed, by its index among the job's input places. */
+  followFrom?: Record<number, FollowPosition>;
   /** The batch that comes next, from 1, and the bytes of it that are done. */
   batch: number;
   offset: number;

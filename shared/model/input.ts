@@ -20,6 +20,16 @@ export interface InputFile {
   more?: boolean;
 }
 
+/** Describes a batch that came from a followed collection. It has no files, and its bytes are BSON documents. */
+export interface DocumentsHeld {
+  /** The collection's index among the job's input places. */
+  place: number;
+  /** After the inserted documents come this many bytes of `{ _id }`, one for each that was changed or removed. */
+  changedBytes: number;
+  /** Why some documents before this batch will never be known. */
+  gap?: string;
+}
+
 /** The bytes of one upload, unchanged: its files laid end to end. */
 export interface InputBatch {
   extents: Extent[];
@@ -31,6 +41,7 @@ export interface InputBatch {
   accepted: boolean;
   /** When a stream accepted it. */
   acceptedAt?: number;
+  documents?: DocumentsHeld;
 }
 
 export interface InputLimits {

@@ -24,6 +24,8 @@ export interface OutputReport {
   receipt?: unknown;
 }
 
-/** The indexes of the job's outputs that may have left something in their place which no reader is meant to see. */
-export const unfinishedOutputs = ({ places }: Pick<JobSpec, 'places'>, { rounds, outputs }: PlannerState): number[] =>
-  rounds === 0 ? [] : [...(places?.outputs.keys() ?? [])].filter((index) => outputs?.[index]?.step !== 'done');
+/** The indexes of the job's outputs that do not have its latest results yet, and so may have a draft. */
+export function unfinishedOutputs({ places }: Pick<JobSpec, 'places'>, state: PlannerState): number[] {
+  if (state.rounds === (state.written?.rounds ?? 0)) return [];
+  return [...(places?.outputs.keys() ?? [])].filter((index) => state.outputs?.[index]?.step !== 'done');
+}

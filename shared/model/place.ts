@@ -37,6 +37,18 @@ export type InputPlace<Place extends DataPlace = DataPlace> = Place & {
   input: string;
 };
 
+/** A MongoDB cluster time. */
+export interface ClusterTime {
+  t: number;
+  i: number;
+}
+
+/**
+ * How far a stream has read a collection that it follows: through a time, through a change stream's resume token, or, in a
+ * capped collection, through the document with this `{ _id }`, as BSON in base64. An id of `null` is the very start.
+ */
+export type FollowPosition = { time: ClusterTime } | { token: string } | { id: string | null };
+
 export const OUTPUT_MODES = ['replace', 'merge', 'reduce'] as const;
 
 export type OutputPlace<Place extends DataPlace = DataPlace> = Place & {

@@ -1,3 +1,4 @@
+import { own } from '../platform/validation/options.ts';
 import type { Extent } from '../store/extent.ts';
 import type { EventTime } from './event-time.ts';
 import type { Failure } from './failure.ts';
@@ -5,6 +6,7 @@ import type { InputCursor, SplitShape, Unpacked } from './input-cursor.ts';
 import { extentsOf } from './input-cursor.ts';
 import type { Guess, Mark } from './marks.ts';
 import type { OutputState } from './output-state.ts';
+import type { FollowPosition } from './place.ts';
 import type { Range } from './ranges.ts';
 import type { ColumnNames, ResultTable, Run } from './run.ts';
 import type { TableTally } from './table-findings.ts';
@@ -113,10 +115,12 @@ export function addFiles(tally: FileTally, { files, skippedCount, skipped }: Fil
 /** What a stream's round changes, as it was before the round. */
 export type Checkpoint = Pick<PlannerState, 'stages' | 'files'>;
 
-/** Why a stream has paused. There is no `batch` if ticks or the closing of its input are to blame. */
+/** Why a stream has paused. There is no `batch` if ticks, the closing of its input or an output are to blame. */
 export interface Pause {
   batch?: number;
   failure: Failure;
+  /** A place has refused the result. */
+  isOutput?: boolean;
 }
 
 /** The rows that a round took out of a result, and those that it put in. */
@@ -167,8 +171,10 @@ export interface PlannerState {
   /** Each result's headings. Only a blueprint's code knows them, so the job's first task tells them. */
   columns?: Record<string, ColumnNames>;
   stages: StageState[];
-  /** For each of the job's output places, once the first has been begun. */
+  /** For each of the job's output places, once writing has begun. A stream has this only while it is writing. */
   outputs?: OutputState[];
+  /** When a stream last finished writing to its places: how many rounds it had published, and batches accepted. */
+  written?: { rounds: number; batches: number };
   files: FileTally;
   /** For each step that has a watermark. */
   eventTimes?: Record<string, EventTime>;
@@ -201,6 +207,18 @@ export const positionsOf = (runs: readonly Run[]): number =>
 export const folderOf = (name: string): string => name.split('/', 3).join('/');
 
 export const foldersOf = ({ name, folders = [] }: Run): string[] => [name, ...folders];
+
+/** Where a stream starts to follow a collection. All the stages that have listed it agree on that. */
+export const followStartOf = ({ stages }: PlannerState, place: number): FollowPosition | undefined =>
+  stages.map(({ cursor }) => cursor?.followFrom?.[place]).find(Boolean);
+
+/** What each round after the first `rounds` has done to a result, if all of that is known. */
+export function changesSince(state: PlannerState, result: string, rounds: number): ResultChange[] | undefined {
+  const log = state.changes ?? [];
+  const count = state.rounds - rounds;
+  const changes = log.slice(Math.max(0, log.length - count)).flatMap((change) => own(change, result) ?? []);
+  return changes.length === count ? changes : undefined;
+}
 
 export const hasPartialFiles = ({ cursor }: StageState): boolean => (cursor?.partialFiles?.length ?? 0) > 0;
 

@@ -82,7 +82,7 @@ export function mergeStats(tallies: readonly TaskStats[]): TaskStats {
 }
 
 /** Matches a reason that ends with a remedy of its own, which keeps the record's good cells as `--skip-bad` would not. */
-const HAS_REMEDY = /\bthe parameter [a-z-]+\b|a column of its own\.$/;
+const HAS_REMEDY = /\bthe parameter [a-z-]+\b|(a column of its own|--skip-bad)\.$/;
 
 /** The failure for a bad record that `--skip-bad` does not allow. */
 export function tooManyBad(reason: string, place: Place, skipBad: number): Failure {

@@ -1,4 +1,5 @@
 import assert from 'node:assert';
+import { isDeepStrictEqual } from 'node:util';
 import { pastLimit } from '../connectors/upload/task.ts';
 import { addTables, noTables, totalFailure } from '../formats/table-parts.ts';
 import { columnFailure, withLines } from '../model/column-findings.ts';
@@ -9,6 +10,7 @@ import {
   addFiles,
   bytesOf,
   type FileTally,
+  followStartOf,
   type InputState,
   type PlannerState,
   runsOf,
@@ -89,9 +91,9 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
 
   ready(cluster: ClusterView): Iterable<PlannedTask> {
     this.now = cluster.now;
-    if (!this.state.round && !this.isComputed) this.rounds.begin(this.now);
+    this.beginNext();
     const weights = new Weights(this.plan, this.state, cluster, this.cores);
-    if (this.isComputed) return [...this.outputs.tasks(weights)].filter(({ id }) => !this.live.has(id));
+    if (this.outputs.isWriting) return [...this.outputs.tasks(weights)].filter(({ id }) => !this.live.has(id));
     return new TaskPlanner(this.job, this.plan, this.state, this.rounds, [...this.live.values()], weights).tasks();
   }
 
@@ -105,7 +107,7 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
   }
 
   wakeAt(): number | undefined {
-    return this.state.round || this.state.pause ? undefined : this.rounds.nextTickAt();
+    return this.state.round || this.state.pause || this.outputs.isWriting ? undefined : this.rounds.nextTickAt();
   }
 
   start(task: PlannedTask): void {
@@ -148,7 +150,8 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
     const findings = this.state.stages.flatMap(({ tally }) => tally.findings ?? []);
     const lacksColumn =
       !columnFailure(findings, () => false) && columnFailure(findings, () => true)?.message === failure.message;
-    if (lacksColumn || !rollBack(this.state, failure)) return false;
+    if (lacksColumn || !(this.outputs.isWriting ? this.outputs.recover(failure) : rollBack(this.state, failure)))
+      return false;
     this.live.clear();
     return true;
   }
@@ -159,6 +162,10 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
 
   private commitPrepare({ stage, inputBytes }: SpecOf<'prepare'>, output: PrepareOutput): void {
     const state = this.state.stages[stage];
+    // Stages that list a followed collection side by side take different snapshots. All but the first list it again.
+    const starts = Object.entries(output.cursor.followFrom ?? {});
+    if (starts.some(([place, start]) => !isDeepStrictEqual(start, followStartOf(this.state, Number(place)) ?? start)))
+      return;
     state.cursor = output.cursor;
     state.starvedAt = output.starved ? inputBytes : undefined;
     const skipped = output.skipped.map((file) => ({ ...file, position: state.end }));
@@ -254,10 +261,17 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
     }
   }
 
+  /** Between rounds, starts to write the results to their places, or else starts the next round. */
+  private beginNext(): void {
+    if (this.state.round) return;
+    this.outputs.beginIfDue(this.isComputed);
+    if (!this.isComputed && !this.outputs.isWriting) this.rounds.begin(this.now);
+  }
+
   /** Publishes a round that is complete, and begins the next. */
   private advance(): void {
     for (;;) {
-      if (!this.state.round && !this.isComputed) this.rounds.begin(this.now);
+      this.beginNext();
       // A fused round waits for its task even with no input, to learn the headings.
       if (!this.state.round || this.state.round.fused || this.live.size > 0 || this.failure) return;
       if (!this.isRoundDone) return;

@@ -3,6 +3,7 @@ import type { Key } from '../model/data.ts';
 import type { Place } from '../model/failure.ts';
 import type { JobSpec } from '../model/job.ts';
 import type { Attempt } from '../model/ledger.ts';
+import { unfinishedOutputs } from '../model/output-state.ts';
 import { type PlannerState, sinkName } from '../model/planner-state.ts';
 import { joined, lengthOf, type Range } from '../model/ranges.ts';
 import type { TableReport } from '../model/table-findings.ts';
@@ -122,11 +123,14 @@ export function progressOf(job: JobSpec, given?: PlannerState, attempts: readonl
   };
 }
 
-function outputStages({ places }: JobSpec, { rounds, outputs }: PlannerState): StageProgress[] {
-  return (places?.outputs ?? []).map(({ result }, index) => {
-    const { step, parts = [] } = outputs?.[index] ?? {};
-    const fraction = step === 'done' ? 1 : parts.filter(Boolean).length / (parts.length + 1);
-    return { label: `write ${result}`, state: step === 'done' ? 'done' : rounds > 0 ? 'running' : 'waiting', fraction };
+function outputStages(job: JobSpec, state: PlannerState): StageProgress[] {
+  const unfinished = unfinishedOutputs(job, state);
+  return (job.places?.outputs ?? []).map(({ result }, index) => {
+    const label = `write ${result}`;
+    if (state.rounds === 0) return { label, state: 'waiting', fraction: 0 };
+    if (!unfinished.includes(index)) return { label, state: 'done', fraction: 1 };
+    const { parts = [] } = state.outputs?.[index] ?? {};
+    return { label, state: 'running', fraction: parts.filter(Boolean).length / (parts.length + 1) };
   });
 }
 

@@ -8,6 +8,7 @@ import type { PlannerState } from '../model/planner-state.ts';
 import type { Range } from '../model/ranges.ts';
 import { rowBatches } from '../shuffle/result-table.ts';
 import type { Blobs } from '../store/store.ts';
+import { readPatch } from './changed-rows.ts';
 
 /** What an instance needs in order to reach the places of a job. */
 export interface PlaceContext {
@@ -30,7 +31,8 @@ export async function openWriter(
     const { exportParts } = await import('../shuffle/export.ts');
     for await (const { render } of exportParts(blobs, table, { format })) yield await render();
   }
-  const context = { job, index, table, blobs, readRows, exportAs, signal };
+  const patch = state.written && (() => readPatch(blobs, job, state, place.result));
+  const context = { job, index, table, round: state.rounds, readPatch: patch, blobs, readRows, exportAs, signal };
   if (place.kind === 'mongodb') {
     const { CollectionWriter } = await import('../connectors/mongodb/writer.ts');
     return new CollectionWriter({ ...context, place, server: credentials.serverOf(place) });

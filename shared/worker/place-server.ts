@@ -36,8 +36,8 @@ export class PlaceServer {
     if (spec.kind !== 'output' || !this.#latest) return;
     await this.#latest;
     const ledger = await readLedger();
-    const step = ledger?.flow.outputs?.[spec.output].step;
-    if (ledger?.state === 'running' && step !== 'discard' && step !== 'done') return;
+    const step = ledger?.flow.rounds === this.#context.state.rounds && ledger.flow.outputs?.[spec.output].step;
+    if (ledger?.state === 'running' && step && step !== 'discard' && step !== 'done') return;
     const writer = await openWriter({ ...this.#context, signal: new AbortController().signal }, spec.output);
     await writer.discard(this.#context.state.outputs?.[spec.output].draft);
   }

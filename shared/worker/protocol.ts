@@ -63,7 +63,7 @@ export type PlaceReply = { value: unknown } | { failure: Failure };
 
 /** The only methods that a compute thread may call, since it may be running a user's code. */
 export const PLACE_METHODS = {
-  collection: ['list', 'open', 'next'],
+  collection: ['list', 'followFrom', 'select', 'open', 'next'],
   writer: ['begin', 'write', 'commit', 'discard', 'readWithExisting', 'writeReduced'],
 } as const satisfies { [Role in keyof PlaceAccess]: readonly (keyof ReturnType<PlaceAccess[Role]>)[] };
 

@@ -1,7 +1,15 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { entries, readInputState, receipts } from '../../shared/connectors/upload/input-log.ts';
-import { CREATION_MS, dropFoldedBatches, removeJob, sweepInputs } from '../../shared/jobs/cleanup.ts';
+import {
+  appendEntry,
+  entries,
+  entryId,
+  NO_FILES,
+  readInputState,
+  receipts,
+} from '../../shared/connectors/upload/input-log.ts';
+import { CREATION_MS, removeJob, sweepInputs } from '../../shared/jobs/cleanup.ts';
 import { pin, readPins } from '../../shared/jobs/pins.ts';
+import { dropFoldedBatches, KEPT_ENTRIES, trimEntries } from '../../shared/jobs/trim-input.ts';
 import { jobs, unfinished } from '../../shared/model/job.ts';
 import { ledgers } from '../../shared/model/ledger.ts';
 import { JobPlanner } from '../../shared/planner/job-planner.ts';
@@ -99,6 +107,31 @@ describeStores('clean-up', (kind) => {
     await removeJob(store, id);
     expect([await store.blobs.list('inputs'), await store.records.list(receipts)]).toEqual([[], []]);
     expect((await readInputState(store, id)).batches).toBe(0);
+  });
+
+  test('a stream with a retention loses its old entries, and its keys after a day', async () => {
+    const { api, store } = await testWeb(await emptyStore(kind));
+    const { id } = (await api.post('/api/jobs?blueprint=group&p.time=at&p.window=1m&p.retention=1h&open=true')).body;
+    const add = (text: string) => api.post(`/api/jobs/${id}/input`).set('Idempotency-Key', text).send(text);
+    for (const text of ['oak', 'elm', 'fir']) await add(text);
+    const second = (await store.records.get(entries, entryId(id, 2))).value;
+    const [content, total] = [{ extents: [], size: 0, files: NO_FILES }, KEPT_ENTRIES + 201];
+    const entry = (number) => ({ content, before: { batches: number - 1, bytes: 9 }, last: false });
+    await Promise.all(
+      Array.from({ length: total - 3 }, (_, n) => store.records.put(entries, entryId(id, n + 4), entry(n + 4))),
+    );
+    await dropFoldedBatches(store, id, total);
+    const { value: job } = await store.records.get(jobs, id);
+
+    await trimEntries(store, job, Date.now());
+    expect((await add('elm')).body).toMatchObject({ batch: 2, repeated: true });
+    await trimEntries(store, job, day(2));
+    expect((await store.records.list(entries, { limit: 2 })).map((each) => each.id)).toEqual([
+      entryId(id, 1),
+      entryId(id, 202),
+    ]);
+    expect((await add('elm')).body).toMatchObject({ batch: total + 1, repeated: false });
+    await expect(appendEntry(store, id, second, { content })).rejects.toThrow('Send it again');
   });
 
   test("a stream's first body is spared however long it takes", async () => {

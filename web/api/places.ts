@@ -3,6 +3,7 @@
 import { connectionOf, parsePlace, type Reached, splitNamed } from '../../shared/connectors/places/parse.ts';
 import type { JobCredentials } from '../../shared/connectors/places/secrets.ts';
 import { type Descriptor, inputsOf, resultsOf } from '../../shared/model/descriptor.ts';
+import { hasRetention } from '../../shared/model/event-time.ts';
 import { InputError } from '../../shared/model/failure.ts';
 import type { Job } from '../../shared/model/job.ts';
 import {
@@ -66,11 +67,12 @@ const badPlace = (message: string): HttpError => new HttpError(400, 'bad-place',
  */
 export async function namePlaces(
   call: PlaceCall,
-  { descriptor, stream }: Job,
+  job: Job,
   servers: JobSecrets['servers'],
   earlier: { places?: JobPlaces; servers: JobSecrets['servers'] },
 ): Promise<JobPlaces | undefined> {
   const { web, caller, query } = call;
+  const { descriptor, stream } = job;
   const kept = <Place extends DataPlace>(place: Place, server: Reached['server'] | undefined): Place =>
     place.connection === undefined && server ? { ...place, server: servers.push(server) - 1 } : place;
   const parse = async (option: string, written: string): Promise<{ name?: string; place: DataPlace }> => {
@@ -122,9 +124,13 @@ export async function namePlaces(
 
   const stray = (['output-mode', 'overwrite'] as const).find((name) => query[name]);
   if (stray && outputs.length === 0) throw badPlace(`${stray} is for a result that goes to a place. Add an output.`);
-  const [first] = [...inputs, ...outputs];
-  if (first && stream) throw badPlace(`A stream cannot read or write a place. Leave out ${first.name}.`);
-  return first && { inputs, outputs };
+  const all = [...inputs, ...outputs];
+  const bucket = stream && all.find(({ kind }) => kind === 's3');
+  if (bucket) throw badPlace(`A stream can use collections, but not objects. Leave out ${bucket.name}.`);
+  if (stream && mode === 'merge' && hasRetention(job)) {
+    throw badPlace('A merge would keep a window that has expired, without its last records. Leave out output-mode.');
+  }
+  return all.length > 0 ? { inputs, outputs } : undefined;
 }
 
 /** The collection that a `mongoMapReduce` step's `out` names, on the server of the job's first input collection. */

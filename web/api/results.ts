@@ -15,8 +15,8 @@ import type { Row } from '../../shared/model/data.ts';
 import { resultsOf } from '../../shared/model/descriptor.ts';
 import type { Job } from '../../shared/model/job.ts';
 import type { Ledger } from '../../shared/model/ledger.ts';
+import { changesSince } from '../../shared/model/planner-state.ts';
 import type { ResultTable } from '../../shared/model/run.ts';
-import { own } from '../../shared/platform/validation/options.ts';
 import { quote } from '../../shared/platform/validation/problems.ts';
 import { suggest } from '../../shared/platform/validation/suggest.ts';
 import type { Blobs, Store } from '../../shared/store/store.ts';
@@ -79,10 +79,8 @@ export const changesOf =
   (job: Job, name: string, since: number) =>
   (ledger: Ledger | undefined): Result => {
     const result = resultOf(job, ledger, name);
-    const log = (ledger?.state === 'running' && ledger.flow.changes) || [];
-    const count = result.round - since;
-    const changes = log.slice(Math.max(0, log.length - count)).flatMap((change) => own(change, name) ?? []);
-    if (changes.length !== count) return result;
+    const changes = ledger?.state === 'running' && changesSince(ledger.flow, name, since);
+    if (!changes) return result;
     const [removed, added] = [changes.flatMap((change) => change.removed), changes.flatMap((change) => change.added)];
     const { runs, rows, bytes } = resultTableOf([...removed, ...added]);
     return { ...result, table: { ...result.table, runs, rows, bytes }, removedRows: resultTableOf(removed).rows };

@@ -1,18 +1,18 @@
 // The input of a stream: each batch is accepted by creating the next entry of the log, which never changes.
+
 import { crc32 } from 'node:zlib';
 import {
+  appendEntry,
   type BatchContent,
   type Entry,
-  entries,
-  entryId,
   inputStateAt,
-  type Receipt,
   readLastEntry,
   receipts,
 } from '../../shared/connectors/upload/input-log.ts';
 import type { BatchReceipt } from '../../shared/jobs/answers.ts';
 import { CREATION_MS, removeJob } from '../../shared/jobs/cleanup.ts';
 import { keepFileNames } from '../../shared/jobs/file-names.ts';
+import { hasRetention } from '../../shared/model/event-time.ts';
 import { type Job, jobs } from '../../shared/model/job.ts';
 import { settingVariable } from '../../shared/platform/settings.ts';
 import { formatSize } from '../../shared/platform/units.ts';
@@ -26,31 +26,6 @@ import { BatchWriter } from './batch-writer.ts';
 import type { Body } from './body.ts';
 
 const HOLD_BACK_MS = 30_000;
-
-interface Addition {
-  content?: BatchContent;
-  receipt?: Receipt;
-}
-
-/** Creates the entry after `last`, and returns its number; nothing if another writer came first. */
-async function addEntry(
-  store: Store,
-  job: string,
-  last: Entry | undefined,
-  addition: Addition,
-): Promise<number | undefined> {
-  const { batches, bytes } = inputStateAt(last);
-  // A key is indexed before its entry stops being the last, so no crash can leave one that a repeat would miss.
-  if (last?.receipt) {
-    await store.records.put(receipts, `${job}/${last.receipt.key}`, {
-      batch: batches,
-      checksum: last.receipt.checksum,
-    });
-  }
-  if (addition.content) await keepFileNames(store, job, addition.content, batches === 0);
-  const entry: Entry = { ...addition, before: { batches, bytes }, last: !addition.content, acceptedAt: Date.now() };
-  return (await store.records.swap(entries, entryId(job, batches + 1), undefined, entry)) ? batches + 1 : undefined;
-}
 
 const lastEntry = async (store: Store, job: string): Promise<Entry | undefined> =>
   (await readLastEntry(store, job))?.value;
@@ -101,7 +76,11 @@ export async function startStream(web: Web, job: Job, body: Body, open: boolean)
   // The job does not exist until its body is stored, and the sweeper must not take a slow one for abandoned.
   const marking = setInterval(() => markUnfinished(store, job.id).catch(() => {}), CREATION_MS / 10);
   const { content } = await storeBody(batch).finally(() => clearInterval(marking));
-  if (content.files.count > 0) await addEntry(store, job.id, undefined, { content });
+  // The first batch also stands for the documents that a followed collection already has.
+  if (content.files.count > 0 || job.places?.inputs.length) {
+    await keepFileNames(store, job.id, content, true);
+    await appendEntry(store, job.id, undefined, { content });
+  }
   await saveJob(web, job, open ? Promise.resolve() : closeLog(store, job.id));
 }
 
@@ -148,7 +127,8 @@ export async function append(web: Web, job: Job, { body, idempotencyKey, signal 
 
   const number = await inTurn(job.id, async () => {
     while (!position.earlier && !position.last?.last) {
-      const added = await addEntry(store, job.id, position.last, {
+      if (!position.last || !hasRetention(job)) await keepFileNames(store, job.id, content, !position.last);
+      const added = await appendEntry(store, job.id, position.last, {
         content,
         receipt: key ? { key, checksum } : undefined,
       });
@@ -177,7 +157,7 @@ function closeLog(store: Store, job: string): Promise<void> {
   return inTurn(job, async () => {
     for (;;) {
       const last = await lastEntry(store, job);
-      if (last?.last || (await addEntry(store, job, last, {}))) return;
+      if (last?.last || (await appendEntry(store, job, last, {}))) return;
     }
   });
 }

@@ -1,5 +1,7 @@
 // What a compute thread and its main thread tell each other about a collection. All of it is plain JSON.
+
 import type { InputOptions } from '../../model/input-options.ts';
+import type { ClusterTime } from '../../model/place.ts';
 
 export const EXPIRED_COUNTER = 'ranges read after the snapshot expired';
 
@@ -21,7 +23,7 @@ export interface CollectionListing {
     batchSize: number;
     uuid?: string;
     /** The cluster time as of which the documents are read. A change stream can start from it. */
-    snapshot?: { t: number; i: number };
+    snapshot?: ClusterTime;
   };
   /** In the order of the ids. Together they hold every document once. */
   ranges: IdRange[];

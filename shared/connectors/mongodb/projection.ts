@@ -6,7 +6,7 @@ import type { CollectionQuery } from './listing.ts';
 const SEEN_DOCUMENTS = 100;
 
 /** The id is always there, since it tells which document a message is about. */
-const projectionOf = (fields: readonly string[]): Record<string, 1> =>
+export const projectionOf = (fields: readonly string[]): Record<string, 1> =>
   Object.fromEntries(['_id', ...fields].map((name) => [name, 1]));
 
 /**

@@ -1,13 +1,13 @@
-import { BSON, type Db, type Document, type FindCursor, type FindOptions, MongoServerError, Timestamp } from 'mongodb';
+import { BSON, type Db, type Document, MongoServerError, type RunCommandCursor, Timestamp } from 'mongodb';
 import { InputError } from '../../model/failure.ts';
-import type { CollectionPlace } from '../../model/place.ts';
+import type { ClusterTime, CollectionPlace, FollowPosition } from '../../model/place.ts';
 import { CODES, hasCode } from '../../store/mongodb/errors.ts';
 import type { Reached } from '../places/parse.ts';
 import { findCollection, findInput } from './catalog.ts';
 import { type Server, withServer } from './client.ts';
 import { divide, MAX_KEY } from './divide.ts';
 import type { CollectionListing, CollectionQuery, IdRange } from './listing.ts';
-import { projectionFor } from './projection.ts';
+import { projectionFor, projectionOf } from './projection.ts';
 import { EXACT_TYPES, fromExtendedJson } from './values.ts';
 
 /** Enough to make a request worth its time. A worker holds the batch that it maps and the one that it is fetching. */
@@ -24,7 +24,7 @@ export interface DocumentBatch {
 
 /** Reads a collection for one attempt, one range of ids at a time. It runs in an instance's main thread. */
 export class CollectionReader {
-  #cursor: FindCursor<Buffer> | undefined;
+  #cursor: RunCommandCursor | undefined;
   #uuid: string | undefined;
   #ahead: Promise<DocumentBatch> | undefined;
 
@@ -36,14 +36,14 @@ export class CollectionReader {
   }
 
   /** Divides the collection into ranges of about `splitBytes`, and fixes all that their readers must agree on. */
-  list(query: CollectionQuery, splitBytes?: number): Promise<CollectionListing> {
+  list(query: CollectionQuery, splitBytes?: number, asOf?: ClusterTime): Promise<CollectionListing> {
     const { place } = this.reached;
     return withServer(this.reached, async (server) => {
       const { type, uuid } = await findInput(server.db, place);
       const collection = server.db.collection(place.collection);
       const isPlain = type === 'collection';
       const [snapshot, projection, { ranges, documentBytes }] = await Promise.all([
-        takeSnapshot(server, place.collection),
+        asOf ?? takeSnapshot(server, place.collection),
         projectionFor(collection, isPlain, query),
         divide(collection, isPlain, query, splitBytes),
       ]);
@@ -51,6 +51,33 @@ export class CollectionReader {
       const { filter, limit, sort = isPlain ? { _id: 1 } : undefined } = query;
       return { read: { filter, sort, limit, projection, batchSize, uuid, snapshot }, ranges };
     });
+  }
+
+  /** Where a stream that begins now is to start following the collection. What comes before that must be listed. */
+  followFrom(): Promise<FollowPosition> {
+    return withServer(this.reached, (server) => followPositionOf(server, this.reached.place));
+  }
+
+  /** Has the server apply a step's filter and fields to documents that have already been read. */
+  select({ filter = '{}', fields }: CollectionQuery, bytes: Uint8Array): Promise<Uint8Array> {
+    const documents: Document[] = [];
+    for (let at = 0; at < bytes.length; )
+      at = BSON.deserializeStream(bytes, at, 1, documents, documents.length, EXACT_TYPES);
+    // The first two stages give one document whatever the collection holds. Running on it brings in its collation.
+    const pipeline = [
+      { $limit: 1 },
+      { $facet: { any: [{ $count: 'documents' }] } },
+      { $project: { given: { $literal: documents } } },
+      { $unwind: '$given' },
+      { $replaceRoot: { newRoot: '$given' } },
+      { $match: fromExtendedJson(filter) },
+      ...(fields ? [{ $project: projectionOf(fields) }] : []),
+    ];
+    return withServer(this.reached, async ({ db }) =>
+      Buffer.concat(
+        await db.collection(this.reached.place.collection).aggregate<Buffer>(pipeline, { raw: true }).toArray(),
+      ),
+    );
   }
 
   /** Starts to read a range, which ends the reading of the one before. Resolves to false if the snapshot has expired. */
@@ -62,10 +89,15 @@ export class CollectionReader {
         const filter = fromExtendedJson(read.filter ?? '{}');
         // The server refuses a range that starts where it ends.
         const isLastId = range.min === MAX_KEY;
-        const options = { ...findOptions(read, isLastId ? {} : range), readConcern } as FindOptions;
-        this.#cursor = db
-          .collection(this.reached.place.collection)
-          .find<Buffer>(isLastId ? { $and: [filter, { _id: new BSON.MaxKey() }] as Document[] } : filter, options);
+        const command = {
+          find: this.reached.place.collection,
+          filter: isLastId ? { $and: [filter, { _id: new BSON.MaxKey() }] } : filter,
+          ...findOptions(read, isLastId ? {} : range),
+          readConcern,
+        };
+        // The driver's own `find` sends only the level of a read concern, and so would read at the present time.
+        const options = { raw: true, ignoreUndefined: true, readPreference: db.readPreference };
+        this.#cursor = db.runCursorCommand(command, options).setBatchSize(read.batchSize);
         await this.#cursor.hasNext();
       };
       try {
@@ -88,7 +120,7 @@ export class CollectionReader {
   }
 
   #fetch(): Promise<DocumentBatch> {
-    const cursor = this.#cursor as FindCursor<Buffer>;
+    const cursor = this.#cursor as RunCommandCursor;
     return withServer(this.reached, async ({ db }) => {
       const documents = (await cursor.hasNext()) ? cursor.readBufferedDocuments() : [];
       const isLast = documents.length === 0 || cursor.id?.isZero() === true;
@@ -122,10 +154,9 @@ const EXPIRED_CODES = [CODES.snapshotTooOld, CODES.snapshotUnavailable, CODES.st
 function findOptions(
   { sort, limit, projection, batchSize }: CollectionListing['read'],
   { min, max }: Partial<IdRange>,
-): FindOptions {
+): Document {
   const bound = (base64: string): Document => BSON.deserialize(Buffer.from(base64, 'base64'), EXACT_TYPES);
   return {
-    raw: true,
     batchSize,
     limit,
     projection,
@@ -136,11 +167,25 @@ function findOptions(
   };
 }
 
+/** Throws `InputError` if the collection cannot be followed. */
+export async function followPositionOf(server: Server, place: CollectionPlace): Promise<FollowPosition> {
+  const { type, options } = await findInput(server.db, place);
+  if (type !== 'collection') {
+    throw new InputError(
+      `${place.name} is a view or a time series, which cannot be followed. Name a plain collection.`,
+    );
+  }
+  if (options.capped) return { id: null };
+  const time = await takeSnapshot(server, place.collection);
+  if (time) return { time };
+  throw new InputError(
+    `${place.name} cannot be followed. That takes a capped collection, or a replica set of MongoDB 5.0 or later with a ` +
+      'majority of its members up. A lone server can run as a replica set of one.',
+  );
+}
+
 /** Picks a time at which every task can read the collection, and which is after all the writes acknowledged so far. */
-async function takeSnapshot(
-  { db, primary, replicated }: Server,
-  find: string,
-): Promise<{ t: number; i: number } | undefined> {
+async function takeSnapshot({ db, primary, replicated }: Server, find: string): Promise<ClusterTime | undefined> {
   if (!replicated) return undefined;
   const command = { find, limit: 1, singleBatch: true, filter: { $expr: false } };
   const { $clusterTime } = await primary.command({ ping: 1 });

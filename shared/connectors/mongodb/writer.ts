@@ -13,9 +13,11 @@ import { DRAFT_PREFIX, findCollection, findTarget, markedOptions } from './catal
 import { withServer } from './client.ts';
 import { EXACT_TYPES, toDriver } from './values.ts';
 
-/** The UUID of the collection that the rows are written to. Another of the same name is not this draft. */
 interface Draft {
+  /** Of the collection that the rows are written to. Another of the same name is not this draft. */
   uuid: string;
+  /** Set if it has only the rows of a stream that have changed, of which there are this many. */
+  patchRows?: number;
 }
 
 /** A part takes a server a few seconds, whether its rows are many or long. */
@@ -25,7 +27,8 @@ const BATCH_ROWS = 2000;
 
 /**
  * Writes each row as `{ _id: key, value }`. The draft is a collection beside the target, in which `_id` makes a repeated
- * insert harmless. It is then renamed over the target, which readers see happen at once, or merged into it.
+ * insert harmless. It is then renamed over the target, which readers see happen at once, or merged into it. A
+ * stream merges each result after its first, and renames only to be rid of keys that it no longer has.
  */
 export class CollectionWriter implements OutputWriter<Draft, void>, ReducingWriter<Draft> {
   readonly #draftName: string;
@@ -34,8 +37,8 @@ export class CollectionWriter implements OutputWriter<Draft, void>, ReducingWrit
   readonly #hasKeys: boolean;
 
   constructor(private readonly context: OutputContext<CollectionPlace>) {
-    const { job, place, index, table } = context;
-    this.#draftName = `${DRAFT_PREFIX}${job.id}.${index}`;
+    const { job, place, index, table, round } = context;
+    this.#draftName = `${DRAFT_PREFIX}${job.id}.${index}${job.stream ? `.${round}` : ''}`;
     this.#producer = job.descriptor.steps[job.descriptor.topics[place.result].producers[0].step];
     this.#hasKeys = table.keyColumns > 0 || this.#producer.keyed;
   }
@@ -51,7 +54,8 @@ export class CollectionWriter implements OutputWriter<Draft, void>, ReducingWrit
         throw new InputError(`The rows have no keys by which to merge them into ${place.name}. Emit a key with each.`);
       }
       // A replacement keeps the target's options, such as its validator. For a merge, the collation says which keys repeat.
-      const options = (await findTarget(db, place))?.options ?? {};
+      const target = await findTarget(db, place);
+      const options = target?.options ?? {};
       await createIfMissing(
         db,
         this.#draftName,
@@ -59,7 +63,8 @@ export class CollectionWriter implements OutputWriter<Draft, void>, ReducingWrit
       );
       const parts = Math.min(PART.most, Math.ceil(Math.max(table.rows / PART.rows, table.bytes / PART.bytes)));
       const uuid = (await findCollection(db, this.#draftName))?.uuid;
-      if (uuid) return { draft: { uuid }, parts };
+      const patchRows = target && (await this.#patchRows(db));
+      if (uuid) return { draft: { uuid, patchRows }, parts: patchRows === undefined ? parts : Math.min(1, patchRows) };
       throw new InputError(
         `${place.name}: the credentials may not list collections. Use some with the role readWrite.`,
       );
@@ -67,6 +72,7 @@ export class CollectionWriter implements OutputWriter<Draft, void>, ReducingWrit
   }
 
   async write(draft: Draft, part: Part): Promise<void> {
+    if (draft.patchRows !== undefined) return this.#writePatch(draft);
     let { from } = part;
     for await (const rows of this.context.readRows(part, BATCH_ROWS)) {
       await this.#insert(draft, from, rows);
@@ -104,20 +110,23 @@ export class CollectionWriter implements OutputWriter<Draft, void>, ReducingWrit
     );
   }
 
-  commit({ uuid }: Draft): Promise<void> {
-    const { place, table } = this.context;
+  commit({ uuid, patchRows }: Draft): Promise<void> {
+    const { place, table, readPatch } = this.context;
     return this.#withDatabase(async (db) => {
       const isRenamed = async (): Promise<boolean> => (await findCollection(db, place.collection))?.uuid === uuid;
       try {
         await this.#checkDraft(db, uuid);
-        const lost = table.rows - (await db.collection(this.#draftName).countDocuments({}, { hint: { _id: 1 } }));
+        const count = (name: string): Promise<number> => db.collection(name).countDocuments({}, { hint: { _id: 1 } });
+        const lost = (patchRows ?? table.rows) - (await count(this.#draftName));
         if (lost > 0) {
           throw new InputError(
             `${place.name} holds one document for each key, but ${lost} of the result's ${table.rows} rows repeat the ` +
               'key of another. Give each row its own key, or none. To MongoDB, 5 and 5n are one key.',
           );
         }
-        await (this.#replaces ? this.#rename(db, uuid) : this.#merge(db));
+        if (!this.#replaces || readPatch) await this.#merge(db);
+        if (!this.#replaces || patchRows !== undefined) return;
+        if (!readPatch || (await count(place.collection)) > table.rows) await this.#rename(db, uuid);
       } catch (error) {
         // An earlier attempt, or one beside this, may have done it.
         if (!(await isRenamed())) throw error;
@@ -127,6 +136,20 @@ export class CollectionWriter implements OutputWriter<Draft, void>, ReducingWrit
 
   async discard(): Promise<void> {
     await withServer(this.context, ({ primary }) => dropIfThere(primary, this.#draftName));
+  }
+
+  /** How many rows a patch has, if one will do. It will not if someone else has added or removed documents. */
+  async #patchRows(db: Db): Promise<number | undefined> {
+    const patch = await this.context.readPatch?.();
+    if (!patch || !this.#replaces) return patch?.rows.length;
+    const documents = await db.collection(this.context.place.collection).estimatedDocumentCount();
+    return documents === patch.rowsBefore ? patch.rows.length : undefined;
+  }
+
+  async #writePatch(draft: Draft): Promise<void> {
+    const { rows = [], rowsBefore = 0 } = (await this.context.readPatch?.()) ?? {};
+    for (let at = 0; at < rows.length; at += BATCH_ROWS)
+      await this.#insert(draft, rowsBefore + at, rows.slice(at, at + BATCH_ROWS));
   }
 
   /** A failure that ends the job removes the draft at once, since a private sandbox does not live to sweep it. */

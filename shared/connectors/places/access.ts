@@ -6,6 +6,6 @@ import type { OutputWriter, ReducingWriter } from '../output.ts';
  * clients, so in a compute thread each method is a call to that thread. Arguments and answers must be plain data.
  */
 export interface PlaceAccess {
-  collection(input: number): Pick<CollectionReader, 'list' | 'open' | 'next'>;
+  collection(input: number): Pick<CollectionReader, 'list' | 'followFrom' | 'select' | 'open' | 'next'>;
   writer(output: number): OutputWriter & ReducingWriter;
 }

@@ -1,4 +1,5 @@
-import type { InputBatch, InputFile } from '../../model/input.ts';
+import type { DocumentsHeld, InputBatch, InputFile } from '../../model/input.ts';
+import type { FollowPosition } from '../../model/place.ts';
 import type { InputState } from '../../model/planner-state.ts';
 import { type Extent, readExtent } from '../../store/extent.ts';
 import { type Blobs, type Collection, type Store, type Stored, StoreError } from '../../store/store.ts';
@@ -10,6 +11,8 @@ export interface FileTable {
   rest: Extent[];
 }
 
+export const NO_FILES: FileTable = { count: 0, first: [], rest: [] };
+
 /** Stored bytes and their file table. */
 export interface BatchContent {
   extents: Extent[];
@@ -17,6 +20,13 @@ export interface BatchContent {
   files: FileTable;
   /** The objects that the job reads from buckets. They come before the stored bytes, whose offsets leave them out. */
   objects?: BatchContent;
+  documents?: DocumentsHeld;
+}
+
+/** How far the leader has read a collection that a stream follows, and why it cannot read on, if so. */
+export interface Followed {
+  position: FollowPosition;
+  trouble?: string;
 }
 
 /** One entry of a job's input log. Entry n holds batch n; a stream's close is an entry with no content. */
@@ -32,6 +42,8 @@ export interface Entry {
   acceptedAt?: number;
   /** The hash of the batch's `Idempotency-Key`, and a checksum of its bytes. */
   receipt?: Receipt;
+  /** By the index of each followed collection. Each entry repeats what the one before says of the others. */
+  followed?: Record<number, Followed>;
   /** The jobs that read these bytes, unless this is a stream. An empty list stays empty, and the bytes may be removed. */
   holders?: string[];
   /** Set in a job that reuses another's upload. It names the job whose first entry lists the holders. */
@@ -59,8 +71,11 @@ export const entries: Collection<Entry> = { name: 'entries' };
 /** The batch that each idempotency key made, under `JOB/KEY`. Only the last entry's key can be missing here. */
 export const receipts: Collection<{ batch: number; checksum: number }> = { name: 'receipts' };
 
-/** How many of a stream's batches have had their bytes removed. */
-export const dropped: Collection<{ batches: number }> = { name: 'dropped' };
+/**
+ * How many of a stream's batches have had their bytes removed. The entries from the second up to `trimmed` may have been
+ * removed too. That number is written before they are.
+ */
+export const dropped: Collection<{ batches: number; trimmed?: number }> = { name: 'dropped' };
 
 export const INPUTS_FOLDER = 'inputs';
 
@@ -86,6 +101,28 @@ export function inputStateAt(entry: Entry | undefined): InputState {
   return { ...before, arriving: { bytes, expectedBytes }, closed: false };
 }
 
+/**
+ * Creates the entry of a stream that comes after `last`, and returns its number. It returns nothing if another writer came
+ * first. An addition with no content closes the log.
+ */
+export async function appendEntry(
+  { records }: Store,
+  job: string,
+  last: Entry | undefined,
+  addition: Pick<Entry, 'content' | 'receipt' | 'followed'>,
+): Promise<number | undefined> {
+  const { batches, bytes } = inputStateAt(last);
+  // A key is indexed before its entry stops being the last, so no crash can leave one that a repeat would miss.
+  if (last?.receipt)
+    await records.put(receipts, `${job}/${last.receipt.key}`, { batch: batches, checksum: last.receipt.checksum });
+  const followed = (last?.followed || addition.followed) && { ...last?.followed, ...addition.followed };
+  const entry = { ...addition, followed, before: { batches, bytes }, last: !addition.content, acceptedAt: Date.now() };
+  if (!(await records.swap(entries, entryId(job, batches + 1), undefined, entry))) return undefined;
+  // A writer that was held up for long may have taken a number whose entry had been trimmed, and which nobody will read.
+  if (batches >= ((await records.get(dropped, job))?.value.trimmed ?? 0)) return batches + 1;
+  throw new StoreError('unavailable', `This request to job ${job} was held up for too long. Send it again.`);
+}
+
 /** Takes one store operation, however long the log is. */
 export async function readInputState(store: Store, job: string): Promise<InputState> {
   return inputStateAt((await readLastEntry(store, job))?.value);
@@ -101,6 +138,7 @@ export async function readBatch(store: Store, job: string, number: number): Prom
     files: [],
     accepted: !entry.arriving,
     acceptedAt: entry.acceptedAt,
+    documents: entry.content.documents,
   };
   for (const { extents, size, files } of partsOf(entry.content)) {
     for (const file of await readFiles(store.blobs, files))

@@ -40,7 +40,7 @@ class BsonReader implements RecordReader {
   }
 }
 
-function* documentsIn(bytes: Buffer): Generator<Fields> {
+export function* documentsIn(bytes: Buffer): Generator<Fields> {
   for (const reader = new DocumentReader(bytes); reader.hasMore; ) yield reader.document();
 }
 

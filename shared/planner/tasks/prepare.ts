@@ -3,6 +3,7 @@ import type { Connector, ListRequest } from '../../connectors/connector.ts';
 import type { FileFault } from '../../formats/faults.ts';
 import type { Failure } from '../../model/failure.ts';
 import type { InputBatch } from '../../model/input.ts';
+import { followStartOf } from '../../model/planner-state.ts';
 import type { PrepareOutput, SpecOf } from '../../model/task.ts';
 import type { TaskContext } from '../../operators/task-context.ts';
 import { planOf } from '../plan.ts';
@@ -35,6 +36,13 @@ function inputOf(taskContext: TaskContext, stage: number): [Connector, ListReque
   };
   return [
     inputConnector({ ...taskContext, batch }, input.topic, formatFor(taskContext, input.topic, input.port)),
-    { cursor: state.stages[stage].cursor, through, closes, folder: taskContext.newFolder(), shouldStop },
+    {
+      cursor: state.stages[stage].cursor,
+      through,
+      closes,
+      folder: taskContext.newFolder(),
+      shouldStop,
+      followStartOf: (place) => followStartOf(state, place),
+    },
   ];
 }

@@ -1,7 +1,7 @@
 import type { ConnectorContext } from '../../connectors/connector.ts';
 import { formatOf } from '../../formats/registry.ts';
 import type { Port } from '../../model/descriptor.ts';
-import { BadRecord } from '../../model/failure.ts';
+import { BadRecord, type Place } from '../../model/failure.ts';
 import type { InputOptions } from '../../model/input-options.ts';
 import type { Reached, SpecOf } from '../../model/task.ts';
 import type { TaskContext } from '../../operators/task-context.ts';
@@ -33,7 +33,8 @@ export function readInput(
   const mapChunk = countingRows(chunkMapper(stageRunner, topic, port), stageRunner.task.count('topic', topic));
   const pass = new InputPass(taskContext, spec, mapChunk, mayBeSlow);
   const count = (counter: string): unknown => stageRunner.task.count('counter', `${port.step}:${counter}`).value++;
-  return readSplits({ ...taskContext, count }, topic, port, spec, pass, mapChunk);
+  const reject = (reason: string, place: Place): void => stageRunner.task.reject(port.step, reason, place);
+  return readSplits({ ...taskContext, count, reject }, topic, port, spec, pass, mapChunk);
 }
 
 /** Follows the records of a range without mapping them, to give the task that maps the next range a mark to start from. */

@@ -32,6 +32,8 @@ export const CODES = {
   snapshotTooOld: 239,
   snapshotUnavailable: 246,
   staleChunkHistory: 250,
+  changeStreamFatal: 280,
+  changeStreamHistoryLost: 286,
   /** Amazon DocumentDB's own. */
   featureNotSupported: 303,
   mechanismUnavailable: 334,
