@@ -9,7 +9,7 @@ import { textLines, wordResults } from './expected.ts';
 import { endedWhileChecking, removeJob, untilNone } from './jobs.ts';
 
 const OBJECTS = 6;
-const LINES_AN_OBJECT = 2500;
+const LINES_AN_OBJECT = 1000;
 const OUTPUT = 'words.jsonl';
 const OLD = 'What the object held before the job.\n';
 

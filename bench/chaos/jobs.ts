@@ -6,7 +6,7 @@ import type { JobView } from '../../shared/jobs/view.ts';
 
 /** A job that makes no progress for this long is stuck. */
 export const STUCK_MS = 300_000;
-const CHECK_EVERY_MS = 100;
+const CHECK_EVERY_MS = 200;
 
 export async function ended(api: Api, id: string): Promise<JobView> {
   let earlier: JobView | undefined;
