@@ -3,11 +3,14 @@ import type { JobView } from '../shared/jobs/view.ts';
 import { aim, type Bench, type Finding } from './case.ts';
 import { Deployment } from './deployment.ts';
 import { formatRatio, formatTime, timed } from './measure.ts';
+import { stagesOf } from './stages.ts';
 
 const MAPPERS = 8;
 const TARGET = 6.5;
 /** Each mapper gets one turn in this many, which leaves the servers most of the machine. */
 const TURNS = 32;
+/** Only long words are kept. One task writes an object, or 50,000 documents, so a large result would time that task instead. */
+const JOB = 'blueprint=words&p.min-length=15';
 
 export const aboutScalingOn = (place: string): string =>
   `${MAPPERS} mappers against one on ${place}, each held to 1/${TURNS} of a core`;
@@ -29,8 +32,9 @@ export async function placeScaling(bench: Bench, placeJob: PlaceJob): Promise<Fi
   await deployment.start(MAPPERS, ['words']);
   const run = async (output: string): Promise<void> => {
     const places = `place=@data/${input}&output=@data/${output}`;
-    const job = (await (await deployment.api('POST', `/jobs?blueprint=words&${places}&wait=true`)).json()) as JobView;
+    const job = (await (await deployment.api('POST', `/jobs?${JOB}&${places}&wait=true`)).json()) as JobView;
     assert.equal(job.state, 'done', job.failure?.message ?? job.state);
+    console.error(`  ${output}:\n${stagesOf(job).join('\n')}`);
   };
   await run('warm');
   const manyMs = await deployment.withShare(TURNS, () => timed(() => run('many')));
@@ -38,7 +42,7 @@ export async function placeScaling(bench: Bench, placeJob: PlaceJob): Promise<Fi
   const oneMs = await deployment.withShare(TURNS, () => timed(() => run('one')));
   assert.deepEqual(await readOutput('many'), await readOutput('one'));
   return {
-    work: `${work}, ${MAPPERS} mappers`,
+    work: `${work}, \`min-length=15\`, ${MAPPERS} mappers`,
     smelt: formatTime(manyMs),
     against: `one mapper ${formatTime(oneMs)}: **${formatRatio(oneMs / manyMs)}**`,
     ...aim(`${TARGET}x`, oneMs / manyMs >= TARGET),

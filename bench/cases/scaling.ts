@@ -9,8 +9,9 @@ import { zip } from '../../test/support/zip.ts';
 import { aim, type Bench, type Case, type Finding, MB } from '../case.ts';
 import { Deployment } from '../deployment.ts';
 import { accessLog } from '../inputs/records.ts';
-import { formatRatio, formatTime, sum, timed } from '../measure.ts';
+import { formatRatio, formatTime, timed } from '../measure.ts';
 import { queryOf } from '../smelt.ts';
+import { stagesOf } from '../stages.ts';
 import { ENGLISH, GROUP_JSON, ordersBy, type Workload } from '../workloads.ts';
 
 /** The speed-up over one mapper that each count should give. */
@@ -103,18 +104,6 @@ async function timeRerun(deployment: Deployment, { name, id, digest }: Stored, s
   if ((await digestOf(deployment, job)) !== digest) throw new Error(`${name} gave other rows ${setting}.`);
   console.error(`  ${name}, ${setting}: ${formatTime(ms)}\n${stagesOf(job).join('\n')}`);
   return ms;
-}
-
-/** For each kind of task: when it ran, and how many ran side by side on average. */
-function stagesOf({ timeline, createdAt }: JobView): string[] {
-  return [...new Set(timeline.map(({ label }) => label))].map((kind) => {
-    const attempts = timeline.filter(({ label }) => label === kind);
-    const from = Math.min(...attempts.map(({ startedAt }) => startedAt));
-    const to = Math.max(...attempts.map(({ endedAt }) => endedAt));
-    const atOnce = sum(attempts.map(({ startedAt, endedAt }) => endedAt - startedAt)) / (to - from);
-    const when = `${formatTime(from - createdAt)} to ${formatTime(to - createdAt)}`;
-    return `    ${kind}: ${when}, ${attempts.length} tasks, ${atOnce.toFixed(1)} at once`;
-  });
 }
 
 async function* speedUps(deployment: Deployment, stored: Stored[]): AsyncGenerator<Finding> {
