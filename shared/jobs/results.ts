@@ -7,7 +7,7 @@ import { type RowRange, readBlockList, rowAt, tableBlocks } from '../shuffle/res
 import type { Blobs } from '../store/store.ts';
 
 export { parsePeriod, type TimeSpan } from '../columns/calendar.ts';
-export { isNumeral } from '../columns/key-order.ts';
+export { compareKeys, isNumeral } from '../columns/key-order.ts';
 export { findColumn } from '../columns/names.ts';
 export { cells, cellValues, toText } from '../columns/text.ts';
 export { DAY_MS, dateOrderShown, HOUR_MS, MINUTE_MS } from '../columns/time.ts';

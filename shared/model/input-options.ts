@@ -35,6 +35,8 @@ export interface InputOptions extends DateOptions {
   records: (typeof FORMAT_NAMES)[number];
   /** For `text`: a chunk may end after any of these characters. ASCII white space by default. */
   breakAfter?: string;
+  /** For `text`: a document has one line for each page or paragraph, as it has for `lines`. */
+  numbersPlaces?: boolean;
   /** For files with no byte-order mark: `NAME` for all, `FILE:NAME` for one, or a list of those. UTF-8 by default. */
   encoding?: string;
   /** Patterns, with commas between them, of files in folders and archives to skip if they cannot be read. */

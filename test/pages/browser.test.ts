@@ -11,6 +11,7 @@ import { resultFlows } from './flows/result.ts';
 import { startFlows } from './flows/start.ts';
 import { streamFlows } from './flows/streams.ts';
 import { tableFlows } from './flows/table.ts';
+import { logFlows, textFlows } from './flows/text.ts';
 import { usePages } from './support.ts';
 
 const pages = usePages();
@@ -19,6 +20,8 @@ describe('the main flows', () => mainFlows(pages));
 describe('starting', () => startFlows(pages));
 describe('a result', () => resultFlows(pages));
 describe('a table', () => tableFlows(pages));
+describe('text', () => textFlows(pages));
+describe('a log', () => logFlows(pages));
 describe('a job', () => jobFlows(pages));
 describe('a stream', () => streamFlows(pages));
 describe('the history', () => historyFlows(pages));

@@ -4,7 +4,7 @@ import { Coalescer } from '../../web/pages/coalesce.ts';
 import { drawBars } from '../../web/pages/drawings/bars.ts';
 import { drawCloud } from '../../web/pages/drawings/cloud.ts';
 import { drawTimeline, type TimedAttempt } from '../../web/pages/drawings/timeline.ts';
-import { aroundWord } from '../../web/pages/job/word.ts';
+import { directionOf } from '../../web/pages/text/direction.ts';
 
 test('a cloud holds every word, inside its frame, with no two overlapping', () => {
   const word = fc.record({
@@ -56,13 +56,15 @@ test('a timeline marks retries, twins and spills, and gives attempts that overla
 });
 
 test.each([
-  ['Whales and the whale’s foe, a Whale.', 'whale', ['Whales and the whale’s foe, a ', 'Whale', '.']],
-  ['It isn’t so', "isn't", ['It ', 'isn’t', ' so']],
-  ['un cafe\u0301 noir', 'café', ['un ', 'café', ' noir']],
-  ['我爱北京天安门', '北京', ['我爱', '北京', '天安门']],
-  ['use a+(b) here', 'a+(b)', ['use ', 'a+(b)', ' here']],
-])('%s is cut around %s', (line, word, parts) => {
-  expect(Object.values(aroundWord(line, word, false))).toEqual(parts);
+  ['iPhone هو ', 'هاتف', ' ذكي', 'rtl'],
+  ['and a line of English. iPhone ', 'هو', ' هاتف ذكي and one more of it', 'rtl'],
+  ['هذا هو هاتف ذكي ', 'iPhone', ' Pro قديم لكنه يعمل جيدا', 'rtl'],
+  ['', 'iPhone', ' هو هاتف', 'rtl'],
+  ['', 'שלום', ' is how they greet', 'ltr'],
+  ['', 'שלום', '!', 'rtl'],
+  ['12 ', '34', '', 'ltr'],
+])('a line of %j, %j and %j runs %s', (before, word, after, direction) => {
+  expect(directionOf(before, word, after)).toBe(direction);
 });
 
 test('watchers share a rendering, but never one that began before they asked', async () => {

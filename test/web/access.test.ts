@@ -27,7 +27,8 @@ const EXPECTED: Record<Access, string[]> = {
   'job-owner': [
     ...['cancel', 'rerun', 'input', 'close', 'resume'].map((path) => `post /api/jobs/:id/${path}`),
     ...['delete /api/jobs/:id', 'put /api/jobs/:id/share', 'delete /api/jobs/:id/share'],
-    ...['head /api/uploads/:id', 'patch /api/uploads/:id', 'get /jobs/:id/word', 'get /jobs/:id/again'],
+    ...['head /api/uploads/:id', 'patch /api/uploads/:id'],
+    ...['word', 'files', 'keywords', 'again'].map((path) => `get /jobs/:id/${path}`),
   ],
 };
 

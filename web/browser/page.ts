@@ -1,5 +1,4 @@
 // What every page does. Templates ask for each behaviour with a `data-` attribute.
-import type { JobView } from '../../shared/jobs/view.ts';
 import { callApi } from './shell/api.ts';
 import { append, closeInput } from './shell/append.ts';
 import { isRepeatClick, on, showLocalTimes, toast } from './shell/dom.ts';
@@ -37,22 +36,6 @@ on('submit', 'form[data-append]', (form: HTMLFormElement, event) => {
   event.preventDefault();
   return append(form);
 });
-
-/** Starts the jobs that the page needs, and puts their ids in its address so that a reload finds them. */
-async function startJobs(needs: HTMLElement[]): Promise<void> {
-  const url = new URL(location.href);
-  const start = async ({ dataset }: HTMLElement): Promise<void> =>
-    url.searchParams.set(`${dataset.as}`, (await callApi<JobView>('POST', `${dataset.start}`)).id);
-  await Promise.all(needs.map(start));
-  await show(url);
-}
-
-const needs = [...document.querySelectorAll<HTMLElement>('[data-start]')];
-if (needs.length > 0) {
-  startJobs(needs).catch(({ message }) => {
-    for (const need of needs) Object.assign(need, { className: 'notice bad', textContent: message });
-  });
-}
 
 addEventListener('hashchange', signInByLink);
 signInByLink();

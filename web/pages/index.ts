@@ -18,9 +18,11 @@ import { againPage, startPage } from './forms.ts';
 import { historyPage } from './history.ts';
 import { frameOf } from './job/frame.ts';
 import { resultPage } from './job/result.ts';
-import { wordPage } from './job/word.ts';
 import { workPage } from './job/work.ts';
 import { referencePage } from './reference.ts';
+import { filesPage } from './text/files.ts';
+import { keywordsPage } from './text/keywords.ts';
+import { wordPage } from './text/word.ts';
 import { newTokenPage, tokensPage } from './tokens.ts';
 import { Views } from './views.ts';
 
@@ -114,13 +116,15 @@ export const PAGES: Page[] = [
     template: 'result',
     model: aboutJob((_, job, view, visit) => resultPage(visit, job, view, visit.address)),
   },
-  // Looking a word up runs jobs over the input, which sharing does not give away.
-  {
-    path: '/jobs/:id/word',
-    access: 'job-owner',
-    template: 'word',
-    model: aboutJob((store, _, view, { caller, address }) => wordPage(store, caller, view, address)),
-  },
+  // These run jobs over the input, which sharing does not give away.
+  ...Object.entries({ word: wordPage, files: filesPage, keywords: keywordsPage }).map(
+    ([name, page]): Page => ({
+      path: `/jobs/:id/${name}`,
+      access: 'job-owner',
+      template: name,
+      model: aboutJob((_, job, view, visit) => page(visit, job, view, visit.address)),
+    }),
+  ),
   {
     path: '/jobs/:id/work',
     access: 'job-reader',

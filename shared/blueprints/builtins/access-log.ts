@@ -34,7 +34,7 @@ const addTraffic: Combiner<Traffic<ExactSum>, Traffic<ExactSum>, Traffic<number>
 
 export default mapReduce({
   description: 'Sums up a web server’s log, in any common format: requests and bytes by status, hour and path.',
-  example: 'tail -f access.log | smelt run access-log --follow',
+  example: 'tail -f access.log | smelt run access-log -p errors=true --follow',
   params: {
     errors: {
       type: 'boolean',

@@ -138,7 +138,7 @@ const concordance = mapReduce({
   description: 'Gives every occurrence of a word, with its file and line and the text on each side of it.',
   example: 'smelt run concordance book.txt -p word=whale',
   params,
-  input: wordFormat,
+  input: (values) => ({ ...wordFormat(values), numbersPlaces: true }),
   scan(emit: Emit<FileKey, Piece>, { params, memoryBytes }) {
     const wanted = wantedWord(params.word, params);
     const place = wordPlacer(params);

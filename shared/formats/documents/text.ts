@@ -6,7 +6,7 @@ const [NONE, SPACE, LINE, PARAGRAPH] = [0, 1, 2, 3];
 
 /**
  * Writes a document's text as its converter finds it. White space is tidied, and empty paragraphs are left out. For a
- * step that reads lines or paragraphs, the text is laid out as `format.ts` describes. Any other step gets plain text,
+ * step that counts lines, the text is laid out as `format.ts` describes. Any other step gets plain text,
  * with a blank line between paragraphs.
  */
 export class DocumentText {
@@ -18,8 +18,8 @@ export class DocumentText {
   private endedPages = 0;
   private written = '';
 
-  constructor({ records }: InputOptions) {
-    this.numbersPlaces = records === 'lines' || records === 'paragraphs';
+  constructor({ records, numbersPlaces = false }: InputOptions) {
+    this.numbersPlaces = numbersPlaces || records === 'lines' || records === 'paragraphs';
     this.gaps = this.numbersPlaces ? ['', ' ', LINE_BREAK, '\n'] : ['', ' ', '\n', '\n\n'];
   }
 

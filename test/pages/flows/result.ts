@@ -91,36 +91,6 @@ export function resultFlows(pages: Pages) {
     expect(lines).toHaveLength(counts.size + 1);
   });
 
-  test('a click on a word shows it in context and by file', async () => {
-    const page = await pages.open(`${book}?search=ishmael`);
-    await follow(page, 'ishmael');
-    await text(page.locator('.concordance li').first()).toMatch(
-      /^chapter_1\.txt:3 Call me ?Ishmael ?\. Some years ago/,
-    );
-    const expected = chapters.flatMap(({ name, text }) => {
-      const uses = countWords(text).get('ishmael');
-      return uses ? [`${name} ${uses}`] : [];
-    });
-    const bars = () =>
-      page.$$eval('#files li', (all) => all.map((bar) => bar.textContent?.trim().replace(/\s+/g, ' ')).sort());
-    await expect.poll(bars).toEqual(expected.sort());
-    await expectAccessible(page);
-
-    const address = page.url();
-    await page.reload();
-    expect([page.url(), await bars()]).toEqual([address, expected]);
-    await follow(page, '← Every word');
-    await words(page, 1).toEqual([`ishmael ${counts.get('ishmael')}`]);
-  });
-
-  test('a word of a document is shown in its text, with its paragraph', async () => {
-    const html = '<h1 class="office">Hours</h1>\n\n\n<p>The <b>oﬃce</b> is shut</p>';
-    const id = await pages.submit('blueprint=words&wait=true', [{ name: 'a.html', text: html }]);
-    const page = await pages.open(`/jobs/${id}/word?word=office`);
-    await texts(page.locator('.concordance mark')).toEqual(['office']);
-    await text(page.locator('.concordance li')).toMatch(/^a\.html:2 The ?office ?is shut$/);
-  });
-
   test('markup, right-to-left text and very long keys stay text and keep to the layout', async () => {
     const input = `<b>x</b> <b>x</b> <b>x</b> مرحبا مرحبا שלום __proto__ \u202eevil ${'w'.repeat(5000)}`;
     const name = `${MARKUP} ${'long'.repeat(50)}.txt`;
@@ -134,7 +104,7 @@ export function resultFlows(pages: Pages) {
     expect(await page.locator('main img, main b').count()).toBe(0);
     await expectAccessible(page);
     await follow(page, '<b>x</b>');
-    await texts(page.locator('mark')).toEqual(['<b>x</b>']);
+    await texts(page.locator('mark')).toEqual(['<b>x</b>', '<b>x</b>', '<b>x</b>']);
   });
 
   test('an empty file gives a result that says so', async () => {

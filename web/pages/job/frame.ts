@@ -5,6 +5,7 @@ import type { Store } from '../../../shared/store/store.ts';
 import { findPublished } from '../../api/publishing.ts';
 import type { Commands } from '../commands.ts';
 import { andMore } from '../format.ts';
+import { textTabsOf } from '../text/corpus.ts';
 import { progressModel } from './progress.ts';
 
 /** A stream is not named after a file, since its first may come at any time. */
@@ -79,6 +80,7 @@ export async function frameOf(store: Store, job: JobView, commands: Commands, ma
         label: results.length > 1 ? name : 'Result',
         href: `/jobs/${job.id}${index === 0 ? '' : `?result=${encodeURIComponent(name)}`}`,
       })),
+      ...(manageable ? textTabsOf(job) : []),
       { name: 'work', label: 'How it ran', href: `/jobs/${job.id}/work` },
     ],
   };

@@ -7,8 +7,10 @@ import type { Asker } from '../../api/route.ts';
 import type { Address } from '../address.ts';
 import { drawBars } from '../drawings/bars.ts';
 import { shorten } from '../format.ts';
+import { isLogSummary, logModel } from '../result/log.ts';
 import { tableModel } from '../result/table.ts';
-import { wordParamsOf, wordsModel } from '../result/words.ts';
+import { wordsModel } from '../result/words.ts';
+import { wordParamsOf } from '../text/corpus.ts';
 
 const PREVIEW_ROWS = 15;
 const LONGEST_LABEL = 200;
@@ -27,6 +29,8 @@ export async function resultPage(asker: Asker, job: Job, view: JobView, address:
   return withResult(asker.web.store, job, name, async (result) => {
     const visit = { asker, job, view, result, address };
     const params = wordParamsOf(view);
-    return params ? { tab, words: await wordsModel(visit, params) } : { tab, table: await tableModel(visit) };
+    if (params) return { tab, words: await wordsModel(visit, params) };
+    const log = isLogSummary(job) ? await logModel(visit) : undefined;
+    return { tab, dashboard: log, table: await tableModel(visit, { hasChart: !log }) };
   });
 }

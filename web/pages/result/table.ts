@@ -15,7 +15,7 @@ const holdsNumbers = (rows: ShownRow[], column: number): boolean =>
   rows.every(({ cells, figures }) => figures[column] || !cells[column] || isNumeral(cells[column]));
 
 /** The model of the `table` template. */
-export async function tableModel(visit: ResultVisit): Promise<object> {
+export async function tableModel(visit: ResultVisit, { hasChart = true } = {}): Promise<object> {
   const { asker, address, view, result } = visit;
   const { blobs } = asker.web.store;
   const { table } = result;
@@ -52,6 +52,6 @@ export async function tableModel(visit: ResultVisit): Promise<object> {
     rowCount: table.rows,
     headings: page.headings.map((heading, column) => ({ ...heading, classes: columns[column].classes })),
     rows: page.rows.map((row) => columns.map((_, column) => cellOf(row, column))),
-    chart: await chartModel(visit, columns, first, page),
+    chart: hasChart && (await chartModel(visit, columns, first, page)),
   };
 }

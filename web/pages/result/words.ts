@@ -1,20 +1,18 @@
 import { stopWordLists } from '../../../shared/blueprints/builtins/stop-words.ts';
 import { everyWord, wordLister } from '../../../shared/blueprints/builtins/word-list.ts';
 import type { WordParams } from '../../../shared/blueprints/builtins/word-rule.ts';
-import type { JobView } from '../../../shared/jobs/view.ts';
 import type { Row } from '../../../shared/model/data.ts';
 import { turnsFor } from '../../api/read-turns.ts';
 import type { Address } from '../address.ts';
 import { drawBars, percentOf } from '../drawings/bars.ts';
 import { drawCloud } from '../drawings/cloud.ts';
-import { plural, shorten } from '../format.ts';
+import { plural } from '../format.ts';
+import { linkedWord, WORD_FILTERS } from '../text/corpus.ts';
 import { type ResultVisit, readRowsPage } from './explorer.ts';
 import { type ShownRow, takeRows, toShownRow } from './paging.ts';
 
 const BAR_WORDS = 15;
 const CLOUD_WORDS = 80;
-/** A longer word is cut short on the page, and has no link. */
-const LONGEST_WORD = 200;
 
 const SPLITS: Record<WordParams['split'], string> = {
   words:
@@ -23,12 +21,6 @@ const SPLITS: Record<WordParams['split'], string> = {
   whitespace: 'A word is whatever stands between white space, punctuation included.',
   simple: 'A word is whatever stands between white space, full stops, commas and asterisks.',
 };
-
-/** The parameters, if the job is the built-in `words` alone. */
-export function wordParamsOf({ descriptor, params }: JobView): WordParams | undefined {
-  const [[name, step], ...others] = Object.entries(descriptor.steps);
-  return step.builtin === 'words' && others.length === 0 ? (params[name] as WordParams) : undefined;
-}
 
 function ruleOf(params: WordParams): string {
   const { language, 'stop-words': stopWords, 'min-length': minLength } = params;
@@ -48,7 +40,7 @@ function ruleOf(params: WordParams): string {
 const wordsIn = (text: string, params: WordParams): string[] => wordLister(everyWord(params))(text);
 
 /** In lower case. */
-function hiddenWords(params: WordParams, address: Address): Set<string> {
+export function hiddenWords(params: WordParams, address: Address): Set<string> {
   const folding = { ...params, case: 'fold', split: 'whitespace' } as const;
   const common = stopWordLists().get(address.get('hide-language')) ?? [];
   const listed = `${common.join(' ')} ${address.get('hide').replaceAll(',', ' ')}`;
@@ -85,11 +77,8 @@ export async function wordsModel(visit: ResultVisit, params: WordParams): Promis
     }),
   ]);
 
-  const linkTo = (word: string): string | undefined =>
-    word.length > LONGEST_WORD ? undefined : address.with({ word }, `/jobs/${job.id}/word`);
   const entryOf = ({ cells: [word, value] }: ShownRow): { label: string; href?: string; value: number } => ({
-    label: shorten(word, LONGEST_WORD),
-    href: linkTo(word),
+    ...linkedWord(job.id, word, address.pick(...WORD_FILTERS)),
     value: Number(value),
   });
   const leading = top.map(entryOf);
