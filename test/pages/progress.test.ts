@@ -4,6 +4,7 @@ import type { JobView } from '../../shared/jobs/view.ts';
 import { readInstance } from '../../shared/platform/instance.ts';
 import { Commands } from '../../web/pages/commands.ts';
 import { progressModel } from '../../web/pages/job/progress.ts';
+import { descriptorWith } from '../support/web.ts';
 
 const deployed = new Commands(readInstance({}), 'https://smelt.example.com');
 
@@ -11,6 +12,7 @@ const deployed = new Commands(readInstance({}), 'https://smelt.example.com');
 const halfDone = (more: Partial<JobView>) =>
   ({
     createdAt: 0,
+    descriptor: descriptorWith(['in']),
     movedAt: 59_000,
     input: { batches: 1, bytes: 200, closed: true },
     progress: { fraction: 0.5, mappedBytes: 100, stages: [], steps: {} },

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { expectAccessible, follow, type Pages, press, text, texts, words } from '../support.ts';
 
@@ -53,6 +54,33 @@ export function mainFlows(pages: Pages) {
     await press(page, 'Start');
     await page.waitForURL('**/jobs/*');
     await words(page).toEqual(['ccc 2', 'bb 1']);
+  });
+
+  test('each sample runs as it comes, and its result can be explored and exported', async () => {
+    const page = await pages.open();
+    const run = async (sample: string) => {
+      await follow(page, 'New job');
+      await page.waitForLoadState();
+      await press(page, sample);
+      await press(page, 'Start');
+      await text(page.locator('#job .badge')).toBe('done');
+    };
+    await run('Moby-Dick');
+    await words(page, 1).toEqual([expect.stringMatching(/^the \d+$/)]);
+    await page.getByRole('searchbox').fill('ishmael');
+    await follow(page, 'ishmael');
+    await text(page.locator('.concordance li').first()).toMatch(/Call me ?Ishmael/);
+
+    await run('Web log');
+    await page.getByText('/menu', { exact: true }).first().waitFor();
+
+    await run('Sales');
+    await page.getByRole('searchbox').fill('KRAKÓW');
+    await texts(page.locator('#rows tbody td:first-child')).toEqual(['Kraków']);
+    const [download] = await Promise.all([page.waitForEvent('download'), follow(page, 'CSV')]);
+    expect(readFileSync(await download.path(), 'utf8')).toMatch(/^\ufeffcity,.*\r?\nKraków,.*\r?\n$/);
+    await page.goBack();
+    await expect.poll(() => page.locator('#rows tbody tr').count()).toBeGreaterThan(1);
   });
 
   test('a stream is started, added to and closed from the page, and an update spares what is being typed', async () => {

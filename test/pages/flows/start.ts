@@ -7,7 +7,7 @@ import { startWeb } from '../../../web/server.ts';
 import { ROOT } from '../../support/sandbox.ts';
 import { testStore } from '../../support/stores.ts';
 import { testApp } from '../../support/web.ts';
-import { expectAccessible, follow, type Pages, press, rows, text, texts, words } from '../support.ts';
+import { expectAccessible, follow, type Pages, press, text, texts, words } from '../support.ts';
 
 /** Passes connections on to the sandbox. Once `bytes` have gone up it cuts them all, until it is mended. */
 async function flakyLink(target: string, bytes: number) {
@@ -67,18 +67,6 @@ export function startFlows(pages: Pages) {
     await words(page).toEqual(['sea 3', 'son 1']);
     await page.locator('#skipped-files summary').click();
     await text(page.locator('#skipped-files li')).toContain('notes/photo.png');
-  });
-
-  test.each([
-    ['Moby-Dick', 'the'],
-    ['Sales', 'Kraków'],
-    ['Web log', '/menu'],
-  ])('the sample %s runs as it comes', async (sample, expected) => {
-    const page = await pages.open();
-    await press(page, sample);
-    await press(page, 'Start');
-    await page.waitForURL('**/jobs/*');
-    await rows(page).toContainEqual(expect.arrayContaining([expected]));
   });
 
   const startOverFlakyLink = async () => {

@@ -92,6 +92,7 @@ export function streamFlows(pages: Pages) {
       await press(page, button);
       await rows(page).toContainEqual(expect.arrayContaining(['slag']));
       await text(page.locator('#job')).toMatch(/^Night shift open furnace@1/);
+      await text(page.locator('#progress')).toMatch(/^Records generated [1-9]/);
       await press(page, 'Close the input');
       await follow(page, 'Run again');
     }

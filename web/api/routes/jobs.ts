@@ -92,6 +92,7 @@ const rerun = route({
   query: {
     ...JOB_OPTIONS,
     ...WAIT,
+    open: option(flag, 'Leaves the input of a stream open, so that its sources go on.'),
     reset: option(flag, 'Parameters and options that are left out take their defaults, not the earlier values.'),
   },
   families: JOB_FAMILIES,
@@ -100,8 +101,13 @@ const rerun = route({
   answers: { 200: 'The new job, which has ended.', 201: 'The new job.' },
   async handle(call) {
     const earlier = call.job();
-    const job = await makeOnce(call, await planJob(call, false, earlier), (job) => saveRerun(call.web, job, earlier));
-    await sendNewJob(call, job, call.query.wait);
+    const { open, wait } = call.query;
+    if (open && (wait || !earlier.stream)) {
+      throw new HttpError(400, 'bad-option', 'open=true is for the rerun of a stream, and cannot go with wait=true.');
+    }
+    const planned = await planJob(call, open ?? false, earlier);
+    const job = await makeOnce(call, planned, (job) => saveRerun(call.web, job, earlier, open));
+    await sendNewJob(call, job, wait);
   },
 });
 

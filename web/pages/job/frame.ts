@@ -49,9 +49,11 @@ async function pauseModel(store: Store, { id, failure, pausedBefore, blueprint, 
     batch: pausedBefore,
     // With the batch named, a press on a page that is out of date cannot answer a later pause.
     resume: `POST /api/jobs/${id}/resume?${pausedBefore ? `batch=${pausedBefore}&` : ''}`,
-    hasRecord: failure?.place?.text !== undefined,
+    hasRecord: failure?.place?.text !== undefined || failure?.message.includes('--skip-bad'),
     newerVersion: version && latest && latest > version ? latest : undefined,
-    isCode: failure?.kind !== 'input',
+    isCode: failure?.kind === 'code',
+    // The same batch would be just as bad again, but a place that refused the result may have been mended.
+    isWorthRetry: failure?.kind !== 'input' || !pausedBefore,
   };
 }
 

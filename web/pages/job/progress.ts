@@ -1,5 +1,6 @@
 import { NO_LEADER } from '../../../shared/jobs/status.ts';
 import type { JobView } from '../../../shared/jobs/view.ts';
+import { inputsOf } from '../../../shared/model/descriptor.ts';
 import { formatDuration, formatSize } from '../../../shared/platform/units.ts';
 import type { Commands } from '../commands.ts';
 import { count, percent } from '../format.ts';
@@ -51,6 +52,10 @@ function workedMs({ timeline, attempts, createdAt, progress }: JobView, now: num
 
 function figuresOf(job: JobView, now: number, holdup: Holdup | undefined): [name: string, value: string][] {
   const { input, progress } = job;
+  if (job.stream && inputsOf(job.descriptor).length === 0) {
+    const made = Object.entries(progress?.steps ?? {}).filter(([name]) => job.descriptor.steps[name].source);
+    return [['Records generated', count(made.reduce((sum, [, { recordsOut }]) => sum + recordsOut, 0))]];
+  }
   if (job.stream) {
     return [
       ['Batches received', count(input.batches)],
