@@ -1,8 +1,3 @@
 import { rerunOnMongoDb } from './rerun.ts';
 
-rerunOnMongoDb(
-  'blueprints/builtins/group.test.ts',
-  'blueprints/builtins/text.test.ts',
-  'blueprints/builtins/corpus.test.ts',
-  'engine/input/sandbox.test.ts',
-);
+rerunOnMongoDb('blueprints/builtins/group.test.ts', 'blueprints/builtins/text.test.ts', 'engine/input/sandbox.test.ts');

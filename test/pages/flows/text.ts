@@ -17,6 +17,32 @@ const items = (page: Page, list: string) =>
     page.$$eval(`${list} li`, (all) => all.map((item) => item.textContent?.trim().replace(/\s+/g, ' '))),
   );
 
+/** Firefox runs this too, since the browser lays the line out. */
+export function markingFlow(pages: Pages) {
+  test('the word that was counted is marked, in any script and in a document', async () => {
+    const gap = `\n${'- '.repeat(50)}\n`;
+    const lines = ['人民，人。', '“İZMİR” <b>', 'iPhone هو هاتف ذكي جديد'].join(gap);
+    const html = '<h1 class="izmir">Hours</h1>\n\n\n<p>At <b>İzmir</b> it is shut</p>';
+    const files = [
+      { name: 'a.txt', text: lines },
+      { name: 'b.html', text: html },
+    ];
+    const page = await pages.open(`/jobs/${await pages.submit('blueprint=words&wait=true', files)}/word?word=izmir`);
+    await texts(page.locator('mark')).toEqual(['İZMİR', 'İzmir']);
+    await items(page, '.concordance').toContain('b.html:2 Hours At İzmir it is shut');
+    const lookUp = async (word: string) => {
+      await page.getByRole('searchbox').fill(word);
+      await page.keyboard.press('Enter');
+      await texts(page.locator('mark')).toEqual([word]);
+    };
+    await lookUp('人');
+    await text(page.locator('.before')).toBe('人民，');
+    await lookUp('هاتف');
+    const [before, after] = await Promise.all(['.before', '.after'].map((side) => page.locator(side).boundingBox()));
+    expect(before?.x).toBeGreaterThan(after?.x ?? Number.NaN);
+  });
+}
+
 export function textFlows(pages: Pages) {
   const book = chapters.filter(({ name }) => /^chapter_(\d|10)\.txt$/.test(name));
   const whole = book.map((chapter) => chapter.text).join('\n');
@@ -71,28 +97,7 @@ export function textFlows(pages: Pages) {
     expect(await status(address)).toBe(404);
   });
 
-  test('the word that was counted is marked, in any script and in a document', async () => {
-    const gap = `\n${'- '.repeat(50)}\n`;
-    const lines = ['人民，人。', '“İZMİR” <b>', 'iPhone هو هاتف ذكي جديد'].join(gap);
-    const html = '<h1 class="izmir">Hours</h1>\n\n\n<p>At <b>İzmir</b> it is shut</p>';
-    const files = [
-      { name: 'a.txt', text: lines },
-      { name: 'b.html', text: html },
-    ];
-    const page = await pages.open(`/jobs/${await pages.submit('blueprint=words&wait=true', files)}/word?word=izmir`);
-    await texts(page.locator('mark')).toEqual(['İZMİR', 'İzmir']);
-    await items(page, '.concordance').toContain('b.html:2 Hours At İzmir it is shut');
-    const lookUp = async (word: string) => {
-      await page.getByRole('searchbox').fill(word);
-      await page.keyboard.press('Enter');
-      await texts(page.locator('mark')).toEqual([word]);
-    };
-    await lookUp('人');
-    await text(page.locator('.before')).toBe('人民，');
-    await lookUp('هاتف');
-    const [before, after] = await Promise.all(['.before', '.after'].map((side) => page.locator(side).boundingBox()));
-    expect(before?.x).toBeGreaterThan(after?.x ?? Number.NaN);
-  });
+  markingFlow(pages);
 
   test('each file has its size, vocabulary and keywords, and a job is compared with another', async () => {
     const files = [
