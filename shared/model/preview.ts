@@ -17,7 +17,7 @@ export interface PreviewColumn {
   kind: 'number' | 'date' | 'text';
 }
 
-/** The first rows of a table, as a step would read them. With neither columns nor a failure, the sample was too small. */
+/** The first rows of a table, as a step would read them. With neither `readAs` nor a failure, the sample was too small for its rows. */
 export interface TablePreview {
   /** The table's own name, which in an archive is that of an entry. */
   file: string;

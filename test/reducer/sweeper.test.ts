@@ -47,6 +47,18 @@ describeStores('the sweeper', (kind) => {
   });
 });
 
+test('the sweeper removes an old preview that web left behind, and spares a new one', async () => {
+  const store = await testStore();
+  const { id } = await stagedJob(store);
+  const preview = { ...(await store.records.get(jobs, id)).value, child: { parents: [], key: '' } };
+  const sweepAtAge = async (ageMs: number) => {
+    await store.records.put(jobs, id, { ...preview, createdAt: Date.now() - ageMs });
+    await sweepJob(store, id);
+    return (await store.records.list(jobs)).length;
+  };
+  expect([await sweepAtAge(1000), await sweepAtAge(3_600_000)]).toEqual([1, 0]);
+});
+
 test('the sweeper spares an attempt that starts just after it has read the ledger', async () => {
   const store = await testStore();
   const job = await stagedJob(store);

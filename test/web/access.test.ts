@@ -14,7 +14,14 @@ const EXPECTED: Record<Access, string[]> = {
     ),
     ...['post /api/tickets', 'get /jobs', 'get /cluster', 'get /reference'],
   ],
-  runner: ['post /api/jobs', 'post /api/uploads', 'options /api/uploads', 'options /api/uploads/:id', 'get /'],
+  runner: [
+    'post /api/jobs',
+    'post /api/preview',
+    'post /api/uploads',
+    'options /api/uploads',
+    'options /api/uploads/:id',
+    'get /',
+  ],
   admin: [
     ...['put /api/blueprints/:name', 'delete /api/blueprints/:name', 'head /api/assets/:hash', 'put /api/assets/:hash'],
     ...['get /api/config', 'get /api/tokens', 'post /api/tokens', 'delete /api/tokens/:name'],

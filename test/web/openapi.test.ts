@@ -48,6 +48,7 @@ test('every operation has its own id, and each answer in JSON fits its schema', 
   const { id } = await call('createJob', '', 'blueprint=group&p.by=k&p.sum=v&skip-bad=1&wait=true', 'k,v\na,1\nb,x\n');
   for (const each of ['getJob', 'getJobLog', 'getRows', 'shareJob', 'unshareJob', 'rerunJob']) await call(each, id);
   for (const each of ['getResult', 'getSkippedRecords']) await call(each, id, 'format=json');
+  expect(await call('previewTable', '', 'p.by=c', 'k,v\na,1\n')).toHaveProperty('advice');
   const stream = await call('createJob', '', 'blueprint=access-log&open=true');
   await call('appendBatch', stream.id, '', 'no log\n');
   expect((await call('getJob', stream.id, 'wait=true')).state).toBe('paused');

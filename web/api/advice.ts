@@ -106,8 +106,11 @@ const RULES: Rule[] = [
 /** The bad records whose message has a remedy of its own do not name the flag, but can be skipped all the same. */
 const BAD_RECORD = /--skip-bad|the parameter missing|The row has \d+ field|a column of its own/;
 
-const withoutFlags = (line: string): string =>
-  line.replace(/ with --skip-bad N\b/, '').replace(/that --skip-bad allows/, 'that the job may skip');
+/** It is the cause, and the rest of its line is the remedy. A full stop within quotes is part of the data. */
+const FIRST_SENTENCE = /^((?:[^"\n]|"[^"\n]*")*?\.) (?=[A-Z])/;
+
+const withoutFlags = (message: string): string =>
+  message.replace(/ with --skip-bad N\b/, '').replace(/that --skip-bad allows/, 'that the job may skip');
 
 function advisedChoice({ advisedParams: params = {} }: Failure): Choice[] {
   const encodings = new Set(params.encoding?.split(',').map((entry) => entry.split(':').at(-1)));
@@ -122,10 +125,10 @@ function advisedChoice({ advisedParams: params = {} }: Failure): Choice[] {
 export function adviceFor(failure: Failure, { descriptor, params }: Pick<Job, 'descriptor' | 'params'>): Advice {
   // A message may end with the record, which is shown apart.
   const lines = failure.message.replace(`\n  ${failure.place?.text}`, '').split('\n');
-  const [cause, ...details] = lines.map(withoutFlags);
-  if (failure.kind !== 'input') return { cause, details, fields: [], remedies: [] };
+  if (failure.kind !== 'input') return { cause: lines[0], details: lines.slice(1), fields: [], remedies: [] };
 
   const message = lines.join('\n');
+  const [cause, ...details] = withoutFlags(message).replace(FIRST_SENTENCE, '$1\n').split('\n');
   const steps = Object.keys(descriptor.steps);
   const values: Values = Object.assign({}, ...Object.values(params), params[failure.step ?? '']);
   /** The parameter as a request names it, for the step that failed or else for each that has it. */

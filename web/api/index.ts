@@ -10,6 +10,7 @@ import { familyOf, PRIVATE_QUERY, parseQuery, type Route, route } from './route.
 import { blueprintRoutes } from './routes/blueprints.ts';
 import { clusterRoutes } from './routes/cluster.ts';
 import { jobRoutes } from './routes/jobs.ts';
+import { previewRoutes } from './routes/preview.ts';
 import { resultRoutes } from './routes/results.ts';
 import { streamRoutes } from './routes/streams.ts';
 import { tokenRoutes } from './routes/tokens.ts';
@@ -21,6 +22,7 @@ const ROUTES: Route[] = [
   ...jobRoutes,
   ...streamRoutes,
   ...resultRoutes,
+  ...previewRoutes,
   ...uploadRoutes,
   ...blueprintRoutes,
   ...clusterRoutes,

@@ -21,8 +21,8 @@ on('click', '[data-copy]', async (button) => {
 on('click', 'button[data-request]', async ({ dataset }, event) => {
   if (isRepeatClick(event) || (dataset.confirm && !confirm(dataset.confirm))) return;
   const [method, url] = (dataset.request ?? '').split(' ');
-  await callApi(method, url);
-  if (dataset.then) location.assign(dataset.then);
+  const answer = await callApi<{ id?: string } | undefined>(method, url);
+  if (dataset.then) location.assign(dataset.then.replace(':id', `${answer?.id}`));
   else await show(location.href);
 });
 

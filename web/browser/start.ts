@@ -2,6 +2,8 @@ import { find, on, queryOf } from './shell/dom.ts';
 import { addFiles, chosenFiles, gather, inputNames, pick, setFiles, takeFiles } from './start/basket.ts';
 import { type Chosen, droppedFiles, sampleFile } from './start/files.ts';
 import { makeJob } from './start/make-job.ts';
+import { watchPreview } from './start/preview.ts';
+import { applyRemedies } from './start/remedies.ts';
 import { offerToResume } from './start/resume.ts';
 import { sendWithProgress } from './start/sending.ts';
 import { chosenBlueprint, onLaunch, showChosenParameters } from './start/settings.ts';
@@ -66,6 +68,8 @@ onLaunch(async (form) => {
   return sendWithProgress(files, (signal) => jobFor(files, query, signal));
 });
 
+watchPreview();
+applyRemedies();
 // A file may have been chosen before this script arrived.
 takeFiles(find('input[type=file]'));
 offerToResume();

@@ -12,6 +12,7 @@ import {
 import { BALANCERS, type Job } from '../../shared/model/job.ts';
 import { OUTPUT_MODES } from '../../shared/model/place.ts';
 import { SKIP_ALL } from '../../shared/model/task-stats.ts';
+import { own } from '../../shared/platform/validation/options.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { connectionsFor, hasRole } from '../access/rules.ts';
 import { listBlueprints } from '../api/blueprints.ts';
@@ -21,6 +22,21 @@ import { blueprintToRerun, findPublished } from '../api/publishing.ts';
 
 /** A new job's form folds the other parameters away. */
 const LEADING_FIELDS = 4;
+
+/** The built-ins' parameters that name columns, each with the list that `browser/start/pickers.ts` offers for it. */
+const PICKS: Record<string, Record<string, string>> = {
+  group: {
+    by: 'keys',
+    sum: 'numbers',
+    min: 'extremes',
+    max: 'extremes',
+    mean: 'numbers',
+    distinct: 'columns',
+    median: 'numbers',
+    percentile: 'percentiles',
+  },
+  join: { on: 'pairs' },
+};
 
 /** A field that is left empty is not sent, and so takes its default. */
 interface Field {
@@ -33,6 +49,7 @@ interface Field {
   required?: boolean;
   choices?: readonly string[];
   secret?: boolean;
+  picks?: string;
 }
 
 function fieldOf(id: string, name: string, label: string, param: Param, earlier?: ParamValue): Field {
@@ -62,7 +79,7 @@ function choiceOf(
     Object.entries(params).map(([name, param]) => {
       const label = steps.length > 1 ? `${step}.${name}` : name;
       const filled = (param.forFiles && advised[name]) || earlier?.params[step]?.[name];
-      return fieldOf(`of-${value}`, `p.${label}`, label, param, filled);
+      return { ...fieldOf(`of-${value}`, `p.${label}`, label, param, filled), picks: own(PICKS, value)?.[name] };
     }),
   );
   const { name, description } = descriptor;

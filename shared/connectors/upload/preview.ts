@@ -31,15 +31,16 @@ const LONGEST_CELL = 200;
 /** All that is unpacked may be held in memory. */
 const LIMITS: InputLimits = { recordBytes: 1 << 20, expandedBytes: 48 << 20, archiveEntries: 100_000 };
 
-/** The bytes between the sample's two parts are in no blob, so reading them throws. */
+/** The bytes between a sample's two parts are in no blob, so reading them throws. One with no tail passes for a whole file. */
 function contentOf(io: MemoryIo, bytes: Buffer, { size, tail }: FileSample): StoredContent {
   const head = bytes.length - tail;
+  const unsent = tail > 0 ? size - bytes.length : 0;
   const extents = [
     writeWhole(io, 'head', bytes.subarray(0, head)),
-    { name: 'unsent', size: size - bytes.length },
+    { name: 'unsent', size: unsent },
     writeWhole(io, 'tail', bytes.subarray(head)),
   ];
-  return new StoredContent(new BlobWindow(io), extents, 0, size);
+  return new StoredContent(new BlobWindow(io), extents, 0, bytes.length + unsent);
 }
 
 function kindOf(cells: string[]): PreviewColumn['kind'] {
@@ -103,6 +104,11 @@ async function readFirstTable(bytes: Buffer, sample: FileSample, format: InputOp
   } catch (error) {
     if (!(error instanceof InputError || error instanceof StoreError)) throw error;
     if (error instanceof FileFault) return { ...preview, failure: failureFor([error], [], true, format) };
+    // The first pages of a large row group's columns lie far apart, but the footer names them all.
+    if (error instanceof StoreError && bytes.toString('latin1', 0, 4) === 'PAR1') {
+      const columns = import('../../formats/parquet/preview.ts').then(({ columnsIn }) => columnsIn(content));
+      return { ...preview, columns: (await columns.catch(() => [])).slice(0, MOST_COLUMNS) };
+    }
     // Any other error may be only that the sample is too small, or the limits here too low.
     const isSure =
       error instanceof AdjustableInputError || (bytes.length === sample.size && !/SMELT_MAX_/.test(error.message));
@@ -112,9 +118,9 @@ async function readFirstTable(bytes: Buffer, sample: FileSample, format: InputOp
   return preview;
 }
 
-/** A table that lacks a column of the step's is read again without it, to show the columns that it has. */
+/** Reads every column, and not only those in the step's schema. A table that lacks one of those is read again without them. */
 export async function previewTable(bytes: Buffer, sample: FileSample, format: InputOptions): Promise<TablePreview> {
-  const preview = await readFirstTable(bytes, sample, format);
+  const preview = await readFirstTable(bytes, sample, { ...format, schema: undefined });
   if (preview.columns.length > 0 || !preview.failure || !format.columns?.length) return preview;
   const plain = await readFirstTable(bytes, sample, { ...format, columns: undefined, schema: undefined });
   return { ...plain, failure: preview.failure };

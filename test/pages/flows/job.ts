@@ -18,8 +18,8 @@ export function jobFlows(pages: Pages) {
   test('a failure gives its cause first, and the job runs again with other parameters and no upload', async () => {
     const latin = new Uint8Array(Buffer.from('café café thé', 'latin1'));
     const page = await pages.open(`/jobs/${await pages.submit('blueprint=words&name=menu.txt&p.min-length=4', latin)}`);
-    await text(page.locator('#failure h2')).toMatch(/menu\.txt.*encoding/);
-    await follow(page, 'Change the parameters and run it again');
+    await text(page.locator('#failure')).toMatch(/menu\.txt.*encoding/);
+    await follow(page, 'Change the settings');
     expect(await page.getByRole('textbox', { name: 'min-length' }).inputValue()).toBe('4');
     await expectAccessible(page);
     await page.getByRole('textbox', { name: 'min-length' }).clear();

@@ -91,7 +91,7 @@ const preview = route({
   body: ['*/*'],
   gives: ['PreviewAnswer'],
   answers: {
-    200: '{file, readAs?, columns, rows, advice?}. With no columns and no advice, the body was too little of the file.',
+    200: '{file, readAs?, columns, rows, advice?}. With neither `readAs` nor `advice`, the body was too little of the file.',
   },
   async handle(call) {
     const { request, response, query, family } = call;

@@ -21,12 +21,16 @@ function patch(fresh: Document, spared: string): void {
   const main = find('main', fresh);
   showLocalTimes(main);
   document.title = fresh.title;
+  const focusedId = document.activeElement?.id;
   Idiomorph.morph(find('main'), main, {
     callbacks: {
       beforeNodeMorphed: (node) => !(node instanceof Element && node.matches(spared)),
       beforeAttributeUpdated: (name) => name !== 'open',
     },
   });
+  // An element loses the focus if the patch moves it, as when a chart appears above it.
+  if (focusedId && document.activeElement === document.body)
+    document.getElementById(focusedId)?.focus({ preventScroll: true });
   document.dispatchEvent(new Event('updated'));
 }
 

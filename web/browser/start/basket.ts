@@ -43,6 +43,7 @@ export function setFiles(files: Chosen[]): void {
   find('#chosen').hidden = files.length === 0;
   find('#chosen ul').replaceChildren(...files.slice(0, LISTED).map((file, place) => rowOf(file, place, inputs)));
   find('#chosen [role=status]').textContent = `${plural(files.length, 'file')}, ${formatSize(bytes)}`;
+  find('#chosen').dispatchEvent(new Event('change', { bubbles: true }));
 }
 
 const identify = ({ name, file, stamp }: Chosen): string => `${file.size} ${stamp} ${name}`;

@@ -1,8 +1,11 @@
 // Shows the first rows of the chosen tables, as the chosen blueprint would read them.
-import { type Advice, MOST_SAMPLE_BYTES, type TablePreview } from '../../../shared/model/preview.ts';
+
+import type { PreviewAnswer } from '../../../shared/jobs/answers.ts';
+import { MOST_SAMPLE_BYTES } from '../../../shared/model/preview.ts';
 import { explainFailure } from '../shell/api.ts';
 import { find, on, queryOf } from '../shell/dom.ts';
 import { send } from '../shell/request.ts';
+import { gather, inputNames } from './basket.ts';
 import type { Chosen } from './files.ts';
 import { showPickers } from './pickers.ts';
 import { markFields, remedyButton } from './remedies.ts';
@@ -15,10 +18,9 @@ const HEAD_BYTES = 5 << 18;
 /** These have their index at the end. */
 const INDEXED = /\.(xls[xm]|parquet|pq|zip)$/i;
 const TABLE_NAME = /\.([ct]sv|xls[xm]|parquet)(\.(gz|bz2|xz|zst))?$/i;
-const TOO_LARGE =
-  'Its first rows cannot be read without more of the file, so it has no preview. The job can still read it.';
+const TOO_LARGE = 'Its first rows lie too deep in the file for a preview. The job can still read them.';
 
-type Answer = Omit<TablePreview, 'failure'> & { advice?: Advice; problem?: string };
+type Answer = PreviewAnswer & { problem?: string };
 
 function sampleOf({ file, name }: Chosen): { body: Blob; tail: number } {
   if (!INDEXED.test(name)) return { body: file.slice(0, HEAD_BYTES), tail: 0 };
@@ -48,12 +50,12 @@ function addCell(row: HTMLTableRowElement, tag: 'th' | 'td', text: string, kind:
   return cell;
 }
 
-function cardOf({ file, readAs, columns, rows, advice, problem }: Answer, input?: string): Node {
-  const card = document.importNode(find<HTMLTemplateElement>('#previewed').content, true);
-  find('h2 bdi', card).textContent = input ? `${file} (${input})` : file;
-  find('small', card).textContent = readAs ? `Read as ${readAs}` : '';
-  const table = find<HTMLTableElement>('table', card);
-  find('.scroll', card).hidden = columns.length === 0;
+function sectionOf({ file, readAs, columns, rows, advice, problem }: Answer, input?: string): Node {
+  const section = document.importNode(find<HTMLTemplateElement>('#previewed').content, true);
+  find('h3 bdi', section).textContent = input ? `${file} (${input})` : file;
+  find('small', section).textContent = readAs ? `Read as ${readAs}` : '';
+  const table = find<HTMLTableElement>('table', section);
+  find('.scroll', section).hidden = columns.length === 0;
   const headings = table.createTHead().insertRow();
   for (const { name, kind } of columns)
     addCell(headings, 'th', name, kind).append(Object.assign(document.createElement('small'), { textContent: kind }));
@@ -63,9 +65,10 @@ function cardOf({ file, readAs, columns, rows, advice, problem }: Answer, input?
     for (const [column, text] of cells.entries()) addCell(row, 'td', text, columns[column].kind);
   }
   const said = advice ? [advice.cause, ...advice.details].join('\n') : (problem ?? (readAs ? '' : TOO_LARGE));
-  find('.notice', card).textContent = said;
-  find('.remedies', card).append(...(advice?.remedies ?? []).map(remedyButton));
-  return card;
+  find('.notice', section).textContent = said;
+  find('.notice', section).classList.toggle('warn', said !== TOO_LARGE);
+  find('.remedies', section).append(...(advice?.remedies ?? []).map(remedyButton));
+  return section;
 }
 
 let latest = new AbortController();
@@ -78,9 +81,8 @@ async function showPreview(files: Chosen[]): Promise<void> {
   const form = panel.closest('form') as HTMLFormElement;
   const fields = chosenBlueprint().querySelectorAll<HTMLInputElement>('[data-picks]');
   find('#table-hint').hidden = fields.length > 0 || !files.some(({ name }) => TABLE_NAME.test(name));
-  const inputs: string[] = JSON.parse(chosenBlueprint().dataset.inputs ?? '[]');
   const readable = files.filter(({ file, name }) => fields.length > 0 && file.size > 0 && !/(^|\/)\./.test(name));
-  const firsts = inputs.flatMap((each) => readable.find(({ input = each }) => input === each) ?? []);
+  const firsts = inputNames().flatMap((each) => readable.find(({ input = each }) => input === each) ?? []);
   panel.ariaBusy = 'true';
   const answers = await Promise.all(firsts.map((chosen) => ask(chosen, form, signal)));
   if (signal.aborted) return;
@@ -88,7 +90,7 @@ async function showPreview(files: Chosen[]): Promise<void> {
   const skipsBad = queryOf(form).has('skip-bad');
   for (const answer of answers)
     if (skipsBad && answer.advice?.remedies.some(({ options }) => 'skip-bad' in options)) answer.advice = undefined;
-  panel.replaceChildren(...answers.map((answer, at) => cardOf(answer, firsts[at].input)));
+  panel.replaceChildren(...answers.map((answer, at) => sectionOf(answer, firsts[at].input)));
   markFields(
     form,
     answers.flatMap(({ advice }) => advice?.fields ?? []),
@@ -101,18 +103,16 @@ async function showPreview(files: Chosen[]): Promise<void> {
     );
 }
 
-/** Shows a preview whenever a field changes, or the function that it returns is called. `gather` gives the files. */
-export function watchPreview(gather: () => Chosen[]): () => void {
+/** Shows a preview whenever a field or the list of files changes. */
+export function watchPreview(): void {
   let timer: number | undefined;
-  const update = (): void => {
+  on('change', '#start', () => {
     clearTimeout(timer);
     timer = window.setTimeout(() => showPreview(gather()), PAUSE_MS);
-  };
-  on('change', 'form', update);
+  });
   on('click', '#table-hint button', () => {
     const choice = find('[name=blueprint][value=group]');
     choice.click();
     choice.focus();
   });
-  return update;
 }

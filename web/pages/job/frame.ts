@@ -2,6 +2,7 @@ import { hasEnded, type JobSummary, type JobView } from '../../../shared/jobs/vi
 import { inputsOf, resultsOf } from '../../../shared/model/descriptor.ts';
 import type { Failure } from '../../../shared/model/failure.ts';
 import type { Store } from '../../../shared/store/store.ts';
+import { adviceFor } from '../../api/advice.ts';
 import { findPublished } from '../../api/publishing.ts';
 import type { Commands } from '../commands.ts';
 import { andMore } from '../format.ts';
@@ -25,18 +26,16 @@ export function describeJob(job: JobSummary, now: number): { title: string; inpu
   };
 }
 
-/** A message's first line is the cause. The rest is the remedy, and perhaps the record, which is shown apart. */
-function explain(failure: Failure, isPaused: boolean): object {
-  const [cause, ...rest] = failure.message.split('\n');
-  // A paused stream has buttons in place of the advice for the command.
-  const remedy = rest.filter(
-    (line) => line.trim() !== failure.place?.text?.trim() && !(isPaused && line.includes('--skip-bad')),
-  );
+/** The model of the `failure` template. */
+function explain(failure: Failure, job: JobView): object {
+  const { cause, details, fields, remedies } = adviceFor(failure, job);
   const step = cause.includes(`step ${failure.step} `) ? undefined : failure.step;
   return {
     ...failure,
     cause,
-    remedy,
+    details,
+    fields: JSON.stringify(fields),
+    remedies: remedies.map(({ label, options }) => ({ label, query: String(new URLSearchParams(options)) })),
     step,
     worthRerun: !['input', 'changed'].includes(failure.kind) || failure.adjustable,
   };
@@ -68,7 +67,7 @@ export async function frameOf(store: Store, job: JobView, commands: Commands, ma
     ...job,
     ...describeJob(job, now),
     live,
-    failure: job.failure && explain(job.failure, job.state === 'paused'),
+    failure: job.failure && explain(job.failure, job),
     pause: job.state === 'paused' && (await pauseModel(store, job)),
     status: job.stopping ? 'stopping' : job.input.arriving && live ? 'uploading' : job.state,
     manageable,
