@@ -8,7 +8,10 @@ export type ExactSum = number | number[] | bigint;
 export function addExactly(earlier: ExactSum, later: ExactSum): ExactSum {
   if (typeof earlier === 'number' && typeof later === 'number') {
     const rounded = earlier + later;
-    if (roundingError(rounded, earlier, later) === 0) return rounded;
+    const lost = roundingError(rounded, earlier, later);
+    if (lost === 0) return rounded;
+    // An array that is grown to this length would take several times the memory.
+    if (Number.isFinite(lost)) return [lost, rounded];
   }
   if (typeof earlier === 'bigint' || typeof later === 'bigint') return toBigInt(earlier) + toBigInt(later);
   const parts = typeof earlier === 'number' ? [earlier] : earlier;
@@ -46,7 +49,8 @@ function roundingError(rounded: number, a: number, b: number): number {
 function growExpansion(parts: number[], addend: number): void {
   let carried = addend;
   let kept = 0;
-  for (const part of parts) {
+  for (let at = 0; at < parts.length; at++) {
+    const part = parts[at];
     const rounded = carried + part;
     const lost = roundingError(rounded, carried, part);
     if (lost !== 0) parts[kept++] = lost;

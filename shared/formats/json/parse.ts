@@ -7,6 +7,8 @@ const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 const STRING_OR_NAN = /"[^"\\]*(?:\\.[^"\\]*)*"?|NaN/g;
 /** V8 searches for these several times as fast as for `\d{16}`, as it can skip ahead. */
 const SIXTEEN_DIGITS = new RegExp('\\d'.repeat(16));
+/** Most such digits are the fraction of a double, which needs no second look. */
+const LONG_WHOLE_PART = /(?<![.\d])\d{16}/;
 const AS_LINES =
   "Write one value on each line, as jq -c '.items[]' does for an array in the field items, and jq -c . for other JSON.";
 
@@ -25,7 +27,7 @@ function parse(line: string): unknown {
 /** Parses a line. An integer that a double cannot hold becomes a bigint. */
 export function parseJson(line: string): unknown {
   const value = parse(line);
-  if (!SIXTEEN_DIGITS.test(line)) return value;
+  if (!SIXTEEN_DIGITS.test(line) || !LONG_WHOLE_PART.test(line)) return value;
   const isBig = (token: string): boolean => isInteger(token) && !Number.isSafeInteger(Number(token));
   return withDigitsKept(value, line, isBig);
 }
@@ -44,7 +46,8 @@ const isRounded = (token: string): boolean =>
 
 /** Parses the line again with the chosen numbers in quotes. A value that was a number and is now a string is one. */
 function withDigitsKept(value: unknown, line: string, isChosen: (token: string) => boolean): unknown {
-  return merged(value, parse(line.replace(STRING_OR_NUMBER, (token) => (isChosen(token) ? `"${token}"` : token))));
+  const quoted = line.replace(STRING_OR_NUMBER, (token) => (isChosen(token) ? `"${token}"` : token));
+  return quoted.length === line.length ? value : merged(value, parse(quoted));
 }
 
 function merged(rounded: unknown, quoted: unknown): unknown {

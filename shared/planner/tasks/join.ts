@@ -8,7 +8,7 @@ import { canMatch, type Join, JoinTag, type Matches, type Pair, type Side } from
 import { fitsLookupTable, LookupTable } from '../../operators/join/lookup-table.ts';
 import { MergeJoin } from '../../operators/join/merge-join.ts';
 import { checkColumnCount, SideColumns } from '../../operators/join/side-columns.ts';
-import { spillSpaceFor } from '../../operators/task-context.ts';
+import { spillSpaceFor, type TaskContext } from '../../operators/task-context.ts';
 import type { Outlet } from '../../operators/user-code/outlet.ts';
 import type { Merger } from '../../shuffle/merger.ts';
 import { cursorOver } from '../../shuffle/run-cursor.ts';
@@ -70,6 +70,12 @@ export function leftSideOf(stageRunner: StageRunner, step: string, join: Join): 
     isMatched[id] = 1;
     if (kind !== 'anti') table.visitAll(id, (right) => output(stored, left, right));
   };
+}
+
+/** Whether a step is a join whose rows were all made by lookups, so that its shuffled right side gives no more. */
+export function wasLookedUp({ steps, state }: TaskContext, step: string): boolean {
+  const { join } = steps[step];
+  return join !== undefined && join.kind !== 'full' && fitsLookupTable(runsOf(state, nameOf(joinSink(step, 'rows'))));
 }
 
 /** Returns a function that takes the next shuffled row of a join, and sends on the rows that it gives. */

@@ -6,6 +6,7 @@ import type { Merger } from '../../shuffle/merger.ts';
 import { type Cut, openRange, type Slice } from '../../shuffle/run-range.ts';
 import { inSmallBlocks } from '../../shuffle/small-blocks.ts';
 import { nameOf, runsUserCode } from '../plan.ts';
+import { wasLookedUp } from './join.ts';
 import { keyReducer } from './reduce.ts';
 import type { Gathered } from './sinks.ts';
 import type { StageRunner } from './stage-runner.ts';
@@ -22,6 +23,7 @@ export async function readSink(
   { stage, from, to }: SpecOf<'range'>,
 ): Promise<number> {
   const { io, job, state, shouldStop } = stageRunner.taskContext;
+  if (sink.kind === 'shuffle' && wasLookedUp(stageRunner.taskContext, sink.step)) return to;
   const runs = runsOf(state, nameOf(sink));
   const bytes = positionsOf(runs);
   const leastBytes = runsUserCode(job.descriptor, stageRunner.stage) ? 1 : SMALL_SINK.leastBuiltinBlockBytes;
