@@ -35,9 +35,12 @@ describe('capped collections', () => {
   test('one that is dropped, and comes back with no cap, is repaired', async () => {
     const { db, store } = await setUp();
     const { heard } = await listen(store);
+    // A drop that came while the first cursor was opening would be reported as two gaps.
+    await store.queues.publish(news, 'before');
+    await expect.poll(() => heard).toEqual(['before']);
     await db.collection('queue.news').drop();
     await store.queues.publish(news, 'after');
-    await expect.poll(() => heard).toEqual(['gap', 'after']);
+    await expect.poll(() => heard).toEqual(['before', 'gap', 'after']);
     expect(await db.collection('queue.news').isCapped()).toBe(true);
   });
 

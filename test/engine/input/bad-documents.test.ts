@@ -52,6 +52,7 @@ test.each([
   ['a.srt', SRT],
   ['a.vtt', VTT],
   ['a.docx', WORD, docx],
+  ['a.odt', '<office:text><text:h>a</text:h><text:p>b<text:s text:c="3"/>c<text:tab/></text:p></office:text>', odf],
   ['a.pdf', pageOf(['oak ex-', 'tra', '', 'elm']), (page) => pdf([page.toString('latin1')])],
 ])('%s never crashes or hangs, however it is damaged', (name, sample, wrap) =>
   expectNoCrash(name, sample, LINES, { wrap }),

@@ -33,6 +33,11 @@ describe.each(PACKED)('%s', (_, packed) => {
   });
 });
 
+test.each([PACKED[0], ['gzip', gzipSync('oak\n')], ['zip', zip({ a: 'oak', 'b/c': gzipSync('elm') })]])(
+  '%s never crashes or hangs, however it is damaged',
+  (name, packed) => expectNoCrash(name, packed, LINES),
+);
+
 /** A zstd frame whose blocks are each 128 KB of one byte. Its window is 2 to the power of `windowBits`. */
 function zstdRun(blocks: number, windowBits: number) {
   const block = (isLast: number) => [2 | isLast, 0, 0x10, 0];

@@ -5,6 +5,7 @@ import { readNumber } from '../../../shared/columns/number-parse.ts';
 import { figureAt } from '../../../shared/formats/csv/figures.ts';
 import { describeTables } from '../../../shared/jobs/table-notes.ts';
 import { refusalOf, runBuiltin } from '../../support/builtins.ts';
+import { expectNoCrash } from './fuzz.ts';
 
 const VARIED = [{}, ...[1, 7, 20, 45].map((chunkSize) => ({ chunkSize, seed: chunkSize }))];
 
@@ -131,4 +132,9 @@ test.each([
   const refusal = await refusalOf('group', { in: text }, { sum: 'v' });
   expect(refusal).toContain(advice);
   expect(refusal).not.toContain('--skip-bad');
+});
+
+test.each([{}, { totals: 'skip' }])('an untidy table never crashes or hangs, however it is damaged (%o)', (options) => {
+  const table = 'Sales\n\nk;day;v\n"a ""b""";1.3.2025;1,5\n# c\nd;2.3.2025;(2)\nSum;;-0,5\n\nPrinted on 6 May\n';
+  return expectNoCrash('a.csv', table, { records: 'csv', ...options });
 });
