@@ -47,7 +47,16 @@ export async function findResults(call: FromCall, { descriptor }: Job, raw: RawO
     const source = await findReadableJob(web.store, caller, id);
     const result = chooseResult(source, asked);
     const file = raw.name ?? `${id}-${result}.jsonl`;
-    const input = chooseInput(descriptor, name, file) ?? inputsOf(descriptor)[0];
+    const inputs = inputsOf(descriptor);
+    if (name === undefined && inputs.length > 1) {
+      const remedy = `Say which, as in ${inputs[0]}=${written}`;
+      throw new HttpError(
+        400,
+        'unknown-input',
+        `A result must feed one of the inputs ${inputs.join(', ')}. ${remedy}.`,
+      );
+    }
+    const input = chooseInput(descriptor, name, file) ?? inputs[0];
     return { source, from: { job: id, result, input, file }, isUnsettled: await isUnsettled(web.store, source) };
   };
   return Promise.all(from.map(find));
