@@ -38,6 +38,9 @@ const PICKS: Record<string, Record<string, string>> = {
   join: { on: 'pairs' },
 };
 
+/** What a new job's form starts with, by built-in. The dashboard shows a log's errors, and a stream cannot be read again for them. */
+const PRESETS: Record<string, Record<string, ParamValue>> = { 'access-log': { errors: true } };
+
 /** A field that is left empty is not sent, and so takes its default. */
 interface Field {
   id: string;
@@ -78,7 +81,7 @@ function choiceOf(
   const fields = steps.flatMap(([step, { params }]) =>
     Object.entries(params).map(([name, param]) => {
       const label = steps.length > 1 ? `${step}.${name}` : name;
-      const filled = (param.forFiles && advised[name]) || earlier?.params[step]?.[name];
+      const filled = (param.forFiles && advised[name]) || (earlier?.params[step] ?? own(PRESETS, value))?.[name];
       return { ...fieldOf(`of-${value}`, `p.${label}`, label, param, filled), picks: own(PICKS, value)?.[name] };
     }),
   );

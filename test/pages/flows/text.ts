@@ -163,8 +163,11 @@ export function logFlows(pages: Pages) {
   });
 
   test('a live log’s dashboard follows it', async () => {
+    const page = await pages.open();
+    await page.getByText('access-log', { exact: true }).click();
+    expect(await page.getByRole('combobox', { name: 'errors' }).inputValue()).toBe('true');
     const id = await pages.submit('blueprint=access-log&p.errors=true&open=true', request(1, '/', 200));
-    const page = await pages.open(`/jobs/${id}`);
+    await page.goto(`${pages.sandbox.url}/jobs/${id}`);
     await page.getByText('No request failed').waitFor();
     await pages.sandbox.api(`/api/jobs/${id}/input`, { method: 'POST', body: request(2, '/gone', 410) });
     await items(page, '#failing').toEqual(['410 /gone 1 50.00%']);
