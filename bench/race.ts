@@ -1,9 +1,10 @@
-import { rmSync, statSync } from 'node:fs';
+import { readdirSync, rmSync, statSync } from 'node:fs';
 import { cpus } from 'node:os';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { formatSize } from '../shared/platform/units.ts';
 import { aim, type Bench, type Finding } from './case.ts';
-import { formatRatio, formatTime, median, repeat, timed } from './measure.ts';
+import { formatRatio, formatTime, median, repeat, sum, timed } from './measure.ts';
 import { type Answer, assertSameRows, mapRows, readRows } from './rows.ts';
 
 /** One way to turn an input file into rows. Only `run` is timed. */
@@ -98,9 +99,12 @@ export interface Comparison extends Omit<Race, 'runners'> {
   work: string;
   ours: Runner[];
   theirs: Runner[];
-  /** How many times as fast as a peer Smelt should be, by the peer's name. */
+  /** How many times as fast as a peer Smelt should be, by the peer's name, or by `PEER by RUNNER`. */
   targets: Record<string, number>;
 }
+
+const bytesIn = (path: string): number =>
+  statSync(path).isFile() ? statSync(path).size : sum(readdirSync(path).map((name) => bytesIn(join(path, name))));
 
 /** A finding for each of Smelt's runners against each peer. */
 export async function* compare(
@@ -108,11 +112,11 @@ export async function* compare(
   { work, ours, theirs, targets, ...plan }: Comparison,
 ): AsyncGenerator<Finding> {
   const standings = await race(bench, { ...plan, runners: [...ours, ...theirs] });
-  const size = formatSize(statSync(plan.input).size);
+  const size = formatSize(bytesIn(plan.input));
   for (const name of new Set(theirs.map((runner) => runner.name))) {
     const peer = standings.get(name) as Standing;
-    const least: number | undefined = targets[name];
     for (const runner of ours) {
+      const least: number | undefined = targets[`${name} by ${runner.name}`] ?? targets[name];
       const { ms } = standings.get(runner.name) as { ms: number };
       const row = { work: `${work}, ${size}, by ${runner.name}`, smelt: formatTime(ms) };
       if ('absence' in peer) yield { ...row, against: `${name}: ${peer.absence}`, outcome: 'not run' };

@@ -1,4 +1,12 @@
-import { distinctKeys, ordersCsv, weatherCsv, weatherJsonl } from './inputs/records.ts';
+import {
+  accessLog,
+  distinctKeys,
+  gzippedLogs,
+  ordersCsv,
+  ordersJsonl,
+  weatherCsv,
+  weatherJsonl,
+} from './inputs/records.ts';
 import { english, nonLatin, prose } from './inputs/text.ts';
 import type { Race } from './race.ts';
 import { ownBlueprint, type Recipe, WORDS } from './smelt.ts';
@@ -52,3 +60,41 @@ export const ordersBy = (column: string): Workload => ({
   // The peers write the zeros at the end of a decimal.
   canonical: (row) => row.replace(/[\d.]+$/, (sum) => String(Number(sum))),
 });
+
+export const ORDERS_JSON: Workload = { ...ordersBy('city'), work: '`group` by city, JSON Lines', input: ordersJsonl };
+
+export const LOG: Workload = {
+  work: '`access-log`',
+  recipe: { blueprint: 'access-log' },
+  input: accessLog,
+  format: 'csv',
+};
+export const GZIPPED_LOGS: Workload = { ...LOG, work: '`access-log`, 40 gzipped files', input: gzippedLogs };
+
+/** Takes the quotes of CSV off a row's last cell. */
+const unquoted = (cell: string): string => (cell[0] === '"' ? cell.slice(1, -1).replaceAll('""', '"') : cell);
+
+export const GREP_PATTERN = String.raw`GET /articles/7\d+\?page=[12]`;
+export const GREP: Workload = {
+  work: '`grep`, a log',
+  recipe: { blueprint: 'grep', params: { pattern: GREP_PATTERN } },
+  input: accessLog,
+  format: 'csv',
+  // Smelt gives the file and the line number, ripgrep the number, and DuckDB neither.
+  canonical: (row) => unquoted(row.replace(/^[^",]+,\d+,|^\d+:/, '')),
+};
+
+export const SORT: Workload = {
+  work: '`sort`, a log',
+  recipe: { blueprint: 'sort' },
+  input: accessLog,
+  format: 'csv',
+  canonical: (row) => unquoted(row.replace(/,1$/, '')),
+};
+
+export const PHRASES: Workload = {
+  ...PROSE,
+  work: '`phrases`, English',
+  input: english,
+  recipe: { blueprint: 'phrases' },
+};

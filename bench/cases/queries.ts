@@ -19,10 +19,10 @@ interface Query {
   targets?: Record<string, number>;
 }
 
-function caseOf({ name, work, size, args, theirs, canonical = (rows) => rows, targets = {} }: Query): Case {
+function caseOf({ name, work, size, args, theirs, canonical = (rows) => rows, targets = { DuckDB: 1 } }: Query): Case {
   return {
     name,
-    about: `${work}, against ${Object.keys(targets)[0] ?? 'DuckDB, with no target'}`,
+    about: `${work}, against ${Object.keys(targets)[0]}`,
     async *run(bench) {
       const smelt = await bench.sandbox();
       const ours = smelt.runner('`smelt run`', (input, output) =>
@@ -134,7 +134,7 @@ const queries: Query[] = [
     args: (orders: string) => [ownBlueprint('orders-chain.ts'), `orders=${orders}`, `products=${productsCsv()}`],
     theirs: ({ spark }: Bench) =>
       spark.runner('PySpark RDD', (input, output) => ({ input, output, products: productsCsv() })),
-    targets: { 'warm Spark': 3 },
+    targets: { 'warm Spark': 5 },
   },
 ];
 

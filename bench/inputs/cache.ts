@@ -1,6 +1,6 @@
 import { closeSync, existsSync, mkdirSync, openSync, renameSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 
 /** Holds the inputs and Spark. After changing how an input is made, delete its files here. */
 export const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'smelt-bench');
@@ -14,7 +14,7 @@ export function cachedFile(name: string, pieces: () => Iterable<Buffer | string>
   const file = join(CACHE, name);
   if (existsSync(file)) return file;
   console.error(`  making ${file}`);
-  mkdirSync(CACHE, { recursive: true });
+  mkdirSync(dirname(file), { recursive: true });
   const draft = openSync(`${file}.draft`, 'w');
   for (const piece of pieces()) writeFileSync(draft, piece);
   closeSync(draft);

@@ -1,5 +1,8 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { seededRandom } from '../../shared/platform/random.ts';
-import { cachedFile, linesOf, startOf } from './cache.ts';
+import { CACHE, cachedFile, linesOf, startOf } from './cache.ts';
 
 const STATIONS = 413;
 const CITIES = 400;
@@ -49,6 +52,23 @@ export const ordersCsv = startOf('orders.csv', () => {
   });
 });
 
+/** Orders as objects of seven fields. */
+export const ordersJsonl = startOf('orders.jsonl', () => {
+  const random = seededRandom(7);
+  const below = (limit: number): number => Math.floor(random() * limit);
+  return linesOf((id) =>
+    JSON.stringify({
+      id,
+      day: new Date(Date.UTC(2024, 0, 1 + below(365))).toISOString().slice(0, 10),
+      city: `city ${below(CITIES).toString(36)}`,
+      customer: `user${below(CUSTOMERS)}@example.com`,
+      paid: random() < 0.9,
+      price: below(100_000) / 100,
+      note: random() < 0.2 ? `leave at door "${below(99)}"` : null,
+    }),
+  );
+});
+
 /** The products of `ordersCsv`. */
 export const productsCsv = (): string =>
   cachedFile('products.csv', () =>
@@ -89,6 +109,21 @@ export const accessLog = startOf('access.log', () => {
     return `192.0.2.${below(256)} - - [${day}/${month}/${year}:${time} +0000] ${request} ${answer} "-" "Mozilla/5.0"`;
   });
 });
+
+/** A folder with `accessLog` in this many gzipped parts. */
+export function gzippedLogs(bytes: number, parts = 40): string {
+  const folder = `logs-${bytes}-${parts}`;
+  let whole: Buffer | undefined;
+  for (let part = 0; part < parts; part++) {
+    cachedFile(`${folder}/access-${100 + part}.log.gz`, () => {
+      const text = whole ?? readFileSync(accessLog(bytes));
+      whole = text;
+      const startOfPart = (n: number): number => (n === 0 ? 0 : text.indexOf('\n', (n * text.length) / parts - 1) + 1);
+      return [gzipSync(text.subarray(startOfPart(part), startOfPart(part + 1)))];
+    });
+  }
+  return join(CACHE, folder);
+}
 
 /** The numbers below `count`, shuffled, one a line. */
 export const distinctKeys = (count: number): string =>

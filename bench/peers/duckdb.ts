@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import type { Bench } from '../case.ts';
 import type { Runner } from '../race.ts';
@@ -16,8 +17,9 @@ const lines = (file: string): string =>
   `read_csv(${literal(file)}, columns = {line: 'VARCHAR'}, auto_detect = false, header = false,
     delim = '\x01', quote = '', escape = '', new_line = '\\n')`;
 
-const wordsIn = (column: string): string =>
-  `unnest(regexp_extract_all(replace(lower(${column}), '’', ''''), ${literal(WORD_PATTERN)}))`;
+const wordListOf = (column: string): string =>
+  `regexp_extract_all(replace(lower(${column}), '’', ''''), ${literal(WORD_PATTERN)})`;
+const wordsIn = (column: string): string => `unnest(${wordListOf(column)})`;
 
 function query(duckdb: Peer, form: string | undefined, select: (input: string) => string, settings = {}): Runner {
   return duckdb.runner(form, (input, output) => ({
@@ -77,6 +79,76 @@ export const duckDbOverOrders = ({ duckdb }: Bench, select: string): Runner =>
 
 export const duckDbOrders = (bench: Bench, column: string): Runner[] => [
   duckDbOverOrders(bench, `SELECT ${column}, count(*), sum(price) FROM orders GROUP BY ${column} ORDER BY ${column}`),
+];
+
+export const duckDbOrdersJson = ({ duckdb }: Bench): Runner[] => [
+  query(
+    duckdb,
+    undefined,
+    (input) =>
+      `SELECT city, count(*), sum(price)
+       FROM read_json(${literal(input)}, columns = {city: 'VARCHAR', price: 'DECIMAL(9,2)'}, format = 'newline_delimited')
+       GROUP BY city ORDER BY city`,
+  ),
+];
+
+export const duckDbParquet = ({ duckdb }: Bench): Runner[] => [
+  query(
+    duckdb,
+    undefined,
+    (input) => `SELECT city, count(*), sum(price) FROM ${literal(input)} GROUP BY city ORDER BY city`,
+  ),
+];
+
+/** `requests` has the columns `time`, `request`, `status` and `bytes`. An hour is read as a time only once it is grouped. */
+const traffic = (requests: string): string =>
+  `WITH sums AS (
+     SELECT status, time[:14] AS hour, split_part(split_part(request, ' ', 2), '?', 1) AS path,
+       count(*) AS n, sum(bytes::BIGINT) AS bytes
+     FROM (${requests}) GROUP BY GROUPING SETS ((), (status), (hour), (path))),
+   named AS (
+     SELECT 1 + list_position([status IS NOT NULL, hour IS NOT NULL, path IS NOT NULL], true) AS section, n, bytes,
+       coalesce(status, strftime(strptime(hour, '%d/%b/%Y:%H'), '%Y-%m-%dT%H:00:00Z'), path, 'all') AS name FROM sums)
+   SELECT ['total', 'status', 'hour', 'path'][coalesce(section, 1)], name, n, bytes FROM named
+   ORDER BY section NULLS FIRST, if(section = 4, -n, 0), name`;
+
+const filesOf = (input: string): string => (statSync(input).isDirectory() ? `${input}/*` : input);
+const LOG_FIELDS = ['client', 'ident', 'user', 'time', 'zone', 'request', 'status', 'bytes', 'referrer', 'agent'];
+const LOG_PATTERN = String.raw`^\S+ \S+ \S+ \[([^\]]+)\] "([^"]*)" (\d{3}) (\d+)`;
+
+export const duckDbLog = ({ duckdb }: Bench): Runner[] => [
+  query(duckdb, 'as CSV', (input) =>
+    traffic(
+      `SELECT time[2:] AS time, request, status, bytes FROM read_csv(${literal(filesOf(input))}, auto_detect = false,
+         header = false, delim = ' ', quote = '"', columns = {${LOG_FIELDS.map((name) => `"${name}": 'VARCHAR'`)}})`,
+    ),
+  ),
+  query(duckdb, 'by a pattern', (input) =>
+    traffic(
+      `SELECT unnest(regexp_extract(line, ${literal(LOG_PATTERN)}, ['time', 'request', 'status', 'bytes']))
+       FROM ${lines(filesOf(input))}`,
+    ),
+  ),
+];
+
+export const duckDbGrep = ({ duckdb }: Bench, pattern: string): Runner =>
+  query(duckdb, undefined, (input) => `FROM ${lines(input)} WHERE regexp_matches(line, ${literal(pattern)})`);
+
+export const duckDbSort = ({ duckdb }: Bench): Runner =>
+  query(duckdb, undefined, (input) => `FROM ${lines(input)} ORDER BY line`);
+
+/** A phrase may cross a line break, so the file is read whole and cut at its blank lines. */
+export const duckDbPhrases = ({ duckdb }: Bench): Runner[] => [
+  query(
+    duckdb,
+    undefined,
+    (input) =>
+      `WITH paragraphs AS MATERIALIZED (
+         SELECT unnest(regexp_split_to_array(content, '\\n[ \\t]*\\n')) AS text FROM read_text(${literal(input)})),
+       lists AS (SELECT ${wordListOf('text')} AS words FROM paragraphs),
+       pairs AS (SELECT unnest(words[:-2]) || ' ' || unnest(words[2:]) AS phrase FROM lists)
+       SELECT phrase, count(*) AS total FROM pairs GROUP BY phrase ORDER BY total DESC, phrase`,
+  ),
 ];
 
 export const duckDbKeys = ({ duckdb, scratch }: Bench): Runner[] => [
