@@ -132,7 +132,9 @@ interface Ticking {
 /** What only Smelt's own steps ask of the engine. */
 export interface EngineOptions extends Pick<StepDescriptor, 'orderParam' | 'joins' | 'takesWindows'> {
   /** Gives the parts of the running step that depend on a job's parameters. It may throw a `ParamError`. */
-  operators?(params: ParamValues[string]): Pick<Step, 'combine' | 'order' | 'forward' | 'shuffledKey' | 'join'>;
+  operators?(
+    params: ParamValues[string],
+  ): Pick<Step, 'combine' | 'order' | 'forward' | 'shuffledKey' | 'join' | 'sought'>;
 }
 
 /** Any step's definition, with its types forgotten. */

@@ -89,6 +89,11 @@ export interface Step {
   reduce?(key: Key, values: Iterable<unknown>, context: Context): unknown;
   /** A secondary sort: `reduce` gets its values by this key, then in input order. Not with `combine`. */
   sortValues?(value: unknown): Key;
+  /**
+   * A global pattern that finds something in every line for which `map` does anything, and never matches nothing or a line
+   * end. The other lines of a file are then counted, and not mapped.
+   */
+  sought?: RegExp;
   /** In place of `combine` and `reduce`, for a step that joins. */
   join?: Join;
   /** Takes each row that the step makes from a key's values, and may send it on under another key or none. */

@@ -1,6 +1,8 @@
 import { toLine } from '../../columns/text.ts';
+import { withEngineOptions } from '../define.ts';
 import { mapReduce, type Params, type ValuesOf } from '../index.ts';
 import { withoutCodes } from './plain-letters.ts';
+import { requiredText } from './required-text.ts';
 import { TokenWalker } from './token-walker.ts';
 import { everyWord, wantedWord, wordLister } from './word-list.ts';
 import { wordParams } from './word-rule.ts';
@@ -21,16 +23,19 @@ const params = {
 type Values = ValuesOf<typeof params>;
 type Test = (line: string) => boolean;
 
-function patternTest(source: string, ignoresCase: boolean): Test {
+function compile(source: string, ignoresCase: boolean): RegExp {
   const flags = ignoresCase ? 'i' : '';
-  let pattern: RegExp;
   try {
-    pattern = new RegExp(source, `${flags}u`);
+    return new RegExp(source, `${flags}u`);
   } catch {
     // Unicode mode forbids needless escapes such as \- and \", which people write out of habit.
-    pattern = new RegExp(source, flags);
+    return new RegExp(source, flags);
   }
-  return (line) => pattern.test(line);
+}
+
+function patternsOf({ pattern, text, 'ignore-case': ignoresCase }: Values): RegExp[] {
+  const sources = [pattern, text?.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')];
+  return sources.flatMap((source) => (source === undefined ? [] : compile(source, ignoresCase)));
 }
 
 function wordTest(word: string, values: Values, memoryBytes: number): Test {
@@ -51,15 +56,16 @@ function wordTest(word: string, values: Values, memoryBytes: number): Test {
 }
 
 function lineTest(values: Values, memoryBytes: number): Test {
-  const { pattern, text, word, 'ignore-case': ignoresCase } = values;
-  const tests: Test[] = [];
-  if (pattern !== undefined) tests.push(patternTest(pattern, ignoresCase));
-  if (text !== undefined) tests.push(patternTest(text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), ignoresCase));
-  if (word !== undefined) tests.push(wordTest(word, values, memoryBytes));
+  const tests = patternsOf(values).map(
+    (pattern): Test =>
+      (line) =>
+        pattern.test(line),
+  );
+  if (values.word !== undefined) tests.push(wordTest(values.word, values, memoryBytes));
   return tests.reduce((first, second) => (line) => first(line) && second(line));
 }
 
-export default mapReduce({
+const grep = mapReduce({
   description: 'Finds the lines that match, and gives each with its file and line number, in input order.',
   example: "smelt run grep logs/ -p pattern='timeout|refused'",
   params,
@@ -72,4 +78,14 @@ export default mapReduce({
     if (context.state(line) !== context.params.invert) emit([context.file, context.line], line);
   },
   columns: { key: ['file', 'line'], value: 'text' },
+});
+
+export default withEngineOptions(grep, {
+  operators: (values) => ({
+    sought: values.invert
+      ? undefined
+      : patternsOf(values as Values)
+          .map(requiredText)
+          .find(Boolean),
+  }),
 });

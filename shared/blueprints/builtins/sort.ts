@@ -1,4 +1,6 @@
 import { toLine } from '../../columns/text.ts';
+import type { Step } from '../../operators/step.ts';
+import { withEngineOptions } from '../define.ts';
 import { type Emit, type Key, mapReduce } from '../index.ts';
 
 const LEADING_NUMBER = /^\s*[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?/i;
@@ -9,7 +11,7 @@ function leadingNumber(line: string): number | null {
   return written ? Math.max(-Number.MAX_VALUE, Math.min(Number(written), Number.MAX_VALUE)) : null;
 }
 
-export default mapReduce({
+const sort = mapReduce({
   description: 'Puts lines in order, by code point or by number, however many there are.',
   example: 'smelt run sort names.txt -p distinct=true',
   params: {
@@ -22,9 +24,14 @@ export default mapReduce({
     emit(params.numeric ? [leadingNumber(line), line] : line, 1);
   },
   combine: (earlier: number, later: number) => earlier + later,
-  *reduce(_, [count], { params }) {
-    if (params.distinct) yield count;
-    else for (let copy = 0; copy < count; copy++) yield 1;
-  },
   columns: ({ numeric }) => ({ key: numeric ? ['number', 'line'] : ['line'], value: 'count' }),
+});
+
+/** Unlike `reduce`, this gets the line as it is stored, so that it is never decoded. */
+const eachCopy: Step['forward'] = (line, count, outlet) => {
+  for (let copy = 0; copy < (count as number); copy++) outlet(line, 1);
+};
+
+export default withEngineOptions(sort, {
+  operators: ({ distinct }) => (distinct ? {} : { forward: eachCopy, shuffledKey: (line) => line }),
 });

@@ -1,13 +1,16 @@
 import type { BatchBuilder } from '../../columns/column-batch.ts';
 import { findColumn } from '../../columns/names.ts';
+import type { TextColumn } from '../../columns/text-column.ts';
 import { AdjustableInputError, BadRecord, InputError } from '../../model/failure.ts';
 import type { Chunk, InputOptions, NumberStyle } from '../../model/input-options.ts';
 import type { BatchReader, FileTop, Format, TopLayout } from '../format.ts';
 import { wholeLines } from '../text/boundaries.ts';
 import { lines } from '../text/formats.ts';
+import { Lines } from '../text/lines.ts';
 import { LineReader } from '../text/records.ts';
 import { BRIEF_COLUMNS, Clock, COLUMNS } from './columns.ts';
 import { type Fields, LogParser, w3cNamesIn } from './parse.ts';
+import { PLAIN_COLUMNS, PlainLines } from './plain-lines.ts';
 
 const NAMES = Object.keys(COLUMNS);
 const W3C_START = /^\s*#(Version|Software|Fields|Date):/;
@@ -58,32 +61,29 @@ function readTop({ bytes, file, continued }: FileTop, { columns = [] }: InputOpt
 /** A layout is stored with its file's splits, so it must stay small. */
 const MOST_FIELD_LISTS = 8;
 
-class RequestReader extends LineReader {
+/** Reads the lines of one chunk as requests. */
+class Requests {
   fields!: Fields;
   readonly clock = new Clock();
-  private readonly w3cLists: readonly string[];
+  readonly w3cLists: readonly string[];
   private readonly parser: LogParser;
 
   constructor(
-    private readonly chunk: Chunk,
+    readonly chunk: Chunk,
     isBrief: boolean,
   ) {
-    super(chunk);
     this.w3cLists = chunk.log?.fields ?? [];
     this.parser = new LogParser(this.w3cLists, isBrief);
   }
 
-  override next(): boolean {
-    while (super.next()) {
-      const line = this.text();
-      if (line[0] === '#') this.checkFields(line);
-      const fields = this.parser.parse(line);
-      if (!fields) continue;
-      this.clock.set(fields);
-      this.fields = fields;
-      return true;
-    }
-    return false;
+  /** Returns whether the line is a request. `fields` and `clock` then describe it. */
+  read(line: string): boolean {
+    if (line[0] === '#') this.checkFields(line);
+    const fields = this.parser.parse(line);
+    if (!fields) return false;
+    this.clock.set(fields);
+    this.fields = fields;
+    return true;
   }
 
   /** The lines below would be misread, so this is no bad record that could be skipped. */
@@ -96,22 +96,32 @@ class RequestReader extends LineReader {
   }
 }
 
-class EntryReader extends RequestReader {
+class EntryReader extends LineReader {
+  private readonly requests: Requests;
+
   constructor(chunk: Chunk) {
-    super(chunk, false);
+    super(chunk);
+    this.requests = new Requests(chunk, false);
   }
 
   override next(): boolean {
-    if (!super.next()) return false;
+    const { requests } = this;
+    do if (!super.next()) return false;
+    while (!requests.read(this.text()));
     const entry: Record<string, string | null> = {};
-    for (const name of NAMES) entry[name] = COLUMNS[name](this.fields, this.clock);
+    for (const name of NAMES) entry[name] = COLUMNS[name](requests.fields, requests.clock);
     this.record = entry;
     return true;
   }
 }
 
 class EntryBatchReader implements BatchReader {
-  private requests!: RequestReader;
+  line = 0;
+  private requests!: Requests;
+  private lines!: Lines;
+  private readonly plain = new PlainLines();
+  /** The batch's columns in the order of `PLAIN_COLUMNS`, unless it has others too. */
+  private readonly plainCells: (TextColumn | undefined)[] | undefined;
   private readonly styles: NumberStyle[];
   private readonly columns: (typeof COLUMNS)[string][];
   private readonly isBrief: boolean;
@@ -124,30 +134,39 @@ class EntryBatchReader implements BatchReader {
     this.isBrief = names.every((name) => BRIEF_COLUMNS.includes(name));
     batch.isPresent.fill(1);
     this.styles = names.map(() => ({ decimal: 'point' }));
-  }
-
-  get line(): number {
-    return this.requests.line;
+    const cells = PLAIN_COLUMNS.map((name) => batch.texts[names.indexOf(name)]);
+    this.plainCells = cells.filter(Boolean).length === names.length ? cells : undefined;
   }
 
   open(chunk: Chunk): void {
-    this.requests = new RequestReader(chunk, this.isBrief);
+    this.requests = new Requests(chunk, this.isBrief);
+    this.plain.open(chunk.bytes);
+    this.lines = new Lines(this.plain.text);
+    this.line = chunk.line - 1;
   }
 
   fill(): boolean {
-    const { batch, requests, columns } = this;
-    while (requests.next()) {
-      for (let column = 0; column < columns.length; column++) {
-        const value = columns[column](requests.fields, requests.clock);
-        if (value === null) batch.texts[column].setNull(batch.size);
-        else batch.texts[column].setText(batch.size, value);
+    const { batch, requests, columns, lines, plain } = this;
+    const cells = requests.w3cLists.length === 0 ? this.plainCells : undefined;
+    while (lines.next()) {
+      this.line++;
+      const isPlain = cells !== undefined && plain.match(lines.start);
+      if (isPlain && plain.hasKnownHour) plain.copyTo(cells, batch.size);
+      else {
+        if (!requests.read(this.text())) continue;
+        if (isPlain) plain.setHour(requests.clock.hour);
+        for (let column = 0; column < columns.length; column++) {
+          const value = columns[column](requests.fields, requests.clock);
+          if (value === null) batch.texts[column].setNull(batch.size);
+          else batch.texts[column].setText(batch.size, value);
+        }
       }
-      if (!batch.endRow(requests.line, this.styles)) return true;
+      if (!batch.endRow(this.line, this.styles)) return true;
     }
     return false;
   }
 
   text(): string {
-    return this.requests.text();
+    return this.requests.chunk.bytes.toString('utf8', this.lines.start, this.lines.end);
   }
 }

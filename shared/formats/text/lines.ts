@@ -61,14 +61,20 @@ export function nextLineStart(bytes: Buffer, at: number): number {
 
 /** Walks the lines of a text. */
 export class Lines {
-  /** The current line, without its ending. */
-  text = '';
+  /** Where the current line starts, and where its ending does. */
+  start = 0;
+  end = 0;
   private at = 0;
   /** The positions of the next LF and CR. They are kept so that a text without one is not searched again for each line. */
   private lf = -1;
   private cr = -1;
 
-  constructor(private readonly source: string) {}
+  constructor(readonly source: string) {}
+
+  /** The current line, without its ending. */
+  get text(): string {
+    return this.source.slice(this.start, this.end);
+  }
 
   next(): boolean {
     const { source, at } = this;
@@ -76,7 +82,8 @@ export class Lines {
     if (this.lf < at) this.lf = this.find('\n');
     if (this.cr < at) this.cr = this.find('\r');
     const end = Math.min(this.lf, this.cr);
-    this.text = source.slice(at, end);
+    this.start = at;
+    this.end = end;
     this.at = this.lf === end + 1 ? end + 2 : end + 1;
     return true;
   }

@@ -24,6 +24,31 @@ export class LineReader implements RecordReader {
   }
 }
 
+/** Reads only the lines in which `sought` finds something. It searches the whole chunk, and makes no string of the others. */
+export class SearchingReader extends LineReader {
+  constructor(
+    chunk: Chunk,
+    private readonly sought: RegExp,
+    private readonly onPass: (lines: number) => void,
+  ) {
+    super(chunk);
+    sought.lastIndex = 0;
+  }
+
+  override next(): boolean {
+    const { lines, sought } = this;
+    const foundEnd = sought.test(lines.source) ? sought.lastIndex : Number.POSITIVE_INFINITY;
+    let passed = 0;
+    while (lines.next() && lines.end < foundEnd) passed++;
+    this.onPass(passed);
+    if (lines.end < foundEnd) return false;
+    sought.lastIndex = lines.end;
+    this.line += passed + 1;
+    this.record = lines.text;
+    return true;
+  }
+}
+
 /** A paragraph's lines are joined by LF, whatever the file has. */
 export class ParagraphReader implements RecordReader {
   record = '';

@@ -1,5 +1,6 @@
 import type { ConnectorContext } from '../../connectors/connector.ts';
-import { formatOf } from '../../formats/registry.ts';
+import { FORMATS, formatOf } from '../../formats/registry.ts';
+import { SearchingReader } from '../../formats/text/records.ts';
 import type { Port } from '../../model/descriptor.ts';
 import { BadRecord, type Place } from '../../model/failure.ts';
 import type { InputOptions } from '../../model/input-options.ts';
@@ -95,8 +96,8 @@ function chunkMapper(stageRunner: StageRunner, topic: string, port: Port): Chunk
   const { liveness } = taskContext;
   const records = task.count('topic', topic);
   const runner = sinkBefore(taskContext.job, topic, port) ? undefined : stageRunner.runner(port.step);
+  const recordsIn = task.count('in', port.step);
   if (runner?.step.scan) {
-    const recordsIn = task.count('in', port.step);
     runner.context.inlet = port.port;
     return async (chunk) => {
       task.moveTo(chunk.file, chunk.line);
@@ -129,10 +130,16 @@ function chunkMapper(stageRunner: StageRunner, topic: string, port: Port): Chunk
       }
     };
   }
+  const countPassed = (lines: number): void => {
+    records.value += lines;
+    recordsIn.value += lines;
+  };
   const fields = new NeededFields(port.step, format.columns ?? []);
   task.batchScans.push(fields);
   return async (chunk, mayStop) => {
-    const reader = formatOf(format, chunk).readRecords(chunk);
+    const chunkFormat = formatOf(format, chunk);
+    const sought = chunkFormat === FORMATS.lines && runner?.step.sought;
+    const reader = sought ? new SearchingReader(chunk, sought, countPassed) : chunkFormat.readRecords(chunk);
     // A header has shown that every row has the columns.
     if (chunk.csv) fields.haveAppeared();
     task.text = () => reader.text();

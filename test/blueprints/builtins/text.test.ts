@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { filesOf, pairsOf, refusalOf } from '../../support/builtins.ts';
+import { requiredText } from '../../../shared/blueprints/builtins/required-text.ts';
+import { filesOf, pairsOf, refusalOf, runBuiltin } from '../../support/builtins.ts';
 
 const piece = fc.constantFrom(
   'oak',
@@ -77,6 +78,58 @@ describe('phrases', () => {
 });
 
 describe('grep', () => {
+  test('passes over no line that matches, whatever text its pattern seems to need', () => {
+    const parts = [
+      'ab',
+      'b',
+      'K',
+      '😀',
+      '|',
+      '(',
+      ')',
+      '(?!',
+      '(?<=',
+      '[a|(]',
+      '[^]',
+      '?',
+      '*',
+      '{0}',
+      '{',
+      '.',
+      '^',
+      '$',
+    ];
+    const escapes = ['\\(', '\\|', '\\\\', '\\-', '\\b', '\\x61', '\\x', '\\u{2}', '\\p{L}', '\\1', '\\c'];
+    const joined = (pieces, maxLength) =>
+      fc.array(fc.constantFrom(...pieces), { maxLength }).map((all) => all.join(''));
+    const lines = fc.array(joined([...'aabbkK\u212a😀(|\\-{xu'], 6), { minLength: 30, maxLength: 30 });
+    let searched = 0;
+    const property = fc.property(joined([...parts, 'ab', 'ba', ...escapes], 6), lines, (source, texts) => {
+      for (const flags of ['', 'u', 'iu']) {
+        let pattern: RegExp;
+        try {
+          pattern = new RegExp(source, flags);
+        } catch {
+          continue;
+        }
+        const sought = requiredText(pattern);
+        if (sought) searched++;
+        if (sought) expect(texts.filter((text) => pattern.test(text) && text.search(sought) < 0)).toEqual([]);
+      }
+    });
+    fc.assert(property, { seed: 24, numRuns: 3000 });
+    expect(searched).toBeGreaterThan(500);
+  });
+
+  test('counts the lines that it passes over', async () => {
+    const input = { a: 'elm\r\n\roak oak\nelm\nfir oak\relm' };
+    expect(await pairsOf('grep', input, { pattern: 'oa+k|fir' })).toEqual([
+      [['a', 3], 'oak oak'],
+      [['a', 5], 'fir oak'],
+    ]);
+    expect((await runBuiltin('grep', input, { text: 'oak' })).progress.steps.grep.recordsIn).toBe(6);
+  });
+
   const tests = [
     [{ pattern: '^oak|\\p{Lu}' }, (line) => /^oak|E/.test(line)],
     [{ pattern: '\\-2$', invert: true }, (line) => !line.endsWith('-2')],

@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { everyChunkSize, filesOf, pairsOf, refusalOf } from '../../support/builtins.ts';
 import { LOGS, REQUEST, ROUTER } from '../../support/logs.ts';
@@ -17,6 +18,30 @@ test.each(LOGS)('the log of %s has the columns of every log', async (_, log, dif
 test('group names the columns of a log, and still reads one in JSON by its own fields', async () => {
   expect(await refusalOf('group', { log: ROUTER }, { by: 'url' })).toMatch(/log is an access log.*"url".*client, user/);
   expect(await pairsOf('group', { log: LOGS.at(-1)[1] }, { by: 'remote_addr' })).toEqual([['192.0.2.1', { count: 1 }]]);
+});
+
+test('a line gives the same cells whether or not it takes the fast path', async () => {
+  const oneOf = (usual, ...others) =>
+    fc.oneof({ weight: 4, arbitrary: fc.constant(usual) }, fc.constantFrom(...others));
+  const line = fc
+    .tuple(
+      oneOf('192.0.2.1 - -', '::1 - ann', 'example.com 192.0.2.1 - -', '192.0.2.1 - Åse Li'),
+      oneOf(' [04/Mar/2024:10:', ' [04/Mar/2024:11:', ' [04/Mar/2025:10:', ' [14/May/2024:10:'),
+      fc.constantFrom('00:07', '29:59', '30:00'),
+      fc.constantFrom(' +0000] "', ' +0000] "', ' -0100] "', ' +0530] "'),
+      oneOf('GET /a', 'POST /', 'GET /a b', 'GET /é', 'GET /a\\"b', 'GET http://x/y', 'GET /[x]'),
+      oneOf('', '?', '?q=1?2', '?q=a b'),
+      oneOf(' HTTP/1.1"', ' HTTP/2"', '"'),
+      oneOf(' 200 5', ' 404 -', ' 500 007', ' 301 123456789012345'),
+      oneOf(' "-" "curl"\n', '\n', '\r\n', '\r'),
+    )
+    .map((parts) => parts.join(''));
+  const log = fc.sample(line, { seed: 24, numRuns: 1500 }).join('');
+  const params = { by: 'hour,method,path,status', sum: 'bytes' };
+  // A column that the fast path cannot fill keeps every line off it.
+  const slow = await pairsOf('group', { log }, { ...params, where: "time <> 'never'" });
+  expect(slow.length).toBeGreaterThan(100);
+  expect(await pairsOf('group', { log }, params)).toEqual(slow);
 });
 
 const w3c = (fields: string, values: string) => `#Fields: date time ${fields}\n2025-05-06 09:15:00 ${values}\n`;
