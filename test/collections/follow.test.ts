@@ -1,7 +1,9 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { BSON } from 'mongodb';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { CollectionReader } from '../../shared/connectors/mongodb/reader.ts';
+import { watchCollection } from '../../shared/connectors/mongodb/watch.ts';
 import { documentsIn } from '../../shared/formats/bson/format.ts';
 import { testDatabase } from '../support/collections.ts';
 import { type ReplicaSet, startReplicaSet } from '../support/mongo-clusters.ts';
@@ -39,6 +41,20 @@ test('a collection on a replica set is read as it was when it was listed', async
   await source.insertMany(orders(3, 5) as never[]);
   expect(await reader.open(read, ranges[0])).toBe(true);
   expect([...documentsIn(Buffer.from((await reader.next()).bytes))]).toEqual(orders(0, 3));
+});
+
+test('a tail tells that it has lost its position, even in a collection that is never idle', async () => {
+  const { db, reach } = await testDatabase();
+  const source = await db.createCollection<never>('log', { capped: true, size: 100_000 });
+  const gone = { id: Buffer.from(BSON.serialize({ _id: -1 })).toString('base64') };
+  await source.insertMany(orders(0, 1) as never[]);
+  const gaps = [];
+  const take = async ({ gap }) => {
+    await source.insertMany(orders(gaps.push(gap), gaps.length + 1) as never[]);
+    return gaps.length < 5;
+  };
+  await watchCollection(reach('log'), gone, take, new AbortController().signal);
+  expect(gaps).toEqual([expect.stringContaining('is gone')]);
 });
 
 describeStores('a stream that follows a collection', (kind) => {

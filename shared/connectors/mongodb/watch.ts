@@ -107,11 +107,10 @@ async function tail(
   try {
     for (let id = after; !signal.aborted; ) {
       const inserted: Buffer[] = [];
-      let [bytes, isIdle] = [0, true];
+      let bytes = 0;
       do {
         const document = await cursor.tryNext();
         if (!document) break;
-        isIdle = false;
         if (!awaited) {
           inserted.push(document);
           bytes += document.length;
@@ -120,7 +119,8 @@ async function tail(
 
       const isThere = (key: Buffer): Promise<unknown> =>
         collection.findOne(BSON.deserialize(key, EXACT_TYPES), { readConcern: { level: 'local' } });
-      if (awaited && isIdle && !(await isThere(awaited))) {
+      // This is asked after each batch, since the tail of a busy collection never comes to an end.
+      if (awaited && !(await isThere(awaited))) {
         const gap = 'The last document that the stream had read is gone from it, and later ones may be too';
         await take({ position: { id: null }, inserted, changed: [], gap });
         return;
