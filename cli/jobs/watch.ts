@@ -43,10 +43,12 @@ export function assertSucceeded(job: JobView, hint?: Hint): void {
 
 /** Says why a stream has paused, and offers each way to go on. */
 export function describePause(job: JobView, failure: Failure, hint?: Hint): string {
+  const blamesCode = failure.kind !== 'input' && failure.kind !== 'store';
   const offers: [applies: unknown, purpose: string, options: string[]][] = [
     [failure.place?.text, 'To skip bad records', ['--skip-bad', 'all']],
     [job.pausedBefore, 'To drop the batch', ['--drop-batch']],
-    [failure.kind !== 'input', 'To go on with mended code', job.version ? [] : ['--blueprint', 'FILE']],
+    [blamesCode, 'To go on with mended code', job.version ? [] : ['--blueprint', 'FILE']],
+    [!blamesCode && !job.pausedBefore, 'To try again', []],
   ];
   const lines = offers.flatMap(([applies, purpose, options]) =>
     applies && hint ? `${purpose}, run: ${hint('resume', job.id, ...options)}` : [],

@@ -150,7 +150,10 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
     const findings = this.state.stages.flatMap(({ tally }) => tally.findings ?? []);
     const lacksColumn =
       !columnFailure(findings, () => false) && columnFailure(findings, () => true)?.message === failure.message;
-    if (lacksColumn || !(this.outputs.isWriting ? this.outputs.recover(failure) : rollBack(this.state, failure)))
+    if (
+      lacksColumn ||
+      !(this.outputs.isWriting ? this.outputs.recover(failure) : rollBack(this.job, this.state, failure))
+    )
       return false;
     this.live.clear();
     return true;

@@ -34,9 +34,9 @@ export class OutputPlanner {
       state.outputs = this.job.places?.outputs.map(notBegun);
   }
 
-  /** Pauses a stream whose result a place has refused. Returns false if the job must end. */
+  /** Pauses a stream whose result a place has refused, or could not be reached for. Returns false if the job must end. */
   recover(failure: Failure): boolean {
-    if (!this.job.stream || failure.kind !== 'input') return false;
+    if (!this.job.stream || (failure.kind !== 'input' && failure.kind !== 'store')) return false;
     Object.assign(this.state, { outputs: undefined, pause: { failure, isOutput: true } });
     return true;
   }

@@ -8,13 +8,16 @@ import { MAX_SHOWN } from '../model/task-stats.ts';
 const RECOVERABLE: readonly Failure['kind'][] = ['input', 'code', 'hang', 'memory'];
 
 /** Undoes the round that failed, and either narrows the search or pauses the stream. Returns false if the job must end. */
-export function rollBack(state: PlannerState, failure: Failure): boolean {
+export function rollBack(job: JobSpec, state: PlannerState, failure: Failure): boolean {
   const { round, dropping } = state;
-  if (!round?.before || !RECOVERABLE.includes(failure.kind)) return false;
+  // The server of a collection may be away for longer than a task keeps trying. No batch is to blame for that.
+  const isOutage = failure.kind === 'store' && job.places !== undefined;
+  if (!round?.before || !(isOutage || RECOVERABLE.includes(failure.kind))) return false;
   Object.assign(state, round.before, { round: undefined, suspect: 0 });
   const last = round.reach ?? round.through;
   const batches = last - state.through;
-  if (batches > 1) state.suspect = last;
+  if (isOutage) state.pause = { failure };
+  else if (batches > 1) state.suspect = last;
   else if (round.drops && dropping?.isListed && !state.stages.some(hasPartialFiles)) dropping.isListed = false;
   else state.pause = { batch: batches === 1 ? round.through : undefined, failure };
   return true;
