@@ -119,7 +119,7 @@ export type Checkpoint = Pick<PlannerState, 'stages' | 'files'>;
 export interface Pause {
   batch?: number;
   failure: Failure;
-  /** A place has refused the result. */
+  /** The result could not be written to a place. */
   isOutput?: boolean;
 }
 
@@ -149,7 +149,7 @@ export interface Round {
   before?: Checkpoint;
   /** Its input is small beside the stream's state, and it notes what it changes. */
   incremental?: boolean;
-  /** The stages that reduce only the keys that its input has. */
+  /** The stages that go through only the keys that its input has, or their partitions. */
   updates?: number[];
   /** Its one batch is being dropped, so nothing is mapped. */
   drops?: boolean;
@@ -168,6 +168,8 @@ export interface PlannerState {
   skipped?: ResultTable;
   /** For each of the latest rounds, oldest first, what it changed in the results for which that is known. */
   changes?: Record<string, ResultChange>[];
+  /** For each result that is kept in partitions, the runs that list them. */
+  partitions?: Record<string, Run[]>;
   /** Each result's headings. Only a blueprint's code knows them, so the job's first task tells them. */
   columns?: Record<string, ColumnNames>;
   stages: StageState[];
@@ -185,6 +187,8 @@ export interface PlannerState {
   suspect?: number;
   /** The job's `resumes` that has been acted on. */
   resumes?: number;
+  /** The code may have changed since the results were published, so the next round works them out anew. */
+  mayHaveNewCode?: boolean;
   /** A batch to drop. Its splits are still listed if they can be, so that a file in pieces goes on at the start of a record. */
   dropping?: { batch: number; isListed: boolean };
   /** The latest batches that were dropped. */
@@ -198,6 +202,8 @@ export const runsOf = (state: PlannerState, sink: string): Run[] =>
   state.stages.flatMap((stage) => stage.lanes[sink] ?? []).map((segment) => segment.run);
 
 export const bytesOf = (runs: readonly Run[]): number => runs.reduce((sum, run) => sum + run.bytes, 0);
+
+export const rowsIn = (runs: readonly Run[]): number => runs.reduce((sum, run) => sum + run.rows, 0);
 
 /** Counts the positions in these runs: one for each byte, but only one for a run with a `tie`, since it is not read. */
 export const positionsOf = (runs: readonly Run[]): number =>
@@ -232,6 +238,7 @@ const keptStages = ({ stages, round }: PlannerState): StageState[] => [...stages
 /** The runs that the state names. It also reaches the parts of those that are concatenations. */
 export const keptRuns = (state: PlannerState): Run[] => [
   ...publishedRuns(state),
+  ...Object.values(state.partitions ?? {}).flat(),
   ...(state.changes ?? []).flatMap(Object.values<ResultChange>).flatMap(({ removed, added }) => [...removed, ...added]),
   ...keptStages(state).flatMap(({ lanes, merges = [], guesses = [] }) => [
     ...[...Object.values(lanes), ...merges.map(({ pieces }) => pieces)].flat().map(({ run }) => run),
@@ -255,6 +262,8 @@ export type Sink =
   | { kind: 'broadcast'; topic: string; sorted: false }
   /** A result's rows by the order that their step sets, on their way to its `result` sink. */
   | { kind: 'order'; topic: string; sorted: true }
+  /** The partitions of a result, in order. */
+  | { kind: 'partitions'; topic: string; sorted: false }
   | { kind: 'result'; topic: string; sorted: false };
 
 /** Any stage may write the records that it skips to the sink of this name, until they take up this many bytes. */

@@ -31,16 +31,18 @@ export interface TaskStats {
   times?: Record<string, number[]>;
 }
 
+export type Counts = TaskStats['counts'];
+
 export type CountKind = 'in' | 'out' | 'tasks' | 'topic' | 'counter' | 'skipped' | 'late' | 'written';
 
 export const countName = (kind: CountKind, owner = ''): string => `${kind}:${owner}`;
 
 export const emptyStats = (): TaskStats => ({ counts: [], skipped: [], leaders: [] });
 
-export const countOf = (tally: TaskStats, kind: CountKind, owner?: string): number =>
+export const countOf = (tally: Pick<TaskStats, 'counts'>, kind: CountKind, owner?: string): number =>
   tally.counts.find(([name]) => name === countName(kind, owner))?.[1] ?? 0;
 
-function sumsOf(tallies: readonly TaskStats[]): Map<string, ExactSum> {
+function sumsOf(tallies: readonly Pick<TaskStats, 'counts'>[]): Map<string, ExactSum> {
   const sums = new Map<string, ExactSum>();
   for (const { counts } of tallies)
     for (const [name, count] of counts) sums.set(name, addExactly(sums.get(name) ?? 0, count));
@@ -50,6 +52,13 @@ function sumsOf(tallies: readonly TaskStats[]): Map<string, ExactSum> {
 /** Writes sums as the pairs of `TaskStats.counts`. */
 export const countPairs = (sums: Iterable<[string, ExactSum]>): TaskStats['counts'] =>
   [...sums].flatMap(([name, sum]) => [sum].flat().map((part): [string, number] => [name, Number(part)]));
+
+/** Takes some counts away from others, exactly. Those that this brings to nothing are left out. */
+export function countsLess(counts: Counts, taken: Counts): Counts {
+  const names = new Set(taken.map(([name]) => name));
+  const sums = sumsOf([{ counts }, { counts: taken.map(([name, count]) => [name, -count]) }]);
+  return countPairs([...sums].filter(([name, sum]) => !names.has(name) || roundSum(sum) !== 0));
+}
 
 /** The counters of a step by name, each rounded once. */
 export function countersIn(tally: TaskStats, step: string): Record<string, number> {

@@ -4,6 +4,7 @@ import type { Value } from '../model/data.ts';
 import { JobFailed, type Place } from '../model/failure.ts';
 import {
   type CountKind,
+  type Counts,
   countName,
   countPairs,
   MAX_SHOWN,
@@ -140,12 +141,17 @@ export class TaskState {
     this.pending.length = from;
   }
 
+  /** All that the task has counted so far. */
+  counted(): Counts {
+    return countPairs([...this.counts].map(([name, { value, added }]) => [name, addExactly(value, added)]));
+  }
+
   /** Ends the task, and returns its stats. If any step has failed, it throws that failure. */
   finish(topRows: TaskStats['leaders']): TaskStats {
     if (this.failed) throw this.failed;
     this.hasEnded = true;
     return {
-      counts: countPairs([...this.counts].map(([name, { value, added }]) => [name, addExactly(value, added)])),
+      counts: this.counted(),
       skipped: this.skipped,
       leaders: topRows,
       findings: this.batchScans.flatMap((scan) => scan.findings()),

@@ -28,6 +28,7 @@ export function takeResumption({ resumes = 0, dropBatch }: JobSpec, state: Plann
   if (resumes <= (state.resumes ?? 0)) return;
   state.resumes = resumes;
   state.pause = undefined;
+  state.mayHaveNewCode = true;
   state.dropping = dropBatch === undefined ? undefined : { batch: dropBatch, isListed: true };
 }
 

@@ -16,7 +16,7 @@ import { resultTableOf, skippedTable } from '../shuffle/result-table.ts';
 import type { Plan } from './plan.ts';
 import { nameOf } from './plan.ts';
 import { nextThrough, noteDropped } from './recovery.ts';
-import { isIncremental, plannedUpdates, recordChanges } from './updates.ts';
+import { isIncremental, plannedUpdates, recordChanges, writtenPartitions } from './updates.ts';
 
 const FUSED_INPUT_BYTES = 2 << 20;
 const FUSED_STATE_BYTES = 4 << 20;
@@ -140,7 +140,7 @@ export class Rounds {
     // A collection's size is not known until it has been listed.
     const listsCollection = state.rounds === 0 && job.places?.inputs.some(({ kind }) => kind === 'mongodb');
     round.incremental = state.rounds > 0 && !round.closes && isIncremental(newBytes, stateBytes);
-    const updates = round.incremental ? plannedUpdates(job, plan, state) : [];
+    const updates = round.incremental && !state.mayHaveNewCode ? plannedUpdates(job, plan, state) : [];
     const updated = updates.flatMap(({ stages }) => stages);
     const readsState = !round.incremental || plan.stages.some(({ sink }, stage) => sink && !updated.includes(stage));
     round.updates = updates.map(({ stages }) => stages[0]);
@@ -158,7 +158,10 @@ export class Rounds {
     state.results = Object.fromEntries(results);
     const skipped = runsOf(state, SKIPPED.sink);
     if (skipped.length > 0 || state.skipped) state.skipped = skippedTable(skipped);
-    if (this.job.stream) recordChanges(this.plan, state);
+    if (this.job.stream) {
+      recordChanges(this.plan, state);
+      Object.assign(state, { partitions: writtenPartitions(state), mayHaveNewCode: false });
+    }
     publishEventTimes(state);
     if (state.round?.drops) noteDropped(state, state.round.through);
     state.through = state.round?.through ?? state.through;

@@ -1,6 +1,7 @@
 import { ByteWriter, wordAt } from '../columns/bytes.ts';
+import type { Run } from '../model/run.ts';
 import { type BlobIo, prefetchWhole } from '../store/blob-io.ts';
-import type { IndexEntry } from './run.ts';
+import { type IndexEntry, partsOf } from './run.ts';
 import { Bound, RunCursor } from './run-cursor.ts';
 
 // Keys that meet in a merge are neighbours, and mostly start alike. So they are compared by *offset-value codes*
@@ -27,6 +28,8 @@ const columnOf = (code: number): number => FAR_COLUMN - (code >> 24);
 export class Merger {
   /** The cursor that is on the current row. It is `done` when no row is left. */
   top: RunCursor;
+  /** How many rows it has moved past. */
+  passed = 0;
   /** The code of the current row's key against the key before it. */
   private code = PAST_ALL_KEYS;
   /** While rows have codes below this, they are before `bound`, as the last that was compared with it was. */
@@ -105,6 +108,7 @@ export class Merger {
     losers[0] = winner;
     this.top = this.cursors[winner];
     this.code = code;
+    this.passed++;
   }
 
   /** Moves a cursor on, and returns the code of its key against the one that it had. */
@@ -155,6 +159,13 @@ export class Merger {
     return winner;
   }
 }
+
+/** Merges whole runs. */
+export const mergerOf = (io: BlobIo, runs: readonly Run[]): Merger =>
+  new Merger(
+    io,
+    runs.map((run) => partsOf([run])),
+  );
 
 function codeAgainst({ view, keyStart, valueStart }: RunCursor, base: DataView, start: number, end: number): number {
   for (let column = 0, offset = 0; keyStart + offset < valueStart; column++, offset += COLUMN_BYTES) {

@@ -3,7 +3,7 @@ import type { Run } from '../model/run.ts';
 import type { BlobIo } from '../store/blob-io.ts';
 import { AppendingBuffer } from './appending-buffer.ts';
 import { type Block, partsOf, RunWriter, readBlocks, writeIndex } from './run.ts';
-import { RunCursor } from './run-cursor.ts';
+import { cursorOver, RunCursor } from './run-cursor.ts';
 import { ShapeFinder } from './shape.ts';
 import type { SpillSpace } from './spill-space.ts';
 
@@ -34,6 +34,68 @@ export function patchResult(
   const patcher = new Patcher(spill, patch, sortKeyOf);
   const blocks = patcher.apply(runs.flatMap((run) => patchBlocks(spill.io, run)));
   return { run: runOf(spill, blocks), removed: patcher.removed.finish() };
+}
+
+/** Takes `removes` rows out of a result from its row number `at`, and puts `adds` rows there. */
+export interface Splice {
+  at: number;
+  removes: number;
+  adds: number;
+}
+
+/** Does what `patchResult` does, by row numbers. The splices are in order, and each takes the next rows of `added`. */
+export function spliceResult(
+  spill: SpillSpace,
+  runs: readonly Run[],
+  splices: readonly Splice[],
+  added: readonly Run[],
+): { run?: Run; removed: Run[] } {
+  const blocks = runs.flatMap((run) => patchBlocks(spill.io, run));
+  const rest = splices.filter(({ removes, adds }) => removes + adds > 0).reverse();
+  const removed = new AppendingBuffer(spill, new ShapeFinder());
+  const adding = cursorOver(spill.io, added);
+  let [end, removesTo] = [0, 0];
+  const spliced = (blocks.length > 0 ? blocks : [undefined]).flatMap((block, index) => {
+    const start = end;
+    end += block?.rows ?? 0;
+    // Only the last block takes the rows that go after its own.
+    const reach = index < blocks.length - 1 ? end : end + 1;
+    if (removesTo <= start && (rest.at(-1)?.at ?? reach) >= reach) return block ?? [];
+    return rewriteBlock(spill, block, (cursor, copy) => {
+      for (let row = start; row < reach; row++, cursor.next()) {
+        while (rest.at(-1)?.at === row) {
+          const { removes, adds } = rest.pop() as Splice;
+          for (let count = 0; count < adds && adding.advance(); count++) copy(adding);
+          removesTo = row + removes;
+        }
+        if (row < removesTo) removed.add(cursor.bytes, cursor.view, cursor.keyStart, cursor.valueStart, cursor.end);
+        else if (row < end) copy(cursor);
+      }
+    });
+  });
+  return { run: runOf(spill, spliced), removed: removed.finish() };
+}
+
+function openBlock(io: BlobIo, block: PatchBlock | undefined): RunCursor {
+  const cursor = new RunCursor(io, block ? [{ ...block, row: 0 }] : []);
+  cursor.advance();
+  return cursor;
+}
+
+/** Gives the blocks that take the place of one. `write` gets a cursor on its first row. An empty result has no block. */
+function rewriteBlock(
+  spill: SpillSpace,
+  block: PatchBlock | undefined,
+  write: (cursor: RunCursor, copy: (row: RunCursor) => void) => void,
+): PatchBlock[] {
+  // A full block is halved, so that the next row that it gains does not need a block of its own.
+  const blockBytes = (block?.size ?? 0) < spill.blockBytes ? 2 * spill.blockBytes : 0.6 * spill.blockBytes;
+  const writer = new RunWriter(spill.io, spill.newFolder(), blockBytes);
+  write(openBlock(spill.io, block), ({ view, keyStart, valueStart, end }) =>
+    writer.add(view, keyStart, valueStart, end),
+  );
+  const run = writer.finish();
+  return run ? patchBlocks(spill.io, run) : [];
 }
 
 function patchBlocks(io: BlobIo, run: Run): PatchBlock[] {
@@ -97,7 +159,8 @@ class Patcher {
       const wanted = change;
       const target = partitionPoint(next + 1, blocks.length, (at) => this.startOf(blocks[at]).compare(wanted) < 0) - 1;
       const limit = blocks[target + 1] && this.startOf(blocks[target + 1]);
-      patched.push(blocks.slice(next, target), this.rewrite(blocks[target], limit));
+      const rewritten = rewriteBlock(this.spill, blocks[target], (cursor, copy) => this.rewrite(cursor, copy, limit));
+      patched.push(blocks.slice(next, target), rewritten);
       next = target + 1;
     }
     return [...patched.flat(), ...blocks.slice(next)];
@@ -108,27 +171,16 @@ class Patcher {
     return stale && added && added.compare(stale) < 0 ? added : (stale ?? added);
   }
 
-  private open(block: PatchBlock | undefined): RunCursor {
-    const cursor = new RunCursor(this.spill.io, block ? [{ ...block, row: 0 }] : []);
-    cursor.advance();
-    return cursor;
-  }
-
   private startOf(block: PatchBlock): Buffer {
     if (block.start) return Buffer.from(block.start, 'hex');
-    const start = this.sortKeyOf(this.open(block));
+    const start = this.sortKeyOf(openBlock(this.spill.io, block));
     if (start.length <= LONGEST_KEPT_SORT_KEY) block.start = start.toString('hex');
     return start;
   }
 
-  /** Applies the changes that come before `limit`, which is where the next block starts. An empty result has no block. */
-  private rewrite(block: PatchBlock | undefined, limit: Buffer | undefined): PatchBlock[] {
-    const { spill, stale, added } = this;
-    // A full block is halved, so that the next row that it gains does not need a block of its own.
-    const blockBytes = (block?.size ?? 0) < spill.blockBytes ? 2 * spill.blockBytes : 0.6 * spill.blockBytes;
-    const writer = new RunWriter(spill.io, spill.newFolder(), blockBytes);
-    const copy = ({ view, keyStart, valueStart, end }: RunCursor): void => writer.add(view, keyStart, valueStart, end);
-    const cursor = this.open(block);
+  /** Applies the changes that come before `limit`, which is where the next block starts. */
+  private rewrite(cursor: RunCursor, copy: (row: RunCursor) => void, limit: Buffer | undefined): void {
+    const { stale, added } = this;
     const offsets = cursor.done ? [] : [0];
     for (let offset = cursor.end; cursor.next(); offset = cursor.end) offsets.push(offset);
     const rowAt = (row: number): RunCursor => {
@@ -151,8 +203,6 @@ class Patcher {
       for (; added.sortKey?.equals(change); added.advance()) copy(added.cursor);
     }
     while (row < offsets.length) copy(rowAt(row++));
-    const run = writer.finish();
-    return run ? patchBlocks(spill.io, run) : [];
   }
 }
 

@@ -4,6 +4,9 @@ import type { Run } from '../model/run.ts';
 import { type BlobIo, readRange } from '../store/blob-io.ts';
 import { type Block, type IndexEntry, isPart, partsOf, readEntries } from './run.ts';
 
+/** No key starts with this byte. Put after a key, it is also past all the secondary keys of that key. */
+export const PAST_ALL_KEYS = 'ff';
+
 /**
  * A place among merged rows: just before a key from a run's index. With `run` and `row` it is among the rows of that
  * very key, after those of earlier runs and before the block of that run that starts at `row`.

@@ -9,7 +9,7 @@ import type { Run } from '../model/run.ts';
 import { type BlobIo, prefetchWhole } from '../store/blob-io.ts';
 import { Merger } from './merger.ts';
 import { type Block, hasWholeKey, type IndexEntry, indexOf, isPart, type Part, partsOf, readEntries } from './run.ts';
-import { Bound } from './run-cursor.ts';
+import { Bound, PAST_ALL_KEYS } from './run-cursor.ts';
 
 /**
  * Where ranges may meet. `keys` keeps each key's rows in one range. `rows` is for sorted rows on their way to a result,
@@ -32,8 +32,6 @@ export interface Slice {
   /** Whether the merger's current row is in the slice. */
   hasRow(): boolean;
 }
-
-const PAST_ALL_KEYS = 'ff';
 
 /** Returns a merger that is on the range's first row, and the range's slices. Returns nothing if no block starts in it. `blocks` are those of each run, if they are known. */
 export function openRange(

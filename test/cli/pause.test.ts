@@ -103,6 +103,61 @@ describeStores('a stream that meets bad input', (kind) => {
     ]);
   });
 
+  test('keeps a record that came too late for its window, through a change of leader', async () => {
+    const id = await open('blueprint=group&p.time=at&p.window=5m&p.lateness=1m&p.retention=10m');
+    const append = async (...minutes: string[]) =>
+      settled(id, (await post(`/jobs/${id}/input`, minutes.map((at) => `2025-03-01 12:${at}\n`).join(''))).batch);
+    await post(`/jobs/${id}/input`, 'at\n2025-03-01 12:01\n');
+    await append('07', '08');
+    await sandbox.kill('reducer');
+    expect(await append('04', '09')).toMatchObject({ state: 'open', progress: { lateRecords: 1 } });
+    await append('16', '17');
+    const windows = (await csv(id)).replaceAll(/2025-03-01T12:|:00Z/g, '');
+    expect(windows).toBe('window_start,window_end,count\n05,10,3\n15,20,2\n');
+    const { stdout } = await sandbox.cli(['result', id, '--skipped', '--format', 'jsonl']);
+    expect(JSON.parse(stdout).value).toMatchObject({
+      reason: expect.stringContaining('too late'),
+      text: '{"at":"2025-03-01 12:04"}',
+    });
+  });
+
+  test('has only rows of its mended code, and then patches a grouped topic and tells what changed', async () => {
+    const code = (map: string) => `import { mapReduce, pipeline } from 'smelt-mapreduce';
+      const parse = mapReduce({ map: (line, emit) => emit(line, 1) });
+      const number = mapReduce({ setup: () => new Map(), map({ key }, emit, { state }) {
+        state.set(key, (state.get(key) ?? 0) + 1);
+        ${map}
+      } });
+      export default pipeline({ steps: { parse: { use: parse }, number: { use: number } }, topics: {
+        in: { consumers: ['parse.in'] },
+        parsed: { producers: ['parse.out'], consumers: ['number.in'], grouping: { fields: ['key'] } },
+        result: { producers: ['number.out'] },
+      } });`;
+    const cwd = folderWith({
+      'old.js': code("if (key === 'zz') throw new Error('No zz.'); emit(key, 0);"),
+      'new.js': code('emit(key, state.get(key));'),
+    });
+    await sandbox.cli(['publish', 'old.js', '--name', 'numbers'], { cwd });
+    const id = await open('blueprint=numbers');
+    const keys = Array.from({ length: 9000 }, (_, n) => `k${1000 + n}`);
+    for (const batch of [keys.join('\n'), 'zz']) await post(`/jobs/${id}/input`, `${batch}\n`);
+    expect(await settled(id, 2)).toMatchObject({ pausedBefore: 2 });
+    expect(await sandbox.cli(['resume', id, '--blueprint', 'new.js'], { cwd })).toMatchObject({ status: 0 });
+    const all = ['key,value', ...keys.map((key) => `${key},1`), 'zz,1', ''].join('\n');
+    expect(await csv(id)).toBe(all);
+
+    const round = (await sandbox.api(`/api/jobs/${id}/result`)).headers.get('Smelt-Round');
+    await settled(id, (await post(`/jobs/${id}/input`, 'k5000\n')).batch);
+    expect(await csv(id)).toBe(all.replace('k5000,1', 'k5000,1\nk5000,2'));
+    const changes = await sandbox.api(`/api/jobs/${id}/result?format=csv&since=${round}`);
+    const [rows, removed] = [
+      (await changes.text()).split('\n').slice(1, -1),
+      Number(changes.headers.get('Smelt-Removed')),
+    ];
+    expect(rows.slice(removed).filter((row) => !rows.slice(0, removed).includes(row))).toEqual(['k5000,2']);
+    expect(rows.length).toBeLessThan(keys.length);
+  });
+
   test('is waited out by --follow, which prints each row once', async () => {
     const args = ['run', ...GROUP, '--follow', '--format', 'csv', '--chunk-size', '20'];
     const { child, output, ended } = sandbox.start(args, { input: null });

@@ -9,7 +9,7 @@ import { StageRunner } from './stage-runner.ts';
 /** Runs a stage over a range of its positions, or as much of it as there is time for. */
 export async function runRange(taskContext: TaskContext, spec: SpecOf<'range'>): Promise<RangeOutput> {
   const stage = planOf(taskContext.job).stages[spec.stage];
-  const { sink, input } = stage;
+  const { input } = stage;
   if (input && spec.counts) {
     const counted = await countLines(taskContext, input.topic, input.port, spec);
     return { kind: 'range', ...counted, runs: {}, tally: emptyStats(), spills: 0, busyMs: 0, flushMs: 0 };
@@ -21,12 +21,7 @@ export async function runRange(taskContext: TaskContext, spec: SpecOf<'range'>):
     startedAt += performance.now() - waitedFrom;
     return splitLists;
   };
-  const stageRunner = new StageRunner(
-    { ...taskContext, splitListsPast },
-    stage,
-    spec.from,
-    sink?.kind === 'shuffle' ? sink.step : undefined,
-  );
+  const stageRunner = new StageRunner({ ...taskContext, splitListsPast }, stage, spec.from);
   await stageRunner.start();
   const reached = await read(stageRunner, stage, spec);
   const busyMs = performance.now() - startedAt;

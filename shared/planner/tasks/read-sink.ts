@@ -7,6 +7,7 @@ import { type Cut, openRange, type Slice } from '../../shuffle/run-range.ts';
 import { inSmallBlocks } from '../../shuffle/small-blocks.ts';
 import { nameOf, runsUserCode } from '../plan.ts';
 import { wasLookedUp } from './join.ts';
+import { Partitioner } from './partitioner.ts';
 import { keyReducer } from './reduce.ts';
 import type { Gathered } from './sinks.ts';
 import type { StageRunner } from './stage-runner.ts';
@@ -35,6 +36,7 @@ export async function readSink(
   if (!range) return to;
 
   const sendNext = sender(stageRunner, sink, range.merger);
+  const partitioner = Partitioner.of(stageRunner, stage, range.merger, sendNext);
   const { pending } = stageRunner.task;
   /** Returns true if it stopped early, because a step has returned a promise that must be awaited. */
   const sendRest = ({ hasRow }: Slice): boolean => {
@@ -45,20 +47,26 @@ export async function readSink(
     return false;
   };
   const mayStop = !(sink.kind === 'gather' && sink.whole);
+  let reached = to;
   for (const [index, slice] of range.slices.entries()) {
     const { position, tied } = slice;
-    if (index > 0 && mayStop && shouldStop((position - from) / (to - from))) return position;
+    if (index > 0 && mayStop && shouldStop((position - from) / (to - from))) {
+      reached = position;
+      break;
+    }
     if (tied && sink.kind === 'order') resultOf(stageRunner, sink.topic).adopt({ ...tied, tie: undefined });
-    while (sendRest(slice)) await stageRunner.task.settle();
+    if (partitioner) await partitioner.send(slice.hasRow);
+    else while (sendRest(slice)) await stageRunner.task.settle();
   }
-  return to;
+  await partitioner?.end();
+  return reached;
 }
 
 const resultOf = ({ sinks }: StageRunner, topic: string): AppendingBuffer =>
   sinks.resultRows({ kind: 'result', topic, sorted: false });
 
 /** Returns a function that sends on the merger's next row, or its next key's rows. */
-function sender(stageRunner: StageRunner, sink: Sink, merger: Merger): () => void {
+export function sender(stageRunner: StageRunner, sink: Sink, merger: Merger): () => void {
   if (sink.kind === 'shuffle') return keyReducer(stageRunner, sink.step, merger);
   if (sink.kind === 'gather') {
     const runner = stageRunner.runner(sink.step);

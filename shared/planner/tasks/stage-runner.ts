@@ -19,18 +19,21 @@ import { Sinks } from './sinks.ts';
 export class StageRunner {
   readonly task: TaskState;
   readonly sinks: Sinks;
+  /** How long the steps last took to start. */
+  setupMs = 0;
+  private isStarted = false;
   private readonly spill: SpillSpace;
   /** Each step comes before the steps that it feeds. */
   private readonly runners = new Map<string, StepRunner>();
 
-  /** `reducing` is the step whose `reduce` the task runs. `position` is where the task's range starts. */
+  /** `position` is where the task's range starts. */
   constructor(
     readonly taskContext: TaskContext,
     readonly stage: Stage,
     position: number,
-    reducing?: string,
   ) {
     const { steps } = taskContext;
+    const reducing = stage.sink?.kind === 'shuffle' ? stage.sink.step : undefined;
     // Each sink and each scanner gets an equal share of the task's memory. What is broadcast is written as it comes.
     const shares =
       stage.writes.filter((sink) => !sink.startsWith(sinkName('broadcast', ''))).length +
@@ -142,14 +145,26 @@ export class StageRunner {
     return accept;
   }
 
+  /** Sets the steps up, unless they are. */
   async start(): Promise<void> {
+    if (this.isStarted) return;
+    this.isStarted = true;
+    const startedAt = performance.now();
     for (const [step, runner] of this.runners) await runner.start(this.stage.steps.includes(step));
+    this.setupMs = performance.now() - startedAt;
   }
 
-  async finish(): Promise<Pick<RangeOutput, 'runs' | 'tally' | 'spills'>> {
+  /** Tears the steps down, as at the end of a task. They can be started again. */
+  async stopSteps(): Promise<void> {
+    if (!this.isStarted) return;
+    this.isStarted = false;
     this.task.text = undefined;
     this.task.moveTo('', 0);
     for (const runner of this.runners.values()) await runner.finish();
+  }
+
+  async finish(): Promise<Pick<RangeOutput, 'runs' | 'tally' | 'spills'>> {
+    await this.stopSteps();
     await awaitPendingWork(this.task, [...this.runners.keys()]);
     const runs = this.sinks.finish();
     for (const [sink, written] of Object.entries(runs)) this.task.count('written', sink).value = bytesOf(written);

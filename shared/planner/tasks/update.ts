@@ -7,44 +7,76 @@ import {
   foldersOf,
   type PlannerState,
   positionsOf,
+  rowsIn,
   runsOf,
   sinkName,
 } from '../../model/planner-state.ts';
 import type { ResultTable, Run, Shape } from '../../model/run.ts';
 import type { RangeOutput } from '../../model/task.ts';
-import { emptyStats, mergeStats, type TaskStats } from '../../model/task-stats.ts';
+import { countOf, countsLess, emptyStats, mergeStats, type TaskStats } from '../../model/task-stats.ts';
 import type { Step } from '../../operators/step.ts';
 import { spillSpaceFor, type TaskContext } from '../../operators/task-context.ts';
 import { type Windows, windowsOf } from '../../operators/window/windows.ts';
 import { KeyGroups } from '../../shuffle/key-groups.ts';
 import { rowsOfKeys } from '../../shuffle/key-lookup.ts';
-import { Merger } from '../../shuffle/merger.ts';
+import { mergerOf } from '../../shuffle/merger.ts';
 import { patchResult, type SortKeyOf } from '../../shuffle/patch.ts';
-import { partsOf } from '../../shuffle/run.ts';
 import { joinShapes } from '../../shuffle/shape.ts';
 import { HeldIo } from '../../store/held-io.ts';
 import { planOf } from '../plan.ts';
-import { changeSink, isNew, newRunsOf, type Update } from '../updates.ts';
+import { changeSink, isNew, newRunsOf, type Update, type Updated } from '../updates.ts';
 import { runRange } from './range.ts';
 import { orderOf } from './sinks.ts';
+import { updatePartitions } from './update-partitions.ts';
 import { hasNewHorizon, keyInShuffle } from './windows.ts';
 
-/**
- * Patches a stream's result for the keys that this round's input has. It runs the usual stages twice over just those
- * keys: without the new values, which shows the rows and the counts to take away, and then with them.
- */
+/** Patches a stream's result for the keys that this round's input has, or says that only a full round will do. */
 export async function runUpdate(outer: TaskContext, update: Update, before: Checkpoint): Promise<RangeOutput> {
   const io = new HeldIo(outer.io);
   const context = { ...outer, io, shouldStop: () => false };
   const { step, sink, topic, stages } = update;
-  const { state, steps } = context;
-  const spill = spillSpaceFor(context);
-
+  const { state } = context;
   const output = { kind: 'range', to: 1, spills: 0, busyMs: 0, flushMs: 0 } as const;
   const refusal = { ...output, runs: {}, tally: emptyStats(), needsFullRound: true };
-  if ((steps[step].forward && !steps[step].shuffledKey) || hasNewHorizon(context, step)) return refusal;
-
+  const earlier = mergeStats(stages.map((stage) => before.stages[stage].tally));
+  // The records that these stages skip are kept in one list, which cannot be patched.
+  if (countOf(earlier, 'skipped') > 0 || hasNewHorizon(context, step)) return refusal;
   const newRuns = newRunsOf(state, before, sink);
+  const updated = await (update.isPartitioned
+    ? updatePartitions(context, update, newRuns)
+    : updateKeys(context, update, newRuns, before));
+  if (!updated || countOf(updated.tally, 'skipped') > 0) return refusal;
+
+  const { run, partitions, removed, added, staleCounts, tally } = updated;
+  const runs = {
+    [sinkName('result', topic)]: run ? [{ ...run, shape: shapeAfter(state.results[topic], removed, added) }] : [],
+    [sinkName('partitions', topic)]: partitions ? [partitions] : [],
+    [changeSink('removed', topic)]: removed,
+    [changeSink('added', topic)]: added,
+  };
+  const kept = new Set(Object.values(runs).flat().flatMap(foldersOf));
+  io.keep((blob) => kept.has(folderOf(blob)));
+  return {
+    ...output,
+    runs,
+    tally: mergeStats([{ ...earlier, counts: countsLess(earlier.counts, staleCounts) }, tally]),
+  };
+}
+
+/**
+ * Runs the usual stages twice over just the keys of `newRuns`: without the new values, which shows the rows and the counts
+ * to take away, and then with them.
+ */
+async function updateKeys(
+  context: TaskContext,
+  update: Update,
+  newRuns: readonly Run[],
+  before: Checkpoint,
+): Promise<Updated | undefined> {
+  const { step, sink, topic } = update;
+  const { state, steps } = context;
+  if (steps[step].forward && !steps[step].shuffledKey) return undefined;
+  const spill = spillSpaceFor(context);
   const [earlier, later] = [structuredClone(state), structuredClone(state)];
   for (const [stage, { lanes }] of state.stages.entries()) {
     const segments = lanes[sink] ?? [];
@@ -62,32 +94,13 @@ export async function runUpdate(outer: TaskContext, update: Update, before: Chec
   const patch = { stale: stale.runs, added: fresh.runs };
   const { run, removed } = patchResult(spill, table.runs, patch, sortKeyFor(steps[step], windowsOf(context.job, step)));
   // A step that does not give the same rows for the same values, as a sum of doubles may not, is reduced in full.
-  if (rowsIn(removed) !== rowsIn(stale.runs)) return refusal;
-
-  const runs = {
-    [sinkName('result', topic)]: run ? [{ ...run, shape: shapeAfter(table, removed, fresh.runs) }] : [],
-    [changeSink('removed', topic)]: removed,
-    [changeSink('added', topic)]: fresh.runs,
-  };
-  const kept = new Set(Object.values(runs).flat().flatMap(foldersOf));
-  io.keep((blob) => kept.has(folderOf(blob)));
-  const takenAway = {
-    ...emptyStats(),
-    counts: stale.tally.counts.map(([name, count]) => [name, -count] as [string, number]),
-  };
-  return {
-    ...output,
-    runs,
-    tally: mergeStats([...stages.map((stage) => before.stages[stage].tally), takenAway, fresh.tally]),
-  };
+  if (rowsIn(removed) !== rowsIn(stale.runs)) return undefined;
+  return { run, removed, added: fresh.runs, staleCounts: stale.tally.counts, tally: fresh.tally };
 }
 
 /** Each key of some runs of a shuffle, once and in order. */
 function* keysOf({ io, liveness }: TaskContext, runs: readonly Run[]): Generator<StoredKey> {
-  const merger = new Merger(
-    io,
-    runs.map((run) => partsOf([run])),
-  );
+  const merger = mergerOf(io, runs);
   const groups = new KeyGroups(merger, liveness, true);
   while (!merger.top.done) {
     groups.open();
@@ -128,8 +141,6 @@ function sortKeyFor(step: Step, windows: Windows | undefined): SortKeyOf {
     return Buffer.from(out.written());
   };
 }
-
-const rowsIn = (runs: readonly Run[]): number => runs.reduce((sum, { rows }) => sum + rows, 0);
 
 /** A result keeps the columns of rows that have been taken out, until it is next written anew. */
 function shapeAfter(table: ResultTable, removed: readonly Run[], added: readonly Run[]): Shape {
