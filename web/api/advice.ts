@@ -125,7 +125,9 @@ function advisedChoice({ advisedParams: params = {} }: Failure): Choice[] {
 export function adviceFor(failure: Failure, { descriptor, params }: Pick<Job, 'descriptor' | 'params'>): Advice {
   // A message may end with the record, which is shown apart.
   const lines = failure.message.replace(`\n  ${failure.place?.text}`, '').split('\n');
-  if (failure.kind !== 'input') return { cause: lines[0], details: lines.slice(1), fields: [], remedies: [] };
+  // Trouble that began in another job is not mended by this one's parameters.
+  if (failure.kind !== 'input' || failure.job)
+    return { cause: lines[0], details: lines.slice(1).map(withoutFlags), fields: [], remedies: [] };
 
   const message = lines.join('\n');
   const [cause, ...details] = withoutFlags(message).replace(FIRST_SENTENCE, '$1\n').split('\n');

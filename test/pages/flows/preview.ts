@@ -4,7 +4,8 @@ import { expectAccessible, follow, type Pages, press, rows, text, texts } from '
 
 const SALES = 'Sales of <b>2025</b>\n\nday;"city, town";amount\n2025-01-31;Zürich;1,5\n2025-02-01;<i>Oslo</i>;2,25\n';
 
-export function previewFlows(pages: Pages) {
+/** Firefox runs this one too. */
+export function pickingFlow(pages: Pages) {
   test('a chosen table shows its first rows and its fault, and its columns are picked from lists', async () => {
     const page = await pages.open();
     await page.setInputFiles('input[type=file]', pages.write('sales.csv', Buffer.from(SALES, 'latin1')));
@@ -33,7 +34,13 @@ export function previewFlows(pages: Pages) {
       ['2025-01', 'Zürich', '1', '1.50'],
       ['2025-02', '<i>Oslo</i>', '1', '2.25'],
     ]);
+    await page.locator('#sort-3').click();
+    await texts(page.locator('#rows td:last-child')).toEqual(['2.25', '1.50']);
   });
+}
+
+export function previewFlows(pages: Pages) {
+  pickingFlow(pages);
 
   test('a preview reads the start of a packed file and the two ends of a Parquet file, and keeps nothing', async () => {
     const { api } = pages.sandbox;

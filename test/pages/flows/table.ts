@@ -116,9 +116,11 @@ export function tableFlows(pages: Pages) {
   const shown = (from: number, length: number, step: number) =>
     numbers(from, length, step).map((n) => Number(n).toLocaleString('en'));
 
-  test('the workers sort and search a large result to its end, for a viewer too, in jobs that no list shows', async () => {
-    const path = await group('p.by=k&p.sum=v&name=large.csv', large);
+  test('the workers sort and search a large stream to its end, for a viewer too, in jobs that no list shows', async () => {
+    const path = `/jobs/${await pages.submit('blueprint=group&p.by=k&p.sum=v&open=true&name=large.csv', large)}`;
     const { api, url } = pages.sandbox;
+    await api(`/api${path}?through=1`);
+    expect((await (await api(`/api${path}/result?sort=sum(w)`)).json()).detail).toContain('Did you mean "sum(v)"?');
     await api(`/api${path}/share`, { method: 'PUT' });
     const { token } = await (await api('/api/tokens?name=table-viewer&role=viewer', { method: 'POST' })).json();
     const page = await pages.blank();
@@ -137,22 +139,16 @@ export function tableFlows(pages: Pages) {
     await range(page).toBe('1–50 of 111');
     const figureIn = (line: string) => Number(line.split(',')[2]);
     expect(await exported(page)).toEqual(found.sort((a, b) => figureIn(b) - figureIn(a)));
+
+    await api(`/api${path}/input`, { method: 'POST', body: 'k,v\nrow 109 late,99999\n' });
+    await api(`/api${path}?through=2`);
+    await page.reload();
+    await range(page).toBe('1–50 of 111');
+    await follow(page, 'Bring them up to date');
+    await rows(page).toContainEqual(['row 109 late', '1', '99,999']);
     const listed = (await (await api('/api/jobs?limit=1')).json()).jobs;
     expect(`/jobs/${listed[0].id}`).toBe(path);
     await api('/api/tokens/table-viewer', { method: 'DELETE' });
     await api(`/api${path}`, { method: 'DELETE' });
-  });
-
-  test('a large stream keeps the order that was asked for until it is brought up to date', async () => {
-    const { api } = pages.sandbox;
-    const id = await pages.submit('blueprint=group&p.by=k&p.sum=v&open=true&name=large.csv', large);
-    await api(`/api/jobs/${id}?through=1`);
-    const page = await pages.open(`/jobs/${id}`);
-    await sortBy(page, 'sum(v)');
-    await column(page, 3).toEqual(shown(ROWS - 1, 50, -1));
-    await api(`/api/jobs/${id}/input`, { method: 'POST', body: 'k,v\nlate,99999\n' });
-    await follow(page, 'Bring them up to date');
-    await rows(page).toContainEqual(['late', '1', '99,999']);
-    await api(`/api/jobs/${id}`, { method: 'DELETE' });
   });
 }
