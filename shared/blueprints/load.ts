@@ -5,7 +5,6 @@ import type { Step } from '../operators/step.ts';
 import { own } from '../platform/validation/options.ts';
 import { quote, refuse } from '../platform/validation/problems.ts';
 import { builtins } from './builtins/index.ts';
-import { internalSteps } from './builtins/internal.ts';
 import { type BundledFiles, filesIn, withBundledFiles } from './bundled-files.ts';
 import type { StepBlueprint } from './definition.ts';
 import * as api from './index.ts';
@@ -22,11 +21,21 @@ export interface BundleExports {
 }
 
 /** The steps of a job, ready to run. `code` is its bundle; a blueprint of built-ins needs none. */
-export function loadSteps(descriptor: Descriptor, params: ParamValues, code: string | undefined): Record<string, Step> {
-  return stepsOf(descriptor, params, code === undefined ? {} : evaluate(code));
+export function loadSteps(
+  descriptor: Descriptor,
+  params: ParamValues,
+  code: string | undefined,
+  internalSteps?: Record<string, StepBlueprint>,
+): Record<string, Step> {
+  return stepsOf(descriptor, params, code === undefined ? {} : evaluate(code), internalSteps);
 }
 
-export function stepsOf(descriptor: Descriptor, params: ParamValues, bundle: BundleExports): Record<string, Step> {
+export function stepsOf(
+  descriptor: Descriptor,
+  params: ParamValues,
+  bundle: BundleExports,
+  internalSteps: Record<string, StepBlueprint> = {},
+): Record<string, Step> {
   return Object.fromEntries(
     Object.entries(descriptor.steps).map(([name, { builtin }]) => {
       const step =

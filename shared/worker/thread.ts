@@ -1,6 +1,7 @@
 // The compute thread. It runs one task at a time, and may be ended at any moment.
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import * as api from '../blueprints/index.ts';
+import { internalSteps } from '../blueprints/internal/steps.ts';
 import { loadSteps } from '../blueprints/load.ts';
 import { userStack } from '../blueprints/stack.ts';
 import type { Report } from '../model/ledger.ts';
@@ -58,7 +59,7 @@ function assign({ job, task, state, folder }: TaskRequest): TaskContext {
     const code = job.bundle && readWhole(bridge, job.bundle).toString();
     if (code) globals ??= new GlobalState(api);
     if (code) globals?.noteCode(code);
-    loaded = { job: version, steps: loadSteps(job.descriptor, job.params, code) };
+    loaded = { job: version, steps: loadSteps(job.descriptor, job.params, code, internalSteps) };
   }
   const { steps } = loaded;
   const timeoutsMs = Object.keys(job.descriptor.steps).map((step) => steps[step].timeoutMs);

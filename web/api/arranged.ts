@@ -3,8 +3,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { arrangeParams } from '../../shared/blueprints/builtins/arrange.ts';
-import { internalDescriptor } from '../../shared/blueprints/builtins/internal.ts';
+import { internalJob } from '../../shared/blueprints/internal/requests.ts';
 import { type ArrangedRows, type Arrangement, arrangeInMemory } from '../../shared/jobs/results.ts';
 import type { Job } from '../../shared/model/job.ts';
 import type { ResultTable } from '../../shared/model/run.ts';
@@ -68,11 +67,12 @@ export async function arrange(asker: Asker, job: Job, result: Result, arrangemen
   const stored = { blobs: asker.web.store.blobs, table };
   if (!changesRows(arrangement)) return { rows: stored };
   if (!needsJob(table)) return { rows: await arrangeSmall(stored, arrangement) };
-  const child = await childJob(asker, job, {
-    blueprint: internalDescriptor('arrange-rows'),
-    params: arrangeParams(table, arrangement),
-    resultInput: { name, table, round },
+  const { keyColumns, valueColumn, fields } = table;
+  const { descriptor, params } = internalJob('arrange-rows', {
+    layout: { keyColumns, valueColumn, fields },
+    arrangement,
   });
+  const child = await childJob(asker, job, { blueprint: descriptor, params, resultInput: { name, table, round } });
   return { child, rows: child.table && { ...stored, table: withRuns(table, child.table) } };
 }
 

@@ -1,6 +1,5 @@
 import { builtinDescriptor, builtins } from '../../../shared/blueprints/builtins/index.ts';
-import { internalDescriptor } from '../../../shared/blueprints/builtins/internal.ts';
-import { previewParams } from '../../../shared/blueprints/builtins/preview.ts';
+import { internalJob } from '../../../shared/blueprints/internal/requests.ts';
 import { resolveParams } from '../../../shared/blueprints/params.ts';
 import { runnableStep } from '../../../shared/blueprints/step.ts';
 import { removeJob } from '../../../shared/jobs/cleanup.ts';
@@ -49,8 +48,9 @@ async function runPreview(
   mostBytes: number,
 ): Promise<TablePreview> {
   const { web, request } = call;
-  const family = (prefix: string): Record<string, string> => (prefix === 'p' ? previewParams(sample, format) : {});
-  const planned = await planJob({ ...call, query: {}, descriptor: internalDescriptor('preview-table'), family }, false);
+  const { descriptor, params } = internalJob('preview-table', { sample, format });
+  const family = (prefix: string): Record<string, string> => (prefix === 'p' ? params : {});
+  const planned = await planJob({ ...call, query: {}, descriptor, family }, false);
   const limits = { ...planned.job.limits, recordBytes: MOST_SAMPLE_BYTES };
   const job: Job = { ...planned.job, limits, child: { parents: [], key: '' } };
   try {

@@ -1,29 +1,21 @@
 // The step that sorts and searches a large result for a reader. Its chunks are blocks of stored rows.
+
 import { BlockCursor } from '../../columns/block-cursor.ts';
 import type { Key, Value } from '../../model/data.ts';
 import type { ParamValues } from '../../model/descriptor.ts';
-import type { RowLayout } from '../../model/run.ts';
-import { type Arrangement, Arranger } from '../../operators/arrange/arranger.ts';
+import { Arranger } from '../../operators/arrange/arranger.ts';
 import type { Emit } from '../../operators/step.ts';
 import { rowAt } from '../../shuffle/result-table.ts';
 import { mapReduce, withEngineOptions } from '../define.ts';
+import { type InternalRequests, requestParams } from './requests.ts';
 
-export const arrangeParams = (
-  { keyColumns, valueColumn, fields }: RowLayout,
-  arrangement: Arrangement,
-): Record<string, string> => ({
-  layout: JSON.stringify({ keyColumns, valueColumn, fields }),
-  arrangement: JSON.stringify(arrangement),
-});
-
-const arrangerOf = ({ layout, arrangement }: ParamValues[string]): Arranger =>
-  new Arranger(JSON.parse(String(layout)), JSON.parse(String(arrangement)));
+function arrangerOf({ request }: ParamValues[string]): Arranger {
+  const { layout, arrangement }: InternalRequests['arrange-rows'] = JSON.parse(String(request));
+  return new Arranger(layout, arrangement);
+}
 
 const step = mapReduce({
-  params: {
-    layout: { type: 'string', required: true, description: 'How the rows spread over columns, as JSON.' },
-    arrangement: { type: 'string', required: true, description: 'The sort and the search, as JSON.' },
-  },
+  params: requestParams,
   input: 'bytes',
   scan(emit: Emit<Key, Value>, { params }) {
     const arranger = arrangerOf(params);
@@ -41,7 +33,6 @@ const step = mapReduce({
 });
 
 export default withEngineOptions(step, {
-  orderParam: 'arrangement',
   operators(values) {
     const arranger = arrangerOf(values);
     return { order: (key, value) => arranger.orderOf(key, value as Value) };
