@@ -142,7 +142,10 @@ function chunkMapper(stageRunner: StageRunner, topic: string, port: Port): Chunk
     const reader = sought ? new SearchingReader(chunk, sought, countPassed) : chunkFormat.readRecords(chunk);
     // A header has shown that every row has the columns.
     if (chunk.csv) fields.haveAppeared();
-    task.text = () => reader.text();
+    // V8 puts a function that is written straight into a property among its old objects. This one would then keep each
+    // chunk's text alive until a full collection.
+    const text = (): string => reader.text();
+    task.text = text;
     /** Returns true if it stopped early, because it was interrupted or a step has returned a promise that must be awaited. */
     const mapRecords = (): boolean => {
       while (reader.next()) {
