@@ -9,6 +9,8 @@ import { pastLimit, type UploadTask } from './task.ts';
 const CHUNK_BYTES = 1 << 16;
 /** A format with no records makes no strings of a chunk, so its chunks can be larger. */
 const TEXT_CHUNK_BYTES = 1 << 20;
+/** Nor do most readers of column batches, for which the work of starting a chunk would otherwise weigh. */
+const BATCHED_CHUNK_BYTES = 1 << 18;
 const FIRST_LOOKAHEAD_BYTES = 1 << 12;
 /** How much of the file on each side of an offset a guess takes into account. */
 const GUESS_BYTES = { before: 1 << 8, after: 1 << 16 };
@@ -42,7 +44,7 @@ export class FileSplitter {
     private readonly text: TextFile,
     private readonly keptBytes = 0,
   ) {
-    this.chunkBytes = format.hasNoRecords ? TEXT_CHUNK_BYTES : CHUNK_BYTES;
+    this.chunkBytes = format.hasNoRecords ? TEXT_CHUNK_BYTES : task.format.schema ? BATCHED_CHUNK_BYTES : CHUNK_BYTES;
   }
 
   /**

@@ -1,6 +1,7 @@
 import type { BatchBuilder } from '../../columns/column-batch.ts';
-import { DateInDoubt } from '../../columns/date-column.ts';
+import { DateColumn, DateInDoubt } from '../../columns/date-column.ts';
 import { findColumn } from '../../columns/names.ts';
+import type { NumberColumn } from '../../columns/number-column.ts';
 import { BATCH_ROWS } from '../../columns/text-column.ts';
 import { BadRecord } from '../../model/failure.ts';
 import type { Chunk, CsvLayout, NumberStyle } from '../../model/input-options.ts';
@@ -18,6 +19,8 @@ export class CsvBatchReader implements BatchReader {
   private fields: number[] = [];
   private styles: NumberStyle[] = [];
   private isWanted = new Uint8Array(0);
+  /** The batch's columns of numbers, by their places in a row. */
+  private parsed: (NumberColumn | undefined)[] = [];
   /** The most rows to split at once. Rows after a bad number must be split again, so this shrinks when one is met. */
   private mostRows = BATCH_ROWS;
 
@@ -36,6 +39,8 @@ export class CsvBatchReader implements BatchReader {
       this.fields = this.batch.names.map((name) => placeOf(name, layout));
       this.styles = this.fields.map((field) => layout.numbers[field]);
       this.isWanted = Uint8Array.from(layout.columns, (_, field) => Number(this.fields.includes(field)));
+      const numbers = this.batch.numbers.map((column) => (column instanceof DateColumn ? undefined : column));
+      this.parsed = layout.columns.map((_, field) => numbers[this.fields.indexOf(field)]);
     }
     this.rows = new BulkCsvRows(chunk, layout, this.isWanted);
   }
@@ -78,7 +83,7 @@ export class CsvBatchReader implements BatchReader {
     const lines = batch.rowLines;
     for (let row = 0, line = rows.nextLine; row < size; row++) lines[row] = line + row;
     batch.size = size;
-    rows.passPlain(size);
+    rows.passPlain(size, this.parsed);
     return true;
   }
 }
