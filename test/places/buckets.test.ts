@@ -252,6 +252,7 @@ testOnce('the start page takes a place and a secret, and keeps them out of its U
   const page = await browser.newPage();
   await page.goto(`${sandbox.url}/?token=${sandbox.token}`);
   await page.getByRole('radio', { name: 'signed' }).check();
+  await page.getByText('Or read collections and buckets').click();
   await page.getByLabel('Or read collections and buckets').fill(`@lake/texts2/\n${bucket.url('texts/one.txt')}\n`);
   await page.locator('input[type=password]:enabled').fill('open-sesame');
   await page.getByRole('button', { name: 'Start' }).click();

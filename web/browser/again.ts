@@ -7,6 +7,7 @@ import { onLaunch } from './start/settings.ts';
 onLaunch(async (form) => {
   const query = queryOf(form);
   query.set('reset', 'true');
+  if ('stream' in form.dataset) query.set('open', 'true');
   return (await makeJob(`${form.dataset.rerun}`, query)).id;
 });
 

@@ -1,4 +1,4 @@
-import { find, on, queryOf } from './shell/dom.ts';
+import { askBeforeLeaving, find, on, queryOf } from './shell/dom.ts';
 import { addFiles, chosenFiles, gather, inputNames, pick, setFiles, takeFiles } from './start/basket.ts';
 import { type Chosen, droppedFiles, sampleFile } from './start/files.ts';
 import { makeJob } from './start/make-job.ts';
@@ -62,7 +62,7 @@ onLaunch(async (form) => {
   if (query.has('open') || inputNames().length === 0 || (files.length === 0 && query.has('place'))) {
     const body = new FormData();
     for (const { file, name, input } of files) body.append(input ?? 'file', file, name);
-    return (await makeJob('/api/jobs', query, { body: files.length > 0 ? body : undefined })).id;
+    return (await askBeforeLeaving(makeJob('/api/jobs', query, { body: files.length > 0 ? body : undefined }))).id;
   }
   if (files.length === 0) throw new Error('There is no input yet. Choose files, paste some text or take a sample.');
   return sendWithProgress(files, (signal) => jobFor(files, query, signal));

@@ -82,13 +82,13 @@ export function streamFlows(pages: Pages) {
     await text(page.locator('#job')).toContain('picky@2');
   });
 
-  test('a published source starts as a live stream', async () => {
+  test('a published source starts as a live stream, and so does its rerun', async () => {
     await publish('examples/live-words.ts', 'furnace');
     const page = await pages.open();
     await page.getByRole('radio', { name: 'furnace' }).check();
     expect(await page.getByLabel('Or paste text').isVisible()).toBe(false);
     await page.getByLabel('Name of the stream').fill('Night shift');
-    for (const button of ['Start']) {
+    for (const button of ['Start', 'Run again']) {
       await press(page, button);
       await rows(page).toContainEqual(expect.arrayContaining(['slag']));
       await text(page.locator('#job')).toMatch(/^Night shift open furnace@1/);
