@@ -61,19 +61,20 @@ function pairing(kind: JoinKind, on: Columns, namesOf: (side: Side) => readonly 
   );
   const noRight = blanks(ownNames);
   let noLeft: Fields | undefined;
-  const renamed = (left: Fields): Fields => {
-    if (!ownNames.some((name) => Object.hasOwn(left, name))) return left;
-    const fields = {};
-    for (const name of Object.keys(left)) {
-      let free = name;
-      while (Object.hasOwn(noRight, free) || (free !== name && Object.hasOwn(left, free))) free = `left.${free}`;
-      setField(fields, free, left[name]);
-    }
-    return fields;
+  const isTaken = new Set(ownNames);
+  const freeName = (name: string, left: Fields): string => {
+    let free = name;
+    while (isTaken.has(free) || (free !== name && Object.hasOwn(left, free))) free = `left.${free}`;
+    return free;
   };
-  return (left, right = noRight) => {
-    if (left === undefined) noLeft ??= blanks(namesOf('left'));
-    return { ...renamed((left ?? noLeft) as Fields), ...(right as Fields) };
+  return (given, right = noRight) => {
+    if (given === undefined) noLeft ??= blanks(namesOf('left'));
+    const left = (given ?? noLeft) as Fields;
+    // Spreading the two would give each row a hidden class of its own, which takes several times as long.
+    const row = {};
+    for (const name of Object.keys(left)) setField(row, freeName(name, left), left[name]);
+    for (const name of Object.keys(right as Fields)) setField(row, name, (right as Fields)[name]);
+    return row;
   };
 }
 
