@@ -84,6 +84,8 @@ export interface RecordReader extends Reader {
   next(): boolean;
   /** A string for text, an object of strings by column for CSV, or the parsed JSON. */
   readonly record: unknown;
+  /** True if the next record has the same `line`. Input is resumed from a line, so a task may not stop here. */
+  readonly isWithinLine?: boolean;
 }
 
 export interface BatchReader extends Reader {

@@ -25,6 +25,10 @@ class PartReader implements RecordReader {
     return this.places.line;
   }
 
+  get isWithinLine(): boolean {
+    return this.parts.length > 0;
+  }
+
   next(): boolean {
     while (this.parts.length === 0) {
       if (!this.places.next()) return false;

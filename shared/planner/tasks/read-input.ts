@@ -1,4 +1,5 @@
 import type { ConnectorContext } from '../../connectors/connector.ts';
+import type { RecordReader } from '../../formats/format.ts';
 import { FORMATS, formatOf } from '../../formats/registry.ts';
 import { SearchingReader } from '../../formats/text/records.ts';
 import type { Port } from '../../model/descriptor.ts';
@@ -139,13 +140,16 @@ function chunkMapper(stageRunner: StageRunner, topic: string, port: Port): Chunk
   return async (chunk, mayStop) => {
     const chunkFormat = formatOf(format, chunk);
     const sought = chunkFormat === FORMATS.lines && runner?.step.sought;
-    const reader = sought ? new SearchingReader(chunk, sought, countPassed) : chunkFormat.readRecords(chunk);
+    const reader: RecordReader = sought
+      ? new SearchingReader(chunk, sought, countPassed)
+      : chunkFormat.readRecords(chunk);
     // A header has shown that every row has the columns.
     if (chunk.csv) fields.haveAppeared();
     // V8 puts a function that is written straight into a property among its old objects. This one would then keep each
     // chunk's text alive until a full collection.
     const text = (): string => reader.text();
     task.text = text;
+    const isStopping = (): boolean => mayStop && liveness.isInterrupted && !reader.isWithinLine;
     /** Returns true if it stopped early, because it was interrupted or a step has returned a promise that must be awaited. */
     const mapRecords = (): boolean => {
       while (reader.next()) {
@@ -153,7 +157,7 @@ function chunkMapper(stageRunner: StageRunner, topic: string, port: Port): Chunk
         records.value++;
         if (fields.areAwaited) fields.lookIn(reader.record);
         deliver(undefined, reader.record);
-        if (task.pending.length > 0 || (mayStop && liveness.isInterrupted)) return true;
+        if (task.pending.length > 0 || isStopping()) return true;
       }
       return false;
     };
@@ -166,7 +170,7 @@ function chunkMapper(stageRunner: StageRunner, topic: string, port: Port): Chunk
         task.reject(port.step, error.message, task.place());
       }
       await task.settle();
-      if (mayStop && liveness.isInterrupted) return reader.line;
+      if (isStopping()) return reader.line;
     }
   };
 }

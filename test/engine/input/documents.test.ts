@@ -137,6 +137,13 @@ describe('markup', () => {
   });
 });
 
+test('a step that is interrupted within a paragraph still maps each of its lines once', async () => {
+  const files = { 'a.html': `<p>${'oak<br>'.repeat(50)}</p>`.repeat(4) };
+  for (let seed = 0; seed < 10; seed++) {
+    expect(await pairsOf('sort', files, { distinct: true, markup: false }, { seed })).toEqual([['oak', 200]]);
+  }
+});
+
 test('the format bytes gives each file as it is', async () => {
   const files = {
     'a.docx': docx(WORD),
@@ -145,7 +152,9 @@ test('the format bytes gives each file as it is', async () => {
     d: latin1(''),
   };
   const expected = Object.values(files).map((bytes) => [...bytes]);
-  const read = async (...given) => (await records(...given)).map((bytes) => [...bytes]);
+  // The apps' export gives bytes in base64.
+  const bytesOf = (value) => (value.base64 === undefined ? value : Buffer.from(value.base64, 'base64'));
+  const read = async (...given) => (await records(...given)).map((bytes) => [...bytesOf(bytes)]);
   expect(await read(files, { records: 'bytes' }, { found: true, chunkSize: 1 })).toEqual(expected);
   const pieces = [files['a.docx'].subarray(0, 300), files['a.docx'].subarray(300)].map((piece) => ({ a: piece }));
   expect(await read(pieces, { records: 'bytes' }, { pieces: 'ended' })).toEqual([expected[0]]);
