@@ -2,7 +2,7 @@ import type { Binding } from '../platform/binding.ts';
 import { type Collection, type Store, StoreError, type StoreOptions } from './store.ts';
 
 /** Raise it with any change to records, messages or blobs that an older release would misread. */
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 
 export const formats: Collection<{ version: number }> = { name: 'format' };
 
@@ -21,10 +21,12 @@ export async function openStore(binding: Binding, options: StoreOptions): Promis
   }
 }
 
+/** Version 2 only adds to version 1, so migrating is a change of the number. That keeps an older release from starting on it. */
 async function checkFormat(store: Store): Promise<void> {
   const stored = await store.records.get(formats, 'store');
-  if (!stored) {
-    if (!(await store.records.swap(formats, 'store', undefined, { version: FORMAT_VERSION }))) await checkFormat(store);
+  if (!stored || stored.value.version < FORMAT_VERSION) {
+    const isSet = await store.records.swap(formats, 'store', stored?.version, { version: FORMAT_VERSION });
+    if (!isSet) await checkFormat(store);
   } else if (stored.value.version > FORMAT_VERSION) {
     throw new StoreError(
       'unsuitable',

@@ -79,9 +79,12 @@ describeStores('records', (kind) => {
     await fc.assert(property, { seed: 2, numRuns: 400 });
   });
 
-  test('a store with a newer format is refused by name', async () => {
+  test('a store with an older format is marked as migrated, and one with a newer format is refused by name', async () => {
     const binding = await newBinding(kind);
     const [{ records }] = await Promise.all([testStore(binding), testStore(binding)]);
+    expect((await records.get(formats, 'store')).value).toEqual({ version: FORMAT_VERSION });
+    await records.put(formats, 'store', { version: 1 });
+    await Promise.all([testStore(binding), testStore(binding)]);
     expect((await records.get(formats, 'store')).value).toEqual({ version: FORMAT_VERSION });
     await records.put(formats, 'store', { version: 99 });
     await expect(testStore(binding)).rejects.toMatchObject({
