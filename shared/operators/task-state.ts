@@ -13,6 +13,7 @@ import {
   tooManyBad,
 } from '../model/task-stats.ts';
 import { addExactly, type ExactSum } from '../platform/exact-sum.ts';
+import { scrub } from '../platform/secrets.ts';
 import { excerpt, failureOf } from './failure-report.ts';
 import type { TaskContext } from './task-context.ts';
 import { TimeGate } from './window/time-gate.ts';
@@ -42,6 +43,7 @@ export class TaskState {
   /** Kept so that a step cannot lose the failure of a later one by catching it. */
   private failed: JobFailed | undefined;
   private hasEnded = false;
+  private secrets: string[] | undefined;
   private readonly counts = new Map<string, Count>();
   private readonly gates = new Map<string, TimeGate>();
   private readonly skipped: SkippedRecord[] = [];
@@ -90,8 +92,9 @@ export class TaskState {
   }
 
   /** Passes over a bad record, or fails the job if it may not. */
-  reject(step: string, reason: string, { file, line, text }: Place): void {
+  reject(step: string, cause: string, { file, line, text: written }: Place): void {
     const { skipBad } = this.taskContext.job;
+    const [reason, text] = [this.masked(cause), written && this.masked(written)];
     const place = { file, line: line && this.known(line), text: text && excerpt(text) };
     if (++this.count('skipped').value > skipBad) {
       throw this.fail(new JobFailed({ ...tooManyBad(excerpt(reason, 2000), place, skipBad), step }), step);
@@ -111,7 +114,18 @@ export class TaskState {
   /** Counts a record that came too late for its window, and keeps it with the skipped ones. */
   keepLate(reason: string, { file, line, text }: Place): void {
     this.count('late').value++;
-    this.keepSkipped({ file, line: line && this.known(line), reason, text });
+    this.keepSkipped({ file, line: line && this.known(line), reason, text: text && this.masked(text) });
+  }
+
+  /** Skipped records outlast the job's secrets, and whoever can read the job can download them. */
+  private masked(text: string): string {
+    const { descriptor, params } = this.taskContext.job;
+    this.secrets ??= Object.entries(descriptor.steps).flatMap(([step, { params: declared }]) =>
+      Object.keys(declared).flatMap((name) =>
+        declared[name].type === 'secret' ? String(params[step][name] ?? '') : [],
+      ),
+    );
+    return this.secrets.length > 0 ? scrub(text, this.secrets) : text;
   }
 
   /** Returns the error to throw. */

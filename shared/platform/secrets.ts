@@ -22,6 +22,8 @@ export const serverSecrets = (server: MongoBinding | S3Binding): string[] =>
 /** Masks the given secrets, and the credentials of any URI in the text. */
 export function scrub(text: string, secrets: readonly string[] = []): string {
   let clean = text.replace(URI_PASSWORD, `$1${MASK}@`).replace(SECRET_OPTION, `$1${MASK}`);
-  for (const secret of secrets) if (secret.length >= SHORTEST_SEARCHED) clean = clean.replaceAll(secret, MASK);
+  // The longest go first, so that no secret leaves the rest of a longer one showing.
+  for (const secret of secrets.toSorted((a, b) => b.length - a.length))
+    if (secret.length >= SHORTEST_SEARCHED) clean = clean.replaceAll(secret, MASK);
   return clean;
 }

@@ -221,18 +221,23 @@ test("credentials and secret parameters show nowhere, and go with the job's inpu
   const { id } = await latestJob();
   expect(await get(`/api/jobs/${id}/logs`)).toContain("11 { key: '********'");
 
-  const paths = ['', '/logs'].map((rest) => `/api/jobs/${id}${rest}`);
+  const skipping = await sandbox.cli(['rerun', first, '--skip-bad', 'all']);
+  const third = (await latestJob()).id;
+  const skipped = (await sandbox.cli(['result', third, '--skipped'])).stdout;
+  for (const text of [skipping.stderr, skipped]) expect(text).toContain('refused ********');
+
+  const paths = [id, `${id}/logs`, third].map((rest) => `/api/jobs/${rest}`);
   const pages = ['', '/work', '/again'].map((rest) => `/jobs/${id}${rest}`);
   const logs = readdirSync(join(sandbox.data, 'logs')).map((name) => readFileSync(join(sandbox.data, 'logs', name)));
-  const shown = [stderr, ...logs, ...(await Promise.all([...paths, ...pages, '/', '/jobs'].map(get)))].join();
+  const shown = [stderr, skipped, ...logs, ...(await Promise.all([...paths, ...pages, '/', '/jobs'].map(get)))].join();
   for (const secret of ['open-sesame', ...Object.values(S3_KEYS)]) expect(shown).not.toContain(secret);
 
   const holders = async () => {
     const keys = (await blobs.keys()).filter((key) => key.includes('/inputs/'));
     return (await Promise.all(keys.map(blobs.get))).filter((bytes) => bytes.includes('open-sesame')).length;
   };
-  expect(await holders()).toBe(2);
-  await sandbox.cli(['delete', first, id]);
+  expect(await holders()).toBe(3);
+  await sandbox.cli(['delete', first, id, third]);
   expect(await holders()).toBe(0);
   await sandbox.cli(['publish', 'leaky.ts'], { cwd });
   expect((await sandbox.api('/api/jobs?blueprint=leaky&p.key=x', { method: 'POST' })).status).toBe(400);

@@ -9,7 +9,7 @@ import { type Blobs, StoreError } from '../../store/store.ts';
 export const NO_SECRETS: Readonly<JobSecrets> = { servers: [], params: {} };
 
 /** The properties of failures, log lines and bad records that a blueprint's or a server's words end up in. */
-const PROSE = ['', 'message', 'text', 'stack'];
+const PROSE = ['', 'message', 'reason', 'text', 'stack'];
 
 /** Rejects as `missing` once the job's input has been removed. */
 export async function readSecrets(blobs: Blobs, { secrets }: Pick<Job, 'secrets'>): Promise<JobSecrets> {
@@ -18,7 +18,6 @@ export async function readSecrets(blobs: Blobs, { secrets }: Pick<Job, 'secrets'
 
 /** What an instance's main thread needs in order to reach the places of one job, and to keep its secrets hidden. */
 export class JobCredentials {
-  /** Longest first, so that no secret leaves the rest of a longer one showing. */
   readonly #hidden: string[];
 
   constructor(
@@ -27,7 +26,7 @@ export class JobCredentials {
   ) {
     const params = Object.values(secrets.params).flatMap((values) => Object.values(values).map(String));
     const servers = [...secrets.servers, ...app.connections.values()];
-    this.#hidden = [...servers.flatMap(serverSecrets), ...params].sort((a, b) => b.length - a.length);
+    this.#hidden = [...servers.flatMap(serverSecrets), ...params];
   }
 
   serverOf<Place extends DataPlace>(place: Place): ServerOf<Place> {
