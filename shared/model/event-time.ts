@@ -30,6 +30,11 @@ export function publishEventTimes(state: PlannerState): void {
   for (const { tally } of state.stages) tally.times = undefined;
 }
 
+const hasWindowsWith =
+  (param: string) =>
+  ({ descriptor, params }: Pick<JobSpec, 'descriptor' | 'params'>): boolean =>
+    Object.entries(descriptor.steps).some(([name, step]) => step.takesWindows && params[name][param] !== undefined);
+
 /** Whether any of the job's windows expire. Such a stream keeps nothing that grows with its number of batches. */
-export const hasRetention = ({ descriptor, params }: Pick<JobSpec, 'descriptor' | 'params'>): boolean =>
-  Object.entries(descriptor.steps).some(([name, step]) => step.takesWindows && params[name].retention !== undefined);
+export const hasRetention = hasWindowsWith('retention');
+export const hasSessions = hasWindowsWith('session');

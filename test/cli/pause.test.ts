@@ -103,6 +103,19 @@ describeStores('a stream that meets bad input', (kind) => {
     ]);
   });
 
+  test('does not go on with windows of another length, which would misread its state', async () => {
+    const chain = (size: string) => `import { count, input } from 'smelt-mapreduce';
+      export default input('views', 'jsonl').groupBy(() => 'all').window((view) => view.at, { size: '${size}' }).combine(count);`;
+    const cwd = folderWith({ 'five.js': chain('5m'), 'one.js': chain('1m') });
+    await sandbox.cli(['publish', 'five.js', '--name', 'views'], { cwd });
+    const id = await open('blueprint=views');
+    await post(`/jobs/${id}/input`, '{"at":"soon"}\n');
+    expect(await settled(id, 1)).toMatchObject({ state: 'paused' });
+    await sandbox.cli(['publish', 'one.js', '--name', 'views'], { cwd });
+    expect((await sandbox.cli(['resume', id])).stderr).toContain('or windows');
+    await post(`/jobs/${id}/cancel`);
+  });
+
   test('keeps a record that came too late for its window, through a change of leader', async () => {
     const id = await open('blueprint=group&p.time=at&p.window=5m&p.lateness=1m&p.retention=10m');
     const append = async (...minutes: string[]) =>

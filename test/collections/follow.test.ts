@@ -157,6 +157,14 @@ describeStores('a stream that follows a collection', (kind) => {
     expect(await pauseOf(id)).toMatch(/lost its position/);
     await post(`/jobs/${id}/resume?drop-batch=true`);
     await expect.poll(() => rowsOf(id)).toEqual(totals([...sent, ...orders(30, 50)]));
+
+    await sandbox.scale('reducer', 0);
+    await source.deleteOne({ _id: 49 } as never);
+    await sandbox.scale('reducer', 1);
+    expect(await pauseOf(id)).toMatch(/cannot tell/);
+    await post(`/jobs/${id}/resume?drop-batch=true`);
+    await source.insertMany(orders(50, 51) as never[]);
+    await expect.poll(() => rowsOf(id)).toEqual(totals([...sent, ...orders(30, 51)]));
     await post(`/jobs/${id}/cancel`);
   });
 
@@ -200,7 +208,9 @@ describeStores('a stream that follows a collection', (kind) => {
     await post(`/jobs/${id}/input`, '2025-01-01 12:02\n2025-01-01 12:02\n');
     await expect.poll(starts).toEqual(['1', '2']);
     await post(`/jobs/${id}/cancel`);
-    expect((await open({ ...windows, output: url('minutes'), 'output-mode': 'merge' })).detail).toMatch(/has expired/);
+    for (const query of [windows, { blueprint: 'group', 'p.time': 'at', 'p.session': '1m' }]) {
+      expect((await open({ ...query, output: url('minutes'), 'output-mode': 'merge' })).detail).toMatch(/has expired/);
+    }
   });
 
   test('is refused where it could not be exact', async () => {

@@ -27,7 +27,9 @@ function model(batches, { window = 0, slide = window, session = 0, retention = I
   const kept = [];
   let [time, latest, late] = [-Infinity, -Infinity, 0];
   for (const batch of batches) {
-    const taken = batch.filter(({ at }) => (session ? at >= time - lateness : floor(at) + pane > time - lateness));
+    const taken = batch.filter(({ at }) =>
+      session ? at + session >= time - lateness && at >= floor(time - retention) : floor(at) + pane > time - lateness,
+    );
     late += batch.length - taken.length;
     kept.push(...taken);
     if (taken.length === 0) continue;
@@ -107,6 +109,7 @@ describe.each(Object.entries(WAYS))('%s', (_, { start, key, value }) => {
     { window: 15, slide: 5, retention: 0 },
     { session: 4 },
     { session: 4, lateness: 6, retention: 8 },
+    { session: 4, lateness: 1 },
   ])('gives the rows of a plain model for %j', async (spec) => {
     const [blueprint, params] = start(Object.fromEntries(Object.entries(spec).map(([name, n]) => [name, `${n}m`])));
     const property = fc.asyncProperty(stream, fc.nat(), fc.constantFrom(40, 100_000), async (all, seed, chunkSize) => {

@@ -74,7 +74,10 @@ test('credentials are refused in the URL of a request, which a router would log'
   expect(body.code).toBe('secret-in-url');
   await web.api
     .post('/api/jobs?blueprint=words&open=true')
-    .set('Smelt-Query', String(new URLSearchParams({ place })))
-    .expect(400, /Leave out mongodb:\/\/127.0.0.1:1\/db.c/);
+    .set(
+      'Smelt-Query',
+      String(new URLSearchParams({ place: 's3://ada:hunter2@bucket/key?endpoint=http://127.0.0.1:1' })),
+    )
+    .expect(400, /Leave out s3:\/\/bucket\/key/);
   expect(web.logged.join()).not.toContain('hunter2');
 });

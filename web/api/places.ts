@@ -3,7 +3,7 @@
 import { connectionOf, parsePlace, type Reached, splitNamed } from '../../shared/connectors/places/parse.ts';
 import type { JobCredentials } from '../../shared/connectors/places/secrets.ts';
 import { type Descriptor, inputsOf, resultsOf } from '../../shared/model/descriptor.ts';
-import { hasRetention } from '../../shared/model/event-time.ts';
+import { hasRetention, hasSessions } from '../../shared/model/event-time.ts';
 import { InputError } from '../../shared/model/failure.ts';
 import type { Job } from '../../shared/model/job.ts';
 import {
@@ -127,8 +127,8 @@ export async function namePlaces(
   const all = [...inputs, ...outputs];
   const bucket = stream && all.find(({ kind }) => kind === 's3');
   if (bucket) throw badPlace(`A stream can use collections, but not objects. Leave out ${bucket.name}.`);
-  if (stream && mode === 'merge' && hasRetention(job)) {
-    throw badPlace('A merge would keep a window that has expired, without its last records. Leave out output-mode.');
+  if (stream && mode === 'merge' && (hasRetention(job) || hasSessions(job))) {
+    throw badPlace('A merge would keep the row of a window that has expired or grown longer. Leave out output-mode.');
   }
   return all.length > 0 ? { inputs, outputs } : undefined;
 }

@@ -48,16 +48,24 @@ export async function resumeStream(call: ResumeCall): Promise<Job> {
   return resumed;
 }
 
-/** What the stored state of a stream depends on: its stages and sinks, and which steps keep only partial results. */
+/** The parameters that give meaning to the stored keys of a step with windows. */
+const WINDOW_BOUNDS = ['window', 'slide', 'session', 'time-zone'];
+
+/** What a stream's stored state depends on: its stages, its groupings, its windows, and which steps keep only partial results. */
 const layoutOf = (job: Job): unknown => [
   planOf(job).stages.map(({ parallelism: _, ...stage }) => stage),
-  Object.entries(job.descriptor.steps).map(([name, { onlyCombines }]) => [name, Boolean(onlyCombines)]),
+  Object.entries(job.descriptor.topics).map(([name, { grouping }]) => [name, grouping]),
+  Object.entries(job.descriptor.steps).map(([name, { onlyCombines, takesWindows }]) => [
+    name,
+    Boolean(onlyCombines),
+    takesWindows ? WINDOW_BOUNDS.map((param) => job.params[name][param]) : [],
+  ]),
 ];
 
 async function newCode(call: ResumeCall, job: Job): Promise<Partial<Job>> {
   const { job: planned } = await planJob({ ...call, query: { blueprint: call.query.blueprint } }, true, job);
   if (!isDeepStrictEqual(layoutOf(planned), layoutOf(job))) {
-    const cause = `That blueprint has other steps or topics than job ${job.id}, so it cannot take over its state`;
+    const cause = `That blueprint has other steps, topics or windows than job ${job.id}, so it cannot take over its state`;
     throw new HttpError(409, 'other-blueprint', `${cause}. Change only the steps' code, or start a new stream.`);
   }
   const { descriptor, params, bundle, sideFiles, published } = planned;

@@ -5,7 +5,7 @@ import { StoreError } from '../../store/store.ts';
 import type { Reached } from '../places/parse.ts';
 import { DRAFT_PREFIX, findInput, findTarget } from './catalog.ts';
 import { withServer } from './client.ts';
-import { followPositionOf } from './reader.ts';
+import { followPositionOf } from './snapshot.ts';
 
 interface CollectionCheck {
   job: Job;

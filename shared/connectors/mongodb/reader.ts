@@ -1,20 +1,19 @@
-import { BSON, type Db, type Document, MongoServerError, type RunCommandCursor, Timestamp } from 'mongodb';
+import { BSON, type Db, type Document, type RunCommandCursor, Timestamp } from 'mongodb';
 import { InputError } from '../../model/failure.ts';
 import type { ClusterTime, CollectionPlace, FollowPosition } from '../../model/place.ts';
-import { CODES, hasCode } from '../../store/mongodb/errors.ts';
+import { hasCode } from '../../store/mongodb/errors.ts';
 import type { Reached } from '../places/parse.ts';
 import { findCollection, findInput } from './catalog.ts';
-import { type Server, withServer } from './client.ts';
+import { withServer } from './client.ts';
 import { divide, MAX_KEY } from './divide.ts';
 import type { CollectionListing, CollectionQuery, IdRange } from './listing.ts';
 import { projectionFor, projectionOf } from './projection.ts';
+import { EXPIRED_CODES, followPositionOf, takeSnapshot } from './snapshot.ts';
 import { EXACT_TYPES, fromExtendedJson } from './values.ts';
 
 /** Enough to make a request worth its time. A worker holds the batch that it maps and the one that it is fetching. */
 const BATCH_BYTES = 1 << 20;
 const MOST_BATCH_DOCUMENTS = 10_000;
-/** The snapshot waits until a majority has the latest write, which a replica set that lacks one never does. */
-const SNAPSHOT_WAIT_MS = 10_000;
 
 /** Whole documents as BSON, laid end to end. */
 export interface DocumentBatch {
@@ -144,9 +143,6 @@ export class CollectionReader {
   }
 }
 
-/** The server no longer has the documents, the indexes or the shards' ranges as they were at that time. */
-const EXPIRED_CODES = [CODES.snapshotTooOld, CODES.snapshotUnavailable, CODES.staleChunkHistory];
-
 /**
  * `min` and `max` are positions in the index of ids, so they follow its order across types. `$gte` and `$lt` would compare
  * within one type, and lose all other documents.
@@ -165,38 +161,4 @@ function findOptions(
     ...(min && { min: bound(min) }),
     ...(max && { max: bound(max) }),
   };
-}
-
-/** Throws `InputError` if the collection cannot be followed. */
-export async function followPositionOf(server: Server, place: CollectionPlace): Promise<FollowPosition> {
-  const { type, options } = await findInput(server.db, place);
-  if (type !== 'collection') {
-    throw new InputError(
-      `${place.name} is a view or a time series, which cannot be followed. Name a plain collection.`,
-    );
-  }
-  if (options.capped) return { id: null };
-  const time = await takeSnapshot(server, place.collection);
-  if (time) return { time };
-  throw new InputError(
-    `${place.name} cannot be followed. That takes a capped collection, or a replica set of MongoDB 5.0 or later with a ` +
-      'majority of its members up. A lone server can run as a replica set of one.',
-  );
-}
-
-/** Picks a time at which every task can read the collection, and which is after all the writes acknowledged so far. */
-async function takeSnapshot({ db, primary, replicated }: Server, find: string): Promise<ClusterTime | undefined> {
-  if (!replicated) return undefined;
-  const command = { find, limit: 1, singleBatch: true, filter: { $expr: false } };
-  const { $clusterTime } = await primary.command({ ping: 1 });
-  try {
-    const readConcern = { level: 'snapshot', afterClusterTime: $clusterTime?.clusterTime };
-    const { cursor } = await db.command({ ...command, readConcern, maxTimeMS: SNAPSHOT_WAIT_MS });
-    return cursor.atClusterTime && { t: cursor.atClusterTime.t, i: cursor.atClusterTime.i };
-  } catch (error) {
-    // Servers before 5.0 have no snapshots, and no server has them of capped collections.
-    if (error instanceof MongoServerError && hasCode(error, CODES.invalidOptions, CODES.timeLimit, ...EXPIRED_CODES))
-      return undefined;
-    throw error;
-  }
 }

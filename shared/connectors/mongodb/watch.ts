@@ -121,8 +121,7 @@ async function tail(
         collection.findOne(BSON.deserialize(key, EXACT_TYPES), { readConcern: { level: 'local' } });
       // This is asked after each batch, since the tail of a busy collection never comes to an end.
       if (awaited && !(await isThere(awaited))) {
-        const gap = 'The last document that the stream had read is gone from it, and later ones may be too';
-        await take({ position: { id: null }, inserted, changed: [], gap });
+        await take({ ...(await afterLoss(collection, awaited)), inserted, changed: [] });
         return;
       }
       if (inserted.length > 0) id = idOf(inserted[inserted.length - 1]);
@@ -133,6 +132,19 @@ async function tail(
   } finally {
     await cursor.close();
   }
+}
+
+/**
+ * Says where to go on once the last document that was read is gone. If it was overwritten, all that are left are new, and
+ * have later ids. If it was removed, or the ids are in no order, some may have been counted, so all are passed over.
+ */
+async function afterLoss(collection: Collection, key: Buffer): Promise<Pick<CollectionEvents, 'position' | 'gap'>> {
+  const { _id } = BSON.deserialize(key, EXACT_TYPES);
+  const gone = 'The last document that the stream had read is gone from it';
+  const mayBeCounted = await collection.findOne({ _id: { $not: { $gt: _id } } });
+  const newest = mayBeCounted && (await collection.findOne<Buffer>({}, { sort: { $natural: -1 }, raw: true }));
+  if (!newest) return { position: { id: null }, gap: `${gone}, and later ones may be too` };
+  return { position: { id: idOf(newest) }, gap: `${gone}, so it cannot tell which of the others it has counted` };
 }
 
 const idOf = (document: Buffer): string =>

@@ -116,17 +116,16 @@ export class CollectionWriter implements OutputWriter<Draft, void>, ReducingWrit
       const isRenamed = async (): Promise<boolean> => (await findCollection(db, place.collection))?.uuid === uuid;
       try {
         await this.#checkDraft(db, uuid);
-        const count = (name: string): Promise<number> => db.collection(name).countDocuments({}, { hint: { _id: 1 } });
-        const lost = (patchRows ?? table.rows) - (await count(this.#draftName));
+        const written = await db.collection(this.#draftName).countDocuments({}, { hint: { _id: 1 } });
+        const lost = (patchRows ?? table.rows) - written;
         if (lost > 0) {
           throw new InputError(
             `${place.name} holds one document for each key, but ${lost} of the result's ${table.rows} rows repeat the ` +
               'key of another. Give each row its own key, or none. To MongoDB, 5 and 5n are one key.',
           );
         }
-        if (!this.#replaces || readPatch) await this.#merge(db);
-        if (!this.#replaces || patchRows !== undefined) return;
-        if (!readPatch || (await count(place.collection)) > table.rows) await this.#rename(db, uuid);
+        const merges = !this.#replaces || patchRows !== undefined || (readPatch && !(await this.#losesKeys(db)));
+        await (merges ? this.#merge(db) : this.#rename(db, uuid));
       } catch (error) {
         // An earlier attempt, or one beside this, may have done it.
         if (!(await isRenamed())) throw error;
@@ -136,6 +135,14 @@ export class CollectionWriter implements OutputWriter<Draft, void>, ReducingWrit
 
   async discard(): Promise<void> {
     await withServer(this.context, ({ primary }) => dropIfThere(primary, this.#draftName));
+  }
+
+  /** Whether the target has a document that the draft lacks, which a merge would leave there. */
+  #losesKeys(db: Db): Promise<boolean> {
+    const lookup = { from: this.#draftName, localField: '_id', foreignField: '_id', as: 'kept' };
+    const pipeline = [{ $project: { _id: 1 } }, { $lookup: lookup }, { $match: { kept: [] } }, { $limit: 1 }];
+    const lost = db.collection(this.context.place.collection).aggregate(pipeline).toArray();
+    return lost.then(({ length }) => length > 0);
   }
 
   /** How many rows a patch has, if one will do. It will not if someone else has added or removed documents. */

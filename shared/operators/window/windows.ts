@@ -112,7 +112,9 @@ export class Windows {
 
   /** A record before this instant is late, once the stream has reached `eventTime`. */
   watermark(eventTime: number | undefined): number {
-    return this.#before(eventTime, this.lateness, (instant) => this.rounded(instant));
+    // A session lasts for its gap after a record. A record before the horizon might belong to one that has expired.
+    const closed = this.#before(eventTime, this.lateness + (this.gap ?? 0), (instant) => this.rounded(instant));
+    return Math.max(closed, this.horizon(eventTime));
   }
 
   /** A window that ends by this instant has expired. It moves a pane at a time. */
