@@ -30,8 +30,9 @@ export interface RunOptions extends PlaceOptions {
   overrides?: string;
   /** The place to which the workers write the result, or a place for each result by its name. */
   output?: string | Record<string, string>;
-  skipBad?: number;
-  chunkSize?: number;
+  skipBad?: number | 'all';
+  /** In bytes, or a size such as `64K`. */
+  chunkSize?: number | string;
   balancer?: string;
   /** Lets a sandbox read large files where they lie, which saves a copy. The job then fails if one changes meanwhile. */
   inPlace?: boolean;

@@ -4,8 +4,8 @@ import { type Call, PrivateValues } from './api.ts';
 /** What `run` and `rerun` share. */
 export interface JobOptions {
   param?: [name: string, value: string][];
-  chunkSize?: number;
-  skipBad?: number;
+  chunkSize?: number | string;
+  skipBad?: number | 'all';
   balancer?: string;
   detach?: boolean;
 }

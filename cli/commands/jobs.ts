@@ -19,7 +19,7 @@ interface JobsOptions extends Where {
 export function define(command: Command): void {
   command
     .addOption(new Option('--state <state>', 'only jobs in this state').choices(JOB_STATES))
-    .option('--search <text>', 'only jobs with this in their id, blueprint or file names')
+    .option('--search <text>', 'only jobs with this in their id, title, blueprint, places or file names')
     .option('--limit <n>', 'the most jobs to list', wholeNumber(1), 50)
     .option('--json', 'print JSON');
   withWhere(command).addHelpText('after', examples('jobs', 'jobs --state failed')).action(list);

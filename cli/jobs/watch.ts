@@ -53,6 +53,7 @@ export function describePause(job: JobView, failure: Failure, hint?: Hint): stri
   const lines = offers.flatMap(([applies, purpose, options]) =>
     applies && hint ? `${purpose}, run: ${hint('resume', job.id, ...options)}` : [],
   );
+  if (!hint && failure.place?.text) lines.push('To skip bad records, start again with --skip-bad all.');
   return [describeFailure(job, failure), ...lines].join('\n');
 }
 
