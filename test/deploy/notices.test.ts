@@ -12,8 +12,9 @@ test.each(['dist', ...globSync('dist/apps/*', { onlyDirectories: true })])(
     const code = globSync('**/*.js', { cwd: folder, absolute: true }).map(read).join('\n');
     const bundled = [...code.matchAll(/^ *\/\/ \S*node_modules\/((?:@[^/]+\/)?[^/]+)\//gm)].map(([, name]) => name);
     const named = [...noticesIn(folder).matchAll(/^-{80}\n(\S+) \d/gm)].map(([, name]) => name);
-    expect(bundled).toContain('mongodb');
-    expect(named).toEqual(expect.arrayContaining([...new Set(bundled)]));
+    expect(bundled).toContain('p-limit');
+    // The driver is minified.
+    expect(named).toEqual(expect.arrayContaining(['mongodb', ...new Set(bundled)]));
   },
 );
 

@@ -25,6 +25,10 @@ test("the pipeline guide's code does what it says", async () => {
   const shown = valuesFrom.bind(null, 'pipelines');
   expect(await shown('pipeline(', ['<p>The oak</p> oak'])).toEqual([2]);
   expect(await shown('invalid', [{ seconds: 1 }, { seconds: -1 }])).toEqual([{ seconds: 1 }]);
+});
+
+test("the stream guide's code does what it says", async () => {
+  const shown = valuesFrom.bind(null, 'streams');
   expect(await shown('source(', [], { params: { ticks: 1 } })).toEqual([{ sensor: 0, reading: 0 }]);
   const views = ['09:01', '09:06', '09:04'].map((time) => ({ time: `2024-05-01T${time}Z`, page: '/' }));
   expect(await shown('windowOf', views)).toEqual([2, 1]);

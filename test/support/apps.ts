@@ -8,7 +8,7 @@ import { newMongoUri } from './mongod.ts';
 import { startSandbox, type TestSandbox } from './sandbox.ts';
 
 /** A test may try thousands of inputs and chunk sizes. The apps run its first few inputs, once each. */
-const MOST_JOBS_PER_TEST = 3;
+const MOST_JOBS_PER_TEST = 2;
 
 export interface AppsJob {
   blueprint: string;

@@ -4,6 +4,7 @@ import { loadSteps } from '../../shared/blueprints/load.ts';
 import { resolveParams } from '../../shared/blueprints/params.ts';
 import { type InProcessJob, runInProcess } from '../../shared/planner/in-process.ts';
 import { goesThroughApps, runOnApps } from './apps.ts';
+import { defaultStoreKind } from './default-store.ts';
 
 export type Files = Record<string, string | Uint8Array>;
 type Options = Partial<InProcessJob>;
@@ -39,6 +40,8 @@ export async function refusalOf(name: string, files: Files, params = {}, options
 
 /** The default chunk size, and then every size from 1 byte to one past the longest file. */
 export function everyChunkSize(files: Files) {
+  // The apps run an input only once, and the other sizes would repeat the suite that runs in memory.
+  if (defaultStoreKind() === 'mongodb') return [undefined];
   const longest = Math.max(...Object.values(files).map((content) => Buffer.from(content).length));
   return [undefined, ...Array.from({ length: longest + 1 }, (_, index) => index + 1)];
 }

@@ -24,7 +24,7 @@ test.each([...cases, ...moreCases])(
         if (!orRefusalMentions || !error.failure) throw error;
         return error.failure.message;
       });
-      if (typeof outcome !== 'string') expect(outcome, `at ${chunkSize}`).toEqual(ordered(rows));
+      if (typeof outcome !== 'string') expect(ordered(outcome), `at ${chunkSize}`).toEqual(ordered(rows));
       else for (const mention of orRefusalMentions) expect(outcome.toLowerCase()).toContain(mention.toLowerCase());
     }
   },

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect } from 'vitest';
 import { InputError } from '../../../shared/model/failure.ts';
 import type { InputOptions } from '../../../shared/model/input-options.ts';
+import { defaultStoreKind } from '../../support/default-store.ts';
 import { records } from './support.ts';
 
 interface Options {
@@ -34,12 +35,14 @@ export async function expectNoCrash(
       return Buffer.concat([bytes.subarray(0, at), piece, rest]);
     }, whole);
     await records({ [name]: wrap(damaged) }, format, { limits: { expandedBytes: 1 << 22 } }).catch((error) => {
-      if (!(error instanceof InputError)) throw error;
+      if (!(error instanceof InputError || error.failure?.kind === 'input')) throw error;
       expect(error.message).toContain(name);
       // These would be slips of our own parsers that were blamed on the file. PDF.js does report damage in such words.
       if (name.endsWith('.pdf')) return;
       expect(error.message).not.toMatch(/Cannot read prop|is not a function|is not iterable|out of range|call stack/);
     });
   });
-  await fc.assert(property, { seed: 20, numRuns: Number(process.env.FUZZ_RUNS ?? 100) });
+  // Only the first few go through the apps, and the others would repeat the suite that runs in memory.
+  const numRuns = defaultStoreKind() === 'mongodb' ? 3 : Number(process.env.FUZZ_RUNS ?? 100);
+  await fc.assert(property, { seed: 20, numRuns });
 }
