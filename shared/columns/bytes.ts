@@ -1,6 +1,8 @@
 // Rows are copied and compared four bytes at a time, through a DataView. For bytes as short as most keys, that is
 // several times quicker than a loop over single bytes or a call into native code.
 
+import { free } from '../platform/free.ts';
+
 /** Spare bytes at the end of a buffer, so that a few words can be read or written from any of its positions. */
 export const SLACK_BYTES = 16;
 /** From this length, native code copies faster. */
@@ -99,6 +101,14 @@ export class ByteWriter {
   /** Valid until the next write. */
   written(): Buffer {
     return this.bytes.subarray(0, this.length);
+  }
+
+  /** Empties it, and frees its memory at once. Nobody may still use its bytes. */
+  release(): void {
+    free(this.bytes);
+    this.length = this.capacity = 0;
+    this.bytes = Buffer.allocUnsafeSlow(SLACK_BYTES);
+    this.view = new DataView(this.bytes.buffer);
   }
 
   private grow(count: number): void {

@@ -7,6 +7,8 @@ export interface Run {
   rows: number;
   bytes: number;
   indexBytes?: number;
+  /** The size of its largest block, if a long row made that much larger than usual. */
+  longBlock?: number;
   /** For a concatenation: how many runs it lays end to end. Its folder has no blocks, and its index lists those runs. */
   parts?: number;
   /** For a patched result: the folders of the blocks that its index names. */

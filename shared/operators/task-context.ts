@@ -34,6 +34,8 @@ export interface TaskContext {
    * `startMs` the time that it took to get to its first record.
    */
   shouldStop(covered?: number, startMs?: number): boolean;
+  /** Frees unused memory now. V8 would let the text of several long records pile up first. */
+  collectGarbage?(): void;
   /** What the steps have started and not awaited. A job of built-ins needs none. */
   pendingWork?: PendingWork;
   /** Runs the child processes of the built-in `command`. */

@@ -1,7 +1,7 @@
 import { type Merge, type PlannerState, positionsOf, runsOf, type Segment, windowIn } from '../model/planner-state.ts';
 import { gaps, lengthOf, type Range } from '../model/ranges.ts';
 import type { SpecOf, TaskSpec } from '../model/task.ts';
-import { FAN_IN } from '../shuffle/merger.ts';
+import { FAN_IN, fanInOf } from '../shuffle/merger.ts';
 import { balancedWindow, bytesIn, cheapestWindow, freeWindows, smallWindow } from './merges.ts';
 
 /** The tasks that make several runs into one. */
@@ -48,6 +48,7 @@ export interface Lane {
  */
 export class MergePlanner {
   private readonly segments: Segment[];
+  private readonly fanIn: number;
   private readonly busy = new Set<Segment>();
   /** How many windows the busy runs are in. */
   private windows = 0;
@@ -59,6 +60,7 @@ export class MergePlanner {
     private readonly live: readonly MergeSpec[],
   ) {
     this.segments = state.stages[lane.stage].lanes[lane.sink] ?? [];
+    this.fanIn = lane.sorted ? fanInOf(runsOf(state, lane.sink).filter(({ tie }) => !tie)) : FAN_IN;
   }
 
   *specs(): Generator<MergeSpec> {
@@ -94,7 +96,7 @@ export class MergePlanner {
     const moved = expiry ? expiry.horizon - (this.segments[0]?.horizon ?? Number.NEGATIVE_INFINITY) : 0;
     if (!expiry || !(moved > 0 && moved >= expiry.retention)) return [];
     const earlier = this.segments.filter(({ to }) => to <= expiry.to);
-    return earlier.length <= FAN_IN && !earlier.some((segment) => this.busy.has(segment)) ? earlier : [];
+    return earlier.length <= this.fanIn && !earlier.some((segment) => this.busy.has(segment)) ? earlier : [];
   }
 
   private claim(window: Segment[]): Segment[] {
@@ -112,14 +114,14 @@ export class MergePlanner {
 
     const runs = runsOf(this.state, sink);
     const untied = runs.filter(({ tie }) => !tie).length - [...this.busy].filter(({ run }) => !run.tie).length;
-    const excess = this.windows + Math.max(untied - FAN_IN, runs.length - this.busy.size - MOST_RUNS);
+    const excess = this.windows + Math.max(untied - this.fanIn, runs.length - this.busy.size - MOST_RUNS);
     if (excess <= 0) return undefined;
     if (!sorted || !filled) {
-      const window = !filled || outlivesRound ? balancedWindow(free) : undefined;
+      const window = !filled || outlivesRound ? balancedWindow(free, this.fanIn) : undefined;
       return window && { window, copies: sorted };
     }
     // The sink's readers are waiting. A stream joins more than it must, so that its next rounds need not.
-    const window = cheapestWindow(free, outlivesRound ? FAN_IN / 2 : Math.min(FAN_IN, excess + 1));
+    const window = cheapestWindow(free, Math.min(this.fanIn, outlivesRound ? FAN_IN / 2 : excess + 1));
     const mayStart = window && (this.windows === 0 || bytesIn(window) < bytesIn(this.segments) * CHEAP_SHARE);
     return mayStart ? { window, copies: true } : undefined;
   }

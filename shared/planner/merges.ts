@@ -49,7 +49,7 @@ function firstWindow(
     const bytesOf = byteCounter(free);
     for (let start = 0; start + width <= free.length; start++) {
       const bytes = bytesOf(start, start + width);
-      if (!suits(bytes, bytesOf(start, start + width / 2))) continue;
+      if (!suits(bytes, bytesOf(start, start + (width >> 1)))) continue;
       const window = free.slice(start, start + width);
       if (window.every(({ run }) => run.bytes <= bytes * mostShare)) return window;
     }
@@ -65,8 +65,13 @@ export const smallWindow = (windows: readonly Segment[][]): Segment[] | undefine
  * Finds a full fan-in of runs whose two halves are of similar size. Joining only such runs rewrites each byte a number
  * of times that is logarithmic in the input, since new runs are never added to a large one a few at a time.
  */
-export const balancedWindow = (windows: readonly Segment[][]): Segment[] | undefined =>
-  firstWindow(windows, FAN_IN, 1 / 4, (bytes, firstHalf) => Math.min(firstHalf, bytes - firstHalf) >= bytes / 5);
+export const balancedWindow = (windows: readonly Segment[][], fanIn = FAN_IN): Segment[] | undefined =>
+  firstWindow(
+    windows,
+    fanIn,
+    Math.max(1 / 4, 2 / fanIn),
+    (bytes, firstHalf) => Math.min(firstHalf, bytes - firstHalf) >= bytes / 5,
+  );
 
 /** Finds the `most` neighbours that are cheapest to join, or as many as the longest window has. */
 export function cheapestWindow(windows: readonly Segment[][], most: number): Segment[] | undefined {

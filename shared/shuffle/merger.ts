@@ -177,3 +177,16 @@ function codeAgainst({ view, keyStart, valueStart }: RunCursor, base: DataView, 
 
 /** The most runs that one task reads at once. */
 export const FAN_IN = 64;
+/** The most memory that the blocks of one merge may take. */
+const MERGE_BLOCKS_BYTES = 32 << 20;
+
+/** How many of these runs one task may read at once. It holds a block of each, so long rows allow fewer than `FAN_IN`. */
+export function fanInOf(runs: readonly Run[]): number {
+  const longest = runs.flatMap(({ longBlock }) => longBlock ?? []).sort((a, b) => b - a);
+  let bytes = 0;
+  for (const [fitting, size] of longest.slice(0, FAN_IN).entries()) {
+    bytes += size;
+    if (bytes > MERGE_BLOCKS_BYTES) return Math.max(2, fitting);
+  }
+  return FAN_IN;
+}

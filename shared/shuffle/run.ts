@@ -27,6 +27,8 @@ export const isPart = (entry: IndexEntry): entry is Part => 'run' in entry;
 
 const INDEXED_KEY_BYTES = 128;
 const SHORT_ROW_BYTES = 0x80;
+/** Only a long row makes a block as large as this. */
+const LONG_BLOCK_BYTES = 1 << 20;
 
 /** A key as an index holds it. */
 export const indexedKey = (bytes: Buffer, start: number, end: number): string =>
@@ -88,7 +90,9 @@ export function concatenate(io: BlobIo, name: string, runs: readonly Run[]): Run
     return { run, size: run.bytes, row: rows - run.rows, key };
   });
   const bytes = runs.reduce((sum, run) => sum + run.bytes, 0);
-  return { name, rows, bytes, indexBytes: writeIndex(io, name, parts), parts: parts.length };
+  const longBlock = Math.max(...runs.map((run) => run.longBlock ?? 0));
+  const indexBytes = writeIndex(io, name, parts);
+  return { name, rows, bytes, indexBytes, parts: parts.length, ...(longBlock > 0 && { longBlock }) };
 }
 
 export const writeIndex = (io: BlobIo, name: string, entries: object[]): number =>
@@ -110,6 +114,7 @@ export class RunWriter {
   private bytes = 0;
   private blobs = 0;
   private firstRow = 0;
+  private longBlock = 0;
 
   constructor(
     private readonly io: BlobIo,
@@ -158,6 +163,7 @@ export class RunWriter {
     if (this.used > 0) this.endBlock();
     if (this.rows === 0) return undefined;
     const run: Run = { name: this.name, rows: this.rows, bytes: this.bytes };
+    if (this.longBlock > 0) run.longBlock = this.longBlock;
     if (this.index.length > 1) run.indexBytes = writeIndex(this.io, this.name, this.index);
     return run;
   }
@@ -183,5 +189,9 @@ export class RunWriter {
     this.bytes += bytes.length;
     this.firstRow = this.rows;
     this.used = 0;
+    if (bytes.length < LONG_BLOCK_BYTES) return;
+    this.longBlock = Math.max(this.longBlock, bytes.length);
+    this.block.release();
+    this.longRow.release();
   }
 }

@@ -38,7 +38,7 @@ function renewKeptInstances(): void {
 const LEAST_SHARE = 0.4;
 
 /**
- * Frees the memory of a finished task. V8 does not collect garbage in an idle thread, so that memory would otherwise be
+ * Frees the memory of a finished task or of a long record. V8 does not collect garbage in an idle thread, so that memory would otherwise be
  * unavailable to the worker's other threads.
  */
 export function collectGarbage(memoryLimitBytes: number): void {

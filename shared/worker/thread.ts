@@ -88,6 +88,7 @@ function assign({ job, task, state, folder }: TaskRequest): TaskContext {
       // A task that is past halfway gets as long again, since another task for the rest would flush its tables too.
       return workedMs > workMsAfter(startMs) * (liveness.covered >= 0.5 ? 2 : 1);
     },
+    collectGarbage: () => collectGarbage(data.memoryLimitBytes),
     programs: {
       start: (request) => bridge.call('startProgram', request),
       exchange: (id, input) => bridge.call('exchange', id, input),

@@ -41,3 +41,14 @@ test('one web instance serves twelve slow readers of 15 MB rows, and others mean
   expect(await Promise.all(downloads.map(hashOf))).toEqual(downloads.map(() => expected));
   expect(await sandbox.instances('web')).toMatchObject([{ pid }]);
 });
+
+test('sort merges more 15 MB lines than a worker could hold at once', async () => {
+  const sandbox = await startSandbox();
+  onTestFinished(async () => void (await sandbox.stop()));
+  const lines = [...'gbeahdfc'].map((letter) => letter + LINE);
+  const started = await sandbox.api('/api/jobs?blueprint=sort&wait=true', { method: 'POST', body: lines.join('\n') });
+  const { id, state, failure } = await started.json();
+  expect([state, failure]).toEqual(['done', undefined]);
+  const sorted = await (await sandbox.api(`/api/jobs/${id}/result?format=csv`)).text();
+  expect(sha256(sorted)).toBe(sha256(`line,count\n${lines.sort().join(',1\n')},1\n`));
+});

@@ -16,6 +16,11 @@ const AGGREGATE_SHARE = 0.6;
 const ROWS_WORTH_A_LOOKUP = 1.5;
 /** A table of more keys than this does not fit the processor's caches, so rows wait to be prefetched together. */
 const KEYS_WORTH_A_QUEUE = 1 << 17;
+/** The aggregate would hold two more copies of a key, so text longer than this always bypasses it. */
+const LONG_KEY_LENGTH = 1 << 20;
+
+const isLong = (key: Key | StoredKey): boolean =>
+  typeof key === 'string' ? key.length > LONG_KEY_LENGTH : Array.isArray(key) && key.some(isLong);
 
 /**
  * Takes what a step with `combine` emits. A hash aggregate stands in front of a sorting buffer, which combines the repeats
@@ -48,7 +53,7 @@ export class CombiningBuffer implements Collector {
   }
 
   add(key: Key | StoredKey, value: unknown): void {
-    if (this.bypassed) this.bypass(key, this.combiner.start(value));
+    if (this.bypassed || isLong(key)) this.bypass(key, this.combiner.start(value));
     // A partial result may keep parts of the value, which the emitter may change or emit under another key.
     else this.take(key, this.combiner.start(typeof value === 'object' ? detached(value) : value));
   }

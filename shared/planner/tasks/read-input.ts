@@ -15,6 +15,9 @@ import { type ChunkMapper, InputPass } from './input-pass.ts';
 import { inputConnector } from './result-connector.ts';
 import type { StageRunner } from './stage-runner.ts';
 
+/** Only a long record makes a chunk as large as this. */
+const LONG_CHUNK_BYTES = 4 << 20;
+
 /** Says how one step reads an input topic. Input that is shuffled before the step needs records, so `text` becomes `lines`. */
 export function formatFor({ job, steps }: TaskContext, topic: string, port: Port): InputOptions {
   const format = steps[port.step].otherFormats?.get(port.port) ?? steps[port.step].format;
@@ -32,7 +35,7 @@ export function readInput(
   const { steps } = taskContext.job.descriptor;
   const scans = taskContext.steps[port.step].scan !== undefined;
   const mayBeSlow = scans && stageRunner.stage.steps.some((step) => steps[step].builtin === undefined);
-  const mapChunk = countingRows(chunkMapper(stageRunner, topic, port), stageRunner.task.count('topic', topic));
+  const mapChunk = finishingChunks(stageRunner, topic, chunkMapper(stageRunner, topic, port));
   const pass = new InputPass(taskContext, spec, mapChunk, mayBeSlow);
   const count = (counter: string): unknown => stageRunner.task.count('counter', `${port.step}:${counter}`).value++;
   const reject = (reason: string, place: Place): void => stageRunner.task.reject(port.step, reason, place);
@@ -81,12 +84,14 @@ async function readSplits(
   return { to: position, ...pass.findings };
 }
 
-/** Notes how many rows each chunk of a table has given. */
-function countingRows(mapChunk: ChunkMapper, records: { value: number }): ChunkMapper {
+/** After each chunk, notes how many rows of a table it has given, and frees what a long record has left in memory. */
+function finishingChunks({ task, taskContext }: StageRunner, topic: string, mapChunk: ChunkMapper): ChunkMapper {
+  const records = task.count('topic', topic);
   return async (chunk, mayStop) => {
     const before = records.value;
     const lastLine = await mapChunk(chunk, mayStop);
     if (chunk.notes) chunk.notes.rows = records.value - before;
+    if (chunk.bytes.length > LONG_CHUNK_BYTES) taskContext.collectGarbage?.();
     return lastLine;
   };
 }
