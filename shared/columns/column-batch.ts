@@ -71,7 +71,7 @@ export class BatchBuilder implements ColumnBatch {
   text(name: string): TextColumn {
     const column = this.texts[this.names.indexOf(name)];
     if (!column) throw new Error(`The column "${name}" is not among the step's input.columns.`);
-    return column;
+    return column.written();
   }
 
   number(name: string): NumberColumn {
@@ -112,7 +112,7 @@ export class BatchBuilder implements ColumnBatch {
     };
     if (!places.every(fits)) return false;
     for (const [column, place] of places.entries()) {
-      this.texts[column].copyRows(batch.texts[place], rows);
+      this.texts[column].copyRows(batch.texts[place].written(), rows);
       this.numbers[column]?.copyRows(batch.numbers[place] as NumberColumn, rows);
     }
     for (let row = 0; row < rows.length; row++) this.rowLines[row] = batch.rowLines[rows[row]];

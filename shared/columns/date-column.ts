@@ -1,7 +1,7 @@
 import { AdjustableInputError, atPlace, BadRecord, type Place } from '../model/failure.ts';
 import type { DateOptions, DateOrder, NumberStyle } from '../model/input-options.ts';
 import { formatTime, TimeZone } from './calendar.ts';
-import { NO_LIMBS, NumberColumn } from './number-column.ts';
+import { type BinaryNumbers, NO_LIMBS, NumberColumn } from './number-column.ts';
 import { utf8Text } from './string-codec.ts';
 import { BATCH_ROWS, type TextColumn } from './text-column.ts';
 import {
@@ -80,6 +80,11 @@ export class DateColumn extends NumberColumn {
         this.respelt[row] = from.respelt[rows[row]];
       }
     }
+  }
+
+  override takeBinary(numbers: BinaryNumbers, from: number, count: number): boolean {
+    this.instants.fill(Number.NaN);
+    return this.takesNumbers && super.takeBinary(numbers, from, count);
   }
 
   protected override parsePlain(text: TextColumn, style: NumberStyle, from: number, to: number): number {

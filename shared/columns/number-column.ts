@@ -17,6 +17,8 @@ export const MOST_LIMB_TERMS = Math.floor(Number.MAX_SAFE_INTEGER / 10 ** LIMB_P
 /** Stands in place of the scale of a row whose value is missing, or whose number is too long for limbs. */
 export const NO_LIMBS = -1;
 
+/** No two decimals with fewer units than this share a double. */
+const MOST_UNITS = 10 ** SAFE_DIGITS;
 const MINUS = 0x2d;
 const ZERO = 0x30;
 
@@ -30,6 +32,15 @@ export function unitsOf(limbs: Float64Array, at: number, scale: number): Scaled[
   const [whole, first, second] = [BigInt(limbs[at]), BigInt(limbs[at + 1]), BigInt(limbs[at + 2])];
   const limbUnit = bigPowerOfTen(LIMB_PLACES);
   return ((whole * limbUnit + first) * limbUnit + second) / bigPowerOfTen(2 * LIMB_PLACES - scale);
+}
+
+/** Numbers that a file holds in binary. Each value, times `factor`, counts units of 10 ** -`scale`, for a scale up to `LIMB_PLACES`. */
+export interface BinaryNumbers {
+  values: Int32Array | Float64Array;
+  factor: number;
+  scale: number;
+  /** For each row, its place in `values`, or -1 if it has no value. Left out if that is the row's own number. */
+  places?: Int32Array;
 }
 
 /**
@@ -100,6 +111,36 @@ export class NumberColumn {
       if (row === to) return;
       this.parseOther(text.bytes, text.starts[row], text.ends[row], style);
     }
+  }
+
+  /**
+   * Takes `count` rows from `from` on, in place of parsing their text. Returns false if they must be parsed after all,
+   * as when one is not a whole number of units.
+   */
+  takeBinary({ values, factor, scale, places }: BinaryNumbers, from: number, count: number): boolean {
+    if (this.missing.length > 0) return false;
+    const { limbs, scales } = this;
+    const [unitsInOne, limbsInUnit] = [POWERS_OF_TEN[scale], POWERS_OF_TEN[LIMB_PLACES - scale]];
+    for (let row = 0; row < count; row++) {
+      const place = places ? places[from + row] : from + row;
+      if (place < 0) {
+        scales[row] = NO_LIMBS;
+        this.others[row] = null;
+        this.mayHaveMissing = true;
+        continue;
+      }
+      const value = values[place];
+      const units = factor === 1 ? value : Math.floor(value * factor + 0.5);
+      if (!(Math.abs(units) < MOST_UNITS) || (factor !== 1 && units / factor !== value)) return false;
+      const whole = Math.trunc(units / unitsInOne);
+      const fraction = units - whole * unitsInOne;
+      scales[row] = fraction === 0 ? 0 : scale;
+      limbs[row * LIMBS] = whole;
+      limbs[row * LIMBS + 1] = fraction * limbsInUnit;
+      limbs[row * LIMBS + 2] = 0;
+    }
+    this.size = count;
+    return true;
   }
 
   /** Counts the missing values among the first rows. It must be called once for each batch that is parsed. */

@@ -17,10 +17,19 @@ export class TextColumn {
   hasNulls = false;
   /** For documents of a collection, the value that each cell was made from, so that a result can keep its type. */
   values: Value[] | undefined;
+  /** A reader that has the column's numbers may put off writing its cells, which few steps want. See `written`. */
+  writeCells: (() => void) | undefined;
   private readonly copies = new ByteWriter();
 
   constructor() {
     this.bytes = this.copies.bytes;
+  }
+
+  /** The column, with its cells written. */
+  written(): TextColumn {
+    this.writeCells?.();
+    this.writeCells = undefined;
+    return this;
   }
 
   /** The cell's text, or `null` if a record has no such field. */
@@ -66,6 +75,7 @@ export class TextColumn {
     this.copies.length = 0;
     this.hasNulls = false;
     this.values = undefined;
+    this.writeCells = undefined;
   }
 
   private endCell(row: number): void {

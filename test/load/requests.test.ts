@@ -35,12 +35,13 @@ test('a 10 KB job makes at most 20 requests of MongoDB, at most 8 of them in a r
 });
 
 test('a burst on a slowed server makes no more requests for each job, and no worker is thought gone', async () => {
-  cluster.proxy.slowdown = 10;
+  // The benchmark multiplies the server's own time. Here that would also multiply each pause that other tests cause.
+  cluster.proxy.delayMs = 100;
   const { requests } = await cluster.costOf(async () => {
     const answers = await Promise.all(Array.from({ length: BURST }, () => cluster.words(TEXT)));
     expect(new Set(answers)).toEqual(new Set([rows]));
   });
-  cluster.proxy.slowdown = 1;
+  cluster.proxy.delayMs = 0;
   expect(requests.length / BURST).toBeLessThanOrEqual(alone.requests.length);
   expect(await cluster.losses()).toEqual([]);
 }, 120_000);

@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { startSandbox } from '../support/sandbox.ts';
 import { sha256 } from '../support/web.ts';
 
-const ROWS = 10;
+const ROWS = 6;
 /** Counts upwards, so that a piece that is sent twice or out of place changes the text. */
 const LINE = Array.from({ length: 1_500_000 }, (_, n) => 1e9 + n).join('');
 

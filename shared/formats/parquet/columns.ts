@@ -2,6 +2,7 @@ import { assembleColumn } from 'hyparquet/src/assemble.js';
 import { DEFAULT_PARSERS } from 'hyparquet/src/convert.js';
 import type { AsyncPages, SchemaTree } from 'hyparquet/src/types.js';
 import { ByteWriter } from '../../columns/bytes.ts';
+import type { NumberColumn } from '../../columns/number-column.ts';
 import { toText } from '../../columns/text.ts';
 import type { TextColumn } from '../../columns/text-column.ts';
 import { Decimal, type Value } from '../../model/data.ts';
@@ -17,6 +18,8 @@ export interface Column {
   seek(row: number): number;
   /** Sets the first `count` cells to those of the rows from `from` on. */
   fill(cells: TextColumn, from: number, count: number): void;
+  /** Sets numbers as `fill` sets cells, if that needs no text. Returns whether it did. */
+  fillNumbers?(numbers: NumberColumn, from: number, count: number): boolean;
   value(row: number): Value;
 }
 
@@ -77,6 +80,13 @@ export class FlatColumn implements Column {
       }
     }
     cells.bytes = (ready ?? texts).bytes;
+  }
+
+  fillNumbers(numbers: NumberColumn, from: number, count: number): boolean {
+    const { values, places } = this.page;
+    const { units } = this.pages.text;
+    if (!units || !(values instanceof Int32Array || values instanceof Float64Array)) return false;
+    return numbers.takeBinary({ values, places, factor: units.factor, scale: units.scale }, from - this.first, count);
   }
 
   value(row: number): Value {

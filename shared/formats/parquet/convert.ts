@@ -75,8 +75,13 @@ class ParquetRows implements RowFile {
         let size = Math.min(BATCH_ROWS, to - next);
         for (const [index, column] of parquet.columns.entries()) {
           const [texts, numbers] = [batch.texts[index], batch.numbers[index]];
+          const first = next - parquet.groupStart;
+          if (numbers && column.fillNumbers?.(numbers, first, size)) {
+            texts.writeCells = () => column.fill(texts, first, size);
+            continue;
+          }
           try {
-            column.fill(texts, next - parquet.groupStart, size);
+            column.fill(texts, first, size);
           } catch (error) {
             throw damaged(parquet.file, error);
           }

@@ -36,7 +36,17 @@ export function decodeValues(
   // The library makes views of the whole buffer, so a page that is too short must not reach past its own bytes.
   const isWhole = bytes.byteOffset + bytes.length === bytes.buffer.byteLength;
   const values = readDataPage(isWhole ? bytes : new Uint8Array(bytes), header, decoder).dataPage as ArrayLike<RawValue>;
+  if (text.units && values instanceof BigInt64Array) return asDoubles(values) ?? values;
   return text.write ? values : textsOf(values, text);
+}
+
+/** Converts the integers in their own memory, if doubles hold them all. Reading a bigint would make an object. */
+function asDoubles({ buffer, byteOffset, length }: BigInt64Array): Float64Array | undefined {
+  const halves = new Int32Array(buffer, byteOffset, length * 2);
+  for (let high = 1; high < halves.length; high += 2) if (Math.abs(halves[high]) >= 1 << 20) return undefined;
+  const doubles = new Float64Array(buffer, byteOffset, length);
+  for (let at = 0; at < length; at++) doubles[at] = halves[at * 2 + 1] * 2 ** 32 + (halves[at * 2] >>> 0);
+  return doubles;
 }
 
 export function textsOf(values: ArrayLike<RawValue>, { write = writeBytes }: ValueText): Texts {

@@ -4,7 +4,7 @@ import { readRleBitPackedHybrid } from 'hyparquet/src/encoding.js';
 import type { ColumnMetaData, DataReader, PageHeader, SchemaTree } from 'hyparquet/src/types.js';
 import { free } from '../../platform/free.ts';
 import type { Decompress } from './codecs.ts';
-import { decodeValues, isTexts, type PageValues, type Texts, textsOf } from './page-values.ts';
+import { decodeValues, isTexts, type PageValues, textsOf } from './page-values.ts';
 import { type ValueText, valueTextOf } from './value-text.ts';
 
 const HEADER_BYTES = { usual: 1 << 10, most: 1 << 24 };
@@ -38,7 +38,8 @@ export class Pages {
   private readonly mostRepetition: number;
   private position: number;
   private entriesLeft: number;
-  private dictionary: Texts | undefined;
+  private dictionary: PageValues | undefined;
+  private dictionarySize = 0;
   private heldBytes = { dictionary: 0, page: 0 };
   private buffers: Uint8Array[] = [];
 
@@ -105,7 +106,8 @@ export class Pages {
     this.hold('dictionary', header.uncompressed_page_size + count * BYTES_A_VALUE);
     const bytes = this.source.decompress(this.chunk.codec, this.stored(header, start), header.uncompressed_page_size);
     const values = decodeValues(bytes, count, 'PLAIN', this.element, this.text);
-    this.dictionary = isTexts(values) ? values : textsOf(values, this.text);
+    this.dictionary = isTexts(values) || this.text.units ? values : textsOf(values, this.text);
+    this.dictionarySize = count;
   }
 
   private readPage(header: PageHeader, start: number, entries: number): Page {
@@ -145,7 +147,7 @@ export class Pages {
     const codes = new Int32Array(entries);
     const reader = { ...readerOf(bytes), offset: 1 };
     if (count > 0 && bytes[0] > 0) readRleBitPackedHybrid(reader, bytes[0], codes.subarray(0, count), 0);
-    const known = this.dictionary?.starts.length ?? 0;
+    const known = this.dictionarySize;
     for (let value = 0; value < count; value++) {
       if (codes[value] >>> 0 >= known) throw new Error('a value is not in its dictionary');
     }

@@ -2,6 +2,7 @@
 import type { SchemaElement } from 'hyparquet';
 import type { ByteWriter } from '../../columns/bytes.ts';
 import { POWERS_OF_TEN } from '../../columns/decimal.ts';
+import { type BinaryNumbers, LIMB_PLACES } from '../../columns/number-column.ts';
 import { writeNumberText } from '../../columns/number-text.ts';
 import { DAY_MS } from '../../columns/time.ts';
 import { Binary } from '../../model/data.ts';
@@ -14,6 +15,8 @@ export interface ValueText {
   kind: 'string' | 'number' | 'boolean' | 'json';
   /** Left out if a value's bytes are its text. */
   write?(out: ByteWriter, value: RawValue): void;
+  /** For a number that can be read without its text. */
+  units?: Pick<BinaryNumbers, 'factor' | 'scale'>;
 }
 
 /** The decimal places of a second in each unit of time. */
@@ -33,7 +36,11 @@ const stringOf = (text: (value: never) => string): ValueText => ({
   kind: 'string',
   write: (out, value) => out.utf8(text(value as never)),
 });
-const numberOf = (write: (out: ByteWriter, value: never) => void): ValueText => ({ kind: 'number', write });
+const numberOf = (write: (out: ByteWriter, value: never) => void, units?: ValueText['units']): ValueText => ({
+  kind: 'number',
+  write,
+  units,
+});
 
 export function valueTextOf(element: SchemaElement): ValueText {
   const { type, converted_type: older = '', logical_type: logical } = element;
@@ -57,15 +64,18 @@ export function valueTextOf(element: SchemaElement): ValueText {
   if (name === 'FLOAT16') return numberOf((out, bytes: Uint8Array) => writeSingle(out, halfFloat(bytes)));
   if (type === 'BOOLEAN') return { kind: 'boolean', write: (out, value) => out.utf8(String(value)) };
   if (type === 'FLOAT') return numberOf(writeSingle);
-  if (type === 'DOUBLE') return numberOf(writeNumberText);
-  const isUnsigned = older.startsWith('UINT') || (logical?.type === 'INTEGER' && !logical.isSigned);
-  if (type === 'INT32') return numberOf((out, value: number) => writeNumberText(out, isUnsigned ? value >>> 0 : value));
-  if (type === 'INT64')
-    return numberOf((out, value: bigint) => writeInteger(out, isUnsigned ? BigInt.asUintN(64, value) : value));
+  if (type === 'DOUBLE') return numberOf(writeNumberText, { factor: 1e6, scale: 6 });
+  if (type === 'INT32' || type === 'INT64') {
+    const isUnsigned = older.startsWith('UINT') || (logical?.type === 'INTEGER' && !logical.isSigned);
+    if (!isUnsigned) return numberOf(writeInteger, { factor: 1, scale: 0 });
+    return numberOf((out, value: number | bigint) =>
+      writeInteger(out, typeof value === 'number' ? value >>> 0 : BigInt.asUintN(64, value)),
+    );
+  }
   return { kind: name === 'JSON' ? 'json' : 'string' };
 }
 
-function writeInteger(out: ByteWriter, value: bigint): void {
+function writeInteger(out: ByteWriter, value: number | bigint): void {
   const nearest = Number(value);
   if (Number.isSafeInteger(nearest)) writeNumberText(out, nearest);
   else out.utf8(String(value));
@@ -74,14 +84,18 @@ function writeInteger(out: ByteWriter, value: bigint): void {
 /** A decimal is a whole number of units. One of up to 15 digits prints exactly from the nearest double. */
 function decimalText(scale: number): ValueText {
   if (!(scale >= 0 && scale <= MOST_SCALE)) throw new Error(`a decimal has ${scale} places`);
-  return numberOf((out, value: RawValue) => {
+  const write = (out: ByteWriter, value: RawValue): void => {
     const units = value instanceof Uint8Array ? signedInteger(value) : (value as number | bigint);
     const nearest = Number(units);
-    if (Math.abs(nearest) < 1e15 && scale <= 6) return writeNumberText(out, nearest / POWERS_OF_TEN[scale]);
+    if (Math.abs(nearest) < 1e15 && scale <= 6) {
+      writeNumberText(out, nearest / POWERS_OF_TEN[scale]);
+      return;
+    }
     const digits = String(units < 0 ? -units : units).padStart(scale + 1, '0');
     const point = digits.length - scale;
     out.utf8(`${units < 0 ? '-' : ''}${digits.slice(0, point)}.${digits.slice(point)}`.replace(/\.?0*$/, ''));
-  });
+  };
+  return numberOf(write, scale <= LIMB_PLACES ? { factor: 1, scale } : undefined);
 }
 
 const signedInteger = (bytes: Uint8Array): bigint =>

@@ -60,6 +60,28 @@ describe('what DuckDB writes', () => {
     expect(key).toEqual(cells.map(([, text]) => text));
   });
 
+  test('gives the same figures for numbers as for their text', async () => {
+    const columns = [
+      '(i - 900)::INTEGER',
+      '(i - 900) * 987654321',
+      'i * 987654321987 + 1',
+      '(i % 9 * 0.37 - 1)::DECIMAL(9, 2)',
+      '(i * 0.123456789012 - 99)::DECIMAL(18, 12)',
+      '(i - 900) / 8',
+      'CASE WHEN i = 1500 THEN 0.1::DOUBLE + 0.2::DOUBLE ELSE i / 100 END',
+      'CASE WHEN i % 3 > 0 THEN -(i % 5) END',
+    ];
+    const names = columns.map((_, at) => `c${at}`).join();
+    const params = { by: 'c7', where: 'c0 <> 7', sum: names, mean: names, min: names, max: names, median: names };
+    const figuresOf = async (cast: string, more = {}) => {
+      const sql = `SELECT ${columns.map((each, at) => `(${each})${cast} AS c${at}`)} FROM range(2000) r(i)`;
+      return pairsOf('group', { in: await parquetOf(sql) }, { ...params, decimal: 'point', ...more });
+    };
+    for (const more of [{}, { missing: '-900' }]) {
+      expect(await figuresOf('', more)).toEqual(await figuresOf('::VARCHAR', more));
+    }
+  });
+
   test('adds decimals exactly, and names the row of a bad number', async () => {
     const bytes = await parquetOf(
       "SELECT 9007199254740993.01::DECIMAL(38, 2) AS v, ['1', 'lots', 'NA'][i + 1] AS w FROM range(3) r(i)",
