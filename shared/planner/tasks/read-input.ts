@@ -91,7 +91,7 @@ function finishingChunks({ task, taskContext }: StageRunner, topic: string, mapC
     const before = records.value;
     const lastLine = await mapChunk(chunk, mayStop);
     if (chunk.notes) chunk.notes.rows = records.value - before;
-    if (chunk.bytes.length > LONG_CHUNK_BYTES) taskContext.collectGarbage?.();
+    if (!chunk.hasTypedRows && chunk.bytes.length > LONG_CHUNK_BYTES) taskContext.collectGarbage?.();
     return lastLine;
   };
 }
