@@ -173,8 +173,11 @@ function readTagged(reader: ByteReader, tag: number): Value {
 /** Moves the reader past a value. */
 export function skipValue(reader: ByteReader): void {
   const tag = reader.byte();
-  if (tag === ValueTag.string) while (reader.byte() > 0);
-  else if (tag === ValueTag.double) reader.at += 8;
+  if (tag === ValueTag.string) {
+    let { at, bytes } = reader;
+    while (bytes[at] > 0) at++;
+    reader.at = at + 1;
+  } else if (tag === ValueTag.double) reader.at += 8;
   else if (tag >= ValueTag.whole) readTagged(reader, tag);
 }
 

@@ -10,6 +10,8 @@ export const MAX_FIELDS = 200;
 export class ShapeFinder {
   private keyColumns = 0;
   private readonly fields = new Set<string>();
+  /** The names of the latest row. The next mostly has the same, which spares looking them up. */
+  private readonly latest: string[] = [];
   private plain = false;
   private total = 0;
   private readonly reader = new ByteReader();
@@ -28,7 +30,13 @@ export class ShapeFinder {
   }
 
   private seeFields(reader: ByteReader): void {
-    for (; !atEnd(reader); skipValue(reader)) this.fields.add(readName(reader));
+    const { fields, latest } = this;
+    for (let place = 0; !atEnd(reader); place++, skipValue(reader)) {
+      const name = readName(reader);
+      if (latest[place] === name) continue;
+      latest[place] = name;
+      fields.add(name);
+    }
   }
 
   /** The shape of the rows seen since it was last taken. */
@@ -37,6 +45,7 @@ export class ShapeFinder {
     const fields = [...this.fields].slice(0, MAX_FIELDS + 1);
     this.keyColumns = 0;
     this.fields.clear();
+    this.latest.length = 0;
     this.plain = false;
     this.total = 0;
     return { keyColumns, fields, plain, total: Number.isSafeInteger(total) ? total : undefined };

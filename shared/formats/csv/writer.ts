@@ -106,8 +106,12 @@ export class CsvWriter implements RowWriter {
   }
 
   private findFields(reader: ByteReader): void {
-    for (reader.at++; !atEnd(reader); skipValue(reader)) {
-      const column = this.fieldColumns.get(readName(reader)) as number;
+    const { fields } = this.layout;
+    reader.at++;
+    for (let column = 0; !atEnd(reader); column++, skipValue(reader)) {
+      const name = readName(reader);
+      // Most rows have their fields in the order of the columns.
+      if (fields[column] !== name) column = this.fieldColumns.get(name) as number;
       this.fieldStarts[column] = reader.at;
     }
   }
