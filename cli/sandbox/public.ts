@@ -74,8 +74,10 @@ export async function runPublicSandbox(options: PublicOptions): Promise<void> {
     for (const { name, routed } of apps) if (routed && name !== 'web') routes.set(name, await route(name).listen(0));
     if (await Promise.race([sandbox.start().then(() => false), until.then(() => true)])) return;
     const web = route('web');
-    const named = options.port === undefined ? undefined : routes.get('web');
-    routes.set('web', await takePort(named, (port) => web.listen(port)));
+    // Unless the user named the port, another will do if some program has taken it meanwhile.
+    const open = (port: number): Promise<number> =>
+      port === 0 ? web.listen(routes.get('web') ?? 0).catch(() => web.listen(0)) : web.listen(port);
+    routes.set('web', await takePort(options.port, open));
     options.onReady({ ...info(), apps, folder, token, tokenSource, dataOption: options.dataOption });
     markReady();
     await until;
