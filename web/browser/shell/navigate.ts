@@ -81,6 +81,13 @@ export function navigateInPlace(): void {
     return show(location.href);
   });
 
+  // A choice may have been made before this script arrived.
+  for (const select of document.querySelectorAll('select')) {
+    const given = [...select.options].findIndex(({ defaultSelected }) => defaultSelected);
+    if (select.form?.dataset.filter !== undefined && select.selectedIndex !== Math.max(given, 0))
+      select.dispatchEvent(new Event('input', { bubbles: true }));
+  }
+
   addEventListener('popstate', () => {
     stopTyping();
     // A change of fragment also counts as a move through the history, but needs nothing from the server.
