@@ -46,7 +46,7 @@ export interface InputFindings {
   tables?: TableTally;
   /** The bytes of text that it mapped, less the positions that they stand for. */
   extraBytes: number;
-  /** The time that it took to get to its first record, and then to read its own. */
+  /** The time that it took to get to its first record, with the `setup` of its steps, and then to read its own. */
   skipMs: number;
   readMs: number;
 }

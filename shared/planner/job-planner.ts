@@ -28,6 +28,7 @@ import { emptyState, type Plan, planOf } from './plan.ts';
 import { rollBack, takeResumption } from './recovery.ts';
 import { Rounds } from './rounds.ts';
 import { TaskPlanner } from './task-planner.ts';
+import { noteSpeed } from './task-ranges.ts';
 import { Weights } from './weights.ts';
 
 /** Waiting tasks are counted for each write of the ledger, and a huge job has hundreds of thousands. */
@@ -210,12 +211,8 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
       round.updates = round.updates?.filter((updated) => updated !== stage);
       return;
     }
-    const { to, guess, mark, flushMs, skipMs = 0, readMs = 0 } = output;
-    const busyMs = output.busyMs - skipMs;
-    // A short task's time is mostly overhead, and says little about the stage's speed.
-    if (busyMs >= 200)
-      Object.assign(state, { rate: (to - from) / busyMs, flushMs, startMs: skipMs, readShare: readMs / busyMs });
-
+    const { to, guess, mark } = output;
+    if (!counts) noteSpeed(state, from, output);
     if (guess !== undefined) {
       state.guesses = [
         ...(state.guesses ?? []),

@@ -79,6 +79,7 @@ export class TaskPlanner {
           sink,
           sorted: this.plan.sinks.get(sink)?.sorted === true,
           filled: this.rounds.isFilled(sink),
+          isEnding: this.isHandedOut(stage),
           outlivesRound: !this.rounds.isLast && !read,
           boundary: round?.incremental && !read ? round.before?.stages[stage].end : undefined,
           expiry: this.expiryOf(stage, sink),
@@ -88,6 +89,13 @@ export class TaskPlanner {
         yield* new MergePlanner(this.state, lane, live).specs();
       }
     }
+  }
+
+  /** Whether each of the stage's positions in this round is covered, or has a task. */
+  private isHandedOut(stage: number): boolean {
+    const { covered, guesses = [] } = this.state.stages[stage];
+    const taken = [...covered, ...guesses, ...this.liveOf('range', stage)];
+    return this.rounds.isFed(stage) && gaps(taken, this.rounds.endOf(stage)).length === 0;
   }
 
   private expiryOf(stage: number, name: string): Lane['expiry'] {

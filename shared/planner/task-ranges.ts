@@ -1,5 +1,6 @@
 import type { StageState } from '../model/planner-state.ts';
 import { common, gaps, lengthOf, type Range } from '../model/ranges.ts';
+import type { RangeOutput } from '../model/task.ts';
 
 /** A range task commits after about this long, which bounds what a crash loses and keeps progress moving. */
 export const TASK_MS = 3000;
@@ -18,6 +19,21 @@ const GROWTH_BYTES = 256 << 20;
  * task if it has less than this share of the sink, held between these sizes, or takes less than this long.
  */
 const SMALLEST_SINK_RANGE = { share: 1 / 8, leastBytes: 512 << 10, mostBytes: 4 << 20, ms: 200, chunks: 64 };
+
+/** The time of a task that works for less than this is mostly overhead. */
+const MEASURABLE_MS = 200;
+
+/** Notes a stage's speed from the output of a task that started at `from`. */
+export function noteSpeed(stage: StageState, from: number, output: RangeOutput): void {
+  const { to, flushMs, skipMs: startMs = 0, readMs = 0 } = output;
+  const workMs = output.busyMs - startMs;
+  if (workMs >= MEASURABLE_MS) {
+    Object.assign(stage, { rate: (to - from) / workMs, flushMs, startMs, readShare: readMs / workMs });
+  } else if (stage.rate !== undefined) {
+    // A brief task shows at least this speed. Otherwise one slow record would leave all later tasks tiny.
+    Object.assign(stage, { rate: Math.max(stage.rate, (to - from) / MEASURABLE_MS), startMs });
+  }
+}
 
 /** A stage whose positions are to be divided among tasks. */
 export interface RangeRequest {

@@ -48,7 +48,15 @@ export class InputPass implements Pass {
 
   get findings(): InputFindings {
     const { textBytes, ...found } = this.found;
-    return { guess: this.record, ...found, extraBytes: textBytes - this.positions, readMs: this.readMs - found.skipMs };
+    // A task that found no record has spent all its time looking for the first.
+    const skipMs = this.mapMs === 0 ? this.readMs : found.skipMs;
+    return {
+      guess: this.record,
+      ...found,
+      extraBytes: textBytes - this.positions,
+      skipMs,
+      readMs: this.readMs - skipMs,
+    };
   }
 
   /** Reads the task's part of one split, which fills the positions `from` to `to`, by calling `read`. */

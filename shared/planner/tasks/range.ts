@@ -21,12 +21,17 @@ export async function runRange(taskContext: TaskContext, spec: SpecOf<'range'>):
     startedAt += performance.now() - waitedFrom;
     return splitLists;
   };
-  const stageRunner = new StageRunner({ ...taskContext, splitListsPast }, stage, spec.from);
+  let setupMs = 0;
+  const shouldStop: TaskContext['shouldStop'] = (covered, startMs = 0) =>
+    taskContext.shouldStop(covered, setupMs + startMs);
+  const stageRunner = new StageRunner({ ...taskContext, splitListsPast, shouldStop }, stage, spec.from);
   await stageRunner.start();
-  const reached = await read(stageRunner, stage, spec);
+  setupMs = performance.now() - startedAt;
+  const { skipMs = 0, ...reached } = await read(stageRunner, stage, spec);
   const busyMs = performance.now() - startedAt;
   const written = await stageRunner.finish();
-  return { kind: 'range', ...reached, ...written, busyMs, flushMs: performance.now() - startedAt - busyMs };
+  const times = { skipMs: setupMs + skipMs, busyMs, flushMs: performance.now() - startedAt - busyMs };
+  return { kind: 'range', ...reached, ...written, ...times };
 }
 
 async function read(
@@ -35,7 +40,7 @@ async function read(
   spec: SpecOf<'range'>,
 ): Promise<Reached> {
   if (input) return readInput(stageRunner, input.topic, input.port, spec);
-  return { to: await (sink ? readSink(stageRunner, sink, spec) : readTicks(stageRunner, ticksOf, spec)) };
+  return sink ? readSink(stageRunner, sink, spec) : { to: await readTicks(stageRunner, ticksOf, spec) };
 }
 
 async function readTicks(stageRunner: StageRunner, step: string, { from, to }: SpecOf<'range'>): Promise<number> {

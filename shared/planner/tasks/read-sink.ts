@@ -1,6 +1,6 @@
 import { keyEnd } from '../../columns/key-codec.ts';
 import { positionsOf, runsOf, type Sink } from '../../model/planner-state.ts';
-import type { SpecOf } from '../../model/task.ts';
+import type { Reached, SpecOf } from '../../model/task.ts';
 import type { AppendingBuffer } from '../../shuffle/appending-buffer.ts';
 import type { Merger } from '../../shuffle/merger.ts';
 import { type Cut, openRange, type Slice } from '../../shuffle/run-range.ts';
@@ -17,14 +17,15 @@ const SMALL_SINK = { bytes: 16 << 20, blocks: 512, leastBuiltinBlockBytes: 32 <<
 
 export const cutOf = ({ kind, sorted }: Sink): Cut => (!sorted ? 'blocks' : kind === 'order' ? 'rows' : 'keys');
 
-/** Sends on the rows of a sink that fall in the task's range. Returns the position that it reached. */
+/** Sends on the rows of a sink that fall in the task's range. */
 export async function readSink(
   stageRunner: StageRunner,
   sink: Sink,
   { stage, from, to }: SpecOf<'range'>,
-): Promise<number> {
+): Promise<Reached> {
   const { io, job, state, shouldStop } = stageRunner.taskContext;
-  if (sink.kind === 'shuffle' && wasLookedUp(stageRunner.taskContext, sink.step)) return to;
+  if (sink.kind === 'shuffle' && wasLookedUp(stageRunner.taskContext, sink.step)) return { to };
+  const startedAt = performance.now();
   const runs = runsOf(state, nameOf(sink));
   const bytes = positionsOf(runs);
   const leastBytes = runsUserCode(job.descriptor, stageRunner.stage) ? 1 : SMALL_SINK.leastBuiltinBlockBytes;
@@ -33,7 +34,8 @@ export async function readSink(
       ? inSmallBlocks(io, runs, Math.max(leastBytes, bytes / SMALL_SINK.blocks))
       : undefined;
   const range = openRange(small?.io ?? io, runs, cutOf(sink), { from, to }, small?.blocks);
-  if (!range) return to;
+  const skipMs = performance.now() - startedAt;
+  if (!range) return { to, skipMs };
 
   const sendNext = sender(stageRunner, sink, range.merger);
   const partitioner = Partitioner.of(stageRunner, stage, range.merger, sendNext);
@@ -50,7 +52,7 @@ export async function readSink(
   let reached = to;
   for (const [index, slice] of range.slices.entries()) {
     const { position, tied } = slice;
-    if (index > 0 && mayStop && shouldStop((position - from) / (to - from))) {
+    if (index > 0 && mayStop && shouldStop((position - from) / (to - from), skipMs)) {
       reached = position;
       break;
     }
@@ -59,7 +61,7 @@ export async function readSink(
     else while (sendRest(slice)) await stageRunner.task.settle();
   }
   await partitioner?.end();
-  return reached;
+  return { to: reached, skipMs };
 }
 
 const resultOf = ({ sinks }: StageRunner, topic: string): AppendingBuffer =>
