@@ -2,7 +2,7 @@ import { readFileSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { Command, InvalidArgumentError } from 'commander';
 import { columns } from '../cli/columns.ts';
-import { unlessInterrupted } from '../cli/interrupt.ts';
+import { isInterrupted, unlessInterrupted } from '../cli/interrupt.ts';
 import { wholeNumber } from '../cli/options.ts';
 import { setup as build } from '../test/support/build.ts';
 import { scratchFolder, startSandbox } from '../test/support/sandbox.ts';
@@ -21,6 +21,7 @@ import { sizeCases } from './cases/size.ts';
 import { sockets } from './cases/sockets.ts';
 import { storeLoadCases } from './cases/store-load.ts';
 import { streamCases } from './cases/stream.ts';
+import { terabytes } from './cases/terabytes.ts';
 import { tokens } from './cases/tokens.ts';
 import { wideCases } from './cases/wide.ts';
 import { formatTime, memoryBytes, sum, timed } from './measure.ts';
@@ -33,7 +34,7 @@ import { Smelt } from './smelt.ts';
 const GROUPS: Record<string, Case[]> = {
   peers: peerCases,
   queries: queryCases,
-  stores: [scaling, mongodb, ...storeLoadCases],
+  stores: [scaling, mongodb, ...storeLoadCases, terabytes],
   places: [...collectionCases, ...bucketCases],
   wide: [...wideCases, filter],
   files: fileCases,
@@ -120,6 +121,7 @@ else {
   if (process.platform !== 'linux') program.error('The benchmark needs Linux: it reads memory and CPU time in /proc.');
   build();
   for (const each of CASES) {
+    if (isInterrupted()) break;
     if (names.length > 0 && !names.includes(each.name) && !names.includes(each.group)) continue;
     console.error(`${each.name}: ${each.about}`);
     console.error(`  (${formatTime(await timed(() => runCase(each)))} in all)`);

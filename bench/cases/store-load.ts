@@ -122,10 +122,10 @@ async function timeLists(length: number, mongodb: string | undefined): Promise<n
         state: place === 2 ? 'failed' : 'done',
       };
     });
-    const ids = await storeHistory(store, model.id, past);
-
     // A leader that starts on a history with no catalog is what an upgrade from 0.1.0 gives.
-    await sandbox.kill('reducer');
+    await sandbox.scale('reducer', 0);
+    const ids = await storeHistory(store, model.id, past);
+    await sandbox.scale('reducer', 1);
     const catalogMs = await timed(async () => {
       while (((await readCatalog(store))?.value.through ?? '') < ids[length - LEAST_ADDED]) await sleep(200);
     });
