@@ -1,4 +1,5 @@
-import type { ChildProcess } from 'node:child_process';
+import { type ChildProcess, execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { manifestApp, startInstance } from '../test/support/platform.ts';
 import { ROOT } from '../test/support/sandbox.ts';
@@ -16,6 +17,14 @@ interface Instance {
 async function stopAll(instances: Instance[]): Promise<void> {
   for (const { child } of instances) child.kill('SIGTERM');
   await Promise.all(instances.map(({ exited }) => exited));
+}
+
+/** The cores that this process may use, as `taskset` writes them. */
+const allowedCores = (): string =>
+  readFileSync('/proc/self/status', 'utf8').match(/^Cpus_allowed_list:\s*(\S+)/m)?.[1] as string;
+
+function pin({ child }: Instance, cores: string): void {
+  execFileSync('taskset', ['--all-tasks', '--cpu-list', '--pid', cores, `${child.pid}`]);
 }
 
 /** A model of a cluster on one machine: the apps alone on MongoDB, with mappers that can be held to a share of a core. */
@@ -48,9 +57,14 @@ export class Deployment {
     await stopAll(this.others.splice(0));
   }
 
-  /** While `work` runs, each mapper is stopped except for one turn in every `turns`. */
+  /**
+   * While `work` runs, each mapper is stopped except for one turn in every `turns`. All of them share one core, since a
+   * mapper has several threads, and would otherwise take more than its share whenever the other cores were idle.
+   */
   async withShare<Result>(turns: number, work: () => Promise<Result>): Promise<Result> {
     const { mappers } = this;
+    const cores = allowedCores();
+    for (const mapper of mappers) pin(mapper, cores.split(/\D/).at(-1) as string);
     for (const { child } of mappers) child.kill('SIGSTOP');
     let turn = 0;
     const timer = setInterval(() => {
@@ -63,6 +77,7 @@ export class Deployment {
     } finally {
       clearInterval(timer);
       for (const { child } of mappers) child.kill('SIGCONT');
+      for (const mapper of mappers) pin(mapper, cores);
     }
   }
 
