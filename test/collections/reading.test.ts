@@ -2,6 +2,7 @@ import { Binary, Decimal128, Long, MaxKey, MinKey, ObjectId, Timestamp, UUID } f
 import { expect, test } from 'vitest';
 import { builtins } from '../../shared/blueprints/builtins/index.ts';
 import { mapReduce, ObjectId as SmeltObjectId } from '../../shared/blueprints/index.ts';
+import { findInput } from '../../shared/connectors/mongodb/catalog.ts';
 import { CollectionReader } from '../../shared/connectors/mongodb/reader.ts';
 import { rowsFrom, testDatabase } from '../support/collections.ts';
 
@@ -48,6 +49,16 @@ test.each([
   for (const chunkSize of [1, 1000]) {
     expect(valuesOf(await rowsFrom(reach('mixed'), numbers(), { chunkSize, seed: chunkSize }))).toEqual(inOrder);
   }
+});
+
+test.each(['many', 'totals'])('the check of the input %s looks at no document', async (name) => {
+  const { db, reach } = await testDatabase();
+  await db.collection('many').insertMany(upTo(300).map((n) => ({ n })));
+  await db.createCollection('totals', { viewOn: 'many', pipeline: [{ $group: { _id: '$n' } }] });
+  await db.setProfilingLevel('all');
+  await findInput(db, reach(name).place);
+  const finds = await db.collection('system.profile').find({ 'command.find': name }).toArray();
+  expect(finds.map(({ docsExamined }) => docsExamined)).toEqual([0]);
 });
 
 test('the server applies the filter, and sends only the fields that are needed', async () => {

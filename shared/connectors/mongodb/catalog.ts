@@ -55,11 +55,19 @@ async function checkNotReserved(db: Db, { name, collection }: CollectionPlace): 
   }
 }
 
+/** A command that is checked as any read is, and looks at no document. `{ $expr: false }` would scan them all. */
+export const emptyFind = (find: string): Document => ({
+  find,
+  filter: { _id: { $in: [] } },
+  limit: 1,
+  singleBatch: true,
+});
+
 /** Throws `InputError` unless the collection is there and may be read. */
 export async function findInput(db: Db, place: CollectionPlace): Promise<CollectionInfo> {
   await checkNotReserved(db, place);
   // A collection that the user may not read is also left out of the list, so this error must come first.
-  await db.collection(place.collection).findOne({ $expr: false });
+  await db.command(emptyFind(place.collection));
   const found = await findCollection(db, place.collection);
   if (found) return found;
   const names = (await db.listCollections({}, NAMES_ONLY).toArray()).map(({ name }) => name);

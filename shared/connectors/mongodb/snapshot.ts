@@ -3,7 +3,7 @@ import { MongoServerError } from 'mongodb';
 import { InputError } from '../../model/failure.ts';
 import type { ClusterTime, CollectionPlace, FollowPosition } from '../../model/place.ts';
 import { CODES, hasCode } from '../../store/mongodb/errors.ts';
-import { findInput } from './catalog.ts';
+import { emptyFind, findInput } from './catalog.ts';
 import type { Server } from './client.ts';
 
 /** The snapshot waits until a majority has the latest write, which a replica set that lacks one never does. */
@@ -35,11 +35,10 @@ export async function takeSnapshot(
   find: string,
 ): Promise<ClusterTime | undefined> {
   if (!replicated) return undefined;
-  const command = { find, limit: 1, singleBatch: true, filter: { $expr: false } };
   const { $clusterTime } = await primary.command({ ping: 1 });
   try {
     const readConcern = { level: 'snapshot', afterClusterTime: $clusterTime?.clusterTime };
-    const { cursor } = await db.command({ ...command, readConcern, maxTimeMS: SNAPSHOT_WAIT_MS });
+    const { cursor } = await db.command({ ...emptyFind(find), readConcern, maxTimeMS: SNAPSHOT_WAIT_MS });
     return cursor.atClusterTime && { t: cursor.atClusterTime.t, i: cursor.atClusterTime.i };
   } catch (error) {
     // Servers before 5.0 have no snapshots, and no server has them of capped collections.
