@@ -26,6 +26,8 @@ export type TaskSpec =
 export interface PlannedTask extends Task {
   step: string;
   spec: TaskSpec;
+  /** How many tasks are expected to share out the sorted runs that it writes. */
+  readers?: number;
 }
 
 export type SpecOf<Kind extends TaskSpec['kind']> = Extract<TaskSpec, { kind: Kind }>;

@@ -21,6 +21,8 @@ export interface TaskContext {
   /** The most that its tables and buffers may hold. */
   memoryBytes: number;
   blockBytes: number;
+  /** See `PlannedTask.readers`. */
+  readers?: number;
   /** See `Pass.lookBackBytes`. */
   lookBackBytes: number;
   /** Returns a blob folder that has never been used. */
@@ -49,7 +51,7 @@ export const BLOCK_BYTES = 512 * 1024;
 export const LOOK_BACK_BYTES = 1 << 20;
 
 /** Large blocks save store operations. But a merge holds one of each run, so a task with little memory writes them smaller. */
-export function spillSpaceFor({ io, newFolder, blockBytes, memoryBytes }: TaskContext): SpillSpace {
+export function spillSpaceFor({ io, newFolder, blockBytes, memoryBytes, readers }: TaskContext): SpillSpace {
   const affordable = Math.max(blockBytes / 2, memoryBytes / 2 / FAN_IN);
-  return new SpillSpace(io, newFolder, Math.ceil(Math.min(blockBytes, affordable)));
+  return new SpillSpace(io, newFolder, Math.ceil(Math.min(blockBytes, affordable)), readers);
 }

@@ -77,6 +77,7 @@ export async function runInProcess(request: InProcessJob): Promise<InProcessRun>
     liveness: new VariedLiveness(choose),
     memoryBytes: choose([32 << 20, 100, 2000]),
     blockBytes: choose([BLOCK_BYTES, 1, 100]),
+    readers: workers.length,
     lookBackBytes: choose([LOOK_BACK_BYTES, 0, 0]),
     newFolder: () => `jobs/memory/attempt_${folders++}`,
     batch: (number) => batches[number - 1],

@@ -32,8 +32,8 @@ export interface Lane {
   sorted: boolean;
   /** No more runs will come in this round. */
   filled: boolean;
-  /** The only runs still to come in this round are those of tasks that have started. */
-  isEnding: boolean;
+  /** Without merges, the sink might end with more runs than one task can read. */
+  mayOutgrowFanIn: boolean;
   /** Later rounds will add to it. */
   outlivesRound: boolean;
   /** Runs from before this position must stay apart from those after it. */
@@ -109,10 +109,10 @@ export class MergePlanner {
 
   /** Finds more runs to join, and says whether their rows are to be copied. */
   private choose(): { window: Segment[]; copies: boolean } | undefined {
-    const { stage, sink, sorted, filled, isEnding, outlivesRound, boundary } = this.lane;
+    const { stage, sink, sorted, filled, mayOutgrowFanIn, outlivesRound, boundary } = this.lane;
     const free = freeWindows(this.segments, this.state.stages[stage].covered, this.busy, boundary);
-    // A merge that starts beside the last tasks would outlast them, and the sink's readers would wait for it.
-    const small = outlivesRound || (sorted && !filled && !isEnding) ? smallWindow(free) : undefined;
+    // A merge that is not needed is one more pass over the rows, for which the sink's readers may have to wait.
+    const small = outlivesRound || (sorted && !filled && mayOutgrowFanIn) ? smallWindow(free) : undefined;
     if (small) return { window: small, copies: true };
 
     const runs = runsOf(this.state, sink);

@@ -1,6 +1,6 @@
 import type { JobSpec } from '../model/job.ts';
-import { type PlannerState, SKIPPED } from '../model/planner-state.ts';
-import { gaps, type Range } from '../model/ranges.ts';
+import { type PlannerState, runsOf, SKIPPED } from '../model/planner-state.ts';
+import { gaps, lengthOf, type Range } from '../model/ranges.ts';
 import type { PlannedTask, SpecOf, TaskSpec } from '../model/task.ts';
 import { BLOCK_BYTES } from '../operators/task-context.ts';
 import { windowsOf } from '../operators/window/windows.ts';
@@ -9,6 +9,7 @@ import { roomForGuesses } from './guesses.ts';
 import { isMergeSpec, type Lane, MergePlanner, type MergeSpec } from './merge-planner.ts';
 import { type Plan, runsUserCode } from './plan.ts';
 import type { Rounds } from './rounds.ts';
+import { leadOf } from './sink-blocks.ts';
 import { type RangeRequest, type TaskRange, taskRanges } from './task-ranges.ts';
 import type { Weights } from './weights.ts';
 
@@ -79,7 +80,7 @@ export class TaskPlanner {
           sink,
           sorted: this.plan.sinks.get(sink)?.sorted === true,
           filled: this.rounds.isFilled(sink),
-          isEnding: this.isHandedOut(stage),
+          mayOutgrowFanIn: this.mayOutgrowFanIn(stage, sink),
           outlivesRound: !this.rounds.isLast && !read,
           boundary: round?.incremental && !read ? round.before?.stages[stage].end : undefined,
           expiry: this.expiryOf(stage, sink),
@@ -91,11 +92,10 @@ export class TaskPlanner {
     }
   }
 
-  /** Whether each of the stage's positions in this round is covered, or has a task. */
-  private isHandedOut(stage: number): boolean {
-    const { covered, guesses = [] } = this.state.stages[stage];
-    const taken = [...covered, ...guesses, ...this.liveOf('range', stage)];
-    return this.rounds.isFed(stage) && gaps(taken, this.rounds.endOf(stage)).length === 0;
+  /** Whether a sink may end with more runs than one task can read, judging by how many the stage has written so far. */
+  private mayOutgrowFanIn(stage: number, sink: string): boolean {
+    const covered = lengthOf(this.state.stages[stage].covered);
+    return !this.rounds.isFed(stage) || runsOf(this.state, sink).length * this.rounds.endOf(stage) > FAN_IN * covered;
   }
 
   private expiryOf(stage: number, name: string): Lane['expiry'] {
@@ -138,7 +138,7 @@ export class TaskPlanner {
       const id = `${range.counts ? 'count' : 'range'}/${sink ? this.state.rounds : 0}/${stage}/${range.from}`;
       const task = this.task({ kind: 'range', stage, ...range }, id, label, range.to - range.from);
       if (range.counts) yield { ...task, label: `prepare ${step}`, stage: `count/${stage}`, divisible: false };
-      else yield { ...task, isShareable: parallelism > 1 && isShareable };
+      else yield { ...task, isShareable: parallelism > 1 && isShareable, readers: this.weights.readers };
     }
   }
 
@@ -153,6 +153,7 @@ export class TaskPlanner {
     const request: RangeRequest = {
       stage: state,
       readsSink: sink !== undefined,
+      lead: sink && leadOf(this.job.descriptor, this.plan.stages[stage], this.state, this.weights.readers),
       end,
       expectedEnd: this.rounds.expectedEnd(stage),
       arriving: this.state.input.arriving !== undefined,

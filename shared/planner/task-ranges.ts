@@ -15,8 +15,8 @@ const SMALLEST_INPUT_RANGE = { bytes: 256 << 10, ms: 100 };
 /** How far past what has arrived a task reaches when the input's length is unknown. */
 const GROWTH_BYTES = 256 << 20;
 /**
- * A task that reads a sink fetches a block of every run before it starts, and all of a small sink. So a range is not worth a
- * task if it has less than this share of the sink, held between these sizes, or takes less than this long.
+ * A task that reads a sink fetches a block of every run before it starts, so a range is not worth a task if it is below the
+ * least size, or takes less than this long. For a user's code it fetches all of a small sink, so it takes a share of that.
  */
 const SMALLEST_SINK_RANGE = { share: 1 / 8, leastBytes: 512 << 10, mostBytes: 4 << 20, ms: 200, chunks: 64 };
 
@@ -39,6 +39,8 @@ export function noteSpeed(stage: StageState, from: number, output: RangeOutput):
 export interface RangeRequest {
   stage: StageState;
   readsSink: boolean;
+  /** See `leadOf`. The first range is longer by this much, and the last shorter. */
+  lead?: number;
   /** The positions that there are, and where they are expected to end if that can be told. */
   end: number;
   expectedEnd: number | undefined;
@@ -69,7 +71,7 @@ export function* taskRanges(
   taken: readonly Range[],
   within?: readonly Range[],
 ): Generator<TaskRange> {
-  const { stage, end, expectedEnd, running, slots } = request;
+  const { stage, end, expectedEnd, running, slots, lead = 0 } = request;
   const free = gaps(taken, expectedEnd ?? end + GROWTH_BYTES);
   const open = within ? common(free, within) : free;
   const useful = mostUsefulTasks(request);
@@ -88,7 +90,7 @@ export function* taskRanges(
     const startsSooner = request.arriving && parts > 1 && gap.from + size > end;
     const part = Math.ceil((lengthOf([gap]) / parts) * (startsSooner ? 1 + 1 / (2 * parts) : 1));
     for (let from = gap.from; from < Math.min(gap.to, end); ) {
-      const to = Math.min(cutNear(from + part, from, sequential, stage.readShare), gap.to);
+      const to = Math.min(cutNear((from || lead) + part, from, sequential, stage.readShare), gap.to);
       const split = sequential.find((each) => each.from < to && to <= each.to);
       const isMostlyReading = split !== undefined && 2 * (stage.readShare ?? 0) * lengthOf([split]) > to - from;
       const isMostlyStarting = 2 * (stage.rate ?? 0) * (stage.startMs ?? 0) > to - from;
@@ -125,13 +127,14 @@ function smallestRange({
   stage: { spans, rate, startMs = 0, flushMs = 0 },
   readsSink,
   end,
+  mayWait,
   chunkSize,
 }: RangeRequest): number {
   // A task should work at least as long as it takes to start and to flush.
   const worthATask = (rate ?? 0) * (startMs + Math.min(flushMs, TASK_MS / 4));
   if (readsSink) {
     const { share, leastBytes, mostBytes, ms, chunks } = SMALLEST_SINK_RANGE;
-    const bytes = Math.min(mostBytes, Math.max(leastBytes, end * share));
+    const bytes = Math.min(mostBytes, Math.max(leastBytes, mayWait ? end * share : 0));
     const limits = [bytes, rate && rate * ms, chunkSize && chunkSize * chunks].filter((limit) => limit !== undefined);
     return Math.max(Math.min(...limits), worthATask);
   }

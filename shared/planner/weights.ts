@@ -1,6 +1,7 @@
 import type { PlannerState } from '../model/planner-state.ts';
 import type { TaskSpec } from '../model/task.ts';
 import type { ClusterView, Role } from '../model/work.ts';
+import { FAN_IN } from '../shuffle/merger.ts';
 import type { Plan } from './plan.ts';
 
 export const HEAVY_WEIGHT = 96 << 20;
@@ -56,6 +57,11 @@ export class Weights {
 
   get mergeSlots(): number {
     return this.slots(ANY_WORKER, HEAVY_WEIGHT);
+  }
+
+  /** How many tasks will share a sink that is read now. Past `FAN_IN` of them, runs are large and have blocks enough. */
+  get readers(): number {
+    return Math.max(1, Math.min(this.mergeSlots, this.cores ?? FAN_IN));
   }
 
   private slots(roles: readonly Role[], weight: number): number {

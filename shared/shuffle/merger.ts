@@ -1,7 +1,7 @@
 import { ByteWriter, wordAt } from '../columns/bytes.ts';
 import type { Run } from '../model/run.ts';
 import { type BlobIo, prefetchWhole } from '../store/blob-io.ts';
-import { type IndexEntry, partsOf } from './run.ts';
+import { type Block, type IndexEntry, partsOf } from './run.ts';
 import { Bound, RunCursor } from './run-cursor.ts';
 
 // Keys that meet in a merge are neighbours, and mostly start alike. So they are compared by *offset-value codes*
@@ -45,14 +45,11 @@ export class Merger {
   /** The last key of a block, while the next block takes its place. */
   private readonly lastKey = new ByteWriter();
 
-  /** Each run is given by the entries of its index. */
-  constructor(io: BlobIo, runs: readonly (readonly IndexEntry[])[], from = new Bound('')) {
+  /** Each run is given by the entries of its index. `ahead` are blocks among those that it will need, in that order. */
+  constructor(io: BlobIo, runs: readonly (readonly IndexEntry[])[], from = new Bound(''), ahead: Block[] = []) {
     const cursors = runs.flatMap((blocks, run) => (blocks.length > 0 ? new RunCursor(io, blocks, run) : []));
     this.cursors = cursors.length > 0 ? cursors : [new RunCursor(io, [])];
-    prefetchWhole(
-      io,
-      this.cursors.flatMap((cursor) => cursor.skipTo(from) ?? []),
-    );
+    prefetchWhole(io, [...new Set([...this.cursors.flatMap((cursor) => cursor.skipTo(from) ?? []), ...ahead])]);
     for (const cursor of this.cursors) cursor.seek(from);
     this.bound = from;
     this.losers = new Int32Array(this.cursors.length);

@@ -53,8 +53,9 @@ export function openRange(
   const owned = starts.filter(({ position }) => position < to);
   if (owned.length === 0) return undefined;
 
+  const ahead = owned.flatMap(({ block, run }) => (cut !== 'blocks' && runs[run].tie ? [] : block));
   if (cut === 'blocks') {
-    const merger = new Merger(io, [owned.map(({ block }) => block)]);
+    const merger = new Merger(io, [ahead], undefined, ahead);
     const hasRowOf = (block: number) => (): boolean => !merger.top.done && merger.top.block <= block;
     return { merger, slices: owned.map(({ position }, index) => ({ position, hasRow: hasRowOf(index) })) };
   }
@@ -66,6 +67,7 @@ export function openRange(
     io,
     lists.map((list, run) => (runs[run].tie ? [] : list)),
     bounds[0],
+    ahead,
   );
   const slices = owned.map(({ position, run }, index) => {
     const end = bounds[index + 1];

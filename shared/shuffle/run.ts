@@ -157,10 +157,15 @@ export class RunWriter {
     }
   }
 
-  /** Returns nothing if no row was added. */
-  finish(): Run | undefined {
+  /** Makes the next row start a block. */
+  cut(): void {
     this.block.length = this.used;
     if (this.used > 0) this.endBlock();
+  }
+
+  /** Returns nothing if no row was added. */
+  finish(): Run | undefined {
+    this.cut();
     if (this.rows === 0) return undefined;
     const run: Run = { name: this.name, rows: this.rows, bytes: this.bytes };
     if (this.longBlock > 0) run.longBlock = this.longBlock;

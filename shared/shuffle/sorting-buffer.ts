@@ -5,7 +5,7 @@ import type { Combiner } from '../model/combiner.ts';
 import type { Run } from '../model/run.ts';
 import type { RunWriter } from './run.ts';
 import { HEADER_BYTES, KeySorter, keyEndAt, rowEndAt, SORT_BYTES_PER_KEY } from './sort.ts';
-import type { RowBuffer, SpillSpace } from './spill-space.ts';
+import { blockCountOf, type RowBuffer, type SpillSpace } from './spill-space.ts';
 import type { TopRows } from './top-rows.ts';
 
 const LARGE_BYTES = 1 << 18;
@@ -76,12 +76,21 @@ export class SortingBuffer implements RowBuffer {
   }
 
   private spill(): void {
-    const { count } = this;
+    const { count, used, spillSpace } = this;
+    const { readers, blockBytes } = spillSpace;
     this.count = 0;
     this.used = 0;
-    const writer = this.spillSpace.newRun();
-    const run = this.spillSpace.guarded(() => {
-      this.sorter.sort(this.rows.view, this.keys, count, (from, to) => this.writeRows(writer, from, to));
+    const writer = spillSpace.newRun();
+    // The headers take more than a run's row lengths do, so a block of this many rows seldom fills.
+    const blockRows = count / blockCountOf(used, readers, blockBytes);
+    let blockEnd = blockRows;
+    const run = spillSpace.guarded(() => {
+      this.sorter.sort(this.rows.view, this.keys, count, (from, to) => {
+        this.writeRows(writer, from, to);
+        if (to < blockEnd) return;
+        writer.cut();
+        blockEnd = (Math.floor(to / blockRows) + 1) * blockRows;
+      });
       return writer.finish() as Run;
     });
     this.runs.push(run);

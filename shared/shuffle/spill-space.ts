@@ -3,6 +3,18 @@ import type { Run } from '../model/run.ts';
 import type { BlobIo } from '../store/blob-io.ts';
 import { RunWriter } from './run.ts';
 
+/** A smaller block is not worth a request of the store. */
+const LEAST_BLOCK_BYTES = 32 << 10;
+
+/**
+ * How many blocks a sorted run of this size should have, if `readers` tasks will share it. Where it is large enough, each of them
+ * gets a whole number of blocks. Runs of like keys are then cut at like places, so a reader fetches little that is not its own.
+ */
+export function blockCountOf(bytes: number, readers: number, blockBytes: number): number {
+  const even = readers * Math.ceil(bytes / readers / blockBytes);
+  return Math.max(1, Math.min(even, Math.floor(bytes / Math.min(LEAST_BLOCK_BYTES, blockBytes))));
+}
+
 /** Where one attempt writes. */
 export class SpillSpace {
   /** How often a buffer was written out because it was full. */
@@ -14,6 +26,8 @@ export class SpillSpace {
     /** Returns a folder that has never been used. */
     readonly newFolder: () => string,
     readonly blockBytes: number,
+    /** How many tasks are expected to share out each sorted run. */
+    readonly readers = 1,
   ) {}
 
   newRun(): RunWriter {

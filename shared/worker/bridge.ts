@@ -10,7 +10,9 @@ export class Bridge implements BlobIo {
   private readonly slots: Buffer[];
   private readonly replied: Int32Array;
   private lastRead: { blob: string; bytes: Buffer } | undefined;
-  private writes = 0;
+  /** The slot that takes the next write, and how much of it is in use. */
+  private slot = 1;
+  private filled = 0;
 
   constructor(
     private readonly main: MessagePort,
@@ -43,9 +45,15 @@ export class Bridge implements BlobIo {
   }
 
   write(blob: string, bytes: Uint8Array): void {
-    const slot = 1 + (this.writes++ % (this.slots.length - 1));
-    this.slots[slot].fill(bytes, 0, bytes.length);
-    this.call('write', blob, slot, bytes.length);
+    if (this.filled + bytes.length > this.slots[this.slot].length) {
+      const next = 1 + (this.slot % (this.slots.length - 1));
+      this.call('awaitSlot', next);
+      [this.slot, this.filled] = [next, 0];
+    }
+    const { slot, filled: start } = this;
+    this.filled += bytes.length;
+    this.slots[slot].fill(bytes, start, this.filled);
+    this.main.postMessage({ type: 'write', blob, slot, start, end: this.filled });
   }
 }
 

@@ -7,6 +7,7 @@ import type { LogLine } from '../model/log.ts';
 import { messageOf } from '../platform/errors.ts';
 import { formatDuration } from '../platform/units.ts';
 import { type Blobs, MAX_BLOB_BYTES, StoreError } from '../store/store.ts';
+import { PendingWrites } from './pending-writes.ts';
 import { Prefetcher } from './prefetcher.ts';
 import type { TaskPrograms } from './programs/task-programs.ts';
 import {
@@ -45,6 +46,7 @@ interface Running {
   request: TaskRequest;
   input: InputProvider;
   prefetcher?: Prefetcher;
+  writes: PendingWrites;
   timeoutsMs: (number | undefined)[];
   finish(report: Report): void;
 }
@@ -69,7 +71,6 @@ export class ComputeThread {
   private readonly replies = new MessageChannel();
   private readonly worker: Worker;
   private running: Running | undefined;
-  private lastWrite: Promise<void> = Promise.resolve();
   private answering = false;
   private seen = { pulse: 0, quietMs: 0 };
 
@@ -106,13 +107,13 @@ export class ComputeThread {
     this.owner = ownerOf(request.job);
     this.liveness.reset();
     this.seen = { pulse: 0, quietMs: 0 };
-    this.lastWrite = Promise.resolve();
     this.worker.postMessage(request);
     return new Promise((finish) => {
       this.running = {
         request,
         input,
         prefetcher: input.prefetches ? new Prefetcher(this.blobs) : undefined,
+        writes: new PendingWrites(this.blobs),
         timeoutsMs: [],
         finish,
       };
@@ -174,26 +175,30 @@ export class ComputeThread {
     if (message.type === 'stray') this.end({ failure: message.failure });
     else if (!running) {
       // A step that outlived its task is asking for something.
-      if (message.type === 'call') this.end();
-    } else if (message.type === 'call') void this.answer(message, running.input);
-    else if (message.type === 'prefetch') running.prefetcher?.expect(message.blobs);
+      if (message.type === 'call' || message.type === 'write') this.end();
+    } else if (message.type === 'call') void this.answer(message, running);
+    else if (message.type === 'write') {
+      const { blob, slot, start, end } = message;
+      running.writes.add(blob, slot, this.slots[slot].subarray(start, end));
+      this.liveness.beat();
+    } else if (message.type === 'prefetch') running.prefetcher?.expect(message.blobs);
     else if (message.type === 'log') running.input.log(message.line);
     else if (message.type === 'loaded') running.timeoutsMs = message.timeoutsMs;
     else {
       if (!message.leftState) this.owner = running.request.job.bundle?.name;
-      void this.report(message.report);
+      void this.report(message.report, running);
     }
   }
 
-  private async report(report: Report): Promise<void> {
-    const reply = await this.attempt(() => this.lastWrite);
+  private async report(report: Report, { writes }: Running): Promise<void> {
+    const reply = await this.attempt(() => writes.settle());
     if ('error' in reply) this.finish({ failure: storeFailure(reply.error) });
     // A step that failed may have left calls running.
     else if (report.failure && this.owner) this.end(report);
     else this.finish(report);
   }
 
-  private async answer(call: Call, input: InputProvider): Promise<void> {
+  private async answer(call: Call, { input, writes, prefetcher }: Running): Promise<void> {
     // Time spent waiting for a program is the task's own, so it is no sign of life.
     if (call.name === 'exchange') return this.reply({ value: await input.programs.exchange(...call.args) });
     const reply = await this.attempt(async () => {
@@ -201,16 +206,12 @@ export class ComputeThread {
       if (call.name === 'batch') return input.batch(...call.args);
       if (call.name === 'splitListsPast') return input.splitListsPast(...call.args);
       if (call.name === 'place') return input.place(...call.args);
-      const copy = call.name === 'read' && input.blobCopies?.[call.args[0]];
+      if (call.name === 'awaitSlot') return writes.settle((_, slot) => slot === call.args[0]);
+      const [name] = call.args;
+      const copy = input.blobCopies?.[name];
       if (copy) return this.slots[0].write(copy, 'base64');
-      await this.lastWrite;
-      if (call.name === 'read') return (this.running?.prefetcher ?? this.blobs).read(call.args[0], this.slots[0]);
-      const [blob, slot, length] = call.args;
-      // Starts after the reply, so that even a store that writes synchronously overlaps the thread's work.
-      this.lastWrite = new Promise(setImmediate).then(() =>
-        this.blobs.write(blob, this.slots[slot].subarray(0, length)),
-      );
-      this.lastWrite.catch(() => 'The next call, or the report, meets the error.');
+      await writes.settle((blob) => blob === name);
+      return (prefetcher ?? this.blobs).read(name, this.slots[0]);
     });
     this.liveness.beat();
     this.reply(reply);

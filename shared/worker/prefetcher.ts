@@ -3,7 +3,7 @@ import type { SizedBlob } from '../store/blob-io.ts';
 import type { Blobs } from '../store/store.ts';
 
 /** Blobs that are being fetched, or wait to be taken, stay within these limits. */
-const MOST_AHEAD = { bytes: 4 << 20, blobs: 16 };
+const MOST_AHEAD = { bytes: 4 << 20, blobs: 64 };
 
 /** Fetches the blobs that a task has said it will read, while it works on earlier ones. */
 export class Prefetcher {

@@ -19,8 +19,8 @@ export interface ThreadData {
   taskTimeoutMs: number;
   liveness: SharedArrayBuffer;
   /**
-   * Shared buffers that each hold one blob. The main thread reads blobs into the first, and writes blobs from the
-   * others in rotation.
+   * Shared buffers, each as large as a blob may be. The main thread reads blobs into the first. The compute thread fills
+   * the others in rotation with the blobs to be written.
    */
   slots: SharedArrayBuffer[];
   /** One number, set to 1 once a reply is on `replies`. */
@@ -42,8 +42,8 @@ export interface TaskRequest {
 export interface Calls {
   /** Returns the blob's length. */
   read(blob: string): number;
-  /** Answers once the write before it is done, so one write overlaps the thread's work. */
-  write(blob: string, slot: number, length: number): void;
+  /** Answers once all the blobs in a slot are stored, so that it can be filled again. */
+  awaitSlot(slot: number): void;
   batch(number: number): InputBatch;
   splitListsPast(stage: number, position: number): SplitList[];
   place(call: PlaceCall): PlaceReply;
@@ -73,6 +73,8 @@ export type Reply = { value: unknown } | { error: Pick<StoreError, 'reason' | 'm
 
 export type FromThread =
   | Call
+  /** The blob's bytes lie in a slot. If it cannot be stored, a later call or the report has the error. */
+  | { type: 'write'; blob: string; slot: number; start: number; end: number }
   | { type: 'prefetch'; blobs: readonly SizedBlob[] }
   /** The steps' own time limits, by their index in the descriptor. */
   | { type: 'loaded'; timeoutsMs: (number | undefined)[] }

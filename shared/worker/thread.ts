@@ -75,6 +75,7 @@ function assign({ job, task, state, folder }: TaskRequest): TaskContext {
     // A capacity that was set too high must not let one task's tables fill the instance.
     memoryBytes: Math.min(task.weight, data.memoryLimitBytes / 2) * TABLE_SHARE,
     blockBytes: BLOCK_BYTES,
+    readers: task.readers,
     lookBackBytes: LOOK_BACK_BYTES,
     newFolder: () => `${folder}_${folders++}`,
     batch: (number) => bridge.call('batch', number),

@@ -1,19 +1,17 @@
 import { keyEnd } from '../../columns/key-codec.ts';
-import { positionsOf, runsOf, type Sink } from '../../model/planner-state.ts';
+import { runsOf, type Sink } from '../../model/planner-state.ts';
 import type { Reached, SpecOf } from '../../model/task.ts';
 import type { AppendingBuffer } from '../../shuffle/appending-buffer.ts';
 import type { Merger } from '../../shuffle/merger.ts';
 import { type Cut, openRange, type Slice } from '../../shuffle/run-range.ts';
 import { inSmallBlocks } from '../../shuffle/small-blocks.ts';
-import { nameOf, runsUserCode } from '../plan.ts';
+import { nameOf } from '../plan.ts';
+import { smallBlockBytesOf } from '../sink-blocks.ts';
 import { wasLookedUp } from './join.ts';
 import { Partitioner } from './partitioner.ts';
 import { keyReducer } from './reduce.ts';
 import type { Gathered } from './sinks.ts';
 import type { StageRunner } from './stage-runner.ts';
-
-/** A sink of up to this size is cut into about this many blocks. Built-ins are never slow, so theirs need not be tiny. */
-const SMALL_SINK = { bytes: 16 << 20, blocks: 512, leastBuiltinBlockBytes: 32 << 10 };
 
 export const cutOf = ({ kind, sorted }: Sink): Cut => (!sorted ? 'blocks' : kind === 'order' ? 'rows' : 'keys');
 
@@ -27,12 +25,8 @@ export async function readSink(
   if (sink.kind === 'shuffle' && wasLookedUp(stageRunner.taskContext, sink.step)) return { to };
   const startedAt = performance.now();
   const runs = runsOf(state, nameOf(sink));
-  const bytes = positionsOf(runs);
-  const leastBytes = runsUserCode(job.descriptor, stageRunner.stage) ? 1 : SMALL_SINK.leastBuiltinBlockBytes;
-  const small =
-    state.stages[stage].cutsSmallSink && bytes <= SMALL_SINK.bytes && bytes > leastBytes
-      ? inSmallBlocks(io, runs, Math.max(leastBytes, bytes / SMALL_SINK.blocks))
-      : undefined;
+  const blockBytes = state.stages[stage].cutsSmallSink && smallBlockBytesOf(job.descriptor, stageRunner.stage, runs);
+  const small = blockBytes ? inSmallBlocks(io, runs, blockBytes) : undefined;
   const range = openRange(small?.io ?? io, runs, cutOf(sink), { from, to }, small?.blocks);
   const skipMs = performance.now() - startedAt;
   if (!range) return { to, skipMs };

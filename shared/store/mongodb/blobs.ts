@@ -2,7 +2,8 @@ import { type Collection, MongoServerError } from 'mongodb';
 import pLimit from 'p-limit';
 import { free } from '../../platform/free.ts';
 import { checkBlobName, checksumOf, damagedBlob, missingBlob, sealBlob } from '../checks.ts';
-import type { Blobs } from '../store.ts';
+import { type Blobs, MAX_BLOB_BYTES } from '../store.ts';
+import { Batcher } from './batcher.ts';
 import { BLOB_CONNECTIONS, type Connection } from './connection.ts';
 import { type Packed, pack, unpack } from './packing.ts';
 
@@ -26,6 +27,12 @@ export class MongoBlobs implements Blobs {
   readonly #documents: Collection<BlobDocument>;
   /** Every request takes a turn. A blob is packed only in its turn, so waiting writes hold no second copy. */
   readonly #inTurn = pLimit(BLOB_CONNECTIONS);
+  /** A task starts by reading a small block of each of many runs. Together they are no larger than one blob may be. */
+  readonly #reads = new Batcher<string, BlobDocument[]>(
+    (operation) => this.#inTurn(() => this.connection.run(operation)),
+    (names) => this.#documents.find({ _id: { $in: names } }).toArray(),
+    MAX_BLOB_BYTES,
+  );
 
   constructor(private readonly connection: Connection) {
     // A reader learns a blob's name only after a majority has stored it, so the primary's own copy is safe to read.
@@ -54,7 +61,7 @@ export class MongoBlobs implements Blobs {
 
   async read(name: string, into: Uint8Array): Promise<number> {
     checkBlobName(name);
-    const found = await this.#request(() => this.#documents.findOne({ _id: name }));
+    const found = (await this.#reads.add(name, into.length)).find(({ _id }) => _id === name);
     if (!found) throw missingBlob(name);
     const bytes = await unpack(found, into).catch(() => undefined);
     if (!bytes || checksumOf(bytes) !== found.checksum) throw damagedBlob(name);

@@ -15,7 +15,6 @@ export interface Packed {
  * data.
  */
 const QUICKEST = {
-  chunkSize: MAX_BLOB_BYTES / 2,
   params: { [constants.BROTLI_PARAM_QUALITY]: 0, [constants.BROTLI_PARAM_LGWIN]: Math.log2(MAX_BLOB_BYTES) },
 };
 
@@ -30,7 +29,7 @@ const decompress = promisify(brotliDecompress);
  * result.
  */
 export async function pack(bytes: Uint8Array): Promise<Packed> {
-  const packed = await compress(bytes, QUICKEST);
+  const packed = await compress(bytes, { ...QUICKEST, chunkSize: (bytes.length >> 1) + Buffer.poolSize });
   if (packed.length < bytes.length) return { bytes: packed, size: bytes.length };
   free(packed);
   return { bytes };
