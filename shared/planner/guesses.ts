@@ -4,21 +4,27 @@ import { covers } from '../model/ranges.ts';
 
 /** A guess waits in the ledger with its whole output. Most of that is its top rows, which the preview can do without. */
 const MOST_PREVIEWS = 64;
-const MOST_WAITING_BYTES = 3 << 20;
+/** No task starts past the last guess, and then none between guesses, if the guesses could outgrow these sizes. */
+const MOST_WAITING_BYTES = { past: 2 << 20, between: 5 << 20 };
+
+const sizes = new WeakMap<Guess, number>();
+
+function bytesOf(guess: Guess): number {
+  if (!sizes.has(guess)) sizes.set(guess, JSON.stringify(guess).length);
+  return sizes.get(guess) as number;
+}
 
 /**
- * Guesses pile up behind a slow task. So only `count` more tasks may start past the position `from`, given that `running`
- * ones have yet to hand theirs in. Those before it fill the gaps that the guesses wait for.
+ * Guesses pile up behind a slow task, and the ledger must hold them. Returns a function that says whether one more task may
+ * start at a position, given that `running` ones have yet to hand theirs in. One before all the guesses always may.
  */
-export function roomForGuesses(
-  { guesses = [], needsLines }: StageState,
-  running: number,
-): { from: number; count: number } {
+export function roomForGuesses({ guesses = [], needsLines }: StageState, running: number): (from: number) => boolean {
   const last = guesses.at(-1);
-  if (!last || needsLines) return { from: 0, count: Number.POSITIVE_INFINITY };
-  return {
-    from: last.from,
-    count: Math.floor(MOST_WAITING_BYTES / JSON.stringify(last).length) - guesses.length - running,
+  if (!last || needsLines) return () => true;
+  let bytes = guesses.reduce((sum, guess) => sum + bytesOf(guess), running * bytesOf(last));
+  return (from) => {
+    bytes += bytesOf(last);
+    return from < guesses[0].from || bytes <= MOST_WAITING_BYTES[from < last.from ? 'between' : 'past'];
   };
 }
 

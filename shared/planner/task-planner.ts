@@ -132,9 +132,9 @@ export class TaskPlanner {
     const { label, sink, parallelism, step } = this.plan.stages[stage];
     const live = this.liveOf('range', stage);
     let room = parallelism - live.length;
-    const forGuesses = roomForGuesses(this.state.stages[stage], live.length);
+    const hasRoomAt = roomForGuesses(this.state.stages[stage], live.length);
     for (const { isShareable, ...range } of this.openRanges(stage, live)) {
-      if (room-- <= 0 || (range.from >= forGuesses.from && forGuesses.count-- <= 0)) return;
+      if (room-- <= 0 || !hasRoomAt(range.from)) return;
       const id = `${range.counts ? 'count' : 'range'}/${sink ? this.state.rounds : 0}/${stage}/${range.from}`;
       const task = this.task({ kind: 'range', stage, ...range }, id, label, range.to - range.from);
       if (range.counts) yield { ...task, label: `prepare ${step}`, stage: `count/${stage}`, divisible: false };
