@@ -19,6 +19,8 @@ const DOCUMENTS_AN_INSERT = 10_000;
 const ORDERS_A_CUSTOMER = 100;
 const TEXT_BYTES_A_DOCUMENT = 16 << 10;
 
+const IN_ID_ORDER = { sort: { _id: 1 }, raw: true } as const;
+
 const isEmulated = (): boolean => serverCommand('mongod')[0].startsWith('qemu');
 
 interface Database {
@@ -93,19 +95,25 @@ const mapReduce: Case = {
     await insertOrders(db, count);
     const smelt = await bench.sandbox();
     const places = [collectionUrl(uri, 'orders'), '-o', collectionUrl(uri, 'ours')];
-    const [ours, theirs]: number[][] = [[], []];
+    const [ours, theirs, reads]: number[][] = [[], [], []];
     // The first round warms both, and is not counted.
     for (let round = 0; round <= bench.rounds; round++) {
       ours.push(await timed(() => smelt.cli('run', ownBlueprint('revenue-map-reduce.ts'), ...places)));
       theirs.push(await timed(() => db.command({ mapReduce: 'orders', ...REVENUE_COMMAND, out: 'theirs' })));
+      reads.push(await timed(() => db.collection('orders').find(REVENUE_COMMAND.query, IN_ID_ORDER).toArray()));
       assert.deepEqual(await documentsOf(db, 'ours'), await documentsOf(db, 'theirs'));
     }
-    const [ms, serverMs] = [ours, theirs].map((times) => median(times.slice(1)));
+    const [ms, serverMs, readMs] = [ours, theirs, reads].map((times) => median(times.slice(1)));
     yield {
       work: `\`mongoMapReduce\`, ${formatCount(count)} documents on ${where}`,
       smelt: formatTime(ms),
       against: `the server's \`mapReduce\` ${formatTime(serverMs)}: **${formatRatio(serverMs / ms)}**`,
       ...aim(`${MAP_REDUCE_TARGET}x`, serverMs / ms >= MAP_REDUCE_TARGET),
+    };
+    yield {
+      work: 'A plain `find` of the same documents in the order of their ids, with no work done on them',
+      smelt: formatTime(readMs),
+      against: `the server's \`mapReduce\` ${formatTime(serverMs)}: ${formatRatio(serverMs / readMs)}`,
     };
   },
 };
