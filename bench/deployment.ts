@@ -1,9 +1,9 @@
-import { type ChildProcess, execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import type { ChildProcess } from 'node:child_process';
 import { dirname, join } from 'node:path';
 import { manifestApp, startInstance } from '../test/support/platform.ts';
 import { ROOT } from '../test/support/sandbox.ts';
 import type { Bench } from './case.ts';
+import { reserveCore } from './cores.ts';
 
 const TOKEN = 'a-token-for-the-benchmark-only';
 /** One mapper runs this long before the next has its turn. It is short because a mapper that waits for the store loses its turn. */
@@ -17,14 +17,6 @@ interface Instance {
 async function stopAll(instances: Instance[]): Promise<void> {
   for (const { child } of instances) child.kill('SIGTERM');
   await Promise.all(instances.map(({ exited }) => exited));
-}
-
-/** The cores that this process may use, as `taskset` writes them. */
-const allowedCores = (): string =>
-  readFileSync('/proc/self/status', 'utf8').match(/^Cpus_allowed_list:\s*(\S+)/m)?.[1] as string;
-
-function pin({ child }: Instance, cores: string): void {
-  execFileSync('taskset', ['--all-tasks', '--cpu-list', '--pid', cores, `${child.pid}`]);
 }
 
 /** A model of a cluster on one machine: the apps alone on MongoDB, with mappers that can be held to a share of a core. */
@@ -58,13 +50,12 @@ export class Deployment {
   }
 
   /**
-   * While `work` runs, each mapper is stopped except for one turn in every `turns`. All of them share one core, since a
-   * mapper has several threads, and would otherwise take more than its share whenever the other cores were idle.
+   * While `work` runs, each mapper is stopped except for one turn in every `turns`. They have one core between them. A lone
+   * mapper's threads would otherwise take several cores in its turn, and a busy server would take the turns of many.
    */
   async withShare<Result>(turns: number, work: () => Promise<Result>): Promise<Result> {
     const { mappers } = this;
-    const cores = allowedCores();
-    for (const mapper of mappers) pin(mapper, cores.split(/\D/).at(-1) as string);
+    const releaseCore = reserveCore(mappers.map(({ child }) => child.pid as number));
     for (const { child } of mappers) child.kill('SIGSTOP');
     let turn = 0;
     const timer = setInterval(() => {
@@ -77,7 +68,7 @@ export class Deployment {
     } finally {
       clearInterval(timer);
       for (const { child } of mappers) child.kill('SIGCONT');
-      for (const mapper of mappers) pin(mapper, cores);
+      releaseCore();
     }
   }
 
