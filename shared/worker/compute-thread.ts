@@ -5,6 +5,7 @@ import type { Report } from '../model/ledger.ts';
 import { Liveness } from '../model/liveness.ts';
 import type { LogLine } from '../model/log.ts';
 import { messageOf } from '../platform/errors.ts';
+import { freeSpentBuffers } from '../platform/gc.ts';
 import { formatDuration } from '../platform/units.ts';
 import { type Blobs, MAX_BLOB_BYTES, StoreError } from '../store/store.ts';
 import { PendingWrites } from './pending-writes.ts';
@@ -215,6 +216,7 @@ export class ComputeThread {
     });
     this.liveness.beat();
     this.reply(reply);
+    freeSpentBuffers();
   }
 
   private reply(reply: Reply): void {

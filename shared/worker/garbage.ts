@@ -1,9 +1,8 @@
-import { setFlagsFromString } from 'node:v8';
-import { runInNewContext } from 'node:vm';
 import { Liveness } from '../model/liveness.ts';
 import { CombiningBuffer } from '../operators/aggregate/combining-buffer.ts';
 import { TokenCounter } from '../operators/tokenise/token-counter.ts';
 import { SHORT_WIDTH, TokenTable } from '../operators/tokenise/token-table.ts';
+import { collect } from '../platform/gc.ts';
 import { AppendingBuffer } from '../shuffle/appending-buffer.ts';
 import { KeyGroups } from '../shuffle/key-groups.ts';
 import { Merger } from '../shuffle/merger.ts';
@@ -43,7 +42,5 @@ const LEAST_SHARE = 0.4;
  */
 export function collectGarbage(memoryLimitBytes: number): void {
   renewKeptInstances();
-  if (process.memoryUsage.rss() < memoryLimitBytes * LEAST_SHARE) return;
-  setFlagsFromString('--expose-gc');
-  runInNewContext('gc')();
+  if (process.memoryUsage.rss() >= memoryLimitBytes * LEAST_SHARE) collect('all');
 }

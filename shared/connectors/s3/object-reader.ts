@@ -33,7 +33,11 @@ export class ObjectReader {
     const fetching = this.#kept.get(blob) ?? fetchBlob(this.app, blob);
     this.#kept.delete(blob);
     this.#kept.set(blob, fetching);
-    for (const oldest of [...this.#kept.keys()].slice(0, -MOST_KEPT)) this.#kept.delete(oldest);
+    for (const [oldest, bytes] of [...this.#kept].slice(0, -MOST_KEPT)) {
+      this.#kept.delete(oldest);
+      // Those who wait for these bytes began to do so earlier, so they copy them first.
+      bytes.then(free, () => 'Its readers meet the error.');
+    }
     try {
       return (await fetching).copy(into);
     } catch (error) {
