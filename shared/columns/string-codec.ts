@@ -77,23 +77,37 @@ export function readString(reader: ByteReader): string {
 
 /** Short ASCII names lately read, by a hash of their bytes. */
 const knownNames = new Array<string>(256).fill('');
+/** For each of those, the place of the name that last came after it. */
+const nextSlots = new Uint8Array(knownNames.length);
+let lastSlot = 0;
+
+/** Moves the reader past a stored string if it is this ASCII text. */
+function skipIf(reader: ByteReader, text: string): boolean {
+  const { bytes, at } = reader;
+  const { length } = text;
+  for (let i = 0; i < length; i++) if (text.charCodeAt(i) !== bytes[at + i]) return false;
+  if (bytes[at + length] !== 0) return false;
+  reader.at = at + length + 1;
+  return true;
+}
 
 /** `readString` for the name of a field. Names repeat, and a property is set far sooner by a string that V8 has seen. */
 export function readName(reader: ByteReader): string {
-  const { bytes, at } = reader;
-  let end = at;
-  let slot = 0;
-  for (; bytes[end] > 0; end++) slot = (slot * 31 + bytes[end]) & 0xff;
-  const known = knownNames[slot];
-  let same = 0;
-  while (same < known.length && known.charCodeAt(same) === bytes[at + same]) same++;
-  if (same === known.length && at + same === end) {
-    reader.at = end + 1;
-    return known;
+  // Rows mostly have the same names in the same order.
+  let slot = nextSlots[lastSlot];
+  if (!skipIf(reader, knownNames[slot])) {
+    const { bytes, at } = reader;
+    let end = at;
+    for (slot = 0; bytes[end] > 0; end++) slot = (slot * 31 + bytes[end]) & 0xff;
+    nextSlots[lastSlot] = slot;
+    if (!skipIf(reader, knownNames[slot])) {
+      const name = readString(reader);
+      if (name.length !== end - at || name.length > SHORT_LENGTH) return name;
+      knownNames[slot] = name;
+    }
   }
-  const name = readString(reader);
-  if (name.length === end - at && name.length <= SHORT_LENGTH) knownNames[slot] = name;
-  return name;
+  lastSlot = slot;
+  return knownNames[slot];
 }
 
 /** One array for each short length, to spread into `fromCharCode`. */

@@ -43,6 +43,16 @@ test('a collection on a replica set is read as it was when it was listed', async
   expect([...documentsIn(Buffer.from((await reader.next()).bytes))]).toEqual(orders(0, 3));
 });
 
+test('a range is read as it is now once the snapshot has expired, and the reader says so', async () => {
+  const { db, reach } = await testDatabase(withNewDatabase(set.uri));
+  await db.collection<never>('orders').insertMany(orders(0, 3) as never[]);
+  const reader = new CollectionReader(reach('orders'), new AbortController().signal);
+  const { read, ranges } = await reader.list({});
+  const anHourBefore = { t: read.snapshot.t - 3600, i: 1 };
+  expect(await reader.open({ ...read, snapshot: anHourBefore }, ranges[0])).toBe(false);
+  expect([...documentsIn(Buffer.from((await reader.next()).bytes))]).toEqual(orders(0, 3));
+});
+
 test('a tail tells that it has lost its position, even in a collection that is never idle', async () => {
   const { db, reach } = await testDatabase();
   const source = await db.createCollection<never>('log', { capped: true, size: 100_000 });

@@ -30,7 +30,7 @@ export class CsvWriter implements RowWriter {
   private readonly delimiter: number;
   private readonly quoter: StringCopier;
   private readonly fieldColumns: Map<string, number>;
-  /** Where the current row has the value of each field, or 0. */
+  /** Where the current row has the value of each field that is yet to be written, or 0. */
   private readonly fieldStarts: Int32Array;
   /** The text of a cell that is not stored as a string, made into one. */
   private readonly text = new ByteWriter();
@@ -73,8 +73,7 @@ export class CsvWriter implements RowWriter {
     const isRecord = hasFields && reader.bytes[reader.at] === ValueTag.object;
     if (!isRecord) this.valueCell(reader, view);
     if (layout.valueColumn) out.byte(this.delimiter);
-    if (isRecord) this.findFields(reader);
-    if (hasFields) this.fieldCells(reader, view);
+    if (hasFields) this.fieldCells(isRecord ? this.leadingFieldCells(reader, view) : 0, reader, view);
     this.endLine(start);
   }
 
@@ -95,6 +94,7 @@ export class CsvWriter implements RowWriter {
     else if (tag > KeyTag.tuple) this.typedCell(readKey(reader));
   }
 
+  /** Moves the reader past the value. */
   private valueCell(reader: ByteReader, view: DataView): void {
     const tag = reader.bytes[reader.at];
     if (tag === ValueTag.string) {
@@ -102,23 +102,31 @@ export class CsvWriter implements RowWriter {
       this.stringCell(reader, view);
     } else if (tag === ValueTag.typed) this.typedCell(readValue(reader));
     else if (tag >= ValueTag.bytes) this.jsonCell(writeJsonValue, reader, view);
-    else if (tag !== ValueTag.null) writeJsonValue(this.out, reader, view);
+    else if (tag === ValueTag.null) reader.at++;
+    else writeJsonValue(this.out, reader, view);
   }
 
-  private findFields(reader: ByteReader): void {
+  /** Writes the fields that come in the order of the columns, as most do, and finds the others. Returns how many it wrote. */
+  private leadingFieldCells(reader: ByteReader, view: DataView): number {
     const { fields } = this.layout;
-    reader.at++;
-    for (let column = 0; !atEnd(reader); column++, skipValue(reader)) {
+    let written = 0;
+    for (reader.at++; !atEnd(reader); ) {
       const name = readName(reader);
-      // Most rows have their fields in the order of the columns.
-      if (fields[column] !== name) column = this.fieldColumns.get(name) as number;
-      this.fieldStarts[column] = reader.at;
+      if (fields[written] === name) {
+        this.valueCell(reader, view);
+        this.out.byte(this.delimiter);
+        written++;
+      } else {
+        this.fieldStarts[this.fieldColumns.get(name) as number] = reader.at;
+        skipValue(reader);
+      }
     }
+    return written;
   }
 
-  private fieldCells(reader: ByteReader, view: DataView): void {
+  private fieldCells(from: number, reader: ByteReader, view: DataView): void {
     const { fieldStarts } = this;
-    for (let column = 0; column < fieldStarts.length; column++) {
+    for (let column = from; column < fieldStarts.length; column++) {
       reader.at = fieldStarts[column];
       fieldStarts[column] = 0;
       if (reader.at > 0) this.valueCell(reader, view);
