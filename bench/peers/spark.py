@@ -24,6 +24,10 @@ def run_sql(sql, input, output, schema=None):
     spark.sql(sql).write.csv(output)
 
 
+def write_parquet(input, schema, parquet):
+    spark.read.csv(input, schema=schema, header=True).write.parquet(parquet)
+
+
 def count_pieces(input, output):
     """The same two functions as blueprints/pieces.ts."""
     pairs = spark.sparkContext.textFile(input).flatMap(lambda line: [(piece, 1) for piece in line.split(" ") if piece])
@@ -64,7 +68,7 @@ def rank_pages(input, output, rounds):
 
 
 # Each kind of request has a field that no other has.
-KINDS = {"sql": run_sql, "products": orders_by_maker, "rounds": rank_pages}
+KINDS = {"sql": run_sql, "products": orders_by_maker, "rounds": rank_pages, "parquet": write_parquet}
 
 for line in sys.stdin:
     request = json.loads(line)
