@@ -1,3 +1,4 @@
+import { types } from 'node:util';
 import type { Descriptor, Param, ParamValues, StepDescriptor, Topic } from '../model/descriptor.ts';
 import type { InputOptions, Schema } from '../model/input-options.ts';
 import { COLUMN_TYPES, FORMAT_NAMES } from '../model/input-options.ts';
@@ -36,6 +37,7 @@ export function describeStep({ definition, inlets, outlets }: StepBlueprint<neve
     ...(definition.joins && { joins: true }),
     ...(definition.takesWindows && { takesWindows: true }),
     onlyCombines: Boolean(definition.combine) && !definition.setup && !definition.teardown,
+    isSynchronous: !definition.concurrency && !Object.values(definition).some(types.isAsyncFunction),
     source: Boolean(definition.generate),
     inlets,
     outlets,

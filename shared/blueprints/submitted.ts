@@ -35,6 +35,7 @@ const step = z.strictObject({
   takesWindows: z.boolean().optional(),
   joins: z.boolean().optional(),
   onlyCombines: z.boolean().optional(),
+  isSynchronous: z.boolean().optional(),
   source: z.boolean(),
   inlets: named(z.string()),
   outlets: named(z.string()),

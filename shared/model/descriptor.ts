@@ -24,6 +24,8 @@ export interface StepDescriptor {
   takesWindows?: boolean;
   /** Has `combine`, and no `setup` or `teardown`: grouping its records by fields could change nothing. */
   onlyCombines?: boolean;
+  /** None of its functions is `async`, so it is likely to spend its time computing and not waiting. */
+  isSynchronous?: boolean;
   /** Has `generate` and no inlet. Its parameters include `every` (milliseconds) and `ticks` (0: until closed). */
   source: boolean;
   /** Port names, each with its record type (`any` if it declares none). */

@@ -82,9 +82,13 @@ export function sinkOfResult(job: Planned, topic: string): Sink {
 
 export const nameOf = (sink: Sink): string => sinkName(sink.kind, 'step' in sink ? sink.step : sink.topic);
 
-/** Only a user's code can be slow for each record, or spend its time waiting. */
+/** Only a user's code can be slow for each record. */
 export const runsUserCode = ({ steps }: Descriptor, stage: Stage): boolean =>
   [stage.step, ...stage.steps].some((name) => steps[name].builtin === undefined);
+
+/** Whether a stage has code that is likely to spend its time waiting, so that more tasks than cores would help it. */
+export const mayWait = ({ steps }: Descriptor, stage: Stage): boolean =>
+  [stage.step, ...stage.steps].some((name) => steps[name].builtin === undefined && !steps[name].isSynchronous);
 
 /** Cuts a verified blueprint into stages. The same job always gives the same plan. */
 export function planOf(job: Planned): Plan {

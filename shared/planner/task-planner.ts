@@ -7,7 +7,7 @@ import { windowsOf } from '../operators/window/windows.ts';
 import { FAN_IN } from '../shuffle/merger.ts';
 import { roomForGuesses } from './guesses.ts';
 import { isMergeSpec, type Lane, MergePlanner, type MergeSpec } from './merge-planner.ts';
-import { type Plan, runsUserCode } from './plan.ts';
+import { mayWait, type Plan, runsUserCode } from './plan.ts';
 import type { Rounds } from './rounds.ts';
 import { leadOf } from './sink-blocks.ts';
 import { type RangeRequest, type TaskRange, taskRanges } from './task-ranges.ts';
@@ -157,7 +157,8 @@ export class TaskPlanner {
       end,
       expectedEnd: this.rounds.expectedEnd(stage),
       arriving: this.state.input.arriving !== undefined,
-      mayWait: runsUserCode(this.job.descriptor, this.plan.stages[stage]),
+      runsUserCode: runsUserCode(this.job.descriptor, this.plan.stages[stage]),
+      mayWait: mayWait(this.job.descriptor, this.plan.stages[stage]),
       running: live.length,
       slots: Math.min(parallelism, this.weights.slotsFor(stage)),
       cores: this.weights.cores,

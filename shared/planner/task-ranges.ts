@@ -46,7 +46,8 @@ export interface RangeRequest {
   expectedEnd: number | undefined;
   /** Whether the job's upload is still arriving. */
   arriving: boolean;
-  /** Whether the stage runs a user's code, which may spend its time waiting. Built-ins only compute. */
+  /** See the functions of these names. */
+  runsUserCode: boolean;
   mayWait: boolean;
   /** How many tasks are running it, and how many can at once. */
   running: number;
@@ -127,14 +128,14 @@ function smallestRange({
   stage: { spans, rate, startMs = 0, flushMs = 0 },
   readsSink,
   end,
-  mayWait,
+  runsUserCode,
   chunkSize,
 }: RangeRequest): number {
   // A task should work at least as long as it takes to start and to flush.
   const worthATask = (rate ?? 0) * (startMs + Math.min(flushMs, TASK_MS / 4));
   if (readsSink) {
     const { share, leastBytes, mostBytes, ms, chunks } = SMALLEST_SINK_RANGE;
-    const bytes = Math.min(mostBytes, Math.max(leastBytes, mayWait ? end * share : 0));
+    const bytes = Math.min(mostBytes, Math.max(leastBytes, runsUserCode ? end * share : 0));
     const limits = [bytes, rate && rate * ms, chunkSize && chunkSize * chunks].filter((limit) => limit !== undefined);
     return Math.max(Math.min(...limits), worthATask);
   }
