@@ -56,7 +56,7 @@ interface Work {
   isDelayed?: boolean;
 }
 
-/** Each keeps one mapper busy for about half a minute. */
+/** Each keeps one mapper busy for 10 to 30 seconds. */
 const WORK: Work[] = [
   { workload: ENGLISH, size: 128 * MB, isDelayed: true },
   { workload: ordersBy('city'), size: 192 * MB },
