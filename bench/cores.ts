@@ -1,5 +1,6 @@
-import { execFileSync, spawnSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
+import { childrenOf } from '../test/cli/processes.ts';
 
 function allowedCores(): number[] {
   const list = readFileSync('/proc/self/status', 'utf8').match(/^Cpus_allowed_list:\s*(\S+)/m)?.[1] as string;
@@ -9,15 +10,8 @@ function allowedCores(): number[] {
   });
 }
 
-/** This process, and all that it has started. */
-function ownProcesses(): number[] {
-  const table = execFileSync('ps', ['-eo', 'pid=,ppid='], { encoding: 'utf8' }).trim().split('\n');
-  const pairs = table.map((line) => line.trim().split(/\s+/).map(Number));
-  // An array's iterator also visits what is added meanwhile.
-  const own = [process.pid];
-  for (const each of own) own.push(...pairs.flatMap(([pid, parent]) => (parent === each ? pid : [])));
-  return own;
-}
+/** A process, and all that it has started. */
+const treeOf = (pid: number): number[] => [pid, ...childrenOf(pid).flatMap(treeOf)];
 
 function pin(pid: number, cores: number[]): void {
   // Its status is ignored, since a process or a thread may have ended since it was listed.
@@ -29,8 +23,8 @@ function pin(pid: number, cores: number[]): void {
 export function reserveCore(pids: readonly number[]): () => void {
   const cores = allowedCores();
   if (cores.length < 2) throw new Error('The model of a cluster needs two cores.');
-  for (const pid of ownProcesses()) pin(pid, pids.includes(pid) ? cores.slice(-1) : cores.slice(0, -1));
+  for (const pid of treeOf(process.pid)) pin(pid, pids.includes(pid) ? cores.slice(-1) : cores.slice(0, -1));
   return () => {
-    for (const pid of ownProcesses()) pin(pid, cores);
+    for (const pid of treeOf(process.pid)) pin(pid, cores);
   };
 }

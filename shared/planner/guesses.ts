@@ -9,7 +9,7 @@ const MOST_WAITING_BYTES = { past: 2 << 20, between: 5 << 20 };
 
 const sizes = new WeakMap<Guess, number>();
 
-function bytesOf(guess: Guess): number {
+function ledgerBytesOf(guess: Guess): number {
   if (!sizes.has(guess)) sizes.set(guess, JSON.stringify(guess).length);
   return sizes.get(guess) as number;
 }
@@ -17,13 +17,14 @@ function bytesOf(guess: Guess): number {
 /**
  * Guesses pile up behind a slow task, and the ledger must hold them. Returns a function that says whether one more task may
  * start at a position, given that `running` ones have yet to hand theirs in. One before all the guesses always may.
+ * Each call counts its task as started.
  */
 export function roomForGuesses({ guesses = [], needsLines }: StageState, running: number): (from: number) => boolean {
   const last = guesses.at(-1);
   if (!last || needsLines) return () => true;
-  let bytes = guesses.reduce((sum, guess) => sum + bytesOf(guess), running * bytesOf(last));
+  let bytes = guesses.reduce((sum, guess) => sum + ledgerBytesOf(guess), running * ledgerBytesOf(last));
   return (from) => {
-    bytes += bytesOf(last);
+    bytes += ledgerBytesOf(last);
     return from < guesses[0].from || bytes <= MOST_WAITING_BYTES[from < last.from ? 'between' : 'past'];
   };
 }
