@@ -103,9 +103,14 @@ export class ByteWriter {
     return this.bytes.subarray(0, this.length);
   }
 
-  /** Empties it, and frees its memory at once. Nobody may still use its bytes. */
-  release(): void {
+  /** As `release`, but the memory is freed at once. Nobody may still use its bytes. */
+  free(): void {
     free(this.bytes);
+    this.release();
+  }
+
+  /** Empties it, and leaves its memory to the garbage collector. */
+  release(): void {
     this.length = this.capacity = 0;
     this.bytes = Buffer.allocUnsafeSlow(SLACK_BYTES);
     this.view = new DataView(this.bytes.buffer);
@@ -152,9 +157,14 @@ export class Literal {
   }
 }
 
+const NO_BYTES = Buffer.alloc(0);
+
+/** It is cheap to make. One that is shared would keep the last buffer that it read alive, which may be a task's whole table. */
 export class ByteReader {
-  bytes: Buffer = Buffer.alloc(0);
-  at = 0;
+  constructor(
+    public bytes: Buffer = NO_BYTES,
+    public at = 0,
+  ) {}
 
   seek(bytes: Buffer, at: number): this {
     this.bytes = bytes;

@@ -38,10 +38,8 @@ const OBJECT_ID_BYTES = 12;
 /** A key that is already in its stored form, which spares a row that only passes through from being decoded. */
 export type StoredKey = ByteWriter;
 
-const keyReader = new ByteReader();
-
 export const plainKey = (key: Key | StoredKey): Key =>
-  key instanceof ByteWriter ? readKey(keyReader.seek(key.bytes, 0)) : key;
+  key instanceof ByteWriter ? readKey(new ByteReader(key.bytes, 0)) : key;
 
 export function storedKey(key: Key): Buffer {
   const out = new ByteWriter(64);

@@ -116,6 +116,14 @@ export class KeyTable {
     this.size = 0;
   }
 
+  /** Forgets the keys, and gives up the room. */
+  release(): void {
+    this.slots = new Int32Array(FIRST_SLOTS * 4);
+    this.starts = new Int32Array(FIRST_SLOTS * MAX_LOAD + 1);
+    this.keys.release();
+    this.size = 0;
+  }
+
   private sourceOf(bytes: Buffer): KeyTable['source'] {
     if (bytes !== this.source.bytes) {
       this.source = {

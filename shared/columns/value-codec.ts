@@ -97,14 +97,13 @@ export const valueOfBytes = ({ buffer, byteOffset, length }: Uint8Array): Value 
   valueAt(Buffer.from(buffer, byteOffset, length), 0);
 
 const copyWriter = new ByteWriter();
-const copyReader = new ByteReader();
 
 /** The value as it would come back from a run, sharing nothing with the original. */
 export function copyOf<T>(value: T): T {
   if (typeof value !== 'object' || value === null) return value;
   copyWriter.length = 0;
   writeValue(copyWriter, value);
-  return readValue(copyReader.seek(copyWriter.bytes, 0)) as T;
+  return valueAt(copyWriter.bytes, 0) as T;
 }
 
 /** Shares nothing with the original, like `copyOf`. It is many times quicker, since it leaves checking for later. */
@@ -123,12 +122,10 @@ export function readValue(reader: ByteReader): Value {
   return tag < ValueTag.whole ? tag : readTagged(reader, tag);
 }
 
-const taggedReader = new ByteReader();
-
 /** The value that starts at `at`. */
 export function valueAt(bytes: Buffer, at: number): Value {
   const tag = bytes[at];
-  return tag < ValueTag.whole ? tag : readTagged(taggedReader.seek(bytes, at + 1), tag);
+  return tag < ValueTag.whole ? tag : readTagged(new ByteReader(bytes, at + 1), tag);
 }
 
 function readTagged(reader: ByteReader, tag: number): Value {

@@ -38,6 +38,8 @@ export interface TaskContext {
   shouldStop(covered?: number, startMs?: number): boolean;
   /** Frees unused memory now. V8 would let the text of several long records pile up first. */
   collectGarbage?(): void;
+  /** Keeps a value past the task's end, in place of the last of that name, so that its code stays compiled. It should hold little. */
+  keepCompiled?(name: string, value: unknown): void;
   /** What the steps have started and not awaited. A job of built-ins needs none. */
   pendingWork?: PendingWork;
   /** Runs the child processes of the built-in `command`. */

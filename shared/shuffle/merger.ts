@@ -108,6 +108,11 @@ export class Merger {
     this.passed++;
   }
 
+  /** Gives up its blocks, and ends. */
+  release(): void {
+    for (const cursor of this.cursors) cursor.release();
+  }
+
   /** Moves a cursor on, and returns the code of its key against the one that it had. */
   private nextCode(cursor: RunCursor): number {
     const { view, keyStart, valueStart } = cursor;

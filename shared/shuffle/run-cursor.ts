@@ -84,6 +84,16 @@ export class RunCursor extends BlockCursor {
     return order < 0 || (order === 0 && bound.follows(this.run, this.blockRow));
   }
 
+  /** Gives up its block, and ends. */
+  release(): void {
+    this.room.release();
+    this.bytes = this.room.written();
+    this.view = this.room.view;
+    this.end = 0;
+    this.rest = [];
+    this.done = true;
+  }
+
   /** Replaces the next entry by its own entries, if it is a part. */
   private openPart(): boolean {
     const next = this.rest.at(-1);

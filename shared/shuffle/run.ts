@@ -196,7 +196,7 @@ export class RunWriter {
     this.used = 0;
     if (bytes.length < LONG_BLOCK_BYTES) return;
     this.longBlock = Math.max(this.longBlock, bytes.length);
-    this.block.release();
-    this.longRow.release();
+    this.block.free();
+    this.longRow.free();
   }
 }

@@ -19,7 +19,7 @@ export interface Combining {
 export class SortingBuffer implements RowBuffer {
   /** How many rows made one row of the latest spill, on average. */
   rowsPerKey = 1;
-  private rows = new ByteWriter(4096);
+  private readonly rows = new ByteWriter(4096);
   private used = 0;
   /** Where each row's key starts in `rows`. */
   private keys = new Int32Array(256);
@@ -56,6 +56,7 @@ export class SortingBuffer implements RowBuffer {
 
   finish(): Run[] {
     if (this.count > 0) this.spill();
+    this.release();
     return this.runs;
   }
 
@@ -63,8 +64,11 @@ export class SortingBuffer implements RowBuffer {
   shrinkTo(memoryBytes: number): void {
     if (memoryBytes >= this.memoryBytes) return;
     this.memoryBytes = memoryBytes;
-    if (this.count > 0) return;
-    this.rows = new ByteWriter(4096);
+    if (this.count === 0) this.release();
+  }
+
+  private release(): void {
+    this.rows.release();
     this.keys = new Int32Array(256);
     this.sorter = new KeySorter();
   }

@@ -18,7 +18,6 @@ function shown(key: Key): Key {
 export class TopRows {
   readonly rows: Row<Key, number>[] = [];
   private floor = 0;
-  private readonly reader = new ByteReader();
 
   see(bytes: Buffer, keyStart: number, valueStart: number): void {
     const value = valueAt(bytes, valueStart);
@@ -28,7 +27,7 @@ export class TopRows {
 
   private admit(bytes: Buffer, keyStart: number, value: number): void {
     const { rows } = this;
-    const key = shown(readKey(this.reader.seek(bytes, keyStart)));
+    const key = shown(readKey(new ByteReader(bytes, keyStart)));
     rows.splice(rows.findLastIndex((row) => row.value >= value) + 1, 0, { key, value });
     if (rows.length > TOP_ROWS) this.floor = rows.splice(TOP_ROWS)[0].value;
   }

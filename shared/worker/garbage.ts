@@ -1,46 +1,64 @@
-import { Liveness } from '../model/liveness.ts';
-import { CombiningBuffer } from '../operators/aggregate/combining-buffer.ts';
-import { TokenCounter } from '../operators/tokenise/token-counter.ts';
+// Frees the memory of finished tasks without losing the code that V8 compiled for them.
+//
+// V8 drops the compiled code of a closure that is garbage, and all the code for a class that has no objects left. Each
+// task would then take a fifth of a second to compile it again. So the objects of the latest tasks are kept, once their
+// tables have given up their memory.
+import { getHeapStatistics } from 'node:v8';
 import { SHORT_WIDTH, TokenTable } from '../operators/tokenise/token-table.ts';
 import { collect } from '../platform/gc.ts';
-import { AppendingBuffer } from '../shuffle/appending-buffer.ts';
-import { KeyGroups } from '../shuffle/key-groups.ts';
-import { Merger } from '../shuffle/merger.ts';
-import { OrderingBuffer } from '../shuffle/ordering-buffer.ts';
-import { ShapeFinder } from '../shuffle/shape.ts';
-import { SpillSpace } from '../shuffle/spill-space.ts';
-import { TopRows } from '../shuffle/top-rows.ts';
-import { MemoryIo } from '../store/blob-io.ts';
 
-/**
- * One empty object of each class that the hot loops use. V8 forgets the layout of a class that has no objects, and with
- * it all the code compiled for that layout, which would cost every task a fifth of a second to compile again.
- */
-const keptInstances = new Set<unknown>();
+/** A worker that holds less than this share of its memory has no need to free any. */
+const LEAST_SHARE = 0.4;
+/** What is kept may take this share of the worker's memory. A collection is worth its time for as much garbage. */
+const SPARE_SHARE = 1 / 16;
+const MOST_KEPT = 64;
 
-function renewKeptInstances(): void {
-  const nothing = (): string => '';
-  const spill = new SpillSpace(new MemoryIo(), nothing, 1);
-  const combiner = { start: nothing, merge: nothing, finish: nothing };
-  keptInstances.clear();
-  keptInstances.add([
-    new TokenCounter(' ', 1, nothing),
-    new TokenTable(SHORT_WIDTH),
-    new CombiningBuffer(spill, 1, { combiner, topRows: new TopRows(), mostlyDistinct: false }),
-    new AppendingBuffer(spill, new ShapeFinder()),
-    new OrderingBuffer(spill, 1),
-    new KeyGroups(new Merger(spill.io, []), new Liveness()),
-  ]);
+function heldBytes(): number {
+  const heap = getHeapStatistics();
+  return heap.used_heap_size + heap.external_memory;
 }
 
-/** A worker that holds less than this share of its memory has little to free, and would lose a scanner's compiled code. */
-const LEAST_SHARE = 0.4;
+/** Returns what is still held. Buffers are freed in the background, and the next collection waits for that. */
+function collectAll(): number {
+  collect('all');
+  collect('young');
+  return heldBytes();
+}
 
-/**
- * Frees the memory of a finished task or of a long record. V8 does not collect garbage in an idle thread, so that memory would otherwise be
- * unavailable to the worker's other threads.
- */
-export function collectGarbage(memoryLimitBytes: number): void {
-  renewKeptInstances();
-  if (process.memoryUsage.rss() >= memoryLimitBytes * LEAST_SHARE) collect('all');
+export class TaskGarbage {
+  /** A counter has no tables left once it is flushed. */
+  protected readonly tokenTable = new TokenTable(SHORT_WIDTH);
+  /** The oldest is first. */
+  private readonly kept = new Map<string, unknown>();
+  /** What the thread held when it last kept nothing, and after its last collection. */
+  private bareBytes = heldBytes();
+  private collectedBytes = this.bareBytes;
+
+  constructor(private readonly memoryLimitBytes: number) {}
+
+  /** Keeps a value, and all that it refers to, in place of the last one of that name. */
+  keep(name: string, value: unknown): void {
+    const { kept } = this;
+    kept.delete(name);
+    if (kept.set(name, value).size > MOST_KEPT) kept.delete(kept.keys().next().value as string);
+  }
+
+  /** V8 does not collect garbage in an idle thread, so that memory would be unavailable to the worker's other threads. */
+  collectAfterTask(): void {
+    const spareBytes = this.memoryLimitBytes * SPARE_SHARE;
+    if (!this.isShort || heldBytes() < this.collectedBytes + spareBytes) return;
+    this.collectedBytes = collectAll();
+    if (this.collectedBytes < this.bareBytes + spareBytes) return;
+    this.kept.clear();
+    this.collectedBytes = collectAll();
+    this.bareBytes = this.collectedBytes;
+  }
+
+  collectWithinTask(): void {
+    if (this.isShort) collect('all');
+  }
+
+  private get isShort(): boolean {
+    return process.memoryUsage.rss() >= this.memoryLimitBytes * LEAST_SHARE;
+  }
 }

@@ -11,10 +11,9 @@ import { excerpt, failureOf } from '../operators/failure-report.ts';
 import { BLOCK_BYTES, LOOK_BACK_BYTES, type TaskContext } from '../operators/task-context.ts';
 import { TASK_MS, workMsAfter } from '../planner/task-ranges.ts';
 import { runTask } from '../planner/tasks/run-task.ts';
-import { LIGHT_WEIGHT } from '../planner/weights.ts';
 import { readWhole } from '../store/blob-io.ts';
 import { Bridge, placesOver } from './bridge.ts';
-import { collectGarbage } from './garbage.ts';
+import { TaskGarbage } from './garbage.ts';
 import { GlobalState } from './global-state.ts';
 import { openResources } from './open-resources.ts';
 import type { FromThread, TaskRequest, ThreadData } from './protocol.ts';
@@ -28,6 +27,7 @@ const main = parentPort as MessagePort;
 const data = workerData as ThreadData;
 const bridge = new Bridge(main, data);
 const liveness = new Liveness(data.liveness);
+const garbage = new TaskGarbage(data.memoryLimitBytes);
 const send = (message: FromThread): void => main.postMessage(message);
 
 let current: TaskRequest | undefined;
@@ -89,7 +89,8 @@ function assign({ job, task, state, folder }: TaskRequest): TaskContext {
       // A task that is past halfway gets as long again, since another task for the rest would flush its tables too.
       return workedMs > workMsAfter(startMs) * (liveness.covered >= 0.5 ? 2 : 1);
     },
-    collectGarbage: () => collectGarbage(data.memoryLimitBytes),
+    collectGarbage: () => garbage.collectWithinTask(),
+    keepCompiled: (name, value) => garbage.keep(name, value),
     programs: {
       start: (request) => bridge.call('startProgram', request),
       exchange: (id, input) => bridge.call('exchange', id, input),
@@ -123,5 +124,5 @@ main.on('message', async (request: TaskRequest) => {
   logLines = 0;
   const report = await run(request);
   send({ type: 'report', report, leftState: globals?.mayHaveChanged ?? false });
-  if (request.task.weight > LIGHT_WEIGHT) setImmediate(collectGarbage, data.memoryLimitBytes);
+  setImmediate(() => garbage.collectAfterTask());
 });

@@ -67,7 +67,7 @@ export default mapReduce({
         for (const each of ofErrors) each.add(errors, errors);
       },
       flush() {
-        for (const each of [...ofAll, ...ofErrors]) each.flush();
+        for (const each of [...ofAll, ...ofErrors]) each.finish();
       },
     };
   },

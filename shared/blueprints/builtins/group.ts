@@ -46,6 +46,9 @@ function scan(emit: Emit<Key | StoredKey, unknown>, context: Context<GroupParams
     clear() {
       for (const each of all) each.clear();
     },
+    release() {
+      for (const each of all) each.release();
+    },
   };
   const aggregate = new HashAggregate(keys, accumulator, memoryBytes, (group, summary) => {
     const key = timed ? timed.withTime(keys.keyOf(group)) : keys.keyOf(group);
@@ -62,7 +65,7 @@ function scan(emit: Emit<Key | StoredKey, unknown>, context: Context<GroupParams
       passed.copyRows(batch.filter((row) => holds(row) === true && (!timed || timed.admit(batch, row))));
       aggregate.add(passed, passed);
     },
-    flush: () => aggregate.flush(),
+    flush: () => aggregate.finish(),
   };
 }
 

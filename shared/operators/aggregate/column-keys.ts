@@ -78,6 +78,10 @@ export class ColumnKeys implements GroupKeys<ColumnBatch> {
     this.cache.clear();
   }
 
+  release(): void {
+    this.table.release();
+  }
+
   private writePart(start: number, end: number, isPlain: boolean): void {
     const { stored } = this;
     const { bytes, view } = this.table.keys;

@@ -48,6 +48,10 @@ export class CombinerAccumulator implements Accumulator<readonly unknown[], unkn
     this.heap.reset();
   }
 
+  release(): void {
+    this.partials.length = 0;
+  }
+
   /** Returns what to hold for a partial result that is not a number, and notes the memory that it may take. */
   private kept(partial: unknown, later: unknown): unknown {
     if (partial === undefined) throw new TypeError('combine gave undefined. It must return the combined value.');

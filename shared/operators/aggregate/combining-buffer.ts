@@ -60,7 +60,7 @@ export class CombiningBuffer implements Collector {
 
   finish(): Run[] {
     if (this.keys.queued > 0) this.fold(QUEUED);
-    this.aggregate.flush();
+    this.aggregate.finish();
     return this.buffer.finish();
   }
 

@@ -8,6 +8,8 @@ export interface GroupKeys<Keys> {
   /** Writes the group number of each row's key, and returns the number of rows. */
   assign(keys: Keys, groups: Int32Array): number;
   clear(): void;
+  /** Gives up the room that `clear` has kept. */
+  release(): void;
 }
 
 /** Holds a partial result for each group, in arrays over the group numbers. */
@@ -18,6 +20,8 @@ export interface Accumulator<Values, Partial> {
   /** The result may be reused for the next call. */
   partialOf(group: number): Partial;
   clear(): void;
+  /** Gives up the room that `clear` has kept. */
+  release(): void;
 }
 
 /**
@@ -45,7 +49,14 @@ export class HashAggregate<Keys, Values, Partial> {
     if (mayHaveGrown && this.bytesHeld >= this.memoryBytes) this.flush();
   }
 
-  flush(): void {
+  /** Hands on every group, and gives up its memory. */
+  finish(): void {
+    this.flush();
+    this.keys.release();
+    this.accumulator.release();
+  }
+
+  private flush(): void {
     const { keys, accumulator } = this;
     for (let group = 0; group < keys.size; group++) this.output(group, accumulator.partialOf(group));
     keys.clear();

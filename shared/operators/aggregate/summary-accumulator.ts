@@ -83,6 +83,11 @@ export class SummaryAccumulator implements Accumulator<ColumnBatch, Summary> {
     for (const column of this.columns) column.clear(this.groupCount);
     this.groupCount = 0;
   }
+
+  release(): void {
+    this.counts = new Float64Array(0);
+    for (const column of this.columns) column.release();
+  }
 }
 
 /** Adds one column's limbs in doubles while they stay safe integers. Only what outgrows those makes an object. */
@@ -127,6 +132,10 @@ class DecimalAccumulator {
   clear(groupCount: number): void {
     this.cells.fill(0, 0, groupCount * this.stride);
     this.overflow.clear();
+  }
+
+  release(): void {
+    this.cells = new Float64Array(0);
   }
 
   /** Adds rows until one has no limbs or finds its cells full, and returns that row. The caller handles it, to keep this loop fast. */

@@ -77,6 +77,13 @@ export class TallyAccumulator implements Accumulator<BatchBuilder, Iterable<[Tal
     this.groupCount = 0;
   }
 
+  release(): void {
+    this.counts = new Float64Array(0);
+    this.firsts = new Int32Array(0);
+    this.nexts = new Int32Array(0);
+    this.entries.release();
+  }
+
   private valueOfEntry(id: number): TalliedValue {
     const { keys, starts } = this.entries;
     const [start, end] = [starts[id] + GROUP_BYTES, starts[id + 1]];

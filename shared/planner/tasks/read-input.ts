@@ -37,6 +37,7 @@ export function readInput(
   const mayBeSlow = scans && stageRunner.stage.steps.some((step) => steps[step].builtin === undefined);
   const mapChunk = finishingChunks(stageRunner, topic, chunkMapper(stageRunner, topic, port));
   const pass = new InputPass(taskContext, spec, mapChunk, mayBeSlow);
+  stageRunner.keepCompiled('input', pass);
   const count = (counter: string): unknown => stageRunner.task.count('counter', `${port.step}:${counter}`).value++;
   const reject = (reason: string, place: Place): void => stageRunner.task.reject(port.step, reason, place);
   return readSplits({ ...taskContext, count, reject }, topic, port, spec, pass, mapChunk);
@@ -166,6 +167,7 @@ function chunkMapper(stageRunner: StageRunner, topic: string, port: Port): Chunk
       }
       return false;
     };
+    stageRunner.keepCompiled('records', mapRecords);
     for (;;) {
       try {
         if (!mapRecords()) return;

@@ -55,6 +55,8 @@ export async function readSink(
     else while (sendRest(slice)) await stageRunner.task.settle();
   }
   await partitioner?.end();
+  range.merger.release();
+  stageRunner.keepCompiled('sink', [range, sendRest]);
   return { to: reached, skipMs };
 }
 

@@ -57,6 +57,11 @@ export class StageRunner {
     }
   }
 
+  /** See `TaskContext.keepCompiled`. */
+  keepCompiled(name: string, value: unknown): void {
+    this.taskContext.keepCompiled?.(`${this.stage.label}/${name}`, value);
+  }
+
   runner(step: string): StepRunner {
     return this.runners.get(step) as StepRunner;
   }
@@ -167,6 +172,7 @@ export class StageRunner {
     await this.stopSteps();
     await awaitPendingWork(this.task, [...this.runners.keys()]);
     const runs = this.sinks.finish();
+    this.keepCompiled('steps', this);
     for (const [sink, written] of Object.entries(runs)) this.task.count('written', sink).value = bytesOf(written);
     return { runs, tally: this.task.finish(this.sinks.topRows.rows), spills: this.spill.spills };
   }
