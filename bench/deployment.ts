@@ -1,13 +1,15 @@
+import assert from 'node:assert/strict';
 import type { ChildProcess } from 'node:child_process';
 import { dirname, join } from 'node:path';
+import type { JobView } from '../shared/jobs/view.ts';
 import { manifestApp, startInstance } from '../test/support/platform.ts';
 import { ROOT } from '../test/support/sandbox.ts';
 import type { Bench } from './case.ts';
 import { reserveCore } from './cores.ts';
+import { holdToShare } from './cpu-quota.ts';
+import { cpuMs, sum } from './measure.ts';
 
 const TOKEN = 'a-token-for-the-benchmark-only';
-/** One mapper runs this long before the next has its turn. It is short because a mapper that waits for the store loses its turn. */
-const TURN_MS = 1;
 
 interface Instance {
   child: ChildProcess;
@@ -50,26 +52,37 @@ export class Deployment {
   }
 
   /**
-   * While `work` runs, each mapper is stopped except for one turn in every `turns`. They have one core between them. A lone
-   * mapper's threads would otherwise take several cores in its turn, and a busy server would take the turns of many.
+   * While `work` runs, each mapper of the deployments is held to this share of a core. The mappers and the benchmark have
+   * one core between them, and the servers have the others, so that a busy server takes no time from a mapper.
    */
-  async withShare<Result>(turns: number, work: () => Promise<Result>): Promise<Result> {
-    const { mappers } = this;
-    const releaseCore = reserveCore(mappers.map(({ child }) => child.pid as number));
-    for (const { child } of mappers) child.kill('SIGSTOP');
-    let turn = 0;
-    const timer = setInterval(() => {
-      mappers[turn]?.child.kill('SIGSTOP');
-      turn = (turn + 1) % turns;
-      mappers[turn]?.child.kill('SIGCONT');
-    }, TURN_MS);
+  static async withShare<Result>(
+    deployments: readonly Deployment[],
+    share: number,
+    work: () => Promise<Result>,
+  ): Promise<Result> {
+    const children = deployments.flatMap(({ mappers }) => mappers.map(({ child }) => child));
+    const releaseCore = reserveCore([process.pid, ...children.map(({ pid }) => pid as number)]);
+    const liftQuotas = holdToShare(children, share);
     try {
       return await work();
     } finally {
-      clearInterval(timer);
-      for (const { child } of mappers) child.kill('SIGCONT');
+      liftQuotas();
       releaseCore();
     }
+  }
+
+  /** The CPU time that its mappers have used. */
+  get mapperCpuMs(): number {
+    return sum(this.mappers.map(({ child }) => cpuMs(child.pid as number)));
+  }
+
+  /** Starts a job, and waits for it to succeed. It asks again and again, since `fetch` gives up on an answer after five minutes. */
+  async run(path: string, body?: FormData): Promise<JobView> {
+    let job = (await (await this.api('POST', path, body)).json()) as JobView;
+    while (job.endedAt === undefined)
+      job = (await (await this.api('GET', `/jobs/${job.id}?wait=true&timeout=60`)).json()) as JobView;
+    assert.equal(job.state, 'done', job.failure?.message);
+    return job;
   }
 
   async api(method: string, path: string, body?: FormData): Promise<Response> {

@@ -16,7 +16,7 @@ import { filter } from './cases/filter.ts';
 import { mongodb } from './cases/mongodb.ts';
 import { peerCases } from './cases/peers.ts';
 import { queryCases } from './cases/queries.ts';
-import { scaling } from './cases/scaling.ts';
+import { scalingCases } from './cases/scaling.ts';
 import { sizeCases } from './cases/size.ts';
 import { sockets } from './cases/sockets.ts';
 import { storeLoadCases } from './cases/store-load.ts';
@@ -34,7 +34,7 @@ import { Smelt } from './smelt.ts';
 const GROUPS: Record<string, Case[]> = {
   peers: peerCases,
   queries: queryCases,
-  stores: [scaling, mongodb, ...storeLoadCases, terabytes],
+  stores: [...scalingCases, mongodb, ...storeLoadCases, terabytes],
   places: [...collectionCases, ...bucketCases],
   wide: [...wideCases, filter],
   files: fileCases,

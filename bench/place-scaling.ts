@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict';
-import type { JobView } from '../shared/jobs/view.ts';
 import { aim, type Bench, type Finding } from './case.ts';
 import { Deployment } from './deployment.ts';
 import { formatRatio, formatTime, timed } from './measure.ts';
@@ -7,13 +6,13 @@ import { stagesOf } from './stages.ts';
 
 const MAPPERS = 8;
 const TARGET = 6.5;
-/** Each mapper gets one turn in this many, which leaves the servers most of the machine. */
-const TURNS = 32;
+/** Each mapper's share of a core, at which an emulated server can feed all of them. */
+const SHARE = 1 / 24;
 /** Only long words are kept. One task writes an object, or 50,000 documents, so a large result would time that task instead. */
 const JOB = 'blueprint=words&p.min-length=15';
 
 export const aboutScalingOn = (place: string): string =>
-  `${MAPPERS} mappers against one on ${place}, each held to 1/${TURNS} of a core`;
+  `${MAPPERS} mappers against one on ${place}, each held to 1/${1 / SHARE} of a core`;
 
 interface PlaceJob {
   work: string;
@@ -32,14 +31,13 @@ export async function placeScaling(bench: Bench, placeJob: PlaceJob): Promise<Fi
   await deployment.start(MAPPERS, ['words']);
   const run = async (output: string): Promise<void> => {
     const places = `place=@data/${input}&output=@data/${output}`;
-    const job = (await (await deployment.api('POST', `/jobs?${JOB}&${places}&wait=true`)).json()) as JobView;
-    assert.equal(job.state, 'done', job.failure?.message ?? job.state);
+    const job = await deployment.run(`/jobs?${JOB}&${places}`);
     console.error(`  ${output}:\n${stagesOf(job).join('\n')}`);
   };
   await run('warm');
-  const manyMs = await deployment.withShare(TURNS, () => timed(() => run('many')));
+  const manyMs = await Deployment.withShare([deployment], SHARE, () => timed(() => run('many')));
   await deployment.scaleDown(1);
-  const oneMs = await deployment.withShare(TURNS, () => timed(() => run('one')));
+  const oneMs = await Deployment.withShare([deployment], SHARE, () => timed(() => run('one')));
   assert.deepEqual(await readOutput('many'), await readOutput('one'));
   return {
     work: `${work}, \`min-length=15\`, ${MAPPERS} mappers`,

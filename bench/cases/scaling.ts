@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
@@ -6,10 +7,10 @@ import { formatSize } from '../../shared/platform/units.ts';
 import { MongoServer, withNewDatabase } from '../../test/support/mongod.ts';
 import { MongoProxy } from '../../test/support/proxy.ts';
 import { zip } from '../../test/support/zip.ts';
-import { aim, type Bench, type Case, type Finding, MB } from '../case.ts';
+import { aim, type Bench, type Case, MB } from '../case.ts';
 import { Deployment } from '../deployment.ts';
 import { accessLog } from '../inputs/records.ts';
-import { formatRatio, formatTime, timed } from '../measure.ts';
+import { formatRatio, formatTime } from '../measure.ts';
 import { queryOf } from '../smelt.ts';
 import { stagesOf } from '../stages.ts';
 import { ENGLISH, GROUP_JSON, ordersBy, type Workload } from '../workloads.ts';
@@ -20,8 +21,8 @@ const TARGETS = new Map([
   [8, 6.5],
 ]);
 const MOST_MAPPERS = Math.max(...TARGETS.keys());
-/** Each mapper gets one turn in this many. Together they then leave the rest of the machine to the server and the leader. */
-const TURNS = MOST_MAPPERS;
+/** Each mapper's share of a core. With more, the emulated server could not feed 16 of them. */
+const SHARE = 1 / 24;
 const DELAY = { ms: 5, mappers: 8, leastThroughput: 0.85 };
 
 /** Makes the files to upload from the bytes of an input. */
@@ -52,31 +53,30 @@ interface Work {
   workload: Workload;
   size: number;
   packing?: Packing;
-  /** Whether it is also run with a delay. */
-  isDelayed?: boolean;
 }
 
-/** Each keeps one mapper busy for 10 to 30 seconds. */
+/** Each takes one mapper about ten seconds of CPU time. */
 const WORK: Work[] = [
-  { workload: ENGLISH, size: 128 * MB, isDelayed: true },
-  { workload: ordersBy('city'), size: 192 * MB },
-  { workload: ordersBy('customer'), size: 32 * MB, isDelayed: true },
-  { workload: GROUP_JSON, size: 128 * MB },
-  { workload: logs('`access-log`, 100 gzipped files', 'access-log'), size: 64 * MB, packing: gzipped },
-  { workload: logs('`access-log`, a zip of 500 files', 'access-log'), size: 64 * MB, packing: zipped },
-  { workload: logs('`sort`', 'sort'), size: 32 * MB },
+  { workload: ENGLISH, size: 384 * MB },
+  { workload: ordersBy('city'), size: 576 * MB },
+  { workload: ordersBy('customer'), size: 96 * MB },
+  { workload: GROUP_JSON, size: 384 * MB },
+  { workload: logs('`access-log`, 100 gzipped files', 'access-log'), size: 192 * MB, packing: gzipped },
+  { workload: logs('`access-log`, a zip of 500 files', 'access-log'), size: 192 * MB, packing: zipped },
+  { workload: logs('`sort`', 'sort'), size: 96 * MB },
 ];
-const BLUEPRINTS = [...new Set(WORK.map(({ workload }) => workload.recipe.blueprint))];
+const DELAYED_WORK: Work[] = [
+  { workload: ENGLISH, size: 128 * MB },
+  { workload: ordersBy('customer'), size: 32 * MB },
+];
 
-/** A job whose input is stored, and whose rows every rerun must give. */
-interface Stored extends Work {
+/** A job whose input is stored in a deployment of its own, and whose rows every rerun must give. */
+interface Stored {
+  deployment: Deployment;
   name: string;
   id: string;
   digest: string;
 }
-
-const post = async (deployment: Deployment, path: string, body?: FormData): Promise<JobView> =>
-  (await deployment.api('POST', path, body)).json() as Promise<JobView>;
 
 async function digestOf(deployment: Deployment, { id }: JobView): Promise<string> {
   const rows = await (await deployment.api('GET', `/jobs/${id}/result`)).arrayBuffer();
@@ -84,83 +84,93 @@ async function digestOf(deployment: Deployment, { id }: JobView): Promise<string
 }
 
 /** The first run stores the input and warms the mappers. It is not timed. */
-async function store(bench: Bench, deployment: Deployment, work: Work): Promise<Stored> {
+async function store(bench: Bench, database: string, mappers: number, work: Work): Promise<Stored> {
   const { workload, size, packing = oneFile } = work;
+  const deployment = new Deployment(bench, database);
+  await deployment.start(mappers, [workload.recipe.blueprint]);
   const form = new FormData();
   for (const [name, bytes] of packing(readFileSync(workload.input(bench.scaled(size)))))
     form.append('file', new Blob([bytes as Buffer<ArrayBuffer>]), name);
-  const job = await post(deployment, `/jobs?${queryOf(workload.recipe)}&wait=true`, form);
+  const job = await deployment.run(`/jobs?${queryOf(workload.recipe)}`, form);
   const name = `${workload.work}, ${formatSize(bench.scaled(size))}`;
-  return { ...work, name, id: job.id, digest: await digestOf(deployment, job) };
+  return { deployment, name, id: job.id, digest: await digestOf(deployment, job) };
 }
 
-/** Times one rerun with the mappers held to their share, and prints how its stages went. */
-async function timeRerun(deployment: Deployment, { name, id, digest }: Stored, setting: string): Promise<number> {
-  let job!: JobView;
-  const rerun = async (): Promise<void> => {
-    job = await post(deployment, `/jobs/${id}/rerun?wait=true`);
+/** Times a rerun of each job, side by side, with the mappers held to their share. It prints how their stages went. */
+async function timeReruns(stored: readonly Stored[], setting: string): Promise<number[]> {
+  const rerun = async ({ deployment, name, id }: Stored): Promise<{ job: JobView; ms: number }> => {
+    const [startedAt, cpuBeforeMs] = [performance.now(), deployment.mapperCpuMs];
+    const job = await deployment.run(`/jobs/${id}/rerun`);
+    const ms = performance.now() - startedAt;
+    const cpu = `${formatTime(deployment.mapperCpuMs - cpuBeforeMs)} of the mappers' CPU time`;
+    console.error(`  ${name}, ${setting}: ${formatTime(ms)}, with ${cpu}\n${stagesOf(job).join('\n')}`);
+    return { job, ms };
   };
-  const ms = await deployment.withShare(TURNS, () => timed(rerun));
-  if ((await digestOf(deployment, job)) !== digest) throw new Error(`${name} gave other rows ${setting}.`);
-  console.error(`  ${name}, ${setting}: ${formatTime(ms)}\n${stagesOf(job).join('\n')}`);
-  return ms;
+  const deployments = stored.map(({ deployment }) => deployment);
+  const runs = await Deployment.withShare(deployments, SHARE, () => Promise.all(stored.map(rerun)));
+  for (const [index, { deployment, name, digest }] of stored.entries())
+    assert.equal(await digestOf(deployment, runs[index].job), digest, `${name} gave other rows ${setting}.`);
+  return runs.map(({ ms }) => ms);
 }
 
-async function* speedUps(deployment: Deployment, stored: Stored[]): AsyncGenerator<Finding> {
-  const times = new Map<number, number[]>();
-  for (const mappers of [...TARGETS.keys(), 1]) {
-    await deployment.scaleDown(mappers);
-    times.set(mappers, []);
-    for (const each of stored) times.get(mappers)?.push(await timeRerun(deployment, each, `on ${mappers}`));
-  }
-  for (const [index, { name }] of stored.entries()) {
-    for (const [mappers, target] of [...TARGETS].reverse()) {
-      const [oneMs, ms] = [1, mappers].map((count) => times.get(count)?.[index] as number);
-      const against = `one mapper ${formatTime(oneMs)}: **${formatRatio(oneMs / ms)}**`;
+async function newServer(bench: Bench): Promise<string> {
+  const server = await MongoServer.start();
+  bench.defer(() => server.stop());
+  return server.uri;
+}
+
+const scaling: Case = {
+  name: 'scaling',
+  about: `8 and 16 mappers against one on MongoDB, each held to 1/${1 / SHARE} of a core, on input that is already stored`,
+  async *run(bench) {
+    const server = await newServer(bench);
+    const stored: Stored[] = [];
+    const results: { work: number; mappers: number; target: number; ms: number }[] = [];
+    for (const [work, each] of WORK.entries()) {
+      stored[work] = await store(bench, withNewDatabase(server), MOST_MAPPERS, each);
+      for (const [mappers, target] of TARGETS) {
+        await stored[work].deployment.scaleDown(mappers);
+        const [ms] = await timeReruns([stored[work]], `on ${mappers}`);
+        results.push({ work, mappers, target, ms });
+      }
+      await stored[work].deployment.scaleDown(1);
+    }
+    // The lone mappers take minutes each, and together they load the machine no more than 8 mappers of one job do.
+    const aloneMs = await timeReruns(stored, 'on 1');
+    for (const { work, mappers, target, ms } of results) {
+      const ratio = aloneMs[work] / ms;
       yield {
-        work: `${name}, ${mappers} mappers`,
+        work: `${stored[work].name}, ${mappers} mappers`,
         smelt: formatTime(ms),
-        against,
-        ...aim(`${target}x`, oneMs / ms >= target),
+        against: `one mapper ${formatTime(aloneMs[work])}: **${formatRatio(ratio)}**`,
+        ...aim(`${target}x`, ratio >= target),
       };
     }
-  }
-}
-
-/** Every app reaches the server through the proxy, with and without its delay. */
-async function* delays(bench: Bench, database: string, stored: Stored[]): AsyncGenerator<Finding> {
-  const proxy = await MongoProxy.open(database);
-  bench.defer(() => proxy.close());
-  const deployment = new Deployment(bench, proxy.uri);
-  await deployment.start(DELAY.mappers, BLUEPRINTS);
-  for (const each of stored.filter(({ isDelayed }) => isDelayed)) {
-    proxy.delayMs = 0;
-    await post(deployment, `/jobs/${each.id}/rerun?wait=true`);
-    const directMs = await timeRerun(deployment, each, 'with no delay');
-    proxy.delayMs = DELAY.ms;
-    const ms = await timeRerun(deployment, each, `with a delay of ${DELAY.ms} ms`);
-    yield {
-      work: `${each.name}, ${DELAY.mappers} mappers, ${DELAY.ms} ms from the server`,
-      smelt: formatTime(ms),
-      against: `no delay ${formatTime(directMs)}: **${formatRatio(directMs / ms)}**`,
-      ...aim(`${DELAY.leastThroughput}x`, directMs / ms >= DELAY.leastThroughput),
-    };
-  }
-}
-
-export const scaling: Case = {
-  name: 'scaling',
-  about: '8 and 16 mappers against one on MongoDB, each held to a sixteenth of a core, on input that is already stored',
-  async *run(bench) {
-    const server = await MongoServer.start();
-    bench.defer(() => server.stop());
-    const database = withNewDatabase(server.uri);
-    const deployment = new Deployment(bench, database);
-    await deployment.start(MOST_MAPPERS, BLUEPRINTS);
-    const stored: Stored[] = [];
-    for (const work of WORK) stored.push(await store(bench, deployment, work));
-    yield* speedUps(deployment, stored);
-    await deployment.stop();
-    yield* delays(bench, database, stored);
   },
 };
+
+const delay: Case = {
+  name: 'delay',
+  about: `${DELAY.mappers} such mappers, with every app ${DELAY.ms} ms from the server and with no delay`,
+  async *run(bench) {
+    const server = await newServer(bench);
+    for (const work of DELAYED_WORK) {
+      const proxy = await MongoProxy.open(withNewDatabase(server));
+      bench.defer(() => proxy.close());
+      const stored = await store(bench, proxy.uri, DELAY.mappers, work);
+      await stored.deployment.run(`/jobs/${stored.id}/rerun`);
+      const [directMs] = await timeReruns([stored], 'with no delay');
+      proxy.delayMs = DELAY.ms;
+      const [ms] = await timeReruns([stored], `with a delay of ${DELAY.ms} ms`);
+      await stored.deployment.stop();
+      yield {
+        work: `${stored.name}, ${DELAY.mappers} mappers, ${DELAY.ms} ms from the server`,
+        smelt: formatTime(ms),
+        against: `no delay ${formatTime(directMs)}: **${formatRatio(directMs / ms)}**`,
+        ...aim(`${DELAY.leastThroughput}x`, directMs / ms >= DELAY.leastThroughput),
+      };
+    }
+  },
+};
+
+export const scalingCases = [scaling, delay];
