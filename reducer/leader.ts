@@ -9,7 +9,7 @@ import type { PlannedTask, TaskOutput } from '../shared/model/task.ts';
 import { coalesced, pause } from '../shared/platform/background.ts';
 import type { Clock } from '../shared/scheduling/clock.ts';
 import { Reactor } from '../shared/scheduling/reactor.ts';
-import type { Stored } from '../shared/store/store.ts';
+import { isRemote, type Stored } from '../shared/store/store.ts';
 import type { Term } from './election.ts';
 import { type LeaderEvent, LedgerWriter } from './ledger-writer.ts';
 import { Sweeper } from './sweeper.ts';
@@ -174,7 +174,8 @@ class Leader {
    * little, so that a short job is announced only once.
    */
   #announce(job: string, ledger: Ledger, settled: boolean): void {
-    const copy = ledger.state === 'running' ? undefined : ifSmall(ledger, this.app.settings.queueBytes);
+    const { store, settings } = this.app;
+    const copy = ledger.state !== 'running' && isRemote(store) ? ifSmall(ledger, settings.queueBytes) : undefined;
     const delayMs = ledger.flow.round?.fused ? ANNOUNCE_FUSED_MS : ANNOUNCE_MS;
     const send = (): void => {
       clearTimeout(this.#announcements.get(job));

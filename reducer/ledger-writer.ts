@@ -246,8 +246,9 @@ export class LedgerWriter {
     const { notify, appliedReports } = openJob;
     openJob.notify = new Set();
     openJob.appliedReports = new Set();
-    // The state is copied because the planner goes on changing it while the write is in flight.
-    const ledger: Ledger = { epoch: this.term.epoch, ...schedule, flow: structuredClone(openJob.work.state) };
+    // The state is copied because the planner goes on changing it while the write is in flight. JSON is the quicker way.
+    const flow: Ledger['flow'] = JSON.parse(JSON.stringify(openJob.work.state));
+    const ledger: Ledger = { epoch: this.term.epoch, ...schedule, flow };
     try {
       openJob.version = await records.swap(ledgers, job, openJob.version, ledger);
     } catch (error) {

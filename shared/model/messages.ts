@@ -16,7 +16,7 @@ const MOST_COPY_BYTES = 64 << 10;
 export const ifSmall = <Copy>(copy: Copy, queueBytes: number): Copy | undefined =>
   Buffer.byteLength(JSON.stringify(copy) ?? '') <= Math.min(MOST_COPY_BYTES, queueBytes / 16) ? copy : undefined;
 
-/** The one batch of a job with very little input, and its blobs by name, in base64. */
+/** The one batch of a job with very little input, and its blobs by name, in base64, if the store is remote. */
 export interface SmallUpload {
   batch: InputBatch;
   blobs: Record<string, string>;

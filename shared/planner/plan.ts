@@ -2,6 +2,7 @@ import type { Descriptor, Port } from '../model/descriptor.ts';
 import { firstOutlet, isOrdered, topicsFrom, topicsInto, topicsOf } from '../model/descriptor.ts';
 import type { JobSpec } from '../model/job.ts';
 import { emptyStage, noFiles, type PlannerState, type Sink, sinkName } from '../model/planner-state.ts';
+import { remember } from '../platform/remember.ts';
 
 /** What a plan is made from. */
 type Planned = Pick<JobSpec, 'descriptor' | 'params' | 'stream'>;
@@ -90,11 +91,14 @@ export const runsUserCode = ({ steps }: Descriptor, stage: Stage): boolean =>
 export const mayWait = ({ steps }: Descriptor, stage: Stage): boolean =>
   [stage.step, ...stage.steps].some((name) => steps[name].builtin === undefined && !steps[name].isSynchronous);
 
-/** Cuts a verified blueprint into stages. The same job always gives the same plan. */
-export function planOf(job: Planned): Plan {
-  const planner = new StageBuilder(job);
-  return { stages: planner.stages(), sinks: planner.sinks };
-}
+const plans = new WeakMap<Planned, Plan>();
+
+/** Cuts a verified blueprint into stages. The same job always gives the same plan, which nobody may change. */
+export const planOf = (job: Planned): Plan =>
+  remember(plans, job, () => {
+    const builder = new StageBuilder(job);
+    return { stages: builder.stages(), sinks: builder.sinks };
+  });
 
 class StageBuilder {
   readonly sinks = new Map<string, Sink>();

@@ -74,7 +74,7 @@ function shareOut(
   });
   if (candidates.length === 0) return;
   const { running, task, ageMs, basis, leftMs } = candidates.reduce((a, b) => (b.leftMs > a.leftMs ? b : a));
-  const load = pool.idle(job.spec.blueprint, { ...task, roles: task.roles.slice(0, 1) });
+  const load = pool.idle(job.spec.blueprint, task);
   if (!load) return;
 
   const newcomer = load.onlineSinceMs > running.sinceMs;

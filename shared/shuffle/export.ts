@@ -28,15 +28,16 @@ export interface TextPart {
 }
 
 /**
- * Every row of a result as one file: any headings, then a part for each block. A part must be rendered before the next is
+ * Every row of a result as one file, with a part for each block. A part must be rendered before the next is
  * asked for. If the format cannot hold the rows, rendering throws `InputError` before any part has given a byte.
  */
 export async function* exportParts(blobs: Blobs, table: ResultTable, options: ExportOptions): AsyncGenerator<TextPart> {
   const { format, top = table.rows, bom } = options;
   if (!isText(format)) return yield* binaryParts(blobs, table, top, await TABLE_WRITERS[format](table.columns));
-  yield { blockBytes: 0, render: async () => renderHeadings(table, format, bom) };
+  const text = { table, format, bom };
+  if (Math.min(top, table.rows) === 0) yield { blockBytes: 0, render: async () => renderHeadings(text) };
   for await (const block of blocksBefore(blobs, table, top)) {
-    yield { blockBytes: block.size, render: () => renderBlock(table, block, format, top - block.row) };
+    yield { blockBytes: block.size, render: () => renderBlock(text, block, top - block.row) };
   }
   const { list } = writerFor(format, new ByteWriter(), table);
   if (list) yield { blockBytes: 0, render: async () => Buffer.from(list.closing) };
@@ -87,8 +88,13 @@ async function* binaryParts(
 const writerFor = (format: TextFormat, out: ByteWriter, table: ResultTable): RowWriter =>
   OUTPUT_FORMATS[format].writer?.(out, table) as RowWriter;
 
-function renderHeadings(table: ResultTable, format: TextFormat, bom = false): Buffer {
-  const out = new ByteWriter();
+interface TextExport {
+  table: ResultTable;
+  format: TextFormat;
+  bom?: boolean;
+}
+
+function renderHeadings({ table, format, bom }: TextExport, out = new ByteWriter()): Buffer {
   const writer = writerFor(format, out, table);
   if (bom && writer.writeHeadings) out.utf8('\ufeff');
   writer.writeHeadings?.(table.columns);
@@ -96,15 +102,23 @@ function renderHeadings(table: ResultTable, format: TextFormat, bom = false): Bu
   return out.written();
 }
 
-async function renderBlock(table: ResultTable, block: TableBlock, format: TextFormat, most: number): Promise<Buffer> {
+/** The first block comes with the headings, so that a small result is sent in one piece. */
+async function renderBlock(text: TextExport, block: TableBlock, most: number): Promise<Buffer> {
   const room = new ByteWriter(block.size);
   const cursor = new BlockCursor(await block.read(room));
   // Spare capacity costs no memory until it is written to, whereas growing would hold two copies.
   const out = new ByteWriter(2 * block.size);
-  const writer = writerFor(format, out, table);
+  const rowsStart = block.row === 0 ? renderHeadings(text, out).length : 0;
+  const writer = writerFor(text.format, out, text.table);
   writeRows(writer, out, cursor, room.view, most);
   free(room.bytes);
-  return out.written().subarray(block.row === 0 ? writer.list?.separator.length : 0);
+  if (block.row === 0 && writer.list) {
+    // Nothing comes before the first row, so it loses its separator.
+    const { length } = writer.list.separator;
+    out.bytes.copyWithin(rowsStart, rowsStart + length, out.length);
+    out.length -= length;
+  }
+  return out.written();
 }
 
 /** Adds up to `most` rows of a block to `out`, which is the writer's. `view` is the cursor's memory, as a `ByteWriter`'s. */

@@ -1,6 +1,12 @@
 const INSERTION_LIMIT = 16;
 const MOST_DIGIT_BITS = 12;
 
+/**
+ * A stack, as buckets are sorted while their parents' counts are in use. Their digits have 32 bits between them. It is all
+ * zeros between sorts.
+ */
+const counts = new Int32Array(3 << MOST_DIGIT_BITS);
+
 const bitLength = (bits: number): number => 32 - Math.clz32(bits);
 
 /**
@@ -13,8 +19,6 @@ export class WordSorter {
   readonly words: Int32Array;
   private readonly spareKeys: Int32Array;
   private readonly spareWords: Int32Array;
-  /** A stack, as buckets are sorted while their parents' counts are in use. Their digits have 32 bits between them. */
-  private readonly counts = new Int32Array(3 << MOST_DIGIT_BITS);
 
   constructor(readonly keys: Int32Array) {
     this.words = new Int32Array(keys.length);
@@ -65,7 +69,6 @@ export class WordSorter {
     this.countBuckets(from, to, base, shift, (1 << bits) - 1);
     this.placeBuckets(from, base, top);
     this.deal(from, to, base, shift, (1 << bits) - 1);
-    const { counts } = this;
     for (let bucket = base, start = from; bucket < top; bucket++) {
       const end = counts[bucket];
       counts[bucket] = 0;
@@ -76,7 +79,7 @@ export class WordSorter {
 
   /** Also copies the range to the spare arrays. */
   private countBuckets(from: number, to: number, base: number, shift: number, mask: number): void {
-    const { keys, words, spareKeys, spareWords, counts } = this;
+    const { keys, words, spareKeys, spareWords } = this;
     for (let i = from; i < to; i++) {
       const word = words[i];
       counts[base + ((word >>> shift) & mask)]++;
@@ -87,7 +90,6 @@ export class WordSorter {
 
   /** Turns each bucket's count into where it starts. */
   private placeBuckets(from: number, base: number, top: number): void {
-    const { counts } = this;
     for (let bucket = base, at = from; bucket < top; bucket++) {
       const count = counts[bucket];
       counts[bucket] = at;
@@ -97,7 +99,7 @@ export class WordSorter {
 
   /** Leaves where each bucket ends in `counts`. */
   private deal(from: number, to: number, base: number, shift: number, mask: number): void {
-    const { keys, words, spareKeys, spareWords, counts } = this;
+    const { keys, words, spareKeys, spareWords } = this;
     for (let i = from; i < to; i++) {
       const word = spareWords[i];
       const at = counts[base + ((word >>> shift) & mask)]++;

@@ -135,3 +135,6 @@ export class StoreError extends Error {
 
 export const isStoreFull = (error: unknown): error is StoreError =>
   error instanceof StoreError && error.reason === 'full';
+
+/** Whether each request is a round trip. If not, fetching ahead and sending copies cost more time than they save. */
+export const isRemote = ({ kind }: Store): boolean => kind !== 'embedded';

@@ -7,6 +7,8 @@ import { type Calls, PLACE_METHODS, type PlaceCall, type Reply, type ThreadData 
 
 /** The compute thread's blocking calls to the main thread, through which it reaches the store. */
 export class Bridge implements BlobIo {
+  /** Blobs that need not be asked for, in base64, by name. */
+  copies: Record<string, string> | undefined;
   private readonly slots: Buffer[];
   private readonly replied: Int32Array;
   private lastRead: { blob: string; bytes: Buffer } | undefined;
@@ -35,7 +37,9 @@ export class Bridge implements BlobIo {
   read(blob: string): Uint8Array {
     if (this.lastRead?.blob !== blob) {
       this.lastRead = undefined;
-      this.lastRead = { blob, bytes: this.slots[0].subarray(0, this.call('read', blob)) };
+      const copy = this.copies?.[blob];
+      const length = copy ? this.slots[0].write(copy, 'base64') : this.call('read', blob);
+      this.lastRead = { blob, bytes: this.slots[0].subarray(0, length) };
     }
     return this.lastRead.bytes;
   }

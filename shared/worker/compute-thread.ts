@@ -25,8 +25,6 @@ import {
 
 /** The services that the main thread gives to a running attempt, besides the store's blobs. */
 export interface InputProvider {
-  /** Blobs that need not be read from the store, in base64, by name. */
-  blobCopies?: Record<string, string>;
   /** False for a store on this machine, which has no round trips to overlap. */
   prefetches: boolean;
   batch(number: number): Promise<ReturnType<Calls['batch']>>;
@@ -209,8 +207,6 @@ export class ComputeThread {
       if (call.name === 'place') return input.place(...call.args);
       if (call.name === 'awaitSlot') return writes.settle((_, slot) => slot === call.args[0]);
       const [name] = call.args;
-      const copy = input.blobCopies?.[name];
-      if (copy) return this.slots[0].write(copy, 'base64');
       await writes.settle((blob) => blob === name);
       return (prefetcher ?? this.blobs).read(name, this.slots[0]);
     });

@@ -46,7 +46,7 @@ export class TaskGarbage {
   /** V8 does not collect garbage in an idle thread, so that memory would be unavailable to the worker's other threads. */
   collectAfterTask(): void {
     const spareBytes = this.memoryLimitBytes * SPARE_SHARE;
-    if (!this.isShort || heldBytes() < this.collectedBytes + spareBytes) return;
+    if (heldBytes() < this.collectedBytes + spareBytes || !this.isShort) return;
     this.collectedBytes = collectAll();
     if (this.collectedBytes < this.bareBytes + spareBytes) return;
     this.kept.clear();

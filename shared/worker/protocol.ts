@@ -5,6 +5,7 @@ import type { InputBatch } from '../model/input.ts';
 import type { Job } from '../model/job.ts';
 import type { Report } from '../model/ledger.ts';
 import type { LogLine } from '../model/log.ts';
+import type { SmallUpload } from '../model/messages.ts';
 import type { PlannerState, SplitList } from '../model/planner-state.ts';
 import type { Programs } from '../model/program.ts';
 import type { PlannedTask } from '../model/task.ts';
@@ -36,6 +37,8 @@ export interface TaskRequest {
   state: PlannerState;
   /** The names of the attempt's folders start with this. */
   folder: string;
+  /** Spares the thread from asking for any of the job's input. */
+  upload?: SmallUpload;
 }
 
 /** The calls that a compute thread can make to the main thread. It blocks until each one is answered. */

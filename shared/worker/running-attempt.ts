@@ -9,7 +9,7 @@ import { type LogLine, logs } from '../model/log.ts';
 import { events, type SmallUpload } from '../model/messages.ts';
 import type { SplitList } from '../model/planner-state.ts';
 import { TASK_MS } from '../planner/task-ranges.ts';
-import type { StoreError } from '../store/store.ts';
+import { isRemote, type StoreError } from '../store/store.ts';
 import type { ComputeThread } from './compute-thread.ts';
 import { PlaceServer } from './place-server.ts';
 import type { JobFolders } from './programs/job-folders.ts';
@@ -66,11 +66,11 @@ export class RunningAttempt {
         task: attempt.task,
         state: this.ledger.flow,
         folder: `${jobFolder(job.id)}/${attempt.id}`,
+        upload,
       },
       {
-        blobCopies: upload?.blobs,
-        prefetches: app.store.kind === 'mongodb' || job.places !== undefined,
-        batch: async (number) => upload?.batch ?? readBatch(app.store, job.id, number),
+        prefetches: isRemote(app.store) || job.places !== undefined,
+        batch: (number) => readBatch(app.store, job.id, number),
         splitListsPast: (stage, position) => this.splitListsPast(stage, position),
         place: (call) => places.answer(call),
         programs: new TaskPrograms(this.folders, job),

@@ -42,7 +42,7 @@ export class ThreadPool {
     this.keepIdle(1);
     this.busy.add(thread);
     clearTimeout(this.watching);
-    this.watch(owner !== undefined, process.memoryUsage.rss());
+    this.watch(owner !== undefined);
     return thread;
   }
 
@@ -65,11 +65,9 @@ export class ThreadPool {
     for (const thread of this.idle.splice(count)) thread.end();
   }
 
-  private watch(userCode: boolean, residentBytes: number): void {
-    // Only half the free memory is counted, so that a check happens before a step can fill all of it.
-    const roomBytes = Math.max((this.app.instance.memoryLimitBytes - residentBytes) / 2, MEMORY_MARGIN_BYTES);
+  private watch(userCode: boolean, residentBytes?: number): void {
     const mayFill = userCode || [...this.busy].some((thread) => thread.owner);
-    const afterMs = mayFill ? Math.min(Math.floor(roomBytes / FILL_BYTES_PER_MS), WATCH_MS) : WATCH_MS;
+    const afterMs = mayFill ? Math.min(this.msToFill(residentBytes), WATCH_MS) : WATCH_MS;
     this.watching = setTimeout(() => {
       for (const thread of this.busy) thread.checkLiveness(afterMs, this.app.settings.taskTimeout);
       // The platform holds the worker and its programs to one limit.
@@ -78,6 +76,12 @@ export class ThreadPool {
       this.checkMemory(resident);
       if (this.busy.size > 0) this.watch(programs.length > 0, resident);
     }, afterMs);
+  }
+
+  /** Only half the free memory is counted, so that a check happens before a step can fill all of it. */
+  private msToFill(residentBytes = process.memoryUsage.rss()): number {
+    const roomBytes = Math.max((this.app.instance.memoryLimitBytes - residentBytes) / 2, MEMORY_MARGIN_BYTES);
+    return Math.floor(roomBytes / FILL_BYTES_PER_MS);
   }
 
   /** A thread's heap limit does not cover its buffers, and the platform kills the whole instance at its limit. */

@@ -52,7 +52,8 @@ function log(level: LogLine['level'], written: string | Uint8Array): boolean {
   return true;
 }
 
-function assign({ job, task, state, folder }: TaskRequest): TaskContext {
+function assign({ job, task, state, folder, upload }: TaskRequest): TaskContext {
+  bridge.copies = upload?.blobs;
   // A stream may resume on other code.
   const version = `${job.id}/${job.resumes}`;
   if (loaded?.job !== version) {
@@ -78,7 +79,7 @@ function assign({ job, task, state, folder }: TaskRequest): TaskContext {
     readers: task.readers,
     lookBackBytes: LOOK_BACK_BYTES,
     newFolder: () => `${folder}_${folders++}`,
-    batch: (number) => bridge.call('batch', number),
+    batch: (number) => upload?.batch ?? bridge.call('batch', number),
     places: placesOver(bridge),
     splitListsPast: (stage, position) => bridge.call('splitListsPast', stage, position),
     shouldStop(covered, startMs = 0) {

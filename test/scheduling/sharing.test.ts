@@ -123,6 +123,15 @@ describe('an idle worker', () => {
     expect(yielding(cluster, 'job')).toHaveLength(yields);
   });
 
+  test('makes an attempt yield that prefers another kind of worker', () => {
+    const cluster = new Cluster({ a: 144, b: 144 });
+    cluster.open('job', tasks(1, { ...HEAVY, roles: ['reducer', 'mapper'] }));
+    cluster.pass(400);
+    cluster.react({ type: 'progress', job: 'job', attempt: cluster.attempts('job')[0].id, covered: 0.3 });
+    cluster.pass(200);
+    expect(yielding(cluster, 'job')).toHaveLength(1);
+  });
+
   test('that joins in mid-job makes a long attempt yield', () => {
     const cluster = new Cluster({ a: 144 });
     cluster.open('job', tasks(1, HEAVY));

@@ -4,7 +4,7 @@ import type { App } from '../../shared/model/app.ts';
 import type { SmallUpload } from '../../shared/model/messages.ts';
 import { settingVariable } from '../../shared/platform/settings.ts';
 import { formatSize } from '../../shared/platform/units.ts';
-import type { Blobs } from '../../shared/store/store.ts';
+import { type Blobs, isRemote } from '../../shared/store/store.ts';
 import { HttpError } from '../api/http-error.ts';
 import type { Body } from './body.ts';
 import { EagerBlobs } from './eager-blobs.ts';
@@ -71,7 +71,8 @@ export class BatchWriter {
   /** All that a worker needs of a small body that has been received whole. */
   smallUpload({ extents, size, files }: BatchContent): SmallUpload | undefined {
     if (!(this.#blobs instanceof EagerBlobs) || files.rest.length > 0) return undefined;
-    return { batch: { extents, size, files: files.first, accepted: true }, blobs: this.#blobs.copies };
+    const blobs = isRemote(this.app.store) ? this.#blobs.copies : {};
+    return { batch: { extents, size, files: files.first, accepted: true }, blobs };
   }
 
   /** Only for content that no entry refers to. */

@@ -5,15 +5,19 @@ import type { Blobs } from '../../shared/store/store.ts';
  * make the blobs reachable before `stored` has resolved.
  */
 export class EagerBlobs implements Blobs {
-  /** What was written, in base64, by name. */
-  readonly copies: Record<string, string> = {};
+  readonly #copies = new Map<string, Buffer>();
   readonly #writes: Promise<void>[] = [];
 
   constructor(private readonly blobs: Blobs) {}
 
+  /** What was written, in base64, by name. */
+  get copies(): Record<string, string> {
+    return Object.fromEntries([...this.#copies].map(([name, bytes]) => [name, bytes.toString('base64')]));
+  }
+
   async write(name: string, bytes: Uint8Array): Promise<void> {
     const copy = Buffer.from(bytes);
-    this.copies[name] = copy.toString('base64');
+    this.#copies.set(name, copy);
     const write = this.blobs.write(name, copy);
     write.catch(() => '`stored` reports the failure.');
     this.#writes.push(write);

@@ -75,7 +75,7 @@ export class Database {
    * loop share a commit, and timers get their turn before the next.
    */
   async write<Result>(change: Change<Result>): Promise<Result> {
-    if (this.name === 'transient') return this.#commit([change])[0];
+    if (this.name === 'transient') return this.writeNow(change);
     if (!this.#group) {
       const changes: Change<unknown>[] = [];
       const results = nextTurn().then(() => {
@@ -86,6 +86,11 @@ export class Database {
     }
     const index = this.#group.changes.push(change) - 1;
     return (await this.#group.results)[index] as Result;
+  }
+
+  /** As `write`, but in a commit of its own, which has ended when this returns. */
+  writeNow<Result>(change: Change<Result>): Result {
+    return this.#commit([change])[0];
   }
 
   count(direction: 'bytesRead' | 'bytesWritten', text: string): void {

@@ -42,7 +42,7 @@ export class EmbeddedQueues implements Queues {
   async publish<Message>(queue: Queue<Message>, message: Message, to?: string): Promise<void> {
     const json = (to === undefined ? '' : `${to}${ADDRESS_END}`) + JSON.stringify(message);
     this.database.count('bytesWritten', json);
-    await this.database.write((tree) => {
+    this.database.writeNow((tree) => {
       const offset = endOf(tree, queue);
       tree.putSync(keyOf(queue, offset), json);
       if (offset < this.queueBytes || (offset % TRIM_STEP_BYTES) + json.length < TRIM_STEP_BYTES) return;
