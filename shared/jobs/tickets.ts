@@ -1,4 +1,4 @@
-import { createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
+import { createHmac, hash, randomBytes, timingSafeEqual } from 'node:crypto';
 import type { Credential } from '../model/access.ts';
 import type { Collection, Store } from '../store/store.ts';
 
@@ -23,7 +23,7 @@ const sign = (key: string, text: string): string => createHmac('sha256', key).up
 
 /** Compares in constant time, so that timing does not reveal where two texts differ. */
 export const isSameSecret = (given: string, secret: string): boolean =>
-  timingSafeEqual(Buffer.from(sign(secret, given)), Buffer.from(sign(secret, secret)));
+  timingSafeEqual(hash('sha256', given, 'buffer'), hash('sha256', secret, 'buffer'));
 
 /** A proof, good until `expiresAt`, that the holder of `key` has checked this credential. */
 export function issuePass(key: string, credential: Credential, expiresAt: number): string {

@@ -25,7 +25,7 @@ export class PlaceServer {
 
   /** Breaks off whatever the attempt still has open. */
   close(): void {
-    this.#ended.abort();
+    if (this.#latest) this.#ended.abort();
   }
 
   /**

@@ -11,19 +11,17 @@ const TRIM_STEP_BYTES = 1024;
 const ADDRESS_END = '\n';
 
 function keyOf({ name }: Queue<unknown>, offset: number): Buffer {
-  const key = Buffer.from(`q${name}\0`.padEnd(name.length + 2 + OFFSET_BYTES));
+  const key = Buffer.from(`m${name}\0`.padEnd(name.length + 2 + OFFSET_BYTES));
   key.writeUIntBE(offset, key.length - OFFSET_BYTES, OFFSET_BYTES);
   return key;
 }
 
 const offsetOf = (key: Buffer): number => key.readUIntBE(key.length - OFFSET_BYTES, OFFSET_BYTES);
 
+const endKeyOf = ({ name }: Queue<unknown>): Buffer => Buffer.from(`e${name}`);
+
 /** Where the next message will start. The newest one is never trimmed. */
-function endOf(tree: Tree, queue: Queue<unknown>): number {
-  const newestFirst = { start: keyOf(queue, LAST_OFFSET), end: keyOf(queue, 0), inclusiveEnd: true, reverse: true };
-  const [newest] = [...tree.getRange({ ...newestFirst, limit: 1 })];
-  return newest ? offsetOf(newest.key) + newest.value.length : 0;
-}
+const endOf = (tree: Tree, queue: Queue<unknown>): number => Number(tree.get(endKeyOf(queue)) ?? 0);
 
 /**
  * A message's key is its offset in all the text ever published to the queue, so a reader sees a gap as a jump.
@@ -45,6 +43,7 @@ export class EmbeddedQueues implements Queues {
     this.database.writeNow((tree) => {
       const offset = endOf(tree, queue);
       tree.putSync(keyOf(queue, offset), json);
+      tree.putSync(endKeyOf(queue), String(offset + json.length));
       if (offset < this.queueBytes || (offset % TRIM_STEP_BYTES) + json.length < TRIM_STEP_BYTES) return;
       const expired = tree.getKeys({ start: keyOf(queue, 0), end: keyOf(queue, offset - this.queueBytes) });
       for (const key of [...expired]) tree.removeSync(key);
