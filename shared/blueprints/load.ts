@@ -46,11 +46,18 @@ export function stepsOf(
   );
 }
 
+/** The latest bundle. Each job runs its top level afresh, but keeps the machine code that earlier jobs have had made. */
+let compiled: { code: string; run: ReturnType<typeof compileFunction> } | undefined;
+
 /** Runs a bundle's top level. It gets the running copy of the API, so that `BadRecord` and `Decimal` are the engine's. */
 export function evaluate(code: string): BundleExports {
   const module = { exports: {} };
-  const run = compileFunction(code, ['module', 'exports', 'require'], { filename: rememberBundle(code) });
-  run(module, module.exports, requireFor(filesIn(code)));
+  if (compiled?.code !== code)
+    compiled = {
+      code,
+      run: compileFunction(code, ['module', 'exports', 'require'], { filename: rememberBundle(code) }),
+    };
+  compiled.run.call(undefined, module, module.exports, requireFor(filesIn(code)));
   // In CommonJS, the blueprint may be `module.exports` itself.
   return 'definition' in Object(module.exports) ? { default: module.exports as Blueprint } : (module.exports ?? {});
 }

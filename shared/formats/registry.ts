@@ -4,6 +4,7 @@ import { csv, tsv } from './csv/format.ts';
 import { DOCUMENT_FORMATS } from './documents/format.ts';
 import type { FileTop, Format } from './format.ts';
 import { jsonArray, jsonLines } from './json/format.ts';
+import { storedRows } from './json/stored-rows.ts';
 import { accessLog, isLog } from './logs/access-log.ts';
 import type { TableWriterLoader } from './table-writer.ts';
 import { lines, paragraphs, text, wholeBytes, wholeFile } from './text/formats.ts';
@@ -24,12 +25,13 @@ export const FORMATS: Readonly<Record<Exclude<InputOptions['records'], 'table'>,
 /** The format of a file whose top has been read. Lines from another step have no top, and are JSON unless they have a header. */
 export function formatOf(
   { records }: InputOptions,
-  layout: FileLayout & Pick<Chunk, 'hasTypedRows' | 'isBson'>,
+  layout: FileLayout & Pick<Chunk, 'hasTypedRows' | 'hasStoredRows' | 'isBson'>,
 ): Format {
   if (layout.csv) return csv;
   if (layout.log) return accessLog;
   if (layout.isBson) return records === 'csv' ? bsonAsText : bson;
   if (layout.hasTypedRows) return typedRows;
+  if (layout.hasStoredRows) return storedRows;
   if (layout.isDocument && DOCUMENT_FORMATS[records]) return DOCUMENT_FORMATS[records];
   return records === 'table' || records === 'csv' ? jsonLines : FORMATS[records];
 }

@@ -127,6 +127,8 @@ export interface Chunk extends Pick<FileLayout, 'log'> {
   csv?: CsvLayout;
   /** Set if it is a `TypedChunk`. */
   hasTypedRows?: boolean;
+  /** Set if it is a block of another job's result, instead of text. */
+  hasStoredRows?: boolean;
   /** For a chunk of a table in a file. Its reader adds to them. */
   notes?: ChunkNotes;
   /** If totals are to be left out: those above the chunk. Its reader adds to them. */

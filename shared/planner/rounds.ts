@@ -72,7 +72,9 @@ export class Rounds {
     const { end, cursor } = this.state.stages[stage];
     if (!this.plan.stages[stage].input || this.isFed(stage)) return this.endOf(stage);
     const bytes = round?.bytes ?? input.arriving?.expectedBytes;
-    return bytes === undefined ? undefined : end + Math.max(0, bytes - this.state.throughBytes - (cursor?.offset ?? 0));
+    // The cursor does not count the results of other jobs. Each is listed at once, unless it is huge.
+    const listedBytes = this.state.throughBytes + bytesOf(input.results?.flat() ?? []) + (cursor?.offset ?? 0);
+    return bytes === undefined ? undefined : end + Math.max(0, bytes - listedBytes);
   }
 
   /** Whether nothing can come after the batches and ticks that have been taken. */

@@ -41,7 +41,7 @@ export function roundSum(parts: ExactSum): number {
 }
 
 /** What was lost in `rounded = a + b`. It is always a double itself (Knuth's two-sum). */
-function roundingError(rounded: number, a: number, b: number): number {
+export function roundingError(rounded: number, a: number, b: number): number {
   const fromB = rounded - a;
   return a - (rounded - fromB) + (b - fromB);
 }

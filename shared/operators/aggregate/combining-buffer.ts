@@ -4,11 +4,13 @@ import { detached, writeValue } from '../../columns/value-codec.ts';
 import type { Combiner } from '../../model/combiner.ts';
 import type { Key } from '../../model/data.ts';
 import type { Run } from '../../model/run.ts';
+import { addExactly } from '../../platform/exact-sum.ts';
 import { type Combining, SortingBuffer } from '../../shuffle/sorting-buffer.ts';
 import type { Collector, SpillSpace } from '../../shuffle/spill-space.ts';
 import { CombinerAccumulator } from './combiner-accumulator.ts';
 import { EmittedKeys, QUEUED } from './emitted-keys.ts';
 import { HashAggregate } from './hash-aggregate.ts';
+import { SumAccumulator } from './sum-accumulator.ts';
 
 /** The aggregate's share of the memory. The sorting buffer has whatever the aggregate has not used. */
 const AGGREGATE_SHARE = 0.6;
@@ -46,7 +48,8 @@ export class CombiningBuffer implements Collector {
     this.combiner = options.combiner;
     this.buffer = new SortingBuffer(spill, memoryBytes, options);
     this.bypassed = options.mostlyDistinct;
-    const accumulator = new CombinerAccumulator(options.combiner);
+    const accumulator =
+      options.combiner.merge === addExactly ? new SumAccumulator() : new CombinerAccumulator(options.combiner);
     this.aggregate = new HashAggregate(this.keys, accumulator, memoryBytes * AGGREGATE_SHARE, (group, partial) =>
       this.moveToBuffer(group, partial),
     );

@@ -61,7 +61,8 @@ async function readSplits(
   pass: InputPass,
   mapChunk?: ChunkMapper,
 ): Promise<Reached> {
-  const connector = inputConnector(taskContext, topic, formatFor(taskContext, topic, port));
+  const format = formatFor(taskContext, topic, port);
+  const connector = inputConnector(taskContext, topic, format, !taskContext.steps[port.step].scan && !format.schema);
   let splitLists = taskContext.state.stages[stage].spans;
   let position = from;
   while (position < pass.to) {

@@ -5,6 +5,7 @@ import { type Connector, type ConnectorContext, connectorFor, type Split } from 
 import { firstCursor } from '../../connectors/upload/prepare.ts';
 import { pastLimit } from '../../connectors/upload/task.ts';
 import { jsonRowWriter } from '../../formats/json/writer.ts';
+import { FORMATS, formatOf } from '../../formats/registry.ts';
 import { InputError } from '../../model/failure.ts';
 import type { Chunk, InputOptions } from '../../model/input-options.ts';
 import type { Run } from '../../model/run.ts';
@@ -31,11 +32,15 @@ const BLOCKS_IN_LIST = 2000;
 /** To a step that reads in one of these ways, all the lines of a result are one record. */
 const READ_WHOLE: readonly InputOptions['records'][] = ['file', 'bytes', 'paragraphs'];
 
-/** Gives the connector for an input: the results that feed it, each as a file of JSON Lines, and then all else. */
+/**
+ * Gives the connector for an input: the results that feed it, each as a file of JSON Lines, and then all else.
+ * `takesRecords` says that the step's reader needs no text of them.
+ */
 export function inputConnector(
   context: TaskContext & ConnectorContext,
   input: string,
   format: InputOptions,
+  takesRecords = false,
 ): Connector {
   const { job, state, io } = context;
   const rest = connectorFor(context, input, format);
@@ -46,6 +51,7 @@ export function inputConnector(
   const [room, text] = [new ByteWriter(), new ByteWriter()];
   const writer = jsonRowWriter(text, '', '\n');
   const isStored = job.from?.some((from) => from.storedRuns);
+  const hasStoredRows = takesRecords && formatOf(format, {}) === FORMATS.jsonl;
   const isWhole = !isStored && READ_WHOLE.includes(format.records);
 
   function chunkOf({ file, blocks }: ResultSplit): Chunk {
@@ -55,6 +61,7 @@ export function inputConnector(
       if (block.inline) bytes.write(block.inline, 'base64');
       else readRange(io, [block], 0, block.size, bytes);
       if (isStored) return { bytes, file, line: block.row + 1 };
+      if (hasStoredRows) return { bytes, file, line: block.row + 1, hasStoredRows };
       writeRows(writer, text, new BlockCursor(bytes), room.view, block.end - block.row);
       if (isWhole && text.length > job.limits.recordBytes) {
         throw new InputError(pastLimit(file, 'recordBytes', job.limits, 'Read it as jsonl'));
