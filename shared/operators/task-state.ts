@@ -40,6 +40,8 @@ export class TaskState {
   readonly pending: (() => unknown)[] = [];
   /** The batch scans of the task's steps, whose findings go in the task stats. */
   readonly batchScans: { findings(): ColumnFindings[] }[] = [];
+  /** Large tables that the task's steps have made, which give up their memory when it ends. */
+  readonly tables: { release(): void }[] = [];
   /** Kept so that a step cannot lose the failure of a later one by catching it. */
   private failed: JobFailed | undefined;
   private hasEnded = false;
@@ -164,6 +166,7 @@ export class TaskState {
   finish(topRows: TaskStats['leaders']): TaskStats {
     if (this.failed) throw this.failed;
     this.hasEnded = true;
+    for (const table of this.tables) table.release();
     return {
       counts: this.counted(),
       skipped: this.skipped,

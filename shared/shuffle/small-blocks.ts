@@ -14,7 +14,7 @@ export function inSmallBlocks(
   store: BlobIo,
   runs: readonly Run[],
   blockBytes: number,
-): { io: BlobIo; blocks: Block[][] } {
+): { io: MemoryIo; blocks: Block[][] } {
   const io = new MemoryIo();
   prefetchWhole(
     store,

@@ -19,9 +19,9 @@ export class LookupTable {
   private readonly keys = new KeyTable();
   private readonly records: ByteWriter;
   /** Where each record starts. The records of a key are a linked list, through their numbers plus one. */
-  private readonly starts: Int32Array;
-  private readonly firsts: Int32Array;
-  private readonly nexts: Int32Array;
+  private starts: Int32Array;
+  private firsts: Int32Array;
+  private nexts: Int32Array;
 
   /** `cursor` gives the rows of `runs`. */
   constructor(runs: readonly Run[], cursor: RunCursor) {
@@ -47,6 +47,12 @@ export class LookupTable {
   /** Gives the key's id, or -1 if no record has it. */
   find(key: StoredKey): number {
     return this.keys.lookUp(key.view, 0, key.length);
+  }
+
+  release(): void {
+    this.keys.release();
+    this.records.release();
+    [this.starts, this.firsts, this.nexts] = [0, 1, 2].map(() => new Int32Array(0));
   }
 
   /** Visits the records of a key in input order. */

@@ -52,6 +52,7 @@ export function leftSideOf(stageRunner: StageRunner, step: string, join: Join): 
   const output = matchesOf(stageRunner, step, join);
   const runs = runsOf(state, nameOf(joinSink(step, 'rows')));
   const table = fitsLookupTable(runs) ? new LookupTable(runs, cursorOver(io, runs)) : undefined;
+  if (table) stageRunner.task.tables.push(table);
   const isMatched = new Uint8Array(table?.size ?? 0);
   const stored = new ByteWriter();
   return (key, left) => {

@@ -56,6 +56,7 @@ export async function readSink(
   }
   await partitioner?.end();
   range.merger.release();
+  small?.io.blobs.clear();
   stageRunner.keepCompiled('sink', [range, sendRest]);
   return { to: reached, skipMs };
 }
