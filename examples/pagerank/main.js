@@ -6,5 +6,5 @@ const links = await smelt.run(new URL('links.ts', import.meta.url), process.argv
 const round = new URL('round.ts', import.meta.url);
 let ranks = await smelt.run(round, { links });
 for (let done = 1; done < 10; done++) ranks = await smelt.run(round, { links, ranks });
-for await (const { key, value } of ranks.rows()) console.log(`${key},${value}`);
+console.log((await ranks.collect()).map(({ key, value }) => `${key},${value}`).join('\n'));
 await smelt.close();

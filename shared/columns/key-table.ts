@@ -51,7 +51,7 @@ export const QUEUE_KEYS = 128;
 const homes = new Int32Array(QUEUE_KEYS);
 const cellWords = new Int32Array(QUEUE_KEYS * 4);
 /** A table of no more keys than this fits in the processor's caches. */
-const CACHED_KEYS = 1 << 14;
+export const CACHED_KEYS = 1 << 14;
 
 /** Gives each distinct run of bytes an id, counting from 0, and makes no string to do it. */
 export class KeyTable {

@@ -1,5 +1,5 @@
 import { type StoredKey, writeKey } from '../../columns/key-codec.ts';
-import { QUEUE_KEYS } from '../../columns/key-table.ts';
+import { CACHED_KEYS, QUEUE_KEYS } from '../../columns/key-table.ts';
 import { detached, writeValue } from '../../columns/value-codec.ts';
 import type { Combiner } from '../../model/combiner.ts';
 import type { Key } from '../../model/data.ts';
@@ -16,8 +16,6 @@ import { SumAccumulator } from './sum-accumulator.ts';
 const AGGREGATE_SHARE = 0.6;
 /** With fewer rows than this for each key, looking keys up costs more than sorting the repeats does. */
 const ROWS_WORTH_A_LOOKUP = 1.5;
-/** A table of more keys than this does not fit the processor's caches, so rows wait to be prefetched together. */
-const KEYS_WORTH_A_QUEUE = 1 << 17;
 /** The aggregate would hold two more copies of a key, so text longer than this always bypasses it. */
 const LONG_KEY_LENGTH = 1 << 20;
 
@@ -83,8 +81,9 @@ export class CombiningBuffer implements Collector {
   private take(key: Key | StoredKey, partial: unknown): void {
     const { keys } = this;
     this.rows++;
+    // In a large table, rows wait to be prefetched together.
     // Only numbers wait, since any other value may be large, or keep something large alive.
-    if (typeof partial === 'number' && keys.size > KEYS_WORTH_A_QUEUE) {
+    if (typeof partial === 'number' && keys.size > CACHED_KEYS) {
       this.partials[keys.queued] = partial;
       keys.enqueue(key);
       if (keys.isQueueFull) this.fold(QUEUED);
