@@ -1,4 +1,4 @@
-import type { ByteReader, ByteWriter } from './bytes.ts';
+import { type ByteReader, type ByteWriter, wordAt } from './bytes.ts';
 
 // A string is stored as UTF-8 and ends with a zero byte, so that byte order is code point order.
 // U+0000 and U+0001 become 1 1 and 1 2. Half a surrogate pair takes three bytes like its neighbours, so
@@ -50,6 +50,17 @@ export function writeString(out: ByteWriter, text: string): void {
   }
   bytes[at++] = 0;
   out.length = at;
+}
+
+/** Whether these bytes are ASCII with no control character, and so are stored as they are. `view` is a `ByteWriter`'s. */
+export function isPlainAscii(view: DataView, start: number, end: number): boolean {
+  let seen = 0;
+  for (let at = start; at < end; at += 4) {
+    // Bytes past the end are read as letters. Subtracting spaces sets the top bit of a control character.
+    const word = wordAt(view, at, end) | (end - at < 4 ? 0x41414141 >>> ((end - at) << 3) : 0);
+    seen |= word | (word - 0x20202020);
+  }
+  return (seen & 0x80808080) === 0;
 }
 
 /** Whether the stored bytes at `at` are something other than UTF-8. */

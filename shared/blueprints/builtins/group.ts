@@ -7,8 +7,8 @@ import { ColumnKeys } from '../../operators/aggregate/column-keys.ts';
 import { type Accumulator, HashAggregate } from '../../operators/aggregate/hash-aggregate.ts';
 import { mergeSummaries, type Summary } from '../../operators/aggregate/summary.ts';
 import { SummaryAccumulator } from '../../operators/aggregate/summary-accumulator.ts';
-import { Tally } from '../../operators/aggregate/tallies.ts';
 import { TallyAccumulator } from '../../operators/aggregate/tally-accumulator.ts';
+import { TallyEmitter } from '../../operators/aggregate/tally-emitter.ts';
 import type { Context, Emit, Scanner } from '../../operators/step.ts';
 import type { StepContext } from '../../operators/user-code/context.ts';
 import { TimedRows } from '../../operators/window/timed-rows.ts';
@@ -36,7 +36,7 @@ function scan(emit: Emit<Key | StoredKey, unknown>, context: Context<GroupParams
   });
   const summaries = new SummaryAccumulator(state.measured);
   const tallies = state.tallied.map((column) => new TallyAccumulator(column));
-  const all = [summaries, ...tallies];
+  const all: Omit<Accumulator<BatchBuilder, never>, 'partialOf'>[] = [summaries, ...tallies];
   const accumulator: Accumulator<BatchBuilder, Summary> = {
     get bytesHeld() {
       return all.reduce((bytes, each) => bytes + each.bytesHeld, 0);
@@ -50,12 +50,11 @@ function scan(emit: Emit<Key | StoredKey, unknown>, context: Context<GroupParams
       for (const each of all) each.release();
     },
   };
+  const tallyEmitter = new TallyEmitter(tallies, emit);
   const aggregate = new HashAggregate(keys, accumulator, memoryBytes, (group, summary) => {
     const key = timed ? timed.withTime(keys.keyOf(group)) : keys.keyOf(group);
     emit(key, summary);
-    for (let column = 0; column < tallies.length; column++) {
-      for (const [value, count] of tallies[column].partialOf(group)) emit(key, new Tally([column, value], count));
-    }
+    tallyEmitter.add(group, key, keys.size);
   });
   const passed = (where || timed) && new BatchBuilder(state.schema, { timeZone: params['time-zone'] });
   return {

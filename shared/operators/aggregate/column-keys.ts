@@ -4,7 +4,7 @@ import { KeyTag, type StoredKey, writeKey } from '../../columns/key-codec.ts';
 import { inNumericOrder, writeNumericPrefix } from '../../columns/key-order.ts';
 import { KeyTable } from '../../columns/key-table.ts';
 import type { TextSource } from '../../columns/period-column.ts';
-import { utf8Text } from '../../columns/string-codec.ts';
+import { isPlainAscii, utf8Text } from '../../columns/string-codec.ts';
 import { NULL_CELL, TextColumn } from '../../columns/text-column.ts';
 import { groupingKeyOf } from '../../formats/bson/keys.ts';
 import type { Key } from '../../model/data.ts';
@@ -64,10 +64,9 @@ export class ColumnKeys implements GroupKeys<ColumnBatch> {
     if (parts.length !== 1) stored.byte(parts.length === 0 ? KeyTag.null : KeyTag.tuple);
     for (let part = 0, start = table.starts[group]; part < parts.length; part++) {
       let end = start;
-      let isPlain = true;
-      for (; end < keyEnd && bytes[end] !== NEXT_PART; end++)
-        if (bytes[end] < 0x20 || bytes[end] > 0x7f) isPlain = false;
-      this.writePart(start, end, isPlain);
+      if (part === parts.length - 1) end = keyEnd;
+      else while (bytes[end] !== NEXT_PART) end++;
+      this.writePart(start, end);
       start = end + 1;
     }
     if (parts.length > 1) stored.byte(KeyTag.end);
@@ -82,10 +81,11 @@ export class ColumnKeys implements GroupKeys<ColumnBatch> {
     this.table.release();
   }
 
-  private writePart(start: number, end: number, isPlain: boolean): void {
+  private writePart(start: number, end: number): void {
     const { stored } = this;
     const { bytes, view } = this.table.keys;
     const { composeAccents, hasNumericOrder } = this.options;
+    const isPlain = isPlainAscii(view, start, end);
     if (isPlain) {
       stored.byte(KeyTag.string);
       if (!hasNumericOrder || writeNumericPrefix(stored, bytes, start, end)) {

@@ -10,7 +10,7 @@ import type { KeyGroups } from '../../shuffle/key-groups.ts';
 /** What a scanner emits for a value that it has counted itself. It must emit a plain value for the same key too. */
 export class Tally {
   constructor(
-    readonly value: Exclude<Key, null>,
+    readonly value: Exclude<Key, null> | StoredKey,
     readonly count: number,
   ) {}
 }
@@ -35,7 +35,7 @@ export function tallyWriter(
   add: (key: StoredKey, value: Stored) => void,
 ): (key: Key | StoredKey, value: unknown) => void {
   const keys = new ByteWriter();
-  const write = (keyEnd: number, secondary: Key, value: Stored): void => {
+  const write = (keyEnd: number, secondary: Key | StoredKey, value: Stored): void => {
     keys.length = keyEnd;
     writeKey(keys, secondary);
     add(keys, value);
