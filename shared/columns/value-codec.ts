@@ -67,8 +67,10 @@ function writeObject(out: ByteWriter, value: object, depth: number): void {
     out.byte(ValueTag.end);
   } else if (isPlainObject(value)) {
     out.byte(ValueTag.object);
-    for (const name of Object.keys(value)) {
-      const field = value[name];
+    // V8 reads the fields of this form of loop by their place, and those of any other by their name.
+    for (const name in value) {
+      // biome-ignore lint/suspicious/noPrototypeBuiltins: V8 drops this check within the loop, and not `Object.hasOwn`
+      const field = Object.prototype.hasOwnProperty.call(value, name) ? value[name] : undefined;
       if (field === undefined) continue;
       writeString(out, name);
       writeValue(out, field, depth + 1);

@@ -30,6 +30,8 @@ const SHORT_ROW_BYTES = 0x80;
 /** Only a long row makes a block as large as this. */
 const LONG_BLOCK_BYTES = 1 << 20;
 
+const varintBytes = (value: number): number => Math.ceil((32 - Math.clz32(value | 1)) / 7);
+
 /** A key as an index holds it. */
 export const indexedKey = (bytes: Buffer, start: number, end: number): string =>
   bytes.toString('hex', start, Math.min(end, start + INDEXED_KEY_BYTES));
@@ -109,7 +111,6 @@ export class RunWriter {
   private readonly index: Omit<Block, 'name'>[] = [];
   /** Where the block's next row goes. */
   private used = 0;
-  private readonly longRow = new ByteWriter();
   private rows = 0;
   private bytes = 0;
   private blobs = 0;
@@ -173,11 +174,17 @@ export class RunWriter {
     return run;
   }
 
+  /** Moves the row on, to make room for its longer lengths. */
   private moveLongRow(valueStart: number): void {
-    const { block, longRow, keyStart } = this;
-    longRow.length = 0;
-    longRow.append(block.view, keyStart, block.length);
-    this.add(longRow.view, 0, valueStart - keyStart, longRow.length);
+    const { block, keyStart } = this;
+    const [keyBytes, valueBytes] = [valueStart - keyStart, block.length - valueStart];
+    const start = this.used + varintBytes(keyBytes) + varintBytes(valueBytes);
+    block.reserve(start - keyStart).copyWithin(start, keyStart, block.length);
+    block.length = this.used;
+    block.varint(keyBytes);
+    block.varint(valueBytes);
+    block.length = start + keyBytes + valueBytes;
+    this.endRow();
   }
 
   private endRow(): void {
@@ -197,6 +204,5 @@ export class RunWriter {
     if (bytes.length < LONG_BLOCK_BYTES) return;
     this.longBlock = Math.max(this.longBlock, bytes.length);
     this.block.free();
-    this.longRow.free();
   }
 }
