@@ -2,6 +2,8 @@ import fc from 'fast-check';
 import { BadRecord, type Combiner, mapReduce, max, mean, min, sum, together, top, windowOf } from 'smelt-mapreduce';
 import { run } from 'smelt-mapreduce/testing';
 import { describe, expect, test } from 'vitest';
+import { SumAccumulator } from '../../shared/operators/aggregate/sum-accumulator.ts';
+import { toBigInt } from '../../shared/platform/exact-sum.ts';
 
 const SEEDED = { seed: 6, numRuns: 500 };
 
@@ -29,6 +31,29 @@ describe('sum', () => {
         expect(fold(sum, values, shape) + 0).toBe(truth);
       }),
       { ...SEEDED, numRuns: 3000 },
+    );
+  });
+
+  test('is as exact in the table in which a task adds it up', () => {
+    const addend = fc.tuple(fc.maxSafeInteger(), fc.constantFrom(0, 20, 60, 160)).map(([n, shift]) => n * 2 ** shift);
+    const accumulator = new SumAccumulator();
+    fc.assert(
+      fc.property(fc.array(fc.tuple(fc.nat(2), addend), { maxLength: 40 }), (rows) => {
+        const groups = Int32Array.from(rows, ([group]) => group);
+        accumulator.update(
+          groups,
+          rows.length,
+          rows.map(([, value]) => value),
+          3,
+        );
+        for (const group of [0, 1, 2]) {
+          const truth = rows.reduce((total, [each, value]) => total + (each === group ? BigInt(value) : 0n), 0n);
+          expect(toBigInt(accumulator.partialOf(group))).toBe(truth);
+          expect(sum.finish(accumulator.partialOf(group)) + 0).toBe(Number(truth));
+        }
+        accumulator.clear();
+      }),
+      SEEDED,
     );
   });
 

@@ -68,6 +68,14 @@ describe('the client', () => {
     expect(await (await smelt.job(job.id)).collect({ top: 1 })).toHaveLength(1);
   });
 
+  test('runs a blueprint afresh each time, and as its file then stands', async () => {
+    const path = blueprint(`map: ((seen) => (line, emit) => emit(line, ++seen))(0)`);
+    const run = async () => pairsOf(await smelt.run(path, records(['b', 'a', 'b'])));
+    for (let times = 0; times < 2; times++) expect((await run()).join(' ')).toBe('b,1 a,2 b,3');
+    writeFileSync(path, readFileSync(path, 'utf8').replace('map:', 'combine: (a, b) => a + b, map:'));
+    expect((await run()).join(' ')).toBe('a,2 b,4');
+  });
+
   test('downloads a long result whole, and can leave it early', async () => {
     const lines = Array.from({ length: 30_000 }, (_, line) => `é${String(line).padStart(9, '0')}`);
     const job = await smelt.run('sort', records(lines.toReversed()));
@@ -174,6 +182,20 @@ describe("another job's result", () => {
     const expected = lines.flatMap((key, at) => (key.endsWith('999') ? [[at + 1, `{"key":"${key}","value":1}`]] : []));
     expect((await pairsOf(found)).map(([[, line], text]) => [line, text])).toEqual(expected);
     expect((await found.view()).progress.steps.grep.tasks).toBeGreaterThan(1);
+  });
+
+  test('gives a step the records of its JSON Lines, with their line numbers', async () => {
+    const values = `[{ a: [1.5, 'é'] }, 2n ** 70n, new Date(0)]`;
+    const made = await smelt.run(
+      blueprint(`map: (line, emit) => emit(line, ${values}[line])`),
+      records(['0', '1', '2']),
+    );
+    const map = 'map: ({ key, value }, emit, { line }) => emit(line, [key, typeof value, value])';
+    expect(await pairsOf(await smelt.run(blueprint(`input: 'jsonl', ${map}`), made))).toEqual([
+      [1, ['0', 'object', { a: [1.5, 'é'] }]],
+      [2, ['1', 'bigint', 2n ** 70n]],
+      [3, ['2', 'object', { $date: '1970-01-01T00:00:00.000Z' }]],
+    ]);
   });
 
   test('that never comes fails every job that waits for it, with the first cause', async () => {

@@ -3,14 +3,19 @@ import { describe, expect, test } from 'vitest';
 import { ByteReader, ByteWriter } from '../../shared/columns/bytes.ts';
 import { keyEnd, readKey, writeKey } from '../../shared/columns/key-codec.ts';
 import { writeNumberText } from '../../shared/columns/number-text.ts';
+import { isPlainAscii } from '../../shared/columns/string-codec.ts';
+import { toJson } from '../../shared/columns/text.ts';
 import { readValue, writeValue } from '../../shared/columns/value-codec.ts';
+import { jsonLines } from '../../shared/formats/json/format.ts';
+import { storedRows } from '../../shared/formats/json/stored-rows.ts';
 import { Decimal, ObjectId } from '../../shared/model/data.ts';
 import { AppendingBuffer } from '../../shared/shuffle/appending-buffer.ts';
 import { Merger } from '../../shared/shuffle/merger.ts';
+import { rowsOf } from '../../shared/shuffle/result-table.ts';
 import { readBlocks } from '../../shared/shuffle/run.ts';
 import { HEADER_BYTES, KeySorter } from '../../shared/shuffle/sort.ts';
 import { SpillSpace } from '../../shared/shuffle/spill-space.ts';
-import { MemoryIo } from '../../shared/store/blob-io.ts';
+import { MemoryIo, readWhole } from '../../shared/store/blob-io.ts';
 import { jsonKeys, keys, values } from './data.ts';
 
 const runs = { seed: 1, numRuns: 2000 };
@@ -216,4 +221,39 @@ test('a number is written out as String writes it', () => {
     expect(out.written().toString()).toBe(String(number));
   });
   fc.assert(property, { seed: 1, numRuns: 5000 });
+});
+
+test('plain ASCII is told from all other bytes, whatever follows it', () => {
+  const byte = fc.oneof(
+    { arbitrary: fc.integer({ min: 0x20, max: 0x7f }), weight: 12 },
+    { arbitrary: fc.nat(255), weight: 1 },
+  );
+  fc.assert(
+    fc.property(fc.array(byte), fc.uint8Array({ maxLength: 4 }), (bytes, after) => {
+      const out = new ByteWriter();
+      for (const each of [0, ...bytes, ...after]) out.byte(each);
+      expect(isPlainAscii(out.view, 1, 1 + bytes.length)).toBe(bytes.every((each) => each >= 0x20 && each < 0x80));
+    }),
+    runs,
+  );
+});
+
+test('stored rows are read as the records that their JSON Lines give', () => {
+  const recordsOf = (format, bytes) => {
+    const read: unknown[] = [];
+    const reader = format.readRecords({ bytes, file: 'result.jsonl', line: 7 });
+    while (reader.next()) read.push([reader.line, reader.text(), reader.record]);
+    return read;
+  };
+  fc.assert(
+    fc.property(fc.array(fc.tuple(keys, values), { minLength: 1, maxLength: 4 }), (rows) => {
+      const io = new MemoryIo();
+      const buffer = new AppendingBuffer(new SpillSpace(io, () => 'run', 1 << 20));
+      for (const [key, value] of rows) buffer.write(key, value);
+      const block = readWhole(io, readBlocks(io, buffer.finish()[0])[0]);
+      const text = rowsOf(block).map((row) => `${toJson({ ...row })}\n`);
+      expect(recordsOf(storedRows, block)).toEqual(recordsOf(jsonLines, Buffer.from(text.join(''))));
+    }),
+    runs,
+  );
 });
