@@ -7,9 +7,11 @@ import { ROOT } from '../test/support/sandbox.ts';
 import type { Bench } from './case.ts';
 import { reserveCore } from './cores.ts';
 import { holdToShare } from './cpu-quota.ts';
-import { cpuMs, sum } from './measure.ts';
+import { cpuMs, sum, untilQuiet } from './measure.ts';
 
 const TOKEN = 'a-token-for-the-benchmark-only';
+/** The server sweeps up after each run, and is never wholly idle. */
+const QUIET = { ms: 500, cores: 0.5 };
 
 interface Instance {
   child: ChildProcess;
@@ -60,6 +62,7 @@ export class Deployment {
     share: number,
     work: () => Promise<Result>,
   ): Promise<Result> {
+    await untilQuiet(QUIET);
     const children = deployments.flatMap(({ mappers }) => mappers.map(({ child }) => child));
     const releaseCore = reserveCore([process.pid, ...children.map(({ pid }) => pid as number)]);
     const liftQuotas = holdToShare(children, share);

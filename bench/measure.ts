@@ -1,10 +1,12 @@
 import { readFileSync } from 'node:fs';
+import { cpus } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 /** Linux gives CPU time in hundredths of a second, whatever its own clock. */
 const TICK_MS = 10;
 const POLL_MS = 25;
 const PATIENCE_MS = 60_000;
+const MOST_QUIET_TRIES = 40;
 
 /** In milliseconds. */
 export async function timed(work: () => Promise<unknown>): Promise<number> {
@@ -29,6 +31,20 @@ export const sum = (values: number[]): number => values.reduce((total, value) =>
 export async function until(what: string, holds: () => unknown): Promise<void> {
   for (const startMs = performance.now(); !(await holds()); await sleep(POLL_MS)) {
     if (performance.now() - startMs > PATIENCE_MS) throw new Error(`Waited a minute in vain for ${what}.`);
+  }
+}
+
+const busyMs = (): number => cpus().reduce((total, { times }) => total + times.user + times.sys, 0);
+
+/**
+ * Waits, though not for ever, until no more than this many cores have been busy for this long. A contender may work on after
+ * its run, as Java's compiler does, and the next must not be timed against that.
+ */
+export async function untilQuiet({ ms, cores } = { ms: 50, cores: 0.2 }): Promise<void> {
+  for (let tries = 0; tries < MOST_QUIET_TRIES; tries++) {
+    const before = busyMs();
+    await sleep(ms);
+    if (busyMs() - before <= ms * cores) return;
   }
 }
 

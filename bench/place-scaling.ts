@@ -7,7 +7,7 @@ import { stagesOf } from './stages.ts';
 const MAPPERS = 8;
 const TARGET = 6.5;
 /** Each mapper's share of a core, at which an emulated server can feed all of them. */
-const SHARE = 1 / 24;
+const SHARE = 1 / 32;
 /** Only long words are kept. One task writes an object, or 50,000 documents, so a large result would time that task instead. */
 const JOB = 'blueprint=words&p.min-length=15';
 
@@ -34,7 +34,7 @@ export async function placeScaling(bench: Bench, placeJob: PlaceJob): Promise<Fi
     const job = await deployment.run(`/jobs?${JOB}&${places}`);
     console.error(`  ${output}:\n${stagesOf(job).join('\n')}`);
   };
-  await run('warm');
+  for (const output of ['cold', 'warm']) await run(output);
   const manyMs = await Deployment.withShare([deployment], SHARE, () => timed(() => run('many')));
   await deployment.scaleDown(1);
   const oneMs = await Deployment.withShare([deployment], SHARE, () => timed(() => run('one')));

@@ -1,10 +1,8 @@
 import { readdirSync, rmSync, statSync } from 'node:fs';
-import { cpus } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { formatSize } from '../shared/platform/units.ts';
 import { aim, type Bench, type Finding } from './case.ts';
-import { formatRatio, formatTime, median, repeat, sum, timed } from './measure.ts';
+import { formatRatio, formatTime, median, repeat, sum, timed, untilQuiet } from './measure.ts';
 import { type Answer, assertSameRows, mapRows, readRows } from './rows.ts';
 
 /** One way to turn an input file into rows. Only `run` is timed. */
@@ -35,20 +33,6 @@ export interface Race {
 export type Standing = { label: string; ms: number } | { label: string; absence: string };
 
 const labelOf = ({ name, form }: Runner): string => (form ? `${name} (${form})` : name);
-
-const QUIET_MS = 50;
-const MOST_QUIET_TRIES = 40;
-
-const busyMs = (): number => cpus().reduce((total, { times }) => total + times.user + times.sys, 0);
-
-/** A contender may work on after its run, as Java's compiler does, and the next must not be timed against that. */
-async function untilQuiet(): Promise<void> {
-  for (let tries = 0; tries < MOST_QUIET_TRIES; tries++) {
-    const before = busyMs();
-    await sleep(QUIET_MS);
-    if (busyMs() - before <= QUIET_MS / 5) return;
-  }
-}
 
 /** Median times by name, from interleaved runs. Every timed run's rows must equal the first's. */
 export async function race(bench: Bench, plan: Race): Promise<Map<string, Standing>> {

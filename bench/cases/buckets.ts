@@ -42,7 +42,7 @@ const scaling: Case = {
   name: 'bucket-scaling',
   about: aboutScalingOn('a bucket'),
   async *run(bench) {
-    const { bucket, work } = await bucketOfTexts(bench, bench.scaled(256 * MB), 32);
+    const { bucket, work } = await bucketOfTexts(bench, bench.scaled(1024 * MB), 32);
     const server = await MongoServer.start();
     bench.defer(() => server.stop());
     const store = withNewDatabase(server.uri);

@@ -112,7 +112,8 @@ export class MergePlanner {
     const { stage, sink, sorted, filled, mayOutgrowFanIn, outlivesRound, boundary } = this.lane;
     const free = freeWindows(this.segments, this.state.stages[stage].covered, this.busy, boundary);
     // A merge that is not needed is one more pass over the rows, for which the sink's readers may have to wait.
-    const small = outlivesRound || (sorted && !filled && mayOutgrowFanIn) ? smallWindow(free) : undefined;
+    const small =
+      outlivesRound || (sorted && !filled && mayOutgrowFanIn) ? smallWindow(free, outlivesRound) : undefined;
     if (small) return { window: small, copies: true };
 
     const runs = runsOf(this.state, sink);

@@ -3,8 +3,7 @@ import type { Segment } from '../model/planner-state.ts';
 import type { Range } from '../model/ranges.ts';
 import { FAN_IN } from '../shuffle/merger.ts';
 
-const SMALL_MERGE_RUNS = 8;
-const SMALL_MERGE_BYTES = 16 << 20;
+const SMALL_MERGE = { runs: 8, leastBytes: 1 << 20, mostBytes: 16 << 20 };
 
 export const bytesIn = (window: readonly Segment[]): number => window.reduce((sum, { run }) => sum + run.bytes, 0);
 
@@ -57,9 +56,15 @@ function firstWindow(
   return undefined;
 }
 
-/** Finds small runs of similar size, which are cheap to join. That keeps a stream's state from growing with its batches. */
-export const smallWindow = (windows: readonly Segment[][]): Segment[] | undefined =>
-  firstWindow(windows, SMALL_MERGE_RUNS, 1 / 2, (bytes) => bytes <= SMALL_MERGE_BYTES);
+/**
+ * Finds small runs of similar size, which are cheap to join. That keeps a stream's state from growing with its batches. In
+ * any other job, tiny runs are not worth a task until there are many.
+ */
+export function smallWindow(windows: readonly Segment[][], isStream: boolean): Segment[] | undefined {
+  const { runs, leastBytes, mostBytes } = SMALL_MERGE;
+  const few = firstWindow(windows, runs, 1 / 2, (bytes) => bytes <= mostBytes && (isStream || bytes >= leastBytes));
+  return few ?? (isStream ? undefined : firstWindow(windows, FAN_IN / 2, 1 / 2, (bytes) => bytes <= mostBytes));
+}
 
 /**
  * Finds a full fan-in of runs whose two halves are of similar size. Joining only such runs rewrites each byte a number
