@@ -43,7 +43,9 @@ export class Weights {
 
   weightOf(spec: TaskSpec, size: number): number {
     // Light tasks share a worker, so only brief ones may be light, or a slow job would leave no room for a small one.
-    const isHeavy = size > LIGHT_BYTES || (spec.kind === 'range' && this.mayBeSlow(spec.stage));
+    // A slow stage's merges are not light either. Each would have a busy worker start a second thread, and compile for it.
+    const isHeavy =
+      size > LIGHT_BYTES || ((spec.kind === 'range' || spec.kind === 'merge') && this.mayBeSlow(spec.stage));
     const wanted = !isHeavy ? LIGHT_WEIGHT : spec.kind === 'range' ? this.heavyWeightOf(spec.stage) : HEAVY_WEIGHT;
     // A task shrinks to fit small workers, but not below what any task needs.
     const largest = this.capacities(this.rolesOf(spec))[0] || wanted;
