@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
+import { withNewDatabase } from '../test/support/mongod.ts';
 import { aim, type Bench, type Finding } from './case.ts';
 import { Deployment } from './deployment.ts';
-import { formatRatio, formatTime, timed } from './measure.ts';
+import { formatRatio, formatTime, repeat, timed } from './measure.ts';
 import { stagesOf } from './stages.ts';
 
 const MAPPERS = 8;
@@ -16,8 +17,8 @@ export const aboutScalingOn = (place: string): string =>
 
 interface PlaceJob {
   work: string;
-  /** The URI of a database for Smelt's store. */
-  store: string;
+  /** The URI of the MongoDB server for Smelt's store. */
+  server: string;
   /** The URI of the connection that holds the input and the outputs. */
   connection: string;
   input: string;
@@ -26,18 +27,29 @@ interface PlaceJob {
 
 /** Times `words` from a place to a place, on many mappers and on one, and checks that both write the same. */
 export async function placeScaling(bench: Bench, placeJob: PlaceJob): Promise<Finding> {
-  const { work, store, connection, input, readOutput } = placeJob;
-  const deployment = new Deployment(bench, store, { data: { uri: connection } });
-  await deployment.start(MAPPERS, ['words']);
+  const { work, server, connection, input, readOutput } = placeJob;
+  const deploy = async (mappers: number): Promise<Deployment> => {
+    const started = new Deployment(bench, withNewDatabase(server), { data: { uri: connection } });
+    await started.start(mappers, ['words']);
+    return started;
+  };
+  const path = `/jobs?${JOB}&place=@data/${input}`;
+  const deployment = await deploy(MAPPERS);
   const run = async (output: string): Promise<void> => {
-    const places = `place=@data/${input}&output=@data/${output}`;
-    const job = await deployment.run(`/jobs?${JOB}&${places}`);
-    console.error(`  ${output}:\n${stagesOf(job).join('\n')}`);
+    const cpuBeforeMs = deployment.mapperCpuMs;
+    const job = await deployment.run(`${path}&output=@data/${output}`);
+    const cpu = formatTime(deployment.mapperCpuMs - cpuBeforeMs);
+    console.error(`  ${output}, with ${cpu} of the mappers' CPU time:\n${stagesOf(job).join('\n')}`);
   };
   for (const output of ['cold', 'warm']) await run(output);
   const manyMs = await Deployment.withShare([deployment], SHARE, () => timed(() => run('many')));
   await deployment.scaleDown(1);
-  const oneMs = await Deployment.withShare([deployment], SHARE, () => timed(() => run('one')));
+  // The lone mapper has as many neighbours on its core as each of the many had, or it would have the core's caches to itself.
+  const neighbours = await repeat(MAPPERS - 1, () => deploy(1));
+  const oneMs = await Deployment.withShare([deployment, ...neighbours], SHARE, async () => {
+    for (const neighbour of neighbours) await neighbour.api('POST', path);
+    return timed(() => run('one'));
+  });
   assert.deepEqual(await readOutput('many'), await readOutput('one'));
   return {
     work: `${work}, \`min-length=15\`, ${MAPPERS} mappers`,

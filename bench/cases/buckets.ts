@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { formatSize } from '../../shared/platform/units.ts';
-import { MongoServer, withNewDatabase } from '../../test/support/mongod.ts';
+import { MongoServer } from '../../test/support/mongod.ts';
 import { minioCommand, newBucket, startS3Server, type TestBucket } from '../../test/support/s3.ts';
 import { type Bench, type Case, MB } from '../case.ts';
 import { english } from '../inputs/text.ts';
@@ -45,8 +45,13 @@ const scaling: Case = {
     const { bucket, work } = await bucketOfTexts(bench, bench.scaled(1024 * MB), 32);
     const server = await MongoServer.start();
     bench.defer(() => server.stop());
-    const store = withNewDatabase(server.uri);
-    yield await placeScaling(bench, { work, store, connection: bucket.url(), input: 'texts/', readOutput: bucket.get });
+    yield await placeScaling(bench, {
+      work,
+      server: server.uri,
+      connection: bucket.url(),
+      input: 'texts/',
+      readOutput: bucket.get,
+    });
   },
 };
 

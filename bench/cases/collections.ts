@@ -133,7 +133,7 @@ const scaling: Case = {
     await db.collection('texts').insertMany(texts);
     yield await placeScaling(bench, {
       work: `\`words\`, ${formatSize(text.length)} in ${formatCount(texts.length)} documents on ${where}`,
-      store: withNewDatabase(server),
+      server,
       connection: uri,
       input: 'texts',
       readOutput: (name) => documentsOf(db, name),

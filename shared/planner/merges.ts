@@ -58,12 +58,12 @@ function firstWindow(
 
 /**
  * Finds small runs of similar size, which are cheap to join. That keeps a stream's state from growing with its batches. In
- * any other job, tiny runs are not worth a task until there are many.
+ * any other job, tiny runs are not worth a task until there are twice as many.
  */
 export function smallWindow(windows: readonly Segment[][], isStream: boolean): Segment[] | undefined {
   const { runs, leastBytes, mostBytes } = SMALL_MERGE;
   const few = firstWindow(windows, runs, 1 / 2, (bytes) => bytes <= mostBytes && (isStream || bytes >= leastBytes));
-  return few ?? (isStream ? undefined : firstWindow(windows, FAN_IN / 2, 1 / 2, (bytes) => bytes <= mostBytes));
+  return few ?? (isStream ? undefined : firstWindow(windows, 2 * runs, 1 / 2, (bytes) => bytes <= mostBytes));
 }
 
 /**

@@ -30,7 +30,7 @@ export class TaskGarbage {
   protected readonly tokenTable = new TokenTable(SHORT_WIDTH);
   /** The oldest is first. */
   private readonly kept = new Map<string, unknown>();
-  /** What the thread held when it last kept nothing, and after its last collection. */
+  /** The least that the thread has held since it last kept nothing, and since its last collection. */
   private bareBytes = heldBytes();
   private collectedBytes = this.bareBytes;
 
@@ -46,7 +46,10 @@ export class TaskGarbage {
   /** V8 does not collect garbage in an idle thread, so that memory would be unavailable to the worker's other threads. */
   collectAfterTask(): void {
     const spareBytes = this.memoryLimitBytes * SPARE_SHARE;
-    if (heldBytes() < this.collectedBytes + spareBytes || !this.isShort) return;
+    const held = heldBytes();
+    this.collectedBytes = Math.min(this.collectedBytes, held);
+    this.bareBytes = Math.min(this.bareBytes, this.collectedBytes);
+    if (held < this.collectedBytes + spareBytes || !this.isShort) return;
     this.collectedBytes = collectAll();
     if (this.collectedBytes < this.bareBytes + spareBytes) return;
     this.kept.clear();

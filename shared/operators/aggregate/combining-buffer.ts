@@ -81,8 +81,8 @@ export class CombiningBuffer implements Collector {
   private take(key: Key | StoredKey, partial: unknown): void {
     const { keys } = this;
     this.rows++;
-    // In a large table, rows wait to be prefetched together.
-    // Only numbers wait, since any other value may be large, or keep something large alive.
+    // In a large table, rows wait to be prefetched together. Only numbers wait, since any other value may be large, or keep
+    // something large alive.
     if (typeof partial === 'number' && keys.size > CACHED_KEYS) {
       this.partials[keys.queued] = partial;
       keys.enqueue(key);
