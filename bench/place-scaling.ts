@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { withNewDatabase } from '../test/support/mongod.ts';
 import { aim, type Bench, type Finding } from './case.ts';
 import { Deployment } from './deployment.ts';
-import { formatRatio, formatTime, repeat, timed } from './measure.ts';
+import { formatRatio, formatTime, timed } from './measure.ts';
 import { stagesOf } from './stages.ts';
 
 const MAPPERS = 8;
@@ -28,28 +28,18 @@ interface PlaceJob {
 /** Times `words` from a place to a place, on many mappers and on one, and checks that both write the same. */
 export async function placeScaling(bench: Bench, placeJob: PlaceJob): Promise<Finding> {
   const { work, server, connection, input, readOutput } = placeJob;
-  const deploy = async (mappers: number): Promise<Deployment> => {
-    const started = new Deployment(bench, withNewDatabase(server), { data: { uri: connection } });
-    await started.start(mappers, ['words']);
-    return started;
-  };
-  const path = `/jobs?${JOB}&place=@data/${input}`;
-  const deployment = await deploy(MAPPERS);
+  const deployment = new Deployment(bench, withNewDatabase(server), { data: { uri: connection } });
+  await deployment.start(MAPPERS, ['words']);
   const run = async (output: string): Promise<void> => {
     const cpuBeforeMs = deployment.mapperCpuMs;
-    const job = await deployment.run(`${path}&output=@data/${output}`);
+    const job = await deployment.run(`/jobs?${JOB}&place=@data/${input}&output=@data/${output}`);
     const cpu = formatTime(deployment.mapperCpuMs - cpuBeforeMs);
     console.error(`  ${output}, with ${cpu} of the mappers' CPU time:\n${stagesOf(job).join('\n')}`);
   };
   for (const output of ['cold', 'warm']) await run(output);
   const manyMs = await Deployment.withShare([deployment], SHARE, () => timed(() => run('many')));
   await deployment.scaleDown(1);
-  // The lone mapper has as many neighbours on its core as each of the many had, or it would have the core's caches to itself.
-  const neighbours = await repeat(MAPPERS - 1, () => deploy(1));
-  const oneMs = await Deployment.withShare([deployment, ...neighbours], SHARE, async () => {
-    for (const neighbour of neighbours) await neighbour.api('POST', path);
-    return timed(() => run('one'));
-  });
+  const oneMs = await Deployment.withShare([deployment], SHARE, () => timed(() => run('one')));
   assert.deepEqual(await readOutput('many'), await readOutput('one'));
   return {
     work: `${work}, \`min-length=15\`, ${MAPPERS} mappers`,
