@@ -10,6 +10,11 @@ const SMALL = { splits: 32, leastDocuments: 100 };
 const MOST_SPLITS = 10_000;
 /** With this many sampled ids for each range, few ranges are more than twice as large as the mean. */
 const SAMPLES_PER_SPLIT = 4;
+/**
+ * The server's quick way to sample can miss a sixth of a collection altogether, which then goes to one task. A walk of the
+ * index of ids misses nothing. It is taken if it is short, or if the documents are so large that it is a small part of the job.
+ */
+const INDEX_WALK = { shortDocuments: 50_000, mostDocuments: 5_000_000, largeBytes: 2 << 10 };
 /** How many documents show the size of the rest. */
 const MEASURED_DOCUMENTS = 100;
 /** A filter that takes longer than this to count has no index that narrows it much. */
@@ -52,7 +57,9 @@ export async function divide(
   const matches = filter === '{}' ? undefined : await countIfFew(collection, fromExtendedJson(filter), perSplit);
   if (matches !== undefined) return { ranges: whole(matches), documentBytes };
 
-  const bounds = await sampleBounds(collection, splits);
+  const { shortDocuments, mostDocuments, largeBytes } = INDEX_WALK;
+  const walksIndex = count <= (documentBytes >= largeBytes ? mostDocuments : shortDocuments);
+  const bounds = await sampleBounds(collection, splits, walksIndex);
   const size = Math.ceil((count * documentBytes) / (bounds.length + 1));
   const ranges = [...bounds, MAX_KEY].map((max, at) => ({ min: bounds[at - 1], max, size }));
   return { ranges: [...ranges, { min: MAX_KEY, size: 1 }], documentBytes };
@@ -70,15 +77,19 @@ async function countIfFew(collection: Collection, filter: Document, most: number
 }
 
 /** Distinct ids in the order of their index. The server sorts them, since only it knows the collection's collation. */
-async function sampleBounds(collection: Collection, splits: number): Promise<string[]> {
+async function sampleBounds(collection: Collection, splits: number, walksIndex: boolean): Promise<string[]> {
   const pipeline = [
+    // The server takes its quick way only if sampling is the first stage.
+    ...(walksIndex ? [{ $project: { _id: 1 } }] : []),
     { $sample: { size: splits * SAMPLES_PER_SPLIT } },
     { $group: { _id: '$_id' } },
     // The first range starts at MinKey already, and the last at MaxKey.
     { $match: { _id: { $not: { $type: ['minKey', 'maxKey'] } } } },
     { $sort: { _id: 1 } },
   ];
-  const ids = await collection.aggregate<Buffer>(pipeline, { raw: true, allowDiskUse: true }).toArray();
+  const ids = await collection
+    .aggregate<Buffer>(pipeline, { raw: true, allowDiskUse: true, ...(walksIndex && { hint: { _id: 1 } }) })
+    .toArray();
   const step = Math.max(1, Math.round(ids.length / splits));
   // JavaScript would move a field named "1" to the front of a compound id, and so give the id another place in the order.
   const isExact = (id: Buffer): boolean => id.equals(BSON.serialize(BSON.deserialize(id, EXACT_TYPES)));
