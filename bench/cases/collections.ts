@@ -123,7 +123,7 @@ const scaling: Case = {
   about: aboutScalingOn('a collection'),
   async *run(bench) {
     const { db, uri, server, where } = await newDatabase(bench);
-    const text = readFileSync(prose(bench.scaled(768 * MB)));
+    const text = readFileSync(prose(bench.scaled(384 * MB)));
     const texts: Document[] = [];
     for (let start = 0; start < text.length; ) {
       const end = text.indexOf('\n', start + TEXT_BYTES_A_DOCUMENT) + 1 || text.length;

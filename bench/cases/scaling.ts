@@ -22,7 +22,7 @@ const TARGETS = new Map([
 ]);
 const MOST_MAPPERS = Math.max(...TARGETS.keys());
 /** Each mapper's share of a core. With more, the emulated server could not feed 16 of them. */
-const SHARE = 1 / 32;
+const SHARE = 1 / 24;
 const DELAY = { ms: 5, mappers: 8, leastThroughput: 0.85 };
 
 /** Makes the files to upload from the bytes of an input. */
@@ -55,15 +55,15 @@ interface Work {
   packing?: Packing;
 }
 
-/** Each takes one mapper 10 to 15 seconds of CPU time. */
+/** Each takes one mapper 5 to 10 seconds of CPU time. */
 const WORK: Work[] = [
-  { workload: ENGLISH, size: 512 * MB },
-  { workload: ordersBy('city'), size: 768 * MB },
-  { workload: ordersBy('customer'), size: 256 * MB },
-  { workload: GROUP_JSON, size: 768 * MB },
-  { workload: logs('`access-log`, 100 gzipped files', 'access-log'), size: 512 * MB, packing: gzipped },
-  { workload: logs('`access-log`, a zip of 500 files', 'access-log'), size: 512 * MB, packing: zipped },
-  { workload: logs('`sort`', 'sort'), size: 256 * MB },
+  { workload: ENGLISH, size: 384 * MB },
+  { workload: ordersBy('city'), size: 576 * MB },
+  { workload: ordersBy('customer'), size: 96 * MB },
+  { workload: GROUP_JSON, size: 384 * MB },
+  { workload: logs('`access-log`, 100 gzipped files', 'access-log'), size: 192 * MB, packing: gzipped },
+  { workload: logs('`access-log`, a zip of 500 files', 'access-log'), size: 192 * MB, packing: zipped },
+  { workload: logs('`sort`', 'sort'), size: 96 * MB },
 ];
 const DELAYED_WORK: Work[] = [
   { workload: ENGLISH, size: 128 * MB },
@@ -83,7 +83,7 @@ async function digestOf(deployment: Deployment, { id }: JobView): Promise<string
   return createHash('sha256').update(Buffer.from(rows)).digest('hex');
 }
 
-/** The first run stores the input, and a second warms the mappers further. Neither is timed. */
+/** The first run stores the input and warms the mappers. It is not timed. */
 async function store(bench: Bench, database: string, mappers: number, work: Work): Promise<Stored> {
   const { workload, size, packing = oneFile } = work;
   const deployment = new Deployment(bench, database);
@@ -92,7 +92,6 @@ async function store(bench: Bench, database: string, mappers: number, work: Work
   for (const [name, bytes] of packing(readFileSync(workload.input(bench.scaled(size)))))
     form.append('file', new Blob([bytes as Buffer<ArrayBuffer>]), name);
   const job = await deployment.run(`/jobs?${queryOf(workload.recipe)}`, form);
-  await deployment.run(`/jobs/${job.id}/rerun`);
   const name = `${workload.work}, ${formatSize(bench.scaled(size))}`;
   return { deployment, name, id: job.id, digest: await digestOf(deployment, job) };
 }
@@ -159,6 +158,7 @@ const delay: Case = {
       const proxy = await MongoProxy.open(withNewDatabase(server));
       bench.defer(() => proxy.close());
       const stored = await store(bench, proxy.uri, DELAY.mappers, work);
+      await stored.deployment.run(`/jobs/${stored.id}/rerun`);
       const [directMs] = await timeReruns([stored], 'with no delay');
       proxy.delayMs = DELAY.ms;
       const [ms] = await timeReruns([stored], `with a delay of ${DELAY.ms} ms`);

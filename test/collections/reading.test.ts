@@ -1,8 +1,9 @@
 import { Binary, Decimal128, Long, MaxKey, MinKey, ObjectId, Timestamp, UUID } from 'mongodb';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { builtins } from '../../shared/blueprints/builtins/index.ts';
 import { mapReduce, ObjectId as SmeltObjectId } from '../../shared/blueprints/index.ts';
 import { findInput } from '../../shared/connectors/mongodb/catalog.ts';
+import { divide } from '../../shared/connectors/mongodb/divide.ts';
 import { CollectionReader } from '../../shared/connectors/mongodb/reader.ts';
 import { rowsFrom, testDatabase } from '../support/collections.ts';
 
@@ -59,6 +60,19 @@ test.each(['many', 'totals'])('the check of the input %s looks at no document', 
   await findInput(db, reach(name).place);
   const finds = await db.collection('system.profile').find({ 'command.find': name }).toArray();
   expect(finds.map(({ docsExamined }) => docsExamined)).toEqual([0]);
+});
+
+test("ranges are cut at a sample of the index of ids, and not of the server's uneven random cursor", async () => {
+  const { db } = await testDatabase();
+  const collection = db.collection('many');
+  await collection.insertMany(upTo(4000).map((n) => ({ n })));
+  const aggregate = vi.spyOn(collection, 'aggregate');
+  const { ranges } = await divide(collection, true, {});
+  expect(ranges.length).toBeGreaterThan(20);
+  const [pipeline, options] = aggregate.mock.lastCall ?? [];
+  const plan = JSON.stringify(await collection.aggregate(pipeline, { hint: options?.hint }).explain('queryPlanner'));
+  expect(plan).toContain('PROJECTION_COVERED');
+  expect(plan).not.toContain('sampleFromRandomCursor');
 });
 
 test('the server applies the filter, and sends only the fields that are needed', async () => {

@@ -79,8 +79,8 @@ async function countIfFew(collection: Collection, filter: Document, most: number
 /** Distinct ids in the order of their index. The server sorts them, since only it knows the collection's collation. */
 async function sampleBounds(collection: Collection, splits: number, walksIndex: boolean): Promise<string[]> {
   const pipeline = [
-    // The server takes its quick way only if sampling is the first stage.
-    ...(walksIndex ? [{ $project: { _id: 1 } }] : []),
+    // The server takes its quick way whenever it can sample first, which a limit prevents.
+    ...(walksIndex ? [{ $limit: 2 * INDEX_WALK.mostDocuments }] : []),
     { $sample: { size: splits * SAMPLES_PER_SPLIT } },
     { $group: { _id: '$_id' } },
     // The first range starts at MinKey already, and the last at MaxKey.
