@@ -21,7 +21,7 @@ const TARGETS = new Map([
   [8, 6.5],
 ]);
 const MOST_MAPPERS = Math.max(...TARGETS.keys());
-/** Each mapper's share of a core. With more, the emulated server could not feed 16 of them. */
+/** Each mapper's share of a core. Feeding 16 of them then takes most of the emulated server's core. */
 const SHARE = 1 / 24;
 const DELAY = { ms: 5, mappers: 8, leastThroughput: 0.85 };
 
@@ -55,7 +55,7 @@ interface Work {
   packing?: Packing;
 }
 
-/** Each takes one mapper 5 to 10 seconds of CPU time. */
+/** Each takes one mapper 4 to 9 seconds of CPU time. */
 const WORK: Work[] = [
   { workload: ENGLISH, size: 384 * MB },
   { workload: ordersBy('city'), size: 576 * MB },

@@ -1,5 +1,6 @@
-import type { Value } from '../model/data.ts';
+import type { Row, Value } from '../model/data.ts';
 import { ByteReader } from './bytes.ts';
+import { readKey } from './key-codec.ts';
 import { valueAt } from './value-codec.ts';
 
 /** Walks the rows of one block. */
@@ -37,3 +38,5 @@ export class BlockCursor {
     return valueAt(this.bytes, this.valueStart);
   }
 }
+
+export const rowAt = (cursor: BlockCursor): Row => ({ key: readKey(cursor.atKey()), value: cursor.value() });

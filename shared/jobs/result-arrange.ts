@@ -1,10 +1,10 @@
-import { BlockCursor } from '../columns/block-cursor.ts';
+import { BlockCursor, rowAt } from '../columns/block-cursor.ts';
 import { keyEnd, writeKey } from '../columns/key-codec.ts';
 import { writeValue } from '../columns/value-codec.ts';
 import type { ResultTable } from '../model/run.ts';
 import { type Arrangement, Arranger } from '../operators/arrange/arranger.ts';
 import { BLOCK_BYTES } from '../operators/task-context.ts';
-import { rowAt, tableBlocks } from '../shuffle/result-table.ts';
+import { tableBlocks } from '../shuffle/result-table.ts';
 import { partsOf, RunWriter } from '../shuffle/run.ts';
 import { RunCursor } from '../shuffle/run-cursor.ts';
 import { SortingBuffer } from '../shuffle/sorting-buffer.ts';

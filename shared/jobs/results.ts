@@ -1,9 +1,9 @@
 // All that web needs to read a result: as pages of rows, by a search, in another order, or as text.
-import { BlockCursor } from '../columns/block-cursor.ts';
+import { BlockCursor, rowAt } from '../columns/block-cursor.ts';
 import { toText } from '../columns/text.ts';
 import type { Row } from '../model/data.ts';
 import type { ResultTable } from '../model/run.ts';
-import { type RowRange, readBlockList, rowAt, tableBlocks } from '../shuffle/result-table.ts';
+import { type RowRange, readBlockList, tableBlocks } from '../shuffle/result-table.ts';
 import type { Blobs } from '../store/store.ts';
 
 export { parsePeriod, type TimeSpan } from '../columns/calendar.ts';

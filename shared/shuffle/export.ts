@@ -1,4 +1,4 @@
-import { BlockCursor } from '../columns/block-cursor.ts';
+import { BlockCursor, rowAt } from '../columns/block-cursor.ts';
 import { ByteWriter } from '../columns/bytes.ts';
 import { cellValues } from '../columns/text.ts';
 import type { RowWriter } from '../formats/format.ts';
@@ -8,7 +8,7 @@ import type { Value } from '../model/data.ts';
 import type { ResultTable } from '../model/run.ts';
 import { free } from '../platform/free.ts';
 import type { Blobs } from '../store/store.ts';
-import { listBlocks, rowAt, type TableBlock } from './result-table.ts';
+import { listBlocks, type TableBlock } from './result-table.ts';
 
 type TextFormat = keyof typeof OUTPUT_FORMATS;
 

@@ -1,6 +1,5 @@
-import { BlockCursor } from '../columns/block-cursor.ts';
+import { BlockCursor, rowAt } from '../columns/block-cursor.ts';
 import { ByteWriter } from '../columns/bytes.ts';
-import { readKey } from '../columns/key-codec.ts';
 import type { Row } from '../model/data.ts';
 import { foldersOf, SKIPPED } from '../model/planner-state.ts';
 import type { Range } from '../model/ranges.ts';
@@ -113,11 +112,6 @@ export async function* tableBlocks(
     free(room.bytes);
   }
 }
-
-export const rowAt = (cursor: BlockCursor): Row => ({
-  key: readKey(cursor.atKey()),
-  value: cursor.value(),
-});
 
 /** The rows from number `from` up to `to`, in lists of at most `most`. */
 export async function* rowBatches(

@@ -1,11 +1,10 @@
 // The step that sorts and searches a large result for a reader. Its chunks are blocks of stored rows.
 
-import { BlockCursor } from '../../columns/block-cursor.ts';
+import { BlockCursor, rowAt } from '../../columns/block-cursor.ts';
 import type { Key, Value } from '../../model/data.ts';
 import type { ParamValues } from '../../model/descriptor.ts';
 import { Arranger } from '../../operators/arrange/arranger.ts';
 import type { Emit } from '../../operators/step.ts';
-import { rowAt } from '../../shuffle/result-table.ts';
 import { mapReduce, withEngineOptions } from '../define.ts';
 import { type InternalRequests, requestParams } from './requests.ts';
 

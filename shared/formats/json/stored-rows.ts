@@ -1,15 +1,14 @@
-import { BlockCursor } from '../../columns/block-cursor.ts';
-import { readKey } from '../../columns/key-codec.ts';
+import { BlockCursor, rowAt } from '../../columns/block-cursor.ts';
 import { toJson } from '../../columns/text.ts';
-import { isPlainObject, type Row, type Value } from '../../model/data.ts';
+import { isPlainObject, type Value } from '../../model/data.ts';
 import type { Chunk } from '../../model/input-options.ts';
 import type { Format, RecordReader } from '../format.ts';
 import { jsonLines } from './format.ts';
 import { parseJson } from './parse.ts';
 
 /**
- * A block of another job's result. It gives the records that the result would give as JSON Lines, in a third of the time
- * that writing and parsing those takes. No file is in this format.
+ * A block of another job's result. It gives the records that the result would give as JSON Lines, without writing and
+ * parsing those. No file is in this format.
  */
 export const storedRows: Format = {
   ...jsonLines,
@@ -37,17 +36,13 @@ class StoredRowReader implements RecordReader {
   next(): boolean {
     if (!this.cursor.next()) return false;
     this.line++;
-    const row = this.row();
+    const row = rowAt(this.cursor);
     this.record = isJson(row.key) && isJson(row.value) ? row : parseJson(this.text());
     return true;
   }
 
   /** It is decoded again, since a step may have changed the record. */
   text(): string {
-    return toJson({ ...this.row() });
-  }
-
-  private row(): Row {
-    return { key: readKey(this.cursor.atKey()), value: this.cursor.value() };
+    return toJson({ ...rowAt(this.cursor) });
   }
 }
