@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import type { Route } from 'playwright-core';
 import { expect, test } from 'vitest';
 import { expectAccessible, follow, type Pages, press, text, texts, words } from '../support.ts';
 
@@ -116,6 +117,15 @@ export function mainFlows(pages: Pages) {
     const page = await pages.open(`/jobs/${id}`, (blank) => blank.addInitScript('setInterval = () => 0'));
     await append(id, 'two two');
     await words(page).toEqual(['two 2', 'one 1']);
+  });
+
+  test('a search that is typed before the script of the page arrives is sent', async () => {
+    const page = await pages.open('/');
+    const script = new Promise<Route>((resolve) => page.route('**/assets/page.js', resolve));
+    await page.goto(`${pages.sandbox.url}/jobs`, { waitUntil: 'commit' });
+    await page.getByRole('searchbox').fill('no-such-name');
+    await (await script).continue();
+    await page.getByText('No job matches').waitFor();
   });
 
   test('the history is searched and filtered, and a deleted job leaves it', async () => {

@@ -43,6 +43,12 @@ function finishTyping(): void {
   if (field?.form) enterForm(field.form, field);
 }
 
+function isEdited(field: HTMLInputElement | HTMLSelectElement): boolean {
+  if (field instanceof HTMLInputElement) return field.value !== field.defaultValue;
+  const given = [...field.options].findIndex(({ defaultSelected }) => defaultSelected);
+  return field.selectedIndex !== Math.max(given, 0);
+}
+
 /**
  * A link with `data-stay="NAME NAME"` takes only those parameters from its own address. With no names it takes them all.
  * A form with `data-filter` is sent as it is filled in, and one with `data-filter="submit"` leaves typed text until it is submitted.
@@ -81,11 +87,10 @@ export function navigateInPlace(): void {
     return show(location.href);
   });
 
-  // A choice may have been made before this script arrived.
-  for (const select of document.querySelectorAll('select')) {
-    const given = [...select.options].findIndex(({ defaultSelected }) => defaultSelected);
-    if (select.form?.dataset.filter !== undefined && select.selectedIndex !== Math.max(given, 0))
-      select.dispatchEvent(new Event('input', { bubbles: true }));
+  // A field may have been filled in before this script arrived.
+  for (const field of document.querySelectorAll<HTMLInputElement | HTMLSelectElement>('input, select')) {
+    if (field.form?.dataset.filter !== undefined && isEdited(field))
+      field.dispatchEvent(new Event('input', { bubbles: true }));
   }
 
   addEventListener('popstate', () => {
