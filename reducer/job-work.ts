@@ -64,6 +64,10 @@ export class JobWork implements Work<PlannedTask, TaskOutput> {
     return !this.#fault && this.#planner.recover(failure);
   }
 
+  overheadMs(task: PlannedTask): number {
+    return this.#planner.overheadMs(task);
+  }
+
   wakeAt(): number | undefined {
     return this.#guard(() => this.#planner.wakeAt());
   }

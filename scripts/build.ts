@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
 import { type BuildOptions, build as esbuild, type Metafile, type Plugin } from 'esbuild';
-import * as stopword from 'stopword';
+import { BUILTINS } from '../cli/blueprints/builtins.ts';
 import { BYTECODE_FILE } from '../cli/bytecode.ts';
 import smelt from '../package.json' with { type: 'json' };
 import { writeNotices } from './notices.ts';
@@ -19,16 +19,12 @@ async function build(options: BuildOptions): Promise<void> {
   builds.push((await esbuild({ ...options, metafile: true })).metafile);
 }
 
-/** Every process loads the built-ins, and few jobs use stop words. So each list stays one string until it is read. */
-const lazyStopWords: Plugin = {
-  name: 'lazy-stop-words',
+const describedBuiltins: Plugin = {
+  name: 'described-builtins',
   setup(bundler): void {
-    const getters = Object.entries(stopword).flatMap(([code, words]) =>
-      Array.isArray(words) ? `get ${code}() { return JSON.parse(${JSON.stringify(JSON.stringify(words))}); }` : [],
-    );
-    // The path names the package's folder, so that its licence notice is included.
-    bundler.onResolve({ filter: /^stopword$/ }, () => ({ path: 'node_modules/stopword/lists', namespace: 'lazy' }));
-    bundler.onLoad({ filter: /./, namespace: 'lazy' }, () => ({ contents: `module.exports = { ${getters} };` }));
+    bundler.onLoad({ filter: /cli[/\\]blueprints[/\\]builtins\.ts$/ }, () => ({
+      contents: `export const BUILTINS = JSON.parse(${JSON.stringify(JSON.stringify(BUILTINS))});`,
+    }));
   },
 };
 
@@ -51,7 +47,7 @@ async function bundle(outdir: string, entryPoints: Record<string, string>, libra
     splitting: true,
     format: 'esm',
     banner: { js: REQUIRE },
-    plugins: [requireLibraries(librariesIn), lazyStopWords],
+    plugins: [requireLibraries(librariesIn), describedBuiltins],
   });
 }
 
@@ -76,7 +72,7 @@ async function buildCommand(): Promise<void> {
     minifyWhitespace: true,
     lineLimit: 200,
     supported: { 'dynamic-import': false },
-    plugins: [requireLibraries(), lazyStopWords],
+    plugins: [requireLibraries(), describedBuiltins],
   };
   await build({
     ...common,
@@ -98,7 +94,7 @@ async function buildThread(app: string): Promise<void> {
     format: 'iife',
     define: { 'import.meta.url': 'importMetaUrl' },
     banner: { js: `${REQUIRE}const importMetaUrl = import.meta.url;` },
-    plugins: [requireLibraries(), lazyStopWords],
+    plugins: [requireLibraries()],
   });
 }
 

@@ -3,11 +3,22 @@
 import { writeFile } from 'node:fs/promises';
 import { basename, dirname, join, posix } from 'node:path';
 import { type BuildOptions, build, type Metafile, type Plugin } from 'esbuild';
+import * as stopword from 'stopword';
 import { LIBRARY_FILE_SOURCES, libraryFilesModule } from './library-files.ts';
 import { limitPdfStreams } from './pdf-limits.ts';
 
+/**
+ * Synchronous code uses these, so no `import()` leads to them. Each gives the source of a module that stands in for the
+ * library, and evaluates `load` only when one of its exports is used.
+ */
+const STAND_INS: Record<string, (load: string) => string> = {
+  'string-width': (load) => `module.exports = (text) => ${load}.default(text);`,
+  stopword: (load) =>
+    `module.exports = { ${Object.keys(stopword).map((name) => `get '${name}'() { return ${load}['${name}']; }`)} };`,
+};
+
 /** Each is written as the source imports it. Of an ES module, only the named exports can be imported. */
-const VENDORED = ['mongodb', 'yaml', 'tinyglobby', 'iconv-lite', 'hyparquet-writer'];
+const VENDORED = ['mongodb', 'yaml', 'tinyglobby', 'iconv-lite', 'hyparquet-writer', ...Object.keys(STAND_INS)];
 
 /** Stands for shared/formats/library-files.ts. */
 const LIBRARY_FILES = 'library-files';
@@ -48,9 +59,10 @@ export const requireLibraries = (folder = '.'): Plugin => ({
     bundler.onResolve({ filter: /\/library-files\.ts$/ }, () => ({ path: LIBRARY_FILES, namespace: 'required' }));
     bundler.onResolve({ filter: /./, namespace: 'required' }, ({ path }) => ({ path, external: true }));
     bundler.onResolve({ filter }, ({ path }) => ({ path, namespace: 'required' }));
-    bundler.onLoad({ filter: /./, namespace: 'required' }, ({ path }) => ({
-      contents: `module.exports = require('${NATIVE.includes(path) ? path : `${folderOf(path)}/${fileOf(path)}`}');`,
-    }));
+    bundler.onLoad({ filter: /./, namespace: 'required' }, ({ path }) => {
+      const load = `require('${NATIVE.includes(path) ? path : `${folderOf(path)}/${fileOf(path)}`}')`;
+      return { contents: STAND_INS[path]?.(load) ?? `module.exports = ${load};` };
+    });
   },
 });
 

@@ -1,8 +1,7 @@
 import { statSync } from 'node:fs';
 import { basename, relative, resolve, sep } from 'node:path';
-import { builtinDescriptor, builtins } from '../../shared/blueprints/builtins/index.ts';
 import { nearbyFile } from '../../shared/blueprints/files/nearby.ts';
-import { type Built, NO_CODE, SCRIPT_FILE, YAML_FILE } from '../../shared/blueprints/files/read.ts';
+import type { Built } from '../../shared/blueprints/files/read.ts';
 import type { Descriptor } from '../../shared/model/descriptor.ts';
 import { BlueprintError } from '../../shared/platform/validation/problems.ts';
 import { closest } from '../../shared/platform/validation/suggest.ts';
@@ -10,7 +9,7 @@ import { filesAt } from '../client/inputs.ts';
 import type { BlueprintOptions } from '../client/job-options.ts';
 import { CommandError, UsageError, unreadable } from '../errors.ts';
 import { readBuilt } from './built-file.ts';
-import { readBlueprintSafely } from './inspector.ts';
+import { BUILTINS } from './builtins.ts';
 
 export interface Resolved {
   descriptor: Descriptor;
@@ -26,13 +25,14 @@ export class UnknownBlueprint extends UsageError {}
 /** Turns a BLUEPRINT argument into what a job needs, verified. Its errors are `CommandError`s, ready to print. */
 export async function resolveBlueprint(argument: string, options: BlueprintOptions = {}): Promise<Resolved> {
   try {
-    const builtin = builtinDescriptor(argument);
+    const builtin = BUILTINS.find(({ name }) => name === argument);
     const blueprint: Omit<Resolved, 'sideFiles'> = builtin ? { descriptor: builtin } : await readFile(argument);
     const sideFiles = new Map((options.sideFile ?? []).flatMap((path) => sideFilesAt(basename(resolve(path)), path)));
     if (options.overrides === undefined) return { ...blueprint, sideFiles };
 
     if (!isFile(options.overrides)) throw noFile(options.overrides);
     const { applyOverrides } = await import('./overrides.ts');
+    const { NO_CODE } = await import('../../shared/blueprints/files/read.ts');
     const { descriptor, mounts } = applyOverrides(blueprint.descriptor, options.overrides);
     const mounted = Object.entries(mounts).flatMap(([name, folder]) => sideFilesAt(name, folder));
     return { descriptor, code: blueprint.code ?? NO_CODE, sideFiles: new Map([...sideFiles, ...mounted]) };
@@ -43,14 +43,17 @@ export async function resolveBlueprint(argument: string, options: BlueprintOptio
   }
 }
 
-function readFile(argument: string): Promise<Built> {
+async function readFile(argument: string): Promise<Built> {
   if (isFile(argument)) {
+    const { SCRIPT_FILE, YAML_FILE } = await import('../../shared/blueprints/files/read.ts');
+    const { readBlueprintSafely } = await import('./inspector.ts');
     return SCRIPT_FILE.test(argument) || YAML_FILE.test(argument) ? readBlueprintSafely(argument) : readBuilt(argument);
   }
   if (/[./\\]/.test(argument)) throw noFile(argument);
-  const nearest = closest(argument, builtins.keys());
+  const names = BUILTINS.map(({ name }) => name);
+  const nearest = closest(argument, names);
   const guess = nearest ? `Did you mean "${nearest}"?` : nearbyFile('.', argument);
-  const choices = `Give a .ts, .js or .yml file, or a built-in: ${[...builtins.keys()].join(', ')}.`;
+  const choices = `Give a .ts, .js or .yml file, or a built-in: ${names.join(', ')}.`;
   throw new UnknownBlueprint([`There is no blueprint "${argument}".`, guess, choices].filter(Boolean).join(' '));
 }
 

@@ -25,10 +25,17 @@ export interface Call {
 
 export interface Endpoint {
   token: string;
-  /** Where web answers. After trouble it is asked again, and may then name another instance. */
+  /** Where web answers. Each call may name another instance. */
   locate(): Promise<string>;
   /** Whether web is known to be there, so that no answer is worth waiting out. */
   known: boolean;
+}
+
+/** What has been seen of web so far, which decides how long trouble is waited out. */
+interface Contact extends Pick<Endpoint, 'known'> {
+  hasAnswered: boolean;
+  /** Whether the user has been told of the present wait for a route. */
+  toldOfWait: boolean;
 }
 
 /** Web's refusal, or with status 0, no answer at all. */
@@ -70,14 +77,16 @@ const SILENCE_MS = 90_000;
 export class Api {
   readonly #endpoint: Endpoint;
   #url?: Promise<string>;
-  #known: boolean;
-  #hasAnswered = false;
-  /** Whether the user has been told of the present wait for a route. */
-  #toldOfWait = false;
+  readonly #contact: Contact;
 
-  constructor(endpoint: Endpoint) {
+  constructor(endpoint: Endpoint, contact: Contact = { known: endpoint.known, hasAnswered: false, toldOfWait: false }) {
     this.#endpoint = endpoint;
-    this.#known = endpoint.known;
+    this.#contact = contact;
+  }
+
+  /** The same API, which may be served by another instance of web. */
+  another(): Api {
+    return new Api(this.#endpoint, this.#contact);
   }
 
   /** Whether web's address is on this machine, so that it may well see the same files. */
@@ -109,11 +118,11 @@ export class Api {
     asked.setTimeout(0);
     // A router that reports its own trouble, or a web that reports the store's, shows that waiting may help.
     const { 'x-cf-routererror': routerError, 'content-type': type } = response.headers;
-    if (routerError || type?.startsWith('application/problem+json')) this.#known = true;
+    if (routerError || type?.startsWith('application/problem+json')) this.#contact.known = true;
     if (Number(response.statusCode) >= 300) throw await refusal(url, response);
-    this.#known = true;
-    this.#hasAnswered = true;
-    this.#toldOfWait = false;
+    this.#contact.known = true;
+    this.#contact.hasAnswered = true;
+    this.#contact.toldOfWait = false;
     return response;
   }
 
@@ -128,8 +137,8 @@ export class Api {
         troubleSince = error.status === TOO_FAR_BEHIND ? undefined : (troubleSince ?? performance.now());
         const patienceMs = this.#patienceFor(error);
         if (troubleSince !== undefined && performance.now() - troubleSince >= patienceMs) throw error;
-        if (error instanceof UnknownRoute && !this.#toldOfWait) {
-          this.#toldOfWait = true;
+        if (error instanceof UnknownRoute && !this.#contact.toldOfWait) {
+          this.#contact.toldOfWait = true;
           note(
             `No app is running at ${error.origin}. Waiting up to ${formatDuration(patienceMs)}, in case web is restarting.`,
           );
@@ -142,10 +151,10 @@ export class Api {
 
   /** How long to go on trying after `error`. */
   #patienceFor(error: ApiError): number {
-    if (!this.#known || !isPassingTrouble(error)) return 0;
+    if (!this.#contact.known || !isPassingTrouble(error)) return 0;
     // Once the route is back, the first instance may still refuse a call or two. That belongs to the same wait.
-    const pushing = error instanceof UnknownRoute || this.#toldOfWait;
-    return pushing && this.#hasAnswered ? PUSH_PATIENCE_MS : PATIENCE_MS;
+    const pushing = error instanceof UnknownRoute || this.#contact.toldOfWait;
+    return pushing && this.#contact.hasAnswered ? PUSH_PATIENCE_MS : PATIENCE_MS;
   }
 
   /** A whole call that is safe to repeat. An empty answer gives `undefined`. */

@@ -34,6 +34,7 @@ export async function tryConnect(where: Where, suits?: (sandbox: SandboxInfo) =>
   const folder = dataFolder(where.data);
   let found = await findSandbox(folder);
   if (!found || suits?.(found) === false) return undefined;
+  let turn = process.pid;
   // Straight to an instance, which spares the router a copy of every byte.
   const locate = async (): Promise<string> => {
     const sandbox = found ?? (await findSandbox(folder));
@@ -44,7 +45,7 @@ export async function tryConnect(where: Where, suits?: (sandbox: SandboxInfo) =>
     if (web.length === 0)
       throw new CommandError(`Web has no instance. Run: ${hintAt(where, 'scale', 'web', '-i', '1')}`);
     const running = web.filter(({ state }) => state === 'running');
-    return running.length > 0 ? `http://${LOOPBACK}:${running[process.pid % running.length].port}` : sandbox.url;
+    return running.length > 0 ? `http://${LOOPBACK}:${running[turn++ % running.length].port}` : sandbox.url;
   };
   return new Api({ token: found.token, locate, known: true });
 }

@@ -66,13 +66,18 @@ export class Job<K = Key, V = Value> {
   }
 
   /** Waits for the job, and yields its rows in order. They are downloaded only as fast as they are taken. */
-  async *rows({ signal, ...request }: RowOptions = {}): AsyncGenerator<Row<K, V>> {
+  async *rows(options?: RowOptions): AsyncGenerator<Row<K, V>> {
+    for await (const rows of this.#rowLists(options, true)) yield* rows;
+  }
+
+  /** Yields the result's rows, as many at a time as have come. */
+  async *#rowLists({ signal, ...request }: RowOptions = {}, isPaced = false): AsyncGenerator<Row<K, V>[]> {
     await this.wait({ signal });
     const left = new AbortController();
     const text = new PassThrough({ encoding: 'utf8' });
     const write = (bytes: Buffer): Promise<unknown> => new Promise((taken) => text.write(bytes, taken));
     const unwanted = AbortSignal.any(signal ? [signal, left.signal] : [left.signal]);
-    download(this.#api, this.id, { ...request, format: 'jsonl' }, write, unwanted).then(
+    download(this.#api, this.id, { ...request, format: 'jsonl', isPaced }, write, unwanted).then(
       () => text.end(),
       (error) => text.destroy(error),
     );
@@ -82,7 +87,7 @@ export class Job<K = Key, V = Value> {
         const lines = piece.split('\n');
         lines[0] = unfinished + lines[0];
         unfinished = lines.pop() ?? '';
-        for (const line of lines) yield parseExactJson(line) as Row<K, V>;
+        yield parseExactJson(`[${lines.join()}]`) as Row<K, V>[];
       }
     } finally {
       left.abort();
@@ -91,9 +96,9 @@ export class Job<K = Key, V = Value> {
 
   /** Waits for the job, and gives all its rows at once. */
   async collect(options?: RowOptions): Promise<Row<K, V>[]> {
-    const rows: Row<K, V>[] = [];
-    for await (const row of this.rows(options)) rows.push(row);
-    return rows;
+    const lists: Row<K, V>[][] = [];
+    for await (const rows of this.#rowLists(options)) lists.push(rows);
+    return lists.flat();
   }
 
   /** Names one of several results as another job's input. A job with one result is an input as it is. */

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { lstatSync } from 'node:fs';
+import { appendFileSync, lstatSync } from 'node:fs';
 import { type FileHandle, open, rename, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { StringDecoder } from 'node:string_decoder';
@@ -59,10 +59,13 @@ export async function saveRows(api: Api, job: string, output: Output, file: stri
 
 /** Downloads a result into an open file, through gzip if the output asks for that. */
 async function writeRows(api: Api, job: string, output: Output, file: FileHandle): Promise<unknown> {
-  if (!output.gzip) return download(api, job, output, (bytes) => file.appendFile(bytes));
+  // The thread pool would cost more than the writes do, but a pipe may block for long.
+  const mayBlock = !(await file.stat()).isFile();
+  const append = (bytes: Buffer): unknown => (mayBlock ? file.appendFile(bytes) : appendFileSync(file.fd, bytes));
+  if (!output.gzip) return download(api, job, output, append);
   const gzip = createGzip();
   const written = pipeline(gzip, async (pieces: AsyncIterable<Buffer>) => {
-    for await (const piece of pieces) await file.appendFile(piece);
+    for await (const piece of pieces) await append(piece);
   });
   const downloaded = download(api, job, output, (bytes) => new Promise((taken) => gzip.write(bytes, taken)));
   await Promise.all([written, downloaded.finally(() => gzip.end())]);

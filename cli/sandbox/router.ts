@@ -3,6 +3,7 @@ import { Agent, createServer, type IncomingMessage, request, type Server, type S
 import { connect, type Socket } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { MAX_HEADER_BYTES } from '../../shared/platform/listen.ts';
 import { LOOPBACK, listen } from './ports.ts';
 
 /** Below the apps' own keep-alive time, so that the router never sends on a connection that they are closing. */
@@ -32,7 +33,7 @@ export class Router {
   constructor(ports: () => number[], adopterAt?: (port: number) => Adopter | undefined) {
     this.#ports = ports;
     this.#adopterAt = adopterAt;
-    this.#server = createServer({ requestTimeout: 0, keepAliveTimeout: IDLE_MS })
+    this.#server = createServer({ requestTimeout: 0, keepAliveTimeout: IDLE_MS, maxHeaderSize: MAX_HEADER_BYTES })
       .on('request', (incoming, response) => this.#route(incoming, response))
       .on('upgrade', (incoming, socket, head) => this.#tunnel(incoming, socket, head))
       .on('connection', (socket) => this.#sockets.add(socket.on('close', () => this.#sockets.delete(socket))));

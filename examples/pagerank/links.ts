@@ -1,5 +1,7 @@
-import { input } from 'smelt-mapreduce';
+import { mapReduce } from 'smelt-mapreduce';
 
-const edges = input('edges', { records: 'csv', columns: { from: 'text', to: 'text' } });
-
-export default edges.groupBy(({ from }) => from).reduce((_, all) => Array.from(all, ({ to }) => to));
+export default mapReduce({
+  input: 'csv',
+  map: ({ from, to }, emit) => emit(from, to),
+  reduce: (_from, targets) => [...targets],
+});

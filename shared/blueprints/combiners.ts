@@ -2,6 +2,7 @@ import { compareKeys, keyOfValue } from '../columns/key-order.ts';
 import type { Combiner, SortedCombiner, SortedReader } from '../model/combiner.ts';
 import type { Key } from '../model/data.ts';
 import { PercentileFinder } from '../operators/aggregate/percentile.ts';
+import { decodedSortKey } from '../operators/aggregate/tallies.ts';
 import { asCombiner } from '../operators/step.ts';
 import { addExactly, type ExactSum, roundSum } from '../platform/exact-sum.ts';
 import { exceeds, type Ordered } from './ordering.ts';
@@ -49,7 +50,7 @@ export function percentile(percent: number): Combiner<number, unknown, number> {
     sortKey: (value: number) => value,
     read(values: number) {
       const finder = new PercentileFinder(percent, values);
-      return { add: (value, times) => finder.add(value as number, times), finish: () => Number(finder.finish()) };
+      return { add: (read, times) => finder.add(read, times), finish: () => Number(finder.finish()) };
     },
   });
 }
@@ -72,7 +73,7 @@ function fromSorted<V, Partial, Result>(
       const shown = keys.filter((key) => key !== null).sort(compareKeys);
       for (let from = 0, to = 1; from < shown.length; from = to++) {
         while (to < shown.length && compareKeys(shown[from], shown[to]) === 0) to++;
-        reader.add(shown[from], to - from);
+        reader.add(decodedSortKey(shown[from]), to - from);
       }
       return reader.finish();
     },
@@ -134,8 +135,8 @@ export function together<Parts extends Record<string, ((earlier: never, later: n
   const read = (partials: unknown[]): SortedReader<Results<Parts>> => {
     const readers = combiners.map(({ sorted }, i) => sorted?.read(partials[i]));
     return {
-      add(value, times) {
-        for (const reader of readers) reader?.add(value, times);
+      add(read, times) {
+        for (const reader of readers) reader?.add(read, times);
       },
       finish: () => named(readers.map((reader, i) => (reader ? reader.finish() : combiners[i].finish(partials[i])))),
     };
@@ -150,7 +151,11 @@ export function together<Parts extends Record<string, ((earlier: never, later: n
 
 function sideBySide(parts: Pick<Combiner, 'start' | 'merge'>[]): Pick<Combiner<unknown, unknown[]>, 'start' | 'merge'> {
   return {
-    start: (value) => parts.map((part) => part.start(value)),
+    start(value) {
+      const partials = new Array<unknown>(parts.length);
+      for (let i = 0; i < parts.length; i++) partials[i] = parts[i].start(value);
+      return partials;
+    },
     merge(earlier, later) {
       for (let i = 0; i < parts.length; i++) earlier[i] = parts[i].merge(earlier[i], later[i]);
       return earlier;

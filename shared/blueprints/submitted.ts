@@ -1,4 +1,5 @@
-import * as z from 'zod';
+import * as z from 'zod/mini';
+import en from 'zod/v4/locales/en.js';
 import { type Descriptor, PARAM_TYPES } from '../model/descriptor.ts';
 import { OUTPUT_MODES } from '../model/place.ts';
 import { assertNoProblems, BlueprintError, quote } from '../platform/validation/problems.ts';
@@ -7,48 +8,49 @@ import { verify } from './verify.ts';
 
 const MOST_ENTRIES = 100;
 
-const named = <T extends z.ZodType>(entry: T): z.ZodRecord<z.ZodString, T> =>
-  z.record(z.string(), entry).refine((entries) => Object.keys(entries).length <= MOST_ENTRIES, {
-    error: `it may have at most ${MOST_ENTRIES} entries`,
-  });
+const named = <T extends z.ZodMiniType>(entry: T): z.ZodMiniRecord<z.ZodMiniString<string>, T> =>
+  z.record(z.string(), entry).check(
+    z.refine((entries) => Object.keys(entries).length <= MOST_ENTRIES, {
+      error: `it may have at most ${MOST_ENTRIES} entries`,
+    }),
+  );
 
-const bound = z.union([z.number(), z.string()]).optional();
+const bound = z.optional(z.union([z.number(), z.string()]));
 
 const param = z.strictObject({
   type: z.enum(PARAM_TYPES),
   description: z.string(),
-  default: z.union([z.string(), z.number(), z.boolean()]).optional(),
-  required: z.boolean().optional(),
-  requiredUnless: z.array(z.string()).optional(),
-  values: z.array(z.string()).optional(),
-  matches: z.string().optional(),
+  default: z.optional(z.union([z.string(), z.number(), z.boolean()])),
+  required: z.optional(z.boolean()),
+  requiredUnless: z.optional(z.array(z.string())),
+  values: z.optional(z.array(z.string())),
+  matches: z.optional(z.string()),
   min: bound,
   max: bound,
-  forFiles: z.boolean().optional(),
+  forFiles: z.optional(z.boolean()),
 });
 
 const step = z.strictObject({
-  builtin: z.string().optional(),
+  builtin: z.optional(z.string()),
   keyed: z.boolean(),
   ordered: z.boolean(),
-  orderParam: z.string().optional(),
-  takesWindows: z.boolean().optional(),
-  joins: z.boolean().optional(),
-  onlyCombines: z.boolean().optional(),
-  isSynchronous: z.boolean().optional(),
+  orderParam: z.optional(z.string()),
+  takesWindows: z.optional(z.boolean()),
+  joins: z.optional(z.boolean()),
+  onlyCombines: z.optional(z.boolean()),
+  isSynchronous: z.optional(z.boolean()),
   source: z.boolean(),
   inlets: named(z.string()),
   outlets: named(z.string()),
-  parallelism: z.int().min(1).optional(),
+  parallelism: z.optional(z.int().check(z.gte(1))),
   params: named(param),
   mounts: named(z.string()),
-  out: z
-    .strictObject({ mode: z.enum(OUTPUT_MODES), collection: z.string(), database: z.string() })
-    .partial()
-    .optional(),
+  out: z.optional(
+    z.partial(z.strictObject({ mode: z.enum(OUTPUT_MODES), collection: z.string(), database: z.string() })),
+  ),
 });
 
-const ports = z.array(z.strictObject({ step: z.string(), port: z.string() })).max(MOST_ENTRIES);
+const ports = z.array(z.strictObject({ step: z.string(), port: z.string() })).check(z.maxLength(MOST_ENTRIES));
 
 const topic = z.strictObject({
   producers: ports,
@@ -56,17 +58,17 @@ const topic = z.strictObject({
   grouping: z.union([z.enum(['shuffle', 'all', 'global']), z.strictObject({ fields: z.array(z.string()) })]),
 });
 
-const descriptorSchema: z.ZodType<Descriptor> = z.strictObject({
+const descriptorSchema: z.ZodMiniType<Descriptor> = z.strictObject({
   name: z.string(),
-  description: z.string().optional(),
-  example: z.string().optional(),
+  description: z.optional(z.string()),
+  example: z.optional(z.string()),
   steps: named(step),
   topics: named(topic),
 });
 
 /** Takes a descriptor from JSON that anyone may have written, and verifies it. Throws a `BlueprintError`. */
 export function parseDescriptor(json: unknown): Descriptor {
-  const { data, error } = descriptorSchema.safeParse(json);
+  const { data, error } = descriptorSchema.safeParse(json, { error: en().localeError });
   if (error) {
     throw new BlueprintError(
       error.issues.map(({ path, message }) => ({

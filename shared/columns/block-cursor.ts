@@ -30,6 +30,13 @@ export class BlockCursor {
     return true;
   }
 
+  /** Passes the rows that start before `position`, and returns how many they were. */
+  passRowsBefore(position: number): number {
+    let rows = 0;
+    while (this.end < position && this.next()) rows++;
+    return rows;
+  }
+
   atKey(): ByteReader {
     return this.reader.seek(this.bytes, this.keyStart);
   }

@@ -5,9 +5,15 @@ import { free } from '../platform/free.ts';
 
 /** Spare bytes at the end of a buffer, so that a few words can be read or written from any of its positions. */
 export const SLACK_BYTES = 16;
+export const MOST_VARINT_BYTES = 8;
 /** From this length, native code copies faster. */
 const LONG_BYTES = 128;
 const SHORT_TEXT_LENGTH = 40;
+/**
+ * Pages that are never written are never resident, so a buffer grows in large steps, which leave less garbage. But V8 counts
+ * those pages, and throws compiled code away when tens of megabytes come at once. Between these sizes a buffer therefore doubles.
+ */
+const DOUBLING = { from: 256 << 10, to: 8 << 20 };
 
 /** Keeps the first `count` bytes of a big-endian word. It has no branch, as lengths are too random to be predicted. */
 function firstBytes(count: number): number {
@@ -45,9 +51,10 @@ export class ByteWriter {
   length = 0;
   private capacity: number;
 
-  constructor(capacity = 256) {
-    this.capacity = capacity;
-    this.bytes = Buffer.allocUnsafeSlow(capacity + SLACK_BYTES);
+  /** `allocate` gives its first buffer, which has its memory to itself and may be larger than was asked. */
+  constructor(capacity = 256, allocate: (size: number) => Buffer = Buffer.allocUnsafeSlow) {
+    this.bytes = allocate(capacity + SLACK_BYTES);
+    this.capacity = this.bytes.length - SLACK_BYTES;
     this.view = new DataView(this.bytes.buffer);
   }
 
@@ -63,13 +70,13 @@ export class ByteWriter {
 
   /** A safe integer from 0 up, seven bits a byte, lowest first. */
   varint(value: number): void {
-    const bytes = this.reserve(8);
+    const bytes = this.reserve(MOST_VARINT_BYTES);
     let rest = value;
     for (; rest >= 0x80; rest = Math.floor(rest / 0x80)) bytes[this.length++] = (rest & 0x7f) | 0x80;
     bytes[this.length++] = rest;
   }
 
-  /** `from` covers a whole buffer, with `SLACK_BYTES` past `end`, as another writer's view does. */
+  /** `from` has `SLACK_BYTES` past `end`, as another writer's view does. */
   append(from: DataView, start: number, end: number): void {
     const count = end - start;
     const bytes = this.reserve(count);
@@ -80,7 +87,7 @@ export class ByteWriter {
       view.setInt32(length + 4, from.getInt32(start + 4, true), true);
       view.setInt32(length + 8, from.getInt32(start + 8, true), true);
       view.setInt32(length + 12, from.getInt32(start + 12, true), true);
-    } else if (count >= LONG_BYTES) bytes.set(new Uint8Array(from.buffer, start, count), length);
+    } else if (count >= LONG_BYTES) bytes.set(new Uint8Array(from.buffer, from.byteOffset + start, count), length);
     else for (let i = 0; i < count; i += 4) view.setInt32(length + i, from.getInt32(start + i, true), true);
     this.length = length + count;
   }
@@ -117,8 +124,8 @@ export class ByteWriter {
   }
 
   private grow(count: number): void {
-    // Pages that are never written are never resident, so large steps cost nothing and leave less garbage.
-    this.capacity = Math.max(this.capacity * 8, this.length + count);
+    const factor = this.capacity >= DOUBLING.from && this.capacity < DOUBLING.to ? 2 : 8;
+    this.capacity = Math.max(this.capacity * factor, this.length + count);
     const larger = Buffer.allocUnsafeSlow(this.capacity + SLACK_BYTES);
     this.bytes.copy(larger, 0, 0, this.length);
     this.bytes = larger;

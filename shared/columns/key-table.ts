@@ -108,6 +108,12 @@ export class KeyTable {
     return utf8Text(this.keys.bytes, this.starts[id], this.starts[id + 1]);
   }
 
+  /** Makes room for this many keys at once, which spares growing step by step. */
+  reserve(keys: number): void {
+    const slots = 2 ** Math.ceil(Math.log2((keys + 1) / MAX_LOAD));
+    if (slots * 4 > this.slots.length) this.resize(slots * 4);
+  }
+
   /** Forgets the keys, and keeps the room. */
   clear(): void {
     if (this.size === 0) return;
@@ -146,8 +152,8 @@ export class KeyTable {
     this.prefetchLong(keys);
   }
 
-  /** `view` has `SLACK_BYTES` past `end`. */
-  private idOf(view: DataView, start: number, end: number): number {
+  /** The same as `add`, where `view` has `SLACK_BYTES` past `end`. */
+  idOf(view: DataView, start: number, end: number): number {
     if (end - start > SHORT_BYTES) return this.idOfLong(hashOf(view, start, end), view, start, end);
     const a = wordAt(view, start, end);
     const b = wordAt(view, start + 4, end);
@@ -201,7 +207,7 @@ export class KeyTable {
     slots[slot + 2] = c;
     slots[slot + 3] = (++this.size << TAG_BITS) | tag;
     this.starts[this.size] = this.keys.length;
-    if (this.size === this.starts.length - 1) this.grow();
+    if (this.size === this.starts.length - 1) this.resize(slots.length * 2);
     return this.size - 1;
   }
 
@@ -225,9 +231,9 @@ export class KeyTable {
     return ~slot;
   }
 
-  private grow(): void {
+  private resize(length: number): void {
     const old = this.slots;
-    const slots = new Int32Array(old.length * 2);
+    const slots = new Int32Array(length);
     const mask = slots.length - 4;
     for (let from = 0; from < old.length; from += 4) {
       if (old[from + 3] === 0) continue;

@@ -1,8 +1,11 @@
+import { ByteWriter } from './bytes.ts';
 import { PERIODS, type Period } from './calendar.ts';
 import type { BatchBuilder } from './column-batch.ts';
 import { TextColumn } from './text-column.ts';
 
-const MOST_CACHED_NAMES = 1 << 14;
+const CACHED_STEPS = 1 << 14;
+/** No period has a longer name. */
+const NAME_BYTES = 16;
 
 /** Gives a column of text for each batch. It is valid as long as the batch is. */
 export type TextSource = (batch: BatchBuilder) => TextColumn;
@@ -14,11 +17,13 @@ export function periodColumn(period: string, column: string): TextSource {
   }
   const { stepMs, name: nameOf }: Period = PERIODS[period];
   const text = new TextColumn();
-  const names = new Map<number, string>();
+  // The names of recent steps. Each step has one slot, which it shares with steps that are far from it.
+  const steps = new Float64Array(CACHED_STEPS).fill(Number.NaN);
+  const names = new ByteWriter(CACHED_STEPS * NAME_BYTES);
+  const nameEnds = new Int32Array(CACHED_STEPS);
   return (batch) => {
     const dates = batch.date(column);
     text.clear();
-    if (names.size > MOST_CACHED_NAMES) names.clear();
     for (let row = 0; row < batch.size; row++) {
       const instant = dates.instant(row);
       if (Number.isNaN(instant)) {
@@ -26,12 +31,13 @@ export function periodColumn(period: string, column: string): TextSource {
         continue;
       }
       const step = Math.floor(dates.zone.localTime(instant) / stepMs);
-      let name = names.get(step);
-      if (name === undefined) {
-        name = nameOf(step * stepMs);
-        names.set(step, name);
+      const slot = step & (CACHED_STEPS - 1);
+      const start = slot * NAME_BYTES;
+      if (steps[slot] !== step) {
+        steps[slot] = step;
+        nameEnds[slot] = start + names.bytes.write(nameOf(step * stepMs), start, NAME_BYTES);
       }
-      text.setText(row, name);
+      text.setBytes(row, names.view, start, nameEnds[slot]);
     }
     return text;
   };

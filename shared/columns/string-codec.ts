@@ -1,4 +1,4 @@
-import { type ByteReader, type ByteWriter, wordAt } from './bytes.ts';
+import { type ByteReader, ByteWriter, SLACK_BYTES, wordAt } from './bytes.ts';
 
 // A string is stored as UTF-8 and ends with a zero byte, so that byte order is code point order.
 // U+0000 and U+0001 become 1 1 and 1 2. Half a surrogate pair takes three bytes like its neighbours, so
@@ -7,8 +7,12 @@ import { type ByteReader, type ByteWriter, wordAt } from './bytes.ts';
 const ESCAPE = 1;
 /** Up to this length, a loop is quicker than the calls into native code. */
 const SHORT_LENGTH = 64;
-// biome-ignore lint/suspicious/noControlCharactersInRegex: these are the characters that need escaping
-const NOT_PLAIN_UTF8 = /[\0\x01\p{Surrogate}]/u;
+/** The same for making a string. */
+const SHORT_ASCII_LENGTH = 16;
+/** Up to this length, room is made for the longest that a string could be, and it is not measured. */
+const UNMEASURED_LENGTH = 1 << 12;
+
+const isPlainUtf8 = (text: string): boolean => !text.includes('\0') && !text.includes('\x01') && text.isWellFormed();
 
 /**
  * V8 has a dozen kinds of string, and a user's code emits many of them. Where more than four meet, it looks up
@@ -18,8 +22,9 @@ export const codeAt = (text: string, at: number): number => String.prototype.cha
 
 export function writeString(out: ByteWriter, text: string): void {
   const { length } = text;
-  if (length > SHORT_LENGTH && !NOT_PLAIN_UTF8.test(text)) {
-    out.length += out.reserve(Buffer.byteLength(text)).write(text, out.length);
+  if (length > SHORT_LENGTH && isPlainUtf8(text)) {
+    const mostBytes = length > UNMEASURED_LENGTH ? Buffer.byteLength(text) : length * 3;
+    out.length += out.reserve(mostBytes).write(text, out.length);
     out.byte(0);
     return;
   }
@@ -52,6 +57,39 @@ export function writeString(out: ByteWriter, text: string): void {
   out.length = at;
 }
 
+const NAME_SLOTS = 128;
+/** Short names lately written, with their stored form and its length. */
+const writtenNames = new Array<string | undefined>(NAME_SLOTS).fill(undefined);
+const writtenBytes = new ByteWriter(NAME_SLOTS * SLACK_BYTES);
+const writtenLengths = new Uint8Array(NAME_SLOTS);
+
+/** `writeString` for the name of a field. It is quicker if the last name with the same `place` was the same. */
+export function writeName(out: ByteWriter, name: string, place: number): void {
+  const slot = place & (NAME_SLOTS - 1);
+  if (writtenNames[slot] === name) {
+    const from = slot * SLACK_BYTES;
+    out.append(writtenBytes.view, from, from + writtenLengths[slot]);
+    return;
+  }
+  const start = out.length;
+  writeString(out, name);
+  if (out.length - start > SLACK_BYTES) return;
+  writtenNames[slot] = name;
+  writtenLengths[slot] = out.length - start;
+  writtenBytes.length = slot * SLACK_BYTES;
+  writtenBytes.append(out.view, start, out.length);
+}
+
+/** Where the stored string at `start` ends, with its zero. `view` is a `ByteWriter`'s. */
+export function storedStringEnd(view: DataView, start: number): number {
+  for (let at = start; ; at += 4) {
+    const word = view.getInt32(at, true);
+    // The lowest bit that this sets is the top one of the first zero byte.
+    const zeros = ((word - 0x01010101) | 0) & ~word & 0x80808080;
+    if (zeros !== 0) return at + 4 - (Math.clz32(zeros & (0 - zeros)) >> 3);
+  }
+}
+
 /** Whether these bytes are ASCII with no control character, and so are stored as they are. `view` is a `ByteWriter`'s. */
 export function isPlainAscii(view: DataView, start: number, end: number): boolean {
   let seen = 0;
@@ -62,6 +100,9 @@ export function isPlainAscii(view: DataView, start: number, end: number): boolea
   }
   return (seen & 0x80808080) === 0;
 }
+
+/** Whether all of some valid UTF-8 is stored as it is. */
+export const isStoredAsIs = (utf8: Buffer): boolean => !utf8.includes(0) && !utf8.includes(ESCAPE);
 
 /** Whether the stored bytes at `at` are something other than UTF-8. */
 export const isSpecial = (bytes: Buffer, at: number): boolean =>
@@ -74,6 +115,17 @@ export function readSpecial(reader: ByteReader): string {
 }
 
 export function readString(reader: ByteReader): string {
+  const { bytes, at: start } = reader;
+  let end = start;
+  while (bytes[end] > ESCAPE && bytes[end] < 0x80) end++;
+  if (bytes[end] !== 0) return readAnyString(reader);
+  reader.at = end + 1;
+  return end - start <= SHORT_ASCII_LENGTH
+    ? shortAscii(bytes, start, end - start)
+    : bytes.toString('latin1', start, end);
+}
+
+function readAnyString(reader: ByteReader): string {
   const { bytes } = reader;
   for (let text = ''; ; text += readSpecial(reader)) {
     let { at } = reader;
@@ -121,19 +173,21 @@ export function readName(reader: ByteReader): string {
   return knownNames[slot];
 }
 
-/** One array for each short length, to spread into `fromCharCode`. */
-const codeLists: number[][] = Array.from({ length: 17 }, (_, length) => new Array<number>(length).fill(0));
+/** Compiles a call of `fromCharCode` for each short length, since V8 takes twice as long if the codes are spread from an array. */
+function compileShortAscii(): (bytes: Buffer, start: number, length: number) => string {
+  const codes = Array.from({ length: SHORT_ASCII_LENGTH }, (_, at) => `bytes[start + ${at}]`);
+  const cases = codes.map((_, at) => `case ${at + 1}: return String.fromCharCode(${codes.slice(0, at + 1)});`);
+  return new Function('bytes', 'start', 'length', `switch (length) { ${cases.join('')} } return '';`) as never;
+}
+
+const shortAscii = compileShortAscii();
 
 /** Decodes UTF-8. Short ASCII, which most keys are, skips the call into native code. */
 export function utf8Text(bytes: Buffer, start: number, end: number): string {
-  if (end - start < codeLists.length) {
-    const codes = codeLists[end - start];
+  if (end - start <= SHORT_ASCII_LENGTH) {
     let seen = 0;
-    for (let i = 0; i < codes.length; i++) {
-      codes[i] = bytes[start + i];
-      seen |= codes[i];
-    }
-    if (seen < 0x80) return String.fromCharCode(...codes);
+    for (let at = start; at < end; at++) seen |= bytes[at];
+    if (seen < 0x80) return shortAscii(bytes, start, end - start);
   }
   return bytes.toString('utf8', start, end);
 }

@@ -1,5 +1,5 @@
 import type { Value } from '../model/data.ts';
-import { ByteWriter } from './bytes.ts';
+import { ByteWriter, SLACK_BYTES } from './bytes.ts';
 import { utf8Text } from './string-codec.ts';
 
 /** The most rows in a column batch. */
@@ -7,6 +7,12 @@ export const BATCH_ROWS = 1024;
 
 /** The start and the end of a cell that is `null`. */
 export const NULL_CELL = -1;
+
+/** A cell that ends by `lastEnd` has the slack after it that a `ByteWriter` needs to copy it. */
+function viewOf(bytes: Buffer): { bytes: Buffer; view: DataView; lastEnd: number } {
+  const view = new DataView(bytes.buffer, bytes.byteOffset);
+  return { bytes, view, lastEnd: view.byteLength - SLACK_BYTES };
+}
 
 /** One column of a batch as UTF-8. Row `r` is `starts[r]` to `ends[r]` of `bytes`, so reading it makes no string. */
 export class TextColumn {
@@ -20,9 +26,17 @@ export class TextColumn {
   /** A reader that has the column's numbers may put off writing its cells, which few steps want. See `written`. */
   writeCells: (() => void) | undefined;
   private readonly copies = new ByteWriter();
+  private viewed = viewOf(this.copies.bytes);
 
   constructor() {
     this.bytes = this.copies.bytes;
+  }
+
+  /** `bytes` and all that follows them in their memory, for reading a word at a time. */
+  view(): DataView {
+    const { bytes } = this;
+    if (this.viewed.bytes !== bytes) this.viewed = viewOf(bytes);
+    return this.viewed.view;
   }
 
   /** The column, with its cells written. */
@@ -35,6 +49,15 @@ export class TextColumn {
   /** The cell's text, or `null` if a record has no such field. */
   get(row: number): string | null {
     return this.starts[row] === NULL_CELL ? null : utf8Text(this.bytes, this.starts[row], this.ends[row]);
+  }
+
+  /** Adds the bytes of a cell that is not `null` to `out`. */
+  copyCell(row: number, out: ByteWriter): void {
+    const view = this.view();
+    const start = this.starts[row];
+    const end = this.ends[row];
+    if (end <= this.viewed.lastEnd) out.append(view, start, end);
+    else out.length += this.bytes.copy(out.reserve(end - start), out.length, start, end);
   }
 
   get copiedBytes(): number {

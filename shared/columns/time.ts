@@ -86,12 +86,25 @@ export function dateOrderShown(values: Iterable<string>): DateOrder | undefined 
 
 /** Gives the start of a day as `WrittenTime.local` does, or NaN if there is no such day. Months count from 1. */
 export function startOfDay(year: number, month: number, day: number): number {
-  if (!(year >= 100 && month >= 1 && month <= 12 && day >= 1)) {
-    // The calendar repeats every 400 years, and `Date.UTC` would put the first hundred in the 1900s.
-    return year >= 0 && year < 100 ? startOfDay(year + 400, month, day) - 146_097 * DAY_MS : Number.NaN;
+  if (!(year >= 0 && month >= 1 && month <= 12 && day >= 1)) return Number.NaN;
+  const months = year * 12 + month - 1;
+  const start = startOfMonth(months) + (day - 1) * DAY_MS;
+  return day <= 28 || start < startOfMonth(months + 1) ? start : Number.NaN;
+}
+
+/** Months lately asked for, and their starts. `Date.UTC` takes longer than all the rest of reading a date. */
+const knownMonths = new Int32Array(1024).fill(-1);
+const monthStarts = new Float64Array(knownMonths.length);
+
+/** Takes the number of months since the start of the year 0. */
+function startOfMonth(months: number): number {
+  const slot = months & (knownMonths.length - 1);
+  if (knownMonths[slot] !== months) {
+    knownMonths[slot] = months;
+    // `Date.UTC` would put the first hundred years in the 1900s.
+    monthStarts[slot] = new Date(0).setUTCFullYear(0, months);
   }
-  const start = Date.UTC(year, month - 1, day);
-  return day <= 28 || start < Date.UTC(year, month, 1) ? start : Number.NaN;
+  return monthStarts[slot];
 }
 
 /** A year of two digits is from 1969 to 2068, as in POSIX. */

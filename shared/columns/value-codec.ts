@@ -1,7 +1,7 @@
 import { Decimal, describe, isPlainObject, setField, type Value } from '../model/data.ts';
 import { ByteReader, ByteWriter } from './bytes.ts';
 import { readKey, writeTypedKey } from './key-codec.ts';
-import { readName, readString, writeString } from './string-codec.ts';
+import { readName, readString, writeName, writeString } from './string-codec.ts';
 
 /** A first byte below `whole` is the value itself. */
 export const ValueTag = {
@@ -23,6 +23,32 @@ export const ValueTag = {
 } as const;
 
 const MAX_DEPTH = 200;
+/** Keeps the places of an object's names apart from those of the objects within it. See `writeName`. */
+const NAME_PLACES = 32;
+
+const NO_BYTES = new ByteWriter(0);
+
+/** A value that is already in its stored form, which spares one that only passes through from being decoded. Its owner reuses it. */
+export class StoredValue {
+  bytes = NO_BYTES.bytes;
+  view = NO_BYTES.view;
+  start = 0;
+  end = 0;
+  /** If it is an object, its owner may give its names here, in an array that never changes. */
+  names: readonly string[] | undefined = undefined;
+
+  /** `bytes` and `view` are the same memory, as those of a `ByteWriter` are. */
+  pointAt({ bytes, view }: Pick<ByteWriter, 'bytes' | 'view'>, start: number, end: number): this {
+    this.bytes = bytes;
+    this.view = view;
+    this.start = start;
+    this.end = end;
+    return this;
+  }
+}
+
+export const plainValue = (value: unknown): unknown =>
+  value instanceof StoredValue ? valueAt(value.bytes, value.start) : value;
 
 /** Throws a `TypeError` for anything that would not come back the same. A property that is `undefined` is left out. */
 export function writeValue(out: ByteWriter, value: unknown, depth = 0): void {
@@ -65,14 +91,16 @@ function writeObject(out: ByteWriter, value: object, depth: number): void {
     out.byte(ValueTag.array);
     for (let at = 0; at < value.length; at++) writeValue(out, value[at], depth + 1);
     out.byte(ValueTag.end);
-  } else if (isPlainObject(value)) {
+  } else if (value instanceof StoredValue) out.append(value.view, value.start, value.end);
+  else if (isPlainObject(value)) {
     out.byte(ValueTag.object);
+    let place = depth * NAME_PLACES;
     // V8 reads the fields of this form of loop by their place, and those of any other by their name.
     for (const name in value) {
       // biome-ignore lint/suspicious/noPrototypeBuiltins: V8 drops this check within the loop, and not `Object.hasOwn`
       const field = Object.prototype.hasOwnProperty.call(value, name) ? value[name] : undefined;
       if (field === undefined) continue;
-      writeString(out, name);
+      writeName(out, name, place++);
       writeValue(out, field, depth + 1);
     }
     out.byte(ValueTag.end);
@@ -89,7 +117,7 @@ function writeObject(out: ByteWriter, value: object, depth: number): void {
 }
 
 /** A value as bytes, in which form it can pass to another thread and keep its types. */
-export function storedValue(value: unknown): Uint8Array {
+export function bytesOfValue(value: unknown): Uint8Array {
   const out = new ByteWriter();
   writeValue(out, value);
   return new Uint8Array(out.written());
@@ -169,7 +197,7 @@ function readTagged(reader: ByteReader, tag: number): Value {
   }
 }
 
-/** Moves the reader past a value. */
+/** Moves the reader past a value. A caller that has a view can pass a string sooner, by `storedStringEnd`. */
 export function skipValue(reader: ByteReader): void {
   const tag = reader.byte();
   if (tag === ValueTag.string) {

@@ -3,8 +3,8 @@ import { type ByteWriter, Literal } from '../columns/bytes.ts';
 import { KeyTag } from '../columns/key-codec.ts';
 import type { StringCopier } from '../columns/string-copier.ts';
 
-/** No line is more than this many times as long as its row, which has at least five bytes. */
-const MOST_GROWTH = 5;
+/** Such a row has a key of under 128 bytes, and its line has little else. */
+const MOST_LINE_BYTES = 256;
 
 /**
  * Writes rows that are a plain string and a count of one digit, which most rows of a count are. It halves the time to
@@ -26,18 +26,18 @@ export class CountLines {
   }
 
   /**
-   * Writes up to `most` of the rows after the cursor, for as long as they are of that kind, and moves it past them.
-   * `from` is the cursor's memory, as a `ByteWriter`'s view. Returns how many it wrote.
+   * Writes up to `most` of the rows after the cursor, for as long as they are of that kind and `out` has room, and moves it
+   * past them. `from` is the cursor's memory, as a `ByteWriter`'s view. Returns how many it wrote.
    */
   write(out: ByteWriter, cursor: BlockCursor, from: DataView, most: number): number {
     const { strings, before, ends, barredFirst } = this;
     const { length } = cursor.bytes;
-    out.reserve((length - cursor.end) * MOST_GROWTH);
+    const lastStart = out.reserve(MOST_LINE_BYTES).length - MOST_LINE_BYTES;
     const to = out.view;
     let row = cursor.end;
     let written = out.length;
     let rows = 0;
-    for (; rows < most && row < length; rows++) {
+    for (; rows < most && row < length && written < lastStart; rows++) {
       // The lengths of the key and of the value, the key's tag, and its first byte.
       const head = from.getInt32(row);
       if ((head & 0x80ffff00) !== ((1 << 16) | (KeyTag.string << 8)) || barredFirst[head & 0xff] === 1) break;

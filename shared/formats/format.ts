@@ -37,6 +37,8 @@ export interface Format {
   skim?(chunk: Chunk): void;
   /** Reads whole records, for `map`. */
   readRecords(chunk: Chunk): RecordReader;
+  /** The same, with each record as a `StoredRecord`. A format has this if it is quicker. */
+  readStoredRecords?(chunk: Chunk): RecordReader;
   /** Only tables have this. The reader fills `batch` with the batch's own columns, and passes over all others. */
   batchReader?(batch: BatchBuilder, options: InputOptions): BatchReader;
   /** Only formats that a result can be written in have this. The writer adds its text to `out`. */
@@ -75,6 +77,8 @@ export interface RecordEnd {
 /** After a reader throws `BadRecord`, `line` and `text` describe the bad record. The next call goes on after it. */
 interface Reader {
   readonly line: number;
+  /** Once it has read the whole chunk: the line after the chunk's last, if it has counted them all. */
+  readonly nextLine?: number;
   /** The current record as it was written, for messages. */
   text(): string;
 }

@@ -14,7 +14,7 @@ export { DAY_MS, dateOrderShown, HOUR_MS, MINUTE_MS } from '../columns/time.ts';
 export { MEDIA_TYPES } from '../formats/file-format.ts';
 export { type Arrangement, Arranger } from '../operators/arrange/arranger.ts';
 export { isFigure } from '../operators/arrange/search.ts';
-export { type ExportOptions, exportParts, type TextPart } from '../shuffle/export.ts';
+export { type ExportOptions, exportParts, sectionCountOf, type TextPart } from '../shuffle/export.ts';
 export { fetchFolders, type RowRange, resultTableOf, skippedTable } from '../shuffle/result-table.ts';
 export { pageJson } from './page-json.ts';
 export { type ArrangedRows, arrangeInMemory } from './result-arrange.ts';

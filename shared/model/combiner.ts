@@ -21,7 +21,11 @@ export interface SortedCombiner<V = unknown, Partial = unknown, Result = unknown
   read(partial: Partial): SortedReader<Result>;
 }
 
+/** Decodes a value's sort key or, if that is an array, one part of it. Most readers need few of the keys that they are shown. */
+export type ReadSortKey = (part?: number) => Key;
+
 export interface SortedReader<Result> {
-  add(sortKey: Key, times: number): void;
+  /** `read` may be used only during the call. */
+  add(read: ReadSortKey, times: number): void;
   finish(): Result;
 }

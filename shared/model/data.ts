@@ -118,7 +118,10 @@ const isKey = (value: unknown): boolean =>
 
 /** Whether a record has a key, a value and nothing else, as those do that a step with keys passes on. */
 export const isRow = (record: unknown): record is Row =>
-  isPlainObject(record) && record.value !== undefined && isKey(record.key) && Object.keys(record).length === 2;
+  (record as Partial<Row> | null)?.value !== undefined &&
+  isPlainObject(record) &&
+  isKey(record.key) &&
+  Object.keys(record).length === 2;
 
 /** Names something that is not data, for a message. */
 export function describe(thing: unknown): string {

@@ -133,6 +133,8 @@ export interface Chunk extends Pick<FileLayout, 'log'> {
   notes?: ChunkNotes;
   /** If totals are to be left out: those above the chunk. Its reader adds to them. */
   totals?: FoundTotals;
+  /** A reader that has counted all its lines sets this to the line after the last, which spares counting them again. */
+  nextLine?: number;
   /** Set if it holds the documents of a collection, as BSON instead of text. */
   isBson?: boolean;
   /**

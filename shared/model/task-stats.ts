@@ -33,7 +33,8 @@ export interface TaskStats {
 
 export type Counts = TaskStats['counts'];
 
-export type CountKind = 'in' | 'out' | 'tasks' | 'topic' | 'counter' | 'skipped' | 'late' | 'written';
+/** `lookups` counts the tasks that made all of a join's rows from their records, so that its shuffle need not be read. */
+export type CountKind = 'in' | 'out' | 'tasks' | 'topic' | 'counter' | 'skipped' | 'late' | 'written' | 'lookups';
 
 export const countName = (kind: CountKind, owner = ''): string => `${kind}:${owner}`;
 

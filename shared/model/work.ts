@@ -51,6 +51,8 @@ export interface Work<T extends Task = Task, Output = unknown> {
   commit(task: T, output: Output): void;
   /** Is offered a failure that would end the job. If it returns true the job goes on, and no task is running any longer. */
   recover?(failure: Failure): boolean;
+  /** How long it would take another task of the same kind to start and to flush, as far as that is known. */
+  overheadMs?(task: T): number;
   /** The time at which a task will become ready without any other event, if there is one. */
   wakeAt(): number | undefined;
   /** No task weighs less. With it, the scheduler stops looking through `ready` once no worker has this much room. */

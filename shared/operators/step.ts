@@ -94,6 +94,8 @@ export interface Step {
    * end. The other lines of a file are then counted, and not mapped.
    */
   sought?: RegExp;
+  /** `map` may be given a file's record as a `StoredRecord`, which is valid until the next. It may emit that once. */
+  takesStoredRecords?: boolean;
   /** In place of `combine` and `reduce`, for a step that joins. */
   join?: Join;
   /** Takes each row that the step makes from a key's values, and may send it on under another key or none. */

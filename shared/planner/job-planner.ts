@@ -107,6 +107,11 @@ export class JobPlanner implements Work<PlannedTask, TaskOutput> {
     return total;
   }
 
+  overheadMs({ spec }: PlannedTask): number {
+    const { startMs = 0, flushMs = 0 } = spec.kind === 'range' ? this.state.stages[spec.stage] : {};
+    return startMs + flushMs;
+  }
+
   wakeAt(): number | undefined {
     return this.state.round || this.state.pause || this.outputs.isWriting ? undefined : this.rounds.nextTickAt();
   }

@@ -32,16 +32,16 @@ export interface Lane {
   sorted: boolean;
   /** No more runs will come in this round. */
   filled: boolean;
-  /** Without merges, the sink might end with more runs than one task can read. */
-  mayOutgrowFanIn: boolean;
+  /** About how many more runs the stage will write in this round. It is infinite if that cannot be told. */
+  runsToCome: number;
   /** Later rounds will add to it. */
   outlivesRound: boolean;
   /** Runs from before this position must stay apart from those after it. */
   boundary?: number;
   /** For a step whose windows expire: all the runs before position `to` may be rid of those that end by `horizon`. */
   expiry?: { to: number; horizon: number; retention: number };
-  /** How many positions one task should merge, if the merge has this many. */
-  taskSize(positions: number): number;
+  /** How many positions one task should merge, if the merge has this many, and each task should read at least `leastBlocks`. */
+  taskSize(positions: number, leastBlocks: number): number;
 }
 
 /**
@@ -109,16 +109,17 @@ export class MergePlanner {
 
   /** Finds more runs to join, and says whether their rows are to be copied. */
   private choose(): { window: Segment[]; copies: boolean } | undefined {
-    const { stage, sink, sorted, filled, mayOutgrowFanIn, outlivesRound, boundary } = this.lane;
+    const { stage, sink, sorted, filled, runsToCome, outlivesRound, boundary } = this.lane;
     const free = freeWindows(this.segments, this.state.stages[stage].covered, this.busy, boundary);
-    // A merge that is not needed is one more pass over the rows, for which the sink's readers may have to wait.
-    const small =
-      outlivesRound || (sorted && !filled && mayOutgrowFanIn) ? smallWindow(free, outlivesRound) : undefined;
-    if (small) return { window: small, copies: true };
-
     const runs = runsOf(this.state, sink);
     const untied = runs.filter(({ tie }) => !tie).length - [...this.busy].filter(({ run }) => !run.tie).length;
     const excess = this.windows + Math.max(untied - this.fanIn, runs.length - this.busy.size - MOST_RUNS);
+    // A merge that is not needed is one more pass over the rows. One that is needed starts early, so that the sink's readers
+    // do not have to wait for it.
+    const small =
+      outlivesRound || (sorted && !filled && excess + runsToCome > 0) ? smallWindow(free, outlivesRound) : undefined;
+    if (small) return { window: small, copies: true };
+
     if (excess <= 0) return undefined;
     if (!sorted || !filled) {
       const window = !filled || outlivesRound ? balancedWindow(free, this.fanIn) : undefined;
@@ -132,9 +133,10 @@ export class MergePlanner {
 
   /** The tasks that merge what is not `taken` of a window's positions. Only sorted runs are shared among several. */
   private *ranges(window: Segment[], taken: readonly Range[], horizon?: number): Generator<MergeSpec> {
-    const { stage, sink, sorted, taskSize } = this.lane;
+    const { stage, sink, sorted, filled, taskSize } = this.lane;
     const end = positionsIn(window);
-    const size = sorted ? taskSize(end) : end;
+    // A task starts by reading a block of every run, so it should read two. Until readers wait, fewer and larger tasks will do.
+    const size = sorted ? taskSize(end, 2 * (filled ? window.length : FAN_IN)) : end;
     for (const gap of gaps(taken, end)) {
       const part = Math.ceil(lengthOf([gap]) / Math.ceil(lengthOf([gap]) / size));
       for (let from = gap.from; from < gap.to; from += part) {

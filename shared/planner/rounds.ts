@@ -11,6 +11,7 @@ import {
   SKIPPED,
 } from '../model/planner-state.ts';
 import { lengthOf } from '../model/ranges.ts';
+import { countOf } from '../model/task-stats.ts';
 import { hasWatermark } from '../operators/window/windows.ts';
 import { resultTableOf, skippedTable } from '../shuffle/result-table.ts';
 import type { Plan } from './plan.ts';
@@ -53,6 +54,7 @@ export class Rounds {
     const { end, covered } = this.state.stages[stage];
     if (!sink || covered.length > 0) return end;
     if (this.isUpdated(stage)) return 1;
+    if (sink.kind === 'shuffle' && this.wasLookedUp(sink.step)) return 0;
     // The one task of a `global` step runs even with no records, so that it can say so.
     return Math.max(positionsOf(runsOf(this.state, nameOf(sink))), this.isWhole(stage) ? 1 : 0);
   }
@@ -60,6 +62,11 @@ export class Rounds {
   isWhole(stage: number): boolean {
     const { sink } = this.plan.stages[stage];
     return (sink?.kind === 'gather' && sink.whole) || this.isUpdated(stage);
+  }
+
+  private wasLookedUp(step: string): boolean {
+    const { joins } = this.job.descriptor.steps[step];
+    return joins === true && this.state.stages.some(({ tally }) => countOf(tally, 'lookups', step) > 0);
   }
 
   private isUpdated(stage: number): boolean {

@@ -10,14 +10,11 @@ import { isMergeSpec, type Lane, MergePlanner, type MergeSpec } from './merge-pl
 import { mayWait, type Plan, runsUserCode } from './plan.ts';
 import type { Rounds } from './rounds.ts';
 import { leadOf } from './sink-blocks.ts';
-import { type RangeRequest, type TaskRange, taskRanges } from './task-ranges.ts';
+import { largestRange, type RangeRequest, type TaskRange, taskRanges } from './task-ranges.ts';
 import type { Weights } from './weights.ts';
 
-/**
- * How much one task merges. It starts by reading a block of every run, which the least size makes worth while. With a
- * small `--chunk-size`, the least is that many chunks.
- */
-const MERGE_TASK_BYTES = { least: 2 * FAN_IN * BLOCK_BYTES, most: 8 * FAN_IN * BLOCK_BYTES, leastChunks: 1024 };
+/** How much one task merges. With a small `--chunk-size`, it need not take more than `leastChunks` chunks. */
+const MERGE_TASK_BYTES = { most: 8 * FAN_IN * BLOCK_BYTES, leastChunks: 1024 };
 
 /** Decides which tasks a round needs next, given those that are live. It changes no state. */
 export class TaskPlanner {
@@ -80,11 +77,11 @@ export class TaskPlanner {
           sink,
           sorted: this.plan.sinks.get(sink)?.sorted === true,
           filled: this.rounds.isFilled(sink),
-          mayOutgrowFanIn: this.mayOutgrowFanIn(stage, sink),
+          runsToCome: this.runsToCome(stage, sink),
           outlivesRound: !this.rounds.isLast && !read,
           boundary: round?.incremental && !read ? round.before?.stages[stage].end : undefined,
           expiry: this.expiryOf(stage, sink),
-          taskSize: (positions) => this.mergeTaskSize(positions),
+          taskSize: (positions, leastBlocks) => this.mergeTaskSize(positions, leastBlocks * BLOCK_BYTES),
         };
         const live = this.live.filter(isMergeSpec).filter((spec) => spec.stage === stage && spec.sink === sink);
         yield* new MergePlanner(this.state, lane, live).specs();
@@ -92,10 +89,13 @@ export class TaskPlanner {
     }
   }
 
-  /** Whether a sink may end with more runs than one task can read, judging by how many the stage has written so far. */
-  private mayOutgrowFanIn(stage: number, sink: string): boolean {
-    const covered = lengthOf(this.state.stages[stage].covered);
-    return !this.rounds.isFed(stage) || runsOf(this.state, sink).length * this.rounds.endOf(stage) > FAN_IN * covered;
+  /** Each task writes a run, or several if its tables fill. The runs so far tell the latter, unless they have been merged. */
+  private runsToCome(stage: number, sink: string): number {
+    if (!this.rounds.isFed(stage)) return Number.POSITIVE_INFINITY;
+    const state = this.state.stages[stage];
+    const covered = lengthOf(state.covered);
+    const left = this.rounds.endOf(stage) - covered;
+    return Math.max(left / largestRange(state), (runsOf(this.state, sink).length * left) / Math.max(1, covered));
   }
 
   private expiryOf(stage: number, name: string): Lane['expiry'] {
@@ -107,8 +107,8 @@ export class TaskPlanner {
     return { to: round.before.stages[stage].end, horizon, retention: windows.retention };
   }
 
-  private mergeTaskSize(positions: number): number {
-    const { least, most, leastChunks } = MERGE_TASK_BYTES;
+  private mergeTaskSize(positions: number, least: number): number {
+    const { most, leastChunks } = MERGE_TASK_BYTES;
     const smallest = Math.min(least, (this.job.chunkSize ?? least) * leastChunks);
     return Math.min(Math.max(Math.ceil(positions / Math.max(1, this.weights.mergeSlots)), smallest), most);
   }

@@ -6,7 +6,17 @@ import type { RangeOutput } from '../model/task.ts';
 export const TASK_MS = 3000;
 
 /** A task that took long to get to its first record works for longer, so that starting stays a small share of its time. */
-export const workMsAfter = (startMs: number): number => Math.max(TASK_MS, 4 * startMs);
+const workMsAfter = (startMs: number): number => Math.max(TASK_MS, 4 * startMs);
+
+/**
+ * A task that can end within this many times its allowance runs on, since another task for the rest would flush its tables too.
+ * A dead worker's task may wait that long for room, and a job must resume within 10 s.
+ */
+export const MOST_OVERRUN = 2;
+
+/** Whether a task should commit what it has, given the share of its range that it has `covered`. */
+export const hasWorkedEnough = (workedMs: number, startMs: number, covered: number): boolean =>
+  workedMs > workMsAfter(startMs) * Math.max(1, MOST_OVERRUN * covered);
 
 /** This keeps a range's lines, which may be counted from `UNKNOWN_LINE`, below 0. */
 const LARGEST_RANGE = 1 << 30;
@@ -34,6 +44,10 @@ export function noteSpeed(stage: StageState, from: number, output: RangeOutput):
     Object.assign(stage, { rate: Math.max(stage.rate, (to - from) / MEASURABLE_MS), startMs });
   }
 }
+
+/** The most positions that one task is given. It should end them a little before it would have to stop. */
+export const largestRange = ({ rate = Number.POSITIVE_INFINITY, startMs = 0 }: StageState): number =>
+  Math.min(LARGEST_RANGE, rate * workMsAfter(startMs) * 0.8);
 
 /** A stage whose positions are to be divided among tasks. */
 export interface RangeRequest {
@@ -77,10 +91,7 @@ export function* taskRanges(
   const open = within ? common(free, within) : free;
   const useful = mostUsefulTasks(request);
   const even = lengthOf(open) / Math.max(1, Math.min(slots, useful) - running);
-  const largest = Math.min(
-    LARGEST_RANGE,
-    (stage.rate ?? Number.POSITIVE_INFINITY) * workMsAfter(stage.startMs ?? 0) * 0.8,
-  );
+  const largest = largestRange(stage);
   // The size gives each worker a whole number of equal tasks, so that all of them end together.
   const size = Math.ceil(Math.max(1, smallestRange(request), even / Math.ceil(even / largest) || 0));
   const sequential = stage.spans.flatMap((list) => list.sequential ?? []);

@@ -2,6 +2,7 @@ import type { PlannerState } from '../model/planner-state.ts';
 import type { TaskSpec } from '../model/task.ts';
 import type { ClusterView, Role } from '../model/work.ts';
 import { FAN_IN } from '../shuffle/merger.ts';
+import { isMergeSpec } from './merge-planner.ts';
 import type { Plan } from './plan.ts';
 
 export const HEAVY_WEIGHT = 96 << 20;
@@ -43,9 +44,9 @@ export class Weights {
 
   weightOf(spec: TaskSpec, size: number): number {
     // Light tasks share a worker, so only brief ones may be light, or a slow job would leave no room for a small one.
-    // A slow stage's merges are not light either. Each would have a busy worker start a second thread, and compile for it.
-    const isHeavy =
-      size > LIGHT_BYTES || ((spec.kind === 'range' || spec.kind === 'merge') && this.mayBeSlow(spec.stage));
+    // A slow stage's merges and concatenations are not light either. Each would have a busy worker start a second thread,
+    // and compile for it.
+    const isHeavy = size > LIGHT_BYTES || ((spec.kind === 'range' || isMergeSpec(spec)) && this.mayBeSlow(spec.stage));
     const wanted = !isHeavy ? LIGHT_WEIGHT : spec.kind === 'range' ? this.heavyWeightOf(spec.stage) : HEAVY_WEIGHT;
     // A task shrinks to fit small workers, but not below what any task needs.
     const largest = this.capacities(this.rolesOf(spec))[0] || wanted;

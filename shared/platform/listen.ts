@@ -10,7 +10,7 @@ const SILENCE_MS = 900_000;
 /** How long to wait for the rest of a request that has been answered already. */
 export const LINGER_MS = 5000;
 /** Parameters, which may be long lists, travel in the URL. */
-const MAX_HEADER_BYTES = 256 * 1024;
+export const MAX_HEADER_BYTES = 256 * 1024;
 
 /**
  * Node closes a connection as soon as its last response is written. If the request's body is still arriving, that

@@ -30,6 +30,18 @@ function measuredMsLeft(
   return Math.max(0, ageMs - (nowMs - coveredAtMs)) / covered - ageMs;
 }
 
+/** Whether a speculative attempt is likely to end first. The loser's thread is ended, so one that does not is costly. */
+function isLate(job: ScheduledJob, running: Running, ageMs: number, nowMs: number): boolean {
+  const { task } = running.attempt;
+  const atRateMs = job.rates.expectedMs(task);
+  if (atRateMs === undefined) return false;
+  const expectedMs = Math.max(atRateMs, job.spec.work.overheadMs?.(task) ?? 0);
+  if (ageMs <= Math.max(STRAGGLING_AFTER_MS, STRAGGLING_FACTOR * expectedMs)) return false;
+  // The time left is negative for an attempt that should have ended by its own word. It may be flushing, or it may have hung.
+  const leftMs = measuredMsLeft(running, ageMs, nowMs);
+  return leftMs === undefined || Math.abs(leftMs) > expectedMs;
+}
+
 /** Puts idle workers to use on a job that has no task left to give them. */
 export function helpStragglers(job: ScheduledJob, pool: Pool, nowMs: number): void {
   if (job.blocked || nowMs < job.pausedUntilMs) return;
@@ -44,9 +56,7 @@ export function helpStragglers(job: ScheduledJob, pool: Pool, nowMs: number): vo
     const { task, worker } = running.attempt;
     const member = pool.loadOf(worker)?.member;
     const silent = member?.state === 'delayed' && member.latest?.phase !== 'leaving';
-    const expectedMs = preparing.length === 0 || preparing.includes(running) ? job.rates.expectedMs(task) : undefined;
-    const late =
-      expectedMs !== undefined && ageMs(running) > Math.max(STRAGGLING_AFTER_MS, STRAGGLING_FACTOR * expectedMs);
+    const late = (preparing.length === 0 || preparing.includes(running)) && isLate(job, running, ageMs(running), nowMs);
     if (running.sibling || !(silent || (late && allowed > 0))) continue;
     const load = pool.idle(job.spec.blueprint, task);
     if (!load) continue;
@@ -81,7 +91,9 @@ function shareOut(
   // Some work cannot be spread, such as a step with `parallelism: 1`. Each yield that gains nothing doubles the wait.
   const patience = !newcomer && job.shared && attempts.length <= job.shared.attempts ? 2 * job.shared.patience : 1;
   const cautiousMs = newcomer || basis === 'measured' ? leftMs : remainingMs(job, task, ageMs - GRACE_MS.guessed);
-  if (Math.min(leftMs, cautiousMs) < WORTH_SHARING_MS[basis] || ageMs < patience * GRACE_MS[basis]) return;
+  // Halving what is left must save more than the new tasks cost.
+  const worthMs = Math.max(WORTH_SHARING_MS[basis], 2 * (job.spec.work.overheadMs?.(task) ?? 0));
+  if (Math.min(leftMs, cautiousMs) < worthMs || ageMs < patience * GRACE_MS[basis]) return;
   job.shared = { attempts: attempts.length, patience };
   job.askToYield(running);
 }

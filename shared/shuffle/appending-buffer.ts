@@ -1,6 +1,6 @@
 import type { ByteWriter } from '../columns/bytes.ts';
 import { type StoredKey, writeKey } from '../columns/key-codec.ts';
-import { writeValue } from '../columns/value-codec.ts';
+import { StoredValue, writeValue } from '../columns/value-codec.ts';
 import type { Key } from '../model/data.ts';
 import type { Run } from '../model/run.ts';
 import type { RunWriter } from './run.ts';
@@ -23,9 +23,10 @@ export class AppendingBuffer implements RowBuffer {
     return this.writer.begin();
   }
 
-  end(valueStart: number): void {
+  /** `names` are the value's, if they are known. */
+  end(valueStart: number, names?: readonly string[]): void {
     const { writer } = this;
-    this.shape?.see(writer.block.bytes, writer.keyStart, valueStart);
+    this.shape?.see(writer.block.bytes, writer.block.view, writer.keyStart, valueStart, names);
     writer.end(valueStart);
   }
 
@@ -34,12 +35,12 @@ export class AppendingBuffer implements RowBuffer {
     writeKey(out, key);
     const valueStart = out.length;
     writeValue(out, value);
-    this.end(valueStart);
+    this.end(valueStart, value instanceof StoredValue ? value.names : undefined);
   }
 
   /** Adds a row that is already in its stored form. `bytes` and `view` are the same memory. */
   add(bytes: Buffer, view: DataView, start: number, valueStart: number, end: number): void {
-    this.shape?.see(bytes, start, valueStart);
+    this.shape?.see(bytes, view, start, valueStart);
     this.writer.add(view, start, valueStart, end);
   }
 

@@ -1,6 +1,6 @@
 import { ByteReader, ByteWriter, compareBytes } from '../columns/bytes.ts';
 import { keyEnd, readKey, type StoredKey } from '../columns/key-codec.ts';
-import type { Combiner } from '../model/combiner.ts';
+import type { Combiner, ReadSortKey } from '../model/combiner.ts';
 import type { Key, Value } from '../model/data.ts';
 import type { Liveness } from '../model/liveness.ts';
 import type { Merger } from './merger.ts';
@@ -11,6 +11,7 @@ export class KeyGroups {
   /** Whether the merger's current row is the key's. */
   hasValue = false;
   private readonly reader = new ByteReader();
+  private readonly kept = new ByteWriter();
 
   constructor(
     protected readonly merger: Merger,
@@ -55,6 +56,20 @@ export class KeyGroups {
     const { bytes, keyStart } = this.merger.top;
     return readKey(this.reader.seek(bytes, keyStart + this.key.length));
   }
+
+  /** Copies the secondary key of the next value, for `readKeptKey`. */
+  keepSecondaryKey(): void {
+    const { view, keyStart, valueStart } = this.merger.top;
+    this.kept.length = 0;
+    this.kept.append(view, keyStart + this.key.length, valueStart);
+  }
+
+  readonly readKeptKey: ReadSortKey = (part) => {
+    const { bytes } = this.kept;
+    let at = part === undefined ? 0 : 1;
+    for (let passed = 0; passed < (part ?? 0); passed++) at = keyEnd(bytes, at);
+    return readKey(this.reader.seek(bytes, at));
+  };
 
   /** Merges the next value, which is a partial result, with all that have the same key and secondary key. */
   combine(combiner: Combiner): unknown {

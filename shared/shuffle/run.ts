@@ -1,5 +1,5 @@
 import { BlockCursor } from '../columns/block-cursor.ts';
-import { ByteWriter } from '../columns/bytes.ts';
+import { ByteWriter, MOST_VARINT_BYTES } from '../columns/bytes.ts';
 import { keyEnd } from '../columns/key-codec.ts';
 import type { Run } from '../model/run.ts';
 import { type BlobIo, readWhole, writeWhole } from '../store/blob-io.ts';
@@ -27,6 +27,8 @@ export const isPart = (entry: IndexEntry): entry is Part => 'run' in entry;
 
 const INDEXED_KEY_BYTES = 128;
 const SHORT_ROW_BYTES = 0x80;
+/** The lengths of a short row's key and value take one byte each. */
+const SHORT_HEADER_BYTES = 2;
 /** Only a long row makes a block as large as this. */
 const LONG_BLOCK_BYTES = 1 << 20;
 
@@ -116,6 +118,8 @@ export class RunWriter {
   private blobs = 0;
   private firstRow = 0;
   private longBlock = 0;
+  /** What the lengths of the latest row took. The next mostly needs the same, so that much room is left for it. */
+  private headerBytes = SHORT_HEADER_BYTES;
 
   constructor(
     private readonly io: BlobIo,
@@ -144,14 +148,13 @@ export class RunWriter {
     return this.block;
   }
 
-  /** It leaves room for two lengths of one byte each, which is what most rows need. */
   get keyStart(): number {
-    return this.used + 2;
+    return this.used + this.headerBytes;
   }
 
   end(valueStart: number): void {
     const { block, used, keyStart } = this;
-    if (block.length - keyStart >= SHORT_ROW_BYTES) this.moveLongRow(valueStart);
+    if (block.length - keyStart >= SHORT_ROW_BYTES || this.headerBytes > SHORT_HEADER_BYTES) this.endAnyRow(valueStart);
     else {
       block.view.setUint16(used, ((valueStart - keyStart) << 8) | (block.length - valueStart));
       this.endRow();
@@ -174,12 +177,16 @@ export class RunWriter {
     return run;
   }
 
-  /** Moves the row on, to make room for its longer lengths. */
-  private moveLongRow(valueStart: number): void {
+  /** Moves the row if its lengths need other room than was left. */
+  private endAnyRow(valueStart: number): void {
     const { block, keyStart } = this;
-    const [keyBytes, valueBytes] = [valueStart - keyStart, block.length - valueStart];
-    const start = this.used + varintBytes(keyBytes) + varintBytes(valueBytes);
-    block.reserve(start - keyStart).copyWithin(start, keyStart, block.length);
+    const keyBytes = valueStart - keyStart;
+    const valueBytes = block.length - valueStart;
+    this.headerBytes = varintBytes(keyBytes) + varintBytes(valueBytes);
+    const start = this.keyStart;
+    // The buffer must not grow while the lengths are written, since it would then keep only what is before them.
+    const bytes = block.reserve(2 * MOST_VARINT_BYTES);
+    if (start !== keyStart) bytes.copyWithin(start, keyStart, block.length);
     block.length = this.used;
     block.varint(keyBytes);
     block.varint(valueBytes);

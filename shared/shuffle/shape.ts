@@ -1,7 +1,6 @@
-import { ByteReader } from '../columns/bytes.ts';
 import { KeyTag, keyEnd } from '../columns/key-codec.ts';
-import { readName } from '../columns/string-codec.ts';
-import { atEnd, skipValue, ValueTag, valueAt } from '../columns/value-codec.ts';
+import { StoredFields } from '../columns/stored-fields.ts';
+import { ValueTag, valueAt } from '../columns/value-codec.ts';
 import type { Shape } from '../model/run.ts';
 
 /** Objects with more names than this are data keyed by name, not records, and get one column. */
@@ -10,13 +9,14 @@ export const MAX_FIELDS = 200;
 export class ShapeFinder {
   private keyColumns = 0;
   private readonly fields = new Set<string>();
-  /** The names of the latest row. The next mostly has the same, which spares looking them up. */
-  private readonly latest: string[] = [];
+  /** The latest row's names. The next mostly has the same, which spares looking them up. */
+  private latest: readonly string[] | undefined = undefined;
   private plain = false;
   private total = 0;
-  private readonly reader = new ByteReader();
+  private readonly row = new StoredFields();
 
-  see(bytes: Buffer, keyStart: number, valueStart: number): void {
+  /** `bytes` and `view` are the same memory, as those of a `ByteWriter` are. `names` are the value's, if they are known. */
+  see(bytes: Buffer, view: DataView, keyStart: number, valueStart: number, names?: readonly string[]): void {
     if (bytes[keyStart] === KeyTag.tuple) {
       let parts = 0;
       for (let at = keyStart + 1; bytes[at] !== KeyTag.end; at = keyEnd(bytes, at)) parts++;
@@ -26,17 +26,13 @@ export class ShapeFinder {
     const tag = bytes[valueStart];
     this.total += tag <= ValueTag.negative ? (valueAt(bytes, valueStart) as number) : Number.NaN;
     if (tag !== ValueTag.object) this.plain = true;
-    else if (this.fields.size <= MAX_FIELDS) this.seeFields(this.reader.seek(bytes, valueStart + 1));
+    else if (this.fields.size <= MAX_FIELDS) this.seeNames(names ?? this.row.read(bytes, view, valueStart).names);
   }
 
-  private seeFields(reader: ByteReader): void {
-    const { fields, latest } = this;
-    for (let place = 0; !atEnd(reader); place++, skipValue(reader)) {
-      const name = readName(reader);
-      if (latest[place] === name) continue;
-      latest[place] = name;
-      fields.add(name);
-    }
+  private seeNames(names: readonly string[]): void {
+    if (names === this.latest) return;
+    this.latest = names;
+    for (const name of names) this.fields.add(name);
   }
 
   /** The shape of the rows seen since it was last taken. */
@@ -45,7 +41,7 @@ export class ShapeFinder {
     const fields = [...this.fields].slice(0, MAX_FIELDS + 1);
     this.keyColumns = 0;
     this.fields.clear();
-    this.latest.length = 0;
+    this.latest = undefined;
     this.plain = false;
     this.total = 0;
     return { keyColumns, fields, plain, total: Number.isSafeInteger(total) ? total : undefined };

@@ -1,6 +1,6 @@
 import { BlockCursor } from '../columns/block-cursor.ts';
 import type { Run } from '../model/run.ts';
-import { type BlobIo, MemoryIo, prefetchWhole, readWhole, writeWhole } from '../store/blob-io.ts';
+import { type BlobIo, MemoryIo, prefetchWhole, readWhole } from '../store/blob-io.ts';
 import { type Block, firstKeyOf, indexOf, readBlocks } from './run.ts';
 
 /**
@@ -22,16 +22,23 @@ export function inSmallBlocks(
   );
   const stored = runs.map((run) => (run.tie ? [] : readBlocks(store, run)));
   prefetchWhole(store, stored.flat());
+  return {
+    io,
+    blocks: stored.map((blocks) => blocks.flatMap((block) => cut(block, readWhole(store, block), blockBytes, io))),
+  };
+}
 
-  function* cut(block: Block): Generator<Block> {
-    const cursor = new BlockCursor(readWhole(store, block));
-    for (let start = 0, first = block.row, row = first; cursor.next(); ) {
-      row++;
-      if (cursor.end - start < blockBytes && cursor.end < block.size) continue;
-      const bytes = cursor.bytes.subarray(start, cursor.end);
-      yield { ...writeWhole(io, String(io.blobs.size), bytes), row: first, key: firstKeyOf(bytes) };
-      [start, first] = [cursor.end, row];
-    }
+/** The small blocks share the memory of `bytes`, which is the content of `block`. */
+function cut(block: Block, bytes: Buffer, blockBytes: number, io: MemoryIo): Block[] {
+  const blocks: Block[] = [];
+  const cursor = new BlockCursor(bytes);
+  for (let row = block.row; cursor.end < block.size; ) {
+    const [start, first] = [cursor.end, row];
+    row += cursor.passRowsBefore(start + blockBytes);
+    const rows = bytes.subarray(start, cursor.end);
+    // A spread would give the blocks a hidden class that dies with them, and with it the compiled code of their readers.
+    const { name, size } = io.hold(String(io.blobs.size), rows);
+    blocks.push({ name, size, row: first, key: firstKeyOf(rows) });
   }
-  return { io, blocks: stored.map((blocks) => blocks.flatMap((block) => [...cut(block)])) };
+  return blocks;
 }

@@ -1,4 +1,4 @@
-import { wordAt } from '../columns/bytes.ts';
+import { compareBytes, wordAt } from '../columns/bytes.ts';
 import { WordSorter } from './word-sort.ts';
 
 /** What sorting holds for each key, beside the key and its position. */
@@ -13,6 +13,15 @@ export const keyEndAt = (view: DataView, start: number): number => view.getInt32
 
 /** No key is the start of another, so if one of a tie has no word past `depth`, all are equal. */
 const hasEnded = (view: DataView, start: number, depth: number): boolean => start + depth + 4 >= keyEndAt(view, start);
+
+/** Whether each key comes after the one before it, as those of another job's result often do. */
+function ascends(view: DataView, keys: Int32Array, count: number): boolean {
+  for (let i = 1; i < count; i++) {
+    const [earlier, later] = [keys[i - 1], keys[i]];
+    if (compareBytes(view, earlier, keyEndAt(view, earlier), view, later, keyEndAt(view, later)) >= 0) return false;
+  }
+  return true;
+}
 
 /**
  * A stable sort of stored keys, by four bytes, a *word*, at a time.
@@ -30,6 +39,10 @@ export class KeySorter {
    * equals the one before is in the same stretch, and its position is negated.
    */
   sort(view: DataView, keys: Int32Array, count: number, take: (from: number, to: number) => void): void {
+    if (ascends(view, keys, count)) {
+      for (let from = 0; from < count; from += STRETCH_KEYS) take(from, Math.min(from + STRETCH_KEYS, count));
+      return;
+    }
     if (this.sorter.keys !== keys) this.sorter = new WordSorter(keys);
     this.fetchWords(view, 0, count, 0);
     this.sorter.sort(0, count);

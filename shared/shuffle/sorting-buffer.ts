@@ -8,7 +8,8 @@ import { HEADER_BYTES, KeySorter, keyEndAt, rowEndAt, SORT_BYTES_PER_KEY } from 
 import { blockCountOf, type RowBuffer, type SpillSpace } from './spill-space.ts';
 import type { TopRows } from './top-rows.ts';
 
-const LARGE_BYTES = 1 << 18;
+/** Past this, it takes all its room at once. That sets off a full collection, which would be a large part of a short task. */
+const LARGE_BYTES = 4 << 20;
 
 export interface Combining {
   combiner: Combiner;
@@ -47,11 +48,13 @@ export class SortingBuffer implements RowBuffer {
     view.setInt32(this.used, length, true);
     view.setInt32(this.used + 4, valueStart, true);
     this.keys[this.count++] = this.used + HEADER_BYTES;
+    // Room that is never written is never resident, but a large buffer that is outgrown stays so until it is collected.
+    if (length > LARGE_BYTES && this.used <= LARGE_BYTES) this.rows.reserve(Math.ceil(this.memoryBytes) - length);
     this.used = length;
     if (length + this.count * (4 + SORT_BYTES_PER_KEY) >= this.memoryBytes) {
       this.spillSpace.spills++;
       this.spill();
-    } else if (this.count === this.keys.length) this.widen();
+    } else if (this.count === this.keys.length) this.keys = widened(this.keys, this.count * 8);
   }
 
   finish(): Run[] {
@@ -71,12 +74,6 @@ export class SortingBuffer implements RowBuffer {
     this.rows.release();
     this.keys = new Int32Array(256);
     this.sorter = new KeySorter();
-  }
-
-  private widen(): void {
-    this.keys = widened(this.keys, this.count * 8);
-    // Room that is never written is never resident, but a large buffer that is outgrown stays so until it is collected.
-    if (this.used > LARGE_BYTES) this.rows.reserve(Math.ceil(this.memoryBytes) - this.used);
   }
 
   private spill(): void {

@@ -44,7 +44,7 @@ export function readRange(
 
 export const readWhole = (io: BlobIo, extent: Extent): Buffer => readRange(io, [extent], 0, extent.size);
 
-export function writeWhole(io: BlobIo, name: string, bytes: Uint8Array, firstBlob = 0): Extent {
+export function writeWhole(io: Pick<BlobIo, 'write'>, name: string, bytes: Uint8Array, firstBlob = 0): Extent {
   for (let index = 0; index * MAX_BLOB_BYTES < bytes.length; index++) {
     const part = bytes.subarray(index * MAX_BLOB_BYTES, (index + 1) * MAX_BLOB_BYTES);
     io.write(blobName(name, firstBlob + index), part);
@@ -64,5 +64,10 @@ export class MemoryIo implements BlobIo {
 
   write(blob: string, bytes: Uint8Array): void {
     this.blobs.set(blob, new Uint8Array(bytes));
+  }
+
+  /** Does what `writeWhole` does, but with no copy, so the bytes must not change. */
+  hold(name: string, bytes: Uint8Array): Extent {
+    return writeWhole({ write: (blob, part) => this.blobs.set(blob, part) }, name, bytes);
   }
 }

@@ -10,6 +10,11 @@ export interface Store {
   readonly blobs: Blobs;
   /** What this process has asked of the store since it opened it. */
   readonly usage: Readonly<Usage>;
+  /**
+   * Resolves once every blob that this process has written would outlast a power cut. Writing a record waits for that by
+   * itself. Call it before publishing a message from which another process may put a new blob's name in a record.
+   */
+  flush(): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -138,3 +143,6 @@ export const isStoreFull = (error: unknown): error is StoreError =>
 
 /** Whether each request is a round trip. If not, fetching ahead and sending copies cost more time than they save. */
 export const isRemote = ({ kind }: Store): boolean => kind !== 'embedded';
+
+/** Whether the writes of records that are asked for in one turn of the event loop take effect all together, or not at all. */
+export const joinsWrites = ({ kind }: Store): boolean => kind === 'embedded';

@@ -21,6 +21,7 @@ import {
   SLOTS,
   type TaskRequest,
   type ThreadData,
+  type ToThread,
 } from './protocol.ts';
 
 /** The services that the main thread gives to a running attempt, besides the store's blobs. */
@@ -37,6 +38,9 @@ export interface InputProvider {
 export const MEMORY_REMEDY =
   "Keep less in memory at once: emit as you go, and go through reduce's values without collecting them. " +
   'Or give the mapper and reducer apps more memory.';
+
+/** A task that has spent this long in one chunk is interrupted. */
+const LONGEST_CHUNK_MS = 100;
 
 /** A job with its own code owns a thread while it runs there. Jobs of built-ins share the threads that have no owner. */
 export const ownerOf = (job: Job): string | undefined => (job.bundle ? job.id : undefined);
@@ -71,7 +75,9 @@ export class ComputeThread {
   private readonly worker: Worker;
   private running: Running | undefined;
   private answering = false;
+  private mayHoldGarbage = false;
   private seen = { pulse: 0, quietMs: 0 };
+  private progress = { covered: 0, stalledMs: 0 };
 
   constructor(
     private readonly blobs: Blobs,
@@ -106,7 +112,9 @@ export class ComputeThread {
     this.owner = ownerOf(request.job);
     this.liveness.reset();
     this.seen = { pulse: 0, quietMs: 0 };
-    this.worker.postMessage(request);
+    this.progress = { covered: 0, stalledMs: 0 };
+    this.mayHoldGarbage = true;
+    this.worker.postMessage(request satisfies ToThread);
     return new Promise((finish) => {
       this.running = {
         request,
@@ -129,14 +137,19 @@ export class ComputeThread {
     return this.running?.input.programs.heldBytes;
   }
 
+  /** Call it only while the thread is idle. */
+  collectGarbage(): void {
+    if (this.mayHoldGarbage) this.worker.postMessage('collect' satisfies ToThread);
+    this.mayHoldGarbage = false;
+  }
+
   askToYield(): void {
     this.liveness.askToStop();
   }
 
   /** Ends a task that has shown no life for too long. Time is counted in calls, so a paused process blames no task. */
   checkLiveness(elapsedMs: number, defaultTimeoutMs: number): void {
-    // This is also the clock by which a task looks up from slow records, to show its progress or to stop.
-    this.liveness.interrupt();
+    this.interruptIfStalled(elapsedMs);
     const { pulse, step } = this.liveness;
     const quietMs = pulse === this.seen.pulse && !this.answering ? this.seen.quietMs + elapsedMs : 0;
     this.seen = { pulse, quietMs };
@@ -161,6 +174,14 @@ export class ComputeThread {
     void this.worker.terminate();
     this.replies.port1.close();
     this.finish(report);
+  }
+
+  /** Makes a task look up from slow records, to show its progress or to stop. It then parses part of its chunk again. */
+  private interruptIfStalled(elapsedMs: number): void {
+    const { covered } = this.liveness;
+    const stalledMs = covered === this.progress.covered ? this.progress.stalledMs + elapsedMs : 0;
+    if (stalledMs >= LONGEST_CHUNK_MS) this.liveness.interrupt();
+    this.progress = { covered, stalledMs: stalledMs % LONGEST_CHUNK_MS };
   }
 
   private finish(report: Report): void {

@@ -4,13 +4,19 @@
 // task would then take a fifth of a second to compile it again. So the objects of the latest tasks are kept, once their
 // tables have given up their memory.
 import { getHeapStatistics } from 'node:v8';
+import { BlockCursor } from '../columns/block-cursor.ts';
 import { SHORT_WIDTH, TokenTable } from '../operators/tokenise/token-table.ts';
 import { collect } from '../platform/gc.ts';
+import { Merger } from '../shuffle/merger.ts';
+import { RunWriter } from '../shuffle/run.ts';
+import { MemoryIo } from '../store/blob-io.ts';
 
 /** A worker that holds less than this share of its memory has no need to free any. */
 const LEAST_SHARE = 0.4;
 /** What is kept may take this share of the worker's memory. A collection is worth its time for as much garbage. */
 const SPARE_SHARE = 1 / 16;
+/** Up to this share of garbage is left for V8 to collect during the thread's next task, which costs less than a pause between them. */
+const BUSY_SHARE = 1 / 4;
 const MOST_KEPT = 64;
 
 function heldBytes(): number {
@@ -26,8 +32,13 @@ function collectAll(): number {
 }
 
 export class TaskGarbage {
-  /** A counter has no tables left once it is flushed. */
-  protected readonly tokenTable = new TokenTable(SHORT_WIDTH);
+  /** One object of each class that is busy during a task, and of which a finished task has none left. */
+  protected readonly specimens = [
+    new TokenTable(SHORT_WIDTH),
+    new RunWriter(new MemoryIo(), '', 0),
+    new Merger(new MemoryIo(), []),
+    new BlockCursor(Buffer.alloc(0)),
+  ];
   /** The oldest is first. */
   private readonly kept = new Map<string, unknown>();
   /** The least that the thread has held since it last kept nothing, and since its last collection. */
@@ -43,8 +54,12 @@ export class TaskGarbage {
     if (kept.set(name, value).size > MOST_KEPT) kept.delete(kept.keys().next().value as string);
   }
 
-  /** V8 does not collect garbage in an idle thread, so that memory would be unavailable to the worker's other threads. */
   collectAfterTask(): void {
+    if (heldBytes() - this.collectedBytes >= this.memoryLimitBytes * BUSY_SHARE) this.collectWhileIdle();
+  }
+
+  /** V8 does not collect garbage in an idle thread, so that memory would be unavailable to the worker's other threads. */
+  collectWhileIdle(): void {
     const spareBytes = this.memoryLimitBytes * SPARE_SHARE;
     const held = heldBytes();
     this.collectedBytes = Math.min(this.collectedBytes, held);

@@ -1,9 +1,9 @@
 /**
  * Code that loads a module of Node's, uses `process`, or leaves something running unreferenced can keep state out of sight.
- * So can code that names the global object, or a global with state that Node loads on first use.
+ * So can code that names the global object, or a global that Node loads on first use and that has state or works in the background.
  */
 const MAY_HIDE_STATE =
-  /require\("(?!smelt-mapreduce")|\bimport\(|\bprocess\b|\.unref\(|\b(globalThis|global|fetch|crypto|performance)\b/;
+  /\brequire\b(?!\("smelt-mapreduce")|\bimport\(|\bprocess\b|\.unref\(|\b(globalThis|global|fetch|crypto|performance|WebAssembly|(Dec|C)ompressionStream|(Message|Broadcast)Channel)\b/;
 
 const isObject = (value: unknown): value is object => Object(value) === value;
 
@@ -19,7 +19,8 @@ const propertiesOf = (object: object): Map<PropertyKey, PropertyDescriptor> =>
  */
 export class GlobalState {
   private readonly snapshots = new Map<object, Map<PropertyKey, PropertyDescriptor>>();
-  private mayBeHidden = false;
+  /** Whether any code in this thread can keep state, or have work under way, out of sight. */
+  mayBeHidden = false;
 
   /** `api` is what blueprints import from Smelt. */
   constructor(api: object) {

@@ -8,13 +8,16 @@ interface DiagnosticReport {
 /** Taken as the thread starts, before it removes `process.report` from a blueprint's reach. */
 const { report } = process;
 
-/** Names what would keep this thread alive if its port to the main thread did not. */
-export async function openResources(main: MessagePort): Promise<string[]> {
+/**
+ * Names what would keep this thread alive if its port to the main thread did not. The search for work that Node does not list
+ * takes milliseconds, so it is made only if such work `mayBeHidden`.
+ */
+export async function openResources(main: MessagePort, mayBeHidden: boolean): Promise<string[]> {
   // This timer is unreferenced, so that it does not count itself.
   await sleep(0, undefined, { ref: false });
   const named = process.getActiveResourcesInfo().filter((resource) => resource !== 'MessagePort');
   if (named.length > 0) return named;
-  return isLoopAlive(main) ? ['Unknown'] : [];
+  return mayBeHidden && isLoopAlive(main) ? ['Unknown'] : [];
 }
 
 /**

@@ -41,6 +41,9 @@ export interface TaskRequest {
   upload?: SmallUpload;
 }
 
+/** `collect` tells an idle thread to free the memory of its last task. */
+export type ToThread = TaskRequest | 'collect';
+
 /** The calls that a compute thread can make to the main thread. It blocks until each one is answered. */
 export interface Calls {
   /** Returns the blob's length. */

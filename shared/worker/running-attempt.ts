@@ -9,7 +9,8 @@ import { type LogLine, logs } from '../model/log.ts';
 import { events, type SmallUpload } from '../model/messages.ts';
 import type { SplitList } from '../model/planner-state.ts';
 import { TASK_MS } from '../planner/task-ranges.ts';
-import { isRemote, type StoreError } from '../store/store.ts';
+import { blobName, readExtent } from '../store/extent.ts';
+import { type Blobs, isRemote, type StoreError } from '../store/store.ts';
 import type { ComputeThread } from './compute-thread.ts';
 import { PlaceServer } from './place-server.ts';
 import type { JobFolders } from './programs/job-folders.ts';
@@ -21,6 +22,14 @@ const LOG_EVERY_MS = 500;
 /** A job's progress moves whenever any of its attempts tells of its own, so they take turns if there are more than this. */
 const PROGRESS = { everyMs: 400, attempts: 16 };
 
+/** Reading a small upload before its task starts spares the two threads an exchange, which takes longer than the read. */
+async function withBlobs(store: Blobs, { batch }: SmallUpload): Promise<SmallUpload> {
+  const blobs: SmallUpload['blobs'] = {};
+  for (const extent of batch.extents)
+    blobs[blobName(extent.name, 0)] = (await readExtent(store, extent)).toString('base64');
+  return { batch, blobs };
+}
+
 /** One attempt on its thread, and the link between it and its job's ledger. */
 export class RunningAttempt {
   private readonly news = new EventEmitter();
@@ -28,6 +37,7 @@ export class RunningAttempt {
   private lines: LogLine[] = [];
   private logTimer: NodeJS.Timeout | undefined;
   private logged = 0;
+  private logWrites: Promise<unknown> = Promise.resolve();
   private told = { covered: 0, atMs: 0 };
   private abortedWith: Report = {};
 
@@ -41,11 +51,13 @@ export class RunningAttempt {
   ) {}
 
   /** Never rejects. */
-  async run(upload?: SmallUpload): Promise<Report> {
+  async run(sent?: SmallUpload): Promise<Report> {
     const { job, app, thread } = this;
     let credentials: JobCredentials;
+    let upload = sent;
     try {
       credentials = new JobCredentials(app, await readSecrets(app.store.blobs, job));
+      if (sent && !isRemote(app.store)) upload = await withBlobs(app.store.blobs, sent);
     } catch (error) {
       return { failure: storeFailure(error as StoreError) };
     }
@@ -132,15 +144,18 @@ export class RunningAttempt {
     }
   }
 
-  private async saveLog(): Promise<void> {
+  /** Resolves once all the lines so far are stored, so that a job which has ended has its whole log. */
+  private saveLog(): Promise<unknown> {
     const { lines, job, attempt, app } = this;
     clearTimeout(this.logTimer);
     this.logTimer = undefined;
-    if (lines.length === 0) return;
+    if (lines.length === 0) return this.logWrites;
     this.lines = [];
     const id = `${job.id}/${lines[0].at}-${attempt.id}-${String(this.logged++).padStart(6, '0')}`;
-    await app.store.records
+    const write = app.store.records
       .put(logs, id, { attempt: attempt.id, worker: attempt.worker, lines })
       .catch((error: Error) => app.log.warn({ job: job.id }, `Some of the job's log was lost: ${error.message}`));
+    this.logWrites = Promise.all([this.logWrites, write]);
+    return this.logWrites;
   }
 }

@@ -11,7 +11,8 @@ const MOST_IDLE_SHARE = 0.6;
 const WATCH_MS = 50;
 /** How fast a user's step is assumed to fill memory. Checks cost CPU, so they are only as frequent as this requires. */
 const FILL_BYTES_PER_MS = 5 << 20;
-const SPARE_THREAD_MS = 10_000;
+/** A second idle thread is kept for this long, so that someone who runs two blueprints in turn finds both warm. */
+const SPARE_THREAD_MS = 120_000;
 
 /** A worker's compute threads: one is kept warm, and those at work are held to their time and memory limits. */
 export class ThreadPool {
@@ -53,6 +54,7 @@ export class ThreadPool {
     // compiled. The one used last leads the others, since its job is the likeliest to be still running.
     const shared = idle.filter((other) => !other.owner).sort((a, b) => a.number - b.number);
     this.idle = [...shared, ...idle.filter((other) => other.owner)];
+    if (this.busy.size > 0) thread.collectGarbage();
     this.trimming.refresh();
   }
 
@@ -61,8 +63,10 @@ export class ThreadPool {
     return new ComputeThread(this.blobs, instance.memoryLimitBytes, settings.taskTimeout);
   }
 
+  /** Ends the other idle threads. Those that are kept give up their garbage. */
   private keepIdle(count: number): void {
     for (const thread of this.idle.splice(count)) thread.end();
+    for (const thread of this.idle) thread.collectGarbage();
   }
 
   private watch(userCode: boolean, residentBytes?: number): void {
@@ -87,6 +91,8 @@ export class ThreadPool {
   /** A thread's heap limit does not cover its buffers, and the platform kills the whole instance at its limit. */
   private checkMemory(residentBytes: number): void {
     const { memoryLimitBytes } = this.app.instance;
+    // Idle threads hold tens of megabytes, so they are ended a margin before a task would be.
+    if (residentBytes > memoryLimitBytes - 2 * MEMORY_MARGIN_BYTES) this.keepIdle(0);
     if (this.freeing || residentBytes < memoryLimitBytes - MEMORY_MARGIN_BYTES) return;
     const ended = [...this.idle, ...this.busy];
     // With several threads, it is not known which one used the memory. Their tasks are then retried, each alone on a

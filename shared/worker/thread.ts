@@ -9,14 +9,14 @@ import { Liveness } from '../model/liveness.ts';
 import type { LogLine } from '../model/log.ts';
 import { excerpt, failureOf } from '../operators/failure-report.ts';
 import { BLOCK_BYTES, LOOK_BACK_BYTES, type TaskContext } from '../operators/task-context.ts';
-import { TASK_MS, workMsAfter } from '../planner/task-ranges.ts';
+import { hasWorkedEnough, TASK_MS } from '../planner/task-ranges.ts';
 import { runTask } from '../planner/tasks/run-task.ts';
 import { readWhole } from '../store/blob-io.ts';
 import { Bridge, placesOver } from './bridge.ts';
 import { TaskGarbage } from './garbage.ts';
 import { GlobalState } from './global-state.ts';
 import { openResources } from './open-resources.ts';
-import type { FromThread, TaskRequest, ThreadData } from './protocol.ts';
+import type { FromThread, TaskRequest, ThreadData, ToThread } from './protocol.ts';
 
 const MAX_LOG_LINES = 1000;
 const MAX_LOG_LINE_LENGTH = 2000;
@@ -87,8 +87,7 @@ function assign({ job, task, state, folder, upload }: TaskRequest): TaskContext 
       const workedMs = performance.now() - startedAt - startMs;
       // Yields that came soon after a costly start would let a job get nowhere.
       if (liveness.askedToStop) return startMs < TASK_MS / 4 || workedMs > startMs;
-      // A task that is past halfway gets as long again, since another task for the rest would flush its tables too.
-      return workedMs > workMsAfter(startMs) * (liveness.covered >= 0.5 ? 2 : 1);
+      return hasWorkedEnough(workedMs, startMs, liveness.covered);
     },
     collectGarbage: () => garbage.collectWithinTask(),
     keepCompiled: (name, value) => garbage.keep(name, value),
@@ -96,7 +95,10 @@ function assign({ job, task, state, folder, upload }: TaskRequest): TaskContext 
       start: (request) => bridge.call('startProgram', request),
       exchange: (id, input) => bridge.call('exchange', id, input),
     },
-    pendingWork: { defaultTimeoutMs: data.taskTimeoutMs, list: () => openResources(main) },
+    pendingWork: {
+      defaultTimeoutMs: data.taskTimeoutMs,
+      list: () => openResources(main, globals?.mayBeHidden ?? true),
+    },
     userStack,
   };
 }
@@ -120,7 +122,8 @@ process.on('uncaughtException', (error) => {
   send({ type: 'stray', failure: failureOf(error, { step: currentStep(), stack: userStack(error) }) });
 });
 
-main.on('message', async (request: TaskRequest) => {
+main.on('message', async (request: ToThread) => {
+  if (request === 'collect') return garbage.collectWhileIdle();
   current = request;
   logLines = 0;
   const report = await run(request);

@@ -212,8 +212,9 @@ class Worker {
     const copy = this.leaving ? undefined : ifSmall(report, settings.queueBytes);
     held.unsaved = { report, dueAtMs: Number.POSITIVE_INFINITY };
     if (!copy) return this.saveReport(job, attempt, held);
-    await store.queues
-      .publish(events, { type: 'report', job, attempt, copy })
+    await store
+      .flush()
+      .then(() => store.queues.publish(events, { type: 'report', job, attempt, copy }))
       .catch((error) => log.warn({ job, attempt }, `Could not report an attempt: ${messageOf(error)}`));
     if (held.unsaved) held.unsaved.dueAtMs = performance.now() + COMMIT_MS;
   }

@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { count, distinct, input, mapReduce, median, percentile, sum, together } from 'smelt-mapreduce';
 import { checkStable, file, run, runStream } from 'smelt-mapreduce/testing';
 import { expect, test } from 'vitest';
@@ -18,6 +19,23 @@ test('a chain passes through a built-in and a step, and keeps its rows’ keys',
     { key: 'b', value: 3 },
     { key: 'A', value: 2 },
   ]);
+});
+
+test('a join gives the same pairs whether its sides are in order, out of order, or in order at first', async () => {
+  const key = fc.integer({ min: 0, max: 12 });
+  const side = fc
+    .tuple(fc.oneof(fc.array(key), fc.uniqueArray(key)), fc.oneof(fc.constant([]), fc.array(key)))
+    .map(([first, rest]) => [...first.sort((a, b) => a - b), ...rest].map((id, row) => ({ id, row })));
+  const idOf = ({ id }) => id;
+  const chain = input('left', 'jsonl').join(input('right', 'jsonl'), idOf, idOf, { kind: 'left' });
+  const property = fc.asyncProperty(side, side, async (left, right) => {
+    const expected = left.flatMap((one) => {
+      const matches = right.filter(({ id }) => id === one.id);
+      return matches.length > 0 ? matches.map((other) => [one, other]) : [[one, null]];
+    });
+    expect(await valuesOf(chain, { left, right })).toEqual(expected);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 150 });
 });
 
 test('work on single records runs within the next step', () => {

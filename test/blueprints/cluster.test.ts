@@ -49,6 +49,17 @@ async function runDetached(options: string, args: string[] = [], files = {}) {
 const rowsOf = async (id: string, query = '') =>
   parseRows(await (await sandbox.api(`/api/jobs/${id}/result?format=jsonl${query}`)).text());
 
+test('an async map has several calls in flight, and its rows keep input order', async () => {
+  // The first line's call ends only once the last line's has begun.
+  const { rows } = await runJob(`concurrency: 3,
+    async map(line, emit) {
+      if (line.startsWith('three')) globalThis.releaseFirst();
+      if (line.startsWith('one')) await new Promise((resolve) => { globalThis.releaseFirst = resolve; });
+      emit(line.split(' ')[0], 1);
+    },`);
+  expect(rows.map(({ key }) => key)).toEqual(['one', 'two', 'three']);
+});
+
 describe('a faulty blueprint fails only its own job', () => {
   test.each([
     ['an endless loop', "timeout: '300ms', map(line) { while (line.startsWith('two')); },", /step job .*300ms/],
@@ -69,6 +80,11 @@ describe('a faulty blueprint fails only its own job', () => {
     [
       'an emit after a hash, which Node does not list as a resource',
       "map(line, emit) { require('node:crypto').pbkdf2(line, 'salt', 2e5, 32, 'sha256', () => emit(line)); },",
+      /await all that it starts/,
+    ],
+    [
+      'the same from a module whose name is worked out',
+      "map(line, emit) { const load = require; load('cry'.concat('pto')).pbkdf2(line, 's', 2e5, 32, 'sha256', () => emit(line)); },",
       /await all that it starts/,
     ],
     [
@@ -102,6 +118,23 @@ test.each([4 << 20, 20_000])('the job after a hog of %d-byte buffers is not blam
   const hog = await runJob(`map() { for (const all = []; ; ) all.push(Buffer.alloc(${bytes}, 1)); },`);
   expect(hog.stderr).toMatch(/step job .*memory/);
   expect((await runJob(TAGS)).rows).toEqual(TAG_ROWS);
+});
+
+test('an idle thread is ended before a task that needs its memory fails', async () => {
+  const fresh = await startSandbox();
+  onTestFinished(() => fresh.stop());
+  const attemptsOf = async (megabytes: number) => {
+    const keep = `async map() {
+      for (globalThis.kept = []; kept.length < ${megabytes}; kept.push(Buffer.alloc(1 << 20, 1)))
+        await new Promise((resume) => setTimeout(resume, 12));
+    },`;
+    const cwd = folderWith({ 'job.ts': stepFile(keep), 'line.txt': 'one' });
+    expect(await fresh.cli(['run', 'job.ts', 'line.txt'], { cwd })).toMatchObject({ status: 0 });
+    const { jobs } = await (await fresh.api('/api/jobs')).json();
+    return (await (await fresh.api(`/api/jobs/${jobs[0].id}`)).json()).timeline;
+  };
+  const [{ worker }] = await attemptsOf(80);
+  expect(await attemptsOf(90)).toMatchObject([{ worker }]);
 });
 
 test('a scanner whose flush outlasts the timeout is not taken to hang while it emits', async () => {

@@ -1,4 +1,13 @@
-import { appendFileSync, chmodSync, closeSync, openSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  chmodSync,
+  closeSync,
+  openSync,
+  readdirSync,
+  rmSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { folderWith, settled, stepFile } from '../support/files.ts';
@@ -49,6 +58,8 @@ test('a new mode does not stop a rerun, but one changed word does, even with the
   utimesSync(file, 1e9, 1e9);
   await rows('run', 'words', await settled(file));
   const [{ id }] = await jobs();
+  const stored = () => readdirSync(sandbox.data, { recursive: true }).join('\n');
+  await expect.poll(stored).toMatch(new RegExp(`${id}/.*/checksums\\.blob`));
   chmodSync(file, 0o600);
   expect(await rows('rerun', id)).toEqual(COUNTS);
   writeFileSync(file, `${TEXT.slice(0, 2_400_000)}ash${TEXT.slice(2_400_003)}`);

@@ -83,6 +83,26 @@ describe('the client', () => {
     expect((await job.collect()).map(({ key }) => key)).toEqual(lines);
   });
 
+  test('downloads a large result in sections, which together are the file in each format', async () => {
+    const wide = blueprint(`map(count, emit) { for (let n = 0; n < count; n++) emit(n, 'x'.repeat(n % 9000)); }`);
+    const job = await smelt.run(wide, records(['10000']));
+    const rows = await job.collect();
+    expect(rows.map(({ key, value }) => [key, value.length])).toEqual(rows.map((_, n) => [n, n % 9000]));
+    expect(rows).toHaveLength(10_000);
+    expect(await job.collect({ top: 2501 })).toHaveLength(2501);
+    for (const query of ['format=csv&download=true&top=2501', 'format=json&top=2501']) {
+      const get = (headers = {}) => sandbox.api(`/api/jobs/${job.id}/result?${query}`, { headers });
+      const first = await get({ 'smelt-section': '0' });
+      const count = Number(first.headers.get('smelt-sections'));
+      expect(count).toBe(2);
+      const sections = [await first.bytes()];
+      while (sections.length < count)
+        sections.push(await (await get({ 'smelt-section': `${sections.length}` })).bytes());
+      expect(Buffer.concat(sections).equals(await (await get()).bytes())).toBe(true);
+      expect((await get({ 'smelt-section': `${count}` })).status).toBe(400);
+    }
+  });
+
   test('runs a published name on a target, with named inputs', async () => {
     const sides = blueprint("inlets: ['left', 'right'], map: (line, emit, { inlet }) => emit(inlet, line)");
     expect((await sandbox.cli(['publish', sides, '--name', 'sides'])).status).toBe(0);
@@ -182,6 +202,19 @@ describe("another job's result", () => {
     const expected = lines.flatMap((key, at) => (key.endsWith('999') ? [[at + 1, `{"key":"${key}","value":1}`]] : []));
     expect((await pairsOf(found)).map(([[, line], text]) => [line, text])).toEqual(expected);
     expect((await found.view()).progress.steps.grep.tasks).toBeGreaterThan(1);
+  });
+
+  test.each([
+    ['lines', 'JSON.parse(record).key'],
+    ['jsonl', 'record.key'],
+  ])('is shared among tasks within one block, if its %s are slow', async (format, key) => {
+    const keys = Array.from({ length: 70 }, (_, line) => `${line}`.padStart(3, '0'));
+    const sorted = await smelt.run('sort', records(keys));
+    const slow = `for (const end = performance.now() + 10; performance.now() < end; );`;
+    const map = `map(record, emit, { line }) { ${slow} emit(line, ${key}); }`;
+    const job = await smelt.run(blueprint(`input: '${format}', ${map}`), sorted);
+    expect(await pairsOf(job)).toEqual(keys.map((each, at) => [at + 1, each]));
+    expect(Object.values((await job.view()).progress.steps)[0].tasks).toBeGreaterThan(1);
   });
 
   test('gives a step the records of its JSON Lines, with their line numbers', async () => {

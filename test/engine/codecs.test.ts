@@ -172,6 +172,11 @@ describe('keys', () => {
     fc.assert(property, { seed: 1, numRuns: 100 });
   });
 
+  test('that come in order stay so, unless the last repeats or is out of place', () => {
+    const ascending = Array.from({ length: 1000 }, (_, n) => n);
+    for (const last of [1000, 999, 3]) checkSort(new KeySorter(), [...ascending, last]);
+  });
+
   test('are sorted where thousands start alike, or are equal', () => {
     const starts = fc.constantFrom('', 'a', 'https://example.com/', 'https://example.org/', 'z');
     const key = fc.oneof(

@@ -20,7 +20,7 @@ async function survives(make: () => object) {
     return new WeakRef(value);
   })(make());
   await nextTurn();
-  garbage.collectAfterTask();
+  garbage.collectWhileIdle();
   collect('all');
   const isAlive = kept.deref() !== undefined;
   // The collector itself must outlive the check.

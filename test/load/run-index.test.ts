@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { ByteWriter } from '../../shared/columns/bytes.ts';
 import { readKey, writeKey } from '../../shared/columns/key-codec.ts';
-import { writeValue } from '../../shared/columns/value-codec.ts';
+import { StoredValue, writeValue } from '../../shared/columns/value-codec.ts';
 import { bytesOf } from '../../shared/model/planner-state.ts';
 import { fetchFolders, listBlocks, resultTableOf } from '../../shared/shuffle/result-table.ts';
 import { concatenate, RunWriter, readBlocks, withParts } from '../../shared/shuffle/run.ts';
@@ -104,4 +105,26 @@ test('a task reads little more of the indexes when the runs are 64 times as long
     return bytes;
   };
   expect(indexBytesRead(128 * 64) / indexBytesRead(128)).toBeLessThan(4);
+});
+
+test("a tiny row after a long one is whole, wherever it falls in the writer's buffer", () => {
+  // A stored value takes no more room than it needs, so it can end just short of the buffer's end.
+  const stored = (value) => {
+    const out = new ByteWriter();
+    writeValue(out, value);
+    return new StoredValue().pointAt(out, 0, out.length);
+  };
+  for (let length = 4000; length < 4200; length++) {
+    const rows = [
+      [1, 'x'.repeat(length)],
+      [null, 7],
+      [2, 'y'.repeat(20_000)],
+      [3, 'z'.repeat(130)],
+      [null, 8],
+    ];
+    const io = new MemoryIo();
+    const given = rows.map(([key, value]) => [key, stored(value)]);
+    const run = treeOf(io, given, { leafRows: rows.length, width: 2, blockBytes: 1 << 16 });
+    expect(rowsIn(io, [run], 'blocks', { from: 0, to: run.bytes })).toEqual(rows);
+  }
 });

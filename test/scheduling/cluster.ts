@@ -49,6 +49,9 @@ class ListWork implements Work<Task, 'ok'> {
     this.abandon(ended);
     this.committed.push(ended.id);
   }
+  overheadMs({ overheadMs = 0 }) {
+    return overheadMs;
+  }
   wakeAt() {
     return undefined;
   }

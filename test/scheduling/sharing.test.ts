@@ -113,6 +113,8 @@ describe('an idle worker', () => {
     ['makes an attempt yield that has shown it needs over a second', 0.3, {}, 1],
     ['leaves one alone that is nearly done', 0.6, {}, 0],
     ['leaves one alone that more workers would not speed up', 0.3, { isShareable: false }, 0],
+    ['makes one yield whose stage starts and flushes quickly', 0.1, { overheadMs: 1000 }, 1],
+    ['leaves one alone whose rest would cost more as new tasks', 0.1, { overheadMs: 2000 }, 0],
   ])('%s', (_, covered, more, yields) => {
     const cluster = new Cluster({ a: 144, b: 144 });
     cluster.open('job', tasks(1, { ...HEAVY, ...more }));
@@ -180,6 +182,19 @@ describe('an idle worker', () => {
     cluster.pass(2000);
     cluster.finish('job');
     expect(work.committed).toEqual(['t0']);
+  });
+
+  test('gets no twin of a late attempt that is about to end, until it has not', () => {
+    const cluster = new Cluster({ a: 1, b: 1 });
+    cluster.open('job', tasks(2));
+    cluster.pass(1000);
+    cluster.finish('job');
+    cluster.pass(1800);
+    cluster.react({ type: 'progress', job: 'job', attempt: cluster.attempts('job')[0].id, covered: 0.75 });
+    cluster.pass(1400);
+    expect(twins(cluster, 'job')).toEqual([]);
+    cluster.pass(1000);
+    expect(twins(cluster, 'job')).toHaveLength(1);
   });
 
   test('gets no twin when all run equally slowly', () => {

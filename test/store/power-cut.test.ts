@@ -1,5 +1,5 @@
 // No power is cut here. The tests hold flushes back, and see what the store lets happen before each has ended.
-import { fstatSync, fsync, statSync, writeFileSync } from 'node:fs';
+import { fstatSync, fsync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
@@ -8,6 +8,9 @@ import { pins } from '../../shared/jobs/pins.ts';
 import { heartbeats } from '../../shared/model/heartbeat.ts';
 import { leases } from '../../shared/model/leader.ts';
 import { ledgers, reports } from '../../shared/model/ledger.ts';
+import { joinsWrites } from '../../shared/store/store.ts';
+import { folderWith } from '../support/files.ts';
+import { ROOT, startSandbox } from '../support/sandbox.ts';
 import { newBinding, testStore } from '../support/stores.ts';
 import { listen, news, upTo } from './listen.ts';
 
@@ -60,6 +63,22 @@ test.each([
   expect(await records.list(collection)).toHaveLength(2);
 });
 
+test('records that are written in one turn appear together, and not before the blobs', async () => {
+  const store = await onSlowDisk();
+  const { blobs, records, flushes, endAll, inodeOf } = store;
+  expect(joinsWrites(store)).toBe(true);
+  await blobs.write('a/0', bytes);
+  const first = records.swap(ledgers, 'one', undefined, 'a/0');
+  await Promise.resolve();
+  const second = records.put(ledgers, 'other', 'one');
+  await expect.poll(() => flushes.has(inodeOf('a'))).toBe(true);
+  await severalTurns();
+  expect(await records.list(ledgers)).toEqual([]);
+  endAll();
+  await Promise.race([first, second]);
+  expect(await records.list(ledgers)).toHaveLength(2);
+});
+
 test('heartbeats, the lease and messages do not wait for blobs', async () => {
   const store = await onSlowDisk();
   const { heard } = await listen(store);
@@ -81,6 +100,42 @@ test('a writer of blobs runs ahead of the disk, but only so far', async () => {
   expect(flushes.size).toBe(9);
   endAll();
   await writing;
+});
+
+test('a writer that writes no record does not pile up folders to flush', async () => {
+  const { blobs, flush } = await testStore('embedded');
+  for (const n of upTo(600)) await blobs.write(`a/${n}/0`, bytes);
+  vi.mocked(fsync).mockClear();
+  await flush();
+  expect(vi.mocked(fsync).mock.calls.length).toBeLessThan(300);
+});
+
+test('a job is done only once its mapper has flushed the result, which it reports in a message', async () => {
+  const folder = folderWith({
+    'note-flushes.cjs': `
+      const fs = require('node:fs');
+      const { fsync } = fs;
+      fs.fsync = (file, end) => fsync(file, (error) => {
+        fs.appendFileSync(__dirname + '/flushed', fs.fstatSync(file).ino + ' ');
+        end(error);
+      });`,
+  });
+  const manifest = readFileSync(join(ROOT, 'manifest.yml'), 'utf8')
+    .replaceAll('path: dist', `path: ${join(ROOT, 'dist')}`)
+    .replaceAll('exec node', `exec node --require ${join(folder, 'note-flushes.cjs')}`);
+  writeFileSync(join(folder, 'manifest.yml'), manifest);
+  const sandbox = await startSandbox({ args: ['--manifest', join(folder, 'manifest.yml')] });
+  onTestFinished(() => sandbox.stop());
+  // A much smaller result would be kept in the ledger itself.
+  const body = upTo(20_000).join(' ');
+  const { id } = await (await sandbox.api('/api/jobs?blueprint=words', { method: 'POST', body })).json();
+  expect(await (await sandbox.api(`/api/jobs/${id}?wait=true`)).json()).toMatchObject({ state: 'done' });
+
+  const inodes = readFileSync(join(folder, 'flushed'), 'utf8').split(' ').map(Number);
+  const jobFolder = join(sandbox.data, 'store/blobs/jobs', id);
+  const written = readdirSync(jobFolder, { recursive: true });
+  expect(written).not.toEqual([]);
+  expect(written.filter((path) => !inodes.includes(statSync(join(jobFolder, path)).ino))).toEqual([]);
 });
 
 test('a temporary store flushes no blob and no folder', async () => {

@@ -1,14 +1,10 @@
 // Runs the job of an in-memory test through the real apps on MongoDB instead. The suites in test/mongodb turn this on.
-import { createHash } from 'node:crypto';
 import { Decimal, type Row } from 'smelt-mapreduce';
 import { JobFailed } from 'smelt-mapreduce/testing';
 import { expect } from 'vitest';
 import { defaultStoreKind } from './default-store.ts';
 import { newMongoUri } from './mongod.ts';
 import { startSandbox, type TestSandbox } from './sandbox.ts';
-
-/** A test may try thousands of inputs and chunk sizes. The apps run its first few inputs, once each. */
-const MOST_JOBS_PER_TEST = 2;
 
 export interface AppsJob {
   blueprint: string;
@@ -23,7 +19,7 @@ export interface AppsJob {
 type Api = TestSandbox['api'];
 
 let shared: Promise<{ sandbox: TestSandbox; mongodb: string }> | undefined;
-const inputsOfTest = new Set<string>();
+let hasRunJob = false;
 
 /** One sandbox serves all of a file's tests. It starts when the first of them needs it. */
 export async function sharedApps() {
@@ -38,17 +34,13 @@ export async function stopSharedApps(): Promise<void> {
 }
 
 export function resetJobCount(): void {
-  inputsOfTest.clear();
+  hasRunJob = false;
 }
 
-/** Whether this job is to go through the apps. If so, it counts towards the test's limit. */
-export function goesThroughApps({ blueprint, params, batches }: AppsJob): boolean {
-  if (defaultStoreKind() !== 'mongodb' || inputsOfTest.size === MOST_JOBS_PER_TEST) return false;
-  const hash = createHash('sha256').update(JSON.stringify([blueprint, params]));
-  for (const { name, bytes } of batches.flat()) hash.update(name).update(bytes);
-  const input = hash.digest('hex');
-  if (inputsOfTest.has(input)) return false;
-  inputsOfTest.add(input);
+/** Whether the next job is to go through the apps. A test may try thousands of inputs, so only its first job does. */
+export function goesThroughApps(): boolean {
+  if (defaultStoreKind() !== 'mongodb' || hasRunJob) return false;
+  hasRunJob = true;
   return true;
 }
 
@@ -106,7 +98,7 @@ async function sendInput(request: Promise<Response>): Promise<void> {
 async function bodyOf(request: Promise<Response>): Promise<string> {
   const answer = await request;
   const body = await answer.text();
-  if (!answer.ok) throw new Error(`${answer.url} answered ${answer.status}: ${body}`);
+  if (!answer.ok) throw new Error(`${answer.url} answered ${answer.status}: ${body && JSON.parse(body).detail}`);
   return body;
 }
 

@@ -15,7 +15,7 @@ export const filesOf = (files: Files, flags = {}) =>
 /** Runs a built-in in memory or, for the suites in test/mongodb, through the real apps. */
 export function runBuiltin(name: string, files: Files, given = {}, options: Options = {}) {
   const job = { blueprint: name, params: given, batches: [filesOf(files)], ...options };
-  if (goesThroughApps(job)) return runOnApps(job);
+  if (goesThroughApps()) return runOnApps(job);
   const descriptor = builtinDescriptor(name);
   const params = resolveParams(descriptor, given);
   const steps = loadSteps(descriptor, params, undefined);

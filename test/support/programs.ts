@@ -12,7 +12,9 @@ export function onPath(name: string): string | undefined {
 export function installFromApt(name: string): void {
   if (process.getuid?.() !== 0 || !onPath('apt-get')) return;
   const script = `apt-get update -qq; apt-get install -qq -y -o DPkg::Lock::Timeout=600 ${name}`;
-  execFileSync('sh', ['-c', script], { env: { ...process.env, DEBIAN_FRONTEND: 'noninteractive' }, stdio: 'inherit' });
+  const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
+  // All of apt's messages go to standard error, since the benchmark prints its report on standard output.
+  execFileSync('sh', ['-c', script], { env, stdio: ['ignore', 2, 2] });
 }
 
 const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'smelt-tests');

@@ -14,7 +14,7 @@ import { TOP_ROWS } from '../../shared/model/task-stats.ts';
 import { BLOCK_BYTES } from '../../shared/operators/task-context.ts';
 import { JobPlanner } from '../../shared/planner/job-planner.ts';
 import { nameOf } from '../../shared/planner/plan.ts';
-import { TASK_MS } from '../../shared/planner/task-ranges.ts';
+import { MOST_OVERRUN, TASK_MS } from '../../shared/planner/task-ranges.ts';
 import { seededRandom } from '../../shared/platform/random.ts';
 import { readSettings } from '../../shared/platform/settings.ts';
 import type { HeartbeatEvent } from '../../shared/scheduling/membership.ts';
@@ -154,10 +154,12 @@ class SimulatedJob {
     return [{ kind: 'prepare', cursor, starved: false, span, chunks: 1, ...noFiles() }, 50];
   }
 
-  /** A task stops after `TASK_MS`, or twice that if it is past halfway by then. */
+  /** A task stops after `TASK_MS`, unless it can end within `MOST_OVERRUN` times that. */
   private reach({ from, to }: { from: number; to: number }, bytesPerMs: number): { to: number; ms: number } {
     const wholeMs = (to - from) / bytesPerMs;
-    return wholeMs <= 2 * TASK_MS ? { to, ms: wholeMs } : { to: from + Math.floor(TASK_MS * bytesPerMs), ms: TASK_MS };
+    return wholeMs <= MOST_OVERRUN * TASK_MS
+      ? { to, ms: wholeMs }
+      : { to: from + Math.floor(TASK_MS * bytesPerMs), ms: TASK_MS };
   }
 
   private map(spec: SpecOf<'range'>, speed: number): [TaskOutput, number] {

@@ -5,7 +5,7 @@ import type { App } from '../../shared/model/app.ts';
 import { type Job, jobs, unfinished } from '../../shared/model/job.ts';
 import { type Ledger, ledgers } from '../../shared/model/ledger.ts';
 import { events, ifSmall, type NewJob } from '../../shared/model/messages.ts';
-import type { Store } from '../../shared/store/store.ts';
+import { joinsWrites, type Store } from '../../shared/store/store.ts';
 import { HttpError } from './http-error.ts';
 
 export const noSuchJob = (id: string): HttpError =>
@@ -31,17 +31,19 @@ export const markUnfinished = ({ records }: Store, job: string): Promise<unknown
   records.put(unfinished, job, { markedAt: Date.now() });
 
 /**
- * Makes the job exist. `input` is the writing of its first entries, which must be there before the job is.
+ * Makes the job exist. `input` is the writing of its first entries, which must be there no later than the job.
  * `known` is what they hold, which saves the leader from reading them.
  */
 export async function saveJob(app: App, job: Job, input: Promise<unknown>, known?: Omit<NewJob, 'job'>): Promise<void> {
   const { records } = app.store;
-  const [deleted] = await Promise.all([holdResults(app.store, job), input, markUnfinished(app.store, job.id)]);
+  const before = Promise.all([holdResults(app.store, job), input, markUnfinished(app.store, job.id)]);
+  // A small upload's entry has just been asked for, so on a store that joins writes the job can be in the same commit.
+  const [deleted] = known?.upload && !job.from && joinsWrites(app.store) ? [] : await before;
   if (deleted) {
     await releaseResults(app.store, job);
     throw noSuchJob(deleted);
   }
-  await records.put(jobs, job.id, job);
+  await Promise.all([before, records.put(jobs, job.id, job)]);
   await tellLeader(app, job.id, known && ifSmall({ job, ...known }, app.settings.queueBytes));
   app.log.info({ by: ownerName(job), job: job.id, blueprint: job.descriptor.name }, 'Made a job');
 }

@@ -3,7 +3,7 @@
 import pLimit, { type LimitFunction } from 'p-limit';
 import { type ExportOptions, exportParts, hasBlockOver, type TextPart } from '../../shared/jobs/results.ts';
 import type { ResultTable } from '../../shared/model/run.ts';
-import { free } from '../../shared/platform/free.ts';
+import { giveBack } from '../../shared/platform/spare-memory.ts';
 import type { Blobs } from '../../shared/store/store.ts';
 
 /** Only a very long row makes a block larger than this. */
@@ -47,7 +47,7 @@ async function holdText(turns: LimitFunction, render: TextPart['render']): Promi
     moved: false,
     endTurn(): void {
       clearInterval(timer);
-      if (held.text) free(held.text);
+      if (held.text) giveBack(held.text);
       held.text = undefined;
       release();
     },
@@ -58,12 +58,17 @@ async function holdText(turns: LimitFunction, render: TextPart['render']): Promi
 /**
  * Gives text in small pieces, each of which is valid only until the next is asked for. A slow consumer cannot hold up
  * other readers: it loses its turn, and in a later one the text is rendered again and carries on where it was.
+ * The pieces lie in `reused`, if that is given.
  */
-export async function* inPieces(turns: LimitFunction, render: TextPart['render']): AsyncGenerator<Buffer> {
+export async function* inPieces(
+  turns: LimitFunction,
+  render: TextPart['render'],
+  reused?: Buffer,
+): AsyncGenerator<Buffer> {
   let held = await holdText(turns, render);
   try {
     const length = held.text?.length ?? 0;
-    const piece = Buffer.allocUnsafe(Math.min(length, PIECE_BYTES));
+    const piece = reused ?? Buffer.allocUnsafe(Math.min(length, PIECE_BYTES));
     for (let given = 0; given < length; ) {
       while (!held.text) held = await holdText(turns, render);
       const copied = held.text.copy(piece, 0, given);
@@ -79,7 +84,8 @@ export async function* inPieces(turns: LimitFunction, render: TextPart['render']
 
 /** Every row of a result as one file, in pieces as `inPieces` gives them. */
 export async function* exportRows(blobs: Blobs, table: ResultTable, options: ExportOptions): AsyncGenerator<Buffer> {
+  const piece = table.bytes > PIECE_BYTES ? Buffer.allocUnsafe(PIECE_BYTES) : undefined;
   for await (const { blockBytes, render } of exportParts(blobs, table, options)) {
-    yield* inPieces(blockBytes > ORDINARY_BLOCK_BYTES ? largeTurns : ordinaryTurns, render);
+    yield* inPieces(blockBytes > ORDINARY_BLOCK_BYTES ? largeTurns : ordinaryTurns, render, piece);
   }
 }

@@ -25,8 +25,9 @@ export class BatchWriter {
   readonly bytes: ExtentWriter;
   readonly #files: FileTableWriter;
   readonly #blobs: Blobs;
+  readonly #isSmall: boolean;
 
-  /** With `eager`, a small body is not waited for, and the caller must await `stored`. */
+  /** With `eager`, a remote store is not waited for to take a small body, and the caller must await `stored`. */
   constructor(
     private readonly app: App,
     job: string,
@@ -34,8 +35,8 @@ export class BatchWriter {
     { eager = false } = {},
   ) {
     checkUploadSize(app, body.mostBytes ?? 0);
-    const isSmall = (body.mostBytes ?? Number.POSITIVE_INFINITY) <= SMALL_UPLOAD_BYTES;
-    this.#blobs = eager && isSmall ? new EagerBlobs(app.store.blobs) : app.store.blobs;
+    this.#isSmall = eager && (body.mostBytes ?? Number.POSITIVE_INFINITY) <= SMALL_UPLOAD_BYTES;
+    this.#blobs = this.#isSmall && isRemote(app.store) ? new EagerBlobs(app.store.blobs) : app.store.blobs;
     this.bytes = new ExtentWriter(this.#blobs, `${inputFolder(job)}/${freshName()}`, body.mostBytes);
     this.#files = new FileTableWriter(app.store.blobs, this.bytes.name);
   }
@@ -70,8 +71,8 @@ export class BatchWriter {
 
   /** All that a worker needs of a small body that has been received whole. */
   smallUpload({ extents, size, files }: BatchContent): SmallUpload | undefined {
-    if (!(this.#blobs instanceof EagerBlobs) || files.rest.length > 0) return undefined;
-    const blobs = isRemote(this.app.store) ? this.#blobs.copies : {};
+    if (!this.#isSmall || files.rest.length > 0) return undefined;
+    const blobs = this.#blobs instanceof EagerBlobs ? this.#blobs.copies : {};
     return { batch: { extents, size, files: files.first, accepted: true }, blobs };
   }
 

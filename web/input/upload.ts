@@ -17,7 +17,6 @@ import { type Failure, storeFailure } from '../../shared/model/failure.ts';
 import type { InputFile } from '../../shared/model/input.ts';
 import type { Job } from '../../shared/model/job.ts';
 import type { Extent } from '../../shared/store/extent.ts';
-import { canReadInPlace, type StampedFile, saveChecksums } from '../../shared/store/local-file.ts';
 import { isStoreFull, type Stored, StoreError, type Version } from '../../shared/store/store.ts';
 import { HttpError } from '../api/http-error.ts';
 import { findJob, readLedger, saveJob, stoppedProblem, tellLeader } from '../api/job-records.ts';
@@ -145,7 +144,7 @@ export interface Resumption {
   length?: number;
 }
 
-function checkAddition(app: App, { job, from, length }: Resumption, addedBytes: number): void {
+export function checkAddition(app: App, { job, from, length }: Resumption, addedBytes: number): void {
   const size = from.value.content.size + addedBytes;
   checkUploadSize(app, length ?? size);
   if (length === undefined || size <= length) return;
@@ -159,20 +158,11 @@ function entryWith(app: App, { job, from, length }: Resumption, added: Extent): 
   return resumableEntry(app, job, { ...earlier, extents, size: earlier.size + added.size }, length);
 }
 
-const freshExtentName = (job: string): string => `${inputFolder(job)}/${freshName()}`;
+export const freshExtentName = (job: string): string => `${inputFolder(job)}/${freshName()}`;
 
-/** Adds the start of a file without copying it, if every worker is sure to see it too. Returns the new offset. */
-export async function addInPlace(app: App, resumption: Resumption, file: StampedFile, size: number): Promise<number> {
-  const { job, from } = resumption;
-  const offset = from.value.content.size;
-  checkAddition(app, resumption, size);
-  if (!app.instance.sandbox || app.store.kind !== 'embedded' || !canReadInPlace(file, size)) return offset;
-  const extent = { name: freshExtentName(job), size, file: { path: file.path, stamp: file.stamp } };
-  await advance(app, job, from.version, entryWith(app, resumption, extent));
-  // The mappers are at work meanwhile.
-  await saveChecksums(app.store.blobs, extent);
-  return offset + size;
-}
+/** Adds bytes that need no writing. */
+export const addExtent = (app: App, resumption: Resumption, extent: Extent): Promise<unknown> =>
+  advance(app, resumption.job, resumption.from.version, entryWith(app, resumption, extent));
 
 interface Addition extends Resumption {
   bytes: AsyncIterable<Buffer>;

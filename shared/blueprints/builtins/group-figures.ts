@@ -3,7 +3,7 @@ import { descending, inNumericOrder } from '../../columns/key-order.ts';
 import { findColumn } from '../../columns/names.ts';
 import { toText } from '../../columns/text.ts';
 import { parseTime, type WrittenTime } from '../../columns/time.ts';
-import type { Combiner, SortedReader } from '../../model/combiner.ts';
+import type { Combiner, ReadSortKey, SortedReader } from '../../model/combiner.ts';
 import type { Decimal, Key, Value } from '../../model/data.ts';
 import { InputError } from '../../model/failure.ts';
 import { PercentileFinder } from '../../operators/aggregate/percentile.ts';
@@ -23,10 +23,15 @@ export function combinerFor({ figures, tallied }: GroupQuery): Combiner<Summary,
   };
   const read = (summary: Summary): SortedReader<Figures> => {
     const readers = figures.map((figure) => readerOf(figure, summary));
+    // A tally's sort key is its column's number, and then the value.
+    let readTally: ReadSortKey;
+    const readValue = (): Key => readTally(1);
     return {
-      add(tally, count) {
-        const [column, value] = tally as Key[];
-        for (let at = 0; at < figures.length; at++) if (figures[at].tally === column) readers[at]?.add(value, count);
+      add(read, count) {
+        readTally = read;
+        const column = tallied.length === 1 ? 0 : read(0);
+        for (let at = 0; at < figures.length; at++)
+          if (figures[at].tally === column) readers[at]?.add(readValue, count);
       },
       finish() {
         const row = finish(summary);

@@ -1,8 +1,10 @@
+import { StoredRecord } from '../../columns/stored-fields.ts';
 import { toText } from '../../columns/text.ts';
-import { jsonField } from '../../formats/json/parse.ts';
-import { type Fields, isPlainObject, isRow, type Key, setField, type Value } from '../../model/data.ts';
+import { isPlainObject, isRow, type Key, type Value } from '../../model/data.ts';
 import { BadRecord } from '../../model/failure.ts';
 import { JOIN_KINDS, type JoinKind, type Pair, type Side } from '../../operators/join/join.ts';
+import { JoinedRows } from '../../operators/join/joined-rows.ts';
+import { columnOf } from '../../operators/join/side-columns.ts';
 import { mapReduce, withEngineOptions } from '../define.ts';
 import type { Params, ValuesOf } from '../definition.ts';
 import { readParam } from '../params.ts';
@@ -43,39 +45,21 @@ function columnsOf({ on }: Partial<ValuesOf<typeof params>>): Columns {
 }
 
 /** The cell's text, or `null` if it is empty. A name is one key however its accents are stored. */
-function keyPart(record: Fields, name: string): string | null {
-  const text = toText(jsonField(record, name) as Value);
+function keyPart(record: object, name: string): string | null {
+  const text = toText(columnOf(record, name) as Value);
   return text === '' ? null : /[^ -~]/.test(text) ? text.normalize() : text;
 }
 
-/**
- * A joined row has the left columns and then the right ones, with `null` for a side that has no match. A left column gives
- * way to a right one of the same name, and becomes `left.NAME`. That way round, since only the right side's columns are all
- * known before the first row is made.
- */
+/** The columns of another step's row are its key and the fields of its value. */
+function withColumns(record: unknown): object {
+  if (!isPlainObject(record)) throw new BadRecord('The record is not an object, so it has no columns.');
+  return isRow(record) && isPlainObject(record.value) ? { key: record.key, ...record.value } : record;
+}
+
 function pairing(kind: JoinKind, on: Columns, namesOf: (side: Side) => readonly string[]): Pair {
   if (kind === 'anti') return (left) => left;
-  const blanks = (names: readonly string[]): Fields => Object.fromEntries(names.map((name) => [name, null]));
-  const ownNames = namesOf('right').filter(
-    (name) => !on.left.some((left, at) => left === name && on.right[at] === name),
-  );
-  const noRight = blanks(ownNames);
-  let noLeft: Fields | undefined;
-  const isTaken = new Set(ownNames);
-  const freeName = (name: string, left: Fields): string => {
-    let free = name;
-    while (isTaken.has(free) || (free !== name && Object.hasOwn(left, free))) free = `left.${free}`;
-    return free;
-  };
-  return (given, right = noRight) => {
-    if (given === undefined) noLeft ??= blanks(namesOf('left'));
-    const left = (given ?? noLeft) as Fields;
-    // Spreading the two would give each row a hidden class of its own, which takes several times as long.
-    const row = {};
-    for (const name of Object.keys(left)) setField(row, freeName(name, left), left[name]);
-    for (const name of Object.keys(right as Fields)) setField(row, name, (right as Fields)[name]);
-    return row;
-  };
+  const rows = new JoinedRows(on, namesOf);
+  return (left, right) => rows.pair(left, right);
 }
 
 const join = mapReduce({
@@ -86,9 +70,7 @@ const join = mapReduce({
   input: (values, inlet) => ({ records: 'table', columns: columnsOf(values)[inlet as Side] }),
   setup: (context) => columnsOf(context.params),
   map(given: unknown, emit, { state, inlet }) {
-    // The columns of another step's row are its key and the fields of its value.
-    const record = isRow(given) && isPlainObject(given.value) ? { key: given.key, ...given.value } : given;
-    if (!isPlainObject(record)) throw new BadRecord('The record is not an object, so it has no columns.');
+    const record = given instanceof StoredRecord ? given : withColumns(given);
     const names = state[inlet as Side];
     const key: Key = names.length === 1 ? keyPart(record, names[0]) : names.map((name) => keyPart(record, name));
     emit(key, record);
@@ -100,6 +82,9 @@ export default withEngineOptions(join, {
   operators(values) {
     const { kind } = values as ValuesOf<typeof params>;
     const columns = columnsOf(values as ValuesOf<typeof params>);
-    return { join: { kind, columns, pairing: (namesOf) => pairing(kind, columns, namesOf) } };
+    return {
+      takesStoredRecords: true,
+      join: { kind, columns, pairing: (namesOf) => pairing(kind, columns, namesOf) },
+    };
   },
 });

@@ -1,5 +1,6 @@
 import { types } from 'node:util';
 import { descending, keyOfValue } from '../../columns/key-order.ts';
+import { plainValue } from '../../columns/value-codec.ts';
 import { isRow, type Key, type Row } from '../../model/data.ts';
 import type { ParamValue } from '../../model/descriptor.ts';
 import type { ColumnNames } from '../../model/run.ts';
@@ -116,7 +117,8 @@ export class Chain<T> implements PipelineBlueprint {
     const kind: JoinKind = typeof options === 'string' ? options : (options.kind ?? 'inner');
     if (!JOIN_KINDS.includes(kind)) refuse(`There is no kind of join ${quote(kind)}. ${suggest(kind, JOIN_KINDS)}`);
     const rightLink = Chain.#linkOf('join', right);
-    const pair: Pair = kind === 'anti' ? (left) => left : (left = null, right = null) => [left, right];
+    const pair: Pair =
+      kind === 'anti' ? plainValue : (left, right) => [plainValue(left) ?? null, plainValue(right) ?? null];
     return this.#then((graph, feeds) => {
       const side = (all: Feed[], keyOf: From<never, Key | undefined>): [Feed, Mapper] => [
         all.length === 1 ? all[0] : graph.finished(all),

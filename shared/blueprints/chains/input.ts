@@ -36,8 +36,9 @@ export function input(name = 'input', format?: Format<FormatName, Columns>): Cha
   const columns = types && Object.fromEntries(types.map(([column, type]) => [column, String(type).replace(/\?$/, '')]));
   const filled = (types ?? []).filter(([, type]) => type === 'number' || type === 'date');
   const refuseEmpty: Transform = (next) => (record, emit, context) => {
-    for (const [column, type] of filled) {
-      if ((record as Record<string, unknown>)[column] !== null) continue;
+    for (let at = 0; at < filled.length; at++) {
+      if ((record as Record<string, unknown>)[filled[at][0]] !== null) continue;
+      const [column, type] = filled[at];
       throw new BadRecord(`The column "${column}" has no value here. If it may be empty, give it the type "${type}?".`);
     }
     next(record, emit, context);

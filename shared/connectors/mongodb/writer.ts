@@ -1,6 +1,6 @@
 import { BSON, type Db, type Document, MongoBulkWriteError, MongoInvalidArgumentError } from 'mongodb';
 import { storedKey } from '../../columns/key-codec.ts';
-import { storedValue, valueOfBytes } from '../../columns/value-codec.ts';
+import { bytesOfValue, valueOfBytes } from '../../columns/value-codec.ts';
 import { DocumentReader } from '../../formats/bson/decode.ts';
 import { commonForm, keyOf, valueOfKey } from '../../formats/bson/keys.ts';
 import type { Key, Row, Value } from '../../model/data.ts';
@@ -94,7 +94,7 @@ export class CollectionWriter implements OutputWriter<Draft, void>, ReducingWrit
         existing.set(nameOf(_id), value);
       }
     });
-    return storedValue(
+    return bytesOfValue(
       rows.map(({ key, value }, at) => {
         const found = existing.get(nameOf(ids[at]));
         return found === undefined ? [key, value] : [key, value, found];

@@ -52,10 +52,14 @@ export class FileSplitter {
    * returns the same point at the end of the file, and nothing if the bytes have not arrived.
    */
   async next(point: SplitPoint, wantedBytes = this.chunkBytes): Promise<SplitPoint | undefined> {
-    // Chunks are kept well under the record limit, so only a chunk that passes it needs its records measured.
-    const chunkBytes = Math.max(1, Math.min(wantedBytes, Math.floor(this.task.limits.recordBytes / 2)));
-    const found = await this.findEnd(point, chunkBytes);
+    const found = await this.chunkEnd(point, wantedBytes);
     return found && this.pointAt(point, found);
+  }
+
+  /** Does what `next` does, but gives only the position, and so need not count lines. */
+  chunkEnd(point: SplitPoint, wantedBytes: number): Promise<RecordEnd | undefined> {
+    // Chunks are kept well under the record limit, so only a chunk that passes it needs its records measured.
+    return this.findEnd(point, Math.max(1, Math.min(wantedBytes, Math.floor(this.task.limits.recordBytes / 2))));
   }
 
   /** Passes over the records that start before an offset. Returns nothing if the bytes have not arrived. */
@@ -71,9 +75,9 @@ export class FileSplitter {
     return point;
   }
 
-  /** The point after the record that starts on `line`, in the chunk between two points. */
-  after(point: SplitPoint, end: SplitPoint, line: number): SplitPoint {
-    const bytes = this.text.content.read(point.position, end.position);
+  /** The point after the record that starts on `line`, in the chunk from a point up to `end`. */
+  after(point: SplitPoint, end: number, line: number): SplitPoint {
+    const bytes = this.text.content.read(point.position, end);
     let start = 0;
     for (let at = point.line; at < line; at++) start = nextLineStart(bytes, start);
     const boundary = this.format.boundary(this.task.format, point);
@@ -104,12 +108,15 @@ export class FileSplitter {
     this.text.content.release(Math.max(0, position - this.keptBytes));
   }
 
-  private pointAt(point: SplitPoint, { end: position, lineEnds }: RecordEnd): SplitPoint {
+  /** The point after a chunk. `nextLine` is its line, if the chunk's reader has counted that. */
+  pointAt(point: SplitPoint, { end: position, lineEnds }: RecordEnd, nextLine?: number): SplitPoint {
     if (position === point.position) return point;
     if (this.format.hasNoRecords) return { position, line: 0 };
 
     const bytes = this.text.content.read(point.position, position);
-    const next = { ...point, position, line: point.line + (lineEnds ?? countLineEnds(bytes)) };
+    // The end of a file ends its last line, so a file that continues it starts on the next line.
+    const unended = isLineEnd(bytes[bytes.length - 1]) ? 0 : 1;
+    const next = { ...point, position, line: nextLine ?? point.line + (lineEnds ?? countLineEnds(bytes)) + unended };
     if (point.csv?.totals === 'skip') {
       const chunk = {
         bytes,
@@ -121,8 +128,6 @@ export class FileSplitter {
       this.format.skim?.(chunk);
       next.totals = chunk.totals;
     }
-    // The end of a file ends its last line, so a file that continues it starts on the next line.
-    if (!isLineEnd(bytes[bytes.length - 1])) next.line++;
     return next;
   }
 

@@ -65,17 +65,21 @@ export class TextReader {
         log?.handIn(false);
         return point;
       }
-      const next = await splitter.next(point, Math.min(left, pass.chunkBytes ?? splitter.chunkBytes));
-      if (!next) return undefined;
-      if (next.position === point.position) {
-        if (this.format.readsEmptyFiles && point.position === skipBytes) await pass.map?.(this.chunk(point, next));
+      const found = await splitter.chunkEnd(point, Math.min(left, pass.chunkBytes ?? splitter.chunkBytes));
+      if (!found) return undefined;
+      if (found.end === point.position) {
+        if (this.format.readsEmptyFiles && point.position === skipBytes) await pass.map?.(this.chunk(point, found.end));
         log?.handIn(!continued);
         return point;
       }
-      const farEnd = next.position + LAST_ROWS_BYTES;
+      const farEnd = found.end + LAST_ROWS_BYTES;
       const notes = log?.notes((await content.reach(farEnd)) < farEnd);
-      const lastLine = await pass.map?.(this.chunk(point, next, notes));
-      const end = lastLine === undefined ? next : splitter.after(point, next, lastLine);
+      const chunk = this.chunk(point, found.end, notes);
+      const lastLine = await pass.map?.(chunk);
+      const end =
+        lastLine === undefined
+          ? splitter.pointAt(point, found, chunk.nextLine)
+          : splitter.after(point, found.end, lastLine);
       if (log && notes) log.add(lastLine === undefined ? notes : this.notesUpTo(point, end, notes), end.line);
       pass.found.textBytes += end.position - point.position;
       point = end;
@@ -101,14 +105,14 @@ export class TextReader {
   /** The reader of a chunk that was interrupted may have read ahead, so its notes are taken again. */
   private notesUpTo(point: SplitPoint, end: SplitPoint, { rows, wanted }: ChunkNotes): ChunkNotes {
     const notes = { rows, wanted, leftOut: nothingLeftOut() };
-    this.format.skim?.(this.chunk(point, end, notes));
+    this.format.skim?.(this.chunk(point, end.position, notes));
     return notes;
   }
 
-  private chunk(point: SplitPoint, next: SplitPoint, notes?: ChunkNotes): Chunk {
+  private chunk(point: SplitPoint, end: number, notes?: ChunkNotes): Chunk {
     const { file, content, skipBytes, firstLine } = this.text;
     const { position, line } = point;
-    const bytes = content.read(position, next.position);
+    const bytes = content.read(position, end);
     const lineOfStart = (): number => {
       if (line || !(content instanceof StoredContent)) return line;
       const { extents, start } = content;

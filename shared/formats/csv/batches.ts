@@ -32,6 +32,10 @@ export class CsvBatchReader implements BatchReader {
     return this.rows.line;
   }
 
+  get nextLine(): number {
+    return this.rows.nextLine;
+  }
+
   open(chunk: Chunk): void {
     const layout = chunk.csv as CsvLayout;
     if (layout !== this.layout) {

@@ -224,16 +224,32 @@ export class FigureWatch {
   }
 
   private addParsed(index: number, numbers: NumberColumn, from: number, to: number): void {
-    const { limbs, scales } = numbers;
+    const { sums, terms } = this.sums;
+    for (
+      let row = this.addShort(index, numbers, from, to);
+      row < to;
+      row = this.addShort(index, numbers, row + 1, to)
+    ) {
+      const figure = numbers.get(row) ?? 0;
+      sums[index] += figure;
+      if (figure !== 0) terms[index]++;
+    }
+  }
+
+  /** Adds rows until one needs more than two limbs, and returns that row. The caller handles it, to keep this loop fast. */
+  private addShort(index: number, { limbs, scales }: NumberColumn, from: number, to: number): number {
     let sum = 0;
-    let terms = 0;
-    for (let row = from, at = from * LIMBS; row < to; row++, at += LIMBS) {
-      const figure = scales[row] >>> 0 <= LIMB_PLACES ? limbs[at] + limbs[at + 1] * LIMB_UNIT : (numbers.get(row) ?? 0);
+    let zeros = 0;
+    let row = from | 0;
+    for (; row < to && scales[row] >>> 0 <= LIMB_PLACES; row = (row + 1) | 0) {
+      const at = Math.imul(row, LIMBS) & 0x3fffffff;
+      const figure = limbs[at] + limbs[at + 1] * LIMB_UNIT;
       sum += figure;
-      terms += Number(figure !== 0);
+      zeros = (zeros + +(figure === 0)) | 0;
     }
     this.sums.sums[index] += sum;
-    this.sums.terms[index] += terms;
+    this.sums.terms[index] += row - from - zeros;
+    return row;
   }
 
   private keep(row: CsvSplitter, { sums, terms }: Sums): void {

@@ -8,6 +8,7 @@ import { firstOpenLine } from './quotes.ts';
 import { CsvReader } from './records.ts';
 import { CsvRows } from './rows.ts';
 import { CsvSplitter, QUOTE } from './splitter.ts';
+import { StoredCsvReader } from './stored-records.ts';
 import { readPartialTop, readTop } from './top.ts';
 import { CsvWriter } from './writer.ts';
 
@@ -35,6 +36,7 @@ export const csv: Format = {
     }
   },
   readRecords: (chunk) => new CsvReader(chunk, chunk.csv as CsvLayout),
+  readStoredRecords: (chunk) => new StoredCsvReader(chunk, chunk.csv as CsvLayout),
   batchReader: (batch) => new CsvBatchReader(batch),
   writer: (out, layout) => new CsvWriter(out, layout),
 };

@@ -1,5 +1,6 @@
 import type { BlockCursor } from '../../columns/block-cursor.ts';
 import { ByteReader, ByteWriter } from '../../columns/bytes.ts';
+import { ExpectedBytes } from '../../columns/expected-bytes.ts';
 import { KeyTag, readKey } from '../../columns/key-codec.ts';
 import { readName, writeString } from '../../columns/string-codec.ts';
 import { StringCopier } from '../../columns/string-copier.ts';
@@ -29,6 +30,7 @@ export class CsvWriter implements RowWriter {
   readonly counts: CountLines | undefined;
   private readonly delimiter: number;
   private readonly quoter: StringCopier;
+  private readonly fieldNames = new ExpectedBytes<string>();
   private readonly fieldColumns: Map<string, number>;
   /** Where the current row has the value of each field that is yet to be written, or 0. */
   private readonly fieldStarts: Int32Array;
@@ -44,6 +46,11 @@ export class CsvWriter implements RowWriter {
     this.delimiter = delimiter.charCodeAt(0);
     this.quoter = QUOTERS[delimiter];
     this.counts = delimiter === ',' && layout.keyColumns === 1 && layout.fields.length === 0 ? csvCounts : undefined;
+    for (const name of layout.fields) {
+      writeString(this.text, name);
+      this.fieldNames.add(name, this.text.view, 0, this.text.length);
+      this.text.length = 0;
+    }
     this.fieldColumns = new Map(layout.fields.map((name, column) => [name, column]));
     this.fieldStarts = new Int32Array(layout.fields.length);
   }
@@ -108,20 +115,45 @@ export class CsvWriter implements RowWriter {
 
   /** Writes the fields that come in the order of the columns, as most do, and finds the others. Returns how many it wrote. */
   private leadingFieldCells(reader: ByteReader, view: DataView): number {
-    const { fields } = this.layout;
-    let written = 0;
-    for (reader.at++; !atEnd(reader); ) {
-      const name = readName(reader);
-      if (fields[written] === name) {
+    reader.at++;
+    for (let written = 0; ; ) {
+      written = this.plainFieldCells(written, reader, view);
+      if (atEnd(reader)) return written;
+      const nameEnd = this.fieldNames.endAt(written, view, reader.at);
+      if (nameEnd > 0) {
+        reader.at = nameEnd;
         this.valueCell(reader, view);
         this.out.byte(this.delimiter);
         written++;
       } else {
-        this.fieldStarts[this.fieldColumns.get(name) as number] = reader.at;
+        const column = this.fieldColumns.get(readName(reader)) as number;
+        this.fieldStarts[column] = reader.at;
         skipValue(reader);
       }
     }
-    return written;
+  }
+
+  /** Writes the fields from column `from` on for as long as they are text that needs no quotes, and returns the next column. */
+  private plainFieldCells(from: number, reader: ByteReader, view: DataView): number {
+    const { out, fieldNames, quoter, delimiter } = this;
+    out.reserve(reader.bytes.length - reader.at);
+    const to = out.view;
+    let { at } = reader;
+    let { length } = out;
+    let column = from;
+    for (; ; column++) {
+      const tagAt = fieldNames.endAt(column, view, at);
+      if (tagAt === 0 || view.getUint8(tagAt) !== ValueTag.string || STARTS_FORMULA[view.getUint8(tagAt + 1)]) break;
+      const shift = length - tagAt - 1;
+      const stop = quoter.copyPlain(view, tagAt + 1, to, shift);
+      if (view.getUint8(stop) !== 0) break;
+      to.setUint8(stop + shift, delimiter);
+      at = stop + 1;
+      length = at + shift;
+    }
+    reader.at = at;
+    out.length = length;
+    return column;
   }
 
   private fieldCells(from: number, reader: ByteReader, view: DataView): void {

@@ -43,6 +43,10 @@ export class JsonBatchReader implements BatchReader {
     this.styles = batch.names.map(() => JSON_STYLE);
   }
 
+  get nextLine(): number {
+    return this.line + 1;
+  }
+
   open({ bytes, line }: Chunk): void {
     const { source } = this;
     source.length = 0;

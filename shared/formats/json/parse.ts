@@ -36,6 +36,7 @@ export function parseJson(line: string): unknown {
 export function parseExactJson(line: string): unknown {
   const value = parse(line);
   if (!/[\d.]{17}|\d{16}/.test(line)) return value;
+  if (!LONG_WHOLE_PART.test(line) && JSON.stringify(value) === line) return value;
   return withDigitsKept(value, line, (token) => token[0] !== '"' && isRounded(token));
 }
 

@@ -1,17 +1,8 @@
-import { type ByteWriter, compareBytes } from '../../columns/bytes.ts';
+import type { ByteWriter } from '../../columns/bytes.ts';
+import { ExpectedBytes } from '../../columns/expected-bytes.ts';
 import { KeyTable } from '../../columns/key-table.ts';
 import { plainName } from '../../columns/names.ts';
-import {
-  COMMA,
-  colonEnd,
-  MALFORMED,
-  OPEN_ARRAY,
-  OPEN_OBJECT,
-  spaceEnd,
-  stringEnd,
-  TO_CLOSER,
-  valueEnd,
-} from './syntax.ts';
+import { colonEnd, itemStart, MALFORMED, OPEN_ARRAY, OPEN_OBJECT, spaceEnd, stringEnd, valueEnd } from './syntax.ts';
 
 /** Stands in place of a field's start if the field is absent. */
 export const ABSENT = -1;
@@ -19,14 +10,11 @@ export const ABSENT = -1;
 export const ARRAY_LENGTH = -2;
 
 const MOST_NAME_BYTES = 1 << 20;
-const MOST_PREDICTED = 256;
+const MOST_EXPECTED = { members: 256, bytes: 256 };
 
 /** What is known of a member name that an earlier object had. */
 interface Member {
   name: string;
-  /** Where it is in `Projection.seen`, as it was written. */
-  start: number;
-  length: number;
   /** The candidates that a member of this name supplies. */
   candidates: number[];
 }
@@ -51,8 +39,11 @@ export class Projection {
   private readonly candidateNames: string[];
   private readonly seen = new KeyTable();
   private members: Member[] = [];
-  /** The members of the last object, in order. The next object mostly has the same, which spares looking them up. */
-  private predicted: Member[] = [];
+  /**
+   * The members of the last object, each with all that was written from the value before it up to its colon. The next object
+   * mostly has the same, which spares parsing that and looking the name up.
+   */
+  private readonly expected = new ExpectedBytes<Member>();
   /** The candidates that each place in an array supplies. */
   private readonly elements = new Map<number, number[]>();
 
@@ -95,7 +86,9 @@ export class Projection {
   read(source: ByteWriter, start: number): number {
     const { candidateStarts, candidateEnds, starts, ends } = this;
     for (let candidate = 0; candidate < candidateStarts.length; candidate++) candidateStarts[candidate] = ABSENT;
-    const end = this.readMembers(source, start);
+    const opener = source.view.getUint8(start);
+    if (opener !== OPEN_OBJECT && opener !== OPEN_ARRAY) return MALFORMED;
+    const end = opener === OPEN_OBJECT ? this.readMembers(source, start) : this.readElements(source.view, start);
     if (end === MALFORMED) return end;
     for (let field = 0; field < starts.length; field++) {
       const isExact = candidateStarts[field * 2] !== ABSENT;
@@ -133,30 +126,43 @@ export class Projection {
 
   private readMembers(source: ByteWriter, start: number): number {
     const { view } = source;
-    const opener = view.getUint8(start);
-    if (opener !== OPEN_OBJECT && opener !== OPEN_ARRAY) return MALFORMED;
-    let at = spaceEnd(view, start + 1);
-    let count = 0;
-    for (; view.getUint8(at) !== opener + TO_CLOSER; count++) {
-      if (count > 0 && view.getUint8(at) !== COMMA) return MALFORMED;
-      if (count > 0) at = spaceEnd(view, at + 1);
-      let member: Member | undefined;
-      if (opener === OPEN_OBJECT) {
-        member = this.memberAt(source, at, count);
-        at = member ? colonEnd(view, at + member.length) : MALFORMED;
-        if (at === MALFORMED) return MALFORMED;
+    const { expected } = this;
+    for (let at = start, place = 0; ; place++) {
+      let colon = expected.endAt(place, view, at);
+      let member: Member;
+      if (colon > 0) member = expected.items[place];
+      else {
+        const nameStart = itemStart(view, at, place, OPEN_OBJECT);
+        if (nameStart <= 0) return 0 - nameStart;
+        const nameEnd = Math.abs(stringEnd(view, nameStart));
+        colon = colonEnd(view, nameEnd);
+        if (colon === MALFORMED) return MALFORMED;
+        member = this.memberNamed(source.bytes, nameStart, nameEnd);
+        expected.cut(place);
+        if (place === expected.items.length && place < MOST_EXPECTED.members && colon - at <= MOST_EXPECTED.bytes)
+          expected.add(member, view, at, colon);
       }
-      const end = valueEnd(view, at);
+      const valueStart = spaceEnd(view, colon);
+      const end = valueEnd(view, valueStart);
       if (end === MALFORMED) return MALFORMED;
-      const candidates = member ? member.candidates : this.elements.get(count);
-      if (candidates && candidates.length > 0) this.supply(candidates, member?.name ?? '', at, end);
-      at = spaceEnd(view, Math.abs(end));
+      if (member.candidates.length > 0) this.supply(member.candidates, member.name, valueStart, end);
+      at = Math.abs(end);
     }
-    if (opener === OPEN_ARRAY) {
-      const lengths = this.wanted.flatMap((name, index) => (name === 'length' ? index * 2 : []));
-      this.supply(lengths, '', ARRAY_LENGTH, count);
+  }
+
+  private readElements(view: DataView, start: number): number {
+    for (let at = start, place = 0; ; place++) {
+      const valueStart = itemStart(view, at, place, OPEN_ARRAY);
+      if (valueStart <= 0) {
+        const lengths = this.wanted.flatMap((name, index) => (name === 'length' ? index * 2 : []));
+        this.supply(lengths, '', ARRAY_LENGTH, place);
+        return 0 - valueStart;
+      }
+      const end = valueEnd(view, valueStart);
+      if (end === MALFORMED) return MALFORMED;
+      this.supply(this.elements.get(place) ?? [], '', valueStart, end);
+      at = Math.abs(end);
     }
-    return at + 1;
   }
 
   /** If several members have the same name, the last one wins, as in `JSON.parse`. */
@@ -173,31 +179,19 @@ export class Projection {
     }
   }
 
-  /** Gives the member whose name starts at `start`, or nothing if that is malformed. */
-  private memberAt(source: ByteWriter, start: number, place: number): Member | undefined {
-    const guess = this.predicted[place];
-    if (!guess || start + guess.length > source.length) return this.lookUp(source, start, place);
-    const { view } = this.seen.keys;
-    const order = compareBytes(source.view, start, start + guess.length, view, guess.start, guess.start + guess.length);
-    return order === 0 ? guess : this.lookUp(source, start, place);
-  }
-
-  private lookUp({ bytes, view }: ByteWriter, start: number, place: number): Member | undefined {
+  /** `start` and `end` are those of the name with its quotes. */
+  private memberNamed(bytes: Buffer, start: number, end: number): Member {
     const { seen } = this;
-    const end = Math.abs(stringEnd(view, start));
-    if (end === MALFORMED) return undefined;
     if (seen.bytesHeld > MOST_NAME_BYTES) {
       seen.clear();
       this.members = [];
-      this.predicted = [];
     }
     const id = seen.add(bytes, start, end);
     if (id === this.members.length) {
       const name: string = JSON.parse(seen.text(id));
       this.onName?.(name);
-      this.members.push({ name, start: seen.starts[id], length: end - start, candidates: this.candidatesFor(name) });
+      this.members.push({ name, candidates: this.candidatesFor(name) });
     }
-    if (place < MOST_PREDICTED) this.predicted[place] = this.members[id];
     return this.members[id];
   }
 

@@ -20,7 +20,9 @@ export const storedRows: Format = {
 function isJson(value: Value | undefined): boolean {
   if (typeof value === 'number') return Math.abs(value) <= Number.MAX_SAFE_INTEGER;
   if (typeof value !== 'object' || value === null) return typeof value !== 'bigint';
-  return Array.isArray(value) ? value.every(isJson) : isPlainObject(value) && Object.values(value).every(isJson);
+  if (!Array.isArray(value)) return isPlainObject(value) && isJson(Object.values(value) as Value[]);
+  for (let at = 0; at < value.length; at++) if (typeof value[at] !== 'string' && !isJson(value[at])) return false;
+  return true;
 }
 
 class StoredRowReader implements RecordReader {

@@ -46,11 +46,23 @@ export function stringEnd(view: DataView, start: number): number {
   }
 }
 
-/** Passes the colon after a name, and the spaces around it. */
+/** Passes the colon after a name, and any spaces before it. */
 export function colonEnd(view: DataView, nameEnd: number): number {
   if (nameEnd === MALFORMED) return MALFORMED;
   const at = spaceEnd(view, nameEnd);
-  return view.getUint8(at) === COLON ? spaceEnd(view, at + 1) : MALFORMED;
+  return view.getUint8(at) === COLON ? at + 1 : MALFORMED;
+}
+
+/**
+ * Finds the item in this place of an object or array. `at` is the opening bracket for the first item, and otherwise the end
+ * of the item before. If there are no more items, it gives the negated end of the whole.
+ */
+export function itemStart(view: DataView, at: number, place: number, opener: number): number {
+  const next = spaceEnd(view, place === 0 ? at + 1 : at);
+  const byte = view.getUint8(next);
+  if (byte === opener + TO_CLOSER) return -(next + 1);
+  if (place === 0) return next;
+  return byte === COMMA ? spaceEnd(view, next + 1) : MALFORMED;
 }
 
 /** The end is negated for a string with an escape. */
@@ -64,6 +76,7 @@ export function valueEnd(view: DataView, start: number): number {
 function containerEnd(view: DataView, start: number): number {
   brackets.length = 0;
   for (let at = start; at !== MALFORMED; ) {
+    at = spaceEnd(view, at);
     const first = view.getUint8(at);
     const opens = first === OPEN_OBJECT || first === OPEN_ARRAY;
     if (opens) brackets.byte(first);

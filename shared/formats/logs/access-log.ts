@@ -138,6 +138,10 @@ class EntryBatchReader implements BatchReader {
     this.plainCells = cells.filter(Boolean).length === names.length ? cells : undefined;
   }
 
+  get nextLine(): number {
+    return this.line + 1;
+  }
+
   open(chunk: Chunk): void {
     this.requests = new Requests(chunk, this.isBrief);
     this.plain.open(chunk.bytes);

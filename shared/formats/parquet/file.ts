@@ -1,6 +1,7 @@
 import { unescape as unescaped } from 'node:querystring';
 import type { RowGroup, SchemaTree } from 'hyparquet/src/types.js';
 import { findColumn, missingColumn } from '../../columns/names.ts';
+import { free } from '../../platform/free.ts';
 import type { StoredContent } from '../content.ts';
 import { CannotRead, unreadable } from '../faults.ts';
 import { type Decompress, decompressorFor } from './codecs.ts';
@@ -10,6 +11,8 @@ import { type PageSource, Pages } from './pages.ts';
 
 /** For one page of each column that is read, with its dictionary. */
 const MOST_HELD_MB = 80;
+/** With less held than this, there is room for old pages to wait for the garbage collector. */
+const CROWDED_BYTES = (MOST_HELD_MB << 20) / 4;
 const NO_PARTITION = '__HIVE_DEFAULT_PARTITION__';
 
 /** Makes the reader of a column in the current row group. `pagesOf` takes the way to a leaf. */
@@ -97,6 +100,10 @@ export class ParquetFile implements PageSource {
     throw new CannotRead(
       unreadable(`a Parquet file of which one page from each column takes over ${MOST_HELD_MB} MB`, remedy),
     );
+  }
+
+  discard(bytes: Uint8Array): void {
+    if (this.heldBytes > CROWDED_BYTES) free(bytes);
   }
 
   private openGroup({ columns, num_rows: rows }: RowGroup): void {

@@ -2,7 +2,6 @@ import { crc32 } from 'node:zlib';
 import { parquetHeader } from 'hyparquet/src/column.js';
 import { readRleBitPackedHybrid } from 'hyparquet/src/encoding.js';
 import type { ColumnMetaData, DataReader, PageHeader, SchemaTree } from 'hyparquet/src/types.js';
-import { free } from '../../platform/free.ts';
 import type { Decompress } from './codecs.ts';
 import { decodeValues, isTexts, type PageValues, textsOf } from './page-values.ts';
 import { type ValueText, valueTextOf } from './value-text.ts';
@@ -18,6 +17,8 @@ export interface PageSource {
   decompress: Decompress;
   /** Counts the bytes of the pages that are held, and throws if they would not fit in memory. */
   hold(bytes: number): void;
+  /** Takes memory that nobody uses any longer. */
+  discard(bytes: Uint8Array): void;
 }
 
 /** A decoded page. It has an *entry* for each value, and for each null or empty list in place of one. */
@@ -174,7 +175,7 @@ export class Pages {
   }
 
   private releasePage(): void {
-    for (const buffer of this.buffers.splice(0)) free(buffer);
+    for (const buffer of this.buffers.splice(0)) this.source.discard(buffer);
     this.hold('page', 0);
   }
 }

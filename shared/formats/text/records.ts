@@ -12,6 +12,10 @@ export class LineReader implements RecordReader {
     this.line = chunk.line - 1;
   }
 
+  get nextLine(): number {
+    return this.line + 1;
+  }
+
   next(): boolean {
     if (!this.lines.next()) return false;
     this.line++;
@@ -41,9 +45,10 @@ export class SearchingReader extends LineReader {
     let passed = 0;
     while (lines.next() && lines.end < foundEnd) passed++;
     this.onPass(passed);
+    this.line += passed;
     if (lines.end < foundEnd) return false;
     sought.lastIndex = lines.end;
-    this.line += passed + 1;
+    this.line++;
     this.record = lines.text;
     return true;
   }

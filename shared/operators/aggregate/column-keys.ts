@@ -120,20 +120,12 @@ export class ColumnKeys implements GroupKeys<ColumnBatch> {
     for (let row = 0; row < rows; row++) {
       joined.starts[row] = out.length;
       for (let part = 0; part < columns.length; part++) {
-        const { bytes, starts, ends, values } = columns[part];
+        const { ends, values } = columns[part];
         const typed = values && groupingKeyOf(values[row]);
-        if (typed !== undefined) {
-          if (part > 0) out.byte(NEXT_PART);
-          this.joinTyped(typed);
-          continue;
-        }
-        const end = ends[row];
-        const to = out.reserve(end - starts[row] + 2);
-        let { length } = out;
-        if (part > 0) to[length++] = NEXT_PART;
-        if (end === NULL_CELL) to[length++] = NULL_PART;
-        for (let at = starts[row]; at < end; at++) to[length++] = bytes[at];
-        out.length = length;
+        if (part > 0) out.byte(NEXT_PART);
+        if (typed !== undefined) this.joinTyped(typed);
+        else if (ends[row] === NULL_CELL) out.byte(NULL_PART);
+        else columns[part].copyCell(row, out);
       }
       joined.ends[row] = out.length;
     }

@@ -8,7 +8,7 @@ const PARTIAL_BYTES = 12;
 const OBJECT_BYTES = 128;
 
 /** Holds the partial results of a step's `combine`. Each value that it takes is a partial result already. */
-export class CombinerAccumulator implements Accumulator<readonly unknown[], unknown> {
+export class CombinerAccumulator implements Accumulator<ArrayLike<unknown>, unknown> {
   private readonly partials: unknown[] = [];
   /** How many groups have a partial result. */
   private size = 0;
@@ -22,7 +22,7 @@ export class CombinerAccumulator implements Accumulator<readonly unknown[], unkn
     return this.size * PARTIAL_BYTES + this.heap.grownBytes * 2;
   }
 
-  update(groups: Int32Array, rows: number, values: readonly unknown[]): boolean {
+  update(groups: Int32Array, rows: number, values: ArrayLike<unknown>): boolean {
     const { partials } = this;
     let mayHaveGrown = false;
     for (let row = 0; row < rows; row++) {

@@ -30,12 +30,13 @@ export class CombiningBuffer implements Collector {
   private readonly combiner: Combiner;
   private readonly buffer: SortingBuffer;
   private readonly keys = new EmittedKeys();
-  private readonly aggregate: HashAggregate<Key | StoredKey | typeof QUEUED, readonly unknown[], unknown>;
+  private readonly aggregate: HashAggregate<Key | StoredKey | typeof QUEUED, ArrayLike<unknown>, unknown>;
   private bypassed: boolean;
   /** The rows that the aggregate has taken since it was last flushed. */
   private rows = 0;
-  /** The partial results of the queued keys, or else that of a single row. */
-  private readonly partials = new Array<unknown>(QUEUE_KEYS).fill(null);
+  /** The partial results of the queued keys, and that of a row which is folded alone. */
+  private readonly queuedPartials = new Float64Array(QUEUE_KEYS);
+  private readonly lonePartial: unknown[] = [null];
 
   /** `mostlyDistinct` is a first guess, as for a scanner that has already added up its rows. */
   constructor(
@@ -84,21 +85,21 @@ export class CombiningBuffer implements Collector {
     // In a large table, rows wait to be prefetched together. Only numbers wait, since any other value may be large, or keep
     // something large alive.
     if (typeof partial === 'number' && keys.size > CACHED_KEYS) {
-      this.partials[keys.queued] = partial;
+      this.queuedPartials[keys.queued] = partial;
       keys.enqueue(key);
       if (keys.isQueueFull) this.fold(QUEUED);
       return;
     }
     if (keys.queued > 0) this.fold(QUEUED);
     // That may have flushed the aggregate and turned the bypass on. Later rows of this key must not overtake this one.
-    this.partials[0] = partial;
+    this.lonePartial[0] = partial;
     if (this.bypassed) this.bypass(key, partial);
     else this.fold(key);
   }
 
   private fold(keys: Key | StoredKey | typeof QUEUED): void {
     try {
-      this.aggregate.add(keys, this.partials);
+      this.aggregate.add(keys, keys === QUEUED ? this.queuedPartials : this.lonePartial);
     } catch (error) {
       throw this.spill.failed(error);
     }

@@ -11,7 +11,6 @@ const ENTRY_BITS = 13;
  */
 export class KeyCache {
   private readonly entries = new DataView(new ArrayBuffer(32 << ENTRY_BITS));
-  private view: DataView = this.entries;
   /** The entry that awaits the id of the key at which `findCached` stopped, or -1. */
   private awaiting = -1;
 
@@ -25,7 +24,6 @@ export class KeyCache {
       table.addColumn(column, rows, ids);
       return;
     }
-    if (this.view.buffer !== bytes.buffer) this.view = new DataView(bytes.buffer);
     for (
       let row = this.findCached(column, 0, rows, ids);
       row < rows;
@@ -43,14 +41,15 @@ export class KeyCache {
   }
 
   /** Writes ids until a row's key is not in the cache, and returns that row. The caller handles it, to keep this loop fast. */
-  private findCached({ bytes, starts, ends }: TextColumn, from: number, rows: number, ids: Int32Array): number {
-    const { entries, view } = this;
-    const offset = bytes.byteOffset | 0;
+  private findCached(column: TextColumn, from: number, rows: number, ids: Int32Array): number {
+    const { entries } = this;
+    const { starts, ends } = column;
+    const view = column.view();
     const lastStart = (view.byteLength - 16) | 0;
     this.awaiting = -1;
     for (let row = from | 0; row < rows; row = (row + 1) | 0) {
-      const start = (starts[row] + offset) | 0;
-      const length = (ends[row] + offset - start) | 0;
+      const start = starts[row];
+      const length = (ends[row] - start) | 0;
       if (length > 16 || start > lastStart) return row;
       // Each mask keeps all of a word, none of it, or the part in which the key ends.
       const part = ~(-1 << (length << 3));

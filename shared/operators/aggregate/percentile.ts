@@ -1,4 +1,5 @@
 import { bigPowerOfTen, decimalValue, rescaled, type Scaled } from '../../columns/decimal.ts';
+import type { ReadSortKey } from '../../model/combiner.ts';
 import type { Decimal } from '../../model/data.ts';
 
 type Exact = number | Decimal;
@@ -33,10 +34,11 @@ export class PercentileFinder {
     this.fraction = { units: position % whole, scale: scale + 2 };
   }
 
-  add(number: Exact, times: number): void {
-    if (this.seen <= this.rank) this.lower = number;
-    if (this.seen <= this.rank + 1) this.upper = number;
+  add(read: ReadSortKey, times: number): void {
+    const { seen, rank } = this;
     this.seen += times;
+    if (seen <= rank && rank < this.seen) this.lower = read() as Exact;
+    if (seen <= rank + 1 && rank < this.seen) this.upper = read() as Exact;
   }
 
   finish(): Exact {

@@ -1,6 +1,7 @@
+import { CACHED_KEYS } from '../../columns/key-table.ts';
 import { addExactly, type ExactSum, roundingError } from '../../platform/exact-sum.ts';
+import { prefetchCells, withRoom } from './cells.ts';
 import type { Accumulator } from './hash-aggregate.ts';
-import { withRoom } from './summary-accumulator.ts';
 
 const REST_BYTES = 160;
 
@@ -8,7 +9,7 @@ const REST_BYTES = 160;
  * Holds the partial results of a combiner that merges by `addExactly`. Most sums fit in two doubles: the rounded sum, and
  * the sum of what the rounding lost. Only what does not fit there makes an object.
  */
-export class SumAccumulator implements Accumulator<readonly unknown[], ExactSum> {
+export class SumAccumulator implements Accumulator<ArrayLike<unknown>, ExactSum> {
   private cells: Float64Array = new Float64Array(0);
   private groupCount = 0;
   private readonly rests = new Map<number, ExactSum>();
@@ -18,10 +19,11 @@ export class SumAccumulator implements Accumulator<readonly unknown[], ExactSum>
     return this.groupCount * 2 * 8 * 2 + this.rests.size * REST_BYTES;
   }
 
-  update(groups: Int32Array, rows: number, values: readonly unknown[], groupCount: number): boolean {
+  update(groups: Int32Array, rows: number, values: ArrayLike<unknown>, groupCount: number): boolean {
     let mayHaveGrown = groupCount > this.groupCount;
     if (mayHaveGrown) this.cells = withRoom(this.cells, groupCount * 2);
     this.groupCount = groupCount;
+    if (groupCount > CACHED_KEYS) prefetchCells(this.cells, 2, groups, rows);
     for (let row = 0; row < rows; row++) {
       const value = values[row] as ExactSum;
       if (typeof value === 'number' && this.addToCells(groups[row] * 2, value)) continue;

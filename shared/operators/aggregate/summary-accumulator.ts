@@ -1,6 +1,8 @@
 import type { BatchBuilder, ColumnBatch } from '../../columns/column-batch.ts';
+import { CACHED_KEYS } from '../../columns/key-table.ts';
 import { LIMBS, MOST_LIMB_TERMS, NO_LIMBS, type NumberColumn, unitsOf } from '../../columns/number-column.ts';
 import type { ExactSum } from '../../platform/exact-sum.ts';
+import { prefetchCells, withRoom } from './cells.ts';
 import { DateRangeAccumulator } from './date-range.ts';
 import type { Accumulator } from './hash-aggregate.ts';
 import {
@@ -28,14 +30,6 @@ const MIN = SUM + LIMBS;
 const MAX = MIN + LIMBS;
 const OVERFLOW_BYTES = 400;
 const FIRST_GROUPS = 256;
-
-/** Gives an array with room for `length` numbers, which starts with those of `array`. */
-export function withRoom(array: Float64Array, length: number): Float64Array {
-  if (length <= array.length) return array;
-  const larger = new Float64Array(length * 2);
-  larger.set(array);
-  return larger;
-}
 
 /** Counts each group's rows in column batches, and sums up some of their number columns. */
 export class SummaryAccumulator implements Accumulator<ColumnBatch, Summary> {
@@ -110,6 +104,7 @@ class DecimalAccumulator {
     const { stride } = this;
     const numbers = batch.number(this.column.name) as NumberColumn;
     this.cells = withRoom(this.cells, groupCount * stride);
+    if (groupCount > CACHED_KEYS) prefetchCells(this.cells, stride, groups, rows);
     for (let row = this.addFitting(groups, numbers, 0, rows); row < rows; ) {
       const group = groups[row];
       const other = numbers.others[row];

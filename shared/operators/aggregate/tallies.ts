@@ -3,7 +3,7 @@
 // ever holds all the values of a key.
 import { ByteWriter } from '../../columns/bytes.ts';
 import { type StoredKey, writeKey } from '../../columns/key-codec.ts';
-import type { Combiner, SortedCombiner } from '../../model/combiner.ts';
+import type { Combiner, ReadSortKey, SortedCombiner } from '../../model/combiner.ts';
 import type { Key } from '../../model/data.ts';
 import type { KeyGroups } from '../../shuffle/key-groups.ts';
 
@@ -51,11 +51,20 @@ export function tallyWriter(
   };
 }
 
+/** Shows a reader a sort key that is decoded already. */
+export const decodedSortKey =
+  (key: Key): ReadSortKey =>
+  (part) =>
+    part === undefined ? key : (key as Key[])[part];
+
 /** Reads all the rows of the current key, and gives the combiner's result. */
 export function readTallies(groups: KeyGroups, sorted: SortedCombiner): unknown {
   const rows = tallyCombiner(sorted);
   const [partial] = groups.combine(rows) as [unknown];
   const reader = sorted.read(partial);
-  while (groups.hasValue) reader.add(groups.secondaryKey(), groups.combine(rows) as number);
+  while (groups.hasValue) {
+    groups.keepSecondaryKey();
+    reader.add(groups.readKeptKey, groups.combine(rows) as number);
+  }
   return reader.finish();
 }

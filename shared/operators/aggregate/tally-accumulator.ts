@@ -5,8 +5,8 @@ import { KeyTable } from '../../columns/key-table.ts';
 import { isPlainAscii, utf8Text } from '../../columns/string-codec.ts';
 import { BATCH_ROWS, TextColumn } from '../../columns/text-column.ts';
 import { Decimal } from '../../model/data.ts';
+import { withRoom } from './cells.ts';
 import type { Accumulator } from './hash-aggregate.ts';
-import { withRoom } from './summary-accumulator.ts';
 
 /** A column whose values are counted, as text or as numbers. */
 export interface TalliedColumn {
@@ -94,19 +94,17 @@ export class TallyAccumulator implements Omit<Accumulator<BatchBuilder, never>, 
 
   private writeTexts(groups: Int32Array, rows: number, batch: BatchBuilder): number {
     const { cells, cellBytes: out } = this;
-    const { bytes, starts, ends } = batch.text(this.column.name);
+    const text = batch.text(this.column.name);
+    const { starts, ends } = text;
     let count = 0;
     for (let row = 0; row < rows; row++) {
-      const end = ends[row];
-      if (starts[row] === end) continue;
-      const to = out.reserve(GROUP_BYTES + end - starts[row]);
-      let length = out.length;
-      cells.starts[count] = length;
-      out.view.setInt32(length, groups[row]);
-      length += GROUP_BYTES;
-      for (let at = starts[row]; at < end; at++) to[length++] = bytes[at];
-      out.length = length;
-      cells.ends[count++] = length;
+      if (starts[row] === ends[row]) continue;
+      out.reserve(GROUP_BYTES);
+      cells.starts[count] = out.length;
+      out.view.setInt32(out.length, groups[row]);
+      out.length += GROUP_BYTES;
+      text.copyCell(row, out);
+      cells.ends[count++] = out.length;
     }
     return count;
   }

@@ -3,6 +3,7 @@
 // - If it is small, every task that reads the left side looks its records up in a `LookupTable`, and they are never stored.
 // - Otherwise both sides are shuffled by key, and a `MergeJoin` pairs them.
 import type { StoredKey } from '../../columns/key-codec.ts';
+import type { StoredValue } from '../../columns/value-codec.ts';
 import type { Key } from '../../model/data.ts';
 
 export const JOIN_KINDS = ['inner', 'left', 'full', 'anti'] as const;
@@ -13,8 +14,8 @@ export type JoinKind = (typeof JOIN_KINDS)[number];
 /** These are also the names of a join's inlets. */
 export type Side = 'left' | 'right';
 
-/** Makes the value of a joined row. A side with no matching record is `undefined`. */
-export type Pair = (left: unknown, right: unknown) => unknown;
+/** Makes the value of a joined row. A side with no matching record is `undefined`. The left one may be a `StoredValue` too. */
+export type Pair = (left: unknown, right: StoredValue | undefined) => unknown;
 
 /** What a step does with the keys and records that it emits, if it is a join. */
 export interface Join {
@@ -26,7 +27,7 @@ export interface Join {
 }
 
 /** Takes a key and its records, either of which may be `undefined`. */
-export type Matches = (key: StoredKey, left: unknown, right: unknown) => void;
+export type Matches = (key: StoredKey, left: unknown, right: StoredValue | undefined) => void;
 
 /**
  * The first byte of a shuffled row's value, before its record. `alone` is a left record whose key can match nothing.

@@ -1,6 +1,6 @@
 import { ByteReader, ByteWriter } from '../../columns/bytes.ts';
 import { writeKey } from '../../columns/key-codec.ts';
-import { readValue, valueAt } from '../../columns/value-codec.ts';
+import { StoredValue } from '../../columns/value-codec.ts';
 import type { Run } from '../../model/run.ts';
 import type { Merger } from '../../shuffle/merger.ts';
 import type { RunWriter } from '../../shuffle/run.ts';
@@ -11,6 +11,7 @@ import { type JoinKind, JoinTag, type Matches } from './join.ts';
 /** Pairs the shuffled rows of a join. A key's right records come first, since their stages do. */
 export class MergeJoin {
   private readonly key = new ByteWriter();
+  private readonly left = new StoredValue();
   private readonly rights: RecordSpool;
   private hasRights = false;
   private isMatched = false;
@@ -31,13 +32,13 @@ export class MergeJoin {
     const { bytes, view, keyStart, valueStart, end } = merger.top;
     if (key.length === 0) key.append(view, keyStart, valueStart);
     const tag = bytes[valueStart];
+    const left = this.left.pointAt(merger.top, valueStart + 1, end);
     if (tag === JoinTag.right) {
       this.hasRights = true;
       if (kind !== 'anti') rights.add(view, valueStart + 1, end);
-    } else if (tag === JoinTag.alone) output(key, valueAt(bytes, valueStart + 1), undefined);
+    } else if (tag === JoinTag.alone) output(key, left, undefined);
     else this.isMatched = true;
     if (tag === JoinTag.left && (this.hasRights ? kind !== 'anti' : kind !== 'inner')) {
-      const left = valueAt(bytes, valueStart + 1);
       if (this.hasRights) rights.visitAll((right) => output(key, left, right));
       else output(key, left, undefined);
     }
@@ -53,7 +54,9 @@ export class MergeJoin {
 
 /** Records that can be read many times, once all have been added. Those that do not fit in memory go to a run. */
 class RecordSpool {
+  /** Each record follows its length. */
   private readonly held = new ByteWriter();
+  private readonly record = new StoredValue();
   private readonly reader = new ByteReader();
   private writer: RunWriter | undefined;
   private run: Run | undefined;
@@ -64,8 +67,10 @@ class RecordSpool {
   ) {}
 
   add(view: DataView, start: number, end: number): void {
-    if (this.held.length < this.memoryBytes) this.held.append(view, start, end);
-    else {
+    if (this.held.length < this.memoryBytes) {
+      this.held.varint(end - start);
+      this.held.append(view, start, end);
+    } else {
       this.writer ??= this.spill.newRun();
       const row = this.writer.begin();
       writeKey(row, null);
@@ -75,12 +80,16 @@ class RecordSpool {
     }
   }
 
-  visitAll(visit: (record: unknown) => void): void {
-    const { held, reader, spill } = this;
-    for (reader.seek(held.bytes, 0); reader.at < held.length; ) visit(readValue(reader));
+  visitAll(visit: (record: StoredValue) => void): void {
+    const { held, reader, record, spill } = this;
+    for (reader.seek(held.bytes, 0); reader.at < held.length; reader.at = record.end) {
+      const length = reader.varint();
+      visit(record.pointAt(held, reader.at, reader.at + length));
+    }
     if (!this.writer) return;
     this.run ??= this.writer.finish() as Run;
-    for (const cursor = cursorOver(spill.io, [this.run]); cursor.advance(); ) visit(cursor.value());
+    for (const cursor = cursorOver(spill.io, [this.run]); cursor.advance(); )
+      visit(record.pointAt(cursor, cursor.valueStart, cursor.end));
   }
 
   clear(): void {

@@ -1,9 +1,13 @@
+import { StoredRecord } from '../../columns/stored-fields.ts';
 import { jsonField } from '../../formats/json/parse.ts';
 import { type ColumnFindings, MOST_NAMES_LISTED } from '../../model/column-findings.ts';
 import { InputError } from '../../model/failure.ts';
 
 /** Each joined row has every column of both sides, so records with names that keep changing would make huge rows. */
 const MOST_COLUMNS = 2000;
+
+export const columnOf = (record: object, name: string): unknown =>
+  record instanceof StoredRecord ? record.field(name) : jsonField(record, name);
 
 export function checkColumnCount(names: ReadonlySet<string>, side: string): void {
   if (names.size > MOST_COLUMNS)
@@ -15,6 +19,7 @@ export class SideColumns {
   private readonly names = new Set<string>();
   /** The names of the latest record. The next mostly has the same, which spares looking them up. */
   private readonly latest: string[] = [];
+  private latestList: readonly string[] | undefined = undefined;
   private missing: readonly string[];
 
   /** `side` is `step.inlet`. `onName` is called once with each name. */
@@ -27,16 +32,22 @@ export class SideColumns {
   }
 
   see(record: object): void {
-    const { names, latest } = this;
-    if (this.missing.length > 0) this.missing = this.missing.filter((name) => jsonField(record, name) === undefined);
+    if (this.missing.length > 0) this.missing = this.missing.filter((name) => columnOf(record, name) === undefined);
     let place = 0;
-    for (const name in record) {
-      if (latest[place++] === name) continue;
-      latest[place - 1] = name;
-      if (names.has(name)) continue;
-      checkColumnCount(names.add(name), this.side);
-      this.onName(name);
+    if (!(record instanceof StoredRecord)) for (const name in record) this.seeName(name, place++);
+    else if (record.names !== this.latestList) {
+      this.latestList = record.names;
+      for (const name of record.names) this.seeName(name, place++);
     }
+  }
+
+  private seeName(name: string, place: number): void {
+    const { names, latest } = this;
+    if (latest[place] === name) return;
+    latest[place] = name;
+    if (names.has(name)) return;
+    checkColumnCount(names.add(name), this.side);
+    this.onName(name);
   }
 
   findings(): ColumnFindings[] {

@@ -70,6 +70,7 @@ export class BatchScan {
       const line = lines ? lines[reader.line - chunk.line] : reader.line;
       if (bad) reject(bad.message, { file: chunk.file, line: line || undefined, text: reader.text() });
     }
+    chunk.nextLine = reader.nextLine;
   }
 
   /** Takes rows of another step's batch as they are, if their columns allow that. See `BatchBuilder.copyRows`. */

@@ -1,7 +1,7 @@
 import { ByteWriter } from '../../columns/bytes.ts';
 import type { RowSelection } from '../../columns/column-batch.ts';
 import { plainKey, type StoredKey } from '../../columns/key-codec.ts';
-import { copyOf } from '../../columns/value-codec.ts';
+import { copyOf, plainValue } from '../../columns/value-codec.ts';
 import type { Key } from '../../model/data.ts';
 import type { RunCursor } from '../../shuffle/run-cursor.ts';
 
@@ -25,7 +25,7 @@ export class KeyedValue {
 
 /** What the next step receives. */
 export const recordOf = (key: Key | StoredKey | undefined, value: unknown): unknown =>
-  key === undefined ? value : { key: plainKey(key), value };
+  key === undefined ? plainValue(value) : { key: plainKey(key), value: plainValue(value) };
 
 export const copyOfKey = (key: Key | StoredKey | undefined): typeof key =>
   key instanceof ByteWriter ? key : copyOf(key);

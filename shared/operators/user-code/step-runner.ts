@@ -1,5 +1,6 @@
 import { types } from 'node:util';
 import { RowSelection } from '../../columns/column-batch.ts';
+import { StoredRecord } from '../../columns/stored-fields.ts';
 import { copyOf } from '../../columns/value-codec.ts';
 import type { Value } from '../../model/data.ts';
 import { JobFailed } from '../../model/failure.ts';
@@ -24,7 +25,10 @@ export class StepRunner implements Emitter, Mapper {
   private readonly index: number;
   private readonly recordsIn: Count;
   private readonly call: (record: never, emit: Emit, context: Context) => unknown;
+  /** These are copied from the step, since V8 gives each job's step another hidden class. */
   private readonly isAsync: boolean;
+  private readonly scans: boolean;
+  private readonly maySkip: boolean;
   /** Whether a call of the step's code is under way, or has returned a promise that has not settled. */
   isCalled = false;
   private emit: Emit = emitOf(new Map(), this);
@@ -48,6 +52,8 @@ export class StepRunner implements Emitter, Mapper {
     this.recordsIn = task.count('in', name);
     this.call = this.step.map ?? this.step.generate ?? ((record: Value): void => this.scanner?.addRecord(record));
     this.isAsync = types.isAsyncFunction(this.call);
+    this.scans = this.step.scan !== undefined;
+    this.maySkip = !this.scans && this.step.map !== undefined && job.skipBad > 0;
     task.count('tasks', name).value = 1;
   }
 
@@ -71,8 +77,9 @@ export class StepRunner implements Emitter, Mapper {
     }
     if (job.skipBad === 0) return outlet;
     return (key, value) => {
-      if (this.held) this.held.push(outlet.bind(undefined, copyOfKey(key), copyOf(value)));
-      else outlet(key, value);
+      if (!this.held) outlet(key, value);
+      else
+        this.held.push(outlet.bind(undefined, copyOfKey(key), value instanceof StoredRecord ? value : copyOf(value)));
     };
   }
 
@@ -170,10 +177,8 @@ export class StepRunner implements Emitter, Mapper {
   private map(record: unknown, inlet: string): PromiseLike<void> | undefined {
     this.enter();
     this.context.inlet = inlet;
-    if (this.step.scan === undefined) {
-      this.recordsIn.value++;
-      if (this.step.map && this.task.taskContext.job.skipBad > 0) this.held = [];
-    }
+    if (!this.scans) this.recordsIn.value++;
+    if (this.maySkip) this.held = [];
     let result: unknown;
     this.isCalled = true;
     try {

@@ -3,44 +3,39 @@ import { ByteWriter } from '../../columns/bytes.ts';
 import { type StoredKey, writeKey } from '../../columns/key-codec.ts';
 import { writeValue } from '../../columns/value-codec.ts';
 import type { Key } from '../../model/data.ts';
-import { runsOf } from '../../model/planner-state.ts';
+import { type PlannerState, runsOf, sinkName } from '../../model/planner-state.ts';
+import type { Run } from '../../model/run.ts';
 import { canMatch, type Join, JoinTag, type Matches, type Pair, type Side } from '../../operators/join/join.ts';
 import { fitsLookupTable, LookupTable } from '../../operators/join/lookup-table.ts';
 import { MergeJoin } from '../../operators/join/merge-join.ts';
 import { checkColumnCount, SideColumns } from '../../operators/join/side-columns.ts';
-import { spillSpaceFor, type TaskContext } from '../../operators/task-context.ts';
+import { spillSpaceFor } from '../../operators/task-context.ts';
 import type { Outlet } from '../../operators/user-code/outlet.ts';
 import type { Merger } from '../../shuffle/merger.ts';
 import { cursorOver } from '../../shuffle/run-cursor.ts';
 import { joinSink, nameOf } from '../plan.ts';
 import type { StageRunner } from './stage-runner.ts';
 
-/** Takes the records of the right side. They are shuffled, and for as long as they are few they are also kept for lookups. */
+/** Takes the records of the right side, and shuffles them. */
 export function rightSideOf(stageRunner: StageRunner, step: string, join: Join): Outlet {
-  const { sinks, taskContext } = stageRunner;
   const shuffle = shuffler(stageRunner, step);
   const columns = columnsOf(stageRunner, step, join, 'right');
-  const sink = joinSink(step, 'rows');
-  const few = sinks.rows(sink);
-  // Whoever reads the sink sums up the same figures, so it finds the side too large if any task did.
-  const written = { rows: 0, bytes: 0 };
-  const runs = [...runsOf(taskContext.state, nameOf(sink)), written];
-  let fits = fitsLookupTable(runs);
   return (key, record) => {
     columns?.see(record as object);
-    const mayMatch = canMatch(key as Key);
-    if (mayMatch || join.kind === 'full') shuffle(key as Key, JoinTag.right, record);
-    if (!mayMatch || !fits) return;
-    const out = few.begin();
-    const start = out.length;
-    writeKey(out, key as Key);
-    const valueStart = out.length;
-    writeValue(out, record);
-    written.rows++;
-    written.bytes += out.length - start;
-    few.end(valueStart);
-    fits = fitsLookupTable(runs);
+    if (canMatch(key as Key) || join.kind === 'full') shuffle(key as Key, JoinTag.right, record);
   };
+}
+
+/**
+ * Lists the runs that a task has shuffled for a right side in a second sink, from which lookups read them. It stops after the run
+ * that makes the side too large. Whoever reads that sink sums up the same figures, and so finds it too large as well.
+ */
+export function listForLookups(state: PlannerState, step: string, written: Record<string, Run[]>): void {
+  const sink = nameOf(joinSink(step, 'rows'));
+  const earlier = runsOf(state, sink);
+  const listed: Run[] = [];
+  for (const run of written[sinkName('shuffle', step)]) if (fitsLookupTable([...earlier, ...listed])) listed.push(run);
+  written[sink] = listed;
 }
 
 /** Takes the records of the left side. They are joined at once if the right side is small, and else shuffled. */
@@ -53,6 +48,8 @@ export function leftSideOf(stageRunner: StageRunner, step: string, join: Join): 
   const runs = runsOf(state, nameOf(joinSink(step, 'rows')));
   const table = fitsLookupTable(runs) ? new LookupTable(runs, cursorOver(io, runs)) : undefined;
   if (table) stageRunner.task.tables.push(table);
+  // Only a full join needs its shuffled right side then, for the records that had no match.
+  if (table && kind !== 'full') stageRunner.task.count('lookups', step).value = 1;
   const isMatched = new Uint8Array(table?.size ?? 0);
   const stored = new ByteWriter();
   return (key, left) => {
@@ -65,18 +62,12 @@ export function leftSideOf(stageRunner: StageRunner, step: string, join: Join): 
         : undefined;
     stored.length = 0;
     writeKey(stored, key as Key);
-    const id = table.find(stored);
-    if (id < 0) return kind === 'inner' ? undefined : output(stored, left, undefined);
-    if (kind === 'full' && isMatched[id] === 0) shuffle(stored, JoinTag.matched, null);
-    isMatched[id] = 1;
-    if (kind !== 'anti') table.visitAll(id, (right) => output(stored, left, right));
+    const first = mayMatch ? table.find(stored) : -1;
+    if (first < 0) return kind === 'inner' ? undefined : output(stored, left, undefined);
+    if (kind === 'full' && isMatched[first] === 0) shuffle(stored, JoinTag.matched, null);
+    isMatched[first] = 1;
+    if (kind !== 'anti') table.visitAll(first, (right) => output(stored, left, right));
   };
-}
-
-/** Whether a step is a join whose rows were all made by lookups, so that its shuffled right side gives no more. */
-export function wasLookedUp({ steps, state }: TaskContext, step: string): boolean {
-  const { join } = steps[step];
-  return join !== undefined && join.kind !== 'full' && fitsLookupTable(runsOf(state, nameOf(joinSink(step, 'rows'))));
 }
 
 /** Returns a function that takes the next shuffled row of a join, and sends on the rows that it gives. */

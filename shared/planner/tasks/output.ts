@@ -1,4 +1,4 @@
-import { storedValue, valueOfBytes } from '../../columns/value-codec.ts';
+import { bytesOfValue, valueOfBytes } from '../../columns/value-codec.ts';
 import type { Part, ReducingWriter } from '../../connectors/output.ts';
 import type { Key, Value } from '../../model/data.ts';
 import type { OutputReport } from '../../model/output-state.ts';
@@ -46,7 +46,7 @@ async function writeReduced(
       liveness.beat();
       return [key, existing === undefined ? value : reduce?.(key, existing, value)];
     });
-    await writer.writeReduced(draft, from, storedValue(reduced));
+    await writer.writeReduced(draft, from, bytesOfValue(reduced));
     from += rows.length;
   }
 }

@@ -4,7 +4,7 @@ import { FORMATS, formatOf } from '../../formats/registry.ts';
 import { SearchingReader } from '../../formats/text/records.ts';
 import type { Port } from '../../model/descriptor.ts';
 import { BadRecord, type Place } from '../../model/failure.ts';
-import type { InputOptions } from '../../model/input-options.ts';
+import type { Chunk, InputOptions } from '../../model/input-options.ts';
 import type { Reached, SpecOf } from '../../model/task.ts';
 import type { TaskContext } from '../../operators/task-context.ts';
 import { BatchScan } from '../../operators/user-code/batch-scan.ts';
@@ -117,7 +117,7 @@ function chunkMapper(stageRunner: StageRunner, topic: string, port: Port): Chunk
     };
   }
   const format = formatFor(taskContext, topic, port);
-  const deliver: Outlet = stageRunner.inlet(topic, port);
+  const deliver: Outlet = runner ? (_, record) => runner.accept(record, port.port) : stageRunner.inlet(topic, port);
   if (format.schema) {
     const scan = new BatchScan(port.step, format);
     // A scanner counts the missing values itself, once the records have come through the shuffle.
@@ -142,14 +142,16 @@ function chunkMapper(stageRunner: StageRunner, topic: string, port: Port): Chunk
     records.value += lines;
     recordsIn.value += lines;
   };
+  const readerOf = (chunk: Chunk): RecordReader => {
+    const chunkFormat = formatOf(format, chunk);
+    const { sought, takesStoredRecords } = runner?.step ?? {};
+    if (sought && chunkFormat === FORMATS.lines) return new SearchingReader(chunk, sought, countPassed);
+    return (takesStoredRecords && chunkFormat.readStoredRecords?.(chunk)) || chunkFormat.readRecords(chunk);
+  };
   const fields = new NeededFields(port.step, format.columns ?? []);
   task.batchScans.push(fields);
   return async (chunk, mayStop) => {
-    const chunkFormat = formatOf(format, chunk);
-    const sought = chunkFormat === FORMATS.lines && runner?.step.sought;
-    const reader: RecordReader = sought
-      ? new SearchingReader(chunk, sought, countPassed)
-      : chunkFormat.readRecords(chunk);
+    const reader = readerOf(chunk);
     // A header has shown that every row has the columns.
     if (chunk.csv) fields.haveAppeared();
     // V8 puts a function that is written straight into a property among its old objects. This one would then keep each
@@ -171,7 +173,7 @@ function chunkMapper(stageRunner: StageRunner, topic: string, port: Port): Chunk
     stageRunner.keepCompiled('records', mapRecords);
     for (;;) {
       try {
-        if (!mapRecords()) return;
+        if (!mapRecords()) break;
       } catch (error) {
         if (!(error instanceof BadRecord)) throw task.fail(error, port.step);
         task.moveTo(chunk.file, reader.line);
@@ -180,5 +182,7 @@ function chunkMapper(stageRunner: StageRunner, topic: string, port: Port): Chunk
       await task.settle();
       if (isStopping()) return reader.line;
     }
+    chunk.nextLine = reader.nextLine;
+    return undefined;
   };
 }

@@ -7,7 +7,6 @@ import { type Cut, openRange, type Slice } from '../../shuffle/run-range.ts';
 import { inSmallBlocks } from '../../shuffle/small-blocks.ts';
 import { nameOf } from '../plan.ts';
 import { smallBlockBytesOf } from '../sink-blocks.ts';
-import { wasLookedUp } from './join.ts';
 import { Partitioner } from './partitioner.ts';
 import { keyReducer } from './reduce.ts';
 import type { Gathered } from './sinks.ts';
@@ -22,7 +21,6 @@ export async function readSink(
   { stage, from, to }: SpecOf<'range'>,
 ): Promise<Reached> {
   const { io, job, state, shouldStop } = stageRunner.taskContext;
-  if (sink.kind === 'shuffle' && wasLookedUp(stageRunner.taskContext, sink.step)) return { to };
   const startedAt = performance.now();
   const runs = runsOf(state, nameOf(sink));
   const blockBytes = state.stages[stage].cutsSmallSink && smallBlockBytesOf(job.descriptor, stageRunner.stage, runs);

@@ -21,6 +21,7 @@ export function groupReducer(
   const combiner = combinerOf(step);
   const sorted = sortedCombinerOf(step);
   context.sendReduced = outlet;
+  const reduce = step.reduce?.bind(step);
   const yieldsRows = types.isGeneratorFunction(step.reduce);
   const fail = (error: unknown): never => {
     throw task.fail(error, name, { key: plainKey(groups.key) });
@@ -34,8 +35,8 @@ export function groupReducer(
     runner.enter();
     try {
       const combined = sorted ? readSorted(groups, sorted) : combiner?.finish(groups.combine(combiner));
-      if (!step.reduce) return outlet(groups.key, combined);
-      const value = step.reduce(plainKey(groups.key), combiner ? [combined] : groups.values(), context);
+      if (!reduce) return outlet(groups.key, combined);
+      const value = reduce(plainKey(groups.key), combiner ? [combined] : groups.values(), context);
       if (yieldsRows) {
         for (const yielded of value as Iterable<unknown>) outlet(groups.key, yielded);
         finish(undefined);

@@ -55,10 +55,11 @@ export class Sinks {
       return (key, value) => buffer.add(key === undefined ? needKey() : key, value);
     }
     const rows = this.rows(sink);
+    const sortValues = step.sortValues?.bind(step);
     return (key, value) => {
       const out = rows.begin();
       writeKey(out, key === undefined ? needKey() : key);
-      if (step.sortValues) writeKey(out, step.sortValues(value));
+      if (sortValues) writeKey(out, sortValues(value));
       const valueStart = out.length;
       writeValue(out, value);
       rows.end(valueStart);

@@ -12,7 +12,7 @@ import { windowsOf } from '../../operators/window/windows.ts';
 import type { SpillSpace } from '../../shuffle/spill-space.ts';
 import { type Stage, sinkBefore, sinkOfResult } from '../plan.ts';
 import { mayLagBehind } from './concurrency.ts';
-import { leftSideOf, rightSideOf } from './join.ts';
+import { leftSideOf, listForLookups, rightSideOf } from './join.ts';
 import { Sinks } from './sinks.ts';
 
 /** A stage's steps, wired to each other and to its sinks, for one task. */
@@ -174,6 +174,7 @@ export class StageRunner {
     const runs = this.sinks.finish();
     this.keepCompiled('steps', this);
     for (const [sink, written] of Object.entries(runs)) this.task.count('written', sink).value = bytesOf(written);
+    for (const step of this.stage.rightSides) listForLookups(this.taskContext.state, step, runs);
     return { runs, tally: this.task.finish(this.sinks.topRows.rows), spills: this.spill.spills };
   }
 }

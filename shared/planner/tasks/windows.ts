@@ -4,6 +4,7 @@ import type { SortedCombiner } from '../../model/combiner.ts';
 import type { Key } from '../../model/data.ts';
 import { eventTimeOf } from '../../model/event-time.ts';
 import type { Liveness } from '../../model/liveness.ts';
+import { decodedSortKey } from '../../operators/aggregate/tallies.ts';
 import { sortedCombinerOf } from '../../operators/step.ts';
 import type { TaskContext } from '../../operators/task-context.ts';
 import { SessionGroups, windowGroups } from '../../operators/window/shuffle.ts';
@@ -70,7 +71,8 @@ function gatherTallies(groups: KeyGroups, sorted: SortedCombiner): unknown {
     }
   }
   const reader = sorted.read(merged?.[0]);
-  for (const [, { value, count }] of [...tallies].sort(([a], [b]) => (a < b ? -1 : 1))) reader.add(value, count);
+  for (const [, { value, count }] of [...tallies].sort(([a], [b]) => (a < b ? -1 : 1)))
+    reader.add(decodedSortKey(value), count);
   return reader.finish();
 }
 

@@ -1,6 +1,6 @@
 import { closeSync, mkdirSync, openSync, readvSync, renameSync, rmSync, writevSync } from 'node:fs';
 import { readdir, rm, rmdir } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { dirname, join, sep } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { checkBlobName, checksumOf, damagedBlob, missingBlob, sealBlob } from '../checks.ts';
 import type { Blobs, Usage } from '../store.ts';
@@ -90,9 +90,10 @@ export class EmbeddedBlobs implements Blobs {
     this.usage.operations++;
     const path = this.#pathOf(folder);
     await rm(path, { recursive: true, force: true, maxRetries: 5 });
-    // Folders left empty go too, up to the first that is not.
+    // Folders left empty go too, up to the first that is not. Those at the top stay, since every job needs them.
     try {
-      for (let parent = dirname(path); parent !== this.root; parent = dirname(parent)) await rmdir(parent);
+      for (let parent = dirname(path); parent.includes(sep, this.root.length + 1); parent = dirname(parent))
+        await rmdir(parent);
     } catch {}
     this.flusher.addEntry(path, this.root);
   }

@@ -6,13 +6,15 @@ import { errorCode } from './disk.ts';
 
 /** Bounds how far writers run ahead of the disk, and so how long a record can wait for the blobs of other jobs. */
 const MOST_PENDING = 8;
+/** Each folder is held open while it is flushed, so no more than this are left for one flush. */
+const MOST_CHANGED_FOLDERS = 128;
 
 const flushFile = promisify(fsync);
 
 /** Flushes this process's files to the disk on the thread pool, so that their writers do not have to wait. */
 export class Flusher {
   readonly #pending = new Set<Promise<void>>();
-  /** Flushed only when someone waits, since one flush serves all the files in a folder. */
+  /** Flushed only when someone waits or they are many, since one flush serves all the files in a folder. */
   readonly #changedFolders = new Set<string>();
   #failure: StoreError | undefined;
 
@@ -29,12 +31,12 @@ export class Flusher {
   /** Notes that `path` was made or removed. All folders up to `root` count: another process may have just made one. */
   addEntry(path: string, root: string): void {
     for (let entry = path; entry !== root; entry = dirname(entry)) this.#changedFolders.add(dirname(entry));
+    if (this.#changedFolders.size >= MOST_CHANGED_FOLDERS) this.#startFolders();
   }
 
   /** Resolves once all that was added before this call is on the disk. */
   async flush(): Promise<void> {
-    for (const folder of this.#changedFolders) this.#start(folder);
-    this.#changedFolders.clear();
+    this.#startFolders();
     await Promise.all(this.#pending);
     this.check();
   }
@@ -45,6 +47,11 @@ export class Flusher {
    */
   check(): void {
     if (this.#failure) throw this.#failure;
+  }
+
+  #startFolders(): void {
+    for (const folder of this.#changedFolders) this.#start(folder);
+    this.#changedFolders.clear();
   }
 
   #start(path: string): void {

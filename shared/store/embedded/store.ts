@@ -37,6 +37,7 @@ async function openIn(folder: string, lasting: boolean, { queueBytes }: StoreOpt
     records: new EmbeddedRecords(durable, transient, flusher),
     queues: new EmbeddedQueues(transient, wakeFolder, queueBytes, closing.signal),
     blobs: new EmbeddedBlobs(blobFolder, flusher, usage),
+    flush: () => flusher.flush(),
     async close() {
       if (closing.signal.aborted) return;
       closing.abort();

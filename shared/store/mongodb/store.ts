@@ -16,7 +16,16 @@ export async function openMongo(binding: MongoBinding, options: StoreOptions): P
     await Promise.all([queues.cap({ name: 'probe' }), blobs.create()]);
     // Just after an election, a majority read can miss an acknowledged write. A lone server has no such moment.
     const records = new MongoRecords(connection, replicated ? 'linearizable' : 'majority');
-    return { kind: 'mongodb', usage: connection.usage, queues, records, blobs, close: () => connection.close() };
+    return {
+      kind: 'mongodb',
+      usage: connection.usage,
+      queues,
+      records,
+      blobs,
+      // The server acknowledges a blob only once it is durable.
+      flush: () => Promise.resolve(),
+      close: () => connection.close(),
+    };
   } catch (error) {
     await connection.close();
     throw error;

@@ -45,6 +45,14 @@ test.each([
   expect(numbers).toEqual(kind === 'anti' ? [] : [...Array(130).keys()]);
 });
 
+test.each([
+  ['inner', []],
+  ['full', ['x', 'y']],
+])('with no left rows, %s gives what it keeps of a small right side', async (kind, kept) => {
+  const { rows } = await checkStable('join', sides('k,l\n', 'k,r\n1,x\n2,y\n'), { params: { on: 'k', kind } });
+  expect(rows.map(({ value }) => value.r)).toEqual(kept);
+});
+
 test('its rows feed group in a pipeline', async () => {
   const byTown = pipeline({
     steps: {
@@ -71,4 +79,25 @@ test.each([
   ['a:b:c', /will not do for on/],
 ])('on=%s is refused', async (on, message) => {
   await expect(run('join', sides(TRIPS, STATIONS), { params: { on } })).rejects.toThrow(message);
+});
+
+test('columns whose names are numbers or `__proto__` are kept like any other', async () => {
+  const { rows } = await checkStable('join', sides('id,2025,__proto__\na,1,2\n', 'id,2024\na,3\n'), {
+    params: { on: 'id' },
+  });
+  expect(rows.map(({ value }) => JSON.stringify(value))).toEqual(['{"2024":"3","2025":"1","id":"a","__proto__":"2"}']);
+});
+
+test('cells with escapes or control characters are whole, and a bad row is skipped alone', async () => {
+  const left = 'id,a,b\n1,"say ""hi""",x\x01y\n2,one,two,three\n3,short\n4,"two\nlines",é\n';
+  const { rows, skipped } = await checkStable('join', sides(left, 'id,c\n1,p\n2,q\n3,r\n4,s\n'), {
+    params: { on: 'id' },
+    skipBad: 1,
+  });
+  expect(rows.map(({ value }) => value)).toEqual([
+    { id: '1', a: 'say "hi"', b: 'x\x01y', c: 'p' },
+    { id: '3', a: 'short', b: '', c: 'r' },
+    { id: '4', a: 'two\nlines', b: 'é', c: 's' },
+  ]);
+  expect(skipped).toMatchObject([{ file: 'left', line: 3 }]);
 });

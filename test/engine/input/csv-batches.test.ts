@@ -1,8 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { isMissing, readNumber } from '../../../shared/columns/number-parse.ts';
+import { plainValue } from '../../../shared/columns/value-codec.ts';
+import { CsvReader } from '../../../shared/formats/csv/records.ts';
 import { CsvRows } from '../../../shared/formats/csv/rows.ts';
-import { BadRecord } from '../../../shared/model/failure.ts';
+import { StoredCsvReader } from '../../../shared/formats/csv/stored-records.ts';
+import { BadRecord, InputError } from '../../../shared/model/failure.ts';
 import { BatchScan } from '../../../shared/operators/user-code/batch-scan.ts';
 
 const PLAIN = ['x', '12', 'é', 'long '.repeat(30), '"p,q"', '""'];
@@ -25,6 +28,7 @@ const ODD = [
   '# x',
   '"\\""',
   '\0',
+  '\x01',
 ];
 const field = fc.oneof({ weight: 12, arbitrary: fc.constantFrom(...PLAIN) }, fc.constantFrom(...ODD));
 const ending = fc.oneof({ weight: 9, arbitrary: fc.constantFrom('\n', '\r\n') }, fc.constantFrom('\r', '\n\n', ''));
@@ -50,6 +54,7 @@ function readAll(reader, take) {
       if (!reader.next()) return seen;
       seen.push(...take());
     } catch (error) {
+      if (error instanceof InputError) return [...seen, error.message];
       if (!(error instanceof BadRecord)) throw error;
       seen.push([reader.line, error.message, reader.text()]);
     }
@@ -88,4 +93,30 @@ test('batches hold the rows, lines and refusals of CsvRows, whatever is read bet
   const types = fc.constantFrom('text', 'text', 'number');
   fc.assert(fc.property(table, types, fc.constantFrom(false, false, false, true), agrees), { seed: 1, numRuns: 1000 });
   expect(largest).toBeGreaterThan(100);
+});
+
+test.each([
+  ['records', CsvReader],
+  ['stored records', StoredCsvReader],
+])('%s hold the rows, lines and refusals of CsvRows, whatever is read between them', (_, Reader) => {
+  const agrees = ({ rows, times, ...layout }, interleaves) => {
+    const text = rows.map(([fields, end]) => fields.join(layout.delimiter) + end).join('');
+    const { columns } = layout;
+    const csv = { ...layout, needed: ['a'], numbers: columns.map(() => ({ decimal: 'point' })) };
+    const chunk = { bytes: Buffer.from(text.repeat(times)), file: 'a.csv', line: 2, csv };
+    const single = new CsvRows(chunk, csv);
+    const expected = readAll(single, () => [
+      [single.line, single.text(), Object.fromEntries(columns.map((name, at) => [name, single.field(at)]))],
+    ]);
+
+    const other = { ...chunk, bytes: Buffer.from('1,2\n3,4\n'), csv: { ...csv, delimiter: ',', columns: ['a', 'b'] } };
+    const reader = new Reader(chunk, csv);
+    const found = readAll(reader, () => {
+      if (interleaves) readAll(new CsvReader(other, other.csv), () => []);
+      return [[reader.line, reader.text(), plainValue(reader.record)]];
+    });
+    expect(found).toEqual(expected);
+    expect(reader.nextLine).toBe(single.nextLine);
+  };
+  fc.assert(fc.property(table, fc.constantFrom(false, false, false, true), agrees), { seed: 2, numRuns: 400 });
 });

@@ -17,15 +17,14 @@ const published = new Set<string>();
 
 /** Gives `undefined` if the job is to stay in memory. */
 async function read(blueprint: keyof typeof BLUEPRINTS, format: object, input: Input) {
-  const job = { ...input, blueprint, params: { format: JSON.stringify(format) } };
-  if (!goesThroughApps(job)) return undefined;
+  if (!goesThroughApps()) return undefined;
   if (!published.has(blueprint)) {
     const cwd = folderWith({ [`${blueprint}.ts`]: stepFile(BLUEPRINTS[blueprint]) });
     const { status, stderr } = await (await sharedApps()).sandbox.cli(['publish', `${blueprint}.ts`], { cwd });
     expect(status, stderr).toBe(0);
     published.add(blueprint);
   }
-  return runOnApps(job);
+  return runOnApps({ ...input, blueprint, params: { format: JSON.stringify(format) } });
 }
 
 /** How many files a job read, and which it skipped. */

@@ -1,4 +1,4 @@
-import { findColumn, MEDIA_TYPES, pageJson } from '../../../shared/jobs/results.ts';
+import { findColumn, MEDIA_TYPES, pageJson, sectionCountOf } from '../../../shared/jobs/results.ts';
 import { InputError } from '../../../shared/model/failure.ts';
 import type { Job } from '../../../shared/model/job.ts';
 import type { Ledger } from '../../../shared/model/ledger.ts';
@@ -46,7 +46,7 @@ export const ROW_TYPES = Object.values(MEDIA_TYPES).map((type) => type.split(';'
 type RowCall = Call<Parsed<typeof ROW_OPTIONS>>;
 
 /**
- * Asks for each piece only once the one before has left. On a failure the response is left open, to become a problem
+ * Asks for a piece only once little is waiting to leave. On a failure the response is left open, to become a problem
  * if nothing was sent, and else a broken connection.
  */
 async function sendPieces({ response, signal }: Call, pieces: AsyncIterable<Buffer>): Promise<void> {
@@ -54,6 +54,11 @@ async function sendPieces({ response, signal }: Call, pieces: AsyncIterable<Buff
   signal.addEventListener('abort', () => wake());
   for await (const piece of pieces) {
     if (signal.aborted) return;
+    // A short piece is copied and not waited for, so that a small answer leaves together with its end.
+    if (response.writableLength + piece.length < response.writableHighWaterMark) {
+      response.write(Buffer.from(piece));
+      continue;
+    }
     await new Promise<void>((resolve) => {
       wake = resolve;
       response.write(piece, () => resolve());
@@ -67,6 +72,18 @@ async function sendPieces({ response, signal }: Call, pieces: AsyncIterable<Buff
 export const sendRows = (call: RowCall, job: Job, ledger?: Ledger): Promise<void> =>
   withCompleteResult(call.web.store, job, call.query.result, (result) => sendTable(call, job, result), ledger);
 
+/** If the request asks for one section of the file, it is told how many there are. */
+function askedSection({ request, response }: Call, sections: number): number | undefined {
+  const asked = request.get('Smelt-Section');
+  if (asked === undefined) return undefined;
+  if (!/^\d+$/.test(asked) || Number(asked) >= sections) {
+    const message = `Smelt-Section is ${quote(asked)}. For these rows it must be a whole number below ${sections}.`;
+    throw new HttpError(400, 'bad-option', message);
+  }
+  response.set('Smelt-Sections', String(sections));
+  return Number(asked);
+}
+
 async function sendTable(call: RowCall, job: Job, result: Result, blobs = call.web.store.blobs): Promise<void> {
   const { query, response } = call;
   const { name, table, through, round, removedRows } = result;
@@ -75,7 +92,10 @@ async function sendTable(call: RowCall, job: Job, result: Result, blobs = call.w
   if (download) response.attachment(`${job.descriptor.name}-${job.id}${name === 'result' ? '' : `-${name}`}.${format}`);
   response.set({ 'Content-Type': MEDIA_TYPES[format], 'Smelt-Through': through, 'Smelt-Rows': table.rows });
   response.set({ 'Smelt-Round': round, ...(removedRows !== undefined && { 'Smelt-Removed': removedRows }) });
-  await sendPieces(call, exportRows(blobs, table, { format, top, bom: download })).catch((error) => {
+  const options = { format, top, bom: download };
+  // A stream's result may change between two requests.
+  const section = job.stream ? undefined : askedSection(call, sectionCountOf(table, options));
+  await sendPieces(call, exportRows(blobs, table, { ...options, section })).catch((error) => {
     throw error instanceof InputError ? new HttpError(422, 'does-not-fit', error.message) : error;
   });
 }
@@ -103,6 +123,10 @@ const everyRow = route({
       wholeNumber(0),
       "An earlier answer's `Smelt-Round`. If the answer has `Smelt-Removed`, it holds that many rows that have gone since, and then those that have come.",
     ),
+  },
+  headers: {
+    'Smelt-Section':
+      'Asks for one section of the file, counted from 0. The answer says in `Smelt-Sections` how many there are, and without that it is the whole file.',
   },
   gives: ROW_TYPES,
   answers: {
