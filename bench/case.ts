@@ -21,7 +21,9 @@ export interface Bench {
   /** Starts a sandbox with default settings. When the case ends, its peak memory is noted and it is stopped. */
   sandbox(mongodb?: string): Promise<Smelt>;
   /** Starts a sandbox of the checkout that `--baseline` names, if it names one. */
-  baseline(): Promise<Smelt | undefined>;
+  baseline(mongodb?: string): Promise<Smelt | undefined>;
+  /** Starts a MongoDB server for this case, and gives its URI. */
+  mongoServer(): Promise<string>;
   /** Runs when the case ends, latest first. */
   defer(cleanUp: () => unknown): void;
   duckdb: Peer;

@@ -49,13 +49,13 @@ class Quota {
 }
 
 /** Returns a function that lifts the quotas. */
-export function holdToShare(children: readonly ChildProcess[], share: number): () => void {
-  const quotas = children.map((child) => new Quota(child, share));
+export function holdToShares(held: readonly { child: ChildProcess; share: number }[]): () => void {
+  const quotas = held.map(({ child, share }) => new Quota(child, share));
   const timer = setInterval(() => {
     for (const quota of quotas) quota.check();
   }, CHECK_MS);
   return () => {
     clearInterval(timer);
-    for (const child of children) child.kill('SIGCONT');
+    for (const { child } of held) child.kill('SIGCONT');
   };
 }

@@ -6,7 +6,7 @@ import { manifestApp, startInstance } from '../test/support/platform.ts';
 import { ROOT } from '../test/support/sandbox.ts';
 import type { Bench } from './case.ts';
 import { reserveCore } from './cores.ts';
-import { holdToShare } from './cpu-quota.ts';
+import { holdToShares } from './cpu-quota.ts';
 import { cpuMs, sum, untilQuiet } from './measure.ts';
 
 const TOKEN = 'a-token-for-the-benchmark-only';
@@ -29,9 +29,11 @@ export class Deployment {
   private readonly others: Instance[] = [];
   private url = '';
 
+  /** `share` is the part of a core that each mapper has within `withShare`. */
   constructor(
     private readonly bench: Bench,
     private readonly mongodb: string,
+    readonly share: number,
     private readonly connections?: Record<string, object>,
   ) {}
 
@@ -54,18 +56,14 @@ export class Deployment {
   }
 
   /**
-   * While `work` runs, each mapper of the deployments is held to this share of a core. The mappers and the benchmark have
+   * While `work` runs, each mapper of the deployments is held to its share of a core. The mappers and the benchmark have
    * one core between them, and the servers have the others, so that a busy server takes no time from a mapper.
    */
-  static async withShare<Result>(
-    deployments: readonly Deployment[],
-    share: number,
-    work: () => Promise<Result>,
-  ): Promise<Result> {
+  static async withShare<Result>(deployments: readonly Deployment[], work: () => Promise<Result>): Promise<Result> {
     await untilQuiet(QUIET);
-    const children = deployments.flatMap(({ mappers }) => mappers.map(({ child }) => child));
-    const releaseCore = reserveCore([process.pid, ...children.map(({ pid }) => pid as number)]);
-    const liftQuotas = holdToShare(children, share);
+    const held = deployments.flatMap(({ mappers, share }) => mappers.map(({ child }) => ({ child, share })));
+    const releaseCore = reserveCore([process.pid, ...held.map(({ child }) => child.pid as number)]);
+    const liftQuotas = holdToShares(held);
     try {
       return await work();
     } finally {

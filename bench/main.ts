@@ -5,9 +5,10 @@ import { columns } from '../cli/columns.ts';
 import { isInterrupted, unlessInterrupted } from '../cli/interrupt.ts';
 import { wholeNumber } from '../cli/options.ts';
 import { setup as build } from '../test/support/build.ts';
+import { MongoServer } from '../test/support/mongod.ts';
 import { scratchFolder, startSandbox } from '../test/support/sandbox.ts';
 import type { Bench, Case, Finding } from './case.ts';
-import { baseline } from './cases/baseline.ts';
+import { baselineCases } from './cases/baseline.ts';
 import { bucketCases } from './cases/buckets.ts';
 import { clusterCases } from './cases/cluster.ts';
 import { collectionCases } from './cases/collections.ts';
@@ -38,7 +39,7 @@ const GROUPS: Record<string, Case[]> = {
   places: [...collectionCases, ...bucketCases],
   wide: [...wideCases, filter],
   files: fileCases,
-  changes: [baseline],
+  changes: baselineCases,
   promises: [...sizeCases, ...clusterCases, ...streamCases, sockets, tokens],
 };
 const CASES = Object.entries(GROUPS).flatMap(([group, cases]) => cases.map((each) => ({ ...each, group })));
@@ -54,7 +55,7 @@ const program = new Command('npm run bench --')
   .option('--rounds <n>', 'runs of each comparison', wholeNumber(1), 3)
   .option('--scale <x>', 'multiplies every size; the targets are meant for 1', factor, 1)
   .option('--no-spark', 'leave Spark out')
-  .option('--baseline <checkout>', 'a built checkout of another commit, for the case named baseline')
+  .option('--baseline <checkout>', 'a built checkout of another commit, for the group named changes')
   .option('--list', 'list the cases')
   .parse();
 const options = program.opts<{ rounds: number; scale: number; spark: boolean; baseline?: string; list?: boolean }>();
@@ -95,11 +96,17 @@ async function runCase({ name, run }: Case): Promise<void> {
       bench.defer(async () => footprints.push(await footprintOf(name, smelt)));
       return smelt;
     },
-    async baseline() {
+    async baseline(uri) {
       if (!options.baseline) return undefined;
-      const sandbox = await startSandbox({ checkout: resolve(options.baseline), data: bench.scratch('baseline') });
+      const data = bench.scratch(`data-${sandboxes++}`);
+      const sandbox = await startSandbox({ checkout: resolve(options.baseline), mongodb: uri, data });
       bench.defer(() => sandbox.stop());
       return new Smelt(sandbox);
+    },
+    async mongoServer() {
+      const server = await MongoServer.start();
+      bench.defer(() => server.stop());
+      return server.uri;
     },
     duckdb,
     spark,

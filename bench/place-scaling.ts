@@ -28,7 +28,7 @@ interface PlaceJob {
 /** Times `words` from a place to a place, on many mappers and on one, and checks that both write the same. */
 export async function placeScaling(bench: Bench, placeJob: PlaceJob): Promise<Finding> {
   const { work, server, connection, input, readOutput } = placeJob;
-  const deployment = new Deployment(bench, withNewDatabase(server), { data: { uri: connection } });
+  const deployment = new Deployment(bench, withNewDatabase(server), SHARE, { data: { uri: connection } });
   await deployment.start(MAPPERS, ['words']);
   const run = async (output: string): Promise<void> => {
     const cpuBeforeMs = deployment.mapperCpuMs;
@@ -37,9 +37,9 @@ export async function placeScaling(bench: Bench, placeJob: PlaceJob): Promise<Fi
     console.error(`  ${output}, with ${cpu} of the mappers' CPU time:\n${stagesOf(job).join('\n')}`);
   };
   for (const output of ['cold', 'warm']) await run(output);
-  const manyMs = await Deployment.withShare([deployment], SHARE, () => timed(() => run('many')));
+  const manyMs = await Deployment.withShare([deployment], () => timed(() => run('many')));
   await deployment.scaleDown(1);
-  const oneMs = await Deployment.withShare([deployment], SHARE, () => timed(() => run('one')));
+  const oneMs = await Deployment.withShare([deployment], () => timed(() => run('one')));
   assert.deepEqual(await readOutput('many'), await readOutput('one'));
   return {
     work: `${work}, \`min-length=15\`, ${MAPPERS} mappers`,

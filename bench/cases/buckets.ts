@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { formatSize } from '../../shared/platform/units.ts';
-import { MongoServer } from '../../test/support/mongod.ts';
 import { minioCommand, newBucket, startS3Server, type TestBucket } from '../../test/support/s3.ts';
 import { type Bench, type Case, MB } from '../case.ts';
 import { english } from '../inputs/text.ts';
@@ -43,11 +42,10 @@ const scaling: Case = {
   about: aboutScalingOn('a bucket'),
   async *run(bench) {
     const { bucket, work } = await bucketOfTexts(bench, bench.scaled(1024 * MB), 32);
-    const server = await MongoServer.start();
-    bench.defer(() => server.stop());
+    const server = await bench.mongoServer();
     yield await placeScaling(bench, {
       work,
-      server: server.uri,
+      server,
       connection: bucket.url(),
       input: 'texts/',
       readOutput: bucket.get,

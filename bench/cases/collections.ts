@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { type Db, type Document, MongoClient } from 'mongodb';
 import { seededRandom } from '../../shared/platform/random.ts';
 import { formatSize } from '../../shared/platform/units.ts';
-import { collectionUrl, MongoServer, withNewDatabase } from '../../test/support/mongod.ts';
+import { collectionUrl, withNewDatabase } from '../../test/support/mongod.ts';
 import { serverCommand } from '../../test/support/mongod-install.ts';
 import { aim, type Bench, type Case, MB } from '../case.ts';
 import { prose } from '../inputs/text.ts';
@@ -33,13 +33,12 @@ interface Database {
 }
 
 async function newDatabase(bench: Bench): Promise<Database> {
-  const server = await MongoServer.start();
-  bench.defer(() => server.stop());
-  const uri = withNewDatabase(server.uri);
+  const server = await bench.mongoServer();
+  const uri = withNewDatabase(server);
   const client = new MongoClient(uri);
   bench.defer(() => client.close());
   const { version } = await client.db().command({ buildInfo: 1 });
-  return { db: client.db(), uri, server: server.uri, where: `${isEmulated() ? 'emulated ' : ''}MongoDB ${version}` };
+  return { db: client.db(), uri, server, where: `${isEmulated() ? 'emulated ' : ''}MongoDB ${version}` };
 }
 
 /** Fills the collection `orders`, and returns the sum of the field `cents`. */

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { type Db, MongoClient } from 'mongodb';
 import { formatSize } from '../../shared/platform/units.ts';
-import { MongoServer, withNewDatabase } from '../../test/support/mongod.ts';
+import { withNewDatabase } from '../../test/support/mongod.ts';
 import { serverCommand } from '../../test/support/mongod-install.ts';
 import { type Bench, type Case, type Finding, MB } from '../case.ts';
 import { median } from '../measure.ts';
@@ -76,13 +76,12 @@ export const mongodb: Case = {
     } catch (error) {
       return yield { work: 'On MongoDB', smelt: (error as Error).message, outcome: 'not run' };
     }
-    const server = await MongoServer.start();
-    bench.defer(() => server.stop());
-    const client = new MongoClient(server.uri);
+    const server = await bench.mongoServer();
+    const client = new MongoClient(server);
     bench.defer(() => client.close());
     const database = client.db('peer');
     const { version } = await database.command({ buildInfo: 1 });
-    const smelt = await bench.sandbox(withNewDatabase(server.uri));
+    const smelt = await bench.sandbox(withNewDatabase(server));
     const where = `On ${emulated ? 'emulated ' : ''}MongoDB ${version}`;
 
     for (const [workload, size, aggregation, target] of CONTESTS) {

@@ -9,7 +9,7 @@ import { readSettings } from '../../shared/platform/settings.ts';
 import { openStore } from '../../shared/store/open.ts';
 import { type PastJob, storeHistory } from '../../test/support/history.ts';
 import { type Cost, MeteredCluster } from '../../test/support/metered-cluster.ts';
-import { MongoServer, withNewDatabase } from '../../test/support/mongod.ts';
+import { withNewDatabase } from '../../test/support/mongod.ts';
 import { startSandbox } from '../../test/support/sandbox.ts';
 import { aim, type Bench, type Case, type Finding } from '../case.ts';
 import { english } from '../inputs/text.ts';
@@ -19,9 +19,8 @@ import { formatCount, formatRatio, formatTime, median, repeat, timed } from '../
 const CHAIN_DELAY_MS = 60;
 
 async function newDatabase(bench: Bench): Promise<string> {
-  const server = await MongoServer.start();
-  bench.defer(() => server.stop());
-  return withNewDatabase(server.uri);
+  const server = await bench.mongoServer();
+  return withNewDatabase(server);
 }
 
 const requests: Case = {

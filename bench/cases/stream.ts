@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict';
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { INPUTS_FOLDER } from '../../shared/connectors/upload/input-log.ts';
 import type { BatchReceipt } from '../../shared/jobs/answers.ts';
 import { formatSize } from '../../shared/platform/units.ts';
-import { MongoServer, withNewDatabase } from '../../test/support/mongod.ts';
+import { withNewDatabase } from '../../test/support/mongod.ts';
 import { aim, type Bench, type Case, type Finding } from '../case.ts';
 import { prose } from '../inputs/text.ts';
 import { formatCount, formatRatio, formatTime, median, memoryBytes, repeat, sum, timed, until } from '../measure.ts';
@@ -50,6 +51,7 @@ interface LongStream {
 async function* runLong(bench: Bench, { name, query, batch, expected, ...size }: LongStream): AsyncGenerator<Finding> {
   const smelt = await bench.sandbox();
   const output = bench.scratch('stream.csv');
+  const inputs = join(smelt.sandbox.data, 'store/blobs', INPUTS_FOLDER);
   const perLeg = bench.scaled(size.batches / LEGS, WATCHED_A_LEG);
   const { id } = await smelt.json('POST', `/jobs?${query}&open=true`);
   let batches = 0;
@@ -71,7 +73,7 @@ async function* runLong(bench: Bench, { name, query, batch, expected, ...size }:
     await repeat(perLeg - WATCHED_A_LEG, append).then(caughtUp);
     const latencies = await repeat(WATCHED_A_LEG, watched);
     // The sweeper comes about once a second. What it has yet to take is lag, not growth.
-    await until('the folded batches to be swept', () => !existsSync(join(smelt.sandbox.data, 'store/blobs/inputs')));
+    await until('the folded batches to be swept', () => readdirSync(inputs).length === 0);
     const memory = sum((await smelt.pids()).map(({ pid }) => memoryBytes(pid, 'VmRSS')));
     return { latencies, ms: median(latencies), memory, stored: storedBytes(smelt.sandbox.data) };
   });
@@ -169,9 +171,8 @@ const keys: Case = {
   name: 'stream-keys',
   about: "What one word costs a stream, against the size of the stream's state, on both stores",
   async *run(bench) {
-    const server = await MongoServer.start();
-    bench.defer(() => server.stop());
-    for (const [store, uri] of [['the embedded store'], ['MongoDB', withNewDatabase(server.uri)]]) {
+    const server = await bench.mongoServer();
+    for (const [store, uri] of [['the embedded store'], ['MongoDB', withNewDatabase(server)]]) {
       const smelt = await bench.sandbox(uri);
       const many = bench.scaled(MANY_KEYS, FEW_KEYS);
       // The first run warms the apps up.

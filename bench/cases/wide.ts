@@ -48,6 +48,8 @@ function byBrowser(smelt: Smelt, page: Page, { blueprint, params = {} }: Recipe)
       await page.getByRole('radio', { name: blueprint, exact: true }).check({ force: true });
       for (const folded of await page.locator('[data-blueprint]:enabled summary').all()) await folded.click();
       for (const [name, value] of Object.entries(params)) await page.fill(`[name="p.${name}"]:enabled`, value);
+      // The form of `access-log` starts with more asked for than the other interfaces do.
+      if (blueprint === 'access-log') await page.selectOption('[name="p.errors"]:enabled', 'false');
       await page.setInputFiles('#drop input[type=file]:not([webkitdirectory])', input);
     },
     async run(_, output) {

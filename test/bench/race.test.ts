@@ -4,6 +4,9 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { compare } from '../../bench/race.ts';
 import { folderWith } from '../support/files.ts';
 
+// Other tests keep the machine busy.
+vi.mock('../../bench/measure.ts', async (original) => ({ ...(await original()), untilQuiet: async () => {} }));
+
 const ROWS = 'a,2\nb,1\n';
 
 /** Compares runners that take the given times on a fake clock, and logs the order of their runs. */
