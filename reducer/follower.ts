@@ -7,13 +7,12 @@ import {
   type Entry,
   entries,
   type Followed,
-  inputFolder,
   inputStateAt,
   NO_FILES,
   readLastEntry,
 } from '../shared/connectors/upload/input-log.ts';
 import { removeJob } from '../shared/jobs/cleanup.ts';
-import { freshName } from '../shared/jobs/id.ts';
+import { freshInputName } from '../shared/jobs/id.ts';
 import type { App } from '../shared/model/app.ts';
 import { type Job, jobs } from '../shared/model/job.ts';
 import type { CollectionPlace, FollowPosition } from '../shared/model/place.ts';
@@ -94,7 +93,7 @@ export class Follower {
       return isDue ? this.#amend({ position }) : true;
     }
     const bytes = Buffer.concat([...inserted, ...changed]);
-    const extent = await writeExtent(app.store.blobs, `${inputFolder(job.id)}/${freshName()}`, bytes);
+    const extent = await writeExtent(app.store.blobs, freshInputName(job.id), bytes);
     const changedBytes = changed.reduce((sum, { length }) => sum + length, 0);
     const content = { extents: [extent], size: extent.size, files: NO_FILES, documents: { place, changedBytes, gap } };
     if (!(await this.#append(content, { position }))) {

@@ -246,8 +246,9 @@ export class LedgerWriter {
     const { notify, appliedReports } = openJob;
     openJob.notify = new Set();
     openJob.appliedReports = new Set();
-    // The state is copied because the planner goes on changing it while the write is in flight. JSON is the quicker way.
-    const flow: Ledger['flow'] = JSON.parse(JSON.stringify(openJob.work.state));
+    const ended = schedule.state !== 'running';
+    // A running job's planner goes on changing its state while the write is in flight. JSON is the quicker way to copy that.
+    const flow: Ledger['flow'] = ended ? openJob.work.state : JSON.parse(JSON.stringify(openJob.work.state));
     const ledger: Ledger = { epoch: this.term.epoch, ...schedule, flow };
     try {
       openJob.version = await records.swap(ledgers, job, openJob.version, ledger);
@@ -264,7 +265,6 @@ export class LedgerWriter {
       return;
     }
 
-    const ended = ledger.state !== 'running';
     this.#notify(notify, openJob, ledger);
     this.leader.announce(job, ledger, ended || !!ledger.flow.pause || ledger.flow.rounds !== openJob.rounds);
     const listed = new Set(ledger.attempts.map(({ id }) => id));

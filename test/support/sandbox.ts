@@ -34,12 +34,15 @@ export interface RunningCli {
 
 export const scratchFolder = () => mkdtempSync(join(tmpdir(), 'smelt-test-'));
 
-/** Starts the built command. It sees none of the developer's own Smelt variables, nor their sandbox. */
+/**
+ * Starts the built command. It sees none of the developer's own Smelt variables, nor their sandbox. Nor does it get their extra
+ * certificates, which it never needs, and which Node takes tens of milliseconds to parse at the start of each process.
+ */
 export function startCli(
   args: string[],
   { input = '', cwd = ROOT, env, checkout = ROOT }: CliOptions = {},
 ): RunningCli {
-  const inherited = Object.entries(process.env).filter(([name]) => !/^(SMELT_|npm_)/.test(name));
+  const inherited = Object.entries(process.env).filter(([name]) => !/^(SMELT_|npm_|NODE_EXTRA_CA_CERTS$)/.test(name));
   const child = spawn(process.execPath, [join(checkout, 'dist/cli/smelt.js'), ...args], {
     cwd,
     env: { ...Object.fromEntries(inherited), SMELT_DATA: join(tmpdir(), `smelt-test-none-${process.pid}`), ...env },

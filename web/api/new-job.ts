@@ -7,7 +7,7 @@ import { JobCredentials, NO_SECRETS, readSecrets } from '../../shared/connectors
 import { entries, entryId, type FileTable, inputFolder, readFiles } from '../../shared/connectors/upload/input-log.ts';
 import { releaseInput } from '../../shared/jobs/cleanup.ts';
 import { keepFileNames } from '../../shared/jobs/file-names.ts';
-import { freshName, newJobId } from '../../shared/jobs/id.ts';
+import { freshInputName, newJobId } from '../../shared/jobs/id.ts';
 import { ADMIN } from '../../shared/model/access.ts';
 import { type Descriptor, hasSource, inputsOf, isSecretParam, runsPrograms } from '../../shared/model/descriptor.ts';
 import { BALANCERS, type Balancer, type Job } from '../../shared/model/job.ts';
@@ -148,7 +148,7 @@ export async function planJob(call: JobCall, open: boolean, earlier?: Job): Prom
     const bytes = Buffer.from(JSON.stringify(secrets));
     // They lie in the folder of the input that the job reads, so they are removed with that.
     const owner = earlier && !earlier.stream ? await inputOwner(store, earlier) : job.id;
-    job.secrets = { name: `${inputFolder(owner)}/${freshName()}`, size: bytes.length };
+    job.secrets = { name: freshInputName(owner), size: bytes.length };
     extents.set(job.secrets.name, bytes);
   }
   return { job, extents };

@@ -1,5 +1,5 @@
 import { type BatchContent, inputFolder } from '../../shared/connectors/upload/input-log.ts';
-import { freshName } from '../../shared/jobs/id.ts';
+import { freshInputName } from '../../shared/jobs/id.ts';
 import type { App } from '../../shared/model/app.ts';
 import type { SmallUpload } from '../../shared/model/messages.ts';
 import { settingVariable } from '../../shared/platform/settings.ts';
@@ -27,17 +27,20 @@ export class BatchWriter {
   readonly #blobs: Blobs;
   readonly #isSmall: boolean;
 
-  /** With `eager`, a remote store is not waited for to take a small body, and the caller must await `stored`. */
+  /**
+   * `isWhole` says that the body is all the input of a new job. No other request can then write its bytes, so they need no
+   * folder of their own. A remote store is not waited for to take a small one, and the caller must await `stored`.
+   */
   constructor(
     private readonly app: App,
     job: string,
     private readonly body: Body,
-    { eager = false } = {},
+    { isWhole = false } = {},
   ) {
     checkUploadSize(app, body.mostBytes ?? 0);
-    this.#isSmall = eager && (body.mostBytes ?? Number.POSITIVE_INFINITY) <= SMALL_UPLOAD_BYTES;
+    this.#isSmall = isWhole && (body.mostBytes ?? Number.POSITIVE_INFINITY) <= SMALL_UPLOAD_BYTES;
     this.#blobs = this.#isSmall && isRemote(app.store) ? new EagerBlobs(app.store.blobs) : app.store.blobs;
-    this.bytes = new ExtentWriter(this.#blobs, `${inputFolder(job)}/${freshName()}`, body.mostBytes);
+    this.bytes = new ExtentWriter(this.#blobs, isWhole ? inputFolder(job) : freshInputName(job), body.mostBytes);
     this.#files = new FileTableWriter(app.store.blobs, this.bytes.name);
   }
 

@@ -1,10 +1,11 @@
 // Input that a sandbox reads where it lies.
+import { freshInputName } from '../../shared/jobs/id.ts';
 import { hasEnded } from '../../shared/jobs/view.ts';
 import { jobs } from '../../shared/model/job.ts';
 import { canReadInPlace, type FileExtent, type StampedFile, saveChecksums } from '../../shared/store/local-file.ts';
 import type { Web } from '../api/context.ts';
 import { readLedger } from '../api/job-records.ts';
-import { addExtent, checkAddition, freshExtentName, type Resumption } from './upload.ts';
+import { addExtent, checkAddition, type Resumption } from './upload.ts';
 
 /** Checksums matter only to a later or a long job, so a job that takes less than this need not share its cores with them. */
 const CHECKSUM_DELAY_MS = 5000;
@@ -15,7 +16,7 @@ export async function addInPlace(web: Web, resumption: Resumption, file: Stamped
   const offset = from.value.content.size;
   checkAddition(web, resumption, size);
   if (!web.instance.sandbox || web.store.kind !== 'embedded' || !canReadInPlace(file, size)) return offset;
-  const extent = { name: freshExtentName(job), size, file: { path: file.path, stamp: file.stamp } };
+  const extent = { name: freshInputName(job), size, file: { path: file.path, stamp: file.stamp } };
   await addExtent(web, resumption, extent);
   checksumLater(web, job, extent);
   return offset + size;

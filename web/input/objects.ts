@@ -1,7 +1,7 @@
 import { JobCredentials, readSecrets } from '../../shared/connectors/places/secrets.ts';
 import { OBJECTS_PER_PAGE, objectName, savePage } from '../../shared/connectors/s3/object-list.ts';
-import { type BatchContent, inputFolder } from '../../shared/connectors/upload/input-log.ts';
-import { freshName } from '../../shared/jobs/id.ts';
+import type { BatchContent } from '../../shared/connectors/upload/input-log.ts';
+import { freshInputName } from '../../shared/jobs/id.ts';
 import type { App } from '../../shared/model/app.ts';
 import { inputsOf } from '../../shared/model/descriptor.ts';
 import { InputError } from '../../shared/model/failure.ts';
@@ -20,7 +20,7 @@ const PAGES_PER_SAVE = 32;
 export async function listObjects(app: App, job: Job, owner = job.id): Promise<BatchContent | undefined> {
   const places = job.places?.inputs.filter((place) => place.kind === 's3') ?? [];
   if (places.length === 0) return undefined;
-  const folder = `${inputFolder(owner)}/${freshName()}`;
+  const folder = freshInputName(owner);
   const credentials = new JobCredentials(app, await readSecrets(app.store.blobs, job));
   return saveList(app, job, places, folder, credentials).catch(async (error) => {
     await app.store.blobs.remove(folder);

@@ -10,7 +10,7 @@ import {
   inputStateAt,
 } from '../../shared/connectors/upload/input-log.ts';
 import { keepFileNames } from '../../shared/jobs/file-names.ts';
-import { freshName } from '../../shared/jobs/id.ts';
+import { freshInputName } from '../../shared/jobs/id.ts';
 import { stopJob } from '../../shared/jobs/stop.ts';
 import type { App } from '../../shared/model/app.ts';
 import { type Failure, storeFailure } from '../../shared/model/failure.ts';
@@ -79,7 +79,7 @@ async function failUpload({ store }: App, job: string, error: Error): Promise<vo
  * exists meanwhile.
  */
 export async function uploadWhole(app: App, job: Job, body: Body): Promise<Entry> {
-  const batch = new BatchWriter(app, job.id, body, { eager: true });
+  const batch = new BatchWriter(app, job.id, body, { isWhole: true });
   const objects = await listObjects(app, job);
   let version: Version | undefined;
   let started = false;
@@ -158,8 +158,6 @@ function entryWith(app: App, { job, from, length }: Resumption, added: Extent): 
   return resumableEntry(app, job, { ...earlier, extents, size: earlier.size + added.size }, length);
 }
 
-export const freshExtentName = (job: string): string => `${inputFolder(job)}/${freshName()}`;
-
 /** Adds bytes that need no writing. */
 export const addExtent = (app: App, resumption: Resumption, extent: Extent): Promise<unknown> =>
   advance(app, resumption.job, resumption.from.version, entryWith(app, resumption, extent));
@@ -181,7 +179,7 @@ async function addBytes(app: App, addition: Addition): Promise<number> {
   const { job, from, bytes, mostBytes } = addition;
   checkAddition(app, addition, mostBytes ?? 0);
 
-  const writer = new ExtentWriter(app.store.blobs, freshExtentName(job), mostBytes);
+  const writer = new ExtentWriter(app.store.blobs, freshInputName(job), mostBytes);
   let { version } = from;
   let accepted = !from.value.arriving;
   const save = async (): Promise<void> => {

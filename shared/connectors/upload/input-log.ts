@@ -79,7 +79,7 @@ export const dropped: Collection<{ batches: number; trimmed?: number }> = { name
 
 export const INPUTS_FOLDER = 'inputs';
 
-/** Each request writes under its own fresh name in here. */
+/** It holds all the blobs of a job's input, so removing it removes the input. */
 export const inputFolder = (job: string): string => `${INPUTS_FOLDER}/${job}`;
 
 export const entryId = (job: string, number: number): string => `${job}/${String(number).padStart(12, '0')}`;
