@@ -44,6 +44,9 @@ export function compareBytes(
   return aEnd - aStart - (bEnd - bStart);
 }
 
+/** Two views of the same memory, which ends with `SLACK_BYTES` to spare. */
+export type ByteView = Pick<ByteWriter, 'bytes' | 'view'>;
+
 /** A buffer that grows. `bytes` and `view` are replaced when it does. */
 export class ByteWriter {
   bytes: Buffer;

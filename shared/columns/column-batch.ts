@@ -1,5 +1,6 @@
 import { MOST_NAMES_LISTED } from '../model/column-findings.ts';
 import type { DateOptions, NumberStyle, Schema } from '../model/input-options.ts';
+import { type ByteView, ByteWriter } from './bytes.ts';
 import { DateColumn } from './date-column.ts';
 import { NumberColumn } from './number-column.ts';
 import { type RecordMaker, recordMaker } from './records.ts';
@@ -7,6 +8,7 @@ import { BATCH_ROWS, TextColumn } from './text-column.ts';
 
 /** A batch ends early once its columns have copied this much, so that long cells cannot fill memory. */
 const MOST_COPIED_BYTES = 1 << 20;
+const LF = 0x0a;
 
 /** Some consecutive rows of one file, held column by column. It is valid only during the call that receives it. */
 export interface ColumnBatch {
@@ -46,6 +48,9 @@ export class BatchBuilder implements ColumnBatch {
   readonly isPresent: Uint8Array;
   readonly otherNames = new Set<string>();
   private readonly makeRecord: RecordMaker;
+  /** The chunk that `hold` was last given, and after it the cells that have been copied for this batch. */
+  private readonly copies = new ByteWriter();
+  private heldBytes = 0;
 
   /** `checkLine` sees the first row's line whenever a step asks for `lines`, and may throw. */
   constructor(
@@ -56,7 +61,7 @@ export class BatchBuilder implements ColumnBatch {
     this.names = Object.keys(schema);
     this.makeRecord = recordMaker(this.names);
     this.isPresent = new Uint8Array(this.names.length);
-    this.texts = this.names.map(() => new TextColumn());
+    this.texts = this.names.map(() => new TextColumn(this.copies));
     this.numbers = this.names.map((name) => {
       if (schema[name] === 'text') return undefined;
       return schema[name] === 'number' ? new NumberColumn(name) : new DateColumn(name, schema[name] !== 'date', dates);
@@ -123,18 +128,29 @@ export class BatchBuilder implements ColumnBatch {
   }
 
   /**
+   * Copies a chunk and a line end, and keeps them for all the chunk's batches. A reader can go through the copy a word at a
+   * time, and give any range of it to `TextColumn.setRange`. The batch must be empty.
+   */
+  hold(chunk: Buffer): ByteView {
+    const { copies } = this;
+    copies.length = 0;
+    copies.reserve(chunk.length + 1).set(chunk);
+    copies.length = chunk.length;
+    copies.byte(LF);
+    this.heldBytes = copies.length;
+    return { bytes: copies.bytes, view: copies.view };
+  }
+
+  /**
    * Parses the new row's numbers, each in its column's style, and returns whether the batch has room for more. If it
    * throws `BadRecord`, the row is not added.
    */
   endRow(line: number, styles: readonly NumberStyle[]): boolean {
     const { texts, numbers, size } = this;
-    let copiedBytes = 0;
-    for (let column = 0; column < texts.length; column++) {
+    for (let column = 0; column < texts.length; column++)
       numbers[column]?.parse(texts[column], styles[column], size, size + 1);
-      copiedBytes += texts[column].copiedBytes;
-    }
     this.rowLines[size] = line;
-    return ++this.size < BATCH_ROWS && copiedBytes < MOST_COPIED_BYTES;
+    return ++this.size < BATCH_ROWS && this.copies.length - this.heldBytes < MOST_COPIED_BYTES;
   }
 
   noteName(name: string): void {
@@ -143,6 +159,6 @@ export class BatchBuilder implements ColumnBatch {
 
   clear(): void {
     this.size = 0;
-    for (const column of this.texts) column.clear();
+    for (const column of this.texts) column.clear(this.heldBytes);
   }
 }

@@ -1,4 +1,4 @@
-import { ByteWriter, compareBytes, SLACK_BYTES, wordAt } from './bytes.ts';
+import { ByteWriter, SLACK_BYTES, wordAt } from './bytes.ts';
 import { utf8Text } from './string-codec.ts';
 import type { TextColumn } from './text-column.ts';
 
@@ -31,10 +31,21 @@ const MAX_LOAD = 0.625;
 const homeOf = (a: number, b: number, c: number, mask: number): number =>
   (mix(mix(mix(SEED, a), b), c) >>> Math.clz32(mask)) & mask;
 
+/** For a long key. Its last word may overlap the one before, which spares masking it. */
 function hashOf(view: DataView, start: number, end: number): number {
+  const last = (end - 4) | 0;
   let hash = SEED ^ (end - start);
-  for (let at = start; at < end; at += 4) hash = mix(hash, wordAt(view, at, end));
-  return hash;
+  for (let at = start | 0; at < last; at = (at + 4) | 0) hash = mix(hash, view.getInt32(at, true));
+  return mix(hash, view.getInt32(last, true));
+}
+
+/** Whether two long keys of this length are the same. */
+function areEqual(a: DataView, aStart: number, b: DataView, bStart: number, length: number): boolean {
+  const last = (length - 4) | 0;
+  let differing = a.getInt32((aStart + last) | 0, true) ^ b.getInt32((bStart + last) | 0, true);
+  for (let at = 0; at < last; at = (at + 4) | 0)
+    differing |= a.getInt32((aStart + at) | 0, true) ^ b.getInt32((bStart + at) | 0, true);
+  return differing === 0;
 }
 
 /** Writes the words and the tag by which some bytes are searched for. A long key's are its hash and two zeros. */
@@ -86,14 +97,12 @@ export class KeyTable {
   addColumn(column: TextColumn, rows: number, ids: Int32Array): void {
     const { bytes, starts, ends } = column;
     const { view, offset, lastEnd } = this.sourceOf(bytes);
-    for (let row = 0; row < rows; row++) {
-      if (row % QUEUE_KEYS === 0 && this.size > CACHED_KEYS)
-        this.prefetchCells(column, row, Math.min(rows - row, QUEUE_KEYS));
+    for (let row = 0; row < rows; ) {
+      const start = starts[row];
       const end = ends[row];
-      ids[row] =
-        end <= lastEnd
-          ? this.idOf(view, (offset + starts[row]) | 0, (offset + end) | 0)
-          : this.add(bytes, starts[row], end);
+      if (end > lastEnd) ids[row++] = this.add(bytes, start, end);
+      else if (this.size <= CACHED_KEYS) ids[row++] = this.idOf(view, (offset + start) | 0, (offset + end) | 0);
+      else row += this.addPrefetched(column, row, Math.min(rows - row, QUEUE_KEYS), ids);
     }
   }
 
@@ -142,22 +151,33 @@ export class KeyTable {
     return this.source;
   }
 
-  private prefetchCells({ starts, ends }: TextColumn, first: number, most: number): void {
+  /** Adds up to `most` cells from `first` on, as far as they can be read a word at a time, and returns how many. */
+  private addPrefetched({ starts, ends }: TextColumn, first: number, most: number, ids: Int32Array): number {
     const { view, offset, lastEnd } = this.source;
     let keys = 0;
-    for (let at = first; keys < most && ends[at] <= lastEnd; keys++, at++) {
-      packBytes(cellWords, keys << 2, view, offset + starts[at], offset + ends[at]);
-    }
+    for (let row = first; keys < most && ends[row] <= lastEnd; keys++, row++)
+      packBytes(cellWords, keys << 2, view, (offset + starts[row]) | 0, (offset + ends[row]) | 0);
     this.prefetch(cellWords, keys);
     this.prefetchLong(keys);
+    for (let at = 0, row = first; at < keys << 2; at += 4, row++) {
+      const start = (offset + starts[row]) | 0;
+      const end = (offset + ends[row]) | 0;
+      ids[row] =
+        cellWords[at | 3] === LONG
+          ? this.idOfLong(cellWords[at], view, start, end)
+          : this.idOfShort(cellWords[at], cellWords[at | 1], cellWords[at | 2], view, start, end);
+    }
+    return keys;
   }
 
   /** The same as `add`, where `view` has `SLACK_BYTES` past `end`. */
   idOf(view: DataView, start: number, end: number): number {
     if (end - start > SHORT_BYTES) return this.idOfLong(hashOf(view, start, end), view, start, end);
     const a = wordAt(view, start, end);
-    const b = wordAt(view, start + 4, end);
-    const c = wordAt(view, start + 8, end);
+    return this.idOfShort(a, wordAt(view, start + 4, end), wordAt(view, start + 8, end), view, start, end);
+  }
+
+  private idOfShort(a: number, b: number, c: number, view: DataView, start: number, end: number): number {
     const found = this.find(a, b, c, end - start);
     if (found >= 0) return found;
     this.keys.append(view, start, end);
@@ -225,7 +245,8 @@ export class KeyTable {
     let slot = homeOf(hash, 0, 0, mask);
     for (; slots[slot | 3] !== 0; slot = (slot + 4) & mask) {
       if (slots[slot] !== hash || (slots[slot | 3] & TAG_MASK) !== LONG) continue;
-      if (compareBytes(keys.view, slots[slot | 1], slots[slot | 2], view, start, end) === 0)
+      const from = slots[slot | 1];
+      if (slots[slot | 2] - from === end - start && areEqual(keys.view, from, view, start, end - start))
         return (slots[slot | 3] >>> TAG_BITS) - 1;
     }
     return ~slot;

@@ -25,11 +25,12 @@ export class TextColumn {
   values: Value[] | undefined;
   /** A reader that has the column's numbers may put off writing its cells, which few steps want. See `written`. */
   writeCells: (() => void) | undefined;
-  private readonly copies = new ByteWriter();
-  private viewed = viewOf(this.copies.bytes);
+  private viewed: ReturnType<typeof viewOf>;
 
-  constructor() {
-    this.bytes = this.copies.bytes;
+  /** The setters copy cells to the end of `copies`, which the columns of a batch share. */
+  constructor(private readonly copies = new ByteWriter()) {
+    this.bytes = copies.bytes;
+    this.viewed = viewOf(copies.bytes);
   }
 
   /** `bytes` and all that follows them in their memory, for reading a word at a time. */
@@ -60,21 +61,25 @@ export class TextColumn {
     else out.length += this.bytes.copy(out.reserve(end - start), out.length, start, end);
   }
 
-  get copiedBytes(): number {
-    return this.copies.length;
-  }
-
   setText(row: number, text: string): void {
-    this.starts[row] = this.copies.length;
-    this.copies.utf8(text);
-    this.endCell(row);
+    const { copies } = this;
+    const start = copies.length;
+    copies.utf8(text);
+    this.setRange(row, start, copies.length);
   }
 
   /** `from` must be a `ByteWriter`'s view. */
   setBytes(row: number, from: DataView, start: number, end: number): void {
-    this.starts[row] = this.copies.length;
-    this.copies.append(from, start, end);
-    this.endCell(row);
+    const { copies } = this;
+    copies.append(from, start, end);
+    this.setRange(row, copies.length - (end - start), copies.length);
+  }
+
+  /** For a cell whose bytes are among the `copies` already. */
+  setRange(row: number, start: number, end: number): void {
+    this.starts[row] = start;
+    this.ends[row] = end;
+    this.bytes = this.copies.bytes;
   }
 
   setNull(row: number): void {
@@ -94,15 +99,11 @@ export class TextColumn {
     }
   }
 
-  clear(): void {
-    this.copies.length = 0;
+  /** Forgets the cells, and all but the first `keptBytes` of the `copies`. */
+  clear(keptBytes = 0): void {
+    this.copies.length = keptBytes;
     this.hasNulls = false;
     this.values = undefined;
     this.writeCells = undefined;
-  }
-
-  private endCell(row: number): void {
-    this.ends[row] = this.copies.length;
-    this.bytes = this.copies.bytes;
   }
 }

@@ -1,5 +1,5 @@
 import { Decimal, describe, isPlainObject, setField, type Value } from '../model/data.ts';
-import { ByteReader, ByteWriter } from './bytes.ts';
+import { ByteReader, type ByteView, ByteWriter } from './bytes.ts';
 import { readKey, writeTypedKey } from './key-codec.ts';
 import { readName, readString, writeName, writeString } from './string-codec.ts';
 
@@ -37,8 +37,7 @@ export class StoredValue {
   /** If it is an object, its owner may give its names here, in an array that never changes. */
   names: readonly string[] | undefined = undefined;
 
-  /** `bytes` and `view` are the same memory, as those of a `ByteWriter` are. */
-  pointAt({ bytes, view }: Pick<ByteWriter, 'bytes' | 'view'>, start: number, end: number): this {
+  pointAt({ bytes, view }: ByteView, start: number, end: number): this {
     this.bytes = bytes;
     this.view = view;
     this.start = start;

@@ -1,11 +1,11 @@
-import { ByteWriter } from '../../columns/bytes.ts';
+import type { ByteView } from '../../columns/bytes.ts';
 import type { BatchBuilder } from '../../columns/column-batch.ts';
 import type { TextColumn } from '../../columns/text-column.ts';
 import type { Value } from '../../model/data.ts';
 import { BadRecord } from '../../model/failure.ts';
 import type { Chunk, InputOptions, NumberStyle } from '../../model/input-options.ts';
 import type { BatchReader } from '../format.ts';
-import { isLineEnd, LF, nextLineStart } from '../text/lines.ts';
+import { isLineEnd, nextLineStart } from '../text/lines.ts';
 import { cellOf } from './extended.ts';
 import { parseJson } from './parse.ts';
 import { ABSENT, ARRAY_LENGTH, Projection } from './projection.ts';
@@ -25,8 +25,8 @@ const LONGEST_EXPLAINED_BYTES = 1 << 20;
  */
 export class JsonBatchReader implements BatchReader {
   line = 0;
-  /** A copy of the chunk, which ends with a line end and can be read a word at a time. */
-  private readonly source = new ByteWriter();
+  /** The batch's copy of the chunk. */
+  private source!: ByteView;
   private chunkBytes = 0;
   private lineStart = 0;
   private nextStart = 0;
@@ -48,11 +48,7 @@ export class JsonBatchReader implements BatchReader {
   }
 
   open({ bytes, line }: Chunk): void {
-    const { source } = this;
-    source.length = 0;
-    source.reserve(bytes.length + 1).set(bytes);
-    source.length = bytes.length;
-    source.byte(LF);
+    this.source = this.batch.hold(bytes);
     this.chunkBytes = bytes.length;
     this.nextStart = 0;
     this.line = line - 1;
@@ -88,9 +84,9 @@ export class JsonBatchReader implements BatchReader {
     throw new BadRecord('The line is not a JSON object.');
   }
 
-  /** Copies a field to its column, and returns the style in which to read it as a number. */
+  /** Gives a field to its column, and returns the style in which to read it as a number. */
   private take(field: number, column: TextColumn): NumberStyle {
-    const { bytes, view } = this.source;
+    const { bytes } = this.source;
     const row = this.batch.size;
     const start = this.projection.starts[field];
     const end = this.projection.ends[field];
@@ -99,8 +95,8 @@ export class JsonBatchReader implements BatchReader {
     if (start === ABSENT || first === SMALL_N || first === CAPITAL_N) column.setNull(row);
     else if (start === ARRAY_LENGTH) column.setText(row, String(end));
     else if (end < 0) column.setText(row, JSON.parse(bytes.toString('utf8', start, -end)));
-    else if (first === QUOTE) column.setBytes(row, view, start + 1, end - 1);
-    else if (first !== OPEN_OBJECT && first !== OPEN_ARRAY) column.setBytes(row, view, start, end);
+    else if (first === QUOTE) column.setRange(row, start + 1, end - 1);
+    else if (first !== OPEN_OBJECT && first !== OPEN_ARRAY) column.setRange(row, start, end);
     else {
       const { text, isNumber } = cellOf(parseJson(bytes.toString('utf8', start, end)) as Value);
       column.setText(row, text);

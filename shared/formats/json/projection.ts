@@ -1,4 +1,4 @@
-import type { ByteWriter } from '../../columns/bytes.ts';
+import type { ByteView } from '../../columns/bytes.ts';
 import { ExpectedBytes } from '../../columns/expected-bytes.ts';
 import { KeyTable } from '../../columns/key-table.ts';
 import { plainName } from '../../columns/names.ts';
@@ -83,7 +83,7 @@ export class Projection {
   }
 
   /** Reads the object or array at `start`. Returns its end, or `MALFORMED`, which it also does for any other value. */
-  read(source: ByteWriter, start: number): number {
+  read(source: ByteView, start: number): number {
     const { candidateStarts, candidateEnds, starts, ends } = this;
     for (let candidate = 0; candidate < candidateStarts.length; candidate++) candidateStarts[candidate] = ABSENT;
     const opener = source.view.getUint8(start);
@@ -100,7 +100,7 @@ export class Projection {
     return end;
   }
 
-  private readRowValue(source: ByteWriter, { value, inner }: NonNullable<Projection['row']>): void {
+  private readRowValue(source: ByteView, { value, inner }: NonNullable<Projection['row']>): void {
     const { starts, ends } = this;
     const start = this.candidateStarts[value * 2];
     if (start < 0 || source.bytes[start] !== OPEN_OBJECT || !starts.includes(ABSENT)) return;
@@ -112,7 +112,7 @@ export class Projection {
     }
   }
 
-  private readNested(source: ByteWriter, field: number): boolean {
+  private readNested(source: ByteView, field: number): boolean {
     const nested = this.nested[field];
     if (!nested) return false;
     const { head, inner } = nested;
@@ -124,7 +124,7 @@ export class Projection {
     return true;
   }
 
-  private readMembers(source: ByteWriter, start: number): number {
+  private readMembers(source: ByteView, start: number): number {
     const { view } = source;
     const { expected } = this;
     for (let at = start, place = 0; ; place++) {

@@ -6,7 +6,7 @@ import type { Chunk, InputOptions, NumberStyle } from '../../model/input-options
 import type { BatchReader, FileTop, Format, TopLayout } from '../format.ts';
 import { wholeLines } from '../text/boundaries.ts';
 import { lines } from '../text/formats.ts';
-import { Lines } from '../text/lines.ts';
+import { lineEndFrom, nextLineStart } from '../text/lines.ts';
 import { LineReader } from '../text/records.ts';
 import { BRIEF_COLUMNS, Clock, COLUMNS } from './columns.ts';
 import { type Fields, LogParser, w3cNamesIn } from './parse.ts';
@@ -118,8 +118,12 @@ class EntryReader extends LineReader {
 class EntryBatchReader implements BatchReader {
   line = 0;
   private requests!: Requests;
-  private lines!: Lines;
-  private readonly plain = new PlainLines();
+  /** The batch's copy of the chunk. */
+  private view!: DataView;
+  private lineStart = 0;
+  private lineEnd = 0;
+  private nextStart = 0;
+  private plain: PlainLines | undefined;
   /** The batch's columns in the order of `PLAIN_COLUMNS`, unless it has others too. */
   private readonly plainCells: (TextColumn | undefined)[] | undefined;
   private readonly styles: NumberStyle[];
@@ -144,33 +148,44 @@ class EntryBatchReader implements BatchReader {
 
   open(chunk: Chunk): void {
     this.requests = new Requests(chunk, this.isBrief);
-    this.plain.open(chunk.bytes);
-    this.lines = new Lines(this.plain.text);
+    this.view = this.batch.hold(chunk.bytes).view;
+    const cells = this.requests.w3cLists.length === 0 ? this.plainCells : undefined;
+    this.plain = cells && new PlainLines(this.view, cells);
+    this.nextStart = 0;
     this.line = chunk.line - 1;
   }
 
   fill(): boolean {
-    const { batch, requests, columns, lines, plain } = this;
-    const cells = requests.w3cLists.length === 0 ? this.plainCells : undefined;
-    while (lines.next()) {
+    const { batch, requests, plain } = this;
+    const { bytes } = requests.chunk;
+    plain?.startBatch();
+    while (this.nextStart < bytes.length) {
       this.line++;
-      const isPlain = cells !== undefined && plain.match(lines.start);
-      if (isPlain && plain.hasKnownHour) plain.copyTo(cells, batch.size);
-      else {
-        if (!requests.read(this.text())) continue;
-        if (isPlain) plain.setHour(requests.clock.hour);
-        for (let column = 0; column < columns.length; column++) {
-          const value = columns[column](requests.fields, requests.clock);
-          if (value === null) batch.texts[column].setNull(batch.size);
-          else batch.texts[column].setText(batch.size, value);
-        }
-      }
+      this.lineStart = this.nextStart;
+      const isPlain = plain?.match(this.lineStart) === true;
+      this.lineEnd = lineEndFrom(this.view, isPlain ? plain.sizeEnd : this.lineStart);
+      this.nextStart = nextLineStart(bytes, this.lineEnd);
+      if (isPlain && plain.hasKnownHour) plain.setCells(batch.size);
+      else if (!this.parseLine()) continue;
+      else if (isPlain) plain.setHour(requests.clock.hour);
       if (!batch.endRow(this.line, this.styles)) return true;
     }
     return false;
   }
 
   text(): string {
-    return this.requests.chunk.bytes.toString('utf8', this.lines.start, this.lines.end);
+    return this.requests.chunk.bytes.toString('utf8', this.lineStart, this.lineEnd);
+  }
+
+  /** Returns whether the line is a request, and if so sets the cells of the next row. */
+  private parseLine(): boolean {
+    const { batch, requests, columns } = this;
+    if (!requests.read(this.text())) return false;
+    for (let column = 0; column < columns.length; column++) {
+      const value = columns[column](requests.fields, requests.clock);
+      if (value === null) batch.texts[column].setNull(batch.size);
+      else batch.texts[column].setText(batch.size, value);
+    }
+    return true;
   }
 }

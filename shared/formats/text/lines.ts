@@ -59,6 +59,15 @@ export function nextLineStart(bytes: Buffer, at: number): number {
   return bytes[end] === CR && bytes[end + 1] === LF ? end + 2 : end + 1;
 }
 
+/** Where the first line end from `start` on is. There must be one, and `view` must be a `ByteWriter`'s. */
+export function lineEndFrom(view: DataView, start: number): number {
+  for (let at = start | 0; ; at = (at + 4) | 0) {
+    const word = view.getInt32(at, true);
+    const ends = matches(word, 0x0a0a0a0a) | matches(word, 0x0d0d0d0d);
+    if (ends !== 0) return (at + 3 - (Math.clz32(ends & (0 - ends)) >> 3)) | 0;
+  }
+}
+
 /** Walks the lines of a text. */
 export class Lines {
   /** Where the current line starts, and where its ending does. */

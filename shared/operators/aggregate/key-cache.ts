@@ -50,7 +50,12 @@ export class KeyCache {
     for (let row = from | 0; row < rows; row = (row + 1) | 0) {
       const start = starts[row];
       const length = (ends[row] - start) | 0;
-      if (length > 16 || start > lastStart) return row;
+      if (length > 16 || start > lastStart) {
+        // A reader may give neighbouring rows the very same bytes, as it does for the hour of a log's lines.
+        if (row === 0 || start !== starts[row - 1] || ends[row] !== ends[row - 1]) return row;
+        ids[row] = ids[row - 1];
+        continue;
+      }
       // Each mask keeps all of a word, none of it, or the part in which the key ends.
       const part = ~(-1 << (length << 3));
       const inB = (3 - length) >> 31;

@@ -44,6 +44,21 @@ test('a line gives the same cells whether or not it takes the fast path', async 
   expect(await pairsOf('group', { log }, params)).toEqual(slow);
 });
 
+test('a damaged line is taken or refused alike, whether or not the fast path is tried', async () => {
+  const line = '::1 - ann [04/Mar/2024:10:29:59 +0000] "GET /a?q HTTP/1.1" 200 5 "-"';
+  const damaged = [...line].flatMap((_, at) => [
+    line.slice(0, at),
+    ...['', ' ', '-', '7', 'x', '"'].map((other) => line.slice(0, at) + other + line.slice(at + 1)),
+  ]);
+  // Each comes after a whole line, whose hour is then known.
+  const log = damaged.map((each) => `${line}\n${each}\n`).join('') + line.slice(0, 12);
+  const params = { by: 'hour,method,path,status', sum: 'bytes' };
+  const options = { skipBad: damaged.length };
+  const slow = await pairsOf('group', { log }, { ...params, where: "time <> 'never'" }, options);
+  expect(slow.length).toBeGreaterThan(10);
+  expect(await pairsOf('group', { log }, params, options)).toEqual(slow);
+});
+
 const w3c = (fields: string, values: string) => `#Fields: date time ${fields}\n2025-05-06 09:15:00 ${values}\n`;
 
 test('a W3C log may add a field, in an upload or a stream', async () => {
