@@ -12,6 +12,7 @@ import { cpuMs, sum, untilQuiet } from './measure.ts';
 const TOKEN = 'a-token-for-the-benchmark-only';
 /** The server sweeps up after each run, and is never wholly idle. */
 const QUIET = { ms: 500, cores: 0.5 };
+const LOG_END_LENGTH = 4000;
 
 interface Instance {
   child: ChildProcess;
@@ -96,8 +97,9 @@ export class Deployment {
     return response;
   }
 
-  private startApp(name: string, index: number, env?: Record<string, string>): ReturnType<typeof startInstance> {
-    return startInstance(name, index, {
+  /** An instance that ends unasked spoils the figures, so its last words are printed. */
+  private async startApp(name: string, index: number, env?: Record<string, string>): ReturnType<typeof startInstance> {
+    const instance = await startInstance(name, index, {
       home: join(ROOT, manifestApp(name).path),
       nodeFolder: dirname(process.execPath),
       mongodb: this.mongodb,
@@ -105,5 +107,12 @@ export class Deployment {
       env,
       onSpawn: (child) => this.bench.defer(() => child.kill('SIGKILL')),
     });
+    instance.child.on('exit', (status, signal) => {
+      if (![...this.mappers, ...this.others].includes(instance) || signal === 'SIGKILL') return;
+      console.error(
+        `${name}/${index} ended unasked, with ${signal ?? status}:\n${instance.log.slice(-LOG_END_LENGTH)}`,
+      );
+    });
+    return instance;
   }
 }
