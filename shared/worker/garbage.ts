@@ -17,6 +17,11 @@ const LEAST_SHARE = 0.4;
 const SPARE_SHARE = 1 / 16;
 /** Up to this share of garbage is left for V8 to collect during the thread's next task, which costs less than a pause between them. */
 const BUSY_SHARE = 1 / 4;
+/**
+ * Nor is more garbage left than the worker has room for below this share of its memory. The allocator keeps most of what
+ * garbage once took, so a worker would otherwise creep up to its limit over many tasks.
+ */
+const FULL_SHARE = 0.8;
 const MOST_KEPT = 64;
 
 function heldBytes(): number {
@@ -55,7 +60,10 @@ export class TaskGarbage {
   }
 
   collectAfterTask(): void {
-    if (heldBytes() - this.collectedBytes >= this.memoryLimitBytes * BUSY_SHARE) this.collectWhileIdle();
+    const { memoryLimitBytes } = this;
+    const roomBytes = memoryLimitBytes * FULL_SHARE - process.memoryUsage.rss();
+    if (heldBytes() - this.collectedBytes >= Math.min(memoryLimitBytes * BUSY_SHARE, roomBytes))
+      this.collectWhileIdle();
   }
 
   /** V8 does not collect garbage in an idle thread, so that memory would be unavailable to the worker's other threads. */
