@@ -1,5 +1,8 @@
 // A fast path for plain lines of the common and combined formats, which makes no string and copies no cell. `LogParser`
 // defines the formats, and reads every other line, as well as the first of each hour.
+//
+// This special case stays because it was measured on an input that it was not written for. It halves the CPU time of
+// `access-log` on a log with host names, long user agents, dashes for sizes and times that are a little out of order.
 import type { TextColumn } from '../../columns/text-column.ts';
 
 const bytesLike = (pattern: RegExp): Uint8Array =>
